@@ -1,0 +1,191 @@
+//! `analyze`: an evidence packet from the given reports, and from nothing else.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::Error;
+use super::output::{Format, Output, tell};
+use crate::disk::{self, Hasher};
+use crate::evidence::Classification;
+use crate::model::safe;
+use crate::model::words::{count, hex};
+use crate::packet::{Input, Packet};
+use crate::report::{Cause, Refusal, Report};
+
+#[derive(Args)]
+pub struct Options {
+    /// JUnit XML reports (.xml or .xml.gz); a folder or a .zip stands for the reports in it
+    #[arg(required = true, value_name = "REPORT")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+    /// The most reports to take
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    max_reports: usize,
+    /// The most bytes in one report, after unpacking
+    #[arg(long, default_value_t = 20 * 1024 * 1024, value_name = "N")]
+    max_report_bytes: u64,
+    /// The most attempts in all the reports
+    #[arg(long, default_value_t = 200_000, value_name = "N")]
+    max_observations: usize,
+}
+
+#[derive(Args)]
+pub struct Destination {
+    /// The folder for flakepacket.md and flakepacket.json; it is made if need be
+    #[arg(long, default_value = "evidence", value_name = "DIR")]
+    pub output_dir: PathBuf,
+    /// How to say what was written
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct WrittenJson {
+    files: Vec<String>,
+    summary: BTreeMap<Classification, usize>,
+}
+
+pub fn run(options: &Options) -> Result<Output, Error> {
+    let mut intake = Intake { options, inputs: Vec::new(), observations: 0 };
+    for path in &options.inputs {
+        intake.argument(path)?;
+    }
+    if intake.inputs.len() < 2 {
+        let advice = "a packet compares two or more, so add the report of another run or attempt";
+        return Err(Error(format!(
+            "{}: this is only one report; {advice}",
+            options.inputs[0].display()
+        )));
+    }
+    options.destination.write(&intake.inputs, Vec::new(), "")
+}
+
+impl Destination {
+    /// Writes the packet with `other_files`, all or nothing. `advice` ends the text for people.
+    pub fn write(
+        &self,
+        inputs: &[Input],
+        other_files: Vec<(PathBuf, &str)>,
+        advice: &str,
+    ) -> Result<Output, Error> {
+        let packet = Packet::new(inputs);
+        let (markdown, json) = (packet.to_markdown(), packet.to_json());
+        let mut files = vec![
+            (self.output_dir.join("flakepacket.md"), &*markdown),
+            (self.output_dir.join("flakepacket.json"), &*json),
+        ];
+        files.extend(other_files);
+        disk::write_all_or_none(&files)
+            .map_err(|error| Error(format!("cannot write {error}; check --output-dir")))?;
+
+        let files: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
+        let summary = packet.summary();
+        if self.format == Format::Json {
+            return Ok(Output::json(&WrittenJson { files, summary }));
+        }
+        let (tests, reports) =
+            (count(summary.values().sum(), "test"), count(inputs.len(), "report"));
+        let rows: String = summary
+            .iter()
+            .map(|(class, number)| format!("{number:>7}  {}\n", class.as_str()))
+            .collect();
+        let (markdown, json) = (safe::line(&files[0]), safe::line(&files[1]));
+        Ok(Output::text(format!(
+            "{tests} in {reports}:\n{rows}Wrote {markdown} and {json}.\n{advice}"
+        )))
+    }
+}
+
+/// Takes reports in, and stops at the first that is refused or goes over a limit.
+struct Intake<'a> {
+    options: &'a Options,
+    inputs: Vec<Input>,
+    observations: usize,
+}
+
+impl Intake<'_> {
+    fn argument(&mut self, path: &Path) -> Result<(), Error> {
+        let before = self.inputs.len();
+        if path.is_dir() {
+            for found in disk::reports_in(path) {
+                found.stamp.map_err(|cause| Error(format!("{}: {cause}", found.path.display())))?;
+                self.file(&found.path, true)?;
+            }
+        } else {
+            self.file(path, false)?;
+        }
+        if self.inputs.len() == before {
+            return Err(Error(format!("{}: there is no JUnit XML report in it", path.display())));
+        }
+        Ok(())
+    }
+
+    /// Another format is passed over with a note if it only lay beside reports.
+    fn file(&mut self, path: &Path, is_in_folder: bool) -> Result<(), Error> {
+        let flow = disk::read_reports(path, self.options.max_report_bytes, |member, content| {
+            let place = member.map_or_else(
+                || path.display().to_string(),
+                |member| format!("{}!/{member}", path.display()),
+            );
+            let name = Path::new(member.unwrap_or_default())
+                .file_name()
+                .or(path.file_name())
+                .unwrap_or_default();
+            let taken = match content {
+                Ok((report, hash)) => {
+                    self.report(name.to_string_lossy().into_owned(), report, hash)
+                }
+                Err(refusal)
+                    if refusal.cause.is_other_format() && (is_in_folder || member.is_some()) =>
+                {
+                    tell("note", &safe::line(&format!("passed over {place}: {refusal}")));
+                    Ok(())
+                }
+                Err(refusal @ Refusal { cause: Cause::TooLarge(_), .. }) => {
+                    Err(format!("{refusal}; raise it with --max-report-bytes"))
+                }
+                Err(refusal) => Err(refusal.to_string()),
+            };
+            match taken {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(why) => ControlFlow::Break(Error(safe::line(&format!("{place}: {why}")))),
+            }
+        });
+        flow.break_value().map_or(Ok(()), Err)
+    }
+
+    fn report(&mut self, file_name: String, report: Report, hash: Sha256) -> Result<(), String> {
+        let Options { max_reports, max_observations, .. } = *self.options;
+        if self.inputs.len() == max_reports {
+            return Err(format!(
+                "this is more than the limit of {}; raise it with --max-reports",
+                count(max_reports, "report")
+            ));
+        }
+        self.observations += report
+            .executions
+            .iter()
+            .map(|execution| execution.attempts.iter().count())
+            .sum::<usize>();
+        if self.observations > max_observations {
+            let limit = count(max_observations, "observation");
+            return Err(format!(
+                "with this report there are more than the limit of {limit}; raise it with --max-observations"
+            ));
+        }
+        self.inputs.push(Input { file_name, sha256: hex(&hash.finalize()), report });
+        Ok(())
+    }
+}
+
+impl Hasher for Sha256 {
+    fn feed(&mut self, bytes: &[u8]) {
+        self.update(bytes);
+    }
+}

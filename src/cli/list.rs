@@ -1,0 +1,128 @@
+//! `tests`: every test that has evidence, the most troublesome first.
+
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Error;
+use super::output::{BOLD, Format, Output};
+use super::test_json::TestJson;
+use super::workspace::{Loaded, WorkspaceOptions};
+use crate::evidence::Verdict;
+use crate::findings::{self, ReportStatus, Test};
+use crate::model::safe;
+
+#[derive(Args)]
+pub struct Options {
+    /// Only tests with this text in their suite, id or file, in any letter case
+    filter: Option<String>,
+    /// Only tests with one of these verdicts
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(Verdict::ALL.map(Verdict::as_str)))]
+    verdict: Vec<String>,
+    /// Only tests whose entry in the register has this owner
+    #[arg(long)]
+    owner: Option<String>,
+    #[command(flatten)]
+    workspace: WorkspaceOptions,
+    /// How to print the list
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ListJson<'a> {
+    schema_version: &'static str,
+    reports: Vec<ReportJson>,
+    tests: Vec<TestJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ReportJson {
+    path: String,
+    status: ReportStatus,
+    message: Option<String>,
+}
+
+pub fn run(options: &Options) -> Result<Output, Error> {
+    let loaded = options.workspace.load(None)?;
+    loaded.warn_of_gaps();
+    let snapshot = &loaded.snapshot;
+    Ok(match options.format {
+        Format::Text => Output::text(table(ranked(&loaded, options, |test| row(&loaded, test)))),
+        Format::Json => {
+            let reports = snapshot.facts.reports.iter().map(|report| {
+                let (status, message) = snapshot.status_of(report);
+                ReportJson { path: report.place.to_string(), status, message }
+            });
+            let tests = ranked(&loaded, options, TestJson::new);
+            Output::json(&ListJson { schema_version: "1", reports: reports.collect(), tests })
+        }
+    })
+}
+
+/// Only what `describe` makes of a test is kept, since all the runs of all tests would not fit.
+fn ranked<'a, T: Send>(
+    loaded: &'a Loaded,
+    options: &Options,
+    describe: impl Fn(&Test<'a>) -> T + Sync,
+) -> Vec<T> {
+    let keys: Vec<_> = loaded.snapshot.facts.runs.keys().collect();
+    let tests = keys
+        .into_par_iter()
+        .map(|key| loaded.snapshot.test(key))
+        .filter(|test| options.admits(test));
+    let mut described: Vec<_> = tests.map(|test| (test.evidence.rank(), describe(&test))).collect();
+    described.sort_by(|(a, _), (b, _)| a.cmp(b));
+    described.into_iter().map(|(_, description)| description).collect()
+}
+
+impl Options {
+    fn admits(&self, test: &Test) -> bool {
+        let key = test.evidence.key;
+        let has_text = |filter: &String| {
+            let path = test.location().map_or("", |location| &location.path);
+            [&*key.suite, &key.test_id(), path]
+                .iter()
+                .any(|text| text.to_lowercase().contains(&filter.to_lowercase()))
+        };
+        let has_owner = |wanted: &String| {
+            let owner = test.quarantine.and_then(|quarantine| quarantine.entry.owner.as_deref());
+            owner.is_some_and(|owner| {
+                owner.trim_start_matches('@').eq_ignore_ascii_case(wanted.trim_start_matches('@'))
+            })
+        };
+        (self.verdict.is_empty()
+            || self.verdict.iter().any(|verdict| verdict == test.evidence.verdict().as_str()))
+            && self.filter.as_ref().is_none_or(has_text)
+            && self.owner.as_ref().is_none_or(has_owner)
+    }
+}
+
+fn row(loaded: &Loaded, test: &Test) -> [String; 5] {
+    let (evidence, rate) = (&test.evidence, test.evidence.rate());
+    [
+        evidence.verdict().as_str().to_owned(),
+        format!("{} of {}", rate.failed, rate.runs),
+        findings::strip(evidence),
+        test.location().map_or_else(|| "-".to_owned(), |location| loaded.shown_line(location)),
+        safe::line(evidence.key.test_id().trim()),
+    ]
+}
+
+fn table(rows: Vec<[String; 5]>) -> String {
+    if rows.is_empty() {
+        return "No tests.\n".to_owned();
+    }
+    let head = ["VERDICT", "FAILED", "RUNS", "DEFINITION", "TEST"].map(str::to_owned);
+    let width = |column: usize| {
+        rows.iter().chain([&head]).map(|row| row[column].chars().count()).max().unwrap_or(0)
+    };
+    let [a, b, c, d] = [0, 1, 2, 3].map(width);
+    let line = |[verdict, failed, runs, place, test]: &[String; 5]| {
+        format!("{verdict:a$}  {failed:b$}  {runs:c$}  {place:d$}  {test}")
+    };
+    let body: String = rows.iter().map(|row| line(row) + "\n").collect();
+    format!("{BOLD}{}{BOLD:#}\n{body}", line(&head))
+}

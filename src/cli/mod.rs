@@ -1,0 +1,93 @@
+//! The command line. It translates, and judges nothing.
+
+mod analyze;
+mod check;
+mod demo;
+mod list;
+mod output;
+mod show;
+mod test_json;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use output::Output;
+use workspace::WorkspaceOptions;
+
+const EXAMPLES: &str = "\
+Examples:
+  flakesight check                    What the editor would show in this project
+  flakesight tests --verdict flaky    The flaky tests, the worst first
+  flakesight show test_total          The evidence for one test
+  flakesight analyze a.xml b.xml --output-dir evidence
+
+Exit codes: 0 fine, 1 a finding, 2 could not tell or bad usage.";
+
+/// Flaky tests, their evidence and quarantine errors, from the JUnit XML you already have
+#[derive(Parser)]
+#[command(name = "flakesight", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the diagnostics that the editor would show
+    Check(check::Options),
+    /// List tests, the most troublesome first
+    Tests(list::Options),
+    /// Print the evidence for one test
+    Show(show::Options),
+    /// Write an evidence packet from two or more reports
+    Analyze(analyze::Options),
+    /// Write a sample packet, and a small workspace to open in an editor
+    Demo(analyze::Destination),
+    /// Run the language server on standard input and output
+    Lsp(LspOptions),
+}
+
+#[derive(Args)]
+struct LspOptions {
+    #[command(flatten)]
+    workspace: WorkspaceOptions,
+    /// Accepted because some editors pass it
+    #[arg(long)]
+    stdio: bool,
+}
+
+/// Why a command could not do its job: the file, the place, the cause and what to do.
+struct Error(String);
+
+/// Runs the command that the process's arguments name.
+///
+/// The exit code is 0 if all is fine, 1 for a finding, and 2 for bad usage or "could not tell".
+pub fn run() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Check(options) => check::run(&options),
+        Command::Tests(options) => list::run(&options),
+        Command::Show(options) => show::run(&options),
+        Command::Analyze(options) => analyze::run(&options),
+        Command::Demo(destination) => demo::run(&destination),
+        Command::Lsp(LspOptions { workspace, .. }) => serve(&workspace),
+    };
+    match result.and_then(Output::print) {
+        Ok(false) => ExitCode::SUCCESS,
+        Ok(true) => ExitCode::from(1),
+        Err(Error(message)) => {
+            output::tell("error", &message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn serve(options: &WorkspaceOptions) -> Result<Output, Error> {
+    let root = options.root()?;
+    let overrides = options.overrides(&root);
+    let given_root = options.root.is_some().then(|| root.path().to_owned());
+    let was_orderly = crate::lsp::serve(given_root, overrides)
+        .map_err(|error| Error(format!("the server cannot start: {error}")))?;
+    Ok(Output::text(String::new()).with_finding(!was_orderly))
+}

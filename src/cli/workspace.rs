@@ -1,0 +1,151 @@
+//! What the workspace commands share: their flags, and one scan.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::civil::Date;
+use serde_json::{Map, Value};
+
+use super::Error;
+use super::output::tell;
+use crate::disk::Root;
+use crate::findings::{ReportStatus, Snapshot};
+use crate::locate::Location;
+use crate::model::{Origin, SETTINGS_FILE, Settings, safe};
+use crate::workspace::{Event, Workspace, today};
+
+#[derive(Args)]
+pub struct WorkspaceOptions {
+    /// The workspace [default: the nearest folder upward with flakesight.toml or .git]
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+    /// A report, folder or glob to read instead of the usual places; may be repeated
+    #[arg(long, value_name = "PATH")]
+    reports: Vec<String>,
+    /// The quarantine register [default: quarantine.json]
+    #[arg(long, value_name = "FILE")]
+    register: Option<String>,
+}
+
+pub struct Loaded {
+    pub snapshot: Arc<Snapshot>,
+    root: Root,
+    current_folder: Option<Root>,
+}
+
+impl WorkspaceOptions {
+    pub fn root(&self) -> Result<Root, Error> {
+        let root = self.root.as_deref().map_or_else(|| Root::around(Path::new(".")), Root::open);
+        root.map_err(|error| {
+            let folder = self.root.as_deref().unwrap_or(Path::new(".")).display();
+            Error(format!(
+                "{folder}: cannot be opened as a workspace: {error}; give a folder with --root"
+            ))
+        })
+    }
+
+    pub fn overrides(&self, root: &Root) -> Map<String, Value> {
+        // A relative path is looked for where the user seems to be thinking from, then in the other place.
+        let here = Root::open(Path::new(".")).unwrap_or_else(|_| root.clone());
+        let bases = if self.root.is_some() { [root, &here] } else { [&here, root] };
+        let resolve = |path: &String| {
+            let base = bases
+                .into_iter()
+                .find(|base| base.join(before_wildcard(path)).exists())
+                .unwrap_or(bases[0]);
+            let name = root.name_of(&base.join(path));
+            Value::from(if name.is_empty() { "." } else { &name })
+        };
+        let mut overrides = Map::new();
+        overrides.insert("reports".to_owned(), self.reports.iter().map(resolve).collect());
+        overrides
+            .insert("register".to_owned(), self.register.as_ref().map_or(Value::Null, resolve));
+        overrides
+    }
+
+    /// `as_of` stands in for today's date in UTC.
+    pub fn load(&self, as_of: Option<Date>) -> Result<Loaded, Error> {
+        let root = self.root()?;
+        let overrides = self.overrides(&root);
+        let mut given = Settings::default();
+        if let Some(rejected) = given.apply(&overrides, Origin::User).first() {
+            return Err(Error(format!("--{}", rejected.message)));
+        }
+        let mut places = given.reports.iter().zip(&self.reports);
+        if let Some((_, typed)) =
+            places.find(|(place, _)| !root.join(before_wildcard(place)).exists())
+        {
+            return Err(Error(format!(
+                "{typed}: there is no such file or folder; check --reports"
+            )));
+        }
+
+        let mut workspace = Workspace::new(root.clone(), overrides);
+        let (bar, started) = (progress_bar(), Instant::now());
+        let scan = workspace.scan_job().run(&|done, total| {
+            if started.elapsed() > Duration::from_secs(1) {
+                bar.update(|state| {
+                    state.set_len(total as u64);
+                    state.set_pos(done as u64);
+                });
+            }
+        });
+        bar.finish_and_clear();
+        workspace.apply(Event::Scanned(Box::new(scan)));
+        Ok(Loaded {
+            snapshot: workspace.snapshot(as_of.unwrap_or_else(today)),
+            root,
+            current_folder: Root::open(Path::new(".")).ok(),
+        })
+    }
+}
+
+impl Loaded {
+    /// A path that a terminal can open: from the current folder, if the file lies below it.
+    pub fn shown_path(&self, path: &str) -> String {
+        let whole = self.root.join(path);
+        let here = self.current_folder.as_ref().filter(|here| whole.starts_with(here.path()));
+        safe::line(&here.map_or_else(|| path.into(), |here| here.name_of(&whole)))
+    }
+
+    pub fn shown_line(&self, location: &Location) -> String {
+        format!("{}:{}", self.shown_path(&location.path), location.range.start.line + 1)
+    }
+
+    /// For the commands that print no diagnostics: what may be missing from their results.
+    pub fn warn_of_gaps(&self) {
+        let snapshot = &self.snapshot;
+        for problem in &snapshot.facts.settings_problems {
+            let line = problem.range.start.line + 1;
+            tell(
+                "warning",
+                &format!("{}:{line}: {}", self.shown_path(SETTINGS_FILE), problem.message),
+            );
+        }
+        for report in snapshot.facts.reports.iter() {
+            if let (ReportStatus::Refused, Some(why)) = snapshot.status_of(report) {
+                tell("warning", &format!("{}: {why}", self.shown_path(&report.place.to_string())));
+            }
+        }
+        if !snapshot.has_reports() {
+            tell("note", &snapshot.no_reports_message());
+        }
+    }
+}
+
+/// The folders of a glob before its first wildcard, or all of a plain path.
+fn before_wildcard(path: &str) -> &str {
+    match path.find(['*', '?', '[', '{']) {
+        Some(at) => &path[..path[..at].rfind(['/', '\\']).map_or(0, |slash| slash + 1)],
+        None => path,
+    }
+}
+
+/// It draws only on a terminal.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("Reading {pos} of {len} files");
+    ProgressBar::no_length().with_style(style.expect("the template is valid"))
+}

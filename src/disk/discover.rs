@@ -1,0 +1,307 @@
+//! Finds the files that may be reports, whether git ignores them or not.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::fs::{self, FileType};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::{Root, Stamp, names};
+use crate::model::{Origin, Settings};
+use crate::report::Cause;
+
+#[derive(Debug)]
+pub struct FoundReport {
+    pub path: PathBuf,
+    pub stamp: Result<Stamp, Cause>,
+    /// Whether its name or folder says that it is a report. If not, it is worth a word only once
+    /// it has shown itself to be JUnit.
+    pub is_expected: bool,
+}
+
+/// Where new reports may appear.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Folders {
+    /// Package roots, report folders and their ancestors.
+    pub essential: Vec<PathBuf>,
+    /// The others that were searched, the likeliest first.
+    pub others: Vec<PathBuf>,
+}
+
+/// The reports where the settings say, or else where runners and people put them.
+pub fn find_reports(root: &Root, settings: &Settings) -> (Vec<FoundReport>, Folders) {
+    let is_confined = settings.reports.is_empty() || settings.reports_origin == Origin::Workspace;
+    let mut search = Search { confined_to: is_confined.then_some(root), ..Search::default() };
+    search.essential.insert(root.path().to_owned());
+    if settings.reports.is_empty() {
+        search.walk(root.path().to_owned(), Zone::Top);
+    }
+    for place in &settings.reports {
+        search.configured(root, place);
+    }
+    search.finish(root.path())
+}
+
+/// The XML files and archives anywhere below `folder`, in natural order.
+pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
+    let mut search = Search::default();
+    search.walk(folder.to_owned(), Zone::Given);
+    search.finish(folder).0
+}
+
+/// How a folder is searched.
+#[derive(Clone, Copy)]
+enum Zone<'g> {
+    Top,
+    Ordinary,
+    /// A hidden folder or a cache, such as Cargo's `target`: only its files and report folders.
+    Shallow,
+    Reports {
+        is_expected: bool,
+    },
+    /// A folder that the user named.
+    Given,
+    /// Paths below `base` must match, in no more than `depth` further steps.
+    Glob {
+        glob: &'g GlobMatcher,
+        base: &'g Path,
+        depth: usize,
+    },
+}
+
+#[derive(Default)]
+struct Search<'r> {
+    confined_to: Option<&'r Root>,
+    reports: BTreeMap<PathBuf, FoundReport>,
+    essential: BTreeSet<PathBuf>,
+    below_report_folders: Vec<(Reverse<Option<SystemTime>>, PathBuf)>,
+    others: Vec<PathBuf>,
+    /// Links lead to real paths, so a loop comes back to one of these.
+    visited: HashSet<(PathBuf, bool)>,
+}
+
+impl Search<'_> {
+    fn configured(&mut self, root: &Root, place: &str) {
+        let whole = root.join(place);
+        let first_wild = place.find(['*', '?', '[', '{']).filter(|_| !whole.exists());
+        let (base, pattern) =
+            match first_wild.map(|at| place[..at].rfind('/').map_or(0, |slash| slash + 1)) {
+                Some(at) => (root.join(&place[..at]), Some(place[at..].trim_end_matches('/'))),
+                None => (whole, None),
+            };
+        // What does not exist yet will appear in the nearest folder that does.
+        self.essential
+            .extend(base.ancestors().skip(1).find(|folder| folder.is_dir()).map(Path::to_owned));
+        if base.symlink_metadata().is_err() {
+            return;
+        }
+        let Some(base) = self.follow(base, true) else { return };
+        let glob = pattern
+            .and_then(|pattern| GlobBuilder::new(pattern).literal_separator(true).build().ok());
+        match (glob.map(|glob| glob.compile_matcher()), pattern) {
+            (Some(glob), Some(pattern)) => {
+                let depth =
+                    if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() };
+                self.essential.insert(base.clone());
+                // Each glob has its own say about the folders that another has been through.
+                self.visited.clear();
+                self.walk(base.clone(), Zone::Glob { glob: &glob, base: &base, depth });
+            }
+            _ if base.is_dir() => self.walk(base, Zone::Given),
+            _ => self.add(base, true),
+        }
+    }
+
+    fn walk(&mut self, start: PathBuf, zone: Zone) {
+        if zone.is_for_reports() {
+            self.essential.insert(start.clone());
+        }
+        let mut waiting = VecDeque::from([(start, zone)]);
+        while let Some((folder, zone)) = waiting.pop_front() {
+            if !self.visited.insert((folder.clone(), zone.is_for_reports())) {
+                continue;
+            }
+            let Some(entries) = self.list(&folder, zone) else { continue };
+            let has = |wanted: fn(&str) -> bool| entries.iter().any(|(name, ..)| wanted(name));
+            let zone = match zone {
+                Zone::Ordinary | Zone::Shallow
+                    if has(|name| matches!(name, "pyvenv.cfg" | "conda-meta")) =>
+                {
+                    continue;
+                }
+                Zone::Ordinary if has(|name| name == "CACHEDIR.TAG") => Zone::Shallow,
+                zone => zone,
+            };
+            let is_package = has(names::is_package_file);
+            self.note_folder(&folder, zone, is_package);
+
+            for (name, mut path, kind) in entries {
+                let inner = zone.of_folder(&name, &path);
+                let is_expected = zone.expects_file(&name, &path, is_package);
+                let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
+                let (inner, is_expected) =
+                    if is_folder { (inner, None) } else { (None, is_expected) };
+                if kind.is_symlink() {
+                    // Other links lead to folders that are searched anyway, or are not ours to search.
+                    let matters = inner.map_or(is_expected.is_some(), Zone::is_for_reports);
+                    let is_named = inner.map_or(is_expected == Some(true), Zone::is_expected);
+                    let Some(real) = matters.then(|| self.follow(path, is_named)).flatten() else {
+                        continue;
+                    };
+                    path = real;
+                }
+                if let Some(inner) = inner {
+                    if inner.is_for_reports() && !zone.is_for_reports() {
+                        self.essential.insert(path.clone());
+                    }
+                    waiting.push_back((path, inner));
+                } else if let Some(is_expected) = is_expected {
+                    if !zone.is_for_reports() && !matches!(zone, Zone::Glob { .. }) && is_expected {
+                        self.essential.insert(folder.clone());
+                    }
+                    self.add(path, is_expected);
+                }
+            }
+        }
+    }
+
+    fn list(&mut self, folder: &Path, zone: Zone) -> Option<Vec<(String, PathBuf, FileType)>> {
+        match fs::read_dir(folder) {
+            Ok(entries) => {
+                let described = entries.flatten().filter_map(|entry| {
+                    Some((
+                        entry.file_name().to_string_lossy().into_owned(),
+                        entry.path(),
+                        entry.file_type().ok()?,
+                    ))
+                });
+                Some(described.collect())
+            }
+            Err(error) => {
+                if zone.is_expected() && error.kind() != std::io::ErrorKind::NotFound {
+                    self.refuse(folder.to_owned(), error.into());
+                }
+                None
+            }
+        }
+    }
+
+    fn note_folder(&mut self, folder: &Path, zone: Zone, is_package: bool) {
+        if is_package {
+            self.essential.insert(folder.to_owned());
+        } else if zone.is_for_reports() {
+            let modified = fs::metadata(folder).and_then(|metadata| metadata.modified()).ok();
+            self.below_report_folders.push((Reverse(modified), folder.to_owned()));
+        } else {
+            self.others.push(folder.to_owned());
+        }
+    }
+
+    /// The path to read for one that may be or lie behind a link. Outside a workspace it stays as
+    /// it is, since a packet's labels are the names that the user sees.
+    fn follow(&mut self, path: PathBuf, is_expected: bool) -> Option<PathBuf> {
+        let cause = match (dunce::canonicalize(&path), self.confined_to) {
+            (Ok(real), Some(root)) if !real.starts_with(root.path()) => Cause::Unreadable(
+                "it is a link out of the workspace; give its target with --reports or as an editor setting".to_owned(),
+            ),
+            (Ok(real), None) if !real.is_dir() => return Some(path),
+            (Ok(real), _) => return Some(real),
+            (Err(error), _) => error.into(),
+        };
+        if is_expected {
+            self.refuse(path, cause);
+        }
+        None
+    }
+
+    fn add(&mut self, path: PathBuf, is_expected: bool) {
+        let stamp = match fs::metadata(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return,
+            metadata => metadata.map(|metadata| Stamp::of(&metadata)).map_err(Cause::from),
+        };
+        let found =
+            self.reports.entry(path.clone()).or_insert(FoundReport { path, stamp, is_expected });
+        found.is_expected |= is_expected;
+    }
+
+    fn refuse(&mut self, path: PathBuf, cause: Cause) {
+        self.reports
+            .insert(path.clone(), FoundReport { path, stamp: Err(cause), is_expected: true });
+    }
+
+    fn finish(mut self, top: &Path) -> (Vec<FoundReport>, Folders) {
+        let inside = self
+            .essential
+            .iter()
+            .flat_map(|folder| folder.ancestors().take_while(|above| above.starts_with(top)));
+        let ancestors: Vec<PathBuf> = inside.map(Path::to_owned).collect();
+        self.essential.extend(ancestors);
+        // A run's folder rarely changes once a newer one is there.
+        self.below_report_folders.sort();
+        let others =
+            self.below_report_folders.into_iter().map(|(_, folder)| folder).chain(self.others);
+        let others = others.filter(|folder| !self.essential.contains(folder)).collect();
+
+        let mut reports: Vec<FoundReport> = self.reports.into_values().collect();
+        // With one separator everywhere, every system gives the same order.
+        let text = |report: &FoundReport| {
+            report.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        };
+        let mut keyed: Vec<(String, FoundReport)> =
+            reports.drain(..).map(|report| (text(&report), report)).collect();
+        keyed.sort_by(|(a, _), (b, _)| alphanumeric_sort::compare_str(a, b));
+        let folders = Folders { essential: self.essential.into_iter().collect(), others };
+        (keyed.into_iter().map(|(_, report)| report).collect(), folders)
+    }
+}
+
+impl Zone<'_> {
+    fn is_for_reports(self) -> bool {
+        matches!(self, Self::Reports { .. } | Self::Given)
+    }
+
+    fn is_expected(self) -> bool {
+        matches!(self, Self::Reports { is_expected: true } | Self::Given)
+    }
+
+    /// How to search a folder in this one, if at all.
+    fn of_folder(self, name: &str, path: &Path) -> Option<Self> {
+        match self {
+            _ if names::is_dependency_folder(name) => None,
+            Self::Given => Some(self),
+            Self::Glob { .. } if self.glob_matches(path) => Some(Self::Given),
+            Self::Glob { glob, base, depth } => {
+                Some(Self::Glob { glob, base, depth: depth.checked_sub(1)? })
+            }
+            _ if names::is_test_data_folder(name) => None,
+            _ if names::is_report_folder(name) => Some(Self::Reports { is_expected: true }),
+            Self::Reports { .. } => Some(self),
+            _ if names::may_be_report_folder(name) => Some(Self::Reports { is_expected: false }),
+            Self::Shallow => None,
+            _ if name.starts_with('.') => Some(Self::Shallow),
+            _ => Some(Self::Ordinary),
+        }
+    }
+
+    /// Whether a file in this folder is expected to be a report; `None` if it is not worth a look.
+    fn expects_file(self, name: &str, path: &Path, is_package: bool) -> Option<bool> {
+        let may_be_report = names::is_xml(name) || names::is_archive(name);
+        match self {
+            // `out/*` is about the reports in `out`, while `*.junit` names its own kind of file.
+            Self::Glob { glob, .. } => (self.glob_matches(path)
+                && (may_be_report || !glob.glob().glob().ends_with('*')))
+            .then_some(true),
+            _ if !may_be_report => None,
+            _ if self.is_expected() || names::is_report_name(name) => Some(true),
+            _ if !names::is_xml(name) => None,
+            Self::Top | Self::Reports { .. } => Some(false),
+            _ => (is_package || names::may_be_report_name(name)).then_some(false),
+        }
+    }
+
+    fn glob_matches(self, path: &Path) -> bool {
+        matches!(self, Self::Glob { glob, base, .. } if path.strip_prefix(base).is_ok_and(|rest| glob.is_match(rest)))
+    }
+}

@@ -1,0 +1,108 @@
+//! The file system: finding, reading and watching files. It judges nothing that is in them.
+
+mod container;
+mod discover;
+mod names;
+mod root;
+mod sources;
+mod watch;
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+
+pub use container::{Hasher, read_reports};
+pub use discover::{Folders, FoundReport, find_reports, reports_in};
+pub use root::{Root, real_path};
+pub use sources::{FoundSource, find_sources};
+pub use watch::{Interest, Watcher};
+
+/// Tells whether a file has changed, without reading it.
+#[derive(Clone, Copy, Debug)]
+pub struct Stamp {
+    pub length: u64,
+    pub modified: Timestamp,
+    /// Shows a change that kept the file's time, as `cp -p` does.
+    identity: (u64, i64, i64),
+    /// Whether the file was written so lately that another write could leave the same stamp.
+    is_racy: bool,
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        const CLOCK_TICK: Duration = Duration::from_millis(20);
+        let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        #[cfg(unix)]
+        let identity = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let identity = (0, 0, 0);
+        Self {
+            length: metadata.len(),
+            modified: Timestamp::try_from(modified).unwrap_or_default(),
+            identity,
+            is_racy: modified.elapsed().is_ok_and(|age| age < CLOCK_TICK),
+        }
+    }
+
+    /// Whether what was read under the `earlier` stamp is still what the file holds.
+    pub fn is_unchanged_since(&self, earlier: &Self) -> bool {
+        let facts = |stamp: &Self| (stamp.length, stamp.modified, stamp.identity);
+        !earlier.is_racy && facts(self) == facts(earlier)
+    }
+}
+
+/// Opening a named pipe would wait for ever, so only regular files are opened.
+fn open(path: &Path) -> io::Result<File> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    File::open(path)
+}
+
+/// A file's bytes, cut one byte after `limit`, so that the caller can tell that it is too large.
+pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Text as an editor would show it, without a byte order mark.
+pub fn decode_text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// Writes each file whole, and none until all have been prepared.
+pub fn write_all_or_none(files: &[(std::path::PathBuf, &str)]) -> io::Result<()> {
+    let named = |path: &Path, error: io::Error| {
+        io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+    };
+    let prepare = |path: &Path, text: &str| {
+        if path.is_dir() {
+            return Err(io::Error::other("a folder has this name"));
+        }
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut builder = tempfile::Builder::new();
+        // As for any new file, the umask decides. The default would keep it from other users.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let mut file = builder.tempfile_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    };
+    let mut prepared = Vec::new();
+    for (path, text) in files {
+        prepared.push((path, prepare(path, text).map_err(|error| named(path, error))?));
+    }
+    for (path, file) in prepared {
+        file.persist(path).map_err(|failure| named(path, failure.error))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! What the names of files and folders say about them.
+
+/// Dependencies and tools' own state: neither the project's reports nor its tests are there.
+pub fn is_dependency_folder(name: &str) -> bool {
+    matches!(
+        name,
+        "node_modules"
+            | "bower_components"
+            | "vendor"
+            | "Pods"
+            | "site-packages"
+            | "venv"
+            | ".venv"
+            | "__pycache__"
+            | ".pytest_cache"
+            | ".mypy_cache"
+            | ".ruff_cache"
+            | ".gradle"
+            | ".yarn"
+            | ".git"
+            | ".hg"
+            | ".svn"
+            | ".jj"
+            | ".idea"
+            | ".flakesight"
+    )
+}
+
+/// Reports there are input to tests, not their results.
+pub fn is_test_data_folder(name: &str) -> bool {
+    matches!(
+        squeezed(name).as_str(),
+        "fixtures"
+            | "fixture"
+            | "testfixtures"
+            | "testdata"
+            | "testresources"
+            | "resources"
+            | "testclasses"
+            | "snapshots"
+            | "mocks"
+    )
+}
+
+pub fn is_report_folder(name: &str) -> bool {
+    let name = squeezed(name);
+    matches!(
+        name.as_str(),
+        "reports" | "junit" | "junitxml" | "nextest" | "testoutput" | "testlogs"
+    ) || [
+        "testreports",
+        "testreport",
+        "testresults",
+        "surefirereports",
+        "failsafereports",
+        "junitreports",
+        "junitresults",
+    ]
+    .iter()
+    .any(|ending| name.ends_with(ending))
+}
+
+/// Folders that often hold reports, and as often something else.
+pub fn may_be_report_folder(name: &str) -> bool {
+    matches!(squeezed(name).as_str(), "results" | "report" | "artifacts")
+}
+
+pub fn is_package_file(name: &str) -> bool {
+    matches!(
+        name,
+        "package.json"
+            | "pyproject.toml"
+            | "setup.py"
+            | "setup.cfg"
+            | "pytest.ini"
+            | "tox.ini"
+            | "pom.xml"
+            | "build.gradle"
+            | "build.gradle.kts"
+            | "go.mod"
+            | "Cargo.toml"
+            | "Gemfile"
+            | "composer.json"
+    ) || name.ends_with(".csproj")
+}
+
+pub fn is_xml(name: &str) -> bool {
+    xml_stem(name).is_some()
+}
+
+pub fn is_archive(name: &str) -> bool {
+    name.to_ascii_lowercase().ends_with(".zip") && !is_resource_fork(name)
+}
+
+/// A name that only reports have.
+pub fn is_report_name(name: &str) -> bool {
+    xml_stem(name).is_some_and(|stem| {
+        stem.starts_with("junit")
+            || name.starts_with("TEST-")
+            || matches!(
+                squeezed(&stem).as_str(),
+                "report" | "testresults" | "testreport" | "testdetail"
+            )
+    })
+}
+
+/// A name that reports often have.
+pub fn may_be_report_name(name: &str) -> bool {
+    const WORDS: [&str; 7] = ["junit", "xunit", "report", "result", "rspec", "pytest", "nosetests"];
+    xml_stem(name).is_some_and(|stem| WORDS.iter().any(|word| stem.contains(word)))
+}
+
+fn xml_stem(name: &str) -> Option<String> {
+    if !name.ends_with(['l', 'L', 'z', 'Z']) || is_resource_fork(name) {
+        return None;
+    }
+    let name = name.to_ascii_lowercase();
+    Some(name.strip_suffix(".gz").unwrap_or(&name).strip_suffix(".xml")?.to_owned())
+}
+
+/// macOS puts one of these beside each file in an archive or on a foreign drive.
+fn is_resource_fork(name: &str) -> bool {
+    name.starts_with("._")
+}
+
+/// `test-results`, `test_results`, `.test-results` and `TestResults` are one name.
+fn squeezed(name: &str) -> String {
+    name.chars().filter(|c| !"-_. ".contains(*c)).map(|c| c.to_ascii_lowercase()).collect()
+}

@@ -1,0 +1,79 @@
+//! Passes in a row, by which a quarantined test recovers.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use super::{Evidence, by_variant};
+use crate::history::TestRun;
+use crate::report::Outcome;
+
+/// Distinct runs that passed at the first attempt. With several variants, the shortest of theirs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Streak {
+    pub current: usize,
+    pub longest: usize,
+}
+
+impl Evidence<'_> {
+    pub fn streak(&self, since: Option<Timestamp>) -> Streak {
+        // Passes on a laptop say nothing about a test that has failed only elsewhere.
+        let is_local = |test: &TestRun| test.run.edition.is_some();
+        let mut failures = self.runs.iter().filter(|test| test.attempts.outcome().has_failure());
+        let local_runs_count = self.counts.failures() == 0 || failures.any(is_local);
+
+        let streaks = by_variant(&self.runs).into_iter().map(|runs| {
+            let mut streak = Streak::default();
+            let mut seen = HashSet::new();
+            for test in runs.iter().filter(|test| since.is_none_or(|since| test.run.time >= since))
+            {
+                let counts =
+                    (local_runs_count || !is_local(test)) && seen.insert(test.run.report.hash);
+                match test.attempts.outcome() {
+                    Outcome::Passed if counts => streak.current += 1,
+                    Outcome::Passed | Outcome::Skipped => {}
+                    Outcome::PassedOnRetry | Outcome::Failed => streak.current = 0,
+                }
+                streak.longest = streak.longest.max(streak.current);
+            }
+            streak
+        });
+        let shortest = |a: Streak, b: Streak| Streak {
+            current: a.current.min(b.current),
+            longest: a.longest.min(b.longest),
+        };
+        streaks.reduce(shortest).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::testing::{case, minute, runs};
+    use crate::history::{History, Runs};
+
+    fn streak(runs: &Runs, since: Option<i64>) -> (usize, usize) {
+        let streak = Evidence::of(runs.keys().next().unwrap(), runs).streak(since.map(minute));
+        (streak.current, streak.longest)
+    }
+
+    #[test]
+    fn a_retry_ends_a_streak_and_a_skip_does_not() {
+        assert_eq!(streak(&runs("p p p fp p s p"), None), (2, 3));
+        assert_eq!(streak(&runs("p p p fp p s p"), Some(3)), (2, 2));
+    }
+
+    #[test]
+    fn equal_bytes_count_once() {
+        let mut history = History::default();
+        for file in ["a", "b"] {
+            history.saw_xml(
+                file,
+                &format!("<testsuite>{}</testsuite>", case("p")),
+                minute(1),
+                None,
+            );
+        }
+        assert_eq!(streak(&Runs::new(history, 500), None), (1, 1));
+    }
+}

@@ -1,0 +1,155 @@
+//! The evidence for a test or an entry, on half a screen.
+
+use jiff::Timestamp;
+
+use super::card::{Card, Line};
+use super::{Snapshot, Test, sentences};
+use crate::evidence::Evidence;
+use crate::history::TestRun;
+use crate::model::words::count;
+use crate::model::{Position, Range};
+
+const SIGNATURES: usize = 3;
+const FURTHER_MEMBERS: usize = 4;
+
+impl Snapshot {
+    /// What to say about the test's name or the entry at `position`, and its range.
+    pub fn hover(&self, path: &str, position: Position, now: Timestamp) -> Option<(Card, Range)> {
+        match &self.facts.register {
+            Some((register, _)) if **register == *path => self.hover_on_entry(position, now),
+            _ => self.hover_on_definition(path, position, now),
+        }
+    }
+
+    fn hover_on_definition(
+        &self,
+        path: &str,
+        position: Position,
+        now: Timestamp,
+    ) -> Option<(Card, Range)> {
+        let (location, may_fit) = self.facts.locator.definition_at(path, position)?;
+        let runs = &self.facts.runs;
+        let tests = runs.keys().filter(|&key| may_fit(runs.key(key))).map(|key| self.test(key));
+        let mut family: Vec<Test> =
+            tests.filter(|test| test.definitions().contains(&location)).collect();
+        family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));
+
+        let (worst, others) = family.split_first()?;
+        let mut card = worst.card(now);
+        if !others.is_empty() {
+            // Inherited tests share a name, and parameter sets a class.
+            let shares_class = others
+                .iter()
+                .all(|test| test.evidence.key.classname == worst.evidence.key.classname);
+            let name = |test: &Test| {
+                if shares_class {
+                    test.evidence.key.name.to_string()
+                } else {
+                    test.evidence.key.test_id()
+                }
+            };
+            card.0.insert(
+                0,
+                Line::default()
+                    .foreign(&name(worst))
+                    .words(format!(", one of {} tests defined here", family.len())),
+            );
+            let troubled = others.iter().filter(|test| test.evidence.counts.failures() > 0);
+            let listed: Vec<&Test> = troubled.clone().take(FURTHER_MEMBERS).collect();
+            card.0.extend(listed.iter().map(|test| {
+                Line::default().foreign(&name(test)).words(" · ").then(headline(&test.evidence))
+            }));
+            let (more, untroubled) =
+                (troubled.clone().count() - listed.len(), others.len() - troubled.count());
+            let rest = [(more, "with failures"), (untroubled, "with no failure")]
+                .into_iter()
+                .filter(|&(number, _)| number > 0);
+            card.0.extend(rest.map(|(number, what)| {
+                Line::new(format!("{} {what}", count(number, "other test")))
+            }));
+        }
+        Some((card, location.range))
+    }
+
+    fn hover_on_entry(&self, position: Position, now: Timestamp) -> Option<(Card, Range)> {
+        let entries = &self.facts.register.as_ref()?.1.entries;
+        let index = entries.iter().position(|entry| entry.range.touches(position))?;
+        let quarantine = self.quarantine(index)?;
+        let card = match self.entries[index].keys.first() {
+            Some(&key) => Test { quarantine: Some(quarantine), ..self.test(key) }.card(now),
+            None => Card(vec![
+                Line::new("No report has this test."),
+                sentences::quarantine(quarantine, None),
+            ]),
+        };
+        Some((card, quarantine.entry.range))
+    }
+}
+
+impl Test<'_> {
+    pub fn card(&self, now: Timestamp) -> Card {
+        let evidence = &self.evidence;
+        let classification = evidence.counts.classification().as_str();
+        let mut lines =
+            vec![headline(evidence).words(" · ").foreign(classification), strip(evidence, now)];
+        lines.extend(sentences::reason(&evidence.reason));
+
+        let signatures = evidence.signatures();
+        if signatures.len() > 1 || signatures.first().is_some_and(|only| only.count > 1) {
+            lines.extend(sentences::latest_failure(evidence));
+        }
+        for counted in signatures.iter().take(SIGNATURES) {
+            let has_it = |test: &&TestRun| {
+                test.attempts.failures().any(|failure| failure.signature.id == counted.signature.id)
+            };
+            let report = evidence.runs.iter().rfind(has_it).map(|test| test.run.place.to_string());
+            let line =
+                Line::new(format!("{}× ", counted.count)).foreign(&counted.signature.preview);
+            lines.push(line.words(" · ").foreign(&report.unwrap_or_default()));
+        }
+        if signatures.len() > SIGNATURES {
+            lines.push(Line::new(format!(
+                "{} of failure",
+                count(signatures.len() - SIGNATURES, "more kind")
+            )));
+        }
+        let without_text = evidence.counts.failures()
+            - signatures.iter().map(|counted| counted.count).sum::<usize>();
+        if without_text > 0 {
+            lines.push(Line::new(format!(
+                "{without_text}× a failure of which the runner kept no text"
+            )));
+        }
+
+        if let Some(quarantine) = self.quarantine {
+            lines.push(sentences::quarantine(quarantine, Some(self)));
+            let reason = quarantine.entry.reason.as_ref().filter(|reason| !reason.is_empty());
+            lines.extend(reason.map(|reason| Line::new("Reason: ").foreign(reason)));
+        }
+        Card(lines)
+    }
+}
+
+fn headline(evidence: &Evidence) -> Line {
+    Line::default()
+        .strong(sentences::heading(evidence))
+        .words(" · ")
+        .words(sentences::rate(evidence.rate()))
+}
+
+fn strip(evidence: &Evidence, now: Timestamp) -> Line {
+    let newest = evidence.latest().first().map_or(now, |test| test.run.time);
+    Line::default()
+        .foreign(&sentences::strip(evidence))
+        .words(format!(" newest last, {}", ago(newest, now)))
+}
+
+fn ago(time: Timestamp, now: Timestamp) -> String {
+    let minutes = now.duration_since(time).as_mins().max(0) as usize;
+    match minutes {
+        0 => "just now".to_owned(),
+        1..120 => format!("{} ago", count(minutes, "minute")),
+        120..2880 => format!("{} hours ago", minutes / 60),
+        _ => format!("{} days ago", minutes / 1440),
+    }
+}

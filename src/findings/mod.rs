@@ -1,0 +1,170 @@
+//! What to say about tests, reports and entries, once for the editor and the terminal.
+
+mod card;
+mod hover;
+mod on_register;
+mod on_reports;
+mod on_tests;
+mod sentences;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use jiff::tz::Offset;
+
+pub use card::Card;
+pub use on_reports::{ReportState, ReportStatus};
+pub use sentences::strip;
+
+use crate::evidence::{Evidence, Streak};
+use crate::history::{KeyId, Runs};
+use crate::locate::{Hints, Location, Locator};
+use crate::model::{Code, FilePath, Range, SETTINGS_FILE, Settings, SettingsProblem, Severity};
+use crate::register::{Entry, Register, Standing};
+
+/// Everything that is known about a workspace at one moment.
+pub struct Facts {
+    pub settings: Settings,
+    pub settings_problems: Vec<SettingsProblem>,
+    pub reports: Arc<[ReportState]>,
+    pub runs: Arc<Runs>,
+    pub locator: Arc<Locator>,
+    pub register: Option<(FilePath, Arc<Register>)>,
+    /// In UTC.
+    pub today: Date,
+}
+
+/// The facts, with the register's entries matched to tests. It never changes.
+pub struct Snapshot {
+    pub facts: Facts,
+    /// For each entry, in order.
+    entries: Vec<Matched>,
+    entry_of: HashMap<KeyId, usize>,
+}
+
+struct Matched {
+    keys: Vec<KeyId>,
+    standing: Standing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    pub location: Location,
+    pub severity: Severity,
+    pub code: Code,
+    /// One line of plain text.
+    pub message: String,
+    pub related: Vec<(Location, String)>,
+}
+
+/// A test, with all that the workspace knows of it.
+pub struct Test<'a> {
+    pub evidence: Evidence<'a>,
+    /// The definitions that fit equally well.
+    pub candidates: Vec<Location>,
+    pub quarantine: Option<Quarantine<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Quarantine<'a> {
+    pub entry: &'a Entry,
+    pub standing: Standing,
+    /// Whether the entry's pair fits several keys, so that it excuses none of them.
+    is_ambiguous: bool,
+}
+
+impl Snapshot {
+    pub fn new(facts: Facts) -> Self {
+        let (mut entries, mut entry_of) = (Vec::new(), HashMap::new());
+        if let Some((_, register)) = facts.register.as_ref().filter(|(_, r)| !r.entries.is_empty())
+        {
+            let runs = &facts.runs;
+            let mut by_pair: HashMap<(&str, String), Vec<KeyId>> = HashMap::new();
+            for (id, key) in runs.keys().map(|id| (id, runs.key(id))) {
+                by_pair.entry((&key.suite, key.test_id())).or_default().push(id);
+            }
+            for entry in &register.entries {
+                let (suite, test_id) = entry.pair();
+                let mut keys =
+                    by_pair.get(&(suite, test_id.to_owned())).cloned().unwrap_or_default();
+                keys.sort_by_key(|&id| runs.key(id));
+                let since = entry.since.and_then(|day| Offset::UTC.to_timestamp(day.into()).ok());
+                let streak = match keys[..] {
+                    [key] => Evidence::of(key, runs).streak(since),
+                    _ => Streak::default(),
+                };
+                entry_of.extend(keys.iter().map(|&key| (key, entries.len())));
+                entries.push(Matched {
+                    keys,
+                    standing: register.standing(entry, facts.today, streak),
+                });
+            }
+        }
+        Self { facts, entries, entry_of }
+    }
+
+    /// In the order of their places.
+    pub fn findings(&self) -> Vec<Finding> {
+        let on_settings = self.facts.settings_problems.iter().map(|problem| {
+            Finding::new(
+                &SETTINGS_FILE.into(),
+                problem.range,
+                problem.code,
+                problem.message.clone(),
+            )
+        });
+        let others = self.on_register().into_iter().chain(self.on_reports()).chain(on_settings);
+        let mut findings = self.on_tests();
+        findings.extend(others.filter_map(|finding| self.as_configured(finding)));
+        findings.sort();
+        findings
+    }
+
+    pub fn test(&self, key: KeyId) -> Test<'_> {
+        let evidence = Evidence::of(key, &self.facts.runs);
+        let hints = Hints {
+            file: evidence
+                .latest()
+                .first()
+                .and_then(|test| test.file)
+                .filter(|_| !evidence.has_namesake()),
+            reports: evidence.runs.iter().map(|test| &*test.run.place.file).collect(),
+        };
+        let candidates = self.facts.locator.find(evidence.key, &hints);
+        let quarantine = self.entry_of.get(&key).and_then(|&index| self.quarantine(index));
+        Test { evidence, candidates, quarantine }
+    }
+
+    fn quarantine(&self, index: usize) -> Option<Quarantine<'_>> {
+        let (entry, matched) =
+            (self.facts.register.as_ref()?.1.entries.get(index)?, &self.entries[index]);
+        Some(Quarantine { entry, standing: matched.standing, is_ambiguous: matched.keys.len() > 1 })
+    }
+
+    /// The finding with the severity that the settings give it, unless they turn it off.
+    fn as_configured(&self, finding: Finding) -> Option<Finding> {
+        let severity = self.facts.settings.severity(finding.code, finding.severity)?;
+        Some(Finding { severity, ..finding })
+    }
+}
+
+impl Finding {
+    fn new(path: &FilePath, range: Range, code: Code, message: String) -> Self {
+        let location = Location { path: path.clone(), range };
+        Self { location, severity: code.default_severity(), code, message, related: Vec::new() }
+    }
+}
+
+impl Test<'_> {
+    pub fn location(&self) -> Option<&Location> {
+        self.candidates.first().filter(|_| self.candidates.len() == 1)
+    }
+
+    /// The definitions that its findings and hovers belong on. Namesakes have one each.
+    pub fn definitions(&self) -> &[Location] {
+        let is_certain =
+            self.candidates.len() <= self.evidence.latest().len() && self.evidence.has_namesake();
+        if is_certain || self.candidates.len() == 1 { &self.candidates } else { &[] }
+    }
+}

@@ -1,0 +1,97 @@
+//! Findings on reports: none is passed over in silence.
+
+use super::{Finding, Snapshot};
+use crate::history::Place;
+use crate::locate::Location;
+use crate::model::{Code, Position, Range, Severity, safe};
+use crate::report::Refusal;
+
+const PLACES_SEARCHED: &str = "folders such as reports, test-reports, test-results, surefire-reports and \
+    target/nextest, files such as junit*.xml, TEST-*.xml and report.xml, and XML files in the top folder";
+
+/// What became of a file, or of a member of an archive, that was taken for a report.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReportState {
+    pub place: Place,
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportStatus {
+    Read,
+    Duplicate,
+    /// Another format, which may well lie beside reports.
+    Ignored,
+    Refused,
+}
+
+impl Snapshot {
+    /// A report's status, and why if it was not simply read.
+    pub fn status_of(&self, report: &ReportState) -> (ReportStatus, Option<String>) {
+        match (&report.refusal, self.facts.runs.original_of(&report.place)) {
+            (Some(refusal), _) if refusal.cause.is_other_format() => {
+                (ReportStatus::Ignored, Some(refusal.to_string()))
+            }
+            (Some(refusal), _) => (ReportStatus::Refused, Some(refusal.to_string())),
+            (None, Some(original)) => {
+                (ReportStatus::Duplicate, Some(format!("a copy of {original}")))
+            }
+            (None, None) => (ReportStatus::Read, None),
+        }
+    }
+
+    pub fn has_reports(&self) -> bool {
+        self.facts.reports.iter().any(|report| self.status_of(report).0 != ReportStatus::Ignored)
+    }
+
+    /// Says where reports were looked for, and what to do.
+    pub fn no_reports_message(&self) -> String {
+        let places = match self.facts.settings.reports.as_slice() {
+            [] => PLACES_SEARCHED.to_owned(),
+            places => safe::line(&places.join(", ")),
+        };
+        format!(
+            "no JUnit XML report was found in {places}; have your runner write one, or name its \
+             place as \"reports\" in flakesight.toml"
+        )
+    }
+
+    pub(super) fn on_reports(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for ReportState { place, refusal } in self.facts.reports.iter() {
+            let Some(refusal) = refusal.as_ref().filter(|refusal| !refusal.cause.is_other_format())
+            else {
+                continue;
+            };
+            let mut finding =
+                on_report(place, refusal.at, Code::ReportRefused, format!("not read: {refusal}"));
+            if refusal.cause.is_unfinished() {
+                finding.severity = Severity::Information;
+            }
+            findings.push(finding);
+        }
+        for run in self.facts.runs.all().iter().filter(|run| run.is_current) {
+            findings.extend(run.report.suite_errors.iter().map(|error| {
+                let cause = safe::line(&error.failure.signature.preview);
+                let message =
+                    format!("an error belongs to no test, so some tests may not have run: {cause}");
+                on_report(&run.place, error.at, Code::SuiteError, message)
+            }));
+        }
+        findings
+    }
+}
+
+fn on_report(place: &Place, at: Position, code: Code, message: String) -> Finding {
+    let Location { path, range } = in_report(place, at, 1);
+    let member = place.member.as_ref().map(|member| format!("{}: ", safe::line(member)));
+    Finding::new(&path, range, code, member.unwrap_or_default() + &message)
+}
+
+/// A packed file has no lines to point at.
+pub(super) fn in_report(place: &Place, at: Position, width: usize) -> Location {
+    let is_packed = place.member.is_some() || place.file.ends_with(".gz");
+    let range = if is_packed { Range::default() } else { Range::at(at, width as u32) };
+    Location { path: place.file.clone(), range }
+}

@@ -1,0 +1,201 @@
+//! Findings on tests: at most one for each definition.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::card::Line;
+use super::{Finding, Snapshot, Test, sentences};
+use crate::evidence::{Evidence, Reason};
+use crate::history::TestRun;
+use crate::locate::Location;
+use crate::model::safe;
+use crate::model::words::{count, shorten};
+use crate::model::{Code, Range, Severity};
+use crate::register::State;
+use crate::report::Outcome;
+
+const RELATED_FAILURES: usize = 3;
+
+impl Snapshot {
+    pub(super) fn on_tests(&self) -> Vec<Finding> {
+        let runs = &self.facts.runs;
+        let mut keys: Vec<_> =
+            runs.keys_that_failed().into_iter().chain(self.entry_of.keys().copied()).collect();
+        keys.sort_by_key(|&key| runs.key(key));
+        keys.dedup();
+
+        let mut findings = Vec::new();
+        let mut by_definition: BTreeMap<Location, Vec<(Finding, Reverse<usize>)>> = BTreeMap::new();
+        for test in keys.into_iter().map(|key| self.test(key)) {
+            let Some(judged) = test.code() else { continue };
+            for definition in test.definitions() {
+                let finding =
+                    self.as_configured(self.finding(&test, judged, definition.clone(), false));
+                let ranked = finding.map(|finding| (finding, Reverse(test.evidence.rate().failed)));
+                by_definition.entry(definition.clone()).or_default().extend(ranked);
+            }
+            if test.definitions().is_empty() {
+                let finding =
+                    place_in_report(&test.evidence).map(|at| self.finding(&test, judged, at, true));
+                findings.extend(finding.and_then(|finding| self.as_configured(finding)));
+            }
+        }
+        for members in by_definition.into_values() {
+            let others = members.len().saturating_sub(1);
+            let worst = members
+                .into_iter()
+                .min_by_key(|(finding, failures)| (finding.severity, finding.code, *failures));
+            findings.extend(worst.map(|(mut finding, _)| {
+                if others > 0 {
+                    finding.message +=
+                        &format!(" (+{} with a finding here)", count(others, "more test"));
+                }
+                finding
+            }));
+        }
+        findings
+    }
+
+    fn finding(
+        &self,
+        test: &Test,
+        (code, severity): (Code, Severity),
+        location: Location,
+        is_unplaced: bool,
+    ) -> Finding {
+        let evidence = &test.evidence;
+        let lead = match test.quarantine.filter(|_| code == Code::Quarantined) {
+            Some(quarantine) => format!(
+                "{}. {}",
+                sentences::quarantine(quarantine, Some(test)).to_plain(),
+                sentences::heading(evidence)
+            ),
+            None => sentences::heading(evidence).to_owned(),
+        };
+        // Several tests may share a definition, and a report's line says little.
+        let name = if is_unplaced { evidence.key.test_id() } else { evidence.key.name.to_string() };
+        let name = safe::line(&shorten(name.trim(), 120));
+        let mut sentences = vec![format!("{lead}: {name} {}.", rate_after_name(evidence))];
+        sentences.extend(sentences::reason(&evidence.reason).map(|line| line.to_plain()));
+        if is_unplaced {
+            sentences.push(match test.candidates.len() {
+                0 => "Its definition was not found.".to_owned(),
+                candidates => format!("It fits {candidates} definitions."),
+            });
+        }
+        let commonest = || {
+            let signatures = evidence.signatures();
+            signatures.first().map(|first| {
+                Line::new(format!("{}× ", first.count)).foreign(&first.signature.preview)
+            })
+        };
+        sentences.extend(
+            sentences::latest_failure(evidence).or_else(commonest).map(|line| line.to_plain()),
+        );
+
+        let failures =
+            evidence.runs.iter().rev().filter(|test| test.attempts.outcome().has_failure());
+        let mut related: Vec<(Location, String)> = failures
+            .filter_map(|test| Some((testcase(test).filter(|at| *at != location)?, describe(test))))
+            .take(RELATED_FAILURES)
+            .collect();
+        if let (Some(quarantine), Some((path, _))) = (test.quarantine, &self.facts.register) {
+            let entry = Location { path: path.clone(), range: quarantine.entry.test_id.range };
+            related.push((entry, "Its quarantine entry".to_owned()));
+        }
+        Finding { location, severity, code, message: sentences.join(" "), related }
+    }
+}
+
+impl Test<'_> {
+    fn code(&self) -> Option<(Code, Severity)> {
+        let is_active =
+            self.quarantine.is_some_and(|quarantine| quarantine.standing.state == State::Active);
+        let code = match self.evidence.reason {
+            _ if is_active && self.why_not_excused().is_none() => Code::Quarantined,
+            // The developer is looking at that failure already.
+            Reason::OnlyFailures { made_here: true }
+            | Reason::AlwaysRedOn { made_here: true, .. } => {
+                return Some((Code::Broken, Severity::Hint));
+            }
+            Reason::OnlyFailures { .. } | Reason::AlwaysRedOn { .. } => Code::Broken,
+            Reason::PassedOnRetry { .. } => Code::Flaky,
+            Reason::FailedAndPassed => Code::Suspect,
+            Reason::NamesakesDiffer => Code::DuplicateName,
+            Reason::SkipsAndFailures => Code::NeedsReview,
+            Reason::PassedEverSince { .. }
+            | Reason::PassesAfterEdit
+            | Reason::NeverFailed
+            | Reason::TooLittle => return None,
+        };
+        Some((code, code.default_severity()))
+    }
+
+    pub(super) fn shares_its_pair(&self) -> bool {
+        self.evidence.has_namesake()
+            || self.quarantine.is_some_and(|quarantine| quarantine.is_ambiguous)
+    }
+
+    /// What keeps the test's entry from covering it, even while the entry is active.
+    pub(super) fn why_not_excused(&self) -> Option<&'static str> {
+        let quarantine = self.quarantine?;
+        if self.shares_its_pair() {
+            return Some("the entry fits several tests");
+        }
+        let lacks = |listed: &Option<Vec<String>>, actual: Option<&str>| {
+            listed
+                .as_ref()
+                .is_some_and(|listed| !listed.iter().any(|one| Some(one.as_str()) == actual))
+        };
+        let mut failed =
+            self.evidence.latest().iter().filter(|test| test.attempts.outcome() == Outcome::Failed);
+        failed.find_map(|test| {
+            let signature =
+                test.attempts.failures().next_back().map(|failure| failure.signature.id.as_str());
+            if lacks(&quarantine.entry.variants, test.variant) {
+                Some("it fails on a variant that the entry does not list")
+            } else {
+                lacks(&quarantine.entry.signatures, signature)
+                    .then_some("it fails in a way that the entry does not list")
+            }
+        })
+    }
+}
+
+fn rate_after_name(evidence: &Evidence) -> String {
+    let rate = evidence.rate();
+    let verb = match (rate.runs, rate.failed) {
+        (0, _) => "was ",
+        (_, 0) => "had ",
+        _ => "",
+    };
+    format!("{verb}{}", sentences::rate(rate))
+}
+
+/// The test's latest failing `<testcase>`, else the latest report that has it. A test that is in
+/// neither the source nor a current report has gone, as after a change of branch.
+fn place_in_report(evidence: &Evidence) -> Option<Location> {
+    let current = || evidence.runs.iter().rev().filter(|test| test.run.is_current);
+    let failing = current().filter(|test| test.attempts.outcome().has_failure()).find_map(testcase);
+    let whole =
+        |test: &TestRun| Location { path: test.run.place.file.clone(), range: Range::default() };
+    failing.or_else(|| current().next().map(whole))
+}
+
+fn testcase(test: &TestRun) -> Option<Location> {
+    let at = test.at.filter(|_| test.run.is_current)?;
+    Some(super::on_reports::in_report(&test.run.place, at, "<testcase".len()))
+}
+
+fn describe(test: &TestRun) -> String {
+    let what =
+        if test.attempts.outcome() == Outcome::Failed { "Failed" } else { "Passed on a retry" };
+    let mut line = Line::new(what);
+    if let Some(variant) = test.variant {
+        line = line.words(" on ").foreign(variant);
+    }
+    if let Some(failure) = test.attempts.failures().next_back() {
+        line = line.words(": ").foreign(&failure.signature.preview);
+    }
+    line.to_plain()
+}

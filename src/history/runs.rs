@@ -1,0 +1,203 @@
+//! Which sightings count as runs, their order, and each test's way through them.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::facts::Layout;
+use super::{ContentHash, Edition, History, KeyId, Place, PlaceState, StoredReport};
+use crate::model::{Key, Position};
+use crate::report::Attempts;
+
+/// Files that are copied or unpacked together get times this close, in no meaningful order.
+const FILE_TIME_BLUR: SignedDuration = SignedDuration::from_secs(1);
+
+static PLAIN_PASS: Attempts = Attempts::PLAIN_PASS;
+
+/// A history, with the order and the index that are derived from it.
+#[derive(Default)]
+pub struct Runs {
+    history: History,
+    /// Oldest first.
+    runs: Vec<Run>,
+    /// Each distinct layout's runs.
+    runs_by_layout: Vec<Vec<u32>>,
+    /// Each key's layouts, with its slot in them.
+    slots_by_key: Vec<Vec<(u32, u32)>>,
+    /// The places that hold a copy, with the place that counts for them.
+    copies: HashMap<Place, Place>,
+    window: usize,
+}
+
+pub struct Run {
+    pub place: Place,
+    pub report: Arc<StoredReport>,
+    pub time: Timestamp,
+    /// Known only for a run made here.
+    pub edition: Option<Edition>,
+    /// Whether its place holds it still, so that positions in it are good.
+    pub is_current: bool,
+}
+
+/// One execution of a test in one run.
+#[derive(Clone, Copy)]
+pub struct TestRun<'a> {
+    /// The run's number in the order of all runs.
+    pub number: u32,
+    pub run: &'a Run,
+    pub variant: Option<&'a str>,
+    pub file: Option<&'a str>,
+    pub has_namesake: bool,
+    pub attempts: &'a Attempts,
+    /// Its `<testcase>`, which is not kept for a plain pass.
+    pub at: Option<Position>,
+}
+
+impl Runs {
+    /// A test's evidence will be its last `window` runs.
+    pub fn new(history: History, window: usize) -> Self {
+        let mut runs = counted_sightings(&history);
+        put_in_order(&mut runs);
+        let copies = remove_copies(&mut runs);
+
+        let mut numbers: HashMap<*const Layout, usize> = HashMap::new();
+        let mut runs_by_layout: Vec<Vec<u32>> = Vec::new();
+        let mut slots_by_key = vec![Vec::new(); history.interner.key_count()];
+        for (number, run) in (0..).zip(&runs) {
+            let layout = *numbers.entry(Arc::as_ptr(&run.report.layout)).or_insert_with(|| {
+                for (at, slot) in (0..).zip(&run.report.layout.0) {
+                    slots_by_key[slot.key.index()].push((runs_by_layout.len() as u32, at));
+                }
+                runs_by_layout.push(Vec::new());
+                runs_by_layout.len() - 1
+            });
+            runs_by_layout[layout].push(number);
+        }
+        Self { history, runs, runs_by_layout, slots_by_key, copies, window }
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub fn all(&self) -> &[Run] {
+        &self.runs
+    }
+
+    pub fn key(&self, id: KeyId) -> &Key {
+        self.history.interner.key(id)
+    }
+
+    /// The keys that have evidence, in no meaningful order.
+    pub fn keys(&self) -> impl Iterator<Item = KeyId> {
+        self.history.interner.key_ids().filter(|id| !self.slots_by_key[id.index()].is_empty())
+    }
+
+    /// The only keys that can have a finding of their own.
+    pub fn keys_that_failed(&self) -> HashSet<KeyId> {
+        let reports = self.runs.iter().map(|run| &run.report);
+        reports
+            .flat_map(|report| {
+                (report.exceptions.iter())
+                    .filter(|exception| exception.attempts.outcome().has_failure())
+                    .map(|exception| report.layout.0[exception.slot as usize].key)
+            })
+            .collect()
+    }
+
+    /// The place whose report counts instead of the one at `place`.
+    pub fn original_of(&self, place: &Place) -> Option<&Place> {
+        self.copies.get(place)
+    }
+
+    /// A test's executions within the evidence window, oldest first.
+    pub fn of(&self, key: KeyId) -> Vec<TestRun<'_>> {
+        let mut found: Vec<(u32, u32)> = (self.slots_by_key[key.index()].iter())
+            .flat_map(|&(layout, slot)| {
+                self.runs_by_layout[layout as usize].iter().map(move |&run| (run, slot))
+            })
+            .collect();
+        found.sort_unstable();
+        let in_window = found.chunk_by(|a, b| a.0 == b.0).rev().take(self.window);
+        let start = found.len() - in_window.map(<[_]>::len).sum::<usize>();
+        found[start..].iter().map(|&(number, slot)| self.test_run(number, slot)).collect()
+    }
+
+    fn test_run(&self, number: u32, slot: u32) -> TestRun<'_> {
+        let run = &self.runs[number as usize];
+        let setting = self.history.interner.setting(run.report.layout.0[slot as usize]);
+        let exceptions = &run.report.exceptions;
+        let exception = exceptions.binary_search_by_key(&slot, |exception| exception.slot);
+        let exception = exception.ok().map(|at| &exceptions[at]);
+        TestRun {
+            number,
+            run,
+            variant: setting.variant.as_deref(),
+            file: setting.file.as_deref(),
+            has_namesake: setting.has_namesake,
+            attempts: exception.map_or(&PLAIN_PASS, |exception| &exception.attempts),
+            at: exception.map(|exception| exception.at),
+        }
+    }
+}
+
+fn counted_sightings(history: &History) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for (place, kept) in history.places.iter().filter(|(_, kept)| kept.state != PlaceState::Deleted)
+    {
+        // A report with a fresh time may just as well have been fetched from CI. Only a path that
+        // gets rewritten is taken for a runner's own.
+        let is_rewritten = kept.sightings.len() > 1;
+        runs.extend(kept.sightings.iter().enumerate().map(|(index, sighting)| Run {
+            place: place.clone(),
+            report: sighting.report.clone(),
+            time: sighting.time,
+            edition: sighting.edition.filter(|_| is_rewritten),
+            is_current: kept.state == PlaceState::Current && index + 1 == kept.sightings.len(),
+        }));
+    }
+    runs
+}
+
+/// By time, and by natural path order where times cannot tell. Sorting is stable, so the runs of
+/// one place stay in the order in which they were seen.
+fn put_in_order(runs: &mut [Run]) {
+    runs.sort_by_key(|run| run.time);
+    let is_blurred = |a: &Run, b: &Run| {
+        let by_file = a.report.started.is_none() && b.report.started.is_none();
+        a.time == b.time || (by_file && b.time.duration_since(a.time) <= FILE_TIME_BLUR)
+    };
+    for tied in runs.chunk_by_mut(is_blurred) {
+        tied.sort_by(|a, b| {
+            let [a_member, b_member] = [a, b].map(|run| run.place.member.as_deref().unwrap_or(""));
+            alphanumeric_sort::compare_str(&*a.place.file, &*b.place.file)
+                .then_with(|| alphanumeric_sort::compare_str(a_member, b_member))
+        });
+    }
+}
+
+/// Equal bytes without a time may well be two runs, so only a report with a time has copies.
+fn remove_copies(runs: &mut Vec<Run>) -> HashMap<Place, Place> {
+    let mut originals: HashMap<ContentHash, usize> = HashMap::new();
+    let mut copies = HashMap::new();
+    let mut kept: Vec<Run> = Vec::with_capacity(runs.len());
+    for run in runs.drain(..) {
+        let Some(&index) = originals.get(&run.report.hash) else {
+            if run.report.started.is_some() {
+                originals.insert(run.report.hash, kept.len());
+            }
+            kept.push(run);
+            continue;
+        };
+        let original = &mut kept[index];
+        original.edition = original.edition.or(run.edition);
+        if run.is_current && original.is_current {
+            copies.insert(run.place, original.place.clone());
+        } else if run.is_current {
+            (original.place, original.is_current) = (run.place, true);
+        }
+    }
+    *runs = kept;
+    copies
+}

@@ -1,0 +1,24 @@
+//! flakesight shows flaky tests, their evidence and quarantine errors, from a project's JUnit XML
+//! reports.
+//!
+//! Its public contract is the command line, its JSON and the language server. The library exists
+//! for the binary, and [`run`] is all that it offers. `docs/architecture.md` maps the modules.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod cli;
+mod disk;
+mod evidence;
+mod findings;
+mod history;
+mod locate;
+mod lsp;
+mod model;
+mod packet;
+mod register;
+mod report;
+mod source;
+mod workspace;
+
+pub use cli::run;

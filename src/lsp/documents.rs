@@ -1,0 +1,58 @@
+//! The text of the files that are open in the client, and its spelling of their URIs.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
+
+use super::convert;
+use crate::model::LineIndex;
+
+#[derive(Default)]
+pub struct Documents {
+    texts: HashMap<PathBuf, Arc<str>>,
+    /// Kept after a file is closed, so that its diagnostics do not move between spellings.
+    uris: HashMap<PathBuf, Url>,
+}
+
+impl Documents {
+    pub fn open(&mut self, path: &Path, uri: Url, text: &str) -> Arc<str> {
+        self.uris.insert(path.to_owned(), uri);
+        self.texts.insert(path.to_owned(), text.into());
+        self.texts[path].clone()
+    }
+
+    /// The new text, if the file is open.
+    pub fn change(
+        &mut self,
+        path: &Path,
+        changes: Vec<TextDocumentContentChangeEvent>,
+    ) -> Option<Arc<str>> {
+        let stored = self.texts.get_mut(path)?;
+        let mut text = stored.to_string();
+        for change in changes {
+            let span = change.range.map_or(0..text.len(), |range| {
+                let lines = LineIndex::new(&text);
+                let [start, end] =
+                    [range.start, range.end].map(|at| lines.offset(convert::position(at)));
+                start.min(end)..start.max(end)
+            });
+            text.replace_range(span, &change.text);
+        }
+        *stored = text.into();
+        Some(stored.clone())
+    }
+
+    pub fn close(&mut self, path: &Path) {
+        self.texts.remove(path);
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&Path, &Arc<str>)> {
+        self.texts.iter().map(|(path, text)| (path.as_path(), text))
+    }
+
+    pub fn uri_of(&self, path: &Path) -> Option<&Url> {
+        self.uris.get(path)
+    }
+}

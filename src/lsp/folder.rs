@@ -1,0 +1,138 @@
+//! One workspace folder: its workspace, its watcher, and its scans, one at a time.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use jiff::civil::Date;
+use serde_json::{Map, Value};
+use tokio::sync::watch;
+use tower_lsp::lsp_types::Url;
+
+use super::outbox::{Outbox, Outgoing};
+use super::session::Event;
+use crate::disk::{Root, Watcher};
+use crate::findings::{Finding, Snapshot};
+use crate::model::FilePath;
+use crate::workspace::{self, Scan, Workspace};
+
+const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(300);
+
+/// Never used again, so that a late scan of a removed folder is not taken for a new folder's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct FolderId(pub u64);
+
+pub struct Folder {
+    pub id: FolderId,
+    /// The root as the client spells it, which may be through a link.
+    spelled: PathBuf,
+    workspace: Workspace,
+    watcher: Watcher,
+    is_scanning: bool,
+    needs_scan: bool,
+    needs_watches: bool,
+    /// The findings, and the snapshot that they were made from.
+    findings: Option<(Arc<Snapshot>, Vec<Finding>)>,
+}
+
+impl Folder {
+    pub fn open(
+        id: FolderId,
+        spelled: PathBuf,
+        overrides: Map<String, Value>,
+        events: Sender<Event>,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            id,
+            workspace: Workspace::new(Root::open(&spelled)?, overrides),
+            spelled,
+            watcher: Watcher::start(move || drop(events.send(Event::DiskChanged(Some(id))))),
+            is_scanning: false,
+            needs_scan: true,
+            needs_watches: false,
+            findings: None,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.workspace.root().path()
+    }
+
+    pub fn name_of(&self, path: &Path) -> FilePath {
+        self.workspace.root().name_of(path)
+    }
+
+    /// A file's real path, and its URI under the client's spelling of the root.
+    pub fn locate(&self, name: &str) -> (PathBuf, Option<Url>) {
+        let spelled: PathBuf = self.spelled.join(name).components().collect();
+        (self.workspace.root().join(name), Url::from_file_path(spelled).ok())
+    }
+
+    pub fn apply(&mut self, event: workspace::Event) {
+        self.workspace.apply(event);
+    }
+
+    pub fn rescan(&mut self) {
+        self.needs_scan = true;
+    }
+
+    /// A scan that panicked gives nothing, and the earlier one stands.
+    pub fn scanned(&mut self, scan: Option<Box<Scan>>) {
+        (self.is_scanning, self.needs_watches) = (false, true);
+        if let Some(scan) = scan {
+            self.workspace.apply(workspace::Event::Scanned(scan));
+        }
+    }
+
+    pub fn snapshot(&mut self, today: Date) -> Arc<Snapshot> {
+        self.workspace.snapshot(today)
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        self.findings.as_ref().map_or(&[], |(_, findings)| findings)
+    }
+
+    /// Brings the findings and the watches up to date.
+    pub fn refresh(&mut self, today: Date) {
+        let snapshot = self.workspace.snapshot(today);
+        if self.findings.as_ref().is_none_or(|(from, _)| !Arc::ptr_eq(from, &snapshot)) {
+            self.findings = Some((snapshot.clone(), snapshot.findings()));
+        }
+        if std::mem::take(&mut self.needs_watches) {
+            self.watcher.watch(self.workspace.interest(self.findings()));
+        }
+    }
+
+    /// Progress goes to `outbox`, if there is one.
+    pub fn scan_if_needed(&mut self, events: &Sender<Event>, outbox: Option<&Outbox>) {
+        if self.is_scanning || !std::mem::take(&mut self.needs_scan) {
+            return;
+        }
+        self.is_scanning = true;
+        let (id, job, events, outbox) =
+            (self.id, self.workspace.scan_job(), events.clone(), outbox.cloned());
+        std::thread::spawn(move || {
+            let (started, percentage) = (Instant::now(), OnceLock::new());
+            let progress = |done: usize, total: usize| {
+                let Some(outbox) =
+                    outbox.as_ref().filter(|_| started.elapsed() > SHOW_PROGRESS_AFTER)
+                else {
+                    return;
+                };
+                let percentage: &watch::Sender<u32> = percentage.get_or_init(|| {
+                    let (sender, receiver) = watch::channel(0);
+                    outbox.send(Outgoing::Progress(receiver));
+                    sender
+                });
+                let now = (done * 100 / total) as u32;
+                percentage
+                    .send_if_modified(|shown| std::mem::replace(shown, now.max(*shown)) < now);
+            };
+            let scan = catch_unwind(AssertUnwindSafe(|| Box::new(job.run(&progress))));
+            drop(events.send(Event::Scanned(id, scan.ok())));
+        });
+    }
+}

@@ -1,0 +1,95 @@
+//! The protocol's entry points. Each puts its event on the channel before any `await`, which keeps
+//! the order in which the client sent them.
+
+use std::sync::mpsc::Sender;
+
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::{
+    DidChangeConfigurationParams, DidChangeTextDocumentParams, DidChangeWatchedFilesParams,
+    DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
+    DidSaveTextDocumentParams, Hover, HoverParams, InitializeParams, InitializeResult,
+    InitializedParams, ServerInfo,
+};
+use tower_lsp::{LanguageServer, async_trait};
+
+use super::frames::Incoming;
+use super::session::Event;
+use super::{capabilities, lifetime};
+
+pub struct Handlers {
+    events: Sender<Event>,
+    incoming: UnboundedSender<Incoming>,
+}
+
+impl Handlers {
+    pub fn new(events: Sender<Event>, incoming: UnboundedSender<Incoming>) -> Self {
+        Self { events, incoming }
+    }
+
+    fn send(&self, event: Event) {
+        // The session outlives the connection.
+        drop(self.events.send(event));
+    }
+}
+
+#[async_trait]
+impl LanguageServer for Handlers {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        if let Some(client) = params.process_id {
+            let incoming = self.incoming.clone();
+            lifetime::on_process_end(client, move || drop(incoming.send(Incoming::Exit)));
+        }
+        self.send(Event::Initialize(Box::new(params)));
+        let info = ServerInfo {
+            name: "flakesight".to_owned(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+        };
+        Ok(InitializeResult { capabilities: capabilities::of_server(), server_info: Some(info) })
+    }
+
+    async fn initialized(&self, _: InitializedParams) {
+        self.send(Event::Initialized);
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        self.send(Event::Shutdown);
+        Ok(())
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        self.send(Event::Opened(params.text_document.uri, params.text_document.text));
+    }
+
+    async fn did_change(&self, params: DidChangeTextDocumentParams) {
+        self.send(Event::Changed(params.text_document.uri, params.content_changes));
+    }
+
+    async fn did_save(&self, _: DidSaveTextDocumentParams) {
+        self.send(Event::DiskChanged(None));
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        self.send(Event::Closed(params.text_document.uri));
+    }
+
+    async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
+        self.send(Event::DiskChanged(None));
+    }
+
+    async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
+        self.send(Event::SettingsPushed(params.settings));
+    }
+
+    async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
+        self.send(Event::FoldersChanged(params.event));
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        let (reply, answer) = oneshot::channel();
+        let place = params.text_document_position_params;
+        self.send(Event::Hover(place.text_document.uri, place.position, reply));
+        Ok(answer.await.ok().flatten())
+    }
+}

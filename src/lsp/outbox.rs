@@ -1,0 +1,105 @@
+//! Sends the session's messages to the client, in order.
+//!
+//! A request waits for its answer in a task of its own that is never cancelled: tower-lsp panics
+//! if the answer finds nobody waiting, and a client that never answers must hold up nothing.
+
+use std::sync::mpsc::Sender;
+
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::watch;
+use tower_lsp::Client;
+use tower_lsp::lsp_types::notification::Progress;
+use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
+use tower_lsp::lsp_types::{
+    ConfigurationItem, Diagnostic, MessageType, NumberOrString, ProgressParams,
+    ProgressParamsValue, Url, WorkDoneProgress, WorkDoneProgressBegin,
+    WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport,
+};
+
+use super::session::Event;
+
+#[derive(Clone)]
+pub struct Outbox(UnboundedSender<Outgoing>);
+
+pub enum Outgoing {
+    Diagnostics(Url, Vec<Diagnostic>),
+    /// Shown to the user.
+    Warning(String),
+    Log(String),
+    AskForSettings,
+    /// A long scan's percentage. The scan has ended when the sender is dropped.
+    Progress(watch::Receiver<u32>),
+}
+
+impl Outbox {
+    pub fn send(&self, message: Outgoing) {
+        // The other end goes only with the process.
+        drop(self.0.send(message));
+    }
+}
+
+pub fn start(client: Client, events: Sender<Event>) -> Outbox {
+    let (sender, mut messages) = unbounded_channel();
+    tokio::spawn(async move {
+        let mut scans = 0_u64;
+        while let Some(message) = messages.recv().await {
+            match message {
+                Outgoing::Diagnostics(uri, diagnostics) => {
+                    client.publish_diagnostics(uri, diagnostics, None).await
+                }
+                Outgoing::Warning(text) => {
+                    client.show_message(MessageType::WARNING, format!("flakesight: {text}")).await
+                }
+                Outgoing::Log(text) => client.log_message(MessageType::WARNING, text).await,
+                Outgoing::AskForSettings => {
+                    drop(tokio::spawn(ask_for_settings(client.clone(), events.clone())))
+                }
+                Outgoing::Progress(percentage) => {
+                    scans += 1;
+                    let token = NumberOrString::String(format!("flakesight/scan/{scans}"));
+                    tokio::spawn(show_progress(client.clone(), token, percentage));
+                }
+            }
+        }
+    });
+    Outbox(sender)
+}
+
+async fn ask_for_settings(client: Client, events: Sender<Event>) {
+    let item = ConfigurationItem { scope_uri: None, section: Some("flakesight".to_owned()) };
+    if let Some(settings) =
+        client.configuration(vec![item]).await.ok().and_then(|mut answers| answers.pop())
+    {
+        drop(events.send(Event::SettingsPulled(settings)));
+    }
+}
+
+async fn show_progress(
+    client: Client,
+    token: NumberOrString,
+    mut percentage: watch::Receiver<u32>,
+) {
+    let create = WorkDoneProgressCreateParams { token: token.clone() };
+    if client.send_request::<WorkDoneProgressCreate>(create).await.is_err() {
+        return;
+    }
+    let tell = |progress| {
+        client.send_notification::<Progress>(ProgressParams {
+            token: token.clone(),
+            value: ProgressParamsValue::WorkDone(progress),
+        })
+    };
+    let title = "Reading test reports".to_owned();
+    tell(WorkDoneProgress::Begin(WorkDoneProgressBegin {
+        title,
+        percentage: Some(0),
+        ..Default::default()
+    }))
+    .await;
+    while percentage.changed().await.is_ok() {
+        let percentage = Some(*percentage.borrow_and_update());
+        tell(WorkDoneProgress::Report(WorkDoneProgressReport { percentage, ..Default::default() }))
+            .await;
+    }
+    tell(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
+}

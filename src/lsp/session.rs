@@ -1,0 +1,283 @@
+//! The one loop that changes the server's state, one event at a time.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+use tokio::sync::oneshot;
+use tower_lsp::lsp_types::{
+    Hover, InitializeParams, Position, TextDocumentContentChangeEvent, Url,
+    WorkspaceFoldersChangeEvent,
+};
+
+use super::capabilities::Features;
+use super::convert;
+use super::documents::Documents;
+use super::folder::{Folder, FolderId};
+use super::outbox::{Outbox, Outgoing};
+use super::publisher::{Diagnostics, Publisher};
+use super::settings::EditorSettings;
+use crate::disk::{Root, real_path};
+use crate::model::Code;
+use crate::workspace::{self, Scan, today};
+
+/// An endless stream of events must not keep their results from being published.
+const LONGEST_BURST: usize = 1000;
+
+pub enum Event {
+    Initialize(Box<InitializeParams>),
+    Initialized,
+    Shutdown,
+    Opened(Url, String),
+    Changed(Url, Vec<TextDocumentContentChangeEvent>),
+    Closed(Url),
+    Hover(Url, Position, oneshot::Sender<Option<Hover>>),
+    FoldersChanged(WorkspaceFoldersChangeEvent),
+    SettingsPushed(Value),
+    SettingsPulled(Value),
+    /// In one folder, or in any.
+    DiskChanged(Option<FolderId>),
+    Scanned(FolderId, Option<Box<Scan>>),
+}
+
+struct Session {
+    events: Sender<Event>,
+    outbox: Outbox,
+    features: Features,
+    settings: EditorSettings,
+    /// The roots to open once the client is ready for diagnostics.
+    initial_roots: Vec<PathBuf>,
+    /// Whether the client named no folder, so that each file brings its own.
+    is_rootless: bool,
+    folders: Vec<Folder>,
+    folders_opened: u64,
+    documents: Documents,
+    publisher: Publisher,
+}
+
+pub fn start(
+    inbox: Receiver<Event>,
+    events: Sender<Event>,
+    outbox: Outbox,
+    root: Option<PathBuf>,
+    flags: Map<String, Value>,
+) {
+    let session = Session {
+        events,
+        outbox,
+        features: Features::default(),
+        settings: EditorSettings::new(flags),
+        initial_roots: root.into_iter().collect(),
+        is_rootless: false,
+        folders: Vec::new(),
+        folders_opened: 0,
+        documents: Documents::default(),
+        publisher: Publisher::default(),
+    };
+    std::thread::spawn(move || session.run(&inbox));
+}
+
+impl Session {
+    fn run(mut self, inbox: &Receiver<Event>) {
+        loop {
+            // Entries expire at midnight UTC, with no event to say so.
+            let until_midnight = 86_400 - Timestamp::now().as_second().rem_euclid(86_400) as u64;
+            let first = match inbox.recv_timeout(Duration::from_secs(until_midnight)) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                received => received.ok(),
+            };
+            for event in first.into_iter().chain(inbox.try_iter().take(LONGEST_BURST)) {
+                if matches!(event, Event::Shutdown) {
+                    return;
+                }
+                self.guarded(|session| session.handle(event));
+            }
+            self.guarded(Self::settle);
+        }
+    }
+
+    /// A fault of ours costs one answer, not the session. The panic has been logged.
+    fn guarded(&mut self, step: impl FnOnce(&mut Self)) {
+        drop(catch_unwind(AssertUnwindSafe(|| step(self))));
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Initialize(params) => self.initialize(*params),
+            Event::Initialized => {
+                self.configure();
+                std::mem::take(&mut self.initial_roots)
+                    .into_iter()
+                    .for_each(|root| self.add_folder(root));
+                self.ask_for_settings();
+            }
+            Event::Shutdown => {}
+            Event::Opened(uri, text) => self.open(uri, &text),
+            Event::Changed(uri, changes) => {
+                let Some(path) = convert::path_of(&uri) else { return };
+                if let Some(text) = self.documents.change(&path, changes) {
+                    self.edited(&path, &text);
+                }
+            }
+            Event::Closed(uri) => self.close(&uri),
+            Event::Hover(uri, position, reply) => drop(reply.send(self.hover(&uri, position))),
+            Event::FoldersChanged(WorkspaceFoldersChangeEvent { added, removed }) => {
+                let removed: Vec<PathBuf> =
+                    removed.iter().filter_map(|folder| convert::path_of(&folder.uri)).collect();
+                self.folders.retain(|folder| !removed.iter().any(|root| root == folder.root()));
+                added
+                    .iter()
+                    .filter_map(|folder| convert::spelled_path(&folder.uri))
+                    .for_each(|root| self.add_folder(root));
+            }
+            // Clients that can be asked often push nothing but the news of a change.
+            Event::SettingsPushed(Value::Null) if self.features.configuration => {
+                self.ask_for_settings()
+            }
+            Event::SettingsPushed(settings) | Event::SettingsPulled(settings) => {
+                if self.settings.update(&settings) {
+                    self.configure();
+                }
+            }
+            Event::DiskChanged(id) => {
+                self.folders
+                    .iter_mut()
+                    .filter(|folder| id.is_none_or(|id| id == folder.id))
+                    .for_each(Folder::rescan);
+            }
+            Event::Scanned(id, scan) => {
+                if let Some(folder) = self.folders.iter_mut().find(|folder| folder.id == id) {
+                    folder.scanned(scan);
+                }
+            }
+        }
+    }
+
+    /// After a burst of events: starts the scans that are due, and publishes what has changed.
+    fn settle(&mut self) {
+        for folder in &mut self.folders {
+            folder.scan_if_needed(&self.events, self.features.progress.then_some(&self.outbox));
+            folder.refresh(today());
+        }
+        let mut current = Diagnostics::new();
+        // Where one folder lies in another, the inner one speaks for a place that both know.
+        for folder in &self.folders {
+            let uri_of = |name: &str| {
+                let (path, uri) = folder.locate(name);
+                self.documents.uri_of(&path).cloned().or(uri)
+            };
+            for in_file in folder.findings().chunk_by(|a, b| a.location.path == b.location.path) {
+                let Some(uri) = uri_of(&in_file[0].location.path) else { continue };
+                let list = current.entry(uri).or_default();
+                let known: Vec<_> = list.iter().map(|diagnostic| diagnostic.range).collect();
+                let diagnostics = in_file
+                    .iter()
+                    .map(|finding| convert::diagnostic(finding, self.features, uri_of));
+                list.extend(diagnostics.filter(|diagnostic| !known.contains(&diagnostic.range)));
+            }
+        }
+        self.publisher.publish(current, &self.outbox);
+    }
+
+    fn initialize(&mut self, params: InitializeParams) {
+        self.features = Features::of(&params.capabilities);
+        self.settings.set_options(&params.initialization_options.unwrap_or_default());
+        let mut uris: Vec<Url> =
+            params.workspace_folders.into_iter().flatten().map(|folder| folder.uri).collect();
+        if uris.is_empty() {
+            uris.extend(params.root_uri);
+        }
+        if !uris.is_empty() {
+            self.initial_roots = uris.iter().filter_map(convert::spelled_path).collect();
+        }
+        self.is_rootless = self.initial_roots.is_empty();
+    }
+
+    fn add_folder(&mut self, root: PathBuf) {
+        let real = real_path(&root);
+        if self.folders.iter().any(|folder| folder.root() == real) {
+            return;
+        }
+        self.folders_opened += 1;
+        match Folder::open(
+            FolderId(self.folders_opened),
+            root,
+            self.settings.merged(),
+            self.events.clone(),
+        ) {
+            Ok(mut folder) => {
+                for (path, text) in self.documents.all() {
+                    folder.apply(workspace::Event::Edited(folder.name_of(path), text.clone()));
+                }
+                self.folders.push(folder);
+                self.folders
+                    .sort_by_key(|folder| std::cmp::Reverse(folder.root().components().count()));
+            }
+            Err(error) => self
+                .outbox
+                .send(Outgoing::Warning(format!("cannot open {}: {error}", real.display()))),
+        }
+    }
+
+    fn open(&mut self, uri: Url, text: &str) {
+        let Some(path) = convert::path_of(&uri) else { return };
+        if self.is_rootless && !self.folders.iter().any(|folder| path.starts_with(folder.root())) {
+            // Without a mark of a project, a file in the home folder would have all of it searched.
+            if let Some(root) = path.parent().and_then(Root::marked_above) {
+                self.add_folder(root);
+            }
+        }
+        let text = self.documents.open(&path, uri, text);
+        self.edited(&path, &text);
+        // Not every folder with sources is watched.
+        self.folders
+            .iter_mut()
+            .filter(|folder| path.starts_with(folder.root()))
+            .for_each(Folder::rescan);
+    }
+
+    /// Every folder is told, since a register may lie outside its workspace.
+    fn edited(&mut self, path: &Path, text: &Arc<str>) {
+        for folder in &mut self.folders {
+            folder.apply(workspace::Event::Edited(folder.name_of(path), text.clone()));
+        }
+    }
+
+    fn close(&mut self, uri: &Url) {
+        let Some(path) = convert::path_of(uri) else { return };
+        self.documents.close(&path);
+        for folder in &mut self.folders {
+            folder.apply(workspace::Event::Closed(folder.name_of(&path)));
+        }
+    }
+
+    fn hover(&mut self, uri: &Url, position: Position) -> Option<Hover> {
+        let (path, position) = (convert::path_of(uri)?, convert::position(position));
+        let (card, range) = (self.folders.iter_mut()).find_map(|folder| {
+            folder.snapshot(today()).hover(&folder.name_of(&path), position, Timestamp::now())
+        })?;
+        Some(convert::hover(&card, range, self.features))
+    }
+
+    fn ask_for_settings(&self) {
+        if self.features.configuration {
+            self.outbox.send(Outgoing::AskForSettings);
+        }
+    }
+
+    fn configure(&mut self) {
+        for (code, message) in self.settings.problems() {
+            // A client keeps settings of its own under the same name.
+            let tell = if code == Code::UnknownSetting { Outgoing::Log } else { Outgoing::Warning };
+            self.outbox.send(tell(format!("in the editor's settings, {message}")));
+        }
+        for folder in &mut self.folders {
+            folder.apply(workspace::Event::Configured(self.settings.merged()));
+            folder.rescan();
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The diagnostic codes, which are a public contract, and how grave each is by default.
+
+use serde::Serialize;
+
+/// Ordered from the gravest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Information,
+    Hint,
+}
+
+impl Severity {
+    pub const ALL: [Self; 4] = [Self::Error, Self::Warning, Self::Information, Self::Hint];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Information => "information",
+            Self::Hint => "hint",
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($code:ident = $name:literal, $severity:ident;)*) => {
+        /// What a finding is about. Of two equally grave findings on a test, the earlier code leads.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Code { $($code),* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$code),*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$code => $name),* }
+            }
+
+            pub fn default_severity(self) -> Severity {
+                match self { $(Self::$code => Severity::$severity),* }
+            }
+        }
+    };
+}
+
+codes! {
+    Broken = "broken", Warning;
+    Flaky = "flaky", Warning;
+    Suspect = "suspect", Information;
+    DuplicateName = "duplicate-name", Information;
+    NeedsReview = "needs-review", Hint;
+    Quarantined = "quarantined", Hint;
+
+    ReportRefused = "report-refused", Warning;
+    SuiteError = "suite-error", Information;
+    NoReports = "no-reports", Information;
+    BadSetting = "bad-setting", Error;
+    UnknownSetting = "unknown-setting", Warning;
+
+    InputUnreadable = "input-unreadable", Error;
+    InputOutsideRoot = "input-outside-root", Error;
+    InputNotUtf8 = "input-not-utf8", Error;
+    InputMalformed = "input-malformed", Error;
+    DuplicateKey = "duplicate-key", Error;
+    LimitExceeded = "limit-exceeded", Error;
+    InvalidRecord = "invalid-record", Error;
+    ExportIncomplete = "export-incomplete", Error;
+    DuplicateIdentity = "duplicate-identity", Error;
+    OutcomeMissing = "outcome-missing", Error;
+    QuarantineExpired = "quarantine-expired", Error;
+    UnquarantinedFailure = "unquarantined-failure", Error;
+    QuarantineRecovered = "quarantine-recovered", Information;
+    QuarantineExpiring = "quarantine-expiring", Warning;
+    UnknownTest = "unknown-test", Warning;
+    QuarantineHidesBreakage = "quarantine-hides-breakage", Warning;
+}

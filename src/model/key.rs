@@ -1,0 +1,65 @@
+//! How a report names a test, and what one attempt at it came to.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+/// A test as a report names it. Two keys are one only if all three parts are equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct Key {
+    /// The names of the enclosing suites, outermost first, joined by ` / `.
+    pub suite: Arc<str>,
+    pub classname: Arc<str>,
+    pub name: Box<str>,
+}
+
+impl Key {
+    /// The name that people and the register use, beside the suite.
+    pub fn test_id(&self) -> String {
+        let adds_nothing = self.classname.is_empty()
+            || self.classname == self.suite
+            || *self.classname == *self.name;
+        if adds_nothing {
+            self.name.to_string()
+        } else {
+            format!("{}::{}", self.classname, self.name)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    Error,
+    Skip,
+}
+
+impl Status {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Fail | Self::Error)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Error => "error",
+            Self::Skip => "skip",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_id_leaves_out_a_classname_that_adds_nothing() {
+        assert_eq!(Key::new("pytest", "tests.cart", "total").test_id(), "tests.cart::total");
+        assert_eq!(Key::new("pytest", "", "total").test_id(), "total");
+        assert_eq!(Key::new("a.test.ts", "a.test.ts", "total").test_id(), "total");
+        assert_eq!(Key::new("Cart", "Cart total", "Cart total").test_id(), "Cart total");
+    }
+}

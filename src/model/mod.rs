@@ -1,0 +1,20 @@
+//! The words that every other module shares: keys, positions, codes and settings.
+
+mod code;
+mod key;
+mod position;
+pub mod safe;
+mod settings;
+mod settings_file;
+#[cfg(test)]
+pub mod testing;
+pub mod words;
+
+pub use code::{Code, Severity};
+pub use key::{Key, Status};
+pub use position::{LineIndex, Position, Range, Span};
+pub use settings::{Origin, Settings};
+pub use settings_file::{SETTINGS_FILE, SettingsProblem, apply_settings_file};
+
+/// A file's path with `/` between its parts: relative to the workspace, or absolute if outside it.
+pub type FilePath = std::sync::Arc<str>;

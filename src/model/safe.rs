@@ -1,0 +1,72 @@
+//! Keeps text from reports and registers as text, wherever it is shown.
+
+use super::words::shorten;
+
+/// `text` on one line, with nothing that a terminal would obey or that would reorder the line.
+pub fn line(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}' => shown.push(' '),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => shown.push('\u{fffd}'),
+            _ if character.is_control() => shown.push('\u{fffd}'),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// A value that a message repeats to its author, in quotes and of a bounded length.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", line(&shorten(text, 120)))
+}
+
+/// Indented JSON and a line end. JSON allows some characters raw that a terminal would obey.
+pub fn json(value: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("our types have only text as keys");
+    let mut escaped = String::with_capacity(json.len() + 1);
+    for character in json.chars().chain(['\n']) {
+        match character {
+            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(character)),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// `text` as a Markdown code span, the only place where no renderer makes a link of a bare URL,
+/// a mention of an `@name` or an element of a tag.
+pub fn markdown_code(text: &str) -> String {
+    let text = line(text);
+    if text.trim().is_empty() {
+        return "*(empty)*".to_owned();
+    }
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run + 1);
+    let edges = ['`', ' '];
+    let pad = if text.starts_with(edges) || text.ends_with(edges) { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// As [`markdown_code`], for a table cell, which a bare `|` would end even inside the span.
+pub fn markdown_cell(text: &str) -> String {
+    // Renderers disagree on whether `\\|` ends a cell, so a backslash never touches the bar.
+    markdown_code(&text.replace("\\|", "\\\u{200b}|")).replace('|', "\\|")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_has_no_control_characters() {
+        assert_eq!(line("a\u{1b}[2J\nb\u{9b}\u{202e}"), "a\u{fffd}[2J b\u{fffd}\u{fffd}");
+    }
+
+    #[test]
+    fn no_text_can_close_its_code_span() {
+        assert_eq!(markdown_code("[x](command:y)"), "`[x](command:y)`");
+        assert_eq!(markdown_code("a `` b\n\n# c`"), "``` a `` b  # c` ```");
+        assert_eq!(markdown_cell("a | b"), "`a \\| b`");
+    }
+}

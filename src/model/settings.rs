@@ -1,0 +1,216 @@
+//! The settings, and the one set of rules for them, whoever gives them.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::safe::quoted;
+use super::words::suggestion;
+use super::{Code, Severity};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// Files, folders or globs. If there are none, reports are looked for in the usual places.
+    pub reports: Vec<String>,
+    /// Whether `reports` came from the user, so that they may lead out of the workspace.
+    pub reports_origin: Origin,
+    pub register: Option<String>,
+    pub register_origin: Origin,
+    /// Whether an overwritten report stays as an earlier run.
+    pub history: bool,
+    /// Whether to look for changes on a timer, for drives that send no events.
+    pub poll: bool,
+    /// How many of a test's latest runs are its evidence.
+    pub window: usize,
+    /// How many days before its end an entry is `quarantine-expiring`.
+    pub expiring: usize,
+    /// `None` turns a code off.
+    severities: BTreeMap<Code, Option<Severity>>,
+}
+
+/// Who gave a setting. Anyone can write a workspace's files, so their paths stay inside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Workspace,
+    User,
+}
+
+/// A setting that was not applied.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Rejected {
+    /// The keys and list indexes that lead to it.
+    pub path: Vec<String>,
+    pub code: Code,
+    pub message: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            reports: Vec::new(),
+            reports_origin: Origin::Workspace,
+            register: None,
+            register_origin: Origin::Workspace,
+            history: true,
+            poll: false,
+            window: 500,
+            expiring: 7,
+            severities: BTreeMap::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// The severity to show a finding with, if any. `usual` holds unless the code is configured.
+    pub fn severity(&self, code: Code, usual: Severity) -> Option<Severity> {
+        self.severities.get(&code).copied().unwrap_or(Some(usual))
+    }
+
+    /// Takes every good setting of `given`, and returns the others.
+    pub fn apply(&mut self, given: &Map<String, Value>, origin: Origin) -> Vec<Rejected> {
+        const KEYS: &[&str] = &["reports", "register", "history", "poll", "thresholds", "severity"];
+        let mut rejected = Rejections::default();
+        for (key, value) in present(given) {
+            match key {
+                "reports" => self.set_reports(value, origin, &mut rejected),
+                // Editors send an empty string for a path that was never set.
+                "register" if value == "" && origin == Origin::User => {}
+                "register" => {
+                    if let Some(path) = rejected.check(&[key], path(value, origin)) {
+                        (self.register, self.register_origin) = (Some(path), origin);
+                    }
+                }
+                "history" => rejected.set(&mut self.history, &[key], switch(value)),
+                "poll" => rejected.set(&mut self.poll, &[key], switch(value)),
+                "thresholds" => self.set_thresholds(value, &mut rejected),
+                "severity" => self.set_severities(value, &mut rejected),
+                _ => rejected.unknown(&[key], "a setting", KEYS),
+            }
+        }
+        rejected.0
+    }
+
+    fn set_reports(&mut self, value: &Value, origin: Origin, rejected: &mut Rejections) {
+        let places: Vec<String> = match value.as_array() {
+            Some(items) => (items.iter().enumerate())
+                .filter_map(|(at, item)| {
+                    rejected.check(&["reports", &at.to_string()], place(item, origin))
+                })
+                .collect(),
+            None => rejected.check(&["reports"], place(value, origin)).into_iter().collect(),
+        };
+        if !places.is_empty() {
+            (self.reports, self.reports_origin) = (places, origin);
+        }
+    }
+
+    fn set_thresholds(&mut self, value: &Value, rejected: &mut Rejections) {
+        let Some(table) = rejected.check(&["thresholds"], table(value)) else { return };
+        for (key, value) in present(table) {
+            let at = ["thresholds", key];
+            match key {
+                "window" => rejected.set(&mut self.window, &at, number(value, 2, 100_000)),
+                "expiring" => rejected.set(&mut self.expiring, &at, number(value, 0, 365)),
+                _ => rejected.unknown(&at, "a threshold", &["window", "expiring"]),
+            }
+        }
+    }
+
+    fn set_severities(&mut self, value: &Value, rejected: &mut Rejections) {
+        let Some(table) = rejected.check(&["severity"], table(value)) else { return };
+        for (key, value) in present(table) {
+            let at = ["severity", key];
+            let Some(&code) = Code::ALL.iter().find(|code| code.as_str() == key) else {
+                let known: Vec<&str> = Code::ALL.iter().map(|code| code.as_str()).collect();
+                rejected.unknown(&at, "a diagnostic code", &known);
+                continue;
+            };
+            if let Some(severity) = rejected.check(&at, severity(value)) {
+                self.severities.insert(code, severity);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Rejections(Vec<Rejected>);
+
+impl Rejections {
+    fn check<T>(&mut self, path: &[&str], value: Result<T, String>) -> Option<T> {
+        let name: Vec<&str> =
+            path.iter().copied().filter(|part| part.parse::<usize>().is_err()).collect();
+        let message = |why| format!("{} {why}", name.join("."));
+        value.map_err(|why| self.push(path, Code::BadSetting, message(why))).ok()
+    }
+
+    fn set<T>(&mut self, setting: &mut T, path: &[&str], value: Result<T, String>) {
+        if let Some(value) = self.check(path, value) {
+            *setting = value;
+        }
+    }
+
+    fn unknown(&mut self, path: &[&str], what: &str, known: &[&str]) {
+        let key = path.last().copied().unwrap_or_default();
+        let message = format!("{} is not {what}{}", quoted(key), suggestion(key, known));
+        self.push(path, Code::UnknownSetting, message);
+    }
+
+    fn push(&mut self, path: &[&str], code: Code, message: String) {
+        let path = path.iter().map(|part| (*part).to_owned()).collect();
+        self.0.push(Rejected { path, code, message });
+    }
+}
+
+/// Editors send `null` for a setting that was never given.
+fn present(table: &Map<String, Value>) -> impl Iterator<Item = (&str, &Value)> {
+    table.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.as_str(), value))
+}
+
+fn table(value: &Value) -> Result<&Map<String, Value>, String> {
+    value.as_object().ok_or_else(|| "must be a table of names and values".to_owned())
+}
+
+fn switch(value: &Value) -> Result<bool, String> {
+    value.as_bool().ok_or_else(|| "must be true or false".to_owned())
+}
+
+fn number(value: &Value, least: u64, most: u64) -> Result<usize, String> {
+    match value.as_u64() {
+        Some(number) if (least..=most).contains(&number) => Ok(number as usize),
+        _ => Err(format!("must be a whole number from {least} to {most}")),
+    }
+}
+
+fn severity(value: &Value) -> Result<Option<Severity>, String> {
+    match Severity::ALL.into_iter().find(|severity| value == severity.as_str()) {
+        Some(severity) => Ok(Some(severity)),
+        None if value == "off" => Ok(None),
+        None => Err(r#"must be "error", "warning", "information", "hint" or "off""#.to_owned()),
+    }
+}
+
+fn place(value: &Value, origin: Origin) -> Result<String, String> {
+    let place = path(value, origin)?;
+    match globset::Glob::new(&place) {
+        Ok(_) => Ok(place),
+        Err(error) => Err(format!("has {}, which is no glob: {}", quoted(&place), error.kind())),
+    }
+}
+
+fn path(value: &Value, origin: Origin) -> Result<String, String> {
+    let Some(given) = value.as_str().filter(|path| !path.is_empty()) else {
+        return Err("must be a path, in quotes".to_owned());
+    };
+    let path = given.replace('\\', "/");
+    let leaves = path.starts_with(['/', '~'])
+        || path.as_bytes().get(1) == Some(&b':')
+        || path.split('/').any(|part| part == "..");
+    if leaves && origin == Origin::Workspace {
+        return Err(format!(
+            "has {}, which may lead out of the workspace; use a relative path without \"..\", \
+             or give this one as a flag or an editor setting",
+            quoted(given)
+        ));
+    }
+    Ok(path)
+}

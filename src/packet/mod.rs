@@ -1,0 +1,139 @@
+//! The evidence packet: what some reports show, and nothing else.
+//!
+//! It knows no history, clock, folder or machine, so equal input gives equal bytes.
+
+mod json;
+mod markdown;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::evidence::{Classification, Counts, SignatureCount, count_signatures};
+use crate::model::Key;
+use crate::report::{Attempt, Execution, Outcome, Report};
+
+pub struct Input {
+    pub file_name: String,
+    /// Of the report's bytes, after unpacking.
+    pub sha256: String,
+    pub report: Report,
+}
+
+pub struct Packet<'a> {
+    reports: Vec<Labelled<'a>>,
+    /// In the order of their keys.
+    tests: Vec<Test<'a>>,
+}
+
+struct Labelled<'a> {
+    label: Arc<str>,
+    input: &'a Input,
+}
+
+struct Test<'a> {
+    key: &'a Key,
+    /// With their reports' labels, in input order.
+    executions: Vec<(Arc<str>, &'a Execution)>,
+    counts: Counts,
+    signatures: Vec<SignatureCount<'a>>,
+}
+
+impl<'a> Packet<'a> {
+    pub fn new(inputs: &'a [Input]) -> Self {
+        let names: Vec<&str> = inputs.iter().map(|input| input.file_name.as_str()).collect();
+        let reports: Vec<Labelled> = labels(&names)
+            .into_iter()
+            .zip(inputs)
+            .map(|(label, input)| Labelled { label, input })
+            .collect();
+
+        let mut by_key: BTreeMap<&Key, Vec<(Arc<str>, &Execution)>> = BTreeMap::new();
+        for Labelled { label, input } in &reports {
+            for execution in &input.report.executions {
+                by_key.entry(&execution.key).or_default().push((label.clone(), execution));
+            }
+        }
+        let tests =
+            by_key.into_iter().map(|(key, executions)| Test::new(key, executions)).collect();
+        Self { reports, tests }
+    }
+
+    /// How many tests have each of the six classifications.
+    pub fn summary(&self) -> BTreeMap<Classification, usize> {
+        let count = |class| self.tests.iter().filter(|test| test.classification() == class).count();
+        Classification::ALL.map(|class| (class, count(class))).into()
+    }
+}
+
+impl<'a> Test<'a> {
+    fn new(key: &'a Key, executions: Vec<(Arc<str>, &'a Execution)>) -> Self {
+        let attempts = || executions.iter().flat_map(|(_, execution)| execution.attempts.iter());
+        let counts = attempts().map(|attempt| attempt.status).collect();
+        let failures = attempts().filter_map(|attempt: &'a Attempt| attempt.failure.as_deref());
+        let signatures = count_signatures(failures);
+        Self { key, executions, counts, signatures }
+    }
+
+    fn classification(&self) -> Classification {
+        self.counts.classification()
+    }
+
+    fn has_namesake(&self) -> bool {
+        self.executions.iter().any(|(_, execution)| execution.has_namesake)
+    }
+
+    /// Whether an outcome differs from one attempt to another, and not just between variants or
+    /// between tests that share the key.
+    fn changed(&self) -> bool {
+        let mut by_variant: HashMap<Option<&str>, BTreeMap<&str, Vec<Outcome>>> = HashMap::new();
+        for (label, execution) in &self.executions {
+            let by_report = by_variant.entry(execution.variant.as_deref()).or_default();
+            by_report.entry(label).or_default().push(execution.attempts.outcome());
+        }
+        let has_namesake = self.has_namesake();
+        by_variant.into_values().any(|by_report| {
+            let mut patterns = by_report.into_values().map(|mut outcomes| {
+                outcomes.sort();
+                outcomes.dedup();
+                outcomes
+            });
+            let first = patterns.next().unwrap_or_default();
+            first.contains(&Outcome::PassedOnRetry)
+                || (first.len() > 1 && !has_namesake)
+                || patterns.any(|other| other != first)
+        })
+    }
+}
+
+/// Equal names are numbered in order. A number that would give another report's name is left out.
+fn labels(names: &[&str]) -> Vec<Arc<str>> {
+    let mut taken: HashSet<&str> = HashSet::new();
+    let repeated: HashSet<&str> =
+        names.iter().copied().filter(|name| !taken.insert(name)).collect();
+    let mut numbers: HashMap<&str, usize> = HashMap::new();
+    let label = |&name| {
+        if !repeated.contains(name) {
+            return Arc::from(name);
+        }
+        let number = numbers.entry(name).or_default();
+        loop {
+            *number += 1;
+            let label = format!("{name}[{number}]");
+            if !taken.contains(label.as_str()) {
+                return label.into();
+            }
+        }
+    };
+    names.iter().map(label).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_equal_names_are_numbered() {
+        assert_eq!(labels(&["a", "b", "a"]).join(" "), "a[1] b a[2]");
+        assert_eq!(labels(&["a", "a[1]", "a"]).join(" "), "a[2] a[1] a[3]");
+    }
+}

@@ -1,0 +1,106 @@
+//! The quarantine register: what it says, what is wrong with it, and which entries hold.
+
+mod fields;
+mod json;
+mod read;
+mod standing;
+
+#[cfg(test)]
+mod tests;
+
+use jiff::civil::Date;
+
+pub use standing::{Standing, State};
+
+use crate::model::{Code, LineIndex, Range};
+
+/// The larger of the two forms' limits. A reader need not take more than one byte beyond it.
+pub const MAX_BYTES: usize = 8 * 1024 * 1024;
+
+/// One bad entry does not hide the others, so a register is always its entries and its problems.
+#[derive(Debug, Default)]
+pub struct Register {
+    /// A snapshot's date. The live form has none.
+    pub as_of: Option<Date>,
+    /// Those that name a test, whatever else is wrong with them.
+    pub entries: Vec<Entry>,
+    /// What the text alone shows. [`Register::problems_of`] adds what takes a date or a streak.
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub range: Range,
+    pub suite: Field<String>,
+    pub test_id: Field<String>,
+    pub owner: Option<String>,
+    pub expires_on: Option<Field<Date>>,
+    pub required_passes: Option<Field<usize>>,
+    pub reason: Option<String>,
+    pub since: Option<Date>,
+    /// If given, the entry excuses only there.
+    pub variants: Option<Vec<String>>,
+    /// If given, the entry excuses only these failures.
+    pub signatures: Option<Vec<String>>,
+    /// The streak that a snapshot gives for the test.
+    pub recorded_passes: Option<usize>,
+    /// Whether it has no problem of its own. An entry that has one excuses nothing.
+    pub is_sound: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field<T> {
+    pub value: T,
+    pub range: Range,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub code: Code,
+    /// The value at fault.
+    pub range: Range,
+    pub message: String,
+}
+
+impl Register {
+    pub fn from_text(text: &str) -> Self {
+        if text.len() > MAX_BYTES {
+            return Self::too_large();
+        }
+        read::read(text)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) => Self::from_text(text),
+            Err(_) if bytes.len() > MAX_BYTES => Self::too_large(),
+            Err(error) => {
+                let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
+                let valid = valid.trim_start_matches('\u{feff}');
+                let range = Range::at(LineIndex::new(valid).position(valid.len()), 1);
+                let message = "the file is not UTF-8 from here on; save it as UTF-8".to_owned();
+                let problems = vec![Problem { code: Code::InputNotUtf8, range, message }];
+                Self { problems, ..Self::default() }
+            }
+        }
+    }
+
+    /// A register of which nothing could be read.
+    pub fn refused(code: Code, message: String) -> Self {
+        Self {
+            problems: vec![Problem { code, range: Range::default(), message }],
+            ..Self::default()
+        }
+    }
+
+    fn too_large() -> Self {
+        let message = format!("the file is larger than the limit of {MAX_BYTES} bytes");
+        Self::refused(Code::LimitExceeded, message)
+    }
+}
+
+impl Entry {
+    pub fn pair(&self) -> (&str, &str) {
+        (&self.suite.value, &self.test_id.value)
+    }
+}

@@ -1,0 +1,102 @@
+//! Whether an entry holds on a given day, after a given streak.
+
+use jiff::civil::Date;
+
+use super::{Entry, Problem, Register};
+use crate::evidence::Streak;
+use crate::model::Code;
+use crate::model::words::count;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Standing {
+    pub state: State,
+    /// Its progress to recovery.
+    pub passes: usize,
+    /// From today, or from a snapshot's date if that is later. 0 on its last day.
+    pub days_left: Option<i32>,
+}
+
+/// Only an active entry excuses anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Active,
+    Recovered,
+    Expired,
+    Invalid,
+}
+
+impl Register {
+    /// `streak` is the test's, from the entry's `since` on. A snapshot has its own.
+    pub fn standing(&self, entry: &Entry, today: Date, streak: Streak) -> Standing {
+        let day = self.as_of.map_or(today, |as_of| as_of.max(today));
+        let required = entry.required_passes.as_ref().map_or(usize::MAX, |field| field.value);
+        let passes = match entry.recorded_passes {
+            Some(recorded) => recorded,
+            // With a date to count from, a recovery stands until the entry is renewed.
+            None if entry.since.is_some() && streak.longest >= required => streak.longest,
+            None => streak.current,
+        };
+        let state = if !entry.is_sound {
+            State::Invalid
+        } else if passes >= required {
+            State::Recovered
+        } else if entry.has_expired_by(day) {
+            State::Expired
+        } else {
+            State::Active
+        };
+        let days_left = entry
+            .expires_on
+            .as_ref()
+            .map(|end| (end.value.duration_since(day).as_hours() / 24) as i32);
+        Standing { state, passes, days_left }
+    }
+
+    /// An entry is `quarantine-expiring` from `warning_days` before its end.
+    pub fn problems_of(
+        &self,
+        entry: &Entry,
+        standing: Standing,
+        today: Date,
+        warning_days: usize,
+    ) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        if let (State::Recovered, Some(required)) = (standing.state, &entry.required_passes) {
+            let message = format!(
+                "the test has passed {} in a row and needed {}, so this entry excuses nothing; remove it",
+                count(standing.passes, "run"),
+                required.value
+            );
+            problems.push(Problem {
+                code: Code::QuarantineRecovered,
+                range: required.range,
+                message,
+            });
+        }
+        let (Some(end), Some(days_left)) = (&entry.expires_on, standing.days_left) else {
+            return problems;
+        };
+        let (code, when) = match days_left {
+            _ if entry.has_expired_by(self.as_of.unwrap_or(today)) => {
+                (Code::QuarantineExpired, format!("ended on {}", end.value))
+            }
+            _ if standing.state == State::Recovered || days_left > warning_days as i32 => {
+                return problems;
+            }
+            ..0 => (Code::QuarantineExpiring, "has ended since the snapshot was made".to_owned()),
+            0 => (Code::QuarantineExpiring, "ends today".to_owned()),
+            days => (Code::QuarantineExpiring, format!("ends in {}", count(days as usize, "day"))),
+        };
+        let message =
+            format!("this quarantine {when}; fix the test and remove the entry, or renew it");
+        problems.push(Problem { code, range: end.range, message });
+        problems
+    }
+}
+
+impl Entry {
+    /// The last day itself is still valid.
+    pub(super) fn has_expired_by(&self, day: Date) -> bool {
+        self.expires_on.as_ref().is_some_and(|end| day > end.value)
+    }
+}

@@ -1,0 +1,134 @@
+//! Masks credentials in failure text, before anything is kept or shown.
+
+use std::sync::LazyLock;
+
+use regex::Captures;
+
+use super::pattern::Replacement::{Decide, Text};
+use super::pattern::Rules;
+
+pub fn mask_credentials(text: &str) -> String {
+    RULES.apply(text)
+}
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| {
+    Rules::new([
+        // Either end of a private key may have been cut off with the middle of a long text.
+        (
+            r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|(?:[A-Za-z0-9+/=\s]|\\n)*)",
+            Text("<secret>"),
+        ),
+        (
+            r"(?:[A-Za-z0-9+/=]+(?:\s+|\\n))+-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----",
+            Text("<secret>"),
+        ),
+        // A password may itself hold an `@`, so it runs to the last one before the path.
+        (r#"(://[^\s/:@'"]*:)[^\s/'"]+@"#, Text("${1}<secret>@")),
+        (r"(://)[\w-]{20,}@", Text("${1}<secret>@")),
+        (
+            r#"((?i-u:authorization)\\?["']?\s*(?:[:=,]|=>)\s*[\[b]?\\?["']?(?i-u:basic|bearer|token|negotiate|apikey) +)[\w.~+/=-]+"#,
+            Text("${1}<secret>"),
+        ),
+        (r"\b((?i-u:bearer) +)([\w.~+/=-]{6,})", Decide(unless_a_word)),
+        (
+            concat!(
+                r"\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+                r"|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|gl(?:pat|cbt|dt|rt)-[\w-]{16,}",
+                r"|xox[abeprs]-[\w-]{10,}|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_\w{16,}",
+                r"|sk-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|npm_[A-Za-z0-9]{30,}",
+                r"|pypi-[\w-]{40,}|hf_[A-Za-z0-9]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}",
+                r"|eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*)",
+            ),
+            Text("<secret>"),
+        ),
+        (r"(hooks\.slack\.com/services/)[\w/]+", Text("${1}<secret>")),
+        (
+            concat!(
+                r"(?<name>(?i-u:password|passwd|passphrase|pwd|secret|token|signature|[?&]sig",
+                r"|(?:api|access|account|private|secret)[_-]?key))",
+                r#"(?<sign>\\?["']?[ \t]*(?:=>|[:=])[ \t]*b?\\?)"#,
+                r#"(?<value>"[^"\n]+"|'[^'\n]+'|[^\s"'&,;<>=(){}\[\]][^\s"'&,;<>(){}\[\]]*)"#,
+            ),
+            Decide(assignment),
+        ),
+    ])
+});
+
+/// "Bearer token is missing" gives nothing away.
+fn unless_a_word(found: &Captures) -> Option<String> {
+    let word = found[2].trim_end_matches('.');
+    let is_word = word.len() < 16 && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    (!is_word).then(|| format!("{}<secret>", &found[1]))
+}
+
+/// Tells `token=abc123…` and `"password": "x"` from `Unexpected token: '<'` and
+/// `bad password: too short`, whose words are the cause.
+fn assignment(found: &Captures) -> Option<String> {
+    let (name, sign, value) = (&found["name"], &found["sign"], &found["value"]);
+    let quote = if value.starts_with(['"', '\'']) { &value[..1] } else { "" };
+    let bare = &value[quote.len()..value.len() - quote.len()];
+    let is_prose = sign.starts_with(':') && quote.is_empty();
+    let looks_random = bare.len() >= 6 && bare.bytes().any(|byte| byte.is_ascii_digit());
+    let is_secret = match name.to_ascii_lowercase().as_str() {
+        _ if matches!(bare, "None" | "null" | "nil" | "undefined") => false,
+        "signature" => looks_random && bare.len() >= 16 && !bare.contains(' '),
+        "pwd" if bare.starts_with('/') => false,
+        "token" => looks_random || bare.len() >= 16 || (sign == "=" && bare.len() >= 6),
+        _ => !is_prose || looks_random || bare.len() >= 12,
+    };
+    is_secret.then(|| format!("{name}{sign}{quote}<secret>{quote}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(text: &str, expected: &str) {
+        assert_eq!(mask_credentials(text), expected);
+    }
+
+    #[test]
+    fn credentials_are_masked() {
+        check("postgres://app:p@ss!@db:5432/x", "postgres://app:<secret>@db:5432/x");
+        check("redis://:hunter2@cache", "redis://:<secret>@cache");
+        check("sent Bearer abc.DEF-123 to it", "sent Bearer <secret> to it");
+        check("{'Authorization': 'Basic dXNlcjpwdw=='}", "{'Authorization': 'Basic <secret>'}");
+        check("GET /x?api_key=k1&page=2", "GET /x?api_key=<secret>&page=2");
+        check(r#"{"password": "two words"}"#, r#"{"password": "<secret>"}"#);
+        check("X-Api-Key: 9f8e7d6c5b", "X-Api-Key: <secret>");
+        check("Server=db;Password=swordfish;", "Server=db;Password=<secret>;");
+        check("AWS_SECRET_ACCESS_KEY=abc/def+ghi", "AWS_SECRET_ACCESS_KEY=<secret>");
+    }
+
+    #[test]
+    fn well_known_key_shapes_are_masked() {
+        // Put together here, so that no scanner takes this file for a leak.
+        let filler = "A1b2C3d4".repeat(5);
+        for prefix in ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk_live_", "sk-", "AIza", "npm_"]
+        {
+            check(&format!("key {prefix}{filler} refused"), "key <secret> refused");
+        }
+        check(&format!("AKIA{}", "Q7".repeat(8)), "<secret>");
+        check(&format!("eyJ{filler}.eyJ{filler}.{filler}"), "<secret>");
+        let [begin, end] = ["BEGIN", "END"].map(|edge| format!("-----{edge} RSA PRIVATE KEY-----"));
+        check(&format!("got {begin}\n{filler}\n{end}!"), "got <secret>!");
+        check(&format!("got {begin}\n{filler}"), "got <secret>");
+        check(&format!("[…]\n{filler}\n{filler}\n{end}"), "[…]\n<secret>");
+    }
+
+    #[test]
+    fn words_about_credentials_stay() {
+        for text in [
+            "KeyError: 'token'",
+            "SyntaxError: Unexpected token: '<'",
+            "bad password: too short",
+            "Bearer authentication failed",
+            "assert token == other",
+            "password=None",
+            "http://localhost:8080/users/@me",
+        ] {
+            check(text, text);
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! What each runner means by what it writes. Every quirk of a runner is handled here, and only
+//! where a real report or the runner's documentation shows it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use super::failure::Excerpt;
+use super::junit::{Case, CaseResult, Group, Role, Written};
+use super::pattern::pattern;
+use super::{Attempt, Attempts, Execution, Failure, Outcome, Report, SuiteError};
+use crate::model::{Key, Status};
+
+/// Runners, as far as they differ in what a repeated key means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Runner {
+    /// A bare case that the header does not count is a failed attempt of pytest-rerunfailures.
+    Pytest,
+    /// Names are unique in a package, so a repeat is another attempt.
+    Go,
+    /// Each suite is one file on one project. Titles are unique in a file.
+    Playwright,
+    /// Jest, Vitest, Mocha, node:test and RSpec: titles are free text, and retries are hidden.
+    FreeTitles,
+    Other,
+}
+
+pub fn interpret(written: Written) -> Report {
+    let Written { groups, mut cases, mut suite_errors, started } = written;
+    drop_run_times(&groups, &mut cases);
+    let suites = describe_suites(&groups, &cases);
+    suite_errors.extend(unwritten_errors(&groups, &suites, &cases));
+
+    let links = link_repeats(&groups, &suites, &cases);
+    let mut executions: Vec<Execution> = Vec::with_capacity(cases.len());
+    let mut execution_of = Vec::with_capacity(cases.len());
+    for (case, link) in cases.into_iter().zip(links) {
+        let attempts = attempts_of(case.results, case.marked);
+        let Some((earlier, repeat)) = link.continues else {
+            execution_of.push(executions.len());
+            executions.push(Execution {
+                variant: variant_of(&groups[case.group], &suites[case.group]).cloned(),
+                key: case.key,
+                file: case.file,
+                has_namesake: link.has_namesake,
+                at: case.at,
+                attempts,
+            });
+            continue;
+        };
+        let index = execution_of[earlier];
+        execution_of.push(index);
+        let so_far = &mut executions[index].attempts;
+        match repeat {
+            Repeat::Teardown => {}
+            Repeat::Retry => so_far.append(attempts),
+            Repeat::RetryOfBareFailure => {
+                so_far.last.status = Status::Fail;
+                so_far.append(attempts);
+            }
+        }
+    }
+    if suites.iter().any(|suite| suite.runner == Runner::Go) {
+        mark_incomplete_retries(&mut executions);
+    }
+    Report { started, executions, suite_errors }
+}
+
+/// What a case's `status` or `result` attribute says, for when it has no result element.
+/// GoogleTest marks skips so; CTest and behave also mark failures.
+pub fn marked_status(value: &str) -> Option<Status> {
+    match value {
+        "notrun" | "disabled" | "skipped" => Some(Status::Skip),
+        "fail" | "failed" => Some(Status::Fail),
+        "error" | "errored" => Some(Status::Error),
+        _ => None,
+    }
+}
+
+/// The attempts that one `<testcase>` tells of, in the order in which they were made.
+fn attempts_of(results: Vec<CaseResult>, marked: Option<Status>) -> Attempts {
+    let with_role = |role| {
+        results.iter().filter(move |result| result.role == role).map(|result| &result.attempt)
+    };
+    let own = |status| with_role(Role::Own).find(|attempt| attempt.status == status);
+    // node:test writes the failure of a todo beside its skip, and does not fail the run for it.
+    let own = with_role(Role::Todo)
+        .next()
+        .or_else(|| [Status::Fail, Status::Error, Status::Skip].into_iter().find_map(own))
+        .cloned()
+        .unwrap_or(Attempt::bare(marked.unwrap_or(Status::Pass)));
+
+    // Playwright writes later attempts before the first one, so the role gives the order.
+    let (before, after) = (with_role(Role::Before).cloned(), with_role(Role::After).cloned());
+    let (earlier, last) = if own.status.is_failure() {
+        let mut all: Vec<Attempt> = before.chain([own.clone()]).chain(after).collect();
+        let last = all.pop().unwrap_or(own);
+        (all, last)
+    } else {
+        (before.chain(after).collect(), own)
+    };
+    Attempts { earlier, last, incomplete_retry: false }
+}
+
+/// unittest-xml-reporting ends each suite's name with the time of the run.
+fn drop_run_times(groups: &[Group], cases: &mut [Case]) {
+    fn without_time(suite: &str) -> Option<&str> {
+        let (rest, time) = suite.rsplit_once('-')?;
+        (time.len() == 14 && time.bytes().all(|byte| byte.is_ascii_digit())).then_some(rest)
+    }
+    let timeless: Vec<Option<Arc<str>>> =
+        groups.iter().map(|group| without_time(&group.suite).map(Arc::from)).collect();
+    for case in cases {
+        if let Some(suite) = &timeless[case.group]
+            && (*suite == case.key.classname || suite.ends_with("._ErrorHolder"))
+        {
+            case.key.suite = suite.clone();
+        }
+    }
+}
+
+/// What the cases directly inside a group show about it.
+struct Suite {
+    runner: Runner,
+    cases: usize,
+}
+
+fn describe_suites(groups: &[Group], cases: &[Case]) -> Vec<Suite> {
+    let mut members: Vec<Vec<&Case>> = groups.iter().map(|_| Vec::new()).collect();
+    for case in cases {
+        members[case.group].push(case);
+    }
+    let describe = |(group, cases): (&Group, Vec<&Case>)| Suite {
+        runner: runner_of(group, &groups[group.root], &cases),
+        cases: cases.len(),
+    };
+    groups.iter().zip(members).map(describe).collect()
+}
+
+fn runner_of(suite: &Group, root: &Group, cases: &[&Case]) -> Runner {
+    pattern!(SCRIPT = r"\.[cm]?[jt]sx?$");
+    pattern!(GO_TEST = r"^(?:Test|Example|Fuzz|Benchmark)[^\sa-z]\S*$|^Test$");
+
+    if suite.name == "pytest" || root.name == "pytest tests" {
+        return Runner::Pytest;
+    }
+    if cases.is_empty() {
+        return Runner::Other;
+    }
+    let all = |holds: &dyn Fn(&Key) -> bool| cases.iter().all(|case| holds(&case.key));
+    let is_one_script = SCRIPT.is_match(&suite.name) && all(&|key| *key.classname == suite.name);
+    let is_playwright = root.has_id || cases.iter().any(|case| case.key.name.contains(" › "));
+    if is_one_script && is_playwright {
+        return Runner::Playwright;
+    }
+    let has_free_titles = is_one_script
+        || matches!(root.name.as_str(), "jest tests" | "vitest tests" | "Mocha Tests")
+        || suite.name.trim_end_matches(|c: char| c.is_ascii_digit()) == "rspec"
+        || suite.file.as_deref().is_some_and(|file| SCRIPT.is_match(file))
+        || all(&|key| *key.classname == *key.name)
+        || all(&|key| &*key.classname == "test");
+    if has_free_titles {
+        return Runner::FreeTitles;
+    }
+    // go-junit-report may shorten the classname to the last part of the import path.
+    let is_go = |key: &Key| (suite.name.ends_with(&*key.classname)) && GO_TEST.is_match(&key.name);
+    let fails_like_go = |case: &&Case| {
+        (case.results.iter().filter_map(|result| result.attempt.failure.as_deref()))
+            .all(|failure| failure.message == "Failed")
+    };
+    if all(&is_go) && cases.iter().all(fails_like_go) { Runner::Go } else { Runner::Other }
+}
+
+fn variant_of<'a>(group: &'a Group, suite: &Suite) -> Option<&'a Arc<str>> {
+    group.hostname.as_ref().filter(|_| suite.runner == Runner::Playwright)
+}
+
+/// How a case stands to the others that have its key.
+#[derive(Clone, Copy, Default)]
+struct Link {
+    /// The earlier case whose execution it belongs to.
+    continues: Option<(usize, Repeat)>,
+    has_namesake: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Repeat {
+    Retry,
+    /// A retry that shows the case before it to have failed, though that looks like a pass.
+    RetryOfBareFailure,
+    /// The rest of the attempt before it.
+    Teardown,
+}
+
+fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link> {
+    let mut first_with = HashMap::with_capacity(cases.len());
+    let mut repeated: HashMap<usize, Vec<usize>> = HashMap::new();
+    for (index, case) in cases.iter().enumerate() {
+        let variant = variant_of(&groups[case.group], &suites[case.group]);
+        let first = *first_with.entry((&case.key, variant)).or_insert(index);
+        if first != index {
+            repeated.entry(first).or_insert_with(|| vec![first]).push(index);
+        }
+    }
+
+    let mut links = vec![Link::default(); cases.len()];
+    for same_key in repeated.values() {
+        // A suite that is written twice was run twice: its tests are the same, but no retries.
+        let in_one_suite = || same_key.chunk_by(|&a, &b| cases[a].group == cases[b].group);
+        let first = &cases[same_key[0]];
+        let are_different_tests = first.key.name.is_empty()
+            || same_key.iter().map(|&index| &cases[index]).any(|case| {
+                suites[case.group].runner == Runner::FreeTitles
+                    || (&case.file, case.line) != (&first.file, first.line)
+            })
+            || in_one_suite().any(|repeats| {
+                suites[cases[repeats[0]].group].runner == Runner::Other
+                    && !are_retries(repeats, cases)
+            });
+        if are_different_tests {
+            same_key.iter().for_each(|&index| links[index].has_namesake = true);
+            continue;
+        }
+        for pair in in_one_suite().flat_map(|repeats| repeats.windows(2)) {
+            let group = cases[pair[0]].group;
+            let repeat = match suites[group].runner {
+                Runner::Pytest => {
+                    pytest_repeat(pair[0], pair[1], cases, &groups[group], &suites[group])
+                }
+                _ => Some(Repeat::Retry),
+            };
+            links[pair[1]].continues = repeat.map(|repeat| (pair[0], repeat));
+        }
+    }
+    links
+}
+
+/// Only a failure is tried again.
+fn are_retries(repeats: &[usize], cases: &[Case]) -> bool {
+    repeats.iter().rev().skip(1).all(|&index| has_failed(&cases[index]))
+}
+
+fn has_failed(case: &Case) -> bool {
+    case.results.iter().any(|result| result.role == Role::Own && result.attempt.status.is_failure())
+}
+
+fn pytest_repeat(
+    earlier: usize,
+    later: usize,
+    cases: &[Case],
+    group: &Group,
+    suite: &Suite,
+) -> Option<Repeat> {
+    if has_failed(&cases[earlier]) {
+        let is_teardown = |result: &CaseResult| {
+            result.attempt.failure.as_ref().is_some_and(|failure| {
+                failure.message.starts_with("failed on teardown")
+                    || failure.message.starts_with("test teardown failure")
+            })
+        };
+        let ends_it = cases[later].results.iter().any(is_teardown);
+        return Some(if ends_it { Repeat::Teardown } else { Repeat::Retry });
+    }
+    // A test that was collected twice is counted twice. Subtests are counted but not written,
+    // so beside them the header says nothing, and only a repeat that follows at once is a retry.
+    let is_uncounted = group.claimed_tests.is_some_and(|claimed| {
+        claimed < suite.cases || (claimed > suite.cases && later == earlier + 1)
+    });
+    (is_uncounted && cases[earlier].results.is_empty()).then_some(Repeat::RetryOfBareFailure)
+}
+
+/// gotestsum does not escape the pattern of a rerun, so a failed subtest with `(` in its name is
+/// left out of it, and the parent seems to recover.
+fn mark_incomplete_retries(executions: &mut [Execution]) {
+    let mut parents_of_failed = HashSet::new();
+    for Execution { key, .. } in
+        executions.iter().filter(|e| e.attempts.outcome() == Outcome::Failed)
+    {
+        for (at, _) in key.name.match_indices('/').take(32) {
+            parents_of_failed.insert(Key { name: key.name[..at].into(), ..key.clone() });
+        }
+    }
+    for execution in executions {
+        execution.attempts.incomplete_retry = parents_of_failed.contains(&execution.key);
+    }
+}
+
+/// A Go package that does not compile is left out, and shows only in the root's count of errors.
+fn unwritten_errors(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<SuiteError> {
+    let is_error = |result: &CaseResult| result.attempt.status == Status::Error;
+    let is_go = suites.iter().all(|suite| suite.runner == Runner::Go || suite.cases == 0);
+    if !is_go || cases.iter().any(|case| case.results.iter().any(is_error)) {
+        return Vec::new();
+    }
+    let roots = groups.iter().enumerate().filter(|(index, group)| group.root == *index);
+    roots
+        .filter(|(_, root)| root.suite.is_empty() && root.claimed_errors.is_some_and(|n| n > 0))
+        .map(|(_, root)| {
+            let message =
+                "the header counts errors that no test has, as when a package does not compile";
+            let failure = Arc::new(Failure::new("", message, Excerpt::default()));
+            SuiteError { suite: root.suite.clone(), at: root.at, failure }
+        })
+        .collect()
+}

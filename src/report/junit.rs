@@ -1,0 +1,390 @@
+//! Collects a file's suites and test cases as they are written, whichever runner wrote them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::escape::{attribute, unescape};
+use super::failure::Excerpt;
+use super::xml::{Tag, Token, Xml};
+use super::{Attempt, Cause, Failure, Refusal, ReportTime, SuiteError, dialect};
+use crate::model::{Key, Position, Status, safe};
+
+pub const MAX_DEPTH: usize = 128;
+
+/// Each nested suite repeats the names around it, so a small file could otherwise fill the memory.
+pub const MAX_SUITE_BYTES: usize = 16 * 1024;
+
+/// A file as it is written. It may hold several XML documents.
+#[derive(Default)]
+pub struct Written {
+    /// Every `<testsuites>`, `<testrun>` and `<testsuite>`.
+    pub groups: Vec<Group>,
+    pub cases: Vec<Case>,
+    pub suite_errors: Vec<SuiteError>,
+    pub started: Option<ReportTime>,
+}
+
+#[derive(Default)]
+pub struct Group {
+    pub name: String,
+    /// The suite of the cases directly inside it.
+    pub suite: Arc<str>,
+    /// Whether it is a `<testsuite>` or lies in one.
+    is_in_suite: bool,
+    /// The root element of its document, as an index into the groups.
+    pub root: usize,
+    pub at: Position,
+    pub hostname: Option<Arc<str>>,
+    pub file: Option<Arc<str>>,
+    pub has_id: bool,
+    /// What the header says, which is often wrong.
+    pub claimed_tests: Option<usize>,
+    pub claimed_errors: Option<usize>,
+}
+
+pub struct Case {
+    pub key: Key,
+    /// The element directly around it, as an index into the groups.
+    pub group: usize,
+    pub at: Position,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
+    /// What its `status` or `result` attribute says.
+    pub marked: Option<Status>,
+    pub results: Vec<CaseResult>,
+}
+
+/// A child of `<testcase>` that tells of an outcome.
+pub struct CaseResult {
+    pub role: Role,
+    pub attempt: Attempt,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// `<failure>`, `<error>` or `<skipped>`.
+    Own,
+    /// `<skipped type="todo">`.
+    Todo,
+    /// `<flakyFailure>` or `<flakyError>`: an attempt before the case's own.
+    Before,
+    /// `<rerunFailure>` or `<rerunError>`: an attempt after it.
+    After,
+}
+
+pub fn parse(mut xml: Xml) -> Result<Written, Refusal> {
+    let mut parser = Parser::default();
+    match parser.documents(&mut xml) {
+        Ok(()) => Ok(parser.written),
+        Err(cause) => Err(Refusal {
+            at: if cause == Cause::NotXml { Position::default() } else { xml.position() },
+            is_junit: !parser.written.groups.is_empty() && !cause.is_other_format(),
+            cause,
+        }),
+    }
+}
+
+#[derive(Default)]
+struct Parser {
+    written: Written,
+    open: Vec<Open>,
+    /// The outcome element that is open, if one is.
+    result: Option<OpenResult>,
+    /// The first child of a suite that JUnit does not have.
+    foreign_child: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Open {
+    Group(usize),
+    Case(usize),
+    Result,
+    /// An element inside a result, whose text is part of the failure's.
+    ResultText,
+    /// Output or properties: nothing inside them is a test or an outcome.
+    Opaque,
+    /// An element that JUnit does not have. What is inside it counts as if it were not there.
+    Wrapper,
+}
+
+struct OpenResult {
+    role: Role,
+    status: Status,
+    at: Position,
+    kind: String,
+    message: String,
+    text: Excerpt,
+}
+
+impl Parser {
+    fn documents(&mut self, xml: &mut Xml) -> Result<(), Cause> {
+        let mut in_console_text = false;
+        let mut after_prolog = false;
+        loop {
+            let is_first = self.written.groups.is_empty();
+            match xml.next_outside(&mut in_console_text)? {
+                Token::Open(tag) if is_group(tag.name()) => {
+                    self.open(&tag)?;
+                    self.contents(xml)?;
+                    (in_console_text, after_prolog) = (true, false);
+                }
+                Token::Open(tag) if tag.name() == "testcase" => {
+                    return Err(Cause::Malformed("a <testcase> is outside any suite".to_owned()));
+                }
+                Token::Open(tag) if is_first => return Err(other_format(tag.name())),
+                Token::Open(tag) => {
+                    let root = safe::line(tag.name());
+                    return Err(Cause::Malformed(format!(
+                        "a <{root}> document follows the report"
+                    )));
+                }
+                Token::Close => {
+                    return Err(Cause::Malformed("an end tag has no start tag".to_owned()));
+                }
+                Token::Declaration(keyword) => {
+                    // JaCoCo and Cobertura have a DOCTYPE, and are no report with or without it.
+                    return Err(match xml.peek_root()? {
+                        Some(root) if is_first && !is_group(&root) => other_format(&root),
+                        _ => Cause::Declaration(keyword),
+                    });
+                }
+                Token::Prolog => (in_console_text, after_prolog) = (false, true),
+                Token::Comment => {}
+                Token::End if after_prolog => {
+                    return Err(Cause::CutOff("before its first element".to_owned()));
+                }
+                Token::End if is_first && in_console_text => return Err(Cause::NotXml),
+                Token::End if is_first => return Err(Cause::Empty),
+                Token::End => break,
+            }
+        }
+        match &self.foreign_child {
+            Some(child) if self.written.cases.is_empty() => Err(Cause::OtherFormat(format!(
+                "XML with <{}> elements in place of <testcase>",
+                safe::line(child)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads on until the root element is closed.
+    fn contents(&mut self, xml: &mut Xml) -> Result<(), Cause> {
+        while let Some(&innermost) = self.open.last() {
+            let keep = match (innermost, &mut self.result) {
+                (Open::Result | Open::ResultText, Some(result)) if result.status.is_failure() => {
+                    Some(&mut result.text)
+                }
+                _ => None,
+            };
+            let is_text = matches!(innermost, Open::Result | Open::ResultText | Open::Opaque);
+            match xml.next_inside(keep)? {
+                Token::Open(tag) => self.open(&tag)?,
+                Token::Close => self.close(),
+                Token::Declaration(keyword) if !is_text => return Err(Cause::Declaration(keyword)),
+                Token::Declaration(_) | Token::Prolog | Token::Comment => {}
+                Token::End => return Err(Cause::CutOff("before its last closing tag".to_owned())),
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, tag: &Tag) -> Result<(), Cause> {
+        if self.open.len() == MAX_DEPTH {
+            return Err(Cause::TooDeep(MAX_DEPTH));
+        }
+        let name = tag.name();
+        let parent = self.open.iter().rev().find(|open| !matches!(open, Open::Wrapper)).copied();
+        let opened = match (parent, name) {
+            (Some(Open::Opaque), _) | (_, "system-out" | "system-err" | "properties") => {
+                Open::Opaque
+            }
+            (Some(Open::Result | Open::ResultText), _) => {
+                // Keeps the text of neighbouring elements, such as <expected> and <actual>, apart.
+                if let Some(result) = &mut self.result {
+                    result.text.push(b"\n");
+                }
+                Open::ResultText
+            }
+            (_, "testcase") => self.open_case(tag)?,
+            _ if is_group(name) => self.open_group(tag)?,
+            _ => match (parent, result_element(name)) {
+                (Some(Open::Case(_)), Some(result))
+                | (_, Some(result @ (Role::Own, Status::Fail | Status::Error))) => {
+                    self.open_result(tag, result)?
+                }
+                (Some(Open::Group(_)), None) if !is_header_element(name) => {
+                    self.foreign_child.get_or_insert_with(|| name.to_owned());
+                    Open::Wrapper
+                }
+                _ => Open::Wrapper,
+            },
+        };
+        self.open.push(opened);
+        if tag.is_empty {
+            self.close();
+        }
+        Ok(())
+    }
+
+    fn open_group(&mut self, tag: &Tag) -> Result<Open, Cause> {
+        let index = self.written.groups.len();
+        let mut group = Group { root: index, at: tag.at, ..Group::default() };
+        let mut timestamp = None;
+        tag.attributes(|name, raw| match name {
+            "name" => group.name = attribute(&raw).into_owned(),
+            "hostname" if !raw.is_empty() => group.hostname = Some(attribute(&raw).into()),
+            "file" | "filepath" if !raw.is_empty() => group.file = Some(attribute(&raw).into()),
+            "id" => group.has_id = true,
+            "tests" => group.claimed_tests = raw.trim().parse().ok(),
+            "errors" => group.claimed_errors = raw.trim().parse().ok(),
+            "timestamp" => timestamp = ReportTime::parse(&attribute(&raw)),
+            _ => {}
+        })?;
+        self.written.started = self.written.started.into_iter().chain(timestamp).min();
+
+        let parent = self.innermost_group().map(|parent| &self.written.groups[parent]);
+        if let Some(parent) = parent {
+            group.root = parent.root;
+            group.file = group.file.or_else(|| parent.file.clone());
+        }
+        let outer = parent.map(|parent| &parent.suite);
+        group.is_in_suite = parent.is_some_and(|parent| parent.is_in_suite);
+        group.suite = match (tag.name(), outer) {
+            ("testsuite", Some(outer)) if group.is_in_suite => {
+                format!("{outer} / {}", group.name).into()
+            }
+            ("testsuite", _) => group.name.as_str().into(),
+            (_, outer) => outer.cloned().unwrap_or_default(),
+        };
+        if group.suite.len() > MAX_SUITE_BYTES {
+            return Err(Cause::SuiteNameTooLong(MAX_SUITE_BYTES));
+        }
+        group.is_in_suite |= tag.name() == "testsuite";
+        self.written.groups.push(group);
+        Ok(Open::Group(index))
+    }
+
+    fn open_case(&mut self, tag: &Tag) -> Result<Open, Cause> {
+        let (mut name, mut classname, mut class, mut file) = (None, None, None, None);
+        let (mut line, mut marked) = (None, None);
+        tag.attributes(|attribute, raw| match attribute {
+            "name" => name = Some(raw),
+            "classname" => classname = Some(raw),
+            "class" => class = Some(raw),
+            "file" if !raw.is_empty() => file = Some(raw),
+            "line" => line = raw.trim().parse().ok(),
+            "status" | "result" => marked = marked.or(dialect::marked_status(&raw)),
+            _ => {}
+        })?;
+
+        let index = self.innermost_group().unwrap_or_default();
+        let group = &self.written.groups[index];
+        let previous = self.written.cases.last();
+        let key = Key {
+            suite: group.suite.clone(),
+            classname: shared(
+                &classname.or(class).unwrap_or_default(),
+                previous.map(|case| &case.key.classname),
+            ),
+            name: attribute(&name.unwrap_or_default()).into(),
+        };
+        let file = file
+            .map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())))
+            .or_else(|| group.file.clone());
+        let case = Case { key, group: index, at: tag.at, file, line, marked, results: Vec::new() };
+        self.written.cases.push(case);
+        Ok(Open::Case(self.written.cases.len() - 1))
+    }
+
+    fn open_result(&mut self, tag: &Tag, (role, status): (Role, Status)) -> Result<Open, Cause> {
+        let (mut kind, mut message) = (Cow::default(), Cow::default());
+        tag.attributes(|name, raw| match name {
+            "type" => kind = raw,
+            "message" => message = raw,
+            _ => {}
+        })?;
+        self.result = Some(OpenResult {
+            role: if status == Status::Skip && kind == "todo" { Role::Todo } else { role },
+            status,
+            at: tag.at,
+            kind: attribute(&kind).into_owned(),
+            // Unlike a name, a message keeps its raw line ends: RSpec and unittest mean them.
+            message: unescape(&message).into_owned(),
+            text: Excerpt::default(),
+        });
+        Ok(Open::Result)
+    }
+
+    fn close(&mut self) {
+        let Some(Open::Result) = self.open.pop() else { return };
+        let Some(OpenResult { role, status, at, kind, message, text }) = self.result.take() else {
+            return;
+        };
+        let failure = status.is_failure().then(|| Arc::new(Failure::new(&kind, &message, text)));
+        match (self.open.iter().rev().find(|open| !matches!(open, Open::Wrapper)), failure) {
+            (Some(&Open::Case(case)), failure) => {
+                let attempt = Attempt { status, failure };
+                self.written.cases[case].results.push(CaseResult { role, attempt });
+            }
+            (Some(&Open::Group(group)), Some(failure)) => {
+                let suite = self.written.groups[group].suite.clone();
+                self.written.suite_errors.push(SuiteError { suite, at, failure });
+            }
+            _ => {}
+        }
+    }
+
+    fn innermost_group(&self) -> Option<usize> {
+        self.open.iter().rev().find_map(|open| match open {
+            Open::Group(group) => Some(*group),
+            _ => None,
+        })
+    }
+}
+
+/// An attribute's value, in the allocation of the case before if that has the same.
+fn shared(raw: &str, previous: Option<&Arc<str>>) -> Arc<str> {
+    let value = attribute(raw);
+    previous.filter(|previous| ***previous == *value).cloned().unwrap_or_else(|| value.into())
+}
+
+fn is_group(element: &str) -> bool {
+    matches!(element, "testsuites" | "testsuite" | "testrun")
+}
+
+/// AntUnit writes a suite's header as elements.
+fn is_header_element(element: &str) -> bool {
+    matches!(element, "tests" | "failures" | "errors" | "time")
+}
+
+fn result_element(element: &str) -> Option<(Role, Status)> {
+    Some(match element {
+        "failure" => (Role::Own, Status::Fail),
+        "error" => (Role::Own, Status::Error),
+        "skipped" => (Role::Own, Status::Skip),
+        "flakyFailure" => (Role::Before, Status::Fail),
+        "flakyError" => (Role::Before, Status::Error),
+        "rerunFailure" => (Role::After, Status::Fail),
+        "rerunError" => (Role::After, Status::Error),
+        _ => return None,
+    })
+}
+
+fn other_format(root: &str) -> Cause {
+    let format = match root {
+        "coverage" | "CoverageSession" => "a coverage report",
+        "report" => "a coverage report or another <report> document",
+        "TestRun" => "a Visual Studio TRX file",
+        "test-run" | "test-results" => "an NUnit report",
+        "assemblies" | "assembly" => "an xUnit.net report",
+        "testng-results" => "TestNG's own report",
+        "failsafe-summary" => "a Maven Failsafe summary",
+        "Site" => "a CTest dashboard file",
+        "robot" => "Robot Framework's own output",
+        "html" | "HTML" => "an HTML page",
+        _ => {
+            return Cause::OtherFormat(format!("XML with the root element {}", safe::quoted(root)));
+        }
+    };
+    Cause::OtherFormat(format.to_owned())
+}

@@ -1,0 +1,155 @@
+//! Reads a stream of JUnit XML into tests and their attempts.
+//!
+//! Bytes become text in `decode`, tags in `xml` and `<testcase>` elements in `junit`. Only
+//! `dialect` knows what a particular runner means by them.
+
+mod credentials;
+mod decode;
+mod dialect;
+mod escape;
+mod failure;
+mod junit;
+mod pattern;
+mod refusal;
+mod signature;
+mod time;
+mod xml;
+
+#[cfg(test)]
+mod tests;
+
+use std::io::Read;
+use std::sync::Arc;
+
+pub use failure::Failure;
+pub use refusal::{Cause, Refusal};
+pub use signature::Signature;
+pub use time::ReportTime;
+
+use crate::model::{Key, Position, Status};
+
+/// Reads `bytes` to their end, unless they are refused. Memory follows the number of tests, not
+/// the size of their output.
+pub fn read(bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
+    let text = decode::Decoded::new(bytes, max_bytes).map_err(|error| Refusal {
+        cause: Cause::from(&error),
+        at: Position::default(),
+        is_junit: false,
+    })?;
+    junit::parse(xml::Xml::new(text)).map(dialect::interpret)
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// The earliest time that the report gives.
+    pub started: Option<ReportTime>,
+    /// In the order of their first `<testcase>`.
+    pub executions: Vec<Execution>,
+    pub suite_errors: Vec<SuiteError>,
+}
+
+/// One test being run on one variant, with all its retries.
+#[derive(Debug)]
+pub struct Execution {
+    pub key: Key,
+    /// Where it ran, if the runner says: a Playwright project.
+    pub variant: Option<Arc<str>>,
+    /// The source file, if the runner says. It may be stale, or from another machine.
+    pub file: Option<Arc<str>>,
+    /// Whether the report shows that a different test has the same key.
+    pub has_namesake: bool,
+    /// The start of its first `<testcase>`.
+    pub at: Position,
+    pub attempts: Attempts,
+}
+
+/// One attempt or more.
+#[derive(Clone, Debug)]
+pub struct Attempts {
+    earlier: Vec<Attempt>,
+    last: Attempt,
+    /// The last attempt passed only because it left out the part that had failed.
+    incomplete_retry: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub status: Status,
+    /// Absent if the attempt did not fail, or the runner wrote nothing about its failure.
+    pub failure: Option<Arc<Failure>>,
+}
+
+/// What an execution came to, its retries taken together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Skipped,
+    Passed,
+    PassedOnRetry,
+    Failed,
+}
+
+/// An error that belongs to no test, such as a class that did not load.
+#[derive(Clone, Debug)]
+pub struct SuiteError {
+    pub suite: Arc<str>,
+    pub at: Position,
+    pub failure: Arc<Failure>,
+}
+
+impl Attempts {
+    pub const PLAIN_PASS: Self = Self::one(Attempt::bare(Status::Pass));
+
+    const fn one(attempt: Attempt) -> Self {
+        Self { earlier: Vec::new(), last: attempt, incomplete_retry: false }
+    }
+
+    fn push(&mut self, attempt: Attempt) {
+        self.earlier.push(std::mem::replace(&mut self.last, attempt));
+    }
+
+    fn append(&mut self, later: Self) {
+        for attempt in later.earlier.into_iter().chain([later.last]) {
+            self.push(attempt);
+        }
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
+        self.earlier.iter().chain([&self.last])
+    }
+
+    pub fn failures(&self) -> impl DoubleEndedIterator<Item = &Arc<Failure>> {
+        self.iter().filter_map(|attempt| attempt.failure.as_ref())
+    }
+
+    pub fn failures_mut(&mut self) -> impl Iterator<Item = &mut Arc<Failure>> {
+        let attempts = self.earlier.iter_mut().chain([&mut self.last]);
+        attempts.filter_map(|attempt| attempt.failure.as_mut())
+    }
+
+    pub fn is_plain_pass(&self) -> bool {
+        self.earlier.is_empty() && self.last.status == Status::Pass
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        let failed = self.iter().any(|attempt| attempt.status.is_failure());
+        match self.last.status {
+            Status::Pass if !failed => Outcome::Passed,
+            Status::Pass if !self.incomplete_retry => Outcome::PassedOnRetry,
+            Status::Skip if !failed => Outcome::Skipped,
+            _ => Outcome::Failed,
+        }
+    }
+}
+
+impl Attempt {
+    const fn bare(status: Status) -> Self {
+        Self { status, failure: None }
+    }
+}
+
+impl Outcome {
+    /// Whether any attempt failed.
+    pub fn has_failure(self) -> bool {
+        matches!(self, Self::PassedOnRetry | Self::Failed)
+    }
+}

@@ -1,0 +1,108 @@
+//! Why a file was not read as a report.
+
+use std::{fmt, io};
+
+use crate::model::Position;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub cause: Cause,
+    pub at: Position,
+    /// Whether the file had shown itself to be JUnit XML before it went wrong.
+    pub is_junit: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    #[error("the file is empty; its runner is still at work, or was stopped")]
+    Empty,
+    #[error("the report is cut off {0}; its runner is still writing it, or was stopped")]
+    CutOff(String),
+    #[error("this is not XML; have the runner write a JUnit XML report")]
+    NotXml,
+    #[error("the XML is malformed: {0}; have the runner write the report again")]
+    Malformed(String),
+    #[error("a report must not have a {0} declaration; remove it")]
+    Declaration(&'static str),
+    #[error("this is {0}, not a JUnit XML report")]
+    OtherFormat(String),
+    #[error("the encoding {0} is not supported; save the report as UTF-8")]
+    Encoding(String),
+    #[error("the report is larger than the limit of {0} bytes")]
+    TooLarge(u64),
+    #[error(
+        "a tag or comment is longer than the limit of {0} bytes; shorten the runner's messages"
+    )]
+    TagTooLong(usize),
+    #[error("a suite's name, with those around it, is longer than the limit of {0} bytes")]
+    SuiteNameTooLong(usize),
+    #[error("elements are nested deeper than the limit of {0}")]
+    TooDeep(usize),
+    #[error("cannot be read: {0}")]
+    Unreadable(String),
+}
+
+impl Cause {
+    /// Whether this is what a report looks like while its runner is at work.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self, Self::Empty | Self::CutOff(_))
+    }
+
+    pub fn is_other_format(&self) -> bool {
+        matches!(self, Self::OtherFormat(_))
+    }
+
+    /// Whether the cause lies at one place in the file.
+    fn has_place(&self) -> bool {
+        matches!(
+            self,
+            Self::CutOff(_)
+                | Self::NotXml
+                | Self::Malformed(_)
+                | Self::Declaration(_)
+                | Self::TagTooLong(_)
+                | Self::SuiteNameTooLong(_)
+                | Self::TooDeep(_)
+        )
+    }
+}
+
+/// A cause that arises in a reader travels through the layers above it as an I/O error.
+impl From<Cause> for io::Error {
+    fn from(cause: Cause) -> Self {
+        Self::other(cause)
+    }
+}
+
+impl From<&io::Error> for Cause {
+    fn from(error: &io::Error) -> Self {
+        match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
+            Some(cause) => cause.clone(),
+            None if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Self::CutOff("in its packed form".to_owned())
+            }
+            None => Self::Unreadable(error.to_string()),
+        }
+    }
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<Cause> for Refusal {
+    fn from(cause: Cause) -> Self {
+        Self { cause, at: Position::default(), is_junit: false }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.cause.has_place() {
+            write!(f, "line {}: ", self.at.line.saturating_add(1))?;
+        }
+        self.cause.fmt(f)
+    }
+}

@@ -1,0 +1,73 @@
+//! Failure signatures: one for each cause, however often and wherever it strikes.
+//!
+//! Registers store these ids. Once a version is released, any change that alters an id (here, in
+//! the caps of `failure` or in `credentials`) needs a new [`VERSION`], and the old one must stay
+//! computable.
+
+mod cause;
+mod frame;
+mod volatile;
+
+#[cfg(test)]
+mod tests;
+
+use sha2::{Digest, Sha256};
+
+use crate::model::words::{hex, shorten};
+use volatile::mask_volatile;
+
+const VERSION: &str = "v1";
+
+/// Well inside what is kept of a long text, so that where it was cut makes no difference.
+const CAUSE_CHARACTERS: usize = 2000;
+const PREVIEW_CHARACTERS: usize = 240;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Signature {
+    /// The version of the rules and a hash, as in `v1-5c0f4e2a9b7d1368`.
+    pub id: String,
+    /// The start of the masked cause, on one line.
+    pub preview: String,
+    /// The leading frames of the project's own code, innermost first.
+    pub frames: Vec<String>,
+}
+
+impl Signature {
+    pub(super) fn of(kind: &str, message: &str, text: &str) -> Self {
+        let trace = cause::find(message, text);
+        let kind = one_line(&mask_volatile(kind));
+        let masked = mask_volatile(&trace.cause.join("\n"));
+        let mut lines: Vec<String> = masked.lines().map(one_line).collect();
+        // How often a test logged "still waiting" is no part of why it failed.
+        lines.dedup();
+        let cause = shorten(&lines.join(" "), CAUSE_CHARACTERS);
+
+        let mut hash = Sha256::new();
+        for part in [&kind, &cause].into_iter().chain(&trace.frames) {
+            hash.update(part);
+            hash.update([0]);
+        }
+        Self {
+            id: format!("{VERSION}-{}", hex(&hash.finalize()[..8])),
+            preview: shorten(&preview(&kind, &lines), PREVIEW_CHARACTERS),
+            frames: trace.frames,
+        }
+    }
+}
+
+/// The cause, led by the failure's type where that tells a reader something more.
+fn preview(kind: &str, lines: &[String]) -> String {
+    let cause = lines.join("\n").replace(":\n", ": ").replace('\n', " ↵ ");
+    let short_kind = kind.rsplit(['.', '\\', ':']).next().unwrap_or(kind);
+    let is_exception = short_kind.starts_with(|c: char| c.is_ascii_uppercase());
+    match (kind, cause.as_str()) {
+        ("", "") => "(no message)".to_owned(),
+        (_, "") => kind.to_owned(),
+        _ if is_exception && !cause.contains(short_kind) => format!("{short_kind}: {cause}"),
+        _ => cause,
+    }
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<&str>>().join(" ")
+}

@@ -1,0 +1,115 @@
+//! Masks what changes from run to run, and leaves what tells two causes apart.
+
+use std::sync::LazyLock;
+
+use regex::Captures;
+
+use crate::report::pattern::Replacement::{Decide, Text};
+use crate::report::pattern::{Rules, pattern};
+
+pub fn mask_volatile(text: &str) -> String {
+    RULES.apply(text)
+}
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| {
+    Rules::new([
+        (r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", Text("<uuid>")),
+        (
+            concat!(
+                r"(?:\d{4}[-/]\d\d[-/]\d\d[T _]|\b\d\d?[./]\d\d?[./]\d{4},? ",
+                r"|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(?:\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +(?:\d\d?,? )?(?:\d{4},? )?)",
+                r"\d\d?[:-]\d\d(?:[:-]\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?",
+                r"(?:Z|(?: GMT)? ?[+-]\d\d:?\d\d)?(?: [A-Z]{1,3}[TC]\b)?(?: \([A-Za-z ]+ Time\)| m=[+-][\d.]+| 20\d\d\b)?",
+                r"|\b20\d{6}[T_-]?\d{6}(?:\d{3})?Z?\b|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?\b",
+                r"|datetime\.datetime\(\d[\d, ]*\d",
+                // Seconds to nanoseconds since 1970, from 2017 to 2039.
+                r"|\b(?:1[5-9]|2[01])\d{8}(?:\.\d+|\d{3}|\d{6}|\d{9})?\b",
+            ),
+            Text("<time>"),
+        ),
+        (
+            r#"(?m)(^|[\s'"`(\[<=,]|file://)((?:/?[A-Za-z]:)?(?:(?:/|\\{1,2})[^\s'"`()\[\]<>,:;/\\]+)+)"#,
+            Decide(path),
+        ),
+        (
+            r"(\.(?:py|[cm]?[jt]sx?|vue|java|kt|scala|groovy|go|rs|rb|php|cs|c|cc|cpp|cxx|h|hpp|swift|exs?|dart))(?:(?::\d+)+\b|\(\d+(?:,\d+)?\))",
+            Text("${1}"),
+        ),
+        (r"((?:, |:|\b(?:at|on) )line) \d+", Text("${1} <line>")),
+        (r"\b(\d{1,3}(?:\.\d{1,3}){3})(:|', )\d{2,5}\b", Decide(socket)),
+        (
+            r"(\blocalhost|\[[0-9a-f:]*:[0-9a-f]*\]|::1?|://[\w.-]+|\b(?:tcp|udp)[46]? [\w.-]*|\b[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+):\d{2,5}\b",
+            Text("${1}:<port>"),
+        ),
+        (r"('(?:localhost|::1)', |\b(?i-u:port)[ =:]+)\d{2,5}\b", Text("${1}<port>")),
+        (r"\b0[xX]([0-9a-fA-F]{6,})\b", Decide(address)),
+        (r"\b([A-Z][\w$]*;?)@[0-9a-f]{4,8}\b", Text("${1}@<hash>")),
+        (r"(\$Proxy|\$Lambda\$|\$MockitoMock\$)\d+", Text("${1}")),
+        (
+            r"\b((?i-u:p?pid|tid|process|thread|goroutine|worker|pool|ThreadId)(?:[ _]?(?i-u:id))?[ #=:(-]{1,2}|gw|\(node:|\(node |Mock [^<>]*id=')\d+\b",
+            Text("${1}<id>"),
+        ),
+        (r"(thread '[^']*') \(\d+\)", Text("${1}")),
+        (r"==\d+==", Text("==<id>==")),
+        (
+            r"\b(?:\d+h)?(?:\d+m)?\d+(?:[.,]\d+)*(?:e-\d+)? ?(?:[nuµμm]s|s|msecs?|secs?|millis|(?:nano|micro|milli)?seconds?|mins?|minutes?|MILLISECONDS|SECONDS)\b|\bPT[\d.HM]*\d[HMS]\b",
+            Text("<duration>"),
+        ),
+        // Request ids, object ids, container ids and ULIDs.
+        (r"(\b|_)([0-9a-f]{8,}|[0-9A-F]{16,}|0[0-9A-HJKMNP-TV-Z]{25})\b", Decide(random_id)),
+    ])
+});
+
+/// Keeps a file's name and drops its folder, which depends on where the checkout is. A path that
+/// may be part of a URL, such as `/api/orders`, is the cause and stays.
+fn path(found: &Captures) -> Option<String> {
+    pattern!(
+        TEMPORARY =
+            r"^(?:/private)?(?:/tmp|/var/tmp|/var/folders|/dev/shm)/|/(?:Temp|TEMP|_temp|tmp)/"
+    );
+    pattern!(
+        ON_DISK = r"^/?[A-Za-z]:/|^/(?:home|Users|root|builds?|workspaces?|work|ci|github|__w|runner|opt|srv|mnt|var|usr|private|go|Volumes)/"
+    );
+    pattern!(ROUTE = r"^/(?:api|v\d+|static|assets|etc)/");
+    pattern!(FILE_NAME = r"^.+\.[A-Za-z]\w{0,7}$");
+    pattern!(CHOSEN_NAME = r"^[a-z][a-z_-]*\.[a-z]+$");
+
+    let written = found[2].trim_end_matches('.');
+    let (before, after) = (&found[1], &found[2][written.len()..]);
+    let before = if before == "file://" { "" } else { before };
+    let path = written.replace("\\\\", "/").replace('\\', "/");
+    let (folder, name) = path.rsplit_once('/')?;
+    if TEMPORARY.is_match(&path) {
+        let is_source = path.matches('/').count() > 2 && FILE_NAME.is_match(name);
+        let is_chosen = CHOSEN_NAME.is_match(name)
+            || (is_source && !name.contains(|c: char| c.is_ascii_digit()));
+        if !is_chosen || name.starts_with("tmp") {
+            return Some(format!("{before}<tmp>{after}"));
+        }
+    } else if !ON_DISK.is_match(&path)
+        && (folder.is_empty() || !FILE_NAME.is_match(name) || ROUTE.is_match(&path))
+    {
+        return None;
+    }
+    Some(format!("{before}<path>/{name}{after}"))
+}
+
+/// Containers get a new address each time. The loopback address says more, and stays.
+fn socket(found: &Captures) -> Option<String> {
+    let host = if matches!(&found[1], "127.0.0.1" | "0.0.0.0") { &found[1] } else { "<ip>" };
+    Some(format!("{host}{}<port>", &found[2]))
+}
+
+/// Windows writes its error codes like addresses.
+fn address(found: &Captures) -> Option<String> {
+    let digits = found[1].to_ascii_lowercase();
+    let is_error_code =
+        digits.len() == 8 && (digits.starts_with("80") || digits.starts_with("c00"));
+    (!is_error_code).then(|| "<address>".to_owned())
+}
+
+/// A plain number or a plain word is a value, however long it is.
+fn random_id(found: &Captures) -> Option<String> {
+    let digits = found[2].bytes().filter(u8::is_ascii_digit).count();
+    (0 < digits && digits < found[2].len()).then(|| format!("{}<id>", &found[1]))
+}

@@ -1,0 +1,79 @@
+//! The time that a report gives for its run.
+
+use jiff::civil::DateTime;
+use jiff::tz::{Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ReportTime {
+    /// A time without a zone is held as if it were UTC.
+    instant: Timestamp,
+    has_zone: bool,
+}
+
+impl ReportTime {
+    /// An unreadable time is no time. So is the epoch or the year 1, which runners write for a
+    /// test that never started.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let iso = text.replace("T ", "T").replace(" UTC", "Z").replace(" GMT", "Z");
+        let zoned =
+            iso.parse().or_else(|_| jiff::fmt::rfc2822::parse(text).map(|at| at.timestamp()));
+        let time = match zoned {
+            Ok(instant) => Self { instant, has_zone: true },
+            // A bare date would make all the runs of a day seem to be one.
+            Err(_) if !iso.contains(':') => return None,
+            Err(_) => {
+                let instant = Offset::UTC.to_timestamp(iso.parse::<DateTime>().ok()?).ok()?;
+                Self { instant, has_zone: false }
+            }
+        };
+        (time.instant > Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24)).then_some(time)
+    }
+
+    /// The moment meant. Without a zone, Jest and Mocha mean UTC, while JUnit and unittest mean
+    /// local time; `local` is taken if that puts the run just before its file was `written`.
+    pub fn resolve(self, written: Timestamp, local: &TimeZone) -> Timestamp {
+        let fits =
+            |time: &Timestamp| (-2..30 * 60).contains(&written.duration_since(*time).as_secs());
+        if self.has_zone || fits(&self.instant) {
+            return self.instant;
+        }
+        let as_local = local.to_timestamp(Offset::UTC.to_datetime(self.instant));
+        as_local.ok().filter(fits).unwrap_or(self.instant)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn resolve(text: &str) -> Option<String> {
+        let written = "2026-03-01T12:01:00Z".parse().unwrap();
+        let local = TimeZone::fixed(jiff::tz::offset(-5));
+        ReportTime::parse(text).map(|time| time.resolve(written, &local).to_string())
+    }
+
+    #[test]
+    fn every_runner_s_spelling_is_read() {
+        for text in [
+            "2026-03-01T12:00:00Z",
+            "2026-03-01T13:00:00.000+01:00",
+            "2026-03-01T12:00:00",
+            "2026-03-01T07:00:00",
+            "2026-03-01 12:00:00Z",
+            "2026-03-01T 12:00:00",
+            "2026-03-01T12:00:00 UTC",
+            "Sun, 01 Mar 2026 12:00:00 GMT",
+        ] {
+            assert_eq!(resolve(text).as_deref(), Some("2026-03-01T12:00:00Z"), "{text}");
+        }
+    }
+
+    #[test]
+    fn placeholders_are_no_time() {
+        for text in ["", "soon", "2026-03-01", "0001-01-01T00:00:00", "1970-01-01T00:00:00.000"] {
+            assert_eq!(resolve(text), None, "{text}");
+        }
+    }
+}

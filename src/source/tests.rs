@@ -1,0 +1,122 @@
+use super::*;
+
+/// One line for each definition: its kind, its title with `*` for a hole, and the text marked.
+fn shown(language: Language, text: &str) -> String {
+    let definitions = outline(language, text).definitions;
+    let lines = LineIndex::new(text);
+    let show = |definition: &Definition| {
+        let depth = std::iter::successors(definition.parent, |&at| definitions[at].parent).count();
+        let title = definition.title.pieces().collect::<Vec<_>>().join("*");
+        let marked =
+            &text[lines.offset(definition.range.start)..lines.offset(definition.range.end)];
+        let marked = if marked == title { String::new() } else { format!(" at {marked}") };
+        let bases =
+            definition.bases.iter().map(|base| format!(" < {:?} {}", base.module, base.name));
+        format!(
+            "{}{:?} [{title}]{marked}{}\n",
+            "  ".repeat(depth),
+            definition.kind,
+            bases.collect::<String>()
+        )
+    };
+    definitions.iter().map(show).collect()
+}
+
+#[test]
+fn python() {
+    let text = r#"
+"""def test_in_a_docstring(): ..."""
+from .contracts import Store as Contract
+import unittest
+
+@pytest.mark.parametrize("a", [1])
+async def test_größe(a): ...
+
+class TestDisk(Contract, unittest.TestCase, Generic[T], metaclass=M):
+    class TestInner:
+        def test_a(self): ...
+    if FAST:
+        def test_b(self): ...
+"#;
+    insta::assert_snapshot!(shown(Language::Python, text), @r#"
+    Test [test_größe]
+    Group [TestDisk] < Some(".contracts") Store < Some("unittest") TestCase < None Generic
+      Group [TestInner]
+        Test [test_a]
+      Test [test_b]
+    "#);
+}
+
+#[test]
+fn javascript_forms() {
+    let text = r#"
+// it('in a comment', () => {})
+describe.each(['a'])('%s store, 100%%', () => {
+  /* 🛒 */ it('it\'s \u00e9', () => {});
+  test.concurrent.each`a | b`('adds $a to $b.c', () => {});
+  (slow ? it.skip : it)('chosen', () => {});
+  test.skipIf(ci)(`built ${x} here`, async () => {});
+  it('two ' + 'parts ' + n, function () {});
+  it.todo('later');
+  beforeEach(() => {});
+});
+test('parent', async (t) => { await t.test('child', () => {}); });
+test(function named() {});
+test.describe.serial(Cart.name, () => { dbTest('extended', () => {}); });
+function shared() { it('anywhere', () => {}); }
+"#;
+    insta::assert_snapshot!(shown(Language::JavaScript, text), @r#"
+    Group [* store, 100%] at %s store, 100%%
+      Test [it's é] at it\'s \u00e9
+      Test [adds * to *] at adds $a to $b.c
+      Test [chosen]
+      Test [built * here] at built ${x} here
+      Test [two parts *] at 'two ' + 'parts ' + n
+      Test [later]
+      Test ["before each" hook*] at beforeEach
+    Test [parent]
+      Test [child]
+    Test [named]
+    Group [Cart] at Cart.name
+      Test [extended]
+    Helper []
+      Test [anywhere]
+    "#);
+}
+
+#[test]
+fn javascript_calls_that_are_no_tests() {
+    let text = "
+function unrelated() { pattern.test('text'); }
+test.skip(isMobile, 'no such page');
+test.skip(({ browserName }) => true, 'why');
+test.step('a step', async () => {});
+test.use({});
+it.each(['table']);
+";
+    assert_eq!(shown(Language::JavaScript, text), "");
+}
+
+#[test]
+fn typescript_and_tsx() {
+    let typed = "it.each<[string]>([['a']])('leaves %s', (a: string) => { const b = <T>a; });";
+    assert_eq!(shown(Language::TypeScript, typed), "Test [leaves *] at leaves %s\n");
+    assert_eq!(
+        shown(Language::Tsx, "it('renders', () => { render(<A b='c' />); });"),
+        "Test [renders]\n"
+    );
+}
+
+#[test]
+fn a_syntax_error_does_not_hide_its_neighbours() {
+    let python = shown(Language::Python, "def test_a():\n    x = = 1\n\ndef test_b():\n    pass\n");
+    assert_eq!(python, "Test [test_a]\nTest [test_b]\n");
+    let script = shown(Language::JavaScript, "it('a', () => { let = ; });\nit('b', () => {});");
+    assert_eq!(script, "Test [a]\nTest [b]\n");
+}
+
+#[test]
+fn deep_nesting_does_not_overflow_the_stack() {
+    let text = format!("it('a'{}, () => {{}});", " + 'b'".repeat(20_000));
+    assert_eq!(outline(Language::JavaScript, &text).definitions.len(), 1);
+}

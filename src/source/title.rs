@@ -1,0 +1,72 @@
+//! A test's title, of which parts may be known only when it runs.
+
+/// Stands for any text. It is a noncharacter, so no title has it.
+const HOLE: char = '\u{fdd0}';
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Title(String);
+
+impl Title {
+    pub fn literal(text: &str) -> Self {
+        let mut title = Self::default();
+        title.push_text(text);
+        title
+    }
+
+    pub fn push_text(&mut self, text: &str) {
+        self.0.extend(text.chars().filter(|&character| character != HOLE));
+    }
+
+    pub fn push_hole(&mut self) {
+        if !self.0.ends_with(HOLE) {
+            self.0.push(HOLE);
+        }
+    }
+
+    pub fn push(&mut self, other: &Self) {
+        self.0 += &other.0;
+    }
+
+    /// The whole title, if it has no holes.
+    pub fn as_literal(&self) -> Option<&str> {
+        (!self.0.contains(HOLE)).then_some(&self.0)
+    }
+
+    /// The text before, between and after the holes.
+    pub fn pieces(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.split(HOLE)
+    }
+
+    /// How much of the title is known, not counting spaces.
+    pub fn known_length(&self) -> usize {
+        self.0.chars().filter(|&character| character != HOLE && character != ' ').count()
+    }
+
+    /// The title after `rewrite`, to which each hole looks like a letter.
+    pub fn map(&self, rewrite: impl FnOnce(&str) -> String) -> Self {
+        Self(rewrite(&self.0))
+    }
+
+    /// Whether filling the holes can give the words of `text`. A hole that stands alone takes whole
+    /// words, or none.
+    pub fn matches(&self, text: &str) -> bool {
+        let (pattern, text) = (boxed_words(&self.0), boxed_words(text));
+        let mut pieces = pattern.split(HOLE);
+        let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+        let Some(last) = pieces.next_back() else { return rest.is_empty() };
+        let between = rest.strip_suffix(last);
+        between
+            .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
+            .is_some()
+    }
+}
+
+/// Each word between two spaces of its own, so that words can be left out without a trace.
+fn boxed_words(text: &str) -> String {
+    let mut boxed = String::with_capacity(text.len() * 2);
+    for word in text.split_whitespace() {
+        let side = if word.chars().all(|character| character == HOLE) { "" } else { " " };
+        boxed.extend([side, word, side]);
+    }
+    boxed
+}

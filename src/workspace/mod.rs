@@ -1,0 +1,209 @@
+//! The one owner of a workspace's live state: events in, in order; snapshots out.
+//!
+//! Slow work is not done here. A [`ScanJob`] reads the disk, on any thread, and its result comes
+//! back as an event. The text of open files lies over what the scan found.
+
+mod reports;
+mod scan;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use serde_json::{Map, Value};
+
+pub use scan::{Scan, ScanJob};
+
+use crate::disk::{Interest, Root};
+use crate::findings::{Facts, Finding, Snapshot};
+use crate::locate::Locator;
+use crate::model::{FilePath, SETTINGS_FILE, Settings, apply_settings_file};
+use crate::register::Register;
+use crate::source::{Language, Outline, outline};
+
+pub struct Workspace {
+    root: Root,
+    /// Settings from flags or the editor, which win over the file's.
+    overrides: Map<String, Value>,
+    scan: Arc<Scan>,
+    documents: BTreeMap<FilePath, Document>,
+    /// Both are dropped by an event that outdates them.
+    locator: Option<Arc<Locator>>,
+    snapshot: Option<Arc<Snapshot>>,
+}
+
+pub enum Event {
+    Scanned(Box<Scan>),
+    /// A file was opened or edited, and this is all of its text.
+    Edited(FilePath, Arc<str>),
+    Closed(FilePath),
+    /// Takes effect with the next scan.
+    Configured(Map<String, Value>),
+}
+
+/// An open file. It is parsed when a snapshot needs it, so a burst of edits is parsed once.
+struct Document {
+    text: Arc<str>,
+    /// Whether it was not on disk when it was opened, so that no scan can vouch for it.
+    is_new: bool,
+    outline: OnceLock<Arc<Outline>>,
+    register: OnceLock<Arc<Register>>,
+}
+
+/// The day by which entries are judged.
+pub fn today() -> Date {
+    Offset::UTC.to_datetime(Timestamp::now()).date()
+}
+
+impl Workspace {
+    pub fn new(root: Root, overrides: Map<String, Value>) -> Self {
+        Self {
+            root,
+            overrides,
+            scan: Arc::default(),
+            documents: BTreeMap::new(),
+            locator: None,
+            snapshot: None,
+        }
+    }
+
+    pub fn root(&self) -> &Root {
+        &self.root
+    }
+
+    /// Each job builds on the last scan, so one must be applied before the next is made.
+    pub fn scan_job(&self) -> ScanJob {
+        ScanJob::new(self.root.clone(), self.overrides.clone(), self.scan.clone())
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        let changes_definitions = match event {
+            Event::Scanned(scan) => {
+                let is_same = Arc::ptr_eq(&scan.sources, &self.scan.sources);
+                self.scan = scan.into();
+                !is_same
+            }
+            Event::Edited(path, _) | Event::Closed(path) if is_foreign_source(&path) => return,
+            Event::Edited(path, text) => {
+                let is_new = self
+                    .documents
+                    .get(&path)
+                    .map_or_else(|| !self.root.join(&path).exists(), |open| open.is_new);
+                let is_source = Language::of(&path).is_some();
+                self.documents.insert(
+                    path,
+                    Document { text, is_new, outline: OnceLock::new(), register: OnceLock::new() },
+                );
+                is_source
+            }
+            Event::Closed(path) => self.documents.remove(&path).is_some(),
+            Event::Configured(overrides) => {
+                self.overrides = overrides;
+                false
+            }
+        };
+        self.snapshot = None;
+        self.locator.take_if(|_| changes_definitions);
+    }
+
+    pub fn snapshot(&mut self, today: Date) -> Arc<Snapshot> {
+        if let Some(snapshot) =
+            self.snapshot.as_ref().filter(|snapshot| snapshot.facts.today == today)
+        {
+            return snapshot.clone();
+        }
+        let locator = self.locator.clone().unwrap_or_else(|| Arc::new(self.new_locator()));
+        self.locator = Some(locator.clone());
+        // Half-typed settings are checked, but do not apply until they are saved.
+        let settings_problems = match self.documents.get(SETTINGS_FILE) {
+            Some(document) => apply_settings_file(&mut Settings::default(), &document.text),
+            None => self.scan.settings_problems.clone(),
+        };
+        let snapshot = Snapshot::new(Facts {
+            settings: self.scan.settings.clone(),
+            settings_problems,
+            reports: self.scan.reports.states.clone(),
+            runs: self.scan.reports.runs.clone(),
+            locator,
+            register: self.register(),
+            today,
+        });
+        self.snapshot.insert(Arc::new(snapshot)).clone()
+    }
+
+    /// What to watch, given the current findings.
+    pub fn interest(&self, findings: &[Finding]) -> Interest {
+        let folder_of = |path: &str| {
+            self.root
+                .join(path)
+                .ancestors()
+                .skip(1)
+                .find(|folder| folder.is_dir())
+                .map(PathBuf::from)
+        };
+        let Scan { settings, folders, .. } = &*self.scan;
+        let mut paths: Vec<&str> = findings.iter().map(|finding| &*finding.location.path).collect();
+        paths.dedup();
+        let ending =
+            |place: &String| place.rsplit(['/', '*', '?', ']', '}']).next().map(str::to_owned);
+        Interest {
+            essential: folders
+                .essential
+                .iter()
+                .cloned()
+                .chain(settings.register.as_deref().and_then(folder_of))
+                .collect(),
+            others: paths
+                .into_iter()
+                .filter_map(folder_of)
+                .chain(folders.others.iter().cloned())
+                .collect(),
+            endings: settings
+                .reports
+                .iter()
+                .chain(&settings.register)
+                .filter_map(ending)
+                .filter(|end| !end.is_empty())
+                .collect(),
+            always_poll: settings.poll,
+        }
+    }
+
+    fn new_locator(&self) -> Locator {
+        let on_disk =
+            self.scan.sources.iter().map(|(path, source)| (path.clone(), source.outline.clone()));
+        let mut outlines: BTreeMap<FilePath, Arc<Outline>> = on_disk.collect();
+        for (path, document) in &self.documents {
+            // Opening a file in `dist` or `node_modules` must not make its tests ours.
+            if let Some(language) =
+                Language::of(path).filter(|_| document.is_new || outlines.contains_key(path))
+            {
+                let parsed =
+                    document.outline.get_or_init(|| Arc::new(outline(language, &document.text)));
+                outlines.insert(path.clone(), parsed.clone());
+            }
+        }
+        Locator::new(outlines.into_iter().filter(|(_, outline)| !outline.definitions.is_empty()))
+    }
+
+    fn register(&self) -> Option<(FilePath, Arc<Register>)> {
+        self.scan.registers.iter().find_map(|candidate| {
+            let open = self
+                .documents
+                .get(&candidate.path)
+                .filter(|open| candidate.fits(open.text.as_bytes()));
+            let typed = open.map(|open| {
+                open.register.get_or_init(|| Arc::new(Register::from_text(&open.text)))
+            });
+            Some((candidate.path.clone(), typed.or(candidate.register.as_ref())?.clone()))
+        })
+    }
+}
+
+/// Of the files outside a workspace, only its register can matter to it.
+fn is_foreign_source(path: &str) -> bool {
+    Language::of(path).is_some() && Path::new(path).is_absolute()
+}
