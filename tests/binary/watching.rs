@@ -1,0 +1,191 @@
+//! The server follows the disk, with no help from the client.
+
+use std::fs;
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use crate::support::*;
+
+const A_FLAKY: &str = "test_m.py:1 warning flaky";
+const B_FLAKY: &str = "test_m.py:5 warning flaky";
+
+/// A server that has finished its first scan, so that only the watcher can bring it news.
+fn watching(project: &Project) -> Client {
+    project.write(
+        "flakesight.toml",
+        format!(
+            "marker = 1\n{}",
+            fs::read_to_string(project.root.join("flakesight.toml")).unwrap_or_default()
+        ),
+    );
+    let mut client = Client::start(project);
+    client.wait_for_message("flakesight.toml", "marker");
+    project.write("flakesight.toml", project.read("flakesight.toml").replace("marker = 1\n", ""));
+    client.wait_for_none();
+    client
+}
+
+#[test]
+fn a_report_in_a_folder_that_did_not_exist() {
+    let project = Project::with_source();
+    let mut client = watching(&project);
+    project.write("build/deep/test-results/unit/a.xml", report(1, RETRIED, PASS));
+    client.wait_for(&[A_FLAKY]);
+}
+
+#[test]
+fn a_report_folder_deleted_and_made_again() {
+    let project = Project::with_source();
+    let mut client = watching(&project);
+    for round in 0..10 {
+        project.write(format!("reports/unit/{round}.xml"), report(1, RETRIED, PASS));
+        client.wait_for(&[A_FLAKY]);
+        // With no pause, the folder is back before the server has seen it go.
+        fs::remove_dir_all(project.root.join("reports")).unwrap();
+        project.write(format!("reports/unit/{round}-b.xml"), report(2, PASS, RETRIED));
+        client.wait_for(&[B_FLAKY]);
+        project.write(format!("reports/unit/{round}-c.xml"), report(3, RETRIED, PASS));
+        client.wait_for(&[A_FLAKY, B_FLAKY]);
+        fs::remove_dir_all(project.root.join("reports")).unwrap();
+        client.wait_for_none();
+    }
+}
+
+#[test]
+fn a_folder_moved_in_and_out() {
+    let (project, elsewhere) = (Project::with_source(), Project::empty());
+    let mut client = watching(&project);
+    elsewhere.write("run/a.xml", report(1, RETRIED, PASS));
+    fs::rename(elsewhere.root.join("run"), project.root.join("reports")).unwrap();
+    client.wait_for(&[A_FLAKY]);
+    fs::rename(project.root.join("reports"), elsewhere.root.join("run")).unwrap();
+    client.wait_for_none();
+}
+
+#[test]
+fn a_half_written_report_leaves_earlier_evidence_standing() {
+    let project = Project::with_source();
+    let mut client = watching(&project);
+    project.write("junit.xml", report(1, RETRIED, PASS));
+    client.wait_for(&[A_FLAKY]);
+
+    let mut file = fs::File::create(project.root.join("junit.xml")).unwrap();
+    client.wait_for(&["junit.xml:1 information report-refused", A_FLAKY]);
+    let next = report(2, PASS, RETRIED);
+    let (start, rest) = next.split_at(next.find("test_b").unwrap());
+    file.write_all(start.as_bytes()).unwrap();
+    client.wait_for(&["junit.xml:3 information report-refused", A_FLAKY]);
+    file.write_all(rest.as_bytes()).unwrap();
+    client.wait_for(&[A_FLAKY, B_FLAKY]);
+}
+
+#[test]
+fn a_bad_report_does_not_hide_the_good_ones() {
+    let project = Project::with_source();
+    project.write("reports/a.xml", "\n<!DOCTYPE testsuite><testsuite/>");
+    project.write("reports/b.xml", report(1, RETRIED, PASS));
+    project.write("reports/coverage.xml", "<coverage/>");
+    let mut client = Client::start(&project);
+    client.wait_for(&["reports/a.xml:2 warning report-refused", A_FLAKY]);
+    project.write("reports/a.xml", report(2, PASS, PASS));
+    client.wait_for(&[A_FLAKY]);
+}
+
+#[test]
+fn every_kind_of_file_may_be_saved_by_rename() {
+    let project = Project::with_source();
+    let mut client = watching(&project);
+    let save = |path: &str, text: &str| {
+        project.write("next.tmp", text);
+        fs::rename(project.root.join("next.tmp"), project.root.join(path)).unwrap();
+    };
+    save("junit.xml", &report(1, RETRIED, PASS));
+    client.wait_for(&[A_FLAKY]);
+    for blank_lines in 1..3 {
+        save("test_m.py", &format!("{}{SOURCE}", "\n".repeat(blank_lines)));
+        client.wait_for(&[format!("test_m.py:{} warning flaky", blank_lines + 1)]);
+    }
+    save("flakesight.toml", "severity.flaky = 'error'");
+    client.wait_for(&["test_m.py:3 error flaky"]);
+    save("quarantine.json", &register(json!({})));
+    client.wait_for(&["test_m.py:3 hint quarantined"]);
+    save("quarantine.json", &register(json!({"expiresOn": "2020-01-01"})));
+    client.wait_for(&["quarantine.json:5 error quarantine-expired", "test_m.py:3 error flaky"]);
+}
+
+#[test]
+fn a_burst_of_reports_ends_where_a_fresh_start_does() {
+    let project = Project::with_source();
+    let mut client = watching(&project);
+    for run in 0..1200 {
+        project.write(
+            format!("reports/run-{}/{run}.xml", run / 20),
+            report(run, if run % 4 == 0 { RETRIED } else { PASS }, FAIL),
+        );
+    }
+    client.wait_for_message("test_m.py", "failed 125 of 500 runs");
+    client.wait_for(&project.check(""));
+}
+
+#[test]
+fn configured_places_are_watched_before_they_exist() {
+    let project = Project::with_source();
+    project.write("flakesight.toml", "reports = ['out/*/r.junit']");
+    let mut client = watching(&project);
+    project.write("out/a/r.junit", report(1, RETRIED, PASS));
+    client.wait_for(&[A_FLAKY]);
+    project.write("out/a/r.junit", report(2, PASS, RETRIED));
+    client.wait_for(&[A_FLAKY, B_FLAKY]);
+}
+
+#[test]
+fn polling_finds_reports_without_events() {
+    let project = Project::with_source();
+    project.write("flakesight.toml", "poll = true");
+    let mut client = watching(&project);
+    project.write("reports/a.xml", report(1, RETRIED, PASS));
+    client.wait_for(&[A_FLAKY]);
+}
+
+#[test]
+fn an_edit_between_two_runs_explains_a_failure() {
+    let project = Project::with_source();
+    let seconds_ago = |seconds| Timestamp::now() - SignedDuration::from_secs(seconds);
+    let edit = |seconds| {
+        let file = fs::File::options().write(true).open(project.root.join("test_m.py")).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(seconds as u64)).unwrap();
+    };
+    let run = |seconds, a, b| {
+        project.write(
+            "junit.xml",
+            report(0, a, b).replace("2020-01-01T00:00:00Z", &seconds_ago(seconds).to_string()),
+        )
+    };
+    edit(600);
+    run(500, FAIL, RETRIED);
+    let mut client = Client::start(&project);
+    client.wait_for(&[B_FLAKY]);
+
+    run(400, FAIL, PASS);
+    client.wait_for(&["test_m.py:1 hint broken", B_FLAKY]);
+    edit(300);
+    run(200, PASS, PASS);
+    client.wait_for(&[B_FLAKY]);
+    assert!(client.hover("test_m.py", 0, 5).starts_with("**Fixed** · failed 2 of 3 runs"));
+    run(100, FAIL, PASS);
+    client.wait_for(&["test_m.py:1 information suspect", B_FLAKY]);
+}
+
+#[test]
+fn without_history_an_overwritten_report_is_gone() {
+    let project = Project::with_source();
+    project.write("junit.xml", report(1, RETRIED, PASS));
+    let mut client =
+        Client::start_with(&project, json!({"initializationOptions": {"history": false}}));
+    client.wait_for(&[A_FLAKY]);
+    project.write("junit.xml", report(2, PASS, RETRIED));
+    client.wait_for(&[B_FLAKY]);
+}
