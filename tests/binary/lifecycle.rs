@@ -1,7 +1,5 @@
 //! The server survives what clients send, and ends when they do.
 
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -44,11 +42,10 @@ fn the_client_dying_ends_the_server_even_while_it_awaits_an_answer() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_client_dying_ends_the_server_although_stdin_stays_open() {
-    let mut editor =
-        Project::empty().command(&["lsp"]).current_dir("/").stdin(Stdio::piped()).spawn().unwrap();
-    let (_project, mut client) = started(json!({"processId": editor.id()}));
-    editor.kill().unwrap();
-    editor.wait().unwrap();
+    // Any process can stand in for the editor.
+    let (_editor_s_project, editor) = started(json!({}));
+    let (_project, mut client) = started(json!({"processId": editor.process_id()}));
+    drop(editor);
     assert_eq!(client.exit_code(), 1);
 }
 

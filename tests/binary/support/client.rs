@@ -183,6 +183,10 @@ impl Client {
         &self.diagnostics[path].1[0]
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.server.id()
+    }
+
     pub fn close_stdin(&mut self) {
         self.stdin = None;
     }
