@@ -112,7 +112,7 @@ fn text(loaded: &Loaded, findings: &[Finding]) -> String {
     text + &format!(
         "{gap}{} for {} in {}.\n",
         count(findings.len(), "finding"),
-        count(snapshot.facts.runs.keys().count(), "test"),
+        count(snapshot.facts.runs.tests().len(), "test"),
         count(read.count(), "report"),
     )
 }

@@ -68,10 +68,10 @@ fn ranked<'a, T: Send>(
     options: &Options,
     describe: impl Fn(&Test<'a>) -> T + Sync,
 ) -> Vec<T> {
-    let keys: Vec<_> = loaded.snapshot.facts.runs.keys().collect();
-    let tests = keys
+    let identities: Vec<_> = loaded.snapshot.facts.runs.tests().collect();
+    let tests = identities
         .into_par_iter()
-        .map(|key| loaded.snapshot.test(key))
+        .map(|test| loaded.snapshot.test(test))
         .filter(|test| options.admits(test));
     let mut described: Vec<_> = tests.map(|test| (test.evidence.rank(), describe(&test))).collect();
     described.sort_by(|(a, _), (b, _)| a.cmp(b));

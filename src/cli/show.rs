@@ -9,7 +9,7 @@ use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::findings::Test;
-use crate::history::KeyId;
+use crate::history::Identity;
 use crate::locate::Location;
 use crate::model::words::nearest;
 use crate::model::{Key, Status, safe};
@@ -69,17 +69,17 @@ pub fn run(options: &Options) -> Result<Output, Error> {
 }
 
 /// A way in which the argument may name a test.
-type Reading<'a> = &'a dyn Fn(KeyId, &Key) -> bool;
+type Reading<'a> = &'a dyn Fn(Identity, &Key) -> bool;
 
 /// One test, or those that share one definition, the worst first.
 fn choose<'a>(loaded: &'a Loaded, options: &Options) -> Result<Vec<Test<'a>>, Error> {
     let (snapshot, wanted) = (&loaded.snapshot, options.test.trim());
     let runs = &snapshot.facts.runs;
     let in_suite =
-        |&id: &KeyId| options.suite.as_ref().is_none_or(|suite| **suite == *runs.key(id).suite);
-    let keys: Vec<KeyId> = runs.keys().filter(in_suite).collect();
+        |&id: &Identity| options.suite.as_ref().is_none_or(|suite| **suite == *runs.key(id).suite);
+    let keys: Vec<Identity> = runs.tests().filter(in_suite).collect();
 
-    let is_defined_there = |id: KeyId| {
+    let is_defined_there = |id: Identity| {
         let is_place = wanted.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
         let is_there = |at: &Location| {
             loaded.shown_line(at) == wanted
@@ -94,9 +94,9 @@ fn choose<'a>(loaded: &'a Loaded, options: &Options) -> Result<Vec<Test<'a>>, Er
         &|_, key| key.test_id().to_lowercase().contains(&wanted.to_lowercase()),
     ];
     let matching = |fits: Reading| {
-        keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<KeyId>>()
+        keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<Identity>>()
     };
-    let Some(mut found) = readings.into_iter().map(matching).find(|found| !found.is_empty()) else {
+    let Some(found) = readings.into_iter().map(matching).find(|found| !found.is_empty()) else {
         let names: Vec<String> = keys
             .iter()
             .map(|&id| runs.key(id))
@@ -112,21 +112,23 @@ fn choose<'a>(loaded: &'a Loaded, options: &Options) -> Result<Vec<Test<'a>>, Er
         )));
     };
 
-    found.sort_by_key(|&id| runs.key(id));
     let first = snapshot.test(found[0]);
-    let shares_definition = |&id: &KeyId| {
+    let shares_definition = |&id: &Identity| {
         first.location().is_some() && snapshot.test(id).location() == first.location()
     };
     if !found[1..].iter().all(shares_definition) {
         let choices = found.iter().take(MOST_CHOICES).map(|&id| {
             let key = runs.key(id);
-            format!("\n  {}  (suite {})", safe::line(&key.test_id()), safe::quoted(&key.suite))
+            let place =
+                snapshot.test(id).location().map(|at| format!(", {}", loaded.shown_line(at)));
+            let (id, suite) = (safe::line(&key.test_id()), safe::quoted(&key.suite));
+            format!("\n  {id}  (suite {suite}{})", place.unwrap_or_default())
         });
         let more = if found.len() > MOST_CHOICES { "\n  …" } else { "" };
         let (number, wanted, choices) =
             (found.len(), safe::quoted(wanted), choices.collect::<String>());
         return Err(Error(format!(
-            "{number} tests match {wanted}; give a whole id, or --suite:{choices}{more}"
+            "{number} tests match {wanted}; give a whole id, a FILE:LINE or --suite:{choices}{more}"
         )));
     }
     let mut tests: Vec<Test> = found.into_iter().map(|id| snapshot.test(id)).collect();

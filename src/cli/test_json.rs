@@ -29,7 +29,7 @@ struct LocationJson {
     line: u32,
 }
 
-/// Each key is an identity of its own, with no family and no aliases.
+/// No test is followed through a rename or rolled up, so it has no family and no aliases.
 #[derive(Serialize)]
 struct IdentityJson<'a> {
     id: String,
@@ -41,7 +41,9 @@ impl<'a> TestJson<'a> {
     pub fn new(test: &Test<'a>) -> Self {
         let evidence = &test.evidence;
         let key = evidence.key;
-        let hash = Sha256::digest([&*key.suite, &*key.classname, &*key.name].join("\0"));
+        let parts =
+            [&*key.suite, &*key.classname, &*key.name, evidence.package.unwrap_or_default()];
+        let hash = Sha256::digest(parts.join("\0"));
         Self {
             key,
             test_id: key.test_id(),

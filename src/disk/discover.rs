@@ -56,7 +56,7 @@ pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
 enum Zone<'g> {
     Top,
     Ordinary,
-    /// A hidden folder or a cache, such as Cargo's `target`: only its files and report folders.
+    /// A hidden folder, a virtual environment or a cache: only its files and report folders.
     Shallow,
     Reports {
         is_expected: bool,
@@ -125,15 +125,9 @@ impl Search<'_> {
             }
             let Some(entries) = self.list(&folder, zone) else { continue };
             let has = |wanted: fn(&str) -> bool| entries.iter().any(|(name, ..)| wanted(name));
-            let zone = match zone {
-                Zone::Ordinary | Zone::Shallow
-                    if has(|name| matches!(name, "pyvenv.cfg" | "conda-meta")) =>
-                {
-                    continue;
-                }
-                Zone::Ordinary if has(|name| name == "CACHEDIR.TAG") => Zone::Shallow,
-                zone => zone,
-            };
+            let is_cache = has(|name| matches!(name, "CACHEDIR.TAG" | "pyvenv.cfg" | "conda-meta"));
+            let zone =
+                if is_cache && matches!(zone, Zone::Ordinary) { Zone::Shallow } else { zone };
             let is_package = has(names::is_package_file);
             self.note_folder(&folder, zone, is_package);
 
@@ -275,11 +269,17 @@ impl Zone<'_> {
             Self::Glob { glob, base, depth } => {
                 Some(Self::Glob { glob, base, depth: depth.checked_sub(1)? })
             }
-            _ if names::is_test_data_folder(name) => None,
+            _ if names::is_test_data_folder(path) => None,
+            // An application's `src/reports` holds its templates.
+            _ if name == "reports" && path.parent().is_some_and(|above| above.ends_with("src")) => {
+                Some(Self::Reports { is_expected: false })
+            }
             _ if names::is_report_folder(name) => Some(Self::Reports { is_expected: true }),
             Self::Reports { .. } => Some(self),
             _ if names::may_be_report_folder(name) => Some(Self::Reports { is_expected: false }),
             Self::Shallow => None,
+            // tox and nox keep a virtual environment for each job, and its report in it.
+            _ if matches!(name, ".tox" | ".nox") => Some(Self::Ordinary),
             _ if name.starts_with('.') => Some(Self::Shallow),
             _ => Some(Self::Ordinary),
         }

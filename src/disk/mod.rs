@@ -3,6 +3,7 @@
 mod container;
 mod discover;
 mod names;
+mod packages;
 mod root;
 mod sources;
 mod watch;
@@ -16,8 +17,9 @@ use jiff::Timestamp;
 
 pub use container::{Hasher, read_reports};
 pub use discover::{Folders, FoundReport, find_reports, reports_in};
+pub use packages::Packages;
 pub use root::{Root, real_path};
-pub use sources::{FoundSource, find_sources};
+pub use sources::{FoundSource, Tree, find_sources};
 pub use watch::{Interest, Watcher};
 
 /// Tells whether a file has changed, without reading it.

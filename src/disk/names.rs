@@ -1,5 +1,7 @@
 //! What the names of files and folders say about them.
 
+use std::path::Path;
+
 /// Dependencies and tools' own state: neither the project's reports nor its tests are there.
 pub fn is_dependency_folder(name: &str) -> bool {
     matches!(
@@ -27,19 +29,29 @@ pub fn is_dependency_folder(name: &str) -> bool {
 }
 
 /// Reports there are input to tests, not their results.
-pub fn is_test_data_folder(name: &str) -> bool {
-    matches!(
-        squeezed(name).as_str(),
-        "fixtures"
-            | "fixture"
-            | "testfixtures"
-            | "testdata"
-            | "testresources"
-            | "resources"
-            | "testclasses"
-            | "snapshots"
-            | "mocks"
-    )
+pub fn is_test_data_folder(path: &Path) -> bool {
+    let is_in_source_set = || {
+        ["test", "tests", "main"]
+            .iter()
+            .any(|name| path.parent().is_some_and(|up| up.ends_with(name)))
+    };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match squeezed(&name).as_str() {
+        "fixtures" | "fixture" | "testfixtures" | "testdata" | "testresources" | "testclasses" => {
+            true
+        }
+        // A package may have one of these names too.
+        "resources" => is_in_source_set(),
+        "mocks" | "snapshots" => name.starts_with("__"),
+        _ => false,
+    }
+}
+
+/// Files that change while the code does not: logs, editors' swap files, and our own.
+pub fn is_by_product(name: &str) -> bool {
+    [".log", ".swp", ".swo", "~"].iter().any(|ending| name.ends_with(ending))
+        || name.starts_with(".coverage")
+        || matches!(name, ".DS_Store" | "quarantine.json" | "register.json")
 }
 
 pub fn is_report_folder(name: &str) -> bool {
@@ -88,8 +100,9 @@ pub fn is_xml(name: &str) -> bool {
     xml_stem(name).is_some()
 }
 
+/// Playwright's traces are archives in a report folder, and hold whatever XML a page fetched.
 pub fn is_archive(name: &str) -> bool {
-    name.to_ascii_lowercase().ends_with(".zip") && !is_resource_fork(name)
+    name.to_ascii_lowercase().ends_with(".zip") && name != "trace.zip" && !is_resource_fork(name)
 }
 
 /// A name that only reports have.
@@ -106,7 +119,8 @@ pub fn is_report_name(name: &str) -> bool {
 
 /// A name that reports often have.
 pub fn may_be_report_name(name: &str) -> bool {
-    const WORDS: [&str; 7] = ["junit", "xunit", "report", "result", "rspec", "pytest", "nosetests"];
+    const WORDS: [&str; 9] =
+        ["junit", "xunit", "phpunit", "tests-", "report", "result", "rspec", "pytest", "nosetests"];
     xml_stem(name).is_some_and(|stem| WORDS.iter().any(|word| stem.contains(word)))
 }
 

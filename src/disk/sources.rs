@@ -1,11 +1,13 @@
-//! Finds a workspace's own source files.
+//! Finds a workspace's own source files, and tells whether anything in it has been edited.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Root, Stamp, names};
+use super::{FoundReport, Root, Stamp, names};
 use crate::source::Language;
 
 pub struct FoundSource {
@@ -14,39 +16,55 @@ pub struct FoundSource {
     pub stamp: Stamp,
 }
 
-/// The files in a known language that no ignore file rules out, and the time of the latest edit to
-/// any file that may be code.
-pub fn find_sources(root: &Root) -> (Vec<FoundSource>, Timestamp) {
+/// The state of all the files that may be code, or data that tests read.
+#[derive(Clone, Copy, Default)]
+pub struct Tree {
+    /// Of their paths, sizes and times.
+    pub hash: u128,
+    pub latest_edit: Timestamp,
+}
+
+/// Looks at the files that no ignore file rules out. `reports` are no part of the tree.
+pub fn find_sources(root: &Root, reports: &[FoundReport]) -> (Vec<FoundSource>, Tree) {
     let walk = WalkBuilder::new(root.path())
         .require_git(false)
         // What lies above a workspace must not hide all of it, as `*` in a home folder's would.
         .parents(false)
         .git_global(false)
-        .filter_entry(|entry| {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            let is_foreign = || {
-                names::is_dependency_folder(&entry.file_name().to_string_lossy())
-                    || ["pyvenv.cfg", "CACHEDIR.TAG"]
-                        .iter()
-                        .any(|mark| entry.path().join(mark).exists())
-            };
-            !(is_folder && is_foreign())
-        })
+        .hidden(false)
+        .filter_entry(|entry| !is_foreign_folder(entry))
         .build();
 
-    let (mut sources, mut latest_edit) = (Vec::new(), Timestamp::UNIX_EPOCH);
-    let now = Timestamp::now();
+    let reports: HashSet<&Path> = reports.iter().map(|report| &*report.path).collect();
+    let (mut sources, mut tree, now) = (Vec::new(), Tree::default(), Timestamp::now());
     for entry in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
     {
         let Ok(metadata) = entry.metadata() else { continue };
         let (name, stamp) = (entry.file_name().to_string_lossy(), Stamp::of(&metadata));
-        let is_code = !names::is_xml(&name) && !name.ends_with(".log") && name != "quarantine.json";
-        if is_code && stamp.modified <= now {
-            latest_edit = latest_edit.max(stamp.modified);
+        if !names::is_by_product(&name) && !reports.contains(entry.path()) {
+            let facts = format!(
+                "{} {} {}",
+                entry.path().display(),
+                stamp.length,
+                stamp.modified.as_nanosecond()
+            );
+            // Folders are listed in no fixed order.
+            tree.hash ^= xxh3_128(facts.as_bytes());
+            if stamp.modified <= now {
+                tree.latest_edit = tree.latest_edit.max(stamp.modified);
+            }
         }
         if let Some(language) = Language::of(&name) {
             sources.push(FoundSource { path: entry.into_path(), language, stamp });
         }
     }
-    (sources, latest_edit)
+    (sources, tree)
+}
+
+fn is_foreign_folder(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    let is_marked =
+        || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists());
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+        && (name.starts_with('.') || names::is_dependency_folder(&name) || is_marked())
 }

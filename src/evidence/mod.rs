@@ -14,12 +14,15 @@ pub use signatures::{SignatureCount, count_signatures};
 pub use streak::Streak;
 pub use verdict::{Reason, Verdict};
 
-use crate::history::{KeyId, Runs, TestRun};
+use crate::history::{Identity, Runs, TestRun};
 use crate::model::Key;
 use crate::report::{Failure, Outcome};
 
 pub struct Evidence<'a> {
+    pub identity: Identity,
     pub key: &'a Key,
+    /// The package that tells it from other tests with its key, if there are any.
+    pub package: Option<&'a str>,
     /// Oldest first, and never empty.
     pub runs: Vec<TestRun<'a>>,
     pub counts: Counts,
@@ -27,11 +30,12 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn of(key: KeyId, all: &'a Runs) -> Self {
-        let runs = all.of(key);
+    pub fn of(identity: Identity, all: &'a Runs) -> Self {
+        let runs = all.of(identity);
         let attempts = runs.iter().flat_map(|run| run.attempts.iter());
         let counts = attempts.map(|attempt| attempt.status).collect();
-        Self { key: all.key(key), reason: verdict::judge(&runs, counts), counts, runs }
+        let (key, package) = (all.key(identity), all.package(identity));
+        Self { identity, key, package, reason: verdict::judge(&runs, counts), counts, runs }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -65,13 +69,19 @@ impl<'a> Evidence<'a> {
 
     /// Sorts the most troublesome test first: by the runs that it has broken lately, then by those
     /// that a retry saved. Tests that give no trouble now come last.
-    pub fn rank(&self) -> impl Ord + Send + use<'a> {
+    pub fn rank(&self) -> impl Ord + Send + use<> {
         const LATELY: usize = 50;
         let lately = |outcome| {
             Reverse(self.outcomes().rev().take(LATELY).filter(|&had| had == outcome).count())
         };
         let is_well = self.verdict() >= Verdict::Fixed;
-        (is_well, lately(Outcome::Failed), lately(Outcome::PassedOnRetry), self.verdict(), self.key)
+        (
+            is_well,
+            lately(Outcome::Failed),
+            lately(Outcome::PassedOnRetry),
+            self.verdict(),
+            self.identity,
+        )
     }
 
     pub fn has_namesake(&self) -> bool {

@@ -53,7 +53,7 @@ mod tests {
     use crate::history::{History, Runs};
 
     fn streak(runs: &Runs, since: Option<i64>) -> (usize, usize) {
-        let streak = Evidence::of(runs.keys().next().unwrap(), runs).streak(since.map(minute));
+        let streak = Evidence::of(runs.tests().next().unwrap(), runs).streak(since.map(minute));
         (streak.current, streak.longest)
     }
 

@@ -168,7 +168,7 @@ mod tests {
     #[track_caller]
     fn check(description: &str, expected: &str) {
         let runs = runs(description);
-        let reason = Evidence::of(runs.keys().next().unwrap(), &runs).reason;
+        let reason = Evidence::of(runs.tests().next().unwrap(), &runs).reason;
         assert_eq!(format!("{} {reason:?}", reason.verdict().as_str()), expected);
     }
 

@@ -29,7 +29,8 @@ impl Snapshot {
     ) -> Option<(Card, Range)> {
         let (location, may_fit) = self.facts.locator.definition_at(path, position)?;
         let runs = &self.facts.runs;
-        let tests = runs.keys().filter(|&key| may_fit(runs.key(key))).map(|key| self.test(key));
+        let tests =
+            runs.tests().filter(|&test| may_fit(runs.key(test))).map(|test| self.test(test));
         let mut family: Vec<Test> =
             tests.filter(|test| test.definitions().contains(&location)).collect();
         family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));
@@ -75,8 +76,8 @@ impl Snapshot {
         let entries = &self.facts.register.as_ref()?.1.entries;
         let index = entries.iter().position(|entry| entry.range.touches(position))?;
         let quarantine = self.quarantine(index)?;
-        let card = match self.entries[index].keys.first() {
-            Some(&key) => Test { quarantine: Some(quarantine), ..self.test(key) }.card(now),
+        let card = match self.entries[index].tests.first() {
+            Some(&test) => Test { quarantine: Some(quarantine), ..self.test(test) }.card(now),
             None => Card(vec![
                 Line::new("No report has this test."),
                 sentences::quarantine(quarantine, None),

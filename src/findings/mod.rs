@@ -18,7 +18,7 @@ pub use on_reports::{ReportState, ReportStatus};
 pub use sentences::strip;
 
 use crate::evidence::{Evidence, Streak};
-use crate::history::{KeyId, Runs};
+use crate::history::{Identity, Runs};
 use crate::locate::{Hints, Location, Locator};
 use crate::model::{Code, FilePath, Range, SETTINGS_FILE, Settings, SettingsProblem, Severity};
 use crate::register::{Entry, Register, Standing};
@@ -40,11 +40,11 @@ pub struct Snapshot {
     pub facts: Facts,
     /// For each entry, in order.
     entries: Vec<Matched>,
-    entry_of: HashMap<KeyId, usize>,
+    entry_of: HashMap<Identity, usize>,
 }
 
 struct Matched {
-    keys: Vec<KeyId>,
+    tests: Vec<Identity>,
     standing: Standing,
 }
 
@@ -70,7 +70,7 @@ pub struct Test<'a> {
 pub struct Quarantine<'a> {
     pub entry: &'a Entry,
     pub standing: Standing,
-    /// Whether the entry's pair fits several keys, so that it excuses none of them.
+    /// Whether the entry's pair fits several tests, so that it excuses none of them.
     is_ambiguous: bool,
 }
 
@@ -80,23 +80,22 @@ impl Snapshot {
         if let Some((_, register)) = facts.register.as_ref().filter(|(_, r)| !r.entries.is_empty())
         {
             let runs = &facts.runs;
-            let mut by_pair: HashMap<(&str, String), Vec<KeyId>> = HashMap::new();
-            for (id, key) in runs.keys().map(|id| (id, runs.key(id))) {
+            let mut by_pair: HashMap<(&str, String), Vec<Identity>> = HashMap::new();
+            for (id, key) in runs.tests().map(|id| (id, runs.key(id))) {
                 by_pair.entry((&key.suite, key.test_id())).or_default().push(id);
             }
             for entry in &register.entries {
                 let (suite, test_id) = entry.pair();
-                let mut keys =
-                    by_pair.get(&(suite, test_id.to_owned())).cloned().unwrap_or_default();
-                keys.sort_by_key(|&id| runs.key(id));
+                let tests = by_pair.get(&(suite, test_id.to_owned())).cloned().unwrap_or_default();
+
                 let since = entry.since.and_then(|day| Offset::UTC.to_timestamp(day.into()).ok());
-                let streak = match keys[..] {
-                    [key] => Evidence::of(key, runs).streak(since),
+                let streak = match tests[..] {
+                    [test] => Evidence::of(test, runs).streak(since),
                     _ => Streak::default(),
                 };
-                entry_of.extend(keys.iter().map(|&key| (key, entries.len())));
+                entry_of.extend(tests.iter().map(|&test| (test, entries.len())));
                 entries.push(Matched {
-                    keys,
+                    tests,
                     standing: register.standing(entry, facts.today, streak),
                 });
             }
@@ -121,25 +120,31 @@ impl Snapshot {
         findings
     }
 
-    pub fn test(&self, key: KeyId) -> Test<'_> {
-        let evidence = Evidence::of(key, &self.facts.runs);
+    pub fn test(&self, identity: Identity) -> Test<'_> {
+        let evidence = Evidence::of(identity, &self.facts.runs);
         let hints = Hints {
             file: evidence
                 .latest()
                 .first()
                 .and_then(|test| test.file)
                 .filter(|_| !evidence.has_namesake()),
-            reports: evidence.runs.iter().map(|test| &*test.run.place.file).collect(),
+            reports: (evidence.runs.iter())
+                .map(|test| (&*test.run.place.file, &*test.run.package))
+                .collect(),
         };
         let candidates = self.facts.locator.find(evidence.key, &hints);
-        let quarantine = self.entry_of.get(&key).and_then(|&index| self.quarantine(index));
+        let quarantine = self.entry_of.get(&identity).and_then(|&index| self.quarantine(index));
         Test { evidence, candidates, quarantine }
     }
 
     fn quarantine(&self, index: usize) -> Option<Quarantine<'_>> {
         let (entry, matched) =
             (self.facts.register.as_ref()?.1.entries.get(index)?, &self.entries[index]);
-        Some(Quarantine { entry, standing: matched.standing, is_ambiguous: matched.keys.len() > 1 })
+        Some(Quarantine {
+            entry,
+            standing: matched.standing,
+            is_ambiguous: matched.tests.len() > 1,
+        })
     }
 
     /// The finding with the severity that the settings give it, unless they turn it off.

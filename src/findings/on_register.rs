@@ -2,7 +2,7 @@
 
 use super::{Finding, Snapshot};
 use crate::evidence::Verdict;
-use crate::history::KeyId;
+use crate::history::Identity;
 use crate::model::safe::quoted;
 use crate::model::words::nearest;
 use crate::model::{Code, Key, Range};
@@ -22,7 +22,7 @@ impl Snapshot {
                 message: self.no_reports_message(),
             });
         }
-        let has_tests = self.facts.runs.keys().next().is_some();
+        let has_tests = self.facts.runs.tests().next().is_some();
         let mut unknown = 0;
         for (entry, matched) in register.entries.iter().zip(&self.entries) {
             problems.extend(register.problems_of(
@@ -31,13 +31,13 @@ impl Snapshot {
                 self.facts.today,
                 self.facts.settings.expiring,
             ));
-            match matched.keys.first() {
+            match matched.tests.first() {
                 None if has_tests => {
                     problems.push(self.unknown_test(entry, unknown < MOST_SUGGESTIONS));
                     unknown += 1;
                 }
-                Some(&key) if matched.standing.state == State::Active => {
-                    problems.extend(self.misfit(entry, key))
+                Some(&test) if matched.standing.state == State::Active => {
+                    problems.extend(self.misfit(entry, test))
                 }
                 _ => {}
             }
@@ -77,7 +77,7 @@ impl Snapshot {
     fn nearest_test(&self, suite: &str, test_id: &str) -> Option<&Key> {
         let runs = &self.facts.runs;
         let tests: Vec<(String, &Key)> =
-            runs.keys().map(|id| runs.key(id)).map(|key| (key.test_id(), key)).collect();
+            runs.tests().map(|id| runs.key(id)).map(|key| (key.test_id(), key)).collect();
         let best = |fits: &dyn Fn(&str, &Key) -> bool| {
             let fitting = tests.iter().filter(|(id, key)| fits(id, key)).map(|&(_, key)| key);
             fitting.min_by_key(|key| (*key.suite != *suite, *key))
@@ -94,8 +94,8 @@ impl Snapshot {
     }
 
     /// An active entry that does not do what its author thinks.
-    fn misfit(&self, entry: &Entry, key: KeyId) -> Option<Problem> {
-        let test = self.test(key);
+    fn misfit(&self, entry: &Entry, identity: Identity) -> Option<Problem> {
+        let test = self.test(identity);
         let (code, message) = match test.why_not_excused() {
             _ if test.shares_its_pair() => {
                 (Code::DuplicateName, "several tests have this suite and id, so the entry excuses none of them; rename one".to_owned())

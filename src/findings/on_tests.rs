@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::card::Line;
 use super::{Finding, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, Reason};
-use crate::history::TestRun;
+use crate::history::{Identity, TestRun};
 use crate::locate::Location;
 use crate::model::safe;
 use crate::model::words::{count, shorten};
@@ -19,14 +19,11 @@ const RELATED_FAILURES: usize = 3;
 impl Snapshot {
     pub(super) fn on_tests(&self) -> Vec<Finding> {
         let runs = &self.facts.runs;
-        let mut keys: Vec<_> =
-            runs.keys_that_failed().into_iter().chain(self.entry_of.keys().copied()).collect();
-        keys.sort_by_key(|&key| runs.key(key));
-        keys.dedup();
-
+        let may_have_one =
+            |test: &Identity| runs.has_failed(*test) || self.entry_of.contains_key(test);
         let mut findings = Vec::new();
         let mut by_definition: BTreeMap<Location, Vec<(Finding, Reverse<usize>)>> = BTreeMap::new();
-        for test in keys.into_iter().map(|key| self.test(key)) {
+        for test in runs.tests().filter(may_have_one).map(|test| self.test(test)) {
             let Some(judged) = test.code() else { continue };
             for definition in test.definitions() {
                 let finding =

@@ -78,7 +78,7 @@ pub fn reason(reason: &Reason) -> Option<Line> {
             Line::new("It passes now, and the code was edited after it failed.")
         }
         Reason::NamesakesDiffer => Line::new(
-            "Different tests have this name and their outcomes differ, so they cannot be judged; rename one.",
+            "One report has this name several times, with different outcomes. Give each test a name of its own, or each project a report.",
         ),
         Reason::SkipsAndFailures => {
             Line::new("It was skipped in some runs and failed in all the others.")

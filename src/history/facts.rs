@@ -9,7 +9,7 @@ use crate::report::{Attempts, Failure, Report, ReportTime, SuiteError};
 
 /// A small number for a key. It says nothing about order, and means nothing to another process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct KeyId(u32);
+pub(super) struct KeyId(u32);
 
 impl KeyId {
     pub fn index(self) -> usize {

@@ -4,6 +4,7 @@
 //! [`StoredReport`] holds only the executions that were anything else.
 
 mod facts;
+mod identities;
 mod runs;
 
 #[cfg(test)]
@@ -16,7 +17,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use facts::{ContentHash, Interner, KeyId, StoredReport};
+pub use facts::{ContentHash, Interner, StoredReport};
+pub use identities::Identity;
 pub use runs::{Runs, TestRun};
 
 use crate::model::FilePath;
@@ -40,6 +42,8 @@ pub struct Place {
 #[derive(Clone)]
 pub struct Sighting {
     pub report: Arc<StoredReport>,
+    /// The folder of the monorepo's package that it lies in, as in `web/`. Empty at the top.
+    pub package: Arc<str>,
     /// When the run began: by the report if it says, else by its file.
     pub time: Timestamp,
     /// If the report may have been made here, the state of the sources that it ran.
@@ -49,8 +53,8 @@ pub struct Sighting {
 /// Stands for the sources between two edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Edition {
-    /// The sources as they have been since this edit.
-    Since(Timestamp),
+    /// A hash of the paths, sizes and times of the workspace's files.
+    Tree(u128),
     /// Sources that were edited before the report was read, and so are like no others.
     Unique(ContentHash),
 }

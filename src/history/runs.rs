@@ -1,12 +1,12 @@
 //! Which sightings count as runs, their order, and each test's way through them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::facts::Layout;
-use super::{ContentHash, Edition, History, KeyId, Place, PlaceState, StoredReport};
+use super::identities::{Identities, Identity};
+use super::{ContentHash, Edition, History, Place, PlaceState, StoredReport};
 use crate::model::{Key, Position};
 use crate::report::Attempts;
 
@@ -21,10 +21,7 @@ pub struct Runs {
     history: History,
     /// Oldest first.
     runs: Vec<Run>,
-    /// Each distinct layout's runs.
-    runs_by_layout: Vec<Vec<u32>>,
-    /// Each key's layouts, with its slot in them.
-    slots_by_key: Vec<Vec<(u32, u32)>>,
+    identities: Identities,
     /// The places that hold a copy, with the place that counts for them.
     copies: HashMap<Place, Place>,
     window: usize,
@@ -32,6 +29,7 @@ pub struct Runs {
 
 pub struct Run {
     pub place: Place,
+    pub package: Arc<str>,
     pub report: Arc<StoredReport>,
     pub time: Timestamp,
     /// Known only for a run made here.
@@ -61,20 +59,8 @@ impl Runs {
         put_in_order(&mut runs);
         let copies = remove_copies(&mut runs);
 
-        let mut numbers: HashMap<*const Layout, usize> = HashMap::new();
-        let mut runs_by_layout: Vec<Vec<u32>> = Vec::new();
-        let mut slots_by_key = vec![Vec::new(); history.interner.key_count()];
-        for (number, run) in (0..).zip(&runs) {
-            let layout = *numbers.entry(Arc::as_ptr(&run.report.layout)).or_insert_with(|| {
-                for (at, slot) in (0..).zip(&run.report.layout.0) {
-                    slots_by_key[slot.key.index()].push((runs_by_layout.len() as u32, at));
-                }
-                runs_by_layout.push(Vec::new());
-                runs_by_layout.len() - 1
-            });
-            runs_by_layout[layout].push(number);
-        }
-        Self { history, runs, runs_by_layout, slots_by_key, copies, window }
+        let identities = Identities::new(&runs, &history.interner);
+        Self { history, runs, identities, copies, window }
     }
 
     pub fn history(&self) -> &History {
@@ -85,25 +71,23 @@ impl Runs {
         &self.runs
     }
 
-    pub fn key(&self, id: KeyId) -> &Key {
-        self.history.interner.key(id)
+    /// The tests that have evidence, in the order of their keys.
+    pub fn tests(&self) -> impl ExactSizeIterator<Item = Identity> + use<> {
+        self.identities.all()
     }
 
-    /// The keys that have evidence, in no meaningful order.
-    pub fn keys(&self) -> impl Iterator<Item = KeyId> {
-        self.history.interner.key_ids().filter(|id| !self.slots_by_key[id.index()].is_empty())
+    pub fn key(&self, test: Identity) -> &Key {
+        self.history.interner.key(self.identities.key(test))
     }
 
-    /// The only keys that can have a finding of their own.
-    pub fn keys_that_failed(&self) -> HashSet<KeyId> {
-        let reports = self.runs.iter().map(|run| &run.report);
-        reports
-            .flat_map(|report| {
-                (report.exceptions.iter())
-                    .filter(|exception| exception.attempts.outcome().has_failure())
-                    .map(|exception| report.layout.0[exception.slot as usize].key)
-            })
-            .collect()
+    /// The package that tells a test from others with its key, if there are any.
+    pub fn package(&self, test: Identity) -> Option<&str> {
+        self.identities.package(test)
+    }
+
+    /// Whether any attempt at it has ever failed. This takes no look at its runs.
+    pub fn has_failed(&self, test: Identity) -> bool {
+        self.identities.has_failed(test)
     }
 
     /// The place whose report counts instead of the one at `place`.
@@ -112,12 +96,8 @@ impl Runs {
     }
 
     /// A test's executions within the evidence window, oldest first.
-    pub fn of(&self, key: KeyId) -> Vec<TestRun<'_>> {
-        let mut found: Vec<(u32, u32)> = (self.slots_by_key[key.index()].iter())
-            .flat_map(|&(layout, slot)| {
-                self.runs_by_layout[layout as usize].iter().map(move |&run| (run, slot))
-            })
-            .collect();
+    pub fn of(&self, test: Identity) -> Vec<TestRun<'_>> {
+        let mut found: Vec<(u32, u32)> = self.identities.executions(test).collect();
         found.sort_unstable();
         let in_window = found.chunk_by(|a, b| a.0 == b.0).rev().take(self.window);
         let start = found.len() - in_window.map(<[_]>::len).sum::<usize>();
@@ -151,6 +131,7 @@ fn counted_sightings(history: &History) -> Vec<Run> {
         let is_rewritten = kept.sightings.len() > 1;
         runs.extend(kept.sightings.iter().enumerate().map(|(index, sighting)| Run {
             place: place.clone(),
+            package: sighting.package.clone(),
             report: sighting.report.clone(),
             time: sighting.time,
             edition: sighting.edition.filter(|_| is_rewritten),
@@ -192,6 +173,9 @@ fn remove_copies(runs: &mut Vec<Run>) -> HashMap<Place, Place> {
         };
         let original = &mut kept[index];
         original.edition = original.edition.or(run.edition);
+        if original.package.is_empty() {
+            original.package = run.package;
+        }
         if run.is_current && original.is_current {
             copies.insert(run.place, original.place.clone());
         } else if run.is_current {

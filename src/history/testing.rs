@@ -29,7 +29,7 @@ impl History {
     pub fn saw_xml(&mut self, file: &str, xml: &str, time: Timestamp, edition: Option<Edition>) {
         let hash = ContentHash(xxhash_rust::xxh3::xxh3_128(xml.as_bytes()));
         let report = self.interner.store(report::read(xml.as_bytes(), u64::MAX).unwrap(), hash);
-        self.saw(place(file), Sighting { report, time, edition });
+        self.saw(place(file), Sighting { report, package: Arc::default(), time, edition });
     }
 }
 
@@ -45,7 +45,7 @@ pub fn runs(description: &str) -> Runs {
             let xml =
                 format!("<testsuite timestamp='{}'>{}</testsuite>", minute(number), case(attempts));
             let file = if is_local { "junit.xml".to_owned() } else { format!("run-{number}.xml") };
-            history.saw_xml(&file, &xml, minute(number), Some(Edition::Since(minute(edit))));
+            history.saw_xml(&file, &xml, minute(number), Some(Edition::Tree(edit)));
         }
     }
     Runs::new(history, 500)

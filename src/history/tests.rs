@@ -8,7 +8,7 @@ fn xml(attempts: &str, time: Option<i64>) -> String {
 
 fn timeline(history: &History, window: usize) -> String {
     let runs = Runs::new(history.clone(), window);
-    let test_runs = runs.keys().flat_map(|key| runs.of(key));
+    let test_runs = runs.tests().flat_map(|key| runs.of(key));
     let shown = test_runs.map(|test| format!("{}:{:?}", test.run.place, test.attempts.outcome()));
     shown.collect::<Vec<_>>().join(" ")
 }

@@ -2,21 +2,35 @@
 //!
 //! Runners and reporter templates differ in the joint, and in which attribute holds which part.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::{Candidate, File, Id, Package, before, definitions};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Candidate, File, Id, Start, before};
 use crate::model::Key;
-use crate::source::{Kind, Language, Title};
+use crate::source::{Kind, Language, Outline, Title};
 
-/// No real file nests deeper; the bound keeps a generated one cheap.
-const MOST_GROUPS: usize = 64;
+/// Each test repeats its groups' titles, so a generated file could otherwise fill the memory.
+const LONGEST_TITLE: usize = 2048;
 
-pub struct Index {
-    /// By the last word of their title.
-    by_last_word: HashMap<String, Vec<Id>>,
-    /// Those whose last word is not known.
-    open_ended: Vec<Id>,
+/// A title under which a report may name a definition.
+pub struct Entry {
+    definition: usize,
+    /// Without joints.
+    title: Title,
+    /// Whether it is without the titles of its groups.
+    is_own: bool,
+    /// Whether a helper function stands around it, so that any file may have run it.
+    is_shared: bool,
+    anchor: Anchor,
 }
+
+/// A hash of what every text that fits a title has: all of it if it has no holes, else a word.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Anchor(u64);
+
+/// Each entry's anchor, file and place among the file's entries, sorted.
+pub struct Index(Vec<(Anchor, usize, usize)>);
 
 /// A way to read a key as a title.
 struct Reading {
@@ -43,23 +57,74 @@ struct Fit {
     is_test: bool,
 }
 
-impl Index {
-    pub fn new(files: &[File]) -> Self {
-        let mut index = Self { by_last_word: HashMap::new(), open_ended: Vec::new() };
-        for (id, definition) in definitions(files, |language| language != Language::Python) {
-            let title = definition.title.map(words);
-            let ending = title.pieces().next_back().unwrap_or_default();
-            let last_word = ending.rsplit_once(' ').map(|(_, word)| word).or(title.as_literal());
-            match last_word.filter(|word| !word.is_empty()) {
-                _ if definition.kind == Kind::Helper => {}
-                Some(word) => index.by_last_word.entry(word.to_owned()).or_default().push(id),
-                None => index.open_ended.push(id),
-            }
+pub fn entries(outline: &Outline) -> Vec<Entry> {
+    // For each definition, its full title and whether it is shared.
+    let mut full: Vec<Option<(Title, bool)>> = Vec::with_capacity(outline.definitions.len());
+    let mut entries = Vec::new();
+    for (index, definition) in outline.definitions.iter().enumerate() {
+        let at_top = || Some((Title::default(), definition.kind == Kind::Helper));
+        let joined = definition.parent.map_or_else(at_top, |parent| full[parent].clone()).map(
+            |(mut title, is_shared)| {
+                title.push_text(" ");
+                // Whoever calls a helper may add groups, or none.
+                if definition.kind == Kind::Helper {
+                    title.push_hole()
+                } else {
+                    title.push(&definition.title)
+                }
+                (title.map(words), is_shared)
+            },
+        );
+        full.push(joined.filter(|(title, _)| {
+            title.pieces().map(|piece| piece.len() + 1).sum::<usize>() <= LONGEST_TITLE
+        }));
+        let Some((title, is_shared)) = full[index].clone() else { continue };
+
+        // A title that is all holes fits too many tests, unless its groups are known.
+        let is_known = definition.title.known_length() > 0;
+        let is_plain_test = definition.kind == Kind::Test && !is_shared;
+        let own =
+            (is_known && definition.parent.is_some()).then(|| (definition.title.map(words), true));
+        for (title, is_own) in
+            (is_known || is_plain_test).then_some((title, false)).into_iter().chain(own)
+        {
+            let anchor = Anchor::new(
+                title.as_literal().or(title.longest_word()).unwrap_or_default(),
+                is_own,
+            );
+            entries.push(Entry { definition: index, title, is_own, is_shared, anchor });
         }
-        index
+    }
+    entries
+}
+
+impl Anchor {
+    fn new(text: &str, is_own: bool) -> Self {
+        Self(xxh3_64(text.as_bytes()) ^ u64::from(is_own))
+    }
+}
+
+impl Index {
+    pub fn new(files: &[Arc<File>]) -> Self {
+        let mut all = Vec::new();
+        for (index, file) in files.iter().enumerate() {
+            all.extend(file.titles.iter().enumerate().map(|(at, entry)| (entry.anchor, index, at)));
+        }
+        all.sort_unstable();
+        Self(all)
     }
 
-    pub fn find<'a>(&self, files: &'a [File], key: &Key, hint: Option<&str>) -> Vec<Candidate<'a>> {
+    fn with(&self, anchor: Anchor) -> impl Iterator<Item = (usize, usize)> {
+        let from_here = self.0[self.0.partition_point(|&(other, ..)| other < anchor)..].iter();
+        from_here.take_while(move |&&(other, ..)| other == anchor).map(|&(_, file, at)| (file, at))
+    }
+
+    pub fn find<'a>(
+        &self,
+        files: &'a [Arc<File>],
+        key: &Key,
+        hint: Option<&str>,
+    ) -> Vec<Candidate<'a>> {
         // A case that is named after a file stands for that file failing to load.
         if is_script(&key.name) && (key.name.starts_with('/') || *key.name == *key.classname) {
             return Vec::new();
@@ -73,15 +138,32 @@ impl Index {
 
         let mut fits: Vec<(Fit, Id)> = Vec::new();
         for reading in readings(key, named.is_some()) {
-            let last_word = reading.text.rsplit(' ').next().unwrap_or_default();
-            let ids =
-                self.by_last_word.get(last_word).into_iter().flatten().chain(&self.open_ended);
-            fits.extend(ids.filter_map(|&id| Some((fit(files, id, &reading, named)?, id))));
+            let anchors = reading.text.split(' ').chain([&*reading.text, ""]);
+            for (file, at) in
+                anchors.flat_map(|text| self.with(Anchor::new(text, reading.form == Form::Own)))
+            {
+                let entry = &files[file].titles[at];
+                let id = Id { file, definition: entry.definition };
+                fits.extend(fit(&files[file], entry, &reading, named).map(|fit| (fit, id)));
+            }
         }
-        let best = fits.iter().map(|&(fit, _)| fit).max();
-        let candidate =
-            |(_, id): (Fit, Id)| Candidate { id, package: Package::Above(&files[id.file].path) };
-        fits.into_iter().filter(|&(fit, _)| Some(fit) == best).map(candidate).collect()
+        let Some(best) = fits.iter().map(|&(fit, _)| fit).max() else { return Vec::new() };
+        // `it.each(…)('%s')` may well give a title that also fits the `'parses %s'` beside it.
+        let is_rival = |fit: Fit, id: Id| {
+            !best.is_exact
+                && fit.is_in_named_file == best.is_in_named_file
+                && id.get(files).title.known_length() == 0
+        };
+        let mut ids: Vec<Id> = fits
+            .into_iter()
+            .filter(|&(fit, id)| fit == best || is_rival(fit, id))
+            .map(|(_, id)| id)
+            .collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter()
+            .map(|id| Candidate { id, start: Start::Above(&files[id.file].path) })
+            .collect()
     }
 }
 
@@ -110,53 +192,22 @@ fn readings(key: &Key, has_file: bool) -> Vec<Reading> {
     readings
 }
 
-fn fit(files: &[File], id: Id, reading: &Reading, named: Option<&str>) -> Option<Fit> {
-    let own = &id.get(files).title;
-    let some_word = own.pieces().flat_map(str::split_whitespace).find(|word| !is_joint(word));
-    if !reading.text.contains(some_word.unwrap_or_default()) {
-        return None;
-    }
-    let path = &*files[id.file].path;
-    let is_in_named_file = named.is_some_and(|named| is_same_file(path, named));
-
-    let (title, is_shared) =
-        if reading.form == Form::Own { (own.map(words), false) } else { full_title(files, id) };
-    // Shared tests are defined in one file and reported under another.
-    if named.is_some() && !is_in_named_file && !is_shared {
-        return None;
-    }
-    if reading.form == Form::Joined && !is_in_named_file && title.pieces().next() == Some("") {
-        return None;
-    }
-    // A title that is all holes fits any test, so it needs the report to name its file. A helper's
-    // or a group's fits too many even then.
-    let is_test = id.get(files).kind == Kind::Test;
-    let is_vague = own.known_length() == 0 && (is_shared || !is_test || reading.form == Form::Own);
-    if is_vague || (title.known_length() == 0 && !is_in_named_file) || !title.matches(&reading.text)
-    {
-        return None;
-    }
-    let is_exact = title.as_literal().is_some();
-    Some(Fit { is_in_named_file, known_length: title.known_length(), is_exact, is_test })
-}
-
-/// The titles of a definition and its groups, and whether a helper function stands around it.
-fn full_title(files: &[File], id: Id) -> (Title, bool) {
-    let outward = std::iter::successors(Some(id.get(files)), |inner| {
-        inner.parent.map(|definition| Id { definition, ..id }.get(files))
-    });
-    let chain: Vec<_> = outward.take(MOST_GROUPS).collect();
-    let mut title = Title::default();
-    for definition in chain.iter().rev() {
-        if definition.kind == Kind::Helper {
-            // Whoever calls it may add groups, or none.
-            title.push_hole();
-        } else {
-            title.push(&definition.title);
-        }
-        title.push_text(" ");
-    }
-    (title.map(words), chain.last().is_some_and(|outermost| outermost.kind == Kind::Helper))
+fn fit(file: &File, entry: &Entry, reading: &Reading, named: Option<&str>) -> Option<Fit> {
+    let is_in_named_file = named.is_some_and(|named| is_same_file(&file.path, named));
+    let title = &entry.title;
+    let is_possible = is_in_named_file
+        || match reading.form {
+            // Shared tests are defined in one file and reported under another.
+            _ if named.is_some() => entry.is_shared && !entry.is_own,
+            Form::Joined => title.pieces().next() != Some(""),
+            Form::Full | Form::Own => title.known_length() > 0,
+        };
+    (is_possible && title.matches(&reading.text)).then(|| Fit {
+        is_in_named_file,
+        known_length: title.known_length(),
+        is_exact: title.as_literal().is_some(),
+        is_test: file.outline.definitions[entry.definition].kind == Kind::Test,
+    })
 }
 
 /// Either path may be the longer: one is from another machine, or relative to a package.

@@ -16,7 +16,7 @@ use crate::source::{Definition, Kind, Language, Outline};
 
 /// The definitions of a workspace, arranged for look-up.
 pub struct Locator {
-    files: Vec<File>,
+    files: Vec<Arc<File>>,
     python: python::Index,
     javascript: javascript::Index,
 }
@@ -26,8 +26,8 @@ pub struct Locator {
 pub struct Hints<'a> {
     /// The `file` attribute, which may be stale, absolute or relative to a package.
     pub file: Option<&'a str>,
-    /// The reports that have the test. In a monorepo they lie in the test's package.
-    pub reports: Vec<&'a str>,
+    /// The reports that have the test, each with the folder of the package that it lies in.
+    pub reports: Vec<(&'a str, &'a str)>,
 }
 
 /// A definition's name in its file.
@@ -37,9 +37,13 @@ pub struct Location {
     pub range: Range,
 }
 
-struct File {
+/// One file's definitions, with all that can be worked out from that file alone. A keystroke makes
+/// a new locator, but only one new file.
+pub struct File {
     path: FilePath,
     outline: Arc<Outline>,
+    members: python::Members,
+    titles: Vec<javascript::Entry>,
 }
 
 /// A definition, by its file's index and its own.
@@ -52,21 +56,31 @@ struct Id {
 /// A definition that fits a key.
 struct Candidate<'a> {
     id: Id,
-    /// The folder in which its runner would have been started, as far as that can be told.
-    package: Package<'a>,
+    start: Start<'a>,
 }
 
-enum Package<'a> {
+/// The folder in which the runner must have been started, for the candidate to be the test.
+enum Start<'a> {
     /// The key gives a path, and this comes before it.
     Exactly(&'a str),
     /// Some folder above this file.
     Above(&'a str),
 }
 
+impl File {
+    pub fn new(path: FilePath, outline: Arc<Outline>) -> Self {
+        let (members, titles) = match outline.language {
+            Language::Python => (python::members(&outline), Vec::new()),
+            _ => (python::Members::new(), javascript::entries(&outline)),
+        };
+        Self { path, outline, members, titles }
+    }
+}
+
 impl Locator {
-    pub fn new(outlines: impl IntoIterator<Item = (FilePath, Arc<Outline>)>) -> Self {
-        let files: Vec<File> =
-            outlines.into_iter().map(|(path, outline)| File { path, outline }).collect();
+    pub fn new(files: impl IntoIterator<Item = Arc<File>>) -> Self {
+        let files: Vec<Arc<File>> =
+            files.into_iter().filter(|file| !file.outline.definitions.is_empty()).collect();
         Self {
             python: python::Index::new(&files),
             javascript: javascript::Index::new(&files),
@@ -80,8 +94,15 @@ impl Locator {
         if candidates.is_empty() {
             candidates = self.javascript.find(&self.files, key, hints.file);
         }
+        // A package's report is not about another package's test of the same name.
+        candidates.retain(|candidate| {
+            let (Start::Exactly(path) | Start::Above(path)) = candidate.start;
+            let is_inside =
+                |&(_, package): &(&str, &str)| path.starts_with(package) || path.is_empty();
+            hints.reports.is_empty() || hints.reports.iter().any(is_inside)
+        });
         let nearest: BTreeSet<Id> = if candidates.len() > 1 && !hints.reports.is_empty() {
-            hints.reports.iter().flat_map(|report| nearest(&candidates, report)).collect()
+            hints.reports.iter().flat_map(|(report, _)| nearest(&candidates, report)).collect()
         } else {
             candidates.iter().map(|candidate| candidate.id).collect()
         };
@@ -103,36 +124,29 @@ impl Locator {
         let definition = (file.outline.definitions.iter()).find(|definition| {
             definition.kind != Kind::Helper && definition.range.touches(position)
         })?;
-        let words = definition.title.pieces().flat_map(str::split_whitespace);
-        let word = words.max_by_key(|word| word.len()).unwrap_or_default();
-        let may_fit = move |key: &Key| key.name.contains(word) || key.classname.contains(word);
+        let word = definition.title.longest_word().unwrap_or_default();
+        let is_in = move |text: &str| {
+            let ends_word = |(at, _): (usize, &str)| {
+                !text[at + word.len()..].starts_with(char::is_alphanumeric)
+            };
+            word.is_empty() || text.match_indices(word).any(ends_word)
+        };
+        let may_fit = move |key: &Key| is_in(&key.name) || is_in(&key.classname);
         Some((Location { path: file.path.clone(), range: definition.range }, may_fit))
     }
 }
 
 impl Id {
-    fn get(self, files: &[File]) -> &Definition {
+    fn get(self, files: &[Arc<File>]) -> &Definition {
         &files[self.file].outline.definitions[self.definition]
     }
 }
 
-/// The definitions in the files of some languages.
-fn definitions(
-    files: &[File],
-    wanted: fn(Language) -> bool,
-) -> impl Iterator<Item = (Id, &Definition)> {
-    let files = files.iter().enumerate().filter(move |(_, file)| wanted(file.outline.language));
-    files.flat_map(|(file, File { outline, .. })| {
-        (outline.definitions.iter().enumerate())
-            .map(move |(definition, found)| (Id { file, definition }, found))
-    })
-}
-
 /// The candidates in the deepest package that holds `report`; all of them if none does.
 fn nearest(candidates: &[Candidate], report: &str) -> Vec<Id> {
-    let depth = |candidate: &Candidate| match candidate.package {
-        Package::Exactly(folder) => report.starts_with(folder).then(|| folder.matches('/').count()),
-        Package::Above(file) => {
+    let depth = |candidate: &Candidate| match candidate.start {
+        Start::Exactly(folder) => report.starts_with(folder).then(|| folder.matches('/').count()),
+        Start::Above(file) => {
             let shared = file.split('/').zip(report.split('/')).take_while(|(a, b)| a == b).count();
             // `test/reports` lies beside the tests in `test`, but is as much about those in `src`.
             let folders = || file.split('/').take(shared);

@@ -1,13 +1,32 @@
 //! Python: the classname is a dotted module and then classes, and the name a function.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::{Candidate, File, Id, Package, before, definitions};
+use super::{Candidate, File, Id, Start, before};
 use crate::model::Key;
-use crate::source::{Base, Kind, Language};
+use crate::source::{Base, Kind, Outline};
 
 /// Classes may inherit in a circle while they are being typed.
 const MOST_ANCESTORS: usize = 256;
+
+/// A file's functions and classes, by name, with the index of each.
+pub type Members = HashMap<String, Vec<usize>>;
+
+pub fn members(outline: &Outline) -> Members {
+    let mut members = Members::new();
+    for (index, definition) in outline.definitions.iter().enumerate() {
+        members
+            .entry(definition.title.as_literal().unwrap_or_default().to_owned())
+            .or_default()
+            .push(index);
+    }
+    // A stable sort, so each scope's definitions stay in the order of the text.
+    members
+        .values_mut()
+        .for_each(|named| named.sort_by_key(|&index| outline.definitions[index].parent));
+    members
+}
 
 pub struct Index {
     /// By the last part of their name: modules, with their dotted paths.
@@ -16,25 +35,27 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(files: &[File]) -> Self {
+    pub fn new(files: &[Arc<File>]) -> Self {
         let mut modules: HashMap<String, Vec<(usize, String)>> = HashMap::new();
-        for (index, file) in files.iter().enumerate() {
-            if let Some(path) = file.path.strip_suffix(".py") {
-                let dotted = path.replace('/', ".");
-                let last = dotted.rsplit('.').next().unwrap_or_default().to_owned();
-                modules.entry(last).or_default().push((index, dotted));
-            }
-        }
         let mut classes: HashMap<String, Vec<Id>> = HashMap::new();
-        for (id, definition) in definitions(files, |language| language == Language::Python) {
-            if let (Kind::Group, Some(name)) = (definition.kind, definition.title.as_literal()) {
-                classes.entry(name.to_owned()).or_default().push(id);
+        for (index, file) in files.iter().enumerate() {
+            let Some(path) = file.path.strip_suffix(".py") else { continue };
+            let dotted = path.replace('/', ".");
+            let last = dotted.rsplit('.').next().unwrap_or_default().to_owned();
+            modules.entry(last).or_default().push((index, dotted));
+            for (definition, class) in file.outline.definitions.iter().enumerate() {
+                if let (Kind::Group, Some(name)) = (class.kind, class.title.as_literal()) {
+                    classes
+                        .entry(name.to_owned())
+                        .or_default()
+                        .push(Id { file: index, definition });
+                }
             }
         }
         Self { modules, classes }
     }
 
-    pub fn find<'a>(&self, files: &'a [File], key: &Key) -> Vec<Candidate<'a>> {
+    pub fn find<'a>(&self, files: &'a [Arc<File>], key: &Key) -> Vec<Candidate<'a>> {
         let (classname, function) = split(key);
         let mut candidates = Vec::new();
         let ends = classname.match_indices('.').map(|(at, _)| at).chain([classname.len()]);
@@ -48,8 +69,7 @@ impl Index {
                 let Some(length) = inside.or_else(above) else { continue };
                 let found = self.in_module(files, *file, classes.split('.').skip(1), function);
                 let folder = &files[*file].path[..length];
-                candidates
-                    .extend(found.map(|id| Candidate { id, package: Package::Exactly(folder) }));
+                candidates.extend(found.map(|id| Candidate { id, start: Start::Exactly(folder) }));
             }
         }
         candidates
@@ -57,7 +77,7 @@ impl Index {
 
     fn in_module<'k>(
         &self,
-        files: &[File],
+        files: &[Arc<File>],
         file: usize,
         classes: impl Iterator<Item = &'k str>,
         function: &str,
@@ -72,7 +92,7 @@ impl Index {
     /// A member of a module, or of a class or the first of its ancestors to have one.
     fn look_up(
         &self,
-        files: &[File],
+        files: &[Arc<File>],
         file: usize,
         class: Option<Id>,
         name: &str,
@@ -84,7 +104,7 @@ impl Index {
     }
 
     /// In Python's order: depth first, with a shared ancestor after all that inherit from it.
-    fn ancestors(&self, files: &[File], class: Id) -> Vec<Id> {
+    fn ancestors(&self, files: &[Arc<File>], class: Id) -> Vec<Id> {
         let (mut order, mut waiting) = (Vec::new(), vec![class]);
         for _ in 0..MOST_ANCESTORS {
             let Some(next) = waiting.pop() else { break };
@@ -101,7 +121,7 @@ impl Index {
         order
     }
 
-    fn resolve(&self, files: &[File], class: Id, base: &Base) -> Option<Id> {
+    fn resolve(&self, files: &[Arc<File>], class: Id, base: &Base) -> Option<Id> {
         let named = self.classes.get(&base.name)?.iter().copied().filter(|&id| id != class);
         let is_above = |id: &Id| id.file == class.file && id.definition < class.definition;
         let Some(module) = &base.module else {
@@ -134,18 +154,17 @@ fn split(key: &Key) -> (&str, &str) {
 /// A later definition replaces an earlier one. If it lies under an `if`, the text does not tell
 /// which one ran.
 fn member(
-    files: &[File],
+    files: &[Arc<File>],
     file: usize,
     parent: Option<usize>,
     name: &str,
     kind: Kind,
 ) -> Option<Id> {
     let all = &files[file].outline.definitions;
-    let first = parent.map_or(0, |parent| parent + 1);
-    let inside = (first..all.len()).take_while(|&at| all[at].parent >= parent);
-    let mut named = inside.filter(|&at| {
-        all[at].parent == parent && all[at].kind == kind && all[at].title.as_literal() == Some(name)
-    });
+    let everywhere = files[file].members.get(name)?;
+    let from_here = &everywhere[everywhere.partition_point(|&at| all[at].parent < parent)..];
+    let in_scope = from_here.iter().copied().take_while(|&at| all[at].parent == parent);
+    let mut named = in_scope.filter(|&at| all[at].kind == kind);
     let earliest = named.next()?;
     let definition = match named.last() {
         Some(latest) if all[latest].is_conditional => return None,
@@ -155,7 +174,7 @@ fn member(
 }
 
 /// The one class whose file has the most folders in common with that of `class`.
-fn closest(files: &[File], class: Id, candidates: impl Iterator<Item = Id>) -> Option<Id> {
+fn closest(files: &[Arc<File>], class: Id, candidates: impl Iterator<Item = Id>) -> Option<Id> {
     let shared = |id: Id| {
         let [a, b] = [id, class].map(|id| files[id.file].path.split('/'));
         a.zip(b).take_while(|(a, b)| a == b).count()

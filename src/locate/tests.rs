@@ -4,19 +4,26 @@ use crate::source::outline;
 struct Project(Locator);
 
 fn project(files: &[(&str, &str)]) -> Project {
-    let outlines = files
-        .iter()
-        .map(|&(path, text)| (path.into(), Arc::new(outline(Language::of(path).unwrap(), text))));
+    let outlines = files.iter().map(|&(path, text)| {
+        Arc::new(File::new(path.into(), Arc::new(outline(Language::of(path).unwrap(), text))))
+    });
     Project(Locator::new(outlines))
 }
 
 impl Project {
-    /// `key` is `suite|classname|name`, then perhaps `|file` and `|report`.
+    /// `key` is `suite|classname|name`, then perhaps `|file` and `|report#package`.
     #[track_caller]
     fn check(&self, key: &str, expected: &str) {
         let parts: Vec<&str> = key.split('|').collect();
         let file = parts.get(3).copied().filter(|file| !file.is_empty());
-        let hints = Hints { file, reports: parts.iter().skip(4).copied().collect() };
+        let hints = Hints {
+            file,
+            reports: parts
+                .iter()
+                .skip(4)
+                .map(|report| report.split_once('#').unwrap_or((report, "")))
+                .collect(),
+        };
         let found = self.0.find(&Key::new(parts[0], parts[1], parts[2]), &hints);
         let found: Vec<String> =
             found.iter().map(|at| format!("{}:{}", at.path, at.range.start.line + 1)).collect();
@@ -109,7 +116,8 @@ fn a_written_title_beats_a_template() {
         "it.each(x)('adds %s', () => {});\nit('adds nothing', () => {});\nit(name, () => {});";
     let project = project(&[("a.test.js", text)]);
     project.check("a.test.js|a.test.js|adds nothing", "a.test.js:2");
-    project.check("a.test.js|a.test.js|adds two", "a.test.js:1");
+    project.check("x|adds two|adds two", "a.test.js:1");
+    project.check("a.test.js|a.test.js|adds two", "a.test.js:1 a.test.js:3");
     project.check("a.test.js|a.test.js|from a table", "a.test.js:3");
     project.check("x|from a table|from a table", "");
     project.check("a.test.js|a.test.js|a.test.js", "");
@@ -131,4 +139,33 @@ fn a_shared_test_ends_a_title_with_whole_words() {
         project(&[("shared.js", "module.exports = () => {\n it('sends it', () => {});\n};")]);
     project.check("SMTP|sends it|SMTP sends it|test/smtp.js", "shared.js:2");
     project.check("SMTP|resends it|SMTP resends it|test/smtp.js", "");
+}
+
+#[test]
+fn a_package_s_report_is_not_about_another_package_s_test() {
+    let project = project(&[
+        ("web/tests/test_m.py", "def test_x(): ..."),
+        ("web/m.test.js", "it('a', () => {});"),
+    ]);
+    project.check("pytest|tests.test_m|test_x||api/junit.xml#api/", "");
+    project.check("undefined| a| a||api/junit.xml#api/", "");
+    project.check("pytest|web.tests.test_m|test_x||api/junit.xml#api/", "web/tests/test_m.py:1");
+}
+
+#[test]
+fn an_assignment_overrides_an_inherited_test() {
+    let project = project(&[(
+        "test_m.py",
+        "class Base:\n  def test_x(self): ...\nclass TestC(Base):\n  test_x = helper\n",
+    )]);
+    project.check("pytest|test_m.TestC|test_x", "test_m.py:4");
+}
+
+#[test]
+fn a_project_s_own_kind_of_it_is_a_test() {
+    let project = project(&[(
+        "a.test.js",
+        "it(`GET ${path}`, () => {});\nitIf(ci)('GET /health', () => {});",
+    )]);
+    project.check("x|GET /health|GET /health", "a.test.js:2");
 }

@@ -37,7 +37,8 @@ const CURRIED: &[&str] = &["each", "for", "skipIf", "runIf"];
 
 pub fn grammar(language: tree_sitter::Language) -> Grammar {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?-u)(?:\b[xf]?(?:it|test|specify|describe|suite)|Test)\s*[.()]";
+        let pattern =
+            r"(?-u)(?:\b[xf]?(?:it|test|specify|describe|suite)(?:[A-Z]\w*)?|Test)\s*[.()]";
         Regex::new(pattern).expect("the pattern is valid")
     });
     Grammar {
@@ -79,6 +80,8 @@ fn call(node: Node, text: &str) -> Option<(Kind, Title, Span)> {
     }
 
     let is_modified = |modifiers: &[&str]| modifiers.iter().all(|word| MODIFIERS.contains(word));
+    let is_variant_of =
+        |word| root.strip_prefix(word).is_some_and(|rest| rest.starts_with(char::is_uppercase));
     let (kind, is_well_known) = match (root, modifiers) {
         // A subtest of node:test, as in `t.test(…)`.
         (_, ["test"]) => (Kind::Test, false),
@@ -90,6 +93,9 @@ fn call(node: Node, text: &str) -> Option<(Kind, Title, Span)> {
         ("it" | "xit" | "fit" | "test" | "xtest" | "specify" | "xspecify", _) => (Kind::Test, true),
         // What `test.extend` gives is usually named so.
         _ if root.ends_with("Test") => (Kind::Test, false),
+        // A project's own wrappers, such as `itIf` and `describeOnLinux`.
+        _ if is_variant_of("it") || is_variant_of("test") => (Kind::Test, false),
+        _ if is_variant_of("describe") => (Kind::Group, false),
         _ => return None,
     };
 

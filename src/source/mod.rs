@@ -4,6 +4,7 @@
 //! and positions are worked out here, once for all.
 
 mod javascript;
+mod moved;
 mod python;
 mod title;
 
@@ -34,9 +35,11 @@ pub enum Language {
 pub struct Outline {
     pub language: Language,
     pub definitions: Vec<Definition>,
+    /// Whether the text has a syntax error, so that some may be missing.
+    pub has_errors: bool,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Definition {
     pub kind: Kind,
     pub title: Title,
@@ -60,7 +63,7 @@ pub enum Kind {
 }
 
 /// A class that a class inherits from.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Base {
     pub name: String,
     /// The module that it was imported from, as written.
@@ -129,7 +132,7 @@ pub fn outline(language: Language, text: &str) -> Outline {
     parser.set_language(&grammar.language).expect("built-in grammars are compatible");
     let is_wanted = text.len() as u64 <= MAX_SOURCE_BYTES && (grammar.may_have_tests)(text);
     let Some(tree) = is_wanted.then(|| parser.parse(text, None)).flatten() else {
-        return Outline { language, definitions: Vec::new() };
+        return Outline { language, definitions: Vec::new(), has_errors: false };
     };
 
     let query = language.query(&grammar);
@@ -142,7 +145,11 @@ pub fn outline(language: Language, text: &str) -> Outline {
         captured.extend(found.captures().iter().map(|capture| (named(capture), capture.node)));
     }
     captured.sort_by_key(|(_, node)| (node.start_byte(), std::cmp::Reverse(node.end_byte())));
-    Outline { language, definitions: nest((grammar.read)(&captured, text), text) }
+    Outline {
+        language,
+        definitions: nest((grammar.read)(&captured, text), text),
+        has_errors: tree.root_node().has_error(),
+    }
 }
 
 /// Gives each definition its parent, and leaves out the helpers that hold none.

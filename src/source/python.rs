@@ -31,7 +31,9 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
         around.push((node.end_byte(), capture == "branch"));
         if capture == "import" {
             note_imports(node, text, &mut imports);
-        } else if let Some(name) = node.child_by_field_name("name") {
+        } else if let Some(name) =
+            node.child_by_field_name("name").or((capture == "assigned").then_some(node))
+        {
             let bases = node.child_by_field_name("superclasses").map(parts).unwrap_or_default();
             found.push(Found {
                 kind: if capture == "class" { Kind::Group } else { Kind::Test },

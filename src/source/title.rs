@@ -37,6 +37,13 @@ impl Title {
         self.0.split(HOLE)
     }
 
+    /// The longest word that no hole touches, so that every text that matches has it.
+    pub fn longest_word(&self) -> Option<&str> {
+        let is_plain =
+            |word: &&str| !word.contains([HOLE, '"']) && word.contains(char::is_alphanumeric);
+        self.0.split_whitespace().filter(is_plain).max_by_key(|word| word.len())
+    }
+
     /// How much of the title is known, not counting spaces.
     pub fn known_length(&self) -> usize {
         self.0.chars().filter(|&character| character != HOLE && character != ' ').count()

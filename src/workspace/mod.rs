@@ -3,12 +3,13 @@
 //! Slow work is not done here. A [`ScanJob`] reads the disk, on any thread, and its result comes
 //! back as an event. The text of open files lies over what the scan found.
 
+mod document;
 mod reports;
 mod scan;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -19,10 +20,11 @@ pub use scan::{Scan, ScanJob};
 
 use crate::disk::{Interest, Root};
 use crate::findings::{Facts, Finding, Snapshot};
-use crate::locate::Locator;
+use crate::locate::{File, Locator};
 use crate::model::{FilePath, SETTINGS_FILE, Settings, apply_settings_file};
 use crate::register::Register;
-use crate::source::{Language, Outline, outline};
+use crate::source::Language;
+use document::Document;
 
 pub struct Workspace {
     root: Root,
@@ -42,15 +44,6 @@ pub enum Event {
     Closed(FilePath),
     /// Takes effect with the next scan.
     Configured(Map<String, Value>),
-}
-
-/// An open file. It is parsed when a snapshot needs it, so a burst of edits is parsed once.
-struct Document {
-    text: Arc<str>,
-    /// Whether it was not on disk when it was opened, so that no scan can vouch for it.
-    is_new: bool,
-    outline: OnceLock<Arc<Outline>>,
-    register: OnceLock<Arc<Register>>,
 }
 
 /// The day by which entries are judged.
@@ -88,15 +81,12 @@ impl Workspace {
             }
             Event::Edited(path, _) | Event::Closed(path) if is_foreign_source(&path) => return,
             Event::Edited(path, text) => {
-                let is_new = self
-                    .documents
-                    .get(&path)
-                    .map_or_else(|| !self.root.join(&path).exists(), |open| open.is_new);
                 let is_source = Language::of(&path).is_some();
-                self.documents.insert(
-                    path,
-                    Document { text, is_new, outline: OnceLock::new(), register: OnceLock::new() },
-                );
+                let document = match self.documents.remove(&path) {
+                    Some(open) => open.edited(text),
+                    None => Document::new(text, !self.root.join(&path).exists()),
+                };
+                self.documents.insert(path, document);
                 is_source
             }
             Event::Closed(path) => self.documents.remove(&path).is_some(),
@@ -119,7 +109,7 @@ impl Workspace {
         self.locator = Some(locator.clone());
         // Half-typed settings are checked, but do not apply until they are saved.
         let settings_problems = match self.documents.get(SETTINGS_FILE) {
-            Some(document) => apply_settings_file(&mut Settings::default(), &document.text),
+            Some(document) => apply_settings_file(&mut Settings::default(), document.text()),
             None => self.scan.settings_problems.clone(),
         };
         let snapshot = Snapshot::new(Facts {
@@ -173,20 +163,14 @@ impl Workspace {
     }
 
     fn new_locator(&self) -> Locator {
-        let on_disk =
-            self.scan.sources.iter().map(|(path, source)| (path.clone(), source.outline.clone()));
-        let mut outlines: BTreeMap<FilePath, Arc<Outline>> = on_disk.collect();
-        for (path, document) in &self.documents {
-            // Opening a file in `dist` or `node_modules` must not make its tests ours.
-            if let Some(language) =
-                Language::of(path).filter(|_| document.is_new || outlines.contains_key(path))
-            {
-                let parsed =
-                    document.outline.get_or_init(|| Arc::new(outline(language, &document.text)));
-                outlines.insert(path.clone(), parsed.clone());
-            }
-        }
-        Locator::new(outlines.into_iter().filter(|(_, outline)| !outline.definitions.is_empty()))
+        let sources = &self.scan.sources;
+        let mut files: BTreeMap<&FilePath, Arc<File>> =
+            sources.iter().map(|(path, source)| (path, source.file.clone())).collect();
+        // Opening a file in `dist` or `node_modules` must not make its tests ours.
+        let ours =
+            self.documents.iter().filter(|(path, open)| open.is_new || sources.contains_key(*path));
+        files.extend(ours.filter_map(|(path, open)| Some((path, open.definitions(path)?))));
+        Locator::new(files.into_values())
     }
 
     fn register(&self) -> Option<(FilePath, Arc<Register>)> {
@@ -194,11 +178,11 @@ impl Workspace {
             let open = self
                 .documents
                 .get(&candidate.path)
-                .filter(|open| candidate.fits(open.text.as_bytes()));
-            let typed = open.map(|open| {
-                open.register.get_or_init(|| Arc::new(Register::from_text(&open.text)))
-            });
-            Some((candidate.path.clone(), typed.or(candidate.register.as_ref())?.clone()))
+                .filter(|open| candidate.fits(open.text().as_bytes()));
+            Some((
+                candidate.path.clone(),
+                open.map(Document::register).or(candidate.register.clone())?,
+            ))
         })
     }
 }

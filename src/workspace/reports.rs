@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::disk::{self, FoundReport, Hasher, Root, Stamp};
+use crate::disk::{self, FoundReport, Hasher, Packages, Root, Stamp, Tree};
 use crate::findings::ReportState;
 use crate::history::{ContentHash, Edition, Interner, Place, Runs, Sighting, StoredReport};
 use crate::model::{FilePath, Settings};
@@ -48,7 +48,7 @@ impl Reports {
         root: &Root,
         mut found: Vec<FoundReport>,
         settings: &Settings,
-        latest_edit: Timestamp,
+        tree: Tree,
         step: &(dyn Fn() + Sync),
     ) -> Self {
         refuse_beyond(&mut found, MAX_REPORT_FILES);
@@ -79,7 +79,8 @@ impl Reports {
         };
         let contents: Vec<Option<Vec<Content>>> = found.par_iter().map(read_if_changed).collect();
 
-        let clock = Clock { now: Timestamp::now(), zone: TimeZone::system(), latest_edit };
+        let clock = Clock { now: Timestamp::now(), zone: TimeZone::system(), tree };
+        let mut packages = Packages::new(root);
         let (mut files, mut all_states) = (BTreeMap::new(), Vec::new());
         for ((name, file), contents) in found.into_iter().zip(contents) {
             let Some(contents) = contents else {
@@ -99,7 +100,10 @@ impl Reports {
             let mut states = Vec::new();
             for (place, content) in contents {
                 if let (Ok(report), Ok(stamp)) = (&content, &file.stamp) {
-                    history.saw(place.clone(), clock.sighting(report.clone(), stamp));
+                    history.saw(
+                        place.clone(),
+                        clock.sighting(report.clone(), packages.of(&file.path), stamp),
+                    );
                 }
                 if file.is_expected
                     || was_listed
@@ -164,24 +168,30 @@ impl Hasher for Xxh3Default {
     }
 }
 
+/// The moment of a scan.
 struct Clock {
     now: Timestamp,
     zone: TimeZone,
-    latest_edit: Timestamp,
+    tree: Tree,
 }
 
 impl Clock {
-    fn sighting(&self, report: Arc<StoredReport>, stamp: &Stamp) -> Sighting {
+    fn sighting(&self, report: Arc<StoredReport>, package: Arc<str>, stamp: &Stamp) -> Sighting {
         let written = stamp.modified;
         let began = report.started.map_or(written, |time| time.resolve(written, &self.zone));
         let is_fresh =
             (-2..LONGEST_LOCAL_RUN_SECONDS).contains(&written.duration_since(began).as_secs());
-        let edition = if self.latest_edit > began {
+        let edition = if self.tree.latest_edit > began {
             Edition::Unique(report.hash)
         } else {
-            Edition::Since(self.latest_edit)
+            Edition::Tree(self.tree.hash)
         };
-        Sighting { time: began.min(self.now), edition: is_fresh.then_some(edition), report }
+        Sighting {
+            time: began.min(self.now),
+            edition: is_fresh.then_some(edition),
+            report,
+            package,
+        }
     }
 }
 

@@ -10,11 +10,12 @@ use serde_json::{Map, Value};
 
 use super::reports::Reports;
 use crate::disk::{self, Folders, FoundSource, Root, Stamp};
+use crate::locate::File;
 use crate::model::{
     Code, FilePath, Origin, Range, SETTINGS_FILE, Settings, SettingsProblem, apply_settings_file,
 };
 use crate::register::{self, Register};
-use crate::source::{MAX_SOURCE_BYTES, Outline, outline};
+use crate::source::{MAX_SOURCE_BYTES, outline};
 
 const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 
@@ -32,7 +33,7 @@ pub struct Scan {
 #[derive(Clone)]
 pub(super) struct Source {
     stamp: Stamp,
-    pub outline: Arc<Outline>,
+    pub file: Arc<File>,
 }
 
 pub(super) struct RegisterCandidate {
@@ -63,14 +64,15 @@ impl ScanJob {
 
         let (found, folders) = disk::find_reports(&root, &settings);
         // A project without reports pays for no more than looking for them.
-        let (found_sources, latest_edit) =
-            if found.is_empty() { Default::default() } else { disk::find_sources(&root) };
+        let (found_sources, tree) =
+            if found.is_empty() { Default::default() } else { disk::find_sources(&root, &found) };
 
         let (done, total) = (AtomicUsize::new(0), found.len() + found_sources.len());
         let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-        let reports = previous.reports.update(&root, found, &settings, latest_edit, &step);
+        let reports = previous.reports.update(&root, found, &settings, tree, &step);
         let sources = match reports.runs.all() {
-            [] => Arc::default(),
+            // They are not used now, and most will be unchanged when a report returns.
+            [] => previous.sources.clone(),
             _ => read_sources(&root, found_sources, &previous.sources, &step),
         };
         Scan {
@@ -157,14 +159,17 @@ fn read_sources(
     }
     let read = |source: &FoundSource| {
         step();
+        let path = root.name_of(&source.path);
         let parse = || {
             let is_small = source.stamp.length <= MAX_SOURCE_BYTES;
             let bytes =
                 is_small.then(|| disk::read_up_to(&source.path, MAX_SOURCE_BYTES).ok()).flatten();
             let text = disk::decode_text(&bytes.unwrap_or_default());
-            Source { stamp: source.stamp, outline: Arc::new(outline(source.language, &text)) }
+            let file = File::new(path.clone(), Arc::new(outline(source.language, &text)));
+            Source { stamp: source.stamp, file: Arc::new(file) }
         };
-        (root.name_of(&source.path), known(source).cloned().unwrap_or_else(parse))
+        let source = known(source).cloned().unwrap_or_else(parse);
+        (path, source)
     };
     Arc::new(found.par_iter().map(read).collect())
 }

@@ -218,7 +218,7 @@ fn a_test_in_json() {
             "line": 15
           },
           "identity": {
-            "id": "a19257bbdab852e6",
+            "id": "73964d9953698da5",
             "family": null,
             "aliases": []
           }

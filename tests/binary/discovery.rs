@@ -12,12 +12,15 @@ fn reports_are_found_where_runners_put_them_and_nowhere_else() {
     project.write("env/pyvenv.cfg", "");
     let found = [
         ".test-results/a.xml",
+        ".tox/py311/junit.xml",
         "anything.xml",
         "api/build/test-results/test/a.xml",
         "api/target/surefire-reports/a.xml",
+        "build/logs/phpunit.xml",
         "deep/er/TEST-a.B.xml",
         "deep/er/junit-3.xml",
         "deep/report.xml",
+        "packages/resources/junit.xml",
         "reports/run-2/a.xml",
         "reports/run-10/A.XML",
         "target/nextest/ci/junit.xml",
@@ -27,7 +30,7 @@ fn reports_are_found_where_runners_put_them_and_nowhere_else() {
     let not_found = [
         ".venv/junit.xml",
         "deep/other.xml",
-        "env/junit.xml",
+        "env/lib/junit.xml",
         "node_modules/x/junit.xml",
         "pkg/testdata/reports/a.xml",
         "src/test/resources/TEST-a.xml",
@@ -62,7 +65,9 @@ fn every_file_has_a_status_and_only_a_refusal_has_a_diagnostic() {
         ]),
     );
     project.write("reports/jacoco.xml", "<!DOCTYPE report PUBLIC '-' 'report.dtd'><report/>");
-    project.write("reports/trace.zip", zip(&[("trace.json", "{}")]));
+    project.write("reports/shots.zip", zip(&[("a.png", "")]));
+    project.write("reports/trace.zip", zip(&[("resources/page.xml", "not XML")]));
+    project.write("src/reports/template.xml", "{{ rows }}");
     assert_eq!(
         project.reports(""),
         [
@@ -70,7 +75,7 @@ fn every_file_has_a_status_and_only_a_refusal_has_a_diagnostic() {
             "reports/b.zip!/cut.xml refused",
             "reports/b.zip!/x/copy.xml duplicate",
             "reports/jacoco.xml ignored",
-            "reports/trace.zip ignored"
+            "reports/shots.zip ignored"
         ]
     );
     assert_eq!(
@@ -192,4 +197,25 @@ fn a_report_of_256_mib_is_read_and_one_byte_more_is_refused() {
     assert!(
         text(&project.json("tests")["reports"][0]["message"]).contains("limit of 268435456 bytes")
     );
+}
+
+#[test]
+fn one_key_in_two_packages_is_two_tests() {
+    let project = Project::empty();
+    for (package, result, minutes) in [("api", FAIL, [1, 3]), ("web", PASS, [2, 4])] {
+        project.write(format!("{package}/pyproject.toml"), "");
+        project.write(format!("{package}/test_m.py"), SOURCE);
+        for minute in minutes {
+            project.write(format!("{package}/reports/{minute}.xml"), report(minute, result, PASS));
+        }
+    }
+    assert_eq!(project.check(""), ["api/test_m.py:1 warning broken"]);
+    let tests = project.json("tests test_a")["tests"].clone();
+    assert_eq!([&tests[0]["verdict"], &tests[1]["verdict"]], ["broken", "passing"]);
+    assert_ne!(tests[0]["identity"]["id"], tests[1]["identity"]["id"]);
+
+    // With one package left, a report from CI at the top is about its test.
+    std::fs::remove_dir_all(project.root.join("web")).unwrap();
+    project.write("junit.xml", report(5, PASS, PASS));
+    assert_eq!(project.check(""), ["api/test_m.py:1 information suspect"]);
 }

@@ -240,3 +240,13 @@ fn markup_in_a_failure_stays_text_in_the_hover() {
     client.wait_for(&["test_m.py:1 warning flaky"]);
     assert_only_in_code(&client.hover("test_m.py", 0, 5), &["command:x", "a.test", "<img", "# h"]);
 }
+
+#[test]
+fn a_half_typed_line_does_not_unplace_the_tests_below_it() {
+    let (_project, mut client) = flaky_project();
+    client.open("test_m.py", SOURCE);
+    client.insert("test_m.py", 0, 0, "x = foo(\n");
+    client.wait_for(&["test_m.py:2 warning flaky"]);
+    client.insert("test_m.py", 0, 8, "[\n");
+    client.wait_for(&["test_m.py:3 warning flaky"]);
+}

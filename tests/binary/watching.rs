@@ -154,9 +154,9 @@ fn polling_finds_reports_without_events() {
 fn an_edit_between_two_runs_explains_a_failure() {
     let project = Project::with_source();
     let seconds_ago = |seconds| Timestamp::now() - SignedDuration::from_secs(seconds);
-    let edit = |seconds| {
-        let file = fs::File::options().write(true).open(project.root.join("test_m.py")).unwrap();
-        file.set_modified(SystemTime::now() - Duration::from_secs(seconds as u64)).unwrap();
+    let edit = |path, seconds| {
+        let file = fs::File::options().write(true).open(project.root.join(path)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
     };
     let run = |seconds, a, b| {
         project.write(
@@ -164,18 +164,25 @@ fn an_edit_between_two_runs_explains_a_failure() {
             report(0, a, b).replace("2020-01-01T00:00:00Z", &seconds_ago(seconds).to_string()),
         )
     };
-    edit(600);
+    project.write(".env", "");
+    edit(".env", 600);
+    edit("test_m.py", 600);
     run(500, FAIL, RETRIED);
     let mut client = Client::start(&project);
     client.wait_for(&[B_FLAKY]);
 
     run(400, FAIL, PASS);
     client.wait_for(&["test_m.py:1 hint broken", B_FLAKY]);
-    edit(300);
+    edit(".env", 300);
     run(200, PASS, PASS);
     client.wait_for(&[B_FLAKY]);
     assert!(client.hover("test_m.py", 0, 5).starts_with("**Fixed** · failed 2 of 3 runs"));
-    run(100, FAIL, PASS);
+    // Deleting a file is an edit too.
+    fs::remove_file(project.root.join(".env")).unwrap();
+    run(150, FAIL, PASS);
+    client.wait_for_message("test_m.py", "1 of 4 runs");
+    client.wait_for(&[B_FLAKY]);
+    run(100, PASS, PASS);
     client.wait_for(&["test_m.py:1 information suspect", B_FLAKY]);
 }
 

@@ -1,0 +1,34 @@
+//! Which package of a monorepo a file lies in.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Root, names};
+
+/// Lists each folder once.
+pub struct Packages<'r> {
+    root: &'r Root,
+    is_package: HashMap<PathBuf, bool>,
+}
+
+impl<'r> Packages<'r> {
+    pub fn new(root: &'r Root) -> Self {
+        Self { root, is_package: HashMap::new() }
+    }
+
+    /// The nearest folder above `file` that has a package file, as in `web/`. Empty for the root.
+    pub fn of(&mut self, file: &Path) -> Arc<str> {
+        let root = self.root;
+        let is_below_root =
+            |folder: &&Path| folder.starts_with(root.path()) && *folder != root.path();
+        let package = file.ancestors().skip(1).take_while(is_below_root).find(|folder| {
+            *self.is_package.entry(folder.to_path_buf()).or_insert_with(|| {
+                let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+                entries.any(|entry| names::is_package_file(&entry.file_name().to_string_lossy()))
+            })
+        });
+        package.map_or_else(Arc::default, |folder| format!("{}/", root.name_of(folder)).into())
+    }
+}

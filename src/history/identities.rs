@@ -1,0 +1,132 @@
+//! Which executions are of one test, and an index from each test to its own.
+//!
+//! A key is one test, unless several packages of a monorepo report it: `tests/test_smoke.py` in
+//! `api` is not the one in `web`.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::facts::{Interner, KeyId, Layout};
+use super::runs::Run;
+
+/// A test. Identities are in the order of their keys, and mean nothing beyond one set of runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Identity(u32);
+
+#[derive(Default)]
+pub(super) struct Identities {
+    tests: Vec<Test>,
+    groups: Vec<Group>,
+    /// Each test's places, as a group and a slot in its layout. With runners that shuffle their
+    /// tests this has an item for every observation, so it is one exact allocation.
+    slots: Vec<(u32, u32)>,
+}
+
+struct Test {
+    key: KeyId,
+    /// Its part of the slots.
+    slots: std::ops::Range<usize>,
+    /// Whether other tests have its key.
+    is_split: bool,
+    has_failed: bool,
+}
+
+/// The runs that have one layout and one package.
+struct Group {
+    package: Arc<str>,
+    runs: Vec<u32>,
+    /// The slots that have failed in any of them.
+    failed: BTreeSet<u32>,
+}
+
+impl Identities {
+    pub fn new(runs: &[Run], interner: &Interner) -> Self {
+        let groups = group(runs);
+        let layout = |group: &Group| &runs[group.runs[0] as usize].report.layout.0;
+
+        let mut ends = vec![0; interner.key_count()];
+        groups.iter().flat_map(layout).for_each(|slot| ends[slot.key.index()] += 1);
+        let mut keys: Vec<KeyId> = interner.key_ids().filter(|key| ends[key.index()] > 0).collect();
+        keys.sort_unstable_by_key(|&key| interner.key(key));
+        // Each count turns into where the key's slots begin, and filling them moves it to their end.
+        let total = keys
+            .iter()
+            .fold(0, |start, key| start + std::mem::replace(&mut ends[key.index()], start));
+        let mut slots = vec![(0, 0); total];
+        for (number, group) in (0..).zip(&groups) {
+            for (at, slot) in (0..).zip(layout(group)) {
+                slots[ends[slot.key.index()]] = (number, at);
+                ends[slot.key.index()] += 1;
+            }
+        }
+
+        let (mut tests, mut start) = (Vec::with_capacity(keys.len()), 0);
+        let package = |&(group, _): &(u32, u32)| &*groups[group as usize].package;
+        for key in keys {
+            // Groups are in the order of their packages. Reports at the top, such as those fetched
+            // from CI, belong with a package if there is just one.
+            let all = &slots[start..ends[key.index()]];
+            let in_packages = &all[all.partition_point(|slot| package(slot).is_empty())..];
+            let is_split = in_packages.first().map(package) != in_packages.last().map(package);
+            for own in all.chunk_by(|a, b| !is_split || package(a) == package(b)) {
+                let has_failed =
+                    own.iter().any(|(group, slot)| groups[*group as usize].failed.contains(slot));
+                tests.push(Test { key, slots: start..start + own.len(), is_split, has_failed });
+                start += own.len();
+            }
+        }
+        Self { tests, groups, slots }
+    }
+
+    pub fn all(&self) -> impl ExactSizeIterator<Item = Identity> + use<> {
+        (0..self.tests.len() as u32).map(Identity)
+    }
+
+    pub fn key(&self, test: Identity) -> KeyId {
+        self.tests[test.0 as usize].key
+    }
+
+    pub fn has_failed(&self, test: Identity) -> bool {
+        self.tests[test.0 as usize].has_failed
+    }
+
+    /// The package that tells it from other tests with its key, if there are any.
+    pub fn package(&self, test: Identity) -> Option<&str> {
+        let test = Some(&self.tests[test.0 as usize]).filter(|test| test.is_split)?;
+        Some(&self.groups[self.slots[test.slots.start].0 as usize].package)
+    }
+
+    /// Each as a run's number and a slot in its layout, in no order.
+    pub fn executions(&self, test: Identity) -> impl Iterator<Item = (u32, u32)> {
+        let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
+        slots.flat_map(|&(group, slot)| {
+            self.groups[group as usize].runs.iter().map(move |&run| (run, slot))
+        })
+    }
+}
+
+/// In the order of their packages.
+fn group(runs: &[Run]) -> Vec<Group> {
+    let mut numbers: HashMap<(*const Layout, &str), usize> = HashMap::new();
+    let mut groups: Vec<Group> = Vec::new();
+    for (number, run) in (0..).zip(runs) {
+        let group =
+            *numbers.entry((Arc::as_ptr(&run.report.layout), &run.package)).or_insert_with(|| {
+                groups.push(Group {
+                    package: run.package.clone(),
+                    runs: Vec::new(),
+                    failed: BTreeSet::new(),
+                });
+                groups.len() - 1
+            });
+        let failed = run
+            .report
+            .exceptions
+            .iter()
+            .filter(|exception| exception.attempts.outcome().has_failure());
+        groups[group].failed.extend(failed.map(|exception| exception.slot));
+        groups[group].runs.push(number);
+    }
+    groups.sort_by(|a, b| a.package.cmp(&b.package));
+    groups
+}
