@@ -24,30 +24,41 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
         ),
         // A password may itself hold an `@`, so it runs to the last one before the path.
         (r#"(://[^\s/:@'"]*:)[^\s/'"]+@"#, Text("${1}<secret>@")),
+        // One with a `/` must not be taken for a port and a path.
+        (r#"(://[\w.-]*:)\d*[^\s\d/'"<][^\s'"@]*@([\w\[])"#, Text("${1}<secret>@${2}")),
         (r"(://)[\w-]{20,}@", Text("${1}<secret>@")),
+        (r#"(\w:)[^\s:'"]+(@(?:tcp|unix)\()"#, Text("${1}<secret>${2}")),
+        (
+            r#"((?:--password|--token|--api-key)(?: +|["'], ?["'])|(?:-u|--user) +["']?[\w.@-]+:)[^\s'"-][^\s'"]*"#,
+            Text("${1}<secret>"),
+        ),
+        (r"(<(?i-u:password|secret|token|api_?key)>)[^<]+(</)", Decide(element)),
+        (r#"((?i-u:cookie)["']?: *["']?[\w.-]+=)[^\n'"\\]+"#, Text("${1}<secret>")),
         (
             r#"((?i-u:authorization)\\?["']?\s*(?:[:=,]|=>)\s*[\[b]?\\?["']?(?i-u:basic|bearer|token|negotiate|apikey) +)[\w.~+/=-]+"#,
             Text("${1}<secret>"),
         ),
-        (r"\b((?i-u:bearer) +)([\w.~+/=-]{6,})", Decide(unless_a_word)),
+        (r"((?i-u:bearer) +)([\w.~+/=-]{6,})", Decide(unless_a_word)),
         (
             concat!(
-                r"\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+                // In quoted text, a line end is the letters `\n`.
+                r"(\b|_|\\[nrt])(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b",
                 r"|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|gl(?:pat|cbt|dt|rt)-[\w-]{16,}",
                 r"|xox[abeprs]-[\w-]{10,}|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_\w{16,}",
                 r"|sk-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|npm_[A-Za-z0-9]{30,}",
                 r"|pypi-[\w-]{40,}|hf_[A-Za-z0-9]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}",
                 r"|eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*)",
             ),
-            Text("<secret>"),
+            Text("${1}<secret>"),
         ),
         (r"(hooks\.slack\.com/services/)[\w/]+", Text("${1}<secret>")),
         (
             concat!(
-                r"(?<name>(?i-u:password|passwd|passphrase|pwd|secret|token|signature|[?&]sig",
+                r"(?<name>(?i-u:password|passwd|passphrase|pwd|_pass|secret|token|signature|[?&](?:sig|key)",
+                r"|authorization|session_?id|secret_key_base",
                 r"|(?:api|access|account|private|secret)[_-]?key))",
-                r#"(?<sign>\\?["']?[ \t]*(?:=>|[:=])[ \t]*b?\\?)"#,
-                r#"(?<value>"[^"\n]+"|'[^'\n]+'|[^\s"'&,;<>=(){}\[\]][^\s"'&,;<>(){}\[\]]*)"#,
+                r#"(?<sign>\\?["']?[ \t]*(?:=>|[:=])[ \t]*(?:Some\(|\[)?(?:b?\\)?|["'], ?)"#,
+                r#"(?<value>b?"[^"\n]+"|b?'[^'\n]+'|[^\s"'&,;<>=(){}\[\]][^\s"'&,;<>(){}\[\]]*)"#,
             ),
             Decide(assignment),
         ),
@@ -61,22 +72,33 @@ fn unless_a_word(found: &Captures) -> Option<String> {
     (!is_word).then(|| format!("{}<secret>", &found[1]))
 }
 
+/// `<secret>` is also what a mask looks like.
+fn element(found: &Captures) -> Option<String> {
+    (&found[1] != "<secret>").then(|| format!("{}<secret>{}", &found[1], &found[2]))
+}
+
 /// Tells `token=abc123…` and `"password": "x"` from `Unexpected token: '<'` and
 /// `bad password: too short`, whose words are the cause.
 fn assignment(found: &Captures) -> Option<String> {
     let (name, sign, value) = (&found["name"], &found["sign"], &found["value"]);
+    let (prefix, value) =
+        value.split_at(usize::from(value.starts_with("b'") || value.starts_with("b\"")));
     let quote = if value.starts_with(['"', '\'']) { &value[..1] } else { "" };
     let bare = &value[quote.len()..value.len() - quote.len()];
     let is_prose = sign.starts_with(':') && quote.is_empty();
     let looks_random = bare.len() >= 6 && bare.bytes().any(|byte| byte.is_ascii_digit());
     let is_secret = match name.to_ascii_lowercase().as_str() {
         _ if matches!(bare, "None" | "null" | "nil" | "undefined") => false,
+        _ if bare.ends_with("<secret>") => false,
+        // A pair such as `('X-Api-Key', '…')` looks like a list of names.
+        _ if sign.contains(',') => looks_random,
+        "authorization" | "?key" | "&key" => looks_random,
         "signature" => looks_random && bare.len() >= 16 && !bare.contains(' '),
         "pwd" if bare.starts_with('/') => false,
         "token" => looks_random || bare.len() >= 16 || (sign == "=" && bare.len() >= 6),
         _ => !is_prose || looks_random || bare.len() >= 12,
     };
-    is_secret.then(|| format!("{name}{sign}{quote}<secret>{quote}"))
+    is_secret.then(|| format!("{name}{sign}{prefix}{quote}<secret>{quote}"))
 }
 
 #[cfg(test)]
@@ -98,6 +120,31 @@ mod tests {
         check(r#"{"password": "two words"}"#, r#"{"password": "<secret>"}"#);
         check("X-Api-Key: 9f8e7d6c5b", "X-Api-Key: <secret>");
         check("Server=db;Password=swordfish;", "Server=db;Password=<secret>;");
+        check(
+            "postgres://app:ab/cd+9@db/x app:pw@tcp(db)/x",
+            "postgres://app:<secret>@db/x app:<secret>@tcp(db)/x",
+        );
+        check(
+            "('X-Api-Key', 'abc123def') map[X-Api-Key:[abc123def]]",
+            "('X-Api-Key', '<secret>') map[X-Api-Key:[<secret>]]",
+        );
+        check(
+            "['mysql', '--password', 'x'] curl -u admin:pw",
+            "['mysql', '--password', '<secret>'] curl -u admin:<secret>",
+        );
+        check(
+            "Cookie: sid=abc; theme=dark\nDB_PASS=bird",
+            "Cookie: sid=<secret>\nDB_PASS=<secret>",
+        );
+        check(
+            "<password>x</password> password: Some(\"x\")",
+            "<password><secret></password> password: Some(\"<secret>\")",
+        );
+        check(
+            "\"Authorization\": \"abc123def\" secret=b'x'",
+            "\"Authorization\": \"<secret>\" secret=b'<secret>'",
+        );
+        check(r"'a\nBearer abc123def'", r"'a\nBearer <secret>'");
         check("AWS_SECRET_ACCESS_KEY=abc/def+ghi", "AWS_SECRET_ACCESS_KEY=<secret>");
     }
 
@@ -109,6 +156,7 @@ mod tests {
         {
             check(&format!("key {prefix}{filler} refused"), "key <secret> refused");
         }
+        check(&format!(r"'a\nghp_{filler}'"), r"'a\n<secret>'");
         check(&format!("AKIA{}", "Q7".repeat(8)), "<secret>");
         check(&format!("eyJ{filler}.eyJ{filler}.{filler}"), "<secret>");
         let [begin, end] = ["BEGIN", "END"].map(|edge| format!("-----{edge} RSA PRIVATE KEY-----"));
@@ -126,6 +174,7 @@ mod tests {
             "Bearer authentication failed",
             "assert token == other",
             "password=None",
+            "missing ['password', 'email']",
             "http://localhost:8080/users/@me",
         ] {
             check(text, text);

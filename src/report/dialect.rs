@@ -81,12 +81,14 @@ fn attempts_of(results: Vec<CaseResult>, marked: Option<Status>) -> Attempts {
     let with_role = |role| {
         results.iter().filter(move |result| result.role == role).map(|result| &result.attempt)
     };
-    let own = |status| with_role(Role::Own).find(|attempt| attempt.status == status);
+    let own = |status| {
+        let alike = || with_role(Role::Own).filter(move |attempt| attempt.status == status);
+        let failures = alike().filter_map(|attempt| attempt.failure.as_ref());
+        alike().next().map(|_| Attempt { status, failure: Failure::together(failures) })
+    };
     // node:test writes the failure of a todo beside its skip, and does not fail the run for it.
-    let own = with_role(Role::Todo)
-        .next()
+    let own = (with_role(Role::Todo).next().cloned())
         .or_else(|| [Status::Fail, Status::Error, Status::Skip].into_iter().find_map(own))
-        .cloned()
         .unwrap_or(Attempt::bare(marked.unwrap_or(Status::Pass)));
 
     // Playwright writes later attempts before the first one, so the role gives the order.
@@ -202,10 +204,20 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link>
         }
     }
 
+    // A suite that is written twice was run twice: its tests are the same, but no retries.
+    let same_group = |&a: &usize, &b: &usize| cases[a].group == cases[b].group;
+    // One repeat that is no retry shows that names are not unique in its suite, as with Gradle's
+    // `[1] a` of two parameterized methods.
+    let with_free_names: HashSet<usize> =
+        (repeated.values().flat_map(|all| all.chunk_by(same_group)))
+            .filter(|repeats| !are_retries(repeats, cases))
+            .map(|repeats| cases[repeats[0]].group)
+            .filter(|&group| suites[group].runner == Runner::Other)
+            .collect();
+
     let mut links = vec![Link::default(); cases.len()];
     for same_key in repeated.values() {
-        // A suite that is written twice was run twice: its tests are the same, but no retries.
-        let in_one_suite = || same_key.chunk_by(|&a, &b| cases[a].group == cases[b].group);
+        let in_one_suite = || same_key.chunk_by(same_group);
         let first = &cases[same_key[0]];
         let are_different_tests = first.key.name.is_empty()
             || same_key.iter().map(|&index| &cases[index]).any(|case| {
@@ -213,8 +225,7 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link>
                     || (&case.file, case.line) != (&first.file, first.line)
             })
             || in_one_suite().any(|repeats| {
-                suites[cases[repeats[0]].group].runner == Runner::Other
-                    && !are_retries(repeats, cases)
+                repeats.len() > 1 && with_free_names.contains(&cases[repeats[0]].group)
             });
         if are_different_tests {
             same_key.iter().for_each(|&index| links[index].has_namesake = true);

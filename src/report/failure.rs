@@ -1,5 +1,7 @@
 //! What is kept of a failure: enough to show it and to make its signature again.
 
+use std::sync::Arc;
+
 use super::credentials::mask_credentials;
 use super::pattern::pattern;
 use super::signature::Signature;
@@ -18,13 +20,45 @@ pub struct Failure {
     pub kind: String,
     pub message: String,
     pub text: String,
+    /// Other failures of the same attempt, as with soft assertions.
+    pub further: Vec<Arc<Failure>>,
+    /// Of this failure and the further ones together.
     pub signature: Signature,
 }
 
 impl Failure {
     pub(super) fn new(kind: &str, message: &str, text: Excerpt) -> Self {
         let [kind, message, text] = [Excerpt::of(kind), Excerpt::of(message), text].map(clean);
-        Self { signature: Signature::of(&kind, &message, &text), kind, message, text }
+        Self {
+            signature: Signature::of(&kind, &message, &text),
+            kind,
+            message,
+            text,
+            further: Vec::new(),
+        }
+    }
+
+    /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.
+    pub(super) fn together<'a>(mut all: impl Iterator<Item = &'a Arc<Self>>) -> Option<Arc<Self>> {
+        const MOST_FURTHER: usize = 8;
+        let first = all.next()?;
+        let mut further: Vec<Arc<Self>> = Vec::new();
+        for next in all {
+            // Vitest writes the same failure once for each retry.
+            let is_new =
+                further.iter().chain([first]).all(|known| known.signature.id != next.signature.id);
+            if is_new && further.len() < MOST_FURTHER {
+                further.push(next.clone());
+            }
+        }
+        if further.is_empty() {
+            return Some(first.clone());
+        }
+        let signature = first
+            .signature
+            .followed_by(&further.iter().map(|one| &one.signature).collect::<Vec<_>>());
+        let [kind, message, text] = [&first.kind, &first.message, &first.text].map(String::clone);
+        Some(Arc::new(Self { kind, message, text, further, signature }))
     }
 }
 
@@ -40,12 +74,13 @@ fn clean(excerpt: Excerpt) -> String {
     mask_credentials(text.trim_start_matches('\n').trim_end())
 }
 
-/// The start and the end of a text of any length.
+/// The start and the end of a text of any length, and the last root cause between them.
 #[derive(Default)]
 pub struct Excerpt {
-    head: Vec<u8>,
-    tail: Vec<u8>,
-    length: usize,
+    /// The head, and directly after it the tail.
+    bytes: Vec<u8>,
+    is_cut: bool,
+    root_cause: String,
 }
 
 impl Excerpt {
@@ -56,27 +91,48 @@ impl Excerpt {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        self.length += bytes.len();
-        let (head, rest) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
-        self.head.extend_from_slice(head);
-        self.tail.extend_from_slice(&rest[rest.len().saturating_sub(TAIL_BYTES)..]);
-        if self.tail.len() > 2 * TAIL_BYTES {
-            self.tail.drain(..self.tail.len() - TAIL_BYTES);
+        self.bytes.extend_from_slice(bytes);
+        if self.bytes.len() > HEAD_BYTES + 2 * TAIL_BYTES {
+            self.cut();
         }
     }
 
-    fn into_text(mut self) -> String {
-        if self.length <= HEAD_BYTES + TAIL_BYTES {
-            self.head.append(&mut self.tail);
-            return String::from_utf8_lossy(&self.head).into_owned();
+    fn cut(&mut self) {
+        // The JVM's root cause lies between two long runs of frames.
+        const MARK: &[u8] = b"\nCaused by: ";
+        const LONGEST_LINE: usize = 1024;
+        let middle = HEAD_BYTES..self.bytes.len() - TAIL_BYTES;
+        let from = if self.is_cut { middle.start } else { middle.start - LONGEST_LINE };
+        if let Some(at) = memchr::memmem::rfind(&self.bytes[from..middle.end + MARK.len()], MARK) {
+            let rest = String::from_utf8_lossy(&self.bytes[from + at + 1..][..LONGEST_LINE]);
+            self.root_cause =
+                rest[..rest.find('\n').or(rest.rfind(is_break)).unwrap_or_default()].to_owned();
         }
-        let head = String::from_utf8_lossy(&self.head);
-        let tail = String::from_utf8_lossy(&self.tail[self.tail.len() - TAIL_BYTES..]);
-        // Half of a credential would not be known for one, so no word is cut, nor a short line.
-        let is_break = |c: char| c.is_whitespace() || c == ',';
-        let head_end = head.rfind('\n').filter(|&at| at > HEAD_BYTES / 2).or(head.rfind(is_break));
-        let tail_start = tail.find('\n').or(tail.find(is_break)).unwrap_or(tail.len());
-        let head = &head[..head_end.unwrap_or(head.floor_char_boundary(64))];
-        format!("{head}\n{GAP}\n{}", tail[tail_start..].trim_start_matches('\n'))
+        self.bytes.drain(middle);
+        self.is_cut = true;
     }
+
+    fn into_text(mut self) -> String {
+        if self.bytes.len() > HEAD_BYTES + TAIL_BYTES {
+            self.cut();
+        }
+        if !self.is_cut {
+            return String::from_utf8_lossy(&self.bytes).into_owned();
+        }
+        let (head, tail) = self.bytes.split_at(HEAD_BYTES);
+        let [head, tail] = [head, tail].map(String::from_utf8_lossy);
+        let head_end = head.rfind('\n').filter(|&at| at > HEAD_BYTES / 2).or(head.rfind(is_break));
+        let head = &head[..head_end.unwrap_or(head.floor_char_boundary(64))];
+        let tail = tail[tail.find('\n').or(tail.find(is_break)).unwrap_or(tail.len())..]
+            .trim_start_matches('\n');
+        match self.root_cause.as_str() {
+            "" => format!("{head}\n{GAP}\n{tail}"),
+            root_cause => format!("{head}\n{GAP}\n{root_cause}\n{GAP}\n{tail}"),
+        }
+    }
+}
+
+/// Half of a credential would not be known for one, so a text is never cut inside a word.
+fn is_break(character: char) -> bool {
+    character.is_whitespace() || character == ','
 }

@@ -130,6 +130,27 @@ fn only_a_failure_is_tried_again() {
 }
 
 #[test]
+fn one_repeat_that_is_no_retry_makes_all_in_its_suite_namesakes() {
+    let cases = "<testcase name='[1]'><failure/></testcase><testcase name='[2]'/><testcase name='[1]'/><testcase name='[2]'/>";
+    check(
+        format!("<testsuite>{cases}</testsuite>"),
+        "||[1] f namesake\n||[2] p namesake\n||[1] p namesake\n||[2] p namesake",
+    );
+}
+
+#[test]
+fn each_distinct_failure_of_an_attempt_is_part_of_its_signature() {
+    let signature = |messages: &str| {
+        let elements: String =
+            messages.chars().map(|message| format!("<failure message='{message}'/>")).collect();
+        failure_of(&elements).signature.clone()
+    };
+    assert_eq!(signature("aaa"), signature("a"));
+    assert_eq!(signature("abab").preview, "a (and 1 more failure)");
+    assert_ne!(signature("ab").id, signature("ac").id);
+}
+
+#[test]
 fn a_suite_that_is_written_twice_is_no_retry() {
     check(
         format!("<testsuites>{}{}</testsuites>", repeats("", &[FAIL]), repeats("", &[""])),

@@ -29,7 +29,7 @@ static STYLES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         // Rust.
         r"^thread '.*' (?:\(\d+\) )?panicked at (?<file>[^']+?):\d+:\d+:?$",
         // Ruby.
-        r"^(?:# |from )?(?<file>.+?):\d+:in [`'](?<function>.*)'$",
+        r"^(?:# |from )?(?<file>.+?):\d+:in [`'](?:[\w:]+[#.])?(?<function>.*)'$",
         // PHP's own traces.
         r"^#\d+ (?<file>.+?)\(\d+\): ",
         // A bare place: PHPUnit, GoogleTest, Catch2, testify and Go's panics.
@@ -56,7 +56,7 @@ impl<'a> Frame<'a> {
     /// Frames of the runner, the runtime and dependencies differ between versions and machines.
     fn is_own(&self) -> bool {
         pattern!(
-            LIBRARY_FILE = r"^(?:node:|internal/|<|/usr/(?:local/)?(?:lib|go|share|include)|/rustc/|_testmain)|(?:^|[/\\])(?:node_modules|site-packages|dist-packages|vendor|gems|\.cargo|\.rustup|pkg[/\\]mod|lib[/\\](?:python[\d.]*|ruby)|Lib|src[/\\](?:runtime|testing|reflect))[/\\]"
+            LIBRARY_FILE = r"^(?:node:|internal/|<|/usr/(?:local/)?(?:lib|go|share|include)|/rustc/|_testmain|(?:runtime|testing|reflect|sync|net/http)/\w+\.go)|/hostedtoolcache/go/|/libexec/src/|(?:^|[/\\])(?:node_modules|site-packages|dist-packages|vendor|gems|\.cargo|\.rustup|pkg[/\\]mod|lib[/\\](?:python[\d.]*|ruby)|Lib|src[/\\](?:runtime|testing|reflect))[/\\]"
         );
         pattern!(
             LIBRARY_FUNCTION = r"^(?:java|javax|jdk|sun|com\.sun|junit|kotlin|kotlinx|scala|groovy|worker\.org|org\.(?:junit|testng|opentest4j|assertj|hamcrest|mockito|gradle|awaitility|scalatest|spockframework|springframework|codehaus|apache\.maven)|System|Microsoft|Xunit|NUnit|FluentAssertions|Shouldly)\."

@@ -13,13 +13,13 @@ mod tests;
 
 use sha2::{Digest, Sha256};
 
-use crate::model::words::{hex, shorten};
+use crate::model::words::{count, hex, shorten};
 use volatile::mask_volatile;
 
 const VERSION: &str = "v1";
 
-/// Well inside what is kept of a long text, so that where it was cut makes no difference.
-const CAUSE_CHARACTERS: usize = 2000;
+/// Inside what is kept of a long text, so that where it was cut makes no difference.
+const CAUSE_CHARACTERS: usize = 4000;
 const PREVIEW_CHARACTERS: usize = 240;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
@@ -42,17 +42,32 @@ impl Signature {
         lines.dedup();
         let cause = shorten(&lines.join(" "), CAUSE_CHARACTERS);
 
-        let mut hash = Sha256::new();
-        for part in [&kind, &cause].into_iter().chain(&trace.frames) {
-            hash.update(part);
-            hash.update([0]);
-        }
         Self {
-            id: format!("{VERSION}-{}", hex(&hash.finalize()[..8])),
+            id: id_of([&kind, &cause].into_iter().chain(&trace.frames)),
             preview: shorten(&preview(&kind, &lines), PREVIEW_CHARACTERS),
             frames: trace.frames,
         }
     }
+
+    /// For an attempt that failed in this way and then in `further` ones.
+    pub(super) fn followed_by(&self, further: &[&Self]) -> Self {
+        Self {
+            id: id_of(
+                std::iter::once(&self.id).chain(further.iter().map(|signature| &signature.id)),
+            ),
+            preview: format!("{} (and {})", self.preview, count(further.len(), "more failure")),
+            frames: self.frames.clone(),
+        }
+    }
+}
+
+fn id_of<'a>(parts: impl Iterator<Item = &'a String>) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update(part);
+        hash.update([0]);
+    }
+    format!("{VERSION}-{}", hex(&hash.finalize()[..8]))
 }
 
 /// The cause, led by the failure's type where that tells a reader something more.

@@ -59,6 +59,20 @@ fn what_changes_from_run_to_run_is_masked() {
             "pid 12 Thread-3 goroutine 7 ThreadId(2) [gw3]",
             "pid <id> Thread-<id> goroutine <id> ThreadId(<id>) [gw<id>]",
         ),
+        (
+            r"'C:\Users\Ada L\a.json' file:/home/a/a.json /a/db/index.js",
+            "'<path>/a.json' <path>/a.json <path>/db/index.js",
+        ),
+        (
+            "<MagicMock name='db' id='140210'> Task-12 fd=9 db:41234",
+            "<MagicMock name='db' id='<id>'> Task-<id> fd=<id> db:<port>",
+        ),
+        ("A$$Lambda$12/0x0000000800c0@5e9f23b /tmp/upload-kxqzv.png", "A$$Lambda <tmp>"),
+        ("assert (7.123456 - 7.0234567) < 0.001", "assert (<number> - <number>) < 0.001"),
+        (
+            "req_Ab3dEf9hIjK2mN pc=0x4f8a2 8-byte object <B0-2E 5A-1C>",
+            "req_<id> pc=<address> 8-byte object <address>",
+        ),
         ("request 3fa8c1d2 of ord_5f2b8c9d0e1f", "request <id> of ord_<id>"),
     ] {
         assert_eq!(mask_volatile(text), masked);
@@ -77,6 +91,9 @@ fn what_tells_causes_apart_stays() {
         "expected 3 items, 0.25 or 10.0.0.1",
         "ada@example.test",
         "export 404 failed",
+        "test_loadsUserProfileV2 overflowed at 2147483647",
+        "GET /home/admin/settings gave code:40001",
+        "assert 0.30000000000000004 == 0.3",
     ] {
         assert_eq!(mask_volatile(text), text);
     }
@@ -122,6 +139,42 @@ fn pytest_in_any_style() {
 }
 
 #[test]
+fn the_order_of_a_python_set_makes_no_difference() {
+    let text = |a, b| {
+        format!(
+            "E   assert {{{a}, {b}}} == {{'x'}}\nE     Extra items in the left set:\nE     {a}\nE     {b}"
+        )
+    };
+    same(&text("'a'", "'b'"), &text("'b'", "'a'"));
+    differ(&text("'a'", "'b'"), &text("'a'", "'c'"));
+}
+
+#[test]
+fn a_root_cause_counts_wherever_it_lies() {
+    let frames = |number| {
+        "\tat org.springframework.context.support.AbstractContext.refresh(Context.java:1)\n"
+            .repeat(number)
+    };
+    for before in 60..110 {
+        let trace = |root| {
+            format!(
+                "IllegalStateException: no context\n{}Caused by: {root}\n{}",
+                frames(before),
+                frames(200)
+            )
+        };
+        check(
+            &trace("ConnectException"),
+            "IllegalStateException: no context ↵ Caused by: ConnectException",
+            &[],
+        );
+    }
+    let php =
+        |root| format!("RuntimeException: no\n\n/ci/A.php:1\n\nCaused by\n{root}\n\n/ci/B.php:2");
+    differ(&php("PDOException"), &php("TypeError"));
+}
+
+#[test]
 fn the_jvm() {
     let trace = |frame, root| {
         format!(
@@ -162,10 +215,13 @@ fn go() {
         )
     };
     check(&log(3), "waiting ↵ got 3", &["a_test.go"]);
-    same(&log(1), &log(5));
+    same(
+        &log(1),
+        &log(5).replacen("waiting", "@", 1).replace("waiting", "still").replace('@', "waiting"),
+    );
     let panic = "--- FAIL: TestA (0.00s)\npanic: index out of range\n\ngoroutine 7 [running]:\ntesting.tRunner(0xc000)\n\
                  \t/usr/local/go/src/testing/testing.go:1 +0x1d\nshop.Add(0xc0001)\n\t/ci/shop/cart.go:12 +0x2f";
-    check(panic, "panic: index out of range", &["cart.go"]);
+    check(panic, "panic: index out of range", &["shop.Add (cart.go)"]);
 }
 
 #[test]
