@@ -119,8 +119,7 @@ pub fn is_report_name(name: &str) -> bool {
 
 /// A name that reports often have.
 pub fn may_be_report_name(name: &str) -> bool {
-    const WORDS: [&str; 9] =
-        ["junit", "xunit", "phpunit", "tests-", "report", "result", "rspec", "pytest", "nosetests"];
+    const WORDS: [&str; 5] = ["unit", "test", "report", "result", "rspec"];
     xml_stem(name).is_some_and(|stem| WORDS.iter().any(|word| stem.contains(word)))
 }
 

@@ -137,6 +137,8 @@ pub fn outline(language: Language, text: &str) -> Outline {
 
     let query = language.query(&grammar);
     let mut cursor = QueryCursor::new();
+    // A query takes time with the square of the depth, and no test lies this deep.
+    cursor.set_max_start_depth(Some(512));
     let mut matches = cursor.matches(query, tree.root_node(), text.as_bytes());
     let mut captured = Vec::new();
     while let Some(found) = matches.next() {

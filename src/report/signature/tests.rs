@@ -147,6 +147,12 @@ fn the_order_of_a_python_set_makes_no_difference() {
     };
     same(&text("'a'", "'b'"), &text("'b'", "'a'"));
     differ(&text("'a'", "'b'"), &text("'a'", "'c'"));
+    let cut = |item| {
+        format!(
+            "E   assert a == b\nE     Differing items:\nE     {item}\nE     ...Full output truncated"
+        )
+    };
+    same(&cut("{'a': 1} != {'a': 2}"), &cut("{'b': 1} != {'b': 2}"));
 }
 
 #[test]

@@ -67,7 +67,12 @@ fn assertion<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     );
     pattern!(SAYS_NOTHING = r"assert (?:not )?(?:False|True|None)$");
     let mut cause: Vec<&str> = Vec::new();
-    for line in lines.map(str::trim).take_while(|line| !DETAIL.is_match(line)) {
+    let mut is_truncated = false;
+    for line in lines.map(str::trim) {
+        if DETAIL.is_match(line) {
+            is_truncated = line.contains("truncated");
+            break;
+        }
         let explains =
             line.starts_with("+  ") && (line.contains(" where ") || line.contains(" and "));
         let is_needed = cause.last().is_some_and(|last| SAYS_NOTHING.is_match(last));
@@ -77,7 +82,11 @@ fn assertion<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     }
     // Sets and dictionaries come in the order of their hashes, which each process seeds anew.
     let is_heading = |line: &&str| UNORDERED.is_match(line);
-    if let Some(first) = cause.iter().position(is_heading) {
+    let first_heading = cause.iter().position(is_heading);
+    if let Some(first) = first_heading.filter(|_| is_truncated) {
+        // Which items were shown is chance too.
+        cause.truncate(first);
+    } else if let Some(first) = first_heading {
         cause.drain(first.saturating_sub(1)..first);
         for items in cause[first.saturating_sub(1)..].split_mut(is_heading) {
             items.sort_unstable();
