@@ -148,7 +148,7 @@ fn text(loaded: &Loaded, test: &Test) -> String {
 
     let mut newest_first = test.evidence.runs.iter().rev();
     if let Some((run, failure)) =
-        newest_first.find_map(|one| Some((one.run, one.attempts.failures().next_back()?)))
+        newest_first.find_map(|one| Some((one.run, one.attempts.last_failure()?)))
     {
         let place = loaded.shown_path(&run.place.to_string());
         text += &format!("\n{BOLD}Last failure{BOLD:#} · {place} · {}\n", failure.signature.id);

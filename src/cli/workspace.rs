@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::Error;
 use super::output::tell;
-use crate::disk::Root;
+use crate::disk::{Root, split_glob};
 use crate::findings::{ReportStatus, Snapshot};
 use crate::locate::Location;
 use crate::model::{Origin, SETTINGS_FILE, Settings, safe};
@@ -54,7 +54,7 @@ impl WorkspaceOptions {
         let resolve = |path: &String| {
             let base = bases
                 .into_iter()
-                .find(|base| base.join(before_wildcard(path)).exists())
+                .find(|base| base.join(split_glob(path).0).exists())
                 .unwrap_or(bases[0]);
             let name = root.name_of(&base.join(path));
             Value::from(if name.is_empty() { "." } else { &name })
@@ -75,8 +75,7 @@ impl WorkspaceOptions {
             return Err(Error(format!("--{}", rejected.message)));
         }
         let mut places = given.reports.iter().zip(&self.reports);
-        if let Some((_, typed)) =
-            places.find(|(place, _)| !root.join(before_wildcard(place)).exists())
+        if let Some((_, typed)) = places.find(|(place, _)| !root.join(split_glob(place).0).exists())
         {
             return Err(Error(format!(
                 "{typed}: there is no such file or folder; check --reports"
@@ -133,14 +132,6 @@ impl Loaded {
         if !snapshot.has_reports() {
             tell("note", &snapshot.no_reports_message());
         }
-    }
-}
-
-/// The folders of a glob before its first wildcard, or all of a plain path.
-fn before_wildcard(path: &str) -> &str {
-    match path.find(['*', '?', '[', '{']) {
-        Some(at) => &path[..path[..at].rfind(['/', '\\']).map_or(0, |slash| slash + 1)],
-        None => path,
     }
 }
 

@@ -51,6 +51,14 @@ pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
     search.finish(folder).0
 }
 
+/// The folders of a glob before its first wildcard, and the rest; or all of a plain path.
+pub fn split_glob(place: &str) -> (&str, Option<&str>) {
+    let Some(wildcard) = place.find(['*', '?', '[', '{']) else { return (place, None) };
+    let (folders, pattern) =
+        place.split_at(place[..wildcard].rfind(['/', '\\']).map_or(0, |slash| slash + 1));
+    (folders, Some(pattern))
+}
+
 /// How a folder is searched.
 #[derive(Clone, Copy)]
 enum Zone<'g> {
@@ -85,12 +93,12 @@ struct Search<'r> {
 impl Search<'_> {
     fn configured(&mut self, root: &Root, place: &str) {
         let whole = root.join(place);
-        let first_wild = place.find(['*', '?', '[', '{']).filter(|_| !whole.exists());
-        let (base, pattern) =
-            match first_wild.map(|at| place[..at].rfind('/').map_or(0, |slash| slash + 1)) {
-                Some(at) => (root.join(&place[..at]), Some(place[at..].trim_end_matches('/'))),
-                None => (whole, None),
-            };
+        let (base, pattern) = match split_glob(place) {
+            (folders, Some(pattern)) if !whole.exists() => {
+                (root.join(folders), Some(pattern.trim_end_matches('/')))
+            }
+            _ => (whole, None),
+        };
         // What does not exist yet will appear in the nearest folder that does.
         self.essential
             .extend(base.ancestors().skip(1).find(|folder| folder.is_dir()).map(Path::to_owned));
@@ -132,11 +140,12 @@ impl Search<'_> {
             self.note_folder(&folder, zone, is_package);
 
             for (name, mut path, kind) in entries {
-                let inner = zone.of_folder(&name, &path);
-                let is_expected = zone.expects_file(&name, &path, is_package);
                 let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
-                let (inner, is_expected) =
-                    if is_folder { (inner, None) } else { (None, is_expected) };
+                let (inner, is_expected) = if is_folder {
+                    (zone.of_folder(&name, &path), None)
+                } else {
+                    (None, zone.expects_file(&name, &path, is_package))
+                };
                 if kind.is_symlink() {
                     // Other links lead to folders that are searched anyway, or are not ours to search.
                     let matters = inner.map_or(is_expected.is_some(), Zone::is_for_reports);

@@ -16,7 +16,7 @@ use std::time::{Duration, SystemTime};
 use jiff::Timestamp;
 
 pub use container::{Hasher, read_reports};
-pub use discover::{Folders, FoundReport, find_reports, reports_in};
+pub use discover::{Folders, FoundReport, find_reports, reports_in, split_glob};
 pub use packages::Packages;
 pub use root::{Root, real_path};
 pub use sources::{FoundSource, Tree, find_sources};

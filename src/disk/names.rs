@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::model::REGISTER_FILES;
+
 /// Dependencies and tools' own state: neither the project's reports nor its tests are there.
 pub fn is_dependency_folder(name: &str) -> bool {
     matches!(
@@ -51,7 +53,8 @@ pub fn is_test_data_folder(path: &Path) -> bool {
 pub fn is_by_product(name: &str) -> bool {
     [".log", ".swp", ".swo", "~"].iter().any(|ending| name.ends_with(ending))
         || name.starts_with(".coverage")
-        || matches!(name, ".DS_Store" | "quarantine.json" | "register.json")
+        || name == ".DS_Store"
+        || REGISTER_FILES.contains(&name)
 }
 
 pub fn is_report_folder(name: &str) -> bool {

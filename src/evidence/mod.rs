@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 
 pub use classification::{Classification, Counts};
 pub use rate::Rate;
-pub use signatures::{SignatureCount, count_signatures};
+pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
 pub use streak::Streak;
 pub use verdict::{Reason, Verdict};
 
@@ -64,7 +64,7 @@ impl<'a> Evidence<'a> {
     /// How the latest run failed, if it did and the runner said how.
     pub fn latest_failure(&self) -> Option<&'a Failure> {
         let failed = self.latest().iter().rfind(|run| run.attempts.outcome() == Outcome::Failed)?;
-        failed.attempts.failures().next_back().map(|failure| &**failure)
+        failed.attempts.last_failure()
     }
 
     /// Sorts the most troublesome test first: by the runs that it has broken lately, then by those

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::Counts;
+use crate::model::words::count;
 use crate::report::{Failure, Signature};
 
 #[derive(Serialize)]
@@ -29,4 +31,22 @@ pub fn count_signatures<'a>(
     }
     counts.sort_by_key(|signature| Reverse(signature.count));
     counts
+}
+
+/// A line for each kind of failure that a list of the first `shown` signatures leaves out.
+pub fn unlisted_failures(
+    signatures: &[SignatureCount],
+    shown: usize,
+    counts: Counts,
+) -> Vec<String> {
+    let mut lines = Vec::new();
+    if signatures.len() > shown {
+        lines.push(format!("{} of failure", count(signatures.len() - shown, "more kind")));
+    }
+    let without_text =
+        counts.failures() - signatures.iter().map(|counted| counted.count).sum::<usize>();
+    if without_text > 0 {
+        lines.push(format!("{without_text}× a failure of which the runner kept no text"));
+    }
+    lines
 }

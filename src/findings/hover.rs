@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::card::{Card, Line};
 use super::{Snapshot, Test, sentences};
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, unlisted_failures};
 use crate::history::TestRun;
 use crate::model::words::count;
 use crate::model::{Position, Range};
@@ -108,19 +108,9 @@ impl Test<'_> {
                 Line::new(format!("{}× ", counted.count)).foreign(&counted.signature.preview);
             lines.push(line.words(" · ").foreign(&report.unwrap_or_default()));
         }
-        if signatures.len() > SIGNATURES {
-            lines.push(Line::new(format!(
-                "{} of failure",
-                count(signatures.len() - SIGNATURES, "more kind")
-            )));
-        }
-        let without_text = evidence.counts.failures()
-            - signatures.iter().map(|counted| counted.count).sum::<usize>();
-        if without_text > 0 {
-            lines.push(Line::new(format!(
-                "{without_text}× a failure of which the runner kept no text"
-            )));
-        }
+        lines.extend(
+            unlisted_failures(&signatures, SIGNATURES, evidence.counts).into_iter().map(Line::new),
+        );
 
         if let Some(quarantine) = self.quarantine {
             lines.push(sentences::quarantine(quarantine, Some(self)));

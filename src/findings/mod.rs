@@ -20,13 +20,13 @@ pub use sentences::strip;
 use crate::evidence::{Evidence, Streak};
 use crate::history::{Identity, Runs};
 use crate::locate::{Hints, Location, Locator};
-use crate::model::{Code, FilePath, Range, SETTINGS_FILE, Settings, SettingsProblem, Severity};
+use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
 use crate::register::{Entry, Register, Standing};
 
 /// Everything that is known about a workspace at one moment.
 pub struct Facts {
     pub settings: Settings,
-    pub settings_problems: Vec<SettingsProblem>,
+    pub settings_problems: Vec<Problem>,
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
     pub locator: Arc<Locator>,

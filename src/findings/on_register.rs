@@ -5,8 +5,8 @@ use crate::evidence::Verdict;
 use crate::history::Identity;
 use crate::model::safe::quoted;
 use crate::model::words::nearest;
-use crate::model::{Code, Key, Range};
-use crate::register::{Entry, Problem, State};
+use crate::model::{Code, Key, Problem, Range};
+use crate::register::{Entry, State};
 
 /// Each suggestion looks at every test, and a register that is all wrong needs only a few.
 const MOST_SUGGESTIONS: usize = 20;

@@ -148,7 +148,7 @@ impl Test<'_> {
             self.evidence.latest().iter().filter(|test| test.attempts.outcome() == Outcome::Failed);
         failed.find_map(|test| {
             let signature =
-                test.attempts.failures().next_back().map(|failure| failure.signature.id.as_str());
+                test.attempts.last_failure().map(|failure| failure.signature.id.as_str());
             if lacks(&quarantine.entry.variants, test.variant) {
                 Some("it fails on a variant that the entry does not list")
             } else {
@@ -191,7 +191,7 @@ fn describe(test: &TestRun) -> String {
     if let Some(variant) = test.variant {
         line = line.words(" on ").foreign(variant);
     }
-    if let Some(failure) = test.attempts.failures().next_back() {
+    if let Some(failure) = test.attempts.last_failure() {
         line = line.words(": ").foreign(&failure.signature.preview);
     }
     line.to_plain()

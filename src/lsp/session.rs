@@ -90,13 +90,18 @@ impl Session {
                 Err(RecvTimeoutError::Disconnected) => return,
                 received => received.ok(),
             };
+            // Hovers change nothing, so after them alone there is nothing to publish.
+            let mut has_news = first.is_none();
             for event in first.into_iter().chain(inbox.try_iter().take(LONGEST_BURST)) {
                 if matches!(event, Event::Shutdown) {
                     return;
                 }
+                has_news |= !matches!(event, Event::Hover(..));
                 self.guarded(|session| session.handle(event));
             }
-            self.guarded(Self::settle);
+            if has_news {
+                self.guarded(Self::settle);
+            }
         }
     }
 

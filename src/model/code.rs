@@ -2,6 +2,17 @@
 
 use serde::Serialize;
 
+use super::Range;
+
+/// Something wrong in a file that a person writes: the settings or the register.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub code: Code,
+    /// The value at fault.
+    pub range: Range,
+    pub message: String,
+}
+
 /// Ordered from the gravest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

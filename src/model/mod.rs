@@ -10,11 +10,14 @@ mod settings_file;
 pub mod testing;
 pub mod words;
 
-pub use code::{Code, Severity};
+pub use code::{Code, Problem, Severity};
 pub use key::{Key, Status};
 pub use position::{LineIndex, Position, Range, Span};
 pub use settings::{Origin, Settings};
-pub use settings_file::{SETTINGS_FILE, SettingsProblem, apply_settings_file};
+pub use settings_file::{SETTINGS_FILE, apply_settings_file};
+
+/// The register's usual names, the first of which counts.
+pub const REGISTER_FILES: [&str; 2] = ["quarantine.json", "register.json"];
 
 /// A file's path with `/` between its parts: relative to the workspace, or absolute if outside it.
 pub type FilePath = std::sync::Arc<str>;

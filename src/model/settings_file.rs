@@ -4,24 +4,17 @@ use serde_json::{Map, Value};
 use toml_edit::{Document, Item, TableLike};
 
 use super::settings::Rejected;
-use super::{Code, LineIndex, Origin, Range, Settings, Span};
+use super::{Code, LineIndex, Origin, Problem, Settings, Span};
 
 pub const SETTINGS_FILE: &str = "flakesight.toml";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SettingsProblem {
-    pub range: Range,
-    pub code: Code,
-    pub message: String,
-}
-
 /// Applies the good settings in `text`, and describes the others.
-pub fn apply_settings_file(settings: &mut Settings, text: &str) -> Vec<SettingsProblem> {
+pub fn apply_settings_file(settings: &mut Settings, text: &str) -> Vec<Problem> {
     let lines = LineIndex::new(text);
     let document = match Document::parse(text) {
         Ok(document) => document,
         Err(error) => {
-            return vec![SettingsProblem {
+            return vec![Problem {
                 range: lines.range(error.span().unwrap_or_default()),
                 code: Code::BadSetting,
                 message: format!(
@@ -34,7 +27,7 @@ pub fn apply_settings_file(settings: &mut Settings, text: &str) -> Vec<SettingsP
     let rejected = settings.apply(&table_to_json(document.as_table()), Origin::Workspace);
     rejected
         .into_iter()
-        .map(|rejected| SettingsProblem {
+        .map(|rejected| Problem {
             range: lines.range(span_of(document.as_item(), &rejected).unwrap_or_default()),
             code: rejected.code,
             message: rejected.message,

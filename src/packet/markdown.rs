@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Labelled, Packet, Test};
-use crate::evidence::{Classification, Counts};
+use crate::evidence::{Classification, Counts, unlisted_failures};
 use crate::model::safe::{markdown_cell, markdown_code};
 use crate::model::words::count;
 use crate::report::{Execution, Outcome, Signature};
@@ -235,15 +235,8 @@ impl Page {
         let mut lines: Vec<String> = shown
             .map(|counted| format!("- {}× {}", counted.count, describe(counted.signature)))
             .collect();
-        let left_out = test.signatures.len() - lines.len();
-        if left_out > 0 {
-            lines.push(format!("- {} of failure", count(left_out, "more kind")));
-        }
-        let with_text: usize = test.signatures.iter().map(|counted| counted.count).sum();
-        if with_text < test.counts.failures() {
-            let silent = test.counts.failures() - with_text;
-            lines.push(format!("- {silent}× a failure of which the runner kept no text"));
-        }
+        let unlisted = unlisted_failures(&test.signatures, SIGNATURES_A_TEST, test.counts);
+        lines.extend(unlisted.iter().map(|line| format!("- {line}")));
         self.lines(lines);
     }
 }

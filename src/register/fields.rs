@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use jiff::civil::Date;
 
+use super::Field;
 use super::json::{Member, Node, Value};
-use super::{Field, Problem};
 use crate::model::safe::quoted;
 use crate::model::words::suggestion;
-use crate::model::{Code, LineIndex, Range, Span};
+use crate::model::{Code, LineIndex, Problem, Range, Span};
 
 pub struct Checker<'t> {
     lines: LineIndex<'t>,

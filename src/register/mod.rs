@@ -12,7 +12,7 @@ use jiff::civil::Date;
 
 pub use standing::{Standing, State};
 
-use crate::model::{Code, LineIndex, Range};
+use crate::model::{Code, LineIndex, Problem, Range};
 
 /// The larger of the two forms' limits. A reader need not take more than one byte beyond it.
 pub const MAX_BYTES: usize = 8 * 1024 * 1024;
@@ -52,14 +52,6 @@ pub struct Entry {
 pub struct Field<T> {
     pub value: T,
     pub range: Range,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub code: Code,
-    /// The value at fault.
-    pub range: Range,
-    pub message: String,
 }
 
 impl Register {

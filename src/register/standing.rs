@@ -2,10 +2,10 @@
 
 use jiff::civil::Date;
 
-use super::{Entry, Problem, Register};
+use super::{Entry, Register};
 use crate::evidence::Streak;
-use crate::model::Code;
 use crate::model::words::count;
+use crate::model::{Code, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Standing {

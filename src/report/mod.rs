@@ -121,6 +121,11 @@ impl Attempts {
         self.iter().filter_map(|attempt| attempt.failure.as_ref())
     }
 
+    /// The latest failure of which the runner kept any text.
+    pub fn last_failure(&self) -> Option<&Failure> {
+        self.failures().next_back().map(|failure| &**failure)
+    }
+
     pub fn failures_mut(&mut self) -> impl Iterator<Item = &mut Arc<Failure>> {
         let attempts = self.earlier.iter_mut().chain([&mut self.last]);
         attempts.filter_map(|attempt| attempt.failure.as_mut())

@@ -12,7 +12,8 @@ use super::reports::Reports;
 use crate::disk::{self, Folders, FoundSource, Root, Stamp};
 use crate::locate::File;
 use crate::model::{
-    Code, FilePath, Origin, Range, SETTINGS_FILE, Settings, SettingsProblem, apply_settings_file,
+    Code, FilePath, Origin, Problem, REGISTER_FILES, Range, SETTINGS_FILE, Settings,
+    apply_settings_file,
 };
 use crate::register::{self, Register};
 use crate::source::{MAX_SOURCE_BYTES, outline};
@@ -22,7 +23,7 @@ const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 #[derive(Default)]
 pub struct Scan {
     pub(super) settings: Settings,
-    pub(super) settings_problems: Vec<SettingsProblem>,
+    pub(super) settings_problems: Vec<Problem>,
     pub(super) reports: Reports,
     pub(super) sources: Arc<BTreeMap<FilePath, Source>>,
     /// The first that has a register counts.
@@ -92,7 +93,7 @@ impl RegisterCandidate {
     }
 }
 
-fn read_settings(root: &Root) -> (Settings, Vec<SettingsProblem>) {
+fn read_settings(root: &Root) -> (Settings, Vec<Problem>) {
     let (mut settings, path) = (Settings::default(), root.join(SETTINGS_FILE));
     let why = match root.holds(&path).then(|| disk::read_up_to(&path, MAX_SETTINGS_BYTES)) {
         Some(Ok(bytes)) if bytes.len() as u64 <= MAX_SETTINGS_BYTES => {
@@ -107,7 +108,7 @@ fn read_settings(root: &Root) -> (Settings, Vec<SettingsProblem>) {
         None => "it is a link out of the workspace".to_owned(),
     };
     let message = format!("the settings cannot be read: {why}");
-    (settings, vec![SettingsProblem { range: Range::default(), code: Code::BadSetting, message }])
+    (settings, vec![Problem { range: Range::default(), code: Code::BadSetting, message }])
 }
 
 fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {
@@ -138,7 +139,7 @@ fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {
     };
     match &settings.register {
         Some(name) => vec![read(name, true, true)],
-        None => vec![read("quarantine.json", true, false), read("register.json", false, false)],
+        None => vec![read(REGISTER_FILES[0], true, false), read(REGISTER_FILES[1], false, false)],
     }
 }
 

@@ -51,6 +51,14 @@ fn a_workspace_may_itself_lie_in_a_fixtures_folder() {
 }
 
 #[test]
+fn a_workspace_may_itself_be_a_hidden_folder() {
+    let project = Project::empty();
+    project.write(".app/test_m.py", SOURCE);
+    project.write(".app/out/junit.xml", report(1, RETRIED, PASS));
+    assert_eq!(project.check("--root .app"), ["test_m.py:1 warning flaky"]);
+}
+
+#[test]
 fn every_file_has_a_status_and_only_a_refusal_has_a_diagnostic() {
     let project = Project::with_source();
     project.write("pom.xml", "<project><broken></project>");

@@ -15,6 +15,7 @@ use notify::{
 };
 
 use super::names;
+use crate::model::{REGISTER_FILES, SETTINGS_FILE};
 use crate::source::Language;
 
 pub const MAX_FOLDERS: usize = 2000;
@@ -166,12 +167,11 @@ impl<W: notify::Watcher> State<W> {
     }
 
     fn is_wanted_file(&self, name: &str) -> bool {
-        const USUAL: [&str; 5] =
-            ["quarantine.json", "register.json", "flakesight.toml", ".gitignore", ".ignore"];
         names::is_xml(name)
             || names::is_archive(name)
             || Language::of(name).is_some()
-            || USUAL.contains(&name)
+            || REGISTER_FILES.contains(&name)
+            || [SETTINGS_FILE, ".gitignore", ".ignore"].contains(&name)
             || self.interest.endings.iter().any(|ending| name.ends_with(ending))
     }
 
