@@ -18,6 +18,7 @@ mod model;
 mod packet;
 mod register;
 mod report;
+mod runners;
 mod source;
 mod workspace;
 

@@ -10,7 +10,7 @@ use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::evidence::Verdict;
-use crate::findings::{self, ReportStatus, Test};
+use crate::findings::{self, ReportStatus, Snapshot, Test};
 use crate::model::safe;
 
 #[derive(Args)]
@@ -39,10 +39,10 @@ struct ListJson<'a> {
 }
 
 #[derive(Serialize)]
-struct ReportJson {
-    path: String,
-    status: ReportStatus,
-    message: Option<String>,
+pub struct ReportJson {
+    pub path: String,
+    pub status: ReportStatus,
+    pub message: Option<String>,
 }
 
 pub fn run(options: &Options) -> Result<Output, Error> {
@@ -52,14 +52,18 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     Ok(match options.format {
         Format::Text => Output::text(table(ranked(&loaded, options, |test| row(&loaded, test)))),
         Format::Json => {
-            let reports = snapshot.facts.reports.iter().map(|report| {
-                let (status, message) = snapshot.status_of(report);
-                ReportJson { path: report.place.to_string(), status, message }
-            });
             let tests = ranked(&loaded, options, TestJson::new);
-            Output::json(&ListJson { schema_version: "1", reports: reports.collect(), tests })
+            Output::json(&ListJson { schema_version: "1", reports: reports_json(snapshot), tests })
         }
     })
+}
+
+pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {
+    let reports = snapshot.facts.reports.iter().map(|report| {
+        let (status, message) = snapshot.status_of(report);
+        ReportJson { path: report.place.to_string(), status, message }
+    });
+    reports.collect()
 }
 
 /// Only what `describe` makes of a test is kept, since all the runs of all tests would not fit.

@@ -3,6 +3,7 @@
 mod analyze;
 mod check;
 mod demo;
+mod doctor;
 mod list;
 mod output;
 mod show;
@@ -21,6 +22,7 @@ Examples:
   flakesight check                    What the editor would show in this project
   flakesight tests --verdict flaky    The flaky tests, the worst first
   flakesight show test_total          The evidence for one test
+  flakesight doctor                   What was found, and how to get reports
   flakesight analyze a.xml b.xml --output-dir evidence
 
 Exit codes: 0 fine, 1 a finding, 2 could not tell or bad usage.";
@@ -41,6 +43,8 @@ enum Command {
     Tests(list::Options),
     /// Print the evidence for one test
     Show(show::Options),
+    /// Say what was found and what was not, and what to change
+    Doctor(doctor::Options),
     /// Write an evidence packet from two or more reports
     Analyze(analyze::Options),
     /// Write a sample packet, and a small workspace to open in an editor
@@ -69,6 +73,7 @@ pub fn run() -> ExitCode {
         Command::Check(options) => check::run(&options),
         Command::Tests(options) => list::run(&options),
         Command::Show(options) => show::run(&options),
+        Command::Doctor(options) => doctor::run(&options),
         Command::Analyze(options) => analyze::run(&options),
         Command::Demo(destination) => demo::run(&destination),
         Command::Lsp(LspOptions { workspace, .. }) => serve(&workspace),

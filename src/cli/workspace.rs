@@ -32,7 +32,7 @@ pub struct WorkspaceOptions {
 
 pub struct Loaded {
     pub snapshot: Arc<Snapshot>,
-    root: Root,
+    pub root: Root,
     current_folder: Option<Root>,
 }
 
@@ -92,6 +92,7 @@ impl WorkspaceOptions {
                 });
             }
         });
+        scan.prepare();
         bar.finish_and_clear();
         workspace.apply(Event::Scanned(Box::new(scan)));
         Ok(Loaded {

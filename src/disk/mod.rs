@@ -19,7 +19,7 @@ pub use container::{Hasher, read_reports};
 pub use discover::{Folders, FoundReport, find_reports, reports_in, split_glob};
 pub use packages::Packages;
 pub use root::{Root, real_path};
-pub use sources::{FoundSource, Tree, find_sources};
+pub use sources::{FoundSource, Tree, find_sources, own_files};
 pub use watch::{Interest, Watcher};
 
 /// Tells whether a file has changed, without reading it.

@@ -23,11 +23,17 @@ impl<'r> Packages<'r> {
         let root = self.root;
         let is_below_root =
             |folder: &&Path| folder.starts_with(root.path()) && *folder != root.path();
+        // A module of a Gradle build need not have a build file of its own.
+        let is_module = |folder: &Path| {
+            file.starts_with(folder.join("build/test-results")) && folder.join("src").is_dir()
+        };
         let package = file.ancestors().skip(1).take_while(is_below_root).find(|folder| {
-            *self.is_package.entry(folder.to_path_buf()).or_insert_with(|| {
-                let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
-                entries.any(|entry| names::is_package_file(&entry.file_name().to_string_lossy()))
-            })
+            is_module(folder)
+                || *self.is_package.entry(folder.to_path_buf()).or_insert_with(|| {
+                    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+                    entries
+                        .any(|entry| names::is_package_file(&entry.file_name().to_string_lossy()))
+                })
         });
         package.map_or_else(Arc::default, |folder| format!("{}/", root.name_of(folder)).into())
     }

@@ -1,4 +1,4 @@
-//! Finds a workspace's own source files, and tells whether anything in it has been edited.
+//! Finds a workspace's own files, and tells whether anything in it has been edited.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,11 +8,10 @@ use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{FoundReport, Root, Stamp, names};
-use crate::source::Language;
+use crate::model::FilePath;
 
 pub struct FoundSource {
     pub path: PathBuf,
-    pub language: Language,
     pub stamp: Stamp,
 }
 
@@ -54,11 +53,23 @@ pub fn find_sources(root: &Root, reports: &[FoundReport]) -> (Vec<FoundSource>, 
                 tree.latest_edit = tree.latest_edit.max(stamp.modified);
             }
         }
-        if let Some(language) = Language::of(&name) {
-            sources.push(FoundSource { path: entry.into_path(), language, stamp });
-        }
+        sources.push(FoundSource { path: entry.into_path(), stamp });
     }
     (sources, tree)
+}
+
+/// The names of the files that no ignore file rules out, without those that are data for tests.
+pub fn own_files(root: &Root) -> Vec<FilePath> {
+    let is_data = |path: &Path| {
+        path.ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != root.path())
+            .any(names::is_test_data_folder)
+    };
+    let own = find_sources(root, &[]).0.into_iter().filter(|source| !is_data(&source.path));
+    let mut names: Vec<FilePath> = own.map(|source| root.name_of(&source.path)).collect();
+    names.sort();
+    names
 }
 
 fn is_foreign_folder(entry: &DirEntry) -> bool {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::card::{Card, Line};
 use super::{Snapshot, Test, sentences};
 use crate::evidence::{Evidence, unlisted_failures};
-use crate::history::TestRun;
+use crate::history::{Identity, TestRun};
 use crate::model::words::count;
 use crate::model::{Position, Range};
 
@@ -29,8 +29,11 @@ impl Snapshot {
     ) -> Option<(Card, Range)> {
         let (location, may_fit) = self.facts.locator.definition_at(path, position)?;
         let runs = &self.facts.runs;
-        let tests =
-            runs.tests().filter(|&test| may_fit(runs.key(test))).map(|test| self.test(test));
+        let is_near = |&test: &Identity| {
+            may_fit(runs.key(test))
+                || runs.lines(test).any(|line| line.checked_sub(1) == Some(position.line))
+        };
+        let tests = runs.tests().filter(is_near).map(|test| self.test(test));
         let mut family: Vec<Test> =
             tests.filter(|test| test.definitions().contains(&location)).collect();
         family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));

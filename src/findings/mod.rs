@@ -6,6 +6,7 @@ mod on_register;
 mod on_reports;
 mod on_tests;
 mod sentences;
+mod unplaced;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,8 +19,8 @@ pub use on_reports::{ReportState, ReportStatus};
 pub use sentences::strip;
 
 use crate::evidence::{Evidence, Streak};
-use crate::history::{Identity, Runs};
-use crate::locate::{Hints, Location, Locator};
+use crate::history::{Identity, Runs, TestRun};
+use crate::locate::{Hints, Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
 use crate::register::{Entry, Register, Standing};
 
@@ -63,6 +64,8 @@ pub struct Test<'a> {
     pub evidence: Evidence<'a>,
     /// The definitions that fit equally well.
     pub candidates: Vec<Location>,
+    /// Why there are none.
+    miss: Option<Miss>,
     pub quarantine: Option<Quarantine<'a>>,
 }
 
@@ -122,19 +125,13 @@ impl Snapshot {
 
     pub fn test(&self, identity: Identity) -> Test<'_> {
         let evidence = Evidence::of(identity, &self.facts.runs);
-        let hints = Hints {
-            file: evidence
-                .latest()
-                .first()
-                .and_then(|test| test.file)
-                .filter(|_| !evidence.has_namesake()),
-            reports: (evidence.runs.iter())
-                .map(|test| (&*test.run.place.file, &*test.run.package))
-                .collect(),
+        let (candidates, miss) = match self.facts.locator.find(evidence.key, &hints(&evidence.runs))
+        {
+            Ok(candidates) => (candidates, None),
+            Err(miss) => (Vec::new(), Some(miss)),
         };
-        let candidates = self.facts.locator.find(evidence.key, &hints);
         let quarantine = self.entry_of.get(&identity).and_then(|&index| self.quarantine(index));
-        Test { evidence, candidates, quarantine }
+        Test { evidence, candidates, miss, quarantine }
     }
 
     fn quarantine(&self, index: usize) -> Option<Quarantine<'_>> {
@@ -151,6 +148,22 @@ impl Snapshot {
     fn as_configured(&self, finding: Finding) -> Option<Finding> {
         let severity = self.facts.settings.severity(finding.code, finding.severity)?;
         Some(Finding { severity, ..finding })
+    }
+}
+
+/// What a test's runs say about where its definition is.
+pub fn hints<'a>(runs: &[TestRun<'a>]) -> Hints<'a> {
+    let latest = runs.chunk_by(|a, b| a.number == b.number).next_back().unwrap_or_default();
+    // Namesakes may be in different files, and on different lines.
+    let agreed = latest.first().filter(|first| latest.iter().all(|other| other.file == first.file));
+    let mut reports: Vec<_> =
+        runs.iter().map(|test| (&*test.run.place.file, &*test.run.package)).collect();
+    reports.dedup();
+    Hints {
+        file: agreed.and_then(|test| test.file),
+        line: agreed.filter(|test| !test.has_namesake).and_then(|test| test.line),
+        reports,
+        is_past: !runs.iter().any(|test| test.run.is_current),
     }
 }
 

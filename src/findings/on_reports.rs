@@ -45,15 +45,19 @@ impl Snapshot {
         self.facts.reports.iter().any(|report| self.status_of(report).0 != ReportStatus::Ignored)
     }
 
-    /// Says where reports were looked for, and what to do.
-    pub fn no_reports_message(&self) -> String {
-        let places = match self.facts.settings.reports.as_slice() {
+    pub fn places_searched(&self) -> String {
+        match self.facts.settings.reports.as_slice() {
             [] => PLACES_SEARCHED.to_owned(),
             places => safe::line(&places.join(", ")),
-        };
+        }
+    }
+
+    /// Says where reports were looked for, and what to do.
+    pub fn no_reports_message(&self) -> String {
         format!(
-            "no JUnit XML report was found in {places}; have your runner write one, or name its \
-             place as \"reports\" in flakesight.toml"
+            "no JUnit XML report was found in {}; `flakesight doctor` says how to get one, or name \
+             its place as \"reports\" in flakesight.toml",
+            self.places_searched()
         )
     }
 

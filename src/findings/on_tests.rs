@@ -75,10 +75,7 @@ impl Snapshot {
         let mut sentences = vec![format!("{lead}: {name} {}.", rate_after_name(evidence))];
         sentences.extend(sentences::reason(&evidence.reason).map(|line| line.to_plain()));
         if is_unplaced {
-            sentences.push(match test.candidates.len() {
-                0 => "Its definition was not found.".to_owned(),
-                candidates => format!("It fits {candidates} definitions."),
-            });
+            sentences.extend(test.why_unplaced().map(|(_, why)| format!("It is unplaced: {why}.")));
         }
         let commonest = || {
             let signatures = evidence.signatures();

@@ -40,11 +40,12 @@ pub(super) struct Slot {
     setting: u32,
 }
 
-/// What a report says about an execution beyond its key. Few are distinct, so slots share them.
+/// What a report says about an execution beyond its key. Slots share those that are equal.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Setting {
     pub variant: Option<Arc<str>>,
     pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
     pub has_namesake: bool,
 }
 
@@ -72,12 +73,16 @@ impl Interner {
             let setting = Setting {
                 variant: execution.variant,
                 file: execution.file,
+                line: execution.line,
                 has_namesake: execution.has_namesake,
             };
             let previous = slots.last();
             slots.push(Slot {
                 key: KeyId(self.keys.number(execution.key, previous.map_or(0, |p| p.key.0 + 1))),
-                setting: self.settings.number(setting, previous.map_or(0, |p| p.setting)),
+                setting: self.settings.number(
+                    setting,
+                    previous.map_or(0, |p| p.setting + u32::from(execution.line.is_some())),
+                ),
             });
             if !execution.attempts.is_plain_pass() {
                 for failure in execution.attempts.failures_mut() {
@@ -105,6 +110,11 @@ impl Interner {
         }
         self.layouts.retain(|layout| layouts.contains(&Arc::as_ptr(layout)));
         self.failures.retain(|failure| failures.contains(&Arc::as_ptr(failure)));
+    }
+
+    /// The source files that reports name, with repeats.
+    pub fn named_files(&self) -> impl Iterator<Item = &str> {
+        self.settings.values.iter().filter_map(|setting| setting.file.as_deref())
     }
 
     pub(super) fn key_count(&self) -> usize {

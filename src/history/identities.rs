@@ -96,6 +96,12 @@ impl Identities {
         Some(&self.groups[self.slots[test.slots.start].0 as usize].package)
     }
 
+    /// Some of its executions, which between them have all that layouts say about it.
+    pub fn one_of_each_layout(&self, test: Identity) -> impl Iterator<Item = (u32, u32)> {
+        let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
+        slots.map(|&(group, slot)| (self.groups[group as usize].runs[0], slot))
+    }
+
     /// Each as a run's number and a slot in its layout, in no order.
     pub fn executions(&self, test: Identity) -> impl Iterator<Item = (u32, u32)> {
         let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();

@@ -46,6 +46,7 @@ pub struct TestRun<'a> {
     pub run: &'a Run,
     pub variant: Option<&'a str>,
     pub file: Option<&'a str>,
+    pub line: Option<u32>,
     pub has_namesake: bool,
     pub attempts: &'a Attempts,
     /// Its `<testcase>`, which is not kept for a plain pass.
@@ -90,6 +91,13 @@ impl Runs {
         self.identities.has_failed(test)
     }
 
+    /// The lines that reports give for its definition. This takes no look at its runs.
+    pub fn lines(&self, test: Identity) -> impl Iterator<Item = u32> {
+        self.identities
+            .one_of_each_layout(test)
+            .filter_map(|(run, slot)| self.test_run(run, slot).line)
+    }
+
     /// The place whose report counts instead of the one at `place`.
     pub fn original_of(&self, place: &Place) -> Option<&Place> {
         self.copies.get(place)
@@ -115,6 +123,7 @@ impl Runs {
             run,
             variant: setting.variant.as_deref(),
             file: setting.file.as_deref(),
+            line: setting.line,
             has_namesake: setting.has_namesake,
             attempts: exception.map_or(&PLAIN_PASS, |exception| &exception.attempts),
             at: exception.map(|exception| exception.at),

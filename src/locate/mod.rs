@@ -2,23 +2,50 @@
 //!
 //! A diagnostic on the wrong test is worse than none, so what stays ambiguous is not placed.
 
+mod classes;
+mod cpp;
+mod file;
+mod files;
+mod go;
+mod inheritance;
 mod javascript;
 mod python;
+mod ruby;
+mod rust;
+mod search;
+mod titles;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::model::{FilePath, Key, Position, Range};
-use crate::source::{Definition, Kind, Language, Outline};
+pub use file::File;
 
-/// The definitions of a workspace, arranged for look-up.
+use crate::model::{FilePath, Key, Position, Range};
+use crate::source::{Definition, Kind, Language, Title};
+use files::Files;
+use search::Search;
+
+/// The families of languages, from those whose keys say most to those whose titles are free text.
+const FAMILIES: [Language; 9] = [
+    Language::Go,
+    Language::Rust,
+    Language::Python,
+    Language::Java,
+    Language::CSharp,
+    Language::Php,
+    Language::Cpp,
+    Language::Ruby,
+    Language::JavaScript,
+];
+
+/// The definitions of a workspace. Making one reads nothing.
 pub struct Locator {
-    files: Vec<Arc<File>>,
-    python: python::Index,
-    javascript: javascript::Index,
+    files: Files,
+    go: go::Packages,
+    ruby: titles::Index,
+    javascript: titles::Index,
 }
 
 /// What is known about a test beside its key.
@@ -26,8 +53,11 @@ pub struct Locator {
 pub struct Hints<'a> {
     /// The `file` attribute, which may be stale, absolute or relative to a package.
     pub file: Option<&'a str>,
+    pub line: Option<u32>,
     /// The reports that have the test, each with the folder of the package that it lies in.
     pub reports: Vec<(&'a str, &'a str)>,
+    /// Whether only earlier runs have the test, so that it may well have been removed.
+    pub is_past: bool,
 }
 
 /// A definition's name in its file.
@@ -37,135 +67,129 @@ pub struct Location {
     pub range: Range,
 }
 
-/// One file's definitions, with all that can be worked out from that file alone. A keystroke makes
-/// a new locator, but only one new file.
-pub struct File {
-    path: FilePath,
-    outline: Arc<Outline>,
-    members: python::Members,
-    titles: Vec<javascript::Entry>,
-}
-
-/// A definition, by its file's index and its own.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Id {
-    file: usize,
-    definition: usize,
-}
-
-/// A definition that fits a key.
-struct Candidate<'a> {
-    id: Id,
-    start: Start<'a>,
-}
-
-/// The folder in which the runner must have been started, for the candidate to be the test.
-enum Start<'a> {
-    /// The key gives a path, and this comes before it.
-    Exactly(&'a str),
-    /// Some folder above this file.
-    Above(&'a str),
-}
-
-impl File {
-    pub fn new(path: FilePath, outline: Arc<Outline>) -> Self {
-        let (members, titles) = match outline.language {
-            Language::Python => (python::members(&outline), Vec::new()),
-            _ => (python::Members::new(), javascript::entries(&outline)),
-        };
-        Self { path, outline, members, titles }
-    }
+/// Why no definition fits a test.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Miss {
+    /// Its module, class or file is there.
+    NotIn {
+        path: FilePath,
+        has_errors: bool,
+    },
+    /// The file that the report names is not among the sources.
+    NoSuchFile(Box<str>),
+    /// The file is in another language, and the report names no line that it has.
+    NoLine(FilePath),
+    NoTrace,
 }
 
 impl Locator {
     pub fn new(files: impl IntoIterator<Item = Arc<File>>) -> Self {
-        let files: Vec<Arc<File>> =
-            files.into_iter().filter(|file| !file.outline.definitions.is_empty()).collect();
         Self {
-            python: python::Index::new(&files),
-            javascript: javascript::Index::new(&files),
-            files,
+            files: Files::new(files.into_iter().collect()),
+            go: go::Packages::default(),
+            ruby: titles::Index::new(Language::Ruby, ruby::words),
+            javascript: titles::Index::new(Language::JavaScript, javascript::words),
         }
     }
 
     /// Every definition that fits equally well. The test is placed if there is just one.
-    pub fn find(&self, key: &Key, hints: &Hints) -> Vec<Location> {
-        let mut candidates = self.python.find(&self.files, key);
-        if candidates.is_empty() {
-            candidates = self.javascript.find(&self.files, key, hints.file);
+    pub fn find(&self, key: &Key, hints: &Hints) -> Result<Vec<Location>, Miss> {
+        let mut search = Search::new(&self.files, hints);
+        if let Some(found) = self.on_named_line(&search, |file, _| file.language.is_none()) {
+            return Ok(found);
         }
-        // A package's report is not about another package's test of the same name.
-        candidates.retain(|candidate| {
-            let (Start::Exactly(path) | Start::Above(path)) = candidate.start;
-            let is_inside =
-                |&(_, package): &(&str, &str)| path.starts_with(package) || path.is_empty();
-            hints.reports.is_empty() || hints.reports.iter().any(is_inside)
-        });
-        let nearest: BTreeSet<Id> = if candidates.len() > 1 && !hints.reports.is_empty() {
-            hints.reports.iter().flat_map(|(report, _)| nearest(&candidates, report)).collect()
-        } else {
-            candidates.iter().map(|candidate| candidate.id).collect()
-        };
-        let locate = |id: Id| Location {
-            path: self.files[id.file].path.clone(),
-            range: id.get(&self.files).range,
-        };
-        nearest.into_iter().map(locate).collect()
+        let named_family = hints.file.and_then(Language::of).map(Language::family);
+        for family in FAMILIES {
+            if self.files.of_family(family).is_empty()
+                || named_family.is_some_and(|named| named != family)
+            {
+                continue;
+            }
+            match family {
+                Language::Go => self.go.find(&mut search, key),
+                Language::Rust => rust::find(&mut search, key),
+                Language::Python => python::find(&mut search, key),
+                Language::Cpp => cpp::find(&mut search, key),
+                Language::Ruby => ruby::find(&self.ruby, &mut search, key),
+                Language::JavaScript => javascript::find(&self.javascript, &mut search, key),
+                _ => classes::find(&mut search, family, key),
+            }
+            if search.has_found() {
+                return Ok(search.best());
+            }
+        }
+        // Where we can read the language, a line is believed only if it shows the test's name.
+        let name = key.name.split(['/', '[', '(']).next().unwrap_or_default().trim();
+        let shows_name = |_: &File, line: &str| !name.is_empty() && has_word(line, name);
+        self.on_named_line(&search, shows_name).ok_or_else(|| self.miss(&search))
     }
 
-    /// The definition whose name is at `position`, and a quick test that rules out most keys that
-    /// cannot be placed on it.
+    /// What may be a test's name at `position`, and a quick test that rules out most keys that
+    /// cannot be placed there, unless their report names that line.
     pub fn definition_at(
         &self,
         path: &str,
         position: Position,
     ) -> Option<(Location, impl Fn(&Key) -> bool)> {
-        let file = self.files.iter().find(|file| *file.path == *path)?;
-        let definition = (file.outline.definitions.iter()).find(|definition| {
-            definition.kind != Kind::Helper && definition.range.touches(position)
-        })?;
-        let word = definition.title.longest_word().unwrap_or_default();
-        let is_in = move |text: &str| {
-            let ends_word = |(at, _): (usize, &str)| {
-                !text[at + word.len()..].starts_with(char::is_alphanumeric)
-            };
-            word.is_empty() || text.match_indices(word).any(ends_word)
+        let file = &self.files[self.files.at(path)?];
+        let outline = file.outline();
+        let is_here = |one: &Definition| one.kind != Kind::Helper && one.range.touches(position);
+        let (range, fragments) = match outline.definitions.iter().position(is_here) {
+            Some(index) => {
+                // A title of which nothing is known is reported together with its group's.
+                let known = outline.outward(index).map(fragments).find(|all| !all.contains(&""));
+                (outline.definitions[index].range, known.unwrap_or(vec![""]))
+            }
+            None => (file.line(position.line)?.0, Vec::new()),
         };
-        let may_fit = move |key: &Key| is_in(&key.name) || is_in(&key.classname);
-        Some((Location { path: file.path.clone(), range: definition.range }, may_fit))
+        let may_fit = move |key: &Key| {
+            let parts = [&*key.name, &*key.classname, &*key.suite];
+            fragments.iter().any(|fragment| parts.iter().any(|part| part.contains(fragment)))
+        };
+        Some((Location { path: file.path.clone(), range }, may_fit))
     }
-}
 
-impl Id {
-    fn get(self, files: &[Arc<File>]) -> &Definition {
-        &files[self.file].outline.definitions[self.definition]
+    fn on_named_line(
+        &self,
+        search: &Search,
+        is_believed: impl Fn(&File, &str) -> bool,
+    ) -> Option<Vec<Location>> {
+        let number = search.hints.line?.checked_sub(1).filter(|_| search.may_guess())?;
+        let packages = || search.hints.reports.iter().map(|(_, package)| package);
+        let on_line = |&file: &usize| {
+            let file = &self.files[file];
+            let is_ours = packages().all(|package| file.path.starts_with(package));
+            let line =
+                file.line(number).filter(|(_, line)| !line.is_empty() && is_believed(file, line));
+            line.filter(|_| is_ours || search.named_files.len() == 1)
+                .map(|(range, _)| Location { path: file.path.clone(), range })
+        };
+        Some(search.named_files.iter().filter_map(on_line).collect::<Vec<Location>>())
+            .filter(|found| !found.is_empty())
     }
-}
 
-/// The candidates in the deepest package that holds `report`; all of them if none does.
-fn nearest(candidates: &[Candidate], report: &str) -> Vec<Id> {
-    let depth = |candidate: &Candidate| match candidate.start {
-        Start::Exactly(folder) => report.starts_with(folder).then(|| folder.matches('/').count()),
-        Start::Above(file) => {
-            let shared = file.split('/').zip(report.split('/')).take_while(|(a, b)| a == b).count();
-            // `test/reports` lies beside the tests in `test`, but is as much about those in `src`.
-            let folders = || file.split('/').take(shared);
-            Some(folders().take_while(|folder| !is_test_folder(folder)).count())
+    fn miss(&self, search: &Search) -> Miss {
+        let file =
+            search.container.or(search.named_files.first().copied()).map(|file| &self.files[file]);
+        match (file, search.hints.file) {
+            (Some(file), _) if file.language.is_none() => Miss::NoLine(file.path.clone()),
+            (Some(file), _) => {
+                Miss::NotIn { path: file.path.clone(), has_errors: file.outline().has_errors }
+            }
+            (None, Some(named)) => Miss::NoSuchFile(named.into()),
+            (None, None) => Miss::NoTrace,
         }
-    };
-    let deepest = candidates.iter().map(depth).max().flatten();
-    candidates
-        .iter()
-        .filter(|candidate| depth(candidate) == deepest)
-        .map(|candidate| candidate.id)
-        .collect()
+    }
 }
 
-fn is_test_folder(name: &str) -> bool {
-    matches!(name, "test" | "tests" | "__tests__" | "spec" | "specs" | "e2e" | "src")
+/// For each title of a definition, a part that any key with that title has.
+fn fragments(definition: &Definition) -> Vec<&str> {
+    definition.titles().map(Title::longest_fragment).collect()
 }
 
-/// What is left of `path` without the whole components `tail` at its end.
-fn before<'a>(path: &'a str, tail: &str, separator: char) -> Option<&'a str> {
-    path.strip_suffix(tail).filter(|rest| rest.is_empty() || rest.ends_with(separator))
+fn has_word(text: &str, word: &str) -> bool {
+    let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_in_word) && !text[at + word.len()..].starts_with(is_in_word)
+    })
 }

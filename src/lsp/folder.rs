@@ -131,7 +131,11 @@ impl Folder {
                 percentage
                     .send_if_modified(|shown| std::mem::replace(shown, now.max(*shown)) < now);
             };
-            let scan = catch_unwind(AssertUnwindSafe(|| Box::new(job.run(&progress))));
+            let scan = catch_unwind(AssertUnwindSafe(|| {
+                let scan = job.run(&progress);
+                scan.prepare();
+                Box::new(scan)
+            }));
             drop(events.send(Event::Scanned(id, scan.ok())));
         });
     }

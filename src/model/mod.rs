@@ -2,6 +2,7 @@
 
 mod code;
 mod key;
+mod pattern;
 mod position;
 pub mod safe;
 mod settings;
@@ -12,6 +13,8 @@ pub mod words;
 
 pub use code::{Code, Problem, Severity};
 pub use key::{Key, Status};
+pub use pattern::compile;
+pub(crate) use pattern::pattern;
 pub use position::{LineIndex, Position, Range, Span};
 pub use settings::{Origin, Settings};
 pub use settings_file::{SETTINGS_FILE, apply_settings_file};

@@ -59,6 +59,12 @@ impl<'a> LineIndex<'a> {
         Self { text, line_starts, surplus }
     }
 
+    /// Each line, with its line end.
+    pub fn lines(&self) -> impl Iterator<Item = Span> {
+        let ends = self.line_starts.iter().skip(1).copied().chain([self.text.len()]);
+        self.line_starts.iter().zip(ends).map(|(&start, end)| start..end)
+    }
+
     pub fn range(&self, span: Span) -> Range {
         Range { start: self.position(span.start), end: self.position(span.end) }
     }

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Captures;
 
-use super::pattern::Replacement::{Decide, Text};
-use super::pattern::Rules;
+use super::rules::Replacement::{Decide, Text};
+use super::rules::Rules;
 
 pub fn mask_credentials(text: &str) -> String {
     RULES.apply(text)

@@ -6,8 +6,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::Cause;
-use super::pattern::pattern;
-use crate::model::{Position, safe};
+use crate::model::{Position, pattern, safe};
 
 const CHUNK: usize = 32 * 1024;
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::credentials::mask_credentials;
-use super::pattern::pattern;
 use super::signature::Signature;
+use crate::model::pattern;
 
 /// Stack traces have their cause at the start, Python's at the end.
 const HEAD_BYTES: usize = 6 * 1024;

@@ -22,6 +22,7 @@ pub struct Written {
     pub cases: Vec<Case>,
     pub suite_errors: Vec<SuiteError>,
     pub started: Option<ReportTime>,
+    pub is_from_testng: bool,
 }
 
 #[derive(Default)]
@@ -149,7 +150,9 @@ impl Parser {
                     });
                 }
                 Token::Prolog => (in_console_text, after_prolog) = (false, true),
-                Token::Comment => {}
+                Token::Comment(text) => {
+                    self.written.is_from_testng |= dialect::is_testng_mark(&text)
+                }
                 Token::End if after_prolog => {
                     return Err(Cause::CutOff("before its first element".to_owned()));
                 }
@@ -181,7 +184,7 @@ impl Parser {
                 Token::Open(tag) => self.open(&tag)?,
                 Token::Close => self.close(),
                 Token::Declaration(keyword) if !is_text => return Err(Cause::Declaration(keyword)),
-                Token::Declaration(_) | Token::Prolog | Token::Comment => {}
+                Token::Declaration(_) | Token::Prolog | Token::Comment(_) => {}
                 Token::End => return Err(Cause::CutOff("before its last closing tag".to_owned())),
             }
         }
@@ -272,7 +275,7 @@ impl Parser {
             "classname" => classname = Some(raw),
             "class" => class = Some(raw),
             "file" if !raw.is_empty() => file = Some(raw),
-            "line" => line = raw.trim().parse().ok(),
+            "line" | "lineno" => line = raw.trim().parse().ok(),
             "status" | "result" => marked = marked.or(dialect::marked_status(&raw)),
             _ => {}
         })?;
@@ -288,6 +291,13 @@ impl Parser {
             ),
             name: attribute(&name.unwrap_or_default()).into(),
         };
+        // ExUnit writes `test/a_test.exs:7`.
+        if let (None, Some((path, number))) =
+            (line, file.as_deref().and_then(|file| file.rsplit_once(':')))
+            && let Ok(number) = number.parse()
+        {
+            (file, line) = (Some(path.to_owned().into()), Some(number));
+        }
         let file = file
             .map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())))
             .or_else(|| group.file.clone());

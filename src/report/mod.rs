@@ -9,8 +9,8 @@ mod dialect;
 mod escape;
 mod failure;
 mod junit;
-mod pattern;
 mod refusal;
+mod rules;
 mod signature;
 mod time;
 mod xml;
@@ -56,6 +56,7 @@ pub struct Execution {
     pub variant: Option<Arc<str>>,
     /// The source file, if the runner says. It may be stale, or from another machine.
     pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
     /// Whether the report shows that a different test has the same key.
     pub has_namesake: bool,
     /// The start of its first `<testcase>`.

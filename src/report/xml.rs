@@ -13,8 +13,7 @@ use super::Cause;
 use super::decode::Decoded;
 use super::escape::{self, LONGEST_REFERENCE};
 use super::failure::Excerpt;
-use super::pattern::pattern;
-use crate::model::{Position, safe};
+use crate::model::{Position, pattern, safe};
 
 const CDATA_START: &[u8] = b"<![CDATA[";
 const CDATA_END: &[u8] = b"]]>";
@@ -33,7 +32,8 @@ pub enum Token<'a> {
     Prolog,
     /// `DOCTYPE` or `ENTITY`. Only its keyword has been passed over.
     Declaration(&'static str),
-    Comment,
+    /// Or a processing instruction, which has no text.
+    Comment(Cow<'a, str>),
     End,
 }
 
@@ -188,7 +188,8 @@ impl<'a> Xml<'a> {
             Event::End(_) => Token::Close,
             Event::Decl(_) => Token::Prolog,
             Event::Eof => Token::End,
-            _ => Token::Comment,
+            Event::Comment(text) => Token::Comment(text.into_inner()),
+            _ => Token::Comment(Cow::default()),
         })
     }
 

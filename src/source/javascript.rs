@@ -1,16 +1,13 @@
 //! JavaScript and TypeScript: `describe`, `it` and `test` in the forms of Jest, Vitest, Mocha,
 //! Playwright and node:test.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Captured, Found, Grammar, Kind, Title, parts, text_of};
-use crate::model::Span;
-
-/// Expressions nested deeper than this are taken as unknown, which bounds the recursion.
-const MAX_NESTING: usize = 32;
+use super::language::{Captured, Grammar};
+use super::literal::{MAX_NESTING, is_string, name_span, title_of, with_placeholders};
+use super::syntax::{parts, text_of};
+use super::{Found, Kind, Title};
+use crate::model::{Span, pattern};
 
 const MODIFIERS: &[&str] = &[
     "only",
@@ -36,17 +33,8 @@ const MODIFIERS: &[&str] = &[
 const CURRIED: &[&str] = &["each", "for", "skipIf", "runIf"];
 
 pub fn grammar(language: tree_sitter::Language) -> Grammar {
-    static CALL: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"(?-u)(?:\b[xf]?(?:it|test|specify|describe|suite)(?:[A-Z]\w*)?|Test)\s*[.()]";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    Grammar {
-        language,
-        query: include_str!("javascript.scm"),
-        may_have_tests: |text| CALL.is_match(text),
-        read,
-    }
+    let sign = r"(?:\b[xf]?(?:it|test|specify|describe|suite)(?:[A-Z]\w*)?|Test)\s*[.()]";
+    Grammar { sign: Some(sign), ..Grammar::new(language, include_str!("javascript.scm"), read) }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
@@ -55,14 +43,7 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
             "call" => call(node, text)?,
             _ => (Kind::Helper, Title::default(), node.start_byte()..node.start_byte()),
         };
-        Some(Found {
-            kind,
-            title,
-            name,
-            extent: node.byte_range(),
-            bases: Vec::new(),
-            is_conditional: false,
-        })
+        Some(Found::new(kind, title, name, node.byte_range()))
     };
     captured.iter().filter_map(read_one).collect()
 }
@@ -109,22 +90,20 @@ fn call(node: Node, text: &str) -> Option<(Kind, Title, Span)> {
         return Some((kind, Title::literal(text_of(name, text)), name.byte_range()));
     }
     // Without a body, this may be `pattern.test('a')` or Playwright's `test.skip(isMobile, 'why')`.
-    let is_text = matches!(first.kind(), "string" | "template_string");
-    if !(rest.iter().any(is_function) || (is_well_known && is_text)) {
+    if !(rest.iter().any(is_function) || (is_well_known && is_string(first))) {
         return None;
     }
 
-    let mut title = Title::default();
-    if kind == Kind::Group {
-        group_title(first, text, &mut title);
-    } else {
-        append_title(first, text, &mut title, 0);
-    }
+    let mut title =
+        if kind == Kind::Group { group_title(first, text) } else { title_of(first, text) };
     if modifiers.iter().any(|word| matches!(*word, "each" | "for")) {
-        title = with_placeholders(&title);
+        pattern!(PLACEHOLDER = r"%%|%[psdifjoOc#$]|\$(?:#|\w+(?:\.\w+)*)");
+        let fill = |placeholder: &str| {
+            if placeholder == "%%" { Title::literal("%") } else { Title::hole() }
+        };
+        title = with_placeholders(&title, &PLACEHOLDER, fill);
     }
-    let Span { start, end } = first.byte_range();
-    Some((kind, title, if is_text && end > start + 2 { start + 1..end - 1 } else { start..end }))
+    Some((kind, title, name_span(first)))
 }
 
 /// `it.each(table)` gives `it` and `each`. Of `(slow ? it.skip : it)`, one branch is enough.
@@ -166,69 +145,10 @@ fn hook_title(function: &str) -> Option<Title> {
 }
 
 /// `describe(Cart.name, …)` is titled `Cart`. A bare identifier may be a function or a variable.
-fn group_title(node: Node, text: &str, title: &mut Title) {
+fn group_title(node: Node, text: &str) -> Title {
     let class = text_of(node, text).strip_suffix(".name").filter(|class| {
         class.starts_with(|c: char| c.is_ascii_uppercase())
             && class.chars().all(char::is_alphanumeric)
     });
-    match class {
-        Some(class) => title.push_text(class),
-        None => append_title(node, text, title, 0),
-    }
-}
-
-fn append_title(node: Node, text: &str, title: &mut Title, depth: usize) {
-    let is_sum = || node.child_by_field_name("operator").is_some_and(|sign| sign.kind() == "+");
-    match node.kind() {
-        _ if depth > MAX_NESTING => return title.push_hole(),
-        "string_fragment" | "number" => return title.push_text(text_of(node, text)),
-        "escape_sequence" => return append_escape(text_of(node, text), title),
-        "string" | "template_string" | "parenthesized_expression" => {}
-        "binary_expression" if is_sum() => {}
-        _ => return title.push_hole(),
-    }
-    for part in parts(node) {
-        append_title(part, text, title, depth + 1);
-    }
-}
-
-fn append_escape(sequence: &str, title: &mut Title) {
-    let escaped = sequence.strip_prefix('\\').unwrap_or(sequence);
-    let code = escaped.strip_prefix(['x', 'u']).map(|digits| digits.trim_matches(['{', '}']));
-    match (escaped, code) {
-        ("n" | "r" | "t", _) => title.push_text(" "),
-        ("\n" | "\r\n", _) => {}
-        // Reporters drop or rewrite control characters, and half a surrogate pair is no character.
-        (_, Some(digits)) => match u32::from_str_radix(digits, 16).ok().and_then(char::from_u32) {
-            Some(character) if !character.is_control() => title.push_text(&character.to_string()),
-            _ => title.push_hole(),
-        },
-        ("b" | "f" | "v" | "0", _) => title.push_hole(),
-        _ => title.push_text(escaped),
-    }
-}
-
-/// `each` fills in `%s`, `%#` and `$name.field`.
-fn with_placeholders(written: &Title) -> Title {
-    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"%%|%[psdifjoOc#$]|\$(?:#|\w+(?:\.\w+)*)").expect("the pattern is valid")
-    });
-    let mut title = Title::default();
-    for (index, piece) in written.pieces().enumerate() {
-        if index > 0 {
-            title.push_hole();
-        }
-        let mut taken = 0;
-        for placeholder in PLACEHOLDER.find_iter(piece) {
-            title.push_text(&piece[taken..placeholder.start()]);
-            if placeholder.as_str() == "%%" {
-                title.push_text("%")
-            } else {
-                title.push_hole()
-            }
-            taken = placeholder.end();
-        }
-        title.push_text(&piece[taken..]);
-    }
-    title
+    class.map_or_else(|| title_of(node, text), Title::literal)
 }

@@ -3,37 +3,43 @@
 //! A language is a query, which picks the candidate nodes, and a function that reads them. Nesting
 //! and positions are worked out here, once for all.
 
+mod cpp;
+mod csharp;
+mod go;
+mod java;
 mod javascript;
+mod junit;
+mod kotlin;
+mod language;
+mod literal;
+mod manifest;
 mod moved;
+mod php;
 mod python;
+mod ruby;
+mod rust;
+mod syntax;
 mod title;
 
 #[cfg(test)]
 mod tests;
 
-use std::sync::OnceLock;
+use tree_sitter::{Node, Parser, QueryCursor, StreamingIterator, Tree};
 
-use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator};
-
+pub use language::Language;
+pub use manifest::Manifest;
+pub use syntax::dotted;
 pub use title::Title;
 
 use crate::model::{LineIndex, Range, Span};
+use language::Compiled;
 
 /// A larger file is generated or minified.
 pub const MAX_SOURCE_BYTES: u64 = 2 * 1024 * 1024;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    Python,
-    JavaScript,
-    TypeScript,
-    Tsx,
-}
-
 /// The definitions in one file, each after those around it.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Outline {
-    pub language: Language,
     pub definitions: Vec<Definition>,
     /// Whether the text has a syntax error, so that some may be missing.
     pub has_errors: bool,
@@ -47,26 +53,50 @@ pub struct Definition {
     pub range: Range,
     /// The definition around it, as an index into the outline.
     pub parent: Option<usize>,
-    pub bases: Vec<Base>,
-    /// Whether it lies under an `if` or the like. Only languages in which a definition replaces an
-    /// earlier one tell.
-    pub is_conditional: bool,
+    pub details: Details,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Test,
-    /// A class or a `describe`.
+    /// A class, a module or a `describe`.
     Group,
-    /// A named function around tests, which may be called from inside any group.
+    /// A package, which only qualifies the names in it.
+    Namespace,
+    /// A function, macro or shared group around tests, which may be used from inside any group.
     Helper,
+    /// A call of a macro, which makes tests in the group around it.
+    Call,
+    /// What gives its parent a name: a row of a table, or an argument of a macro.
+    Row,
+    /// A module whose body is in another file.
+    Link,
+}
+
+/// What only some languages tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Details {
+    /// Other titles that a runner may report it by, such as a display name.
+    pub aliases: Vec<Title>,
+    /// Where else its members come from, in the order in which they are searched.
+    pub bases: Vec<Base>,
+    /// Its parameters' types, without packages and type arguments.
+    pub parameters: Vec<Box<str>>,
+    /// Where a module's body is, if not where its name says.
+    pub path: Option<Box<str>>,
+    /// Whether an annotation or the like says that it is a test, not just a function.
+    pub is_marked: bool,
+    /// Whether it lies under an `if` or the like, in a language where it replaces an earlier one.
+    pub is_conditional: bool,
+    /// Whether the runner makes up its title, so that ours is a guess.
+    pub is_untitled: bool,
 }
 
 /// A class that a class inherits from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Base {
     pub name: String,
-    /// The module that it was imported from, as written.
+    /// The module, package or class that it comes from, as far as the text says.
     pub module: Option<String>,
 }
 
@@ -77,65 +107,67 @@ struct Found {
     name: Span,
     /// All of it, with what is nested inside.
     extent: Span,
-    bases: Vec<Base>,
-    is_conditional: bool,
+    details: Details,
 }
 
-/// The nodes that a language's query captured, by the capture's name, in the order of the text.
-type Captured<'t> = [(&'static str, Node<'t>)];
+impl Outline {
+    /// The definitions directly inside `parent`, or at the top, with their indexes.
+    pub fn children(&self, parent: Option<usize>) -> impl Iterator<Item = (usize, &Definition)> {
+        self.descendants(parent).filter(move |(_, definition)| definition.parent == parent)
+    }
 
-struct Grammar {
-    language: tree_sitter::Language,
-    query: &'static str,
-    /// A quick look that spares parsing most files.
-    may_have_tests: fn(&str) -> bool,
-    read: fn(&Captured, &str) -> Vec<Found>,
+    pub fn descendants(&self, parent: Option<usize>) -> impl Iterator<Item = (usize, &Definition)> {
+        let first = parent.map_or(0, |parent| parent + 1);
+        (first..).zip(&self.definitions[first..]).take_while(move |(_, one)| one.parent >= parent)
+    }
+
+    /// The definition at `index`, and then those around it, from the inside out.
+    pub fn outward(&self, index: usize) -> impl Iterator<Item = &Definition> {
+        let parent = |inner: &&Definition| inner.parent.map(|at| &self.definitions[at]);
+        std::iter::successors(Some(&self.definitions[index]), parent)
+    }
 }
 
-impl Language {
-    pub fn of(path: &str) -> Option<Self> {
-        if path.ends_with(".min.js") || path.ends_with(".d.ts") {
-            return None;
-        }
-        match path.rsplit_once('.')?.1 {
-            "py" => Some(Self::Python),
-            "js" | "jsx" | "mjs" | "cjs" => Some(Self::JavaScript),
-            "ts" | "mts" | "cts" => Some(Self::TypeScript),
-            "tsx" => Some(Self::Tsx),
-            _ => None,
-        }
+impl Definition {
+    /// Its title, or nothing if that has holes.
+    pub fn name(&self) -> &str {
+        self.title.as_literal().unwrap_or_default()
     }
 
-    fn grammar(self) -> Grammar {
-        match self {
-            Self::Python => python::grammar(),
-            Self::JavaScript => javascript::grammar(tree_sitter_javascript::LANGUAGE.into()),
-            Self::TypeScript => {
-                javascript::grammar(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into())
-            }
-            Self::Tsx => javascript::grammar(tree_sitter_typescript::LANGUAGE_TSX.into()),
-        }
+    pub fn titles(&self) -> impl Iterator<Item = &Title> {
+        std::iter::once(&self.title).chain(&self.details.aliases)
+    }
+}
+
+impl Found {
+    fn new(kind: Kind, title: Title, name: Span, extent: Span) -> Self {
+        Self { kind, title, name, extent, details: Details::default() }
     }
 
-    fn query(self, grammar: &Grammar) -> &'static Query {
-        static QUERIES: [OnceLock<Query>; 4] = [const { OnceLock::new() }; 4];
-        QUERIES[self as usize].get_or_init(|| {
-            Query::new(&grammar.language, grammar.query).expect("built-in queries are valid")
-        })
+    /// The definition `node`, whose title is the text of `name`.
+    fn named(kind: Kind, node: Node, name: Node, text: &str) -> Self {
+        let title = Title::literal(syntax::text_of(name, text));
+        Self::new(kind, title, name.byte_range(), node.byte_range())
     }
 }
 
 /// Text with syntax errors gives the definitions that can still be made out.
 pub fn outline(language: Language, text: &str) -> Outline {
-    let grammar = language.grammar();
+    let compiled = language.compiled();
+    if text.len() as u64 > MAX_SOURCE_BYTES || !compiled.may_have_tests(text) {
+        return Outline::default();
+    }
     let mut parser = Parser::new();
-    parser.set_language(&grammar.language).expect("built-in grammars are compatible");
-    let is_wanted = text.len() as u64 <= MAX_SOURCE_BYTES && (grammar.may_have_tests)(text);
-    let Some(tree) = is_wanted.then(|| parser.parse(text, None)).flatten() else {
-        return Outline { language, definitions: Vec::new(), has_errors: false };
-    };
+    parser.set_language(&compiled.grammar.language).expect("built-in grammars are compatible");
+    let mut parse = |seen: &str| Some(read(compiled, &parser.parse(seen, None)?, text));
+    let plain = parse(text).unwrap_or_default();
+    let repair = compiled.grammar.repair.filter(|_| plain.has_errors);
+    let repaired = repair.and_then(|repair| parse(&repair(text)));
+    repaired.filter(|other| other.definitions.len() >= plain.definitions.len()).unwrap_or(plain)
+}
 
-    let query = language.query(&grammar);
+fn read(compiled: &'static Compiled, tree: &Tree, text: &str) -> Outline {
+    let query = compiled.query();
     let mut cursor = QueryCursor::new();
     // A query takes time with the square of the depth, and no test lies this deep.
     cursor.set_max_start_depth(Some(512));
@@ -148,8 +180,7 @@ pub fn outline(language: Language, text: &str) -> Outline {
     }
     captured.sort_by_key(|(_, node)| (node.start_byte(), std::cmp::Reverse(node.end_byte())));
     Outline {
-        language,
-        definitions: nest((grammar.read)(&captured, text), text),
+        definitions: nest((compiled.grammar.read)(&captured, text), text),
         has_errors: tree.root_node().has_error(),
     }
 }
@@ -159,7 +190,7 @@ fn nest(found: Vec<Found>, text: &str) -> Vec<Definition> {
     let lines = LineIndex::new(text);
     let mut definitions: Vec<Definition> = Vec::with_capacity(found.len());
     let mut around: Vec<(usize, usize)> = Vec::new();
-    for Found { kind, title, name, extent, bases, is_conditional } in found {
+    for Found { kind, title, name, extent, details } in found {
         while let Some((index, _)) = around.pop_if(|&mut (_, end)| end <= extent.start) {
             if index + 1 == definitions.len() {
                 definitions.pop_if(|last| last.kind == Kind::Helper);
@@ -167,24 +198,8 @@ fn nest(found: Vec<Found>, text: &str) -> Vec<Definition> {
         }
         let parent = around.last().map(|&(index, _)| index);
         around.push((definitions.len(), extent.end));
-        definitions.push(Definition {
-            kind,
-            title,
-            range: lines.range(name),
-            parent,
-            bases,
-            is_conditional,
-        });
+        definitions.push(Definition { kind, title, range: lines.range(name), parent, details });
     }
     while definitions.pop_if(|last| last.kind == Kind::Helper).is_some() {}
     definitions
-}
-
-fn text_of<'s>(node: Node, text: &'s str) -> &'s str {
-    text.get(node.byte_range()).unwrap_or_default()
-}
-
-/// A node's named children, without comments.
-fn parts(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
 }

@@ -28,6 +28,6 @@ impl Outline {
             Some(Definition { range: new_lines.range(span), ..definition.clone() })
         };
         let definitions = self.definitions.iter().map(move_one).collect::<Option<_>>()?;
-        Some(Self { language: self.language, definitions, has_errors: true })
+        Some(Self { definitions, has_errors: true })
     }
 }

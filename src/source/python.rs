@@ -6,18 +6,16 @@ use std::collections::HashMap;
 
 use tree_sitter::Node;
 
-use super::{Base, Captured, Found, Grammar, Kind, Title, parts, text_of};
+use super::language::{Captured, Grammar};
+use super::syntax::{field, field_parts, text_of};
+use super::{Base, Found, Kind};
 
 /// By the name in this file: the module, and the name there.
 type Imports<'s> = HashMap<&'s str, (&'s str, &'s str)>;
 
 pub fn grammar() -> Grammar {
-    Grammar {
-        language: tree_sitter_python::LANGUAGE.into(),
-        query: include_str!("python.scm"),
-        may_have_tests: |text| ["test", "Test", "assert"].iter().any(|word| text.contains(word)),
-        read,
-    }
+    let grammar = Grammar::new(tree_sitter_python::LANGUAGE, include_str!("python.scm"), read);
+    Grammar { sign: Some("test|Test|assert"), declares: Some(r"\bclass\s+([^\s(:\[]+)"), ..grammar }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
@@ -34,26 +32,23 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
         } else if let Some(name) =
             node.child_by_field_name("name").or((capture == "assigned").then_some(node))
         {
-            let bases = node.child_by_field_name("superclasses").map(parts).unwrap_or_default();
-            found.push(Found {
-                kind: if capture == "class" { Kind::Group } else { Kind::Test },
-                title: Title::literal(text_of(name, text)),
-                name: name.byte_range(),
-                extent: node.byte_range(),
-                bases: bases.into_iter().filter_map(|node| base(node, text, &imports)).collect(),
-                is_conditional,
-            });
+            let kind = if capture == "class" { Kind::Group } else { Kind::Test };
+            let mut definition = Found::named(kind, node, name, text);
+            let bases = field_parts(node, "superclasses").into_iter();
+            definition.details.bases =
+                bases.filter_map(|node| base(node, text, &imports)).collect();
+            definition.details.is_conditional = is_conditional;
+            found.push(definition);
         }
     }
     found
 }
 
 fn note_imports<'s>(statement: Node, text: &'s str, imports: &mut Imports<'s>) {
-    let field = |node: Node, name| node.child_by_field_name(name).map(|part| text_of(part, text));
-    let module = field(statement, "module_name").unwrap_or_default();
+    let module = field(statement, "module_name", text).unwrap_or_default();
     for imported in statement.children_by_field_name("name", &mut statement.walk()) {
-        let name = field(imported, "name").unwrap_or(text_of(imported, text));
-        imports.insert(field(imported, "alias").unwrap_or(name), (module, name));
+        let name = field(imported, "name", text).unwrap_or(text_of(imported, text));
+        imports.insert(field(imported, "alias", text).unwrap_or(name), (module, name));
     }
 }
 

@@ -10,8 +10,11 @@ fn shown(language: Language, text: &str) -> String {
         let marked =
             &text[lines.offset(definition.range.start)..lines.offset(definition.range.end)];
         let marked = if marked == title { String::new() } else { format!(" at {marked}") };
-        let bases =
-            definition.bases.iter().map(|base| format!(" < {:?} {}", base.module, base.name));
+        let bases = definition
+            .details
+            .bases
+            .iter()
+            .map(|base| format!(" < {:?} {}", base.module, base.name));
         format!(
             "{}{:?} [{title}]{marked}{}\n",
             "  ".repeat(depth),
@@ -119,4 +122,69 @@ fn a_syntax_error_does_not_hide_its_neighbours() {
 fn deep_nesting_does_not_overflow_the_stack() {
     let text = format!("it('a'{}, () => {{}});", " + 'b'".repeat(20_000));
     assert_eq!(outline(Language::JavaScript, &text).definitions.len(), 1);
+}
+
+const SAMPLES: [(Language, &str); 8] = [
+    (
+        Language::Java,
+        "package a; class T extends B { @ParameterizedTest(name = \"{0}\") void é(int[] a) { dynamicTest(\"x\"); } }",
+    ),
+    (
+        Language::Kotlin,
+        "package a\nimport b.B as C\nclass T : C() { @Test fun `é b`(a: Int?) { dynamicTest(\"$x\") } }",
+    ),
+    (
+        Language::CSharp,
+        "namespace A; class T : B(1) { [TestCase(TestName = \"{m} é\")] void M(int a) {} }",
+    ),
+    (
+        Language::Php,
+        "<?php namespace A; use B\\{C as D}; class T extends D { use E; function testÉ() {} }",
+    ),
+    (Language::Cpp, "namespace { TEST_F(A, /* é */ B) { x(); } }"),
+    (
+        Language::Ruby,
+        "class T < B\n include M\n its(:é) { should be > 1 }\n test \"a #{b}\" do end\nend",
+    ),
+    (
+        Language::Rust,
+        "#[path = \"é\"] mod a; m! { mod b { fn [<c $d>]() {} } e: 1 } macro_rules! m { () => { fn f() {} } }",
+    ),
+    (
+        Language::Go,
+        "package a\nfunc TestÉ(t *T) { for i, r := range []R{{a: \"é\"}} { t.Run(fmt.Sprintf(\"%s%d\", r.a, i), f) } }",
+    ),
+];
+
+#[test]
+fn text_that_is_cut_or_has_a_gap_anywhere_gives_sound_definitions() {
+    for (language, text) in SAMPLES {
+        assert!(
+            outline(language, text).definitions.iter().any(|one| one.kind == Kind::Test),
+            "{language:?}"
+        );
+        for (at, character) in text.char_indices() {
+            for damaged in [
+                text[..at].to_owned(),
+                format!("{}{}", &text[..at], &text[at + character.len_utf8()..]),
+            ] {
+                for (index, definition) in
+                    outline(language, &damaged).definitions.iter().enumerate()
+                {
+                    assert!(
+                        definition.parent < Some(index)
+                            && definition.range.start <= definition.range.end,
+                        "{damaged}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn variables_that_name_each_other_end_as_holes() {
+    let text =
+        "package a\nvar a = b + b + b + b\nvar b = a + a + a + a\nfunc TestA(t *T) { t.Run(a, f) }";
+    assert_eq!(shown(Language::Go, text), "Test [TestA]\n  Test [*] at a\n");
 }

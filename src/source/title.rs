@@ -13,6 +13,11 @@ impl Title {
         title
     }
 
+    /// A title of which nothing is known.
+    pub fn hole() -> Self {
+        Self(HOLE.into())
+    }
+
     pub fn push_text(&mut self, text: &str) {
         self.0.extend(text.chars().filter(|&character| character != HOLE));
     }
@@ -24,7 +29,7 @@ impl Title {
     }
 
     pub fn push(&mut self, other: &Self) {
-        self.0 += &other.0;
+        self.0 += other.0.strip_prefix(HOLE).filter(|_| self.0.ends_with(HOLE)).unwrap_or(&other.0);
     }
 
     /// The whole title, if it has no holes.
@@ -44,6 +49,12 @@ impl Title {
         self.0.split_whitespace().filter(is_plain).max_by_key(|word| word.len())
     }
 
+    /// The longest run of letters, digits and underscores, which no runner rewrites.
+    pub fn longest_fragment(&self) -> &str {
+        let fragments = self.0.split(|c: char| !c.is_alphanumeric() && c != '_');
+        fragments.max_by_key(|fragment| fragment.len()).unwrap_or_default()
+    }
+
     /// How much of the title is known, not counting spaces.
     pub fn known_length(&self) -> usize {
         self.0.chars().filter(|&character| character != HOLE && character != ' ').count()
@@ -57,11 +68,13 @@ impl Title {
     /// Whether filling the holes can give the words of `text`. A hole that stands alone takes whole
     /// words, or none.
     pub fn matches(&self, text: &str) -> bool {
+        if let Some(literal) = self.as_literal() {
+            return literal.split_whitespace().eq(text.split_whitespace());
+        }
         let (pattern, text) = (boxed_words(&self.0), boxed_words(text));
         let mut pieces = pattern.split(HOLE);
         let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-        let Some(last) = pieces.next_back() else { return rest.is_empty() };
-        let between = rest.strip_suffix(last);
+        let between = rest.strip_suffix(pieces.next_back().unwrap_or_default());
         between
             .and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
             .is_some()

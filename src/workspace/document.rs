@@ -44,18 +44,24 @@ impl Document {
         &self.current.text
     }
 
-    /// None if `path` is in no known language.
-    pub fn definitions(&self, path: &FilePath) -> Option<Arc<File>> {
-        let language = Language::of(path)?;
+    pub fn file(&self, path: &FilePath) -> Arc<File> {
         let file = self.definitions.get_or_init(|| {
-            let parsed = self.current.outline(language);
-            let sound = (self.sound.as_ref())
-                .filter(|sound| parsed.has_errors && !sound.outline(language).has_errors);
-            let moved =
-                sound.and_then(|sound| sound.outline(language).moved(&sound.text, self.text()));
-            Arc::new(File::new(path.clone(), moved.map_or_else(|| parsed.clone(), Arc::new)))
+            let text = self.current.text.clone();
+            let file = File::new(path.clone(), move || text.clone());
+            Arc::new(match Language::of(path) {
+                Some(language) => file.with_outline(self.outline(language)),
+                None => file,
+            })
         });
-        Some(file.clone())
+        file.clone()
+    }
+
+    fn outline(&self, language: Language) -> Arc<Outline> {
+        let parsed = self.current.outline(language);
+        let sound = (self.sound.as_ref())
+            .filter(|sound| parsed.has_errors && !sound.outline(language).has_errors);
+        let moved = sound.and_then(|sound| sound.outline(language).moved(&sound.text, self.text()));
+        moved.map_or_else(|| parsed.clone(), Arc::new)
     }
 
     pub fn register(&self) -> Arc<Register> {

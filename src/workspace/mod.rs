@@ -6,6 +6,7 @@
 mod document;
 mod reports;
 mod scan;
+mod sources;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -81,7 +82,7 @@ impl Workspace {
             }
             Event::Edited(path, _) | Event::Closed(path) if is_foreign_source(&path) => return,
             Event::Edited(path, text) => {
-                let is_source = Language::of(&path).is_some();
+                let is_source = Language::of(&path).is_some() || self.scan.sources.has(&path);
                 let document = match self.documents.remove(&path) {
                     Some(open) => open.edited(text),
                     None => Document::new(text, !self.root.join(&path).exists()),
@@ -164,12 +165,10 @@ impl Workspace {
 
     fn new_locator(&self) -> Locator {
         let sources = &self.scan.sources;
-        let mut files: BTreeMap<&FilePath, Arc<File>> =
-            sources.iter().map(|(path, source)| (path, source.file.clone())).collect();
+        let mut files: BTreeMap<&FilePath, Arc<File>> = sources.files().collect();
         // Opening a file in `dist` or `node_modules` must not make its tests ours.
-        let ours =
-            self.documents.iter().filter(|(path, open)| open.is_new || sources.contains_key(*path));
-        files.extend(ours.filter_map(|(path, open)| Some((path, open.definitions(path)?))));
+        let ours = self.documents.iter().filter(|(path, open)| open.is_new || sources.has(path));
+        files.extend(ours.map(|(path, open)| (path, open.file(path))));
         Locator::new(files.into_values())
     }
 

@@ -1,22 +1,19 @@
 //! One look at the disk, which reads only what has changed since the last.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use super::reports::Reports;
-use crate::disk::{self, Folders, FoundSource, Root, Stamp};
-use crate::locate::File;
+use super::sources::Sources;
+use crate::disk::{self, Folders, Root};
 use crate::model::{
     Code, FilePath, Origin, Problem, REGISTER_FILES, Range, SETTINGS_FILE, Settings,
     apply_settings_file,
 };
 use crate::register::{self, Register};
-use crate::source::{MAX_SOURCE_BYTES, outline};
 
 const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 
@@ -25,16 +22,10 @@ pub struct Scan {
     pub(super) settings: Settings,
     pub(super) settings_problems: Vec<Problem>,
     pub(super) reports: Reports,
-    pub(super) sources: Arc<BTreeMap<FilePath, Source>>,
+    pub(super) sources: Arc<Sources>,
     /// The first that has a register counts.
     pub(super) registers: Vec<RegisterCandidate>,
     pub(super) folders: Folders,
-}
-
-#[derive(Clone)]
-pub(super) struct Source {
-    stamp: Stamp,
-    pub file: Arc<File>,
 }
 
 pub(super) struct RegisterCandidate {
@@ -68,14 +59,10 @@ impl ScanJob {
         let (found_sources, tree) =
             if found.is_empty() { Default::default() } else { disk::find_sources(&root, &found) };
 
-        let (done, total) = (AtomicUsize::new(0), found.len() + found_sources.len());
+        let (done, total) = (AtomicUsize::new(0), found.len());
         let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
         let reports = previous.reports.update(&root, found, &settings, tree, &step);
-        let sources = match reports.runs.all() {
-            // They are not used now, and most will be unchanged when a report returns.
-            [] => previous.sources.clone(),
-            _ => read_sources(&root, found_sources, &previous.sources, &step),
-        };
+        let sources = previous.sources.update(&root, found_sources, &reports.runs);
         Scan {
             registers: read_registers(&root, &settings),
             settings,
@@ -84,6 +71,13 @@ impl ScanJob {
             sources,
             folders,
         }
+    }
+}
+
+impl Scan {
+    /// Parses the sources that the findings will need, so that whoever asks for them need not wait.
+    pub fn prepare(&self) {
+        self.sources.prepare(&self.reports.runs);
     }
 }
 
@@ -141,36 +135,4 @@ fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {
         Some(name) => vec![read(name, true, true)],
         None => vec![read(REGISTER_FILES[0], true, false), read(REGISTER_FILES[1], false, false)],
     }
-}
-
-/// Gives `previous` itself if nothing has changed.
-fn read_sources(
-    root: &Root,
-    found: Vec<FoundSource>,
-    previous: &Arc<BTreeMap<FilePath, Source>>,
-    step: &(dyn Fn() + Sync),
-) -> Arc<BTreeMap<FilePath, Source>> {
-    let known = |source: &FoundSource| {
-        previous
-            .get(&root.name_of(&source.path))
-            .filter(|known| source.stamp.is_unchanged_since(&known.stamp))
-    };
-    if found.len() == previous.len() && found.iter().all(|source| known(source).is_some()) {
-        return previous.clone();
-    }
-    let read = |source: &FoundSource| {
-        step();
-        let path = root.name_of(&source.path);
-        let parse = || {
-            let is_small = source.stamp.length <= MAX_SOURCE_BYTES;
-            let bytes =
-                is_small.then(|| disk::read_up_to(&source.path, MAX_SOURCE_BYTES).ok()).flatten();
-            let text = disk::decode_text(&bytes.unwrap_or_default());
-            let file = File::new(path.clone(), Arc::new(outline(source.language, &text)));
-            Source { stamp: source.stamp, file: Arc::new(file) }
-        };
-        let source = known(source).cloned().unwrap_or_else(parse);
-        (path, source)
-    };
-    Arc::new(found.par_iter().map(read).collect())
 }

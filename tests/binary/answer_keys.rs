@@ -6,11 +6,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// The runners whose languages have definitions, and then the others.
-const PLACED: [&str; 8] =
-    ["jest", "mocha", "node-test", "playwright", "pytest", "pytest-reruns", "unittest", "vitest"];
-const UNPLACED: [&str; 7] =
-    ["gotestsum", "gtest", "junit5", "nextest", "phpunit", "rspec", "surefire"];
+/// Its key is shared by two untitled examples, and by nothing in their text.
+const UNPLACEABLE: &str = "GET /members ";
 
 fn key(test: &Value) -> [String; 3] {
     [test.get("stable_suite").unwrap_or(&test["suite"]), &test["classname"], &test["name"]]
@@ -19,17 +16,35 @@ fn key(test: &Value) -> [String; 3] {
 
 #[test]
 fn attempts_signatures_and_locations_are_right_for_every_runner() {
-    for runner in PLACED.into_iter().chain(UNPLACED) {
+    let folders = std::fs::read_dir(fixture("workspaces")).unwrap();
+    let runners: Vec<String> =
+        folders.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    assert_eq!(runners.len(), 21);
+    for runner in runners {
         let project = Project::copy_of(&format!("workspaces/{runner}"));
+        // Copies at the top cannot tell one module's test from another's, so these go back to theirs.
+        for module in ["core", "web"].into_iter().filter(|_| runner == "gradle") {
+            let [from, to] =
+                [format!("reports/run-1/{module}"), format!("{module}/build/test-results/earlier")];
+            std::fs::rename(project.root.join(from), project.root.join(to)).unwrap();
+        }
         let truth: Value = serde_json::from_str(&project.read("truth.json")).unwrap();
         let mut expected: BTreeMap<[String; 3], Vec<&Value>> = BTreeMap::new();
         items(&truth["tests"]).for_each(|test| expected.entry(key(test)).or_default().push(test));
 
         let listed = project.json("tests");
-        assert_eq!(items(&listed["tests"]).count(), expected.len(), "{runner}");
+        let distinct: BTreeSet<_> =
+            items(&truth["tests"]).map(|test| (key(test), test["module"].as_str())).collect();
+        assert_eq!(items(&listed["tests"]).count(), distinct.len(), "{runner}");
         for test in items(&listed["tests"]) {
-            let (entries, context) =
-                (&expected[&key(test)], format!("{runner}: {}", test["testId"]));
+            let context = format!("{runner}: {}", test["testId"]);
+            let is_in_its_module = |entry: &&Value| {
+                let path = test["location"]["path"].as_str();
+                path.zip(entry["module"].as_str())
+                    .is_none_or(|(path, module)| path.starts_with(module))
+            };
+            let entries: Vec<&Value> =
+                expected[&key(test)].iter().copied().filter(is_in_its_module).collect();
             let attempts = || {
                 entries
                     .iter()
@@ -56,7 +71,7 @@ fn attempts_signatures_and_locations_are_right_for_every_runner() {
                 .iter()
                 .filter_map(|entry| Some((entry["path"].as_str()?, entry["line"].as_u64()?)))
                 .collect();
-            let place = places.first().filter(|_| places.len() == 1 && PLACED.contains(&runner));
+            let place = places.first().filter(|_| places.len() == 1 && test["name"] != UNPLACEABLE);
             assert_eq!(
                 test["location"],
                 json!(place.map(|(path, line)| json!({"path": path, "line": line}))),

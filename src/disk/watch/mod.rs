@@ -16,7 +16,7 @@ use notify::{
 
 use super::names;
 use crate::model::{REGISTER_FILES, SETTINGS_FILE};
-use crate::source::Language;
+use crate::source::{Language, Manifest};
 
 pub const MAX_FOLDERS: usize = 2000;
 
@@ -170,6 +170,7 @@ impl<W: notify::Watcher> State<W> {
         names::is_xml(name)
             || names::is_archive(name)
             || Language::of(name).is_some()
+            || Manifest::is_named(name)
             || REGISTER_FILES.contains(&name)
             || [SETTINGS_FILE, ".gitignore", ".ignore"].contains(&name)
             || self.interest.endings.iter().any(|ending| name.ends_with(ending))

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::report::pattern::{compile, pattern};
+use crate::model::{compile, pattern};
 
 const LEADING_FRAMES: usize = 3;
 

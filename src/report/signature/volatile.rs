@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Captures;
 
-use crate::report::pattern::Replacement::{Decide, Text};
-use crate::report::pattern::{Rules, pattern};
+use crate::model::pattern;
+use crate::report::rules::Replacement::{Decide, Text};
+use crate::report::rules::Rules;
 
 pub fn mask_volatile(text: &str) -> String {
     RULES.apply(text)

@@ -1,7 +1,7 @@
 //! Go, where what a test logs looks just like what it fails for.
 
 use super::{CAUSE_LINES, Trace};
-use crate::report::pattern::pattern;
+use crate::model::pattern;
 use crate::report::signature::frame::{Frame, leading};
 
 pub fn log(text: &str) -> Option<Trace<'_>> {

@@ -4,8 +4,8 @@ mod go;
 mod plain;
 mod python;
 
+use crate::model::pattern;
 use crate::report::failure::GAP;
-use crate::report::pattern::pattern;
 
 const CAUSE_LINES: usize = 120;
 

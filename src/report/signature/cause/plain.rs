@@ -1,7 +1,7 @@
 //! The style of most runners: some lines of cause, then frames, innermost first.
 
 use super::{CAUSE_LINES, Trace, ends_cause};
-use crate::report::pattern::pattern;
+use crate::model::pattern;
 use crate::report::signature::frame::{Frame, leading};
 
 pub fn cause_then_frames<'a>(message: &'a str, text: &'a str) -> Trace<'a> {

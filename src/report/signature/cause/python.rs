@@ -1,8 +1,8 @@
 //! Python: pytest's style, and the interpreter's own.
 
 use super::{CAUSE_LINES, Trace, ends_cause};
+use crate::model::pattern;
 use crate::report::failure::GAP;
-use crate::report::pattern::pattern;
 use crate::report::signature::frame::{Frame, leading};
 
 /// pytest shows the source of each frame, outermost first, and marks the exception with `E`.

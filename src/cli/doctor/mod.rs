@@ -1,0 +1,177 @@
+//! `doctor`: what was found, what was not, and what to change.
+
+mod text;
+
+use clap::Args;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Error;
+use super::list::{ReportJson, reports_json};
+use super::output::{Format, Output};
+use super::workspace::{Loaded, WorkspaceOptions};
+use crate::disk;
+use crate::history::Identity;
+use crate::model::{FilePath, Key, SETTINGS_FILE, Severity};
+use crate::runners::{self, Retries, Runner, Step};
+use crate::source::{Language, MAX_SOURCE_BYTES};
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    workspace: WorkspaceOptions,
+    /// How to print the result; JSON lists every report and unplaced test
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Examination<'a> {
+    schema_version: &'static str,
+    root: String,
+    settings: Option<FileJson>,
+    register: Option<RegisterJson>,
+    reports: Vec<ReportJson>,
+    runners: Vec<RunnerJson>,
+    tests: usize,
+    unplaced: Vec<UnplacedJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FileJson {
+    path: FilePath,
+    errors: usize,
+}
+
+#[derive(Serialize)]
+struct RegisterJson {
+    #[serde(flatten)]
+    file: FileJson,
+    entries: usize,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RunnerJson {
+    name: &'static str,
+    folder: String,
+    found_in: String,
+    reports: Reporting,
+    /// What is left to do to get a report.
+    steps: Vec<Step>,
+    /// `shown`, `hidden` or `none`.
+    retries: &'static str,
+    retry_steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Reporting {
+    Found,
+    NotRun,
+    NotSetUp,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct UnplacedJson<'a> {
+    #[serde(flatten)]
+    key: &'a Key,
+    test_id: String,
+    reason: &'static str,
+    message: String,
+}
+
+pub fn run(options: &Options) -> Result<Output, Error> {
+    let loaded = options.workspace.load(None)?;
+    let examination = examine(&loaded);
+    Ok(match options.format {
+        Format::Text => Output::text(text::describe(&examination, &loaded)),
+        Format::Json => Output::json(&examination),
+    })
+}
+
+fn examine(loaded: &Loaded) -> Examination<'_> {
+    let snapshot = &loaded.snapshot;
+    let identities: Vec<Identity> = snapshot.facts.runs.tests().collect();
+    let place = |identity: Identity| {
+        let test = snapshot.test(identity);
+        let key = test.evidence.key;
+        let unplaced = test.why_unplaced().map(|(reason, message)| UnplacedJson {
+            key,
+            test_id: key.test_id(),
+            reason,
+            message,
+        });
+        (test.candidates.into_iter().next().map(|location| location.path), unplaced)
+    };
+    let (files, unplaced): (Vec<_>, Vec<_>) = identities.par_iter().copied().map(place).unzip();
+    let mut files: Vec<FilePath> = files.into_iter().flatten().collect();
+    files.dedup();
+
+    let read = |path: &str| {
+        let path = Some(loaded.root.join(path)).filter(|path| loaded.root.holds(path))?;
+        disk::read_up_to(&path, MAX_SOURCE_BYTES).ok().map(|bytes| disk::decode_text(&bytes))
+    };
+    let runners = runners::detect(&disk::own_files(&loaded.root), &read);
+
+    let findings = snapshot.findings();
+    let file = |path: FilePath| {
+        let errors = findings
+            .iter()
+            .filter(|one| one.location.path == path && one.severity == Severity::Error);
+        FileJson { errors: errors.count(), path }
+    };
+    let register = snapshot.facts.register.as_ref();
+    Examination {
+        schema_version: "1",
+        root: loaded.root.path().display().to_string(),
+        settings: loaded.root.join(SETTINGS_FILE).exists().then(|| file(SETTINGS_FILE.into())),
+        register: register.map(|(path, register)| RegisterJson {
+            file: file(path.clone()),
+            entries: register.entries.len(),
+        }),
+        reports: reports_json(snapshot),
+        runners: runners.iter().map(|runner| advise(runner, &runners, &files)).collect(),
+        tests: identities.len(),
+        unplaced: unplaced.into_iter().flatten().collect(),
+    }
+}
+
+/// `files` are those in which reported tests are defined.
+fn advise(runner: &Runner, all: &[Runner], files: &[FilePath]) -> RunnerJson {
+    let is_its = |file: &FilePath| {
+        file.starts_with(&runner.folder)
+            && Language::of(file).map(Language::family) == Some(runner.family)
+    };
+    // Of two runners in one package, a report is from the one that is set up to write it.
+    let is_anothers = |other: &Runner| {
+        other.writes_reports && (other.family, &other.folder) == (runner.family, &runner.folder)
+    };
+    let reports = match (files.iter().any(is_its), runner.writes_reports) {
+        (true, true) => Reporting::Found,
+        (true, false) if !all.iter().any(is_anothers) => Reporting::Found,
+        (_, true) => Reporting::NotRun,
+        (_, false) => Reporting::NotSetUp,
+    };
+    let steps = match reports {
+        Reporting::Found => Vec::new(),
+        Reporting::NotRun if runner.steps.iter().any(|step| step.file.is_some()) => Vec::new(),
+        _ => runner.steps.clone(),
+    };
+    let (retries, retry_steps) = match &runner.retries {
+        Retries::Absent => ("none", Vec::new()),
+        Retries::Shown(steps) => ("shown", steps.clone()),
+        Retries::Hidden(steps) => ("hidden", steps.clone()),
+    };
+    RunnerJson {
+        name: runner.name,
+        folder: runner.folder.clone(),
+        found_in: runner.found_in.clone(),
+        reports,
+        steps,
+        retries,
+        retry_steps,
+    }
+}

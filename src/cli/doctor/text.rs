@@ -1,0 +1,156 @@
+//! What `doctor` found, for people.
+
+use super::{Examination, FileJson, Reporting, RunnerJson};
+use crate::cli::output::BOLD;
+use crate::cli::workspace::Loaded;
+use crate::findings::ReportStatus;
+use crate::model::safe;
+use crate::model::words::{count, shorten};
+use crate::runners::Step;
+
+const MOST_LISTED: usize = 10;
+
+pub fn describe(examination: &Examination, loaded: &Loaded) -> String {
+    let sections = [
+        ("Workspace", workspace(examination, loaded)),
+        ("Reports", reports(examination, loaded)),
+        ("Runners", runners(&examination.runners, loaded)),
+        ("Tests", tests(examination)),
+    ];
+    let section = |(heading, lines): (&str, Vec<String>)| {
+        let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
+        format!("{BOLD}{heading}{BOLD:#}\n{body}")
+    };
+    let filled = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
+    filled.map(section).collect::<Vec<String>>().join("\n")
+}
+
+fn workspace(examination: &Examination, loaded: &Loaded) -> Vec<String> {
+    let file = |FileJson { path, errors }: &FileJson, facts: &str| match errors {
+        0 => format!("{}{facts}", loaded.shown_path(path)),
+        _ => format!(
+            "{}{facts}, {} (see `flakesight check`)",
+            loaded.shown_path(path),
+            count(*errors, "error")
+        ),
+    };
+    let settings = examination.settings.as_ref().map(|settings| file(settings, ""));
+    let register = examination.register.as_ref().map(|register| {
+        let entries = if register.entries == 1 { "entry" } else { "entries" };
+        file(&register.file, &format!(", {} {entries}", register.entries))
+    });
+    vec![
+        safe::line(&examination.root),
+        format!("Settings: {}", settings.as_deref().unwrap_or("the defaults")),
+        format!("Register: {}", register.as_deref().unwrap_or("none")),
+    ]
+}
+
+fn reports(examination: &Examination, loaded: &Loaded) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !loaded.snapshot.has_reports() {
+        lines.push(format!("None. Looked in {}.", loaded.snapshot.places_searched()));
+    }
+    let headings = [
+        (ReportStatus::Read, "read"),
+        (ReportStatus::Refused, "refused"),
+        (ReportStatus::Duplicate, "copied"),
+        (ReportStatus::Ignored, "in other formats"),
+    ];
+    for (status, heading) in headings {
+        let reports = examination.reports.iter().filter(|report| report.status == status);
+        let described = reports.map(|report| {
+            let why = report.message.as_ref().map(|why| format!(": {}", safe::line(why)));
+            loaded.shown_path(&report.path) + &why.unwrap_or_default()
+        });
+        let described: Vec<String> = described.collect();
+        if !described.is_empty() {
+            lines.push(format!("{} {heading}:", described.len()));
+            lines.extend(listed(described));
+        }
+    }
+    lines
+}
+
+fn runners(runners: &[RunnerJson], loaded: &Loaded) -> Vec<String> {
+    if runners.is_empty() {
+        return vec!["None was recognised. Any runner that writes JUnit XML will do.".to_owned()];
+    }
+    let is_alike = |a: &RunnerJson, b: &RunnerJson| {
+        (a.name, a.reports, a.retries) == (b.name, b.reports, b.retries)
+    };
+    let mut lines = Vec::new();
+    for (index, runner) in runners.iter().enumerate() {
+        if runners[..index].iter().any(|earlier| is_alike(earlier, runner)) {
+            continue;
+        }
+        let likewise =
+            match runners[index + 1..].iter().filter(|later| is_alike(later, runner)).count() {
+                0 => String::new(),
+                others => format!(", and likewise in {}", count(others, "more package")),
+            };
+        let state = match (runner.reports, runner.steps.is_empty()) {
+            (Reporting::Found, _) => "its reports are read.",
+            (Reporting::NotRun, true) => "it writes a report when the tests run.",
+            (Reporting::NotRun, false) => "it writes a report when the tests run:",
+            (Reporting::NotSetUp, _) => "it writes no report yet. To get one:",
+        };
+        lines.push(format!(
+            "{} ({}{likewise}): {state}",
+            runner.name,
+            loaded.shown_path(&runner.found_in)
+        ));
+        lines.extend(steps(&runner.steps, runner, loaded));
+        let retries = match (runner.retries, runner.retry_steps.is_empty()) {
+            ("hidden", true) => {
+                "It hides retries: a pass on a retry looks like any pass, so only several runs show a flaky test."
+            }
+            ("hidden", false) => "It hides retries unless told otherwise:",
+            ("shown", true) => "Its reports show retries.",
+            ("shown", false) => "A retry shows a flaky test in one run. To turn retries on:",
+            _ => "It has no retries, so only several runs show a flaky test.",
+        };
+        lines.push(format!("  {retries}"));
+        lines.extend(steps(&runner.retry_steps, runner, loaded));
+    }
+    lines
+}
+
+fn steps(steps: &[Step], runner: &RunnerJson, loaded: &Loaded) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        let follows_a_command = index > 0 && steps[index - 1].file.is_none();
+        lines.extend(match (&step.file, &step.section) {
+            (Some(file), Some(section)) => {
+                Some(format!("    In {}, add to {section}:", loaded.shown_path(file)))
+            }
+            (Some(file), None) => Some(format!("    In {}, add:", loaded.shown_path(file))),
+            (None, _) if follows_a_command => None,
+            (None, _) if runner.folder.is_empty() => Some("    Run:".to_owned()),
+            (None, _) => Some(format!("    Run in {}:", safe::line(&runner.folder))),
+        });
+        lines.extend(step.line.lines().map(|line| format!("      {line}")));
+    }
+    lines
+}
+
+fn tests(examination: &Examination) -> Vec<String> {
+    let (all, unplaced) = (examination.tests, &examination.unplaced);
+    let described = unplaced.iter().map(|test| {
+        format!("{}: {}", safe::line(&shorten(test.test_id.trim(), 120)), test.message)
+    });
+    match (all, unplaced.len()) {
+        (0, _) => Vec::new(),
+        (_, 0) => vec![format!("{all} of {all} placed in the source.")],
+        (_, left) => {
+            let head = format!("{} of {all} placed in the source. Unplaced:", all - left);
+            [head].into_iter().chain(listed(described.collect())).collect()
+        }
+    }
+}
+
+fn listed(items: Vec<String>) -> impl Iterator<Item = String> {
+    let more = items.len().checked_sub(MOST_LISTED).filter(|&more| more > 0);
+    let more = more.map(|more| format!("and {more} more, which --format json lists"));
+    items.into_iter().take(MOST_LISTED).chain(more).map(|item| format!("  {item}"))
+}

@@ -1,0 +1,106 @@
+//! A source file, which is read and parsed only once a test leads to it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use super::titles::Entries;
+use crate::model::{FilePath, LineIndex, Range};
+use crate::source::{Kind, Language, Manifest, Outline, outline};
+
+/// All that can be worked out from one file alone. A keystroke makes a new locator, but only one
+/// new file.
+pub struct File {
+    pub(super) path: FilePath,
+    pub(super) language: Option<Language>,
+    read: Box<dyn Fn() -> Arc<str> + Send + Sync>,
+    /// Kept only if a report names a line of it.
+    lines: OnceLock<Vec<(Range, Box<str>)>>,
+    declared: OnceLock<Vec<Box<str>>>,
+    manifest: OnceLock<Option<Manifest>>,
+    outline: OnceLock<Arc<Outline>>,
+    by_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
+    pub(super) titles: OnceLock<Entries>,
+}
+
+impl File {
+    /// `read` gives its text, and is called when that is first needed.
+    pub fn new(path: FilePath, read: impl Fn() -> Arc<str> + Send + Sync + 'static) -> Self {
+        Self {
+            language: Language::of(&path),
+            path,
+            read: Box::new(read),
+            lines: OnceLock::new(),
+            declared: OnceLock::new(),
+            manifest: OnceLock::new(),
+            outline: OnceLock::new(),
+            by_name: OnceLock::new(),
+            titles: OnceLock::new(),
+        }
+    }
+
+    /// Its definitions come from `outline`, whatever its text says.
+    pub fn with_outline(self, outline: Arc<Outline>) -> Self {
+        Self { outline: outline.into(), ..self }
+    }
+
+    pub(super) fn outline(&self) -> &Outline {
+        let parse = |language| Arc::new(outline(language, &(self.read)()));
+        self.outline.get_or_init(|| self.language.map(parse).unwrap_or_default())
+    }
+
+    pub(super) fn declared(&self) -> &[Box<str>] {
+        let scan = |language: Language| language.declared_names(&(self.read)());
+        self.declared.get_or_init(|| self.language.map(scan).unwrap_or_default())
+    }
+
+    pub(super) fn is_scanned(&self) -> bool {
+        self.declared.get().is_some()
+    }
+
+    pub(super) fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.get_or_init(|| Manifest::read(&self.path, &(self.read)())).as_ref()
+    }
+
+    /// The definitions whose name ends in the dotted part `name`: by parent, then as in the text.
+    pub(super) fn named(&self, name: &str) -> &[usize] {
+        let definitions = &self.outline().definitions;
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            for (index, definition) in definitions.iter().enumerate() {
+                let name = definition.name().trim_start_matches("r#");
+                let last = name.rsplit('.').next().filter(|_| definition.kind == Kind::Group);
+                by_name.entry(last.unwrap_or(name).into()).or_default().push(index);
+            }
+            by_name.values_mut().for_each(|all| all.sort_by_key(|&at| definitions[at].parent));
+            by_name
+        });
+        by_name.get(name.trim_start_matches("r#")).map_or(&[], Vec::as_slice)
+    }
+
+    /// The definitions named `name` directly inside `parent`, in the order of the text.
+    pub(super) fn members(&self, parent: Option<usize>, name: &str) -> &[usize] {
+        let (all, definitions) = (self.named(name), &self.outline().definitions);
+        let start = all.partition_point(|&at| definitions[at].parent < parent);
+        &all[start..all.partition_point(|&at| definitions[at].parent <= parent)]
+    }
+
+    /// A line's text without the space around it, and where that is. Lines count from 0.
+    pub(super) fn line(&self, number: u32) -> Option<(Range, &str)> {
+        let lines = self.lines.get_or_init(|| {
+            let text = (self.read)();
+            let index = LineIndex::new(&text);
+            let trimmed = |line: std::ops::Range<usize>| {
+                let start = line.end - text[line.clone()].trim_start().len();
+                let content = text[line].trim();
+                (index.range(start..start + content.len()), content.into())
+            };
+            index.lines().map(trimmed).collect()
+        });
+        lines.get(number as usize).map(|(range, text)| (*range, &**text))
+    }
+
+    /// With its last slash, or empty at the top.
+    pub(super) fn folder(&self) -> &str {
+        &self.path[..self.path.rfind('/').map_or(0, |slash| slash + 1)]
+    }
+}

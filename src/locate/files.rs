@@ -1,0 +1,167 @@
+//! A workspace's source files, and the ways to get to the few that a test needs.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::File;
+use crate::source::{Definition, Kind, Language};
+
+/// In the order of their paths.
+pub struct Files {
+    all: Vec<Arc<File>>,
+    by_base_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
+    families: Vec<Family>,
+}
+
+struct Family {
+    language: Language,
+    files: Vec<usize>,
+    by_declared_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
+}
+
+/// A definition, by its file's index and its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Id {
+    pub file: usize,
+    pub definition: usize,
+}
+
+impl Files {
+    pub fn new(mut all: Vec<Arc<File>>) -> Self {
+        all.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut families: Vec<Family> = Vec::new();
+        for (index, file) in all.iter().enumerate() {
+            let Some(language) = file.language.map(Language::family) else { continue };
+            match families.iter_mut().find(|family| family.language == language) {
+                Some(family) => family.files.push(index),
+                None => families.push(Family {
+                    language,
+                    files: vec![index],
+                    by_declared_name: OnceLock::new(),
+                }),
+            }
+        }
+        Self { all, by_base_name: OnceLock::new(), families }
+    }
+
+    pub fn at(&self, path: &str) -> Option<usize> {
+        self.all.binary_search_by(|file| (*file.path).cmp(path)).ok()
+    }
+
+    pub fn of_family(&self, language: Language) -> &[usize] {
+        self.family(language).map_or(&[], |family| &family.files)
+    }
+
+    pub fn with_base_name(&self, name: &str) -> &[usize] {
+        let by_base_name = self.by_base_name.get_or_init(|| {
+            let mut by_base_name: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            for (index, file) in self.all.iter().enumerate() {
+                by_base_name
+                    .entry(file.path[file.folder().len()..].into())
+                    .or_default()
+                    .push(index);
+            }
+            by_base_name
+        });
+        by_base_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The files that a report may mean by `path`. Either path may be the longer: one is from
+    /// another machine, or relative to a package.
+    pub fn meant_by(&self, path: &str) -> Vec<usize> {
+        let path = path.replace('\\', "/");
+        let path = path.rsplit_once("./").map_or(&*path, |(_, rest)| rest);
+        let named =
+            self.with_base_name(path.rsplit('/').next().unwrap_or_default()).iter().copied();
+        let shared = |file: usize| {
+            let own = &self[file].path;
+            before(own, path, '/').or(before(path, own, '/')).map(|_| own.len().min(path.len()))
+        };
+        let longest = named.clone().filter_map(shared).max();
+        named.filter(|&file| longest.is_some() && shared(file) == longest).collect()
+    }
+
+    /// The files that seem to declare `name`. The first call reads all of the family, but parses none.
+    pub fn declaring(&self, language: Language, name: &str) -> &[usize] {
+        let Some(family) = self.family(language) else { return &[] };
+        let by_name = family.by_declared_name.get_or_init(|| {
+            self.prepare(&family.files, File::is_scanned, |file| _ = file.declared());
+            let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            for &file in &family.files {
+                for name in self[file].declared() {
+                    by_name.entry(name.clone()).or_default().push(file);
+                }
+            }
+            by_name
+        });
+        by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The definitions of one `kind` that are named `name`, in any file of the family.
+    pub fn definitions(&self, language: Language, kind: Kind, name: &str) -> Vec<Id> {
+        let in_file = |&file: &usize| {
+            self[file].named(name).iter().map(move |&definition| Id { file, definition })
+        };
+        let named = self.declaring(language, name).iter().flat_map(in_file);
+        named.filter(|&id| self[id].kind == kind).collect()
+    }
+
+    /// Does `work` on all cores, for each of `files` that is not ready.
+    ///
+    /// Callers hold a lock that other look-ups wait for. A rayon worker would take up one of those
+    /// look-ups while it waits here, and never return, so these are threads of our own.
+    pub fn prepare(
+        &self,
+        files: &[usize],
+        is_ready: fn(&File) -> bool,
+        work: impl Fn(&File) + Sync,
+    ) {
+        const FILES_WORTH_A_THREAD: usize = 16;
+        let waiting: Vec<&File> =
+            files.iter().map(|&file| &self[file]).filter(|file| !is_ready(file)).collect();
+        let next = AtomicUsize::new(0);
+        let work_off = || {
+            while let Some(file) = waiting.get(next.fetch_add(1, Ordering::Relaxed)) {
+                work(file);
+            }
+        };
+        let threads = rayon::current_num_threads().min(waiting.len() / FILES_WORTH_A_THREAD);
+        std::thread::scope(|scope| {
+            (1..threads).for_each(|_| _ = scope.spawn(work_off));
+            work_off();
+        });
+    }
+
+    fn family(&self, language: Language) -> Option<&Family> {
+        self.families.iter().find(|family| family.language == language)
+    }
+}
+
+impl std::ops::Index<usize> for Files {
+    type Output = File;
+
+    fn index(&self, file: usize) -> &File {
+        &self.all[file]
+    }
+}
+
+impl std::ops::Index<Id> for Files {
+    type Output = Definition;
+
+    fn index(&self, id: Id) -> &Definition {
+        &self[id.file].outline().definitions[id.definition]
+    }
+}
+
+impl Id {
+    /// Another definition in the same file.
+    pub fn to(self, definition: usize) -> Self {
+        Self { definition, ..self }
+    }
+}
+
+/// What is left of `path` without the whole components `tail` at its end.
+pub fn before<'a>(path: &'a str, tail: &str, separator: char) -> Option<&'a str> {
+    path.strip_suffix(tail).filter(|rest| rest.is_empty() || rest.ends_with(separator))
+}

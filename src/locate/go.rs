@@ -1,0 +1,222 @@
+//! Go: the classname is a package's import path, and the name a function and then its subtests.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use super::files::{Files, Id, before};
+use super::inheritance::only;
+use super::search::Search;
+use crate::model::{Key, pattern};
+use crate::source::{Kind, Language, Manifest};
+
+/// A title may have slashes of its own, so a name is cut at each in turn, but not at all of many.
+const MOST_CUTS: usize = 8;
+
+/// By the last part of their import path.
+#[derive(Default)]
+pub struct Packages(OnceLock<HashMap<String, Vec<Package>>>);
+
+struct Package {
+    /// Without a `go.mod` above it, only its folder.
+    import_path: String,
+    is_in_module: bool,
+    /// Its test files, in order.
+    files: Vec<usize>,
+}
+
+/// How far a name leads.
+#[derive(Clone, Copy)]
+struct Reach {
+    /// How much of the name is written in the source.
+    known_length: usize,
+    /// The innermost definition that names a part of it.
+    place: Id,
+    /// Whether that is the last part.
+    is_whole: bool,
+}
+
+impl Packages {
+    pub fn find(&self, search: &mut Search, key: &Key) {
+        let (function, subtests) = key
+            .name
+            .split_once('/')
+            .map_or((&*key.name, None), |(function, rest)| (function, Some(rest)));
+        if !["Test", "Example", "Fuzz", "Benchmark"]
+            .iter()
+            .any(|prefix| function.starts_with(prefix))
+        {
+            return;
+        }
+        let files = search.files;
+        for package in self.meant_by(files, key) {
+            search.container = Some(package.files[0]);
+            for test in package.functions(files, function, false) {
+                let reach = subtests.map(|rest| package.below(files, test, rest));
+                let reach = reach.filter(|reach| reach.is_whole || search.may_guess());
+                search.offer_all(
+                    reach.map(|reach| reach.place).or(subtests.is_none().then_some(test)),
+                );
+            }
+        }
+    }
+
+    fn meant_by(&self, files: &Files, key: &Key) -> Vec<&Package> {
+        let all = self.0.get_or_init(|| packages(files));
+        // Reporters can shorten either attribute to its last parts.
+        let named = if key.suite.ends_with(&*key.classname) { &key.suite } else { &key.classname };
+        let plain = without_version(named);
+        let fit = |package: &Package| {
+            let own = without_version(&package.import_path);
+            let is_below =
+                !package.is_in_module && (own.is_empty() || before(&plain, &own, '/').is_some());
+            let fits = is_below || before(&own, &plain, '/').is_some();
+            fits.then(|| (package.import_path == **named, own == plain, own.len().min(plain.len())))
+        };
+        let alike =
+            || [last_part(&plain), ""].into_iter().filter_map(|last| all.get(last)).flatten();
+        let best = alike().filter_map(fit).max();
+        alike().filter(|package| best.is_some() && fit(package) == best).collect()
+    }
+}
+
+/// A module gains `/v2` with a new major version, and loses it outside module mode.
+fn without_version(import_path: &str) -> Cow<'_, str> {
+    pattern!(VERSION = r"/v\d+(/|$)");
+    VERSION.replace(import_path, "$1")
+}
+
+fn last_part(import_path: &str) -> &str {
+    import_path.rsplit('/').next().unwrap_or_default()
+}
+
+fn packages(files: &Files) -> HashMap<String, Vec<Package>> {
+    let mut by_folder: HashMap<&str, Vec<usize>> = HashMap::new();
+    for &file in
+        files.of_family(Language::Go).iter().filter(|&&file| files[file].path.ends_with("_test.go"))
+    {
+        by_folder.entry(files[file].folder()).or_default().push(file);
+    }
+    let mut packages: HashMap<String, Vec<Package>> = HashMap::new();
+    for (folder, tests) in by_folder {
+        let ends = folder.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+        let in_module = ends.map(|at| folder.split_at(at)).find_map(|(above, rest)| {
+            match files[files.at(&format!("{above}go.mod"))?].manifest()? {
+                Manifest::GoModule { path } => Some(format!("{path}/{rest}")),
+                Manifest::Crate { .. } => None,
+            }
+        });
+        let import_path = in_module.as_deref().unwrap_or(folder).trim_end_matches('/').to_owned();
+        let last = last_part(&without_version(&import_path)).to_owned();
+        packages.entry(last).or_default().push(Package {
+            import_path,
+            is_in_module: in_module.is_some(),
+            files: tests,
+        });
+    }
+    packages
+}
+
+impl Package {
+    fn functions(&self, files: &Files, name: &str, are_methods: bool) -> Vec<Id> {
+        let declares = |file: &&usize| {
+            files[**file].declared().binary_search_by(|one| (**one).cmp(name)).is_ok()
+        };
+        let in_file = |&file: &usize| {
+            files[file].members(None, name).iter().map(move |&definition| Id { file, definition })
+        };
+        let named = self.files.iter().filter(declares).flat_map(in_file);
+        named.filter(|&id| files[id].details.is_marked == are_methods).collect()
+    }
+
+    /// Follows the subtests in `rest` from the function `test`.
+    fn below(&self, files: &Files, test: Id, rest: &str) -> Reach {
+        let direct = subtest(files, test, test, rest);
+        // testify runs the methods of a suite, and of the suites that it embeds, as subtests.
+        let (name, rest) =
+            rest.split_once('/').map_or((rest, None), |(name, rest)| (name, Some(rest)));
+        let (name, number) = without_number(name);
+        let methods = if direct.known_length == 0 && name.starts_with("Test") {
+            self.functions(files, name, true)
+        } else {
+            Vec::new()
+        };
+        let of_suite = |suite| {
+            methods.iter().copied().find(|&method| files[method].details.bases.contains(suite))
+        };
+        let own: Vec<Id> = files[test].details.bases.iter().filter_map(of_suite).collect();
+        // One suite may be run several times.
+        let own = own.get(if own.len() == 1 { 0 } else { number }).copied();
+        match (own.or_else(|| only(methods.clone())), rest) {
+            (Some(method), Some(rest)) => subtest(files, method, method, rest),
+            (Some(method), None) => {
+                Reach { known_length: name.len(), place: method, is_whole: true }
+            }
+            (None, _) => direct,
+        }
+    }
+}
+
+/// Follows `name` through the `Run` calls in `parent`. It stays at `place` if no one way is best.
+fn subtest(files: &Files, parent: Id, place: Id, name: &str) -> Reach {
+    let outline = files[parent.file].outline();
+    let calls =
+        || outline.children(Some(parent.definition)).filter(|(_, one)| one.kind == Kind::Test);
+    let mut reaches: Vec<Reach> = Vec::new();
+    let cuts = name.match_indices('/').map(|(at, _)| at).take(MOST_CUTS).chain([name.len()]);
+    for (title, rest) in cuts.map(|at| name.split_at(at)) {
+        // Each with its call. A call stands for the rows that cannot be told apart.
+        let fitting = |title: &str| {
+            let mut fitting: Vec<(usize, usize)> = Vec::new();
+            for (call, written) in calls() {
+                let rows = outline
+                    .children(Some(call))
+                    .filter(|(_, row)| row.kind == Kind::Row && row.title.matches(title));
+                let (exact, open): (Vec<_>, Vec<_>) =
+                    rows.partition(|(_, row)| row.title.as_literal().is_some());
+                match (&exact[..], &open[..]) {
+                    ([], [(row, only)])
+                        if only.title.known_length() > written.title.known_length() =>
+                    {
+                        fitting.push((*row, call))
+                    }
+                    ([], _) => fitting.extend(written.title.matches(title).then_some((call, call))),
+                    _ => fitting.extend(exact.iter().map(|&(row, _)| (row, call))),
+                }
+            }
+            fitting
+        };
+        // Go numbers the subtests that repeat a title, and those that have none.
+        let (plain, number) = without_number(title);
+        let is_exact =
+            |&(at, _): &(usize, usize)| outline.definitions[at].title.as_literal().is_some();
+        let alike = fitting(plain);
+        let exact: Vec<(usize, usize)> = alike.iter().copied().filter(is_exact).collect();
+        let is_in_loop = exact.len() == 1 && exact[0].0 == exact[0].1;
+        let chosen = exact.get(if is_in_loop { 0 } else { number }).map(|&one| vec![one]);
+        let as_written = || if plain == title { alike.clone() } else { fitting(title) };
+        for (at, call) in chosen.unwrap_or_else(as_written) {
+            let own = &outline.definitions[at].title;
+            let known_length = own.known_length() + usize::from(own.as_literal().is_some());
+            let here = if known_length > 0 { parent.to(at) } else { place };
+            let reach = match rest.strip_prefix('/') {
+                Some(rest) => subtest(files, parent.to(call), here, rest),
+                None => Reach { known_length: 0, place: here, is_whole: known_length > 0 },
+            };
+            reaches.push(Reach { known_length: known_length + reach.known_length, ..reach });
+        }
+    }
+    let most = reaches.iter().map(|reach| reach.known_length).max();
+    reaches.retain(|reach| Some(reach.known_length) == most);
+    let agreed =
+        reaches.first().filter(|first| reaches.iter().all(|other| other.place == first.place));
+    agreed.copied().unwrap_or(Reach { known_length: 0, place, is_whole: false })
+}
+
+fn without_number(title: &str) -> (&str, usize) {
+    pattern!(NUMBERED = r"#\d{2,6}$");
+    let numbered = NUMBERED
+        .find(title)
+        .and_then(|found| Some((&title[..found.start()], found.as_str()[1..].parse().ok()?)));
+    numbered.unwrap_or((title, 0))
+}

@@ -1,0 +1,36 @@
+//! Ruby: RSpec's name is a full title, and its classname the file. Minitest has classes, or
+//! `describe`s joined by `::` with a number before each title.
+
+use super::classes;
+use super::search::Search;
+use super::titles::{Form, Index, Reading};
+use crate::model::{Key, pattern};
+use crate::source::Language;
+
+pub fn find(index: &Index, search: &mut Search, key: &Key) {
+    pattern!(NUMBER = r"^test_\d{4,}_");
+    if key.name.starts_with("test") {
+        classes::find(search, Language::Ruby, key);
+    }
+    if search.has_found() {
+        return;
+    }
+    let full = |text: &str| [Reading { text: words(text), form: Form::Full }];
+    if key.name.starts_with("test_") {
+        // minitest-reporters names the file of a class's first test, so that says nothing.
+        let class = if key.classname.is_empty() { &key.suite } else { &key.classname };
+        index.find(search, &full(&format!("{class} {}", NUMBER.replace(&key.name, ""))), None);
+    } else if search.hints.file.is_some() {
+        let named = search.named_files.clone();
+        index.find(search, &full(&key.name), Some(&named));
+    } else if key.classname.ends_with("_spec") {
+        let named = search.files.meant_by(&format!("{}.rb", key.classname.replace('.', "/")));
+        index.find(search, &full(&key.name), Some(&named));
+    }
+}
+
+/// RSpec puts no space between a class and `#method`, `.method` or `::Inner`.
+pub fn words(text: &str) -> String {
+    let spaced = text.replace([':', '.'], " ").replace('#', " # ");
+    spaced.split_whitespace().collect::<Vec<&str>>().join(" ")
+}

@@ -1,0 +1,236 @@
+//! Rust: nextest's classname is a package and its target, and the name a path of modules.
+
+use super::files::{Files, Id};
+use super::inheritance::{closest, only};
+use super::search::Search;
+use crate::model::Key;
+use crate::source::{Definition, Kind, Language, Manifest};
+
+/// `#[path]` can lead in a circle, and a name can be of any length.
+const LONGEST_PATH: usize = 64;
+
+/// The inside of a module.
+struct Module {
+    file: usize,
+    /// Its definition, unless it is the whole file.
+    inline: Option<usize>,
+    /// Where the files of its own modules are.
+    folder: String,
+}
+
+pub fn find(search: &mut Search, key: &Key) {
+    let files = search.files;
+    let path: Vec<&str> = key.name.split("::").collect();
+    if path.len() > LONGEST_PATH {
+        return;
+    }
+    for root in roots(files, &key.classname) {
+        let module = Module { file: root, inline: None, folder: files[root].folder().to_owned() };
+        let found = module.find(search, &path);
+        search.offer_all(found);
+    }
+}
+
+/// The root files of `package`, `package::test` or `package::bin/name`.
+fn roots(files: &Files, binary: &str) -> Vec<usize> {
+    let (package, target) =
+        binary.split_once("::").map_or((binary, None), |(package, target)| (package, Some(target)));
+    let (kind, name) = match target.map(|target| target.split_once('/').unwrap_or(("test", target)))
+    {
+        None | Some(("lib" | "proc-macro", _)) => ("lib", None),
+        Some((kind, name)) => (kind, Some(name)),
+    };
+    let root = |&manifest: &usize| {
+        let Manifest::Crate { name: own, targets } = files[manifest].manifest()? else {
+            return None;
+        };
+        if own != package {
+            return None;
+        }
+        let given = targets.iter().find(|target| {
+            target.kind == kind && (name.is_none() || target.name.as_deref() == name)
+        });
+        let folder = match kind {
+            "bin" => "src/bin".to_owned(),
+            "bench" => "benches".to_owned(),
+            _ => format!("{kind}s"),
+        };
+        let usual = match name {
+            None => vec!["src/lib.rs".to_owned()],
+            Some(name) => {
+                let main = (kind == "bin").then(|| "src/main.rs".to_owned());
+                [format!("{folder}/{name}.rs"), format!("{folder}/{name}/main.rs")]
+                    .into_iter()
+                    .chain(main)
+                    .collect()
+            }
+        };
+        let mut paths = given.map_or(usual, |target| vec![target.path.clone()]).into_iter();
+        paths.find_map(|path| files.at(&joined(files[manifest].folder(), &path)))
+    };
+    files.with_base_name("Cargo.toml").iter().filter_map(root).collect()
+}
+
+impl Module {
+    fn find(&self, search: &mut Search, path: &[&str]) -> Vec<Id> {
+        let files = search.files;
+        let Some((&name, rest)) = path.split_first() else { return Vec::new() };
+        search.container = Some(self.file);
+        let mut found = Vec::new();
+        for id in self.members(files, name) {
+            match files[id].kind {
+                Kind::Test if rest.is_empty() => found.push(id),
+                Kind::Group | Kind::Link => {
+                    found.extend(
+                        self.inner(files, id)
+                            .map(|inner| inner.find(search, rest))
+                            .unwrap_or_default(),
+                    );
+                }
+                _ => {}
+            }
+        }
+        if found.is_empty() {
+            // rstest and test-case make a module of the function, with a test for each case.
+            let is_marked = |id: &Id| files[*id].kind == Kind::Test && files[*id].details.is_marked;
+            found.extend(self.members(files, name).filter(is_marked));
+        }
+        if found.is_empty() { self.made_by_macro(files, path) } else { found }
+    }
+
+    /// What a call of a macro holds counts as lying in the module around it.
+    fn members<'f>(&self, files: &'f Files, name: &str) -> impl Iterator<Item = Id> + 'f {
+        let (file, inline) = (self.file, self.inline);
+        let named = files[file].named(name).iter().map(move |&definition| Id { file, definition });
+        named.filter(move |&id| {
+            let call = files[id].parent.filter(|&parent| files[id.to(parent)].kind == Kind::Call);
+            call.map_or(files[id].parent, |call| files[id.to(call)].parent) == inline
+        })
+    }
+
+    fn inner(&self, files: &Files, module: Id) -> Option<Self> {
+        let (name, given) =
+            (files[module].name().trim_start_matches("r#"), files[module].details.path.as_deref());
+        // At the top of a file, `#[path]` starts from that file's folder.
+        let base = if given.is_some() && self.inline.is_none() {
+            files[self.file].folder()
+        } else {
+            &self.folder
+        };
+        let path = joined(base, given.unwrap_or(name));
+        if files[module].kind == Kind::Group {
+            return Some(Self {
+                file: self.file,
+                inline: Some(module.definition),
+                folder: path + "/",
+            });
+        }
+        let file = match given {
+            Some(_) => files.at(&path)?,
+            None => {
+                files.at(&format!("{path}.rs")).or_else(|| files.at(&format!("{path}/mod.rs")))?
+            }
+        };
+        let folder = if given.is_some() { files[file].folder().to_owned() } else { path + "/" };
+        Some(Self { file, inline: None, folder })
+    }
+
+    fn made_by_macro(&self, files: &Files, path: &[&str]) -> Vec<Id> {
+        let outline = files[self.file].outline();
+        let id = |definition| Id { file: self.file, definition };
+        let (first, last) = (path[0], path[path.len() - 1]);
+        let arguments = |name| {
+            self.members(files, name).filter(|&id| files[id].kind == Kind::Row).collect::<Vec<Id>>()
+        };
+        let named = best_arguments(files, arguments(first));
+        if let (1, [_, ..]) = (path.len(), &named[..]) {
+            return named;
+        }
+
+        let calls: Vec<Id> = match &named[..] {
+            [] => outline
+                .children(self.inline)
+                .filter(|(_, one)| one.kind == Kind::Call)
+                .map(|(at, _)| id(at))
+                .collect(),
+            named => named.iter().filter_map(|&argument| files[argument].parent.map(id)).collect(),
+        };
+        let (mut written, mut pasted) = (Vec::new(), Vec::new());
+        for call in calls {
+            let arguments =
+                || outline.children(Some(call.definition)).filter(|(_, one)| one.kind == Kind::Row);
+            if !named.is_empty() {
+                written.extend(
+                    arguments().filter(|(_, one)| one.name() == last).map(|(at, _)| id(at)),
+                );
+            }
+            let Some(definition) = definition_of(files, call) else { continue };
+            for (at, item) in
+                files[definition.file].outline().descendants(Some(definition.definition))
+            {
+                let inside_out = files[definition.file]
+                    .outline()
+                    .outward(at)
+                    .take_while(|one| one.kind != Kind::Helper);
+                let is_whole_path = inside_out.map(Definition::name).eq(path.iter().rev().copied());
+                if item.kind == Kind::Test
+                    && item.name() == last
+                    && (is_whole_path || !named.is_empty())
+                {
+                    // Like an inherited test, it is placed where it is written.
+                    written.push(definition.to(at));
+                } else if item.kind != Kind::Row
+                    && item.title.as_literal().is_none()
+                    && item.title.matches(first)
+                {
+                    let is_part = |name: &str| {
+                        format!("_{first}_").contains(&format!("_{}_", name.to_lowercase()))
+                    };
+                    pasted.extend(
+                        arguments().filter(|(_, one)| is_part(one.name())).map(|(at, _)| id(at)),
+                    );
+                }
+            }
+        }
+        let longest = pasted.iter().map(|&id| files[id].name().len()).max();
+        pasted.retain(|&id| Some(files[id].name().len()) == longest);
+        let mut found = [written, named, best_arguments(files, pasted)]
+            .into_iter()
+            .find(|ids| !ids.is_empty())
+            .unwrap_or_default();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+/// An argument that leads its call or its list is a name, and the others may only mention it.
+fn best_arguments(files: &Files, mut arguments: Vec<Id>) -> Vec<Id> {
+    if arguments.iter().any(|&id| files[id].details.is_marked) {
+        arguments.retain(|&id| files[id].details.is_marked);
+    }
+    arguments
+}
+
+/// The latest macro of that name above the call, or else the nearest in another file.
+fn definition_of(files: &Files, call: Id) -> Option<Id> {
+    let name = files[call].name();
+    let here = files[call.file].named(name).iter().map(|&at| call.to(at));
+    let above = here.filter(|&id| id < call && files[id].kind == Kind::Helper).max();
+    above.or_else(|| {
+        only(closest(files, call.file, files.definitions(Language::Rust, Kind::Helper, name)))
+    })
+}
+
+/// `path` from `folder`, without `.` and `..`.
+fn joined(folder: &str, path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

@@ -1,0 +1,117 @@
+//! One test's search: what the languages have found, and which of that is best.
+
+use std::collections::BTreeSet;
+
+use super::files::{Files, Id};
+use super::{Hints, Location};
+
+pub struct Search<'a> {
+    pub files: &'a Files,
+    pub hints: &'a Hints<'a>,
+    /// The files that the report's `file` attribute may mean.
+    pub named_files: Vec<usize>,
+    /// A file that has the test's module or class, for saying where it is missing.
+    pub container: Option<usize>,
+    candidates: Vec<(Id, Start<'a>)>,
+}
+
+/// The folder in which the runner must have been started, for a candidate to be the test.
+#[derive(Clone, Copy)]
+pub enum Start<'a> {
+    /// The key gives a path, and this comes before it.
+    Exactly(&'a str),
+    /// Some folder above this file.
+    Above(&'a str),
+    /// Any, since the key is a qualified name. It is likelier near this file.
+    Near(&'a str),
+}
+
+impl<'a> Search<'a> {
+    pub fn new(files: &'a Files, hints: &'a Hints<'a>) -> Self {
+        let named_files = hints.file.map(|file| files.meant_by(file)).unwrap_or_default();
+        Self { files, hints, named_files, container: None, candidates: Vec::new() }
+    }
+
+    pub fn offer(&mut self, id: Id, start: Start<'a>) {
+        // A package's report is not about another package's test of the same name.
+        let is_possible = match start {
+            Start::Exactly(path) | Start::Above(path) if !path.is_empty() => {
+                let reports = &self.hints.reports;
+                reports.is_empty() || reports.iter().any(|(_, package)| path.starts_with(package))
+            }
+            _ => true,
+        };
+        self.candidates.extend(is_possible.then_some((id, start)));
+    }
+
+    /// Offers definitions that a qualified name has led to.
+    pub fn offer_all(&mut self, ids: impl IntoIterator<Item = Id>) {
+        for id in ids {
+            self.offer(id, Start::Near(&self.files[id.file].path));
+        }
+    }
+
+    /// Whether a definition may stand for a test that nothing in its text names. Any test that has
+    /// been removed would fit it too.
+    pub fn may_guess(&self) -> bool {
+        !self.hints.is_past
+    }
+
+    pub fn has_found(&self) -> bool {
+        !self.candidates.is_empty()
+    }
+
+    /// The candidates that the hints cannot tell apart.
+    pub fn best(mut self) -> Vec<Location> {
+        let files = self.files;
+        let named_files = std::mem::take(&mut self.named_files);
+        self.prefer(|id, (Start::Exactly(path) | Start::Above(path) | Start::Near(path))| {
+            named_files.iter().any(|&file| file == id.file || *files[file].path == *path)
+        });
+        // Runners count from 0 or 1, and from the name or an annotation above it.
+        if let Some(line) = self.hints.line {
+            let lines = line.saturating_sub(1)..=line.saturating_add(1);
+            self.prefer(|id, _| {
+                named_files.contains(&id.file) && lines.contains(&files[id].range.start.line)
+            });
+        }
+
+        let reports = &self.hints.reports;
+        let nearest: BTreeSet<Id> = if self.candidates.len() > 1 && !reports.is_empty() {
+            reports.iter().flat_map(|(report, _)| self.nearest(report)).collect()
+        } else {
+            self.candidates.iter().map(|&(id, _)| id).collect()
+        };
+        let locate =
+            |id: Id| Location { path: files[id.file].path.clone(), range: files[id].range };
+        let locations: BTreeSet<Location> = nearest.into_iter().map(locate).collect();
+        locations.into_iter().collect()
+    }
+
+    fn prefer(&mut self, is_better: impl Fn(Id, Start) -> bool) {
+        if self.candidates.iter().any(|&(id, start)| is_better(id, start)) {
+            self.candidates.retain(|&(id, start)| is_better(id, start));
+        }
+    }
+
+    /// The candidates in the deepest package that holds `report`; all of them if none does.
+    fn nearest(&self, report: &str) -> Vec<Id> {
+        let depth = |start: Start| match start {
+            Start::Exactly(folder) => {
+                report.starts_with(folder).then(|| folder.matches('/').count())
+            }
+            Start::Above(file) | Start::Near(file) => {
+                let shared = file.split('/').zip(report.split('/')).take_while(|(a, b)| a == b);
+                // `test/reports` lies beside the tests in `test`, but is as much about those in `src`.
+                Some(shared.take_while(|(folder, _)| !is_test_folder(folder)).count())
+            }
+        };
+        let deepest = self.candidates.iter().map(|&(_, start)| depth(start)).max().flatten();
+        let nearest = self.candidates.iter().filter(|&&(_, start)| depth(start) == deepest);
+        nearest.map(|&(id, _)| id).collect()
+    }
+}
+
+fn is_test_folder(name: &str) -> bool {
+    matches!(name, "test" | "tests" | "__tests__" | "spec" | "specs" | "e2e" | "src")
+}

@@ -1,0 +1,85 @@
+use super::*;
+
+/// Each runner, with `!` if it hides retries, and the lines to add unless it writes reports.
+fn detected(files: &[(&str, &str)]) -> String {
+    let mut paths: Vec<FilePath> = files.iter().map(|&(path, _)| path.into()).collect();
+    paths.sort();
+    let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned());
+    let show = |runner: &Runner| {
+        let hides = if matches!(runner.retries, Retries::Hidden(_)) { "!" } else { "" };
+        let last = runner.steps.last().filter(|_| !runner.writes_reports);
+        let step =
+            last.map(|step| format!(" {} {}", step.file.as_deref().unwrap_or("$"), step.line));
+        format!("{}{}{hides}{}", runner.folder, runner.name, step.unwrap_or_default())
+    };
+    detect(&paths, &read).iter().map(show).collect::<Vec<String>>().join("; ")
+}
+
+#[test]
+fn pytest_s_line_suits_the_file_that_pytest_reads() {
+    let option = "--junitxml=reports/junit.xml";
+    let check = |files: &[(&str, &str)], expected: &str| {
+        assert_eq!(detected(files), format!("pytest {}", expected.replace("OPTION", option)));
+    };
+    check(&[("tests/test_a.py", "def test_a(): ...")], "pytest.ini addopts = OPTION");
+    check(
+        &[("pyproject.toml", "dependencies = ['pytest']")],
+        "pyproject.toml addopts = \"OPTION\"",
+    );
+    check(&[("pyproject.toml", "[tool.pytest]")], "pyproject.toml addopts = [\"OPTION\"]");
+    check(
+        &[("pyproject.toml", ""), ("setup.cfg", "[tool:pytest]\naddopts = -q")],
+        "setup.cfg OPTION",
+    );
+    check(&[("pytest.ini", "# addopts = --junitxml=a.xml")], "pytest.ini addopts = OPTION");
+    assert_eq!(detected(&[("pytest.ini", "addopts = --junitxml=a.xml")]), "pytest");
+}
+
+#[test]
+fn unittest_and_django_need_another_runner() {
+    let test = ("app/tests.py", "import unittest");
+    assert_eq!(
+        detected(&[test]),
+        "unittest $ python -m xmlrunner discover -o reports --outsuffix ''"
+    );
+    assert!(
+        detected(&[test, ("manage.py", ""), ("site/settings.py", "")])
+            .starts_with("unittest site/settings.py TEST_RUNNER")
+    );
+}
+
+#[test]
+fn each_package_of_a_monorepo_has_its_own_but_a_build_covers_its_modules() {
+    let found = detected(&[
+        ("api/pytest.ini", "addopts = --junitxml=a.xml"),
+        ("api/tests/test_a.py", ""),
+        ("jvm/pom.xml", ""),
+        ("jvm/core/pom.xml", "org.testng"),
+        ("web/package.json", r#"{"devDependencies": {"vitest": "4", "@playwright/test": "1"}}"#),
+        ("web/vite.config.ts", "reporters: ['junit']"),
+        ("web/playwright.config.ts", "reporter: [['junit', { includeRetries: true }]]"),
+    ]);
+    assert_eq!(
+        found,
+        "api/pytest; jvm/Maven Surefire; jvm/core/TestNG!; web/Vitest!; web/Playwright"
+    );
+}
+
+#[test]
+fn an_installed_reporter_is_not_yet_a_report() {
+    let package = r#"{"devDependencies": {"jest": "30", "jest-junit": "17", "mocha": "11", "mocha-junit-reporter": "2"}}"#;
+    let found = detected(&[("package.json", package)]);
+    assert!(
+        found.starts_with("Jest! package.json \"reporters\": [\"default\", [\"jest-junit\""),
+        "{found}"
+    );
+    assert!(
+        found.ends_with("Mocha! package.json \"reporter\": \"mocha-junit-reporter\""),
+        "{found}"
+    );
+}
+
+#[test]
+fn a_project_without_tests_has_no_runner() {
+    assert_eq!(detected(&[("package.json", "{}"), ("main.py", ""), ("Makefile", "all:")]), "");
+}

@@ -1,0 +1,78 @@
+//! C#: classes and methods, for xUnit, NUnit and MSTest.
+
+use tree_sitter::Node;
+
+use super::language::{Captured, Grammar};
+use super::literal::{title_of, with_placeholders};
+use super::syntax::{
+    Imports, field, field_parts, namespace, parts, parts_in, simple_name, text_of,
+};
+use super::{Found, Kind, Title};
+use crate::model::pattern;
+
+pub fn grammar() -> Grammar {
+    let grammar = Grammar::new(tree_sitter_c_sharp::LANGUAGE, include_str!("csharp.scm"), read);
+    let declares = r"\b(?:record\s+)?(?:class|record|struct|interface)\s+([\w[^[:ascii:]]]+)";
+    Grammar { declares: Some(declares), ..grammar }
+}
+
+fn read(captured: &Captured, text: &str) -> Vec<Found> {
+    let mut found = Vec::new();
+    for &(capture, node) in captured {
+        let Some(name) = node.child_by_field_name("name") else { continue };
+        let definition = match capture {
+            "namespace" => namespace(node, name, text, &mut found),
+            "class" => {
+                let mut class = Found::named(Kind::Group, node, name, text);
+                // A primary constructor passes its arguments here.
+                let base = |base: Node| {
+                    Imports::default()
+                        .base(text_of(base, text).split('(').next().unwrap_or_default())
+                };
+                class.details.bases =
+                    parts_in(node, &["base_list"]).into_iter().map(base).collect();
+                class
+            }
+            _ => method(node, name, text),
+        };
+        found.push(definition);
+    }
+    found
+}
+
+fn method(node: Node, name: Node, text: &str) -> Found {
+    pattern!(MARK = "Test|Fact|Theory");
+    pattern!(PLACEHOLDER = r"\{\w\}");
+    let mut method = Found::named(Kind::Test, node, name, text);
+    let parameters = field_parts(node, "parameters").into_iter();
+    method.details.parameters =
+        parameters.filter_map(|one| field(one, "type", text)).map(simple_name).collect();
+
+    for attribute in parts_in(node, &["attribute_list"]) {
+        method.details.is_marked |=
+            field(attribute, "name", text).is_some_and(|name| MARK.is_match(name));
+        for argument in parts_in(attribute, &["attribute_argument_list"]) {
+            let Some(value) = parts(argument).pop() else { continue };
+            let mut title = title_of(value, text);
+            match field(argument, "name", text) {
+                Some("TestName") => {
+                    let fill = |placeholder: &str| match placeholder {
+                        "{m}" => method.title.clone(),
+                        _ => Title::hole(),
+                    };
+                    title = with_placeholders(&title, &PLACEHOLDER, fill);
+                }
+                // xUnit puts a theory's arguments after it.
+                Some("DisplayName") if !method.details.parameters.is_empty() => {
+                    method.details.aliases.push(title.clone());
+                    title.push_text("(");
+                    title.push_hole();
+                }
+                Some("DisplayName") => {}
+                _ => continue,
+            }
+            method.details.aliases.push(title);
+        }
+    }
+    method
+}

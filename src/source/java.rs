@@ -1,0 +1,77 @@
+//! Java: classes and methods, for JUnit and TestNG.
+
+use tree_sitter::Node;
+
+use super::junit::{self, Annotation};
+use super::language::{Captured, Grammar};
+use super::literal::title_of;
+use super::syntax::{
+    Imports, field, field_parts, namespace, parts, parts_in, simple_name, text_of,
+};
+use super::{Found, Kind};
+
+pub fn grammar() -> Grammar {
+    let grammar = Grammar::new(tree_sitter_java::LANGUAGE, include_str!("java.scm"), read);
+    Grammar { declares: Some(junit::DECLARES), ..grammar }
+}
+
+fn read(captured: &Captured, text: &str) -> Vec<Found> {
+    let (mut found, mut imports) = (Vec::new(), Imports::default());
+    for &(capture, node) in captured {
+        let last_part = || parts(node).pop();
+        match (capture, node.child_by_field_name("name")) {
+            ("package", _) => {
+                let package = last_part().map(|name| namespace(node, name, text, &mut found));
+                found.extend(package);
+            }
+            ("import", _) => imports.add(last_part().map_or("", |name| text_of(name, text)), None),
+            ("class", Some(name)) => {
+                let mut class = Found::named(Kind::Group, node, name, text);
+                let listed = parts_in(node, &["super_interfaces", "extends_interfaces"]);
+                let bases = field_parts(node, "superclass")
+                    .into_iter()
+                    .chain(listed.into_iter().flat_map(parts));
+                class.details.bases = bases.map(|base| imports.base(text_of(base, text))).collect();
+                found.push(class);
+            }
+            ("method", Some(name)) => {
+                let mut method = Found::named(Kind::Test, node, name, text);
+                junit::annotate(&mut method, &annotations(node, text));
+                let parameters = field_parts(node, "parameters").into_iter();
+                method.details.parameters =
+                    parameters.filter_map(|one| type_of(one, text)).collect();
+                found.push(method);
+            }
+            ("dynamic", _) => {
+                if let Some(&title) = field_parts(node, "arguments").first() {
+                    junit::note_dynamic_test(&mut found, title_of(title, text), node.start_byte());
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn annotations<'s>(declaration: Node<'s>, text: &'s str) -> Vec<Annotation<'s>> {
+    let argument = |node: Node<'s>| {
+        let value = node.child_by_field_name("value").unwrap_or(node);
+        let is_array = value.kind() == "element_value_array_initializer";
+        let values = if is_array { parts(value) } else { vec![value] };
+        values.into_iter().map(move |value| (field(node, "key", text), title_of(value, text)))
+    };
+    let annotation = |node: Node<'s>| {
+        let arguments = field_parts(node, "arguments").into_iter().flat_map(argument).collect();
+        Some(Annotation { name: simple_name(field(node, "name", text)?), arguments })
+    };
+    parts_in(declaration, &["modifiers"]).into_iter().filter_map(annotation).collect()
+}
+
+fn type_of(parameter: Node, text: &str) -> Option<Box<str>> {
+    let written = parts(parameter).into_iter().find(|part| part.kind() != "modifiers")?;
+    let brackets = match parameter.kind() {
+        "spread_parameter" => "[]",
+        _ => field(parameter, "dimensions", text).unwrap_or_default(),
+    };
+    Some(simple_name(&format!("{}{brackets}", text_of(written, text))))
+}

@@ -1,0 +1,5 @@
+(package_declaration [(identifier) (scoped_identifier)]) @package
+(import_declaration) @import
+[(class_declaration) (interface_declaration) (record_declaration) (enum_declaration)] @class
+(method_declaration) @method
+((method_invocation name: (identifier) @_name) @dynamic (#eq? @_name "dynamicTest"))

@@ -1,0 +1,106 @@
+//! Kotlin: classes and functions, for JUnit, TestNG and kotlin.test.
+
+use tree_sitter::Node;
+
+use super::junit::{self, Annotation};
+use super::language::{Captured, Grammar};
+use super::literal::{title_of, with_placeholders};
+use super::syntax::{Imports, namespace, parts, parts_in, simple_name, text_of};
+use super::{Found, Kind, Title};
+use crate::model::pattern;
+
+pub fn grammar() -> Grammar {
+    let grammar = Grammar::new(tree_sitter_kotlin_ng::LANGUAGE, include_str!("kotlin.scm"), read);
+    Grammar { declares: Some(junit::DECLARES), repair: Some(end_statements), ..grammar }
+}
+
+/// The grammar loses a whole class to a body on one line, as in `object { val a = 1 }`.
+fn end_statements(text: &str) -> String {
+    pattern!(LAST_IN_BRACES = r#"([\w)}"]) \}"#);
+    LAST_IN_BRACES.replace_all(&LAST_IN_BRACES.replace_all(text, "$1;}"), "$1;}").into_owned()
+}
+
+fn read(captured: &Captured, text: &str) -> Vec<Found> {
+    let (mut found, mut imports) = (Vec::new(), Imports::default());
+    for &(capture, node) in captured {
+        match (capture, &parts(node)[..]) {
+            ("package", &[name]) => {
+                let package = namespace(node, name, text, &mut found);
+                found.push(package);
+            }
+            ("import", [name, alias @ ..]) => {
+                imports.add(text_of(*name, text), alias.first().map(|&alias| text_of(alias, text)));
+            }
+            ("class", _) => {
+                let mut class = declared(Kind::Group, node, text);
+                let bases = parts_in(node, &["delegation_specifiers"]).into_iter();
+                let bases =
+                    bases.filter_map(user_type).map(|base| imports.base(text_of(base, text)));
+                class.details.bases = bases.collect();
+                found.push(class);
+            }
+            ("function", _) => {
+                let mut function = declared(Kind::Test, node, text);
+                junit::annotate(&mut function, &annotations(node, text));
+                let parameters = parts_in(node, &["function_value_parameters"]).into_iter();
+                let types = parameters
+                    .filter(|one| one.kind() == "parameter")
+                    .filter_map(|one| parts(one).pop());
+                let plain = |node: Node| simple_name(text_of(node, text).trim_end_matches('?'));
+                function.details.parameters = types.map(plain).collect();
+                found.push(function);
+            }
+            ("dynamic", _) => {
+                if let Some((_, title)) = arguments(node, text).into_iter().next() {
+                    junit::note_dynamic_test(&mut found, title, node.start_byte());
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn declared(kind: Kind, node: Node, text: &str) -> Found {
+    let start = node.start_byte();
+    let (name, span) =
+        match node.child_by_field_name("name").map(|name| (text_of(name, text), name)) {
+            Some((written, name)) => {
+                match written.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')) {
+                    Some(inside) => (inside, name.start_byte() + 1..name.end_byte() - 1),
+                    None => (written, name.byte_range()),
+                }
+            }
+            None => ("Companion", start..start),
+        };
+    Found::new(kind, Title::literal(name), span, node.byte_range())
+}
+
+fn annotations<'s>(function: Node, text: &'s str) -> Vec<Annotation<'s>> {
+    let annotation = |node: Node| {
+        let arguments = parts(node).pop().map(|call| arguments(call, text)).unwrap_or_default();
+        Some(Annotation { name: simple_name(text_of(user_type(node)?, text)), arguments })
+    };
+    parts_in(function, &["modifiers"]).into_iter().filter_map(annotation).collect()
+}
+
+/// The type that an annotation or a base names, with or without a call of its constructor.
+fn user_type(node: Node) -> Option<Node> {
+    let called = parts_in(node, &["constructor_invocation"]);
+    parts(node).into_iter().chain(called).find(|part| part.kind() == "user_type")
+}
+
+fn arguments<'s>(call: Node, text: &'s str) -> Vec<(Option<&'s str>, Title)> {
+    pattern!(VARIABLE = r"\$[a-zA-Z_]\w*");
+    let mut arguments = Vec::new();
+    for argument in parts_in(call, &["value_arguments"]) {
+        let mut words = parts(argument);
+        let Some(value) = words.pop() else { continue };
+        let name = words.pop().map(|name| text_of(name, text));
+        for value in if value.kind() == "collection_literal" { parts(value) } else { vec![value] } {
+            let title = with_placeholders(&title_of(value, text), &VARIABLE, |_| Title::hole());
+            arguments.push((name, title));
+        }
+    }
+    arguments
+}

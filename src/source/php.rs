@@ -1,0 +1,57 @@
+//! PHP: classes, traits and methods, for PHPUnit.
+
+use tree_sitter::Node;
+
+use super::language::{Captured, Grammar};
+use super::syntax::{Imports, field, field_parts, namespace, parts, parts_in, text_of};
+use super::{Found, Kind};
+
+pub fn grammar() -> Grammar {
+    let grammar = Grammar::new(tree_sitter_php::LANGUAGE_PHP, include_str!("php.scm"), read);
+    Grammar { declares: Some(r"\b(?:class|trait)\s+(\w+)"), ..grammar }
+}
+
+fn read(captured: &Captured, text: &str) -> Vec<Found> {
+    let (mut found, mut imports) = (Vec::new(), Imports::default());
+    for &(capture, node) in captured {
+        match (capture, node.child_by_field_name("name")) {
+            ("import", _) => note_imports(node, text, &mut imports),
+            ("namespace", Some(name)) => {
+                let namespace = namespace(node, name, text, &mut found);
+                found.push(namespace);
+            }
+            ("class", Some(name)) => {
+                let mut class = Found::named(Kind::Group, node, name, text);
+                let traits = node
+                    .child_by_field_name("body")
+                    .map(|body| parts_in(body, &["use_declaration"]));
+                let bases = traits.into_iter().flatten().chain(parts_in(node, &["base_clause"]));
+                let named = bases.filter(|base| base.kind().ends_with("name"));
+                class.details.bases = named.map(|base| imports.base(text_of(base, text))).collect();
+                found.push(class);
+            }
+            ("method", Some(name)) => {
+                let mut method = Found::named(Kind::Test, node, name, text);
+                let comment = node.prev_sibling().filter(Node::is_extra);
+                method.details.is_marked = text_of(name, text).starts_with("test")
+                    || field(node, "attributes", text).is_some_and(|list| list.contains("Test"))
+                    || comment.is_some_and(|comment| text_of(comment, text).contains("@test"));
+                found.push(method);
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// `use A\B as C;`, or a group such as `use A\{B, C};`.
+fn note_imports(statement: Node, text: &str, imports: &mut Imports) {
+    let (prefixes, clauses): (Vec<Node>, Vec<Node>) =
+        parts(statement).into_iter().partition(|part| part.kind() == "namespace_name");
+    let prefix = prefixes.first().map_or("", |&prefix| text_of(prefix, text));
+    let clauses = clauses.into_iter().chain(field_parts(statement, "body"));
+    for clause in clauses.filter(|clause| clause.kind() == "namespace_use_clause") {
+        let name = clause.named_child(0).map_or("", |name| text_of(name, text));
+        imports.add(&format!("{prefix}\\{name}"), field(clause, "alias", text));
+    }
+}

@@ -1,0 +1,3 @@
+[(class) (module)] @class
+(method) @method
+(call) @call

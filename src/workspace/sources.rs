@@ -1,0 +1,84 @@
+//! The files in which tests may be defined, as they are on disk.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+use crate::disk::{self, FoundSource, Root, Stamp};
+use crate::findings::hints;
+use crate::history::{Identity, Runs};
+use crate::locate::{File, Locator};
+use crate::model::FilePath;
+use crate::source::{Language, MAX_SOURCE_BYTES, Manifest};
+
+#[derive(Default)]
+pub struct Sources {
+    files: BTreeMap<FilePath, (Stamp, Arc<File>)>,
+    is_prepared: AtomicBool,
+}
+
+impl Sources {
+    /// Reads nothing, and gives itself if nothing has changed.
+    pub fn update(
+        self: &Arc<Self>,
+        root: &Root,
+        found: Vec<FoundSource>,
+        runs: &Runs,
+    ) -> Arc<Self> {
+        // They are not used now, and most will be unchanged when a report returns.
+        if runs.all().is_empty() {
+            return self.clone();
+        }
+        let named = runs.history().interner.named_files();
+        let named: HashSet<&str> =
+            named.filter_map(|path| path.rsplit(['/', '\\']).next()).collect();
+        let is_wanted = |source: &FoundSource| {
+            let name = source.path.file_name().unwrap_or_default().to_string_lossy();
+            Language::of(&name).is_some() || Manifest::is_named(&name) || named.contains(&*name)
+        };
+
+        let (mut sources, mut is_same) = (BTreeMap::new(), true);
+        for FoundSource { path, stamp } in found.into_iter().filter(is_wanted) {
+            let name = root.name_of(&path);
+            let known =
+                self.files.get(&name).filter(|(earlier, _)| stamp.is_unchanged_since(earlier));
+            is_same &= known.is_some();
+            let read = move || {
+                let is_small = stamp.length <= MAX_SOURCE_BYTES;
+                let bytes = is_small.then(|| disk::read_up_to(&path, MAX_SOURCE_BYTES).ok());
+                disk::decode_text(&bytes.flatten().unwrap_or_default()).into()
+            };
+            let source =
+                known.cloned().unwrap_or_else(|| (stamp, Arc::new(File::new(name.clone(), read))));
+            sources.insert(name, source);
+        }
+        if is_same && sources.len() == self.files.len() {
+            self.clone()
+        } else {
+            Arc::new(Self { files: sources, is_prepared: false.into() })
+        }
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.files.contains_key(path)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&FilePath, Arc<File>)> {
+        self.files.iter().map(|(path, (_, file))| (path, file.clone()))
+    }
+
+    /// Looks for each test that has failed, on all cores. The files keep what that parses.
+    pub fn prepare(&self, runs: &Runs) {
+        // A later report seldom needs more than a file or two beyond these.
+        if runs.all().is_empty() || self.is_prepared.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let locator = Locator::new(self.files().map(|(_, file)| file));
+        let failed: Vec<Identity> = runs.tests().filter(|&test| runs.has_failed(test)).collect();
+        failed
+            .into_par_iter()
+            .for_each(|test| _ = locator.find(runs.key(test), &hints(&runs.of(test))));
+    }
+}
