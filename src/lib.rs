@@ -20,6 +20,7 @@ mod register;
 mod report;
 mod runners;
 mod source;
+mod store;
 mod workspace;
 
 pub use cli::run;

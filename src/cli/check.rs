@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Error;
 use super::output::{BOLD, Output, style_of, tell};
 use super::workspace::{Loaded, WorkspaceOptions};
-use crate::findings::{Finding, ReportStatus};
+use crate::findings::Finding;
 use crate::model::words::count;
 use crate::model::{Code, Severity};
 
@@ -103,17 +103,12 @@ fn text(loaded: &Loaded, findings: &[Finding]) -> String {
         );
     }
     let snapshot = &loaded.snapshot;
-    let read = snapshot
-        .facts
-        .reports
-        .iter()
-        .filter(|report| snapshot.status_of(report).0 == ReportStatus::Read);
     let gap = if findings.is_empty() { "" } else { "\n" };
     text + &format!(
         "{gap}{} for {} in {}.\n",
         count(findings.len(), "finding"),
         count(snapshot.facts.runs.tests().len(), "test"),
-        count(read.count(), "report"),
+        count(snapshot.facts.runs.parts().len(), "report"),
     )
 }
 

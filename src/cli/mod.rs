@@ -2,10 +2,14 @@
 
 mod analyze;
 mod check;
+mod choose;
+mod ci;
 mod demo;
 mod doctor;
+mod history;
 mod list;
 mod output;
+mod record;
 mod show;
 mod test_json;
 mod workspace;
@@ -23,6 +27,7 @@ Examples:
   flakesight tests --verdict flaky    The flaky tests, the worst first
   flakesight show test_total          The evidence for one test
   flakesight doctor                   What was found, and how to get reports
+  flakesight record junit.xml         In CI: remember this run, with its commit
   flakesight analyze a.xml b.xml --output-dir evidence
 
 Exit codes: 0 fine, 1 a finding, 2 could not tell or bad usage.";
@@ -45,6 +50,11 @@ enum Command {
     Show(show::Options),
     /// Say what was found and what was not, and what to change
     Doctor(doctor::Options),
+    /// Add reports to the history, with the commit and variant that they ran
+    Record(record::Options),
+    /// Export, import or forget runs
+    #[command(subcommand)]
+    History(history::Command),
     /// Write an evidence packet from two or more reports
     Analyze(analyze::Options),
     /// Write a sample packet, and a small workspace to open in an editor
@@ -74,6 +84,8 @@ pub fn run() -> ExitCode {
         Command::Tests(options) => list::run(&options),
         Command::Show(options) => show::run(&options),
         Command::Doctor(options) => doctor::run(&options),
+        Command::Record(options) => record::run(&options),
+        Command::History(command) => history::run(&command),
         Command::Analyze(options) => analyze::run(&options),
         Command::Demo(destination) => demo::run(&destination),
         Command::Lsp(LspOptions { workspace, .. }) => serve(&workspace),

@@ -22,19 +22,25 @@ pub struct Output {
     /// Styles are dropped unless stdout is a terminal and `NO_COLOR` is not set.
     is_styled: bool,
     has_finding: bool,
+    /// What could not be done, although the rest was.
+    errors: Vec<String>,
 }
 
 impl Output {
     pub fn text(text: String) -> Self {
-        Self { text, is_styled: true, has_finding: false }
+        Self { text, is_styled: true, has_finding: false, errors: Vec::new() }
     }
 
     pub fn json(value: &impl serde::Serialize) -> Self {
-        Self { text: safe::json(value), is_styled: false, has_finding: false }
+        Self { text: safe::json(value), is_styled: false, has_finding: false, errors: Vec::new() }
     }
 
     pub fn with_finding(self, has_finding: bool) -> Self {
         Self { has_finding, ..self }
+    }
+
+    pub fn with_errors(self, errors: Vec<String>) -> Self {
+        Self { errors, ..self }
     }
 
     /// Returns whether there was a finding. A reader that has seen enough is no error.
@@ -50,7 +56,10 @@ impl Output {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Error(format!("cannot write the result: {error}")))
             }
-            _ => Ok(self.has_finding),
+            _ if self.errors.is_empty() => Ok(self.has_finding),
+            _ => Err(Error(
+                self.errors.iter().map(|error| safe::line(error)).collect::<Vec<_>>().join("\n"),
+            )),
         }
     }
 }

@@ -5,17 +5,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Error;
+use super::choose::choose;
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::findings::Test;
-use crate::history::Identity;
-use crate::locate::Location;
-use crate::model::words::nearest;
-use crate::model::{Key, Status, safe};
+use crate::model::{Status, safe};
 
 const LINES_OF_FAILURE: usize = 40;
-const MOST_CHOICES: usize = 20;
 
 #[derive(Args)]
 pub struct Options {
@@ -46,10 +43,17 @@ struct DetailJson<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct ObservationJson<'a> {
     report: String,
     time: String,
+    report_id: String,
+    run_id: Option<&'a str>,
+    commit: Option<&'a str>,
+    branch: Option<&'a str>,
     variant: Option<&'a str>,
+    made_here: bool,
+    outage: bool,
     status: Status,
     signature: Option<&'a str>,
 }
@@ -57,7 +61,7 @@ struct ObservationJson<'a> {
 pub fn run(options: &Options) -> Result<Output, Error> {
     let loaded = options.workspace.load(None)?;
     loaded.warn_of_gaps();
-    let tests = choose(&loaded, options)?;
+    let tests = choose(&loaded, &options.test, options.suite.as_deref())?;
     Ok(match options.format {
         Format::Text => Output::text(
             tests.iter().map(|test| text(&loaded, test)).collect::<Vec<String>>().join("\n"),
@@ -66,74 +70,6 @@ pub fn run(options: &Options) -> Result<Output, Error> {
             Output::json(&ShowJson { schema_version: "1", tests: tests.iter().map(json).collect() })
         }
     })
-}
-
-/// A way in which the argument may name a test.
-type Reading<'a> = &'a dyn Fn(Identity, &Key) -> bool;
-
-/// One test, or those that share one definition, the worst first.
-fn choose<'a>(loaded: &'a Loaded, options: &Options) -> Result<Vec<Test<'a>>, Error> {
-    let (snapshot, wanted) = (&loaded.snapshot, options.test.trim());
-    let runs = &snapshot.facts.runs;
-    let in_suite =
-        |&id: &Identity| options.suite.as_ref().is_none_or(|suite| **suite == *runs.key(id).suite);
-    let keys: Vec<Identity> = runs.tests().filter(in_suite).collect();
-
-    let is_defined_there = |id: Identity| {
-        let is_place = wanted.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
-        let is_there = |at: &Location| {
-            loaded.shown_line(at) == wanted
-                || format!("{}:{}", at.path, at.range.start.line + 1) == wanted
-        };
-        is_place && snapshot.test(id).definitions().iter().any(is_there)
-    };
-    let readings: [Reading; 4] = [
-        &|_, key| key.test_id().trim() == wanted,
-        &|_, key| key.name.trim() == wanted,
-        &|id, _| is_defined_there(id),
-        &|_, key| key.test_id().to_lowercase().contains(&wanted.to_lowercase()),
-    ];
-    let matching = |fits: Reading| {
-        keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<Identity>>()
-    };
-    let Some(found) = readings.into_iter().map(matching).find(|found| !found.is_empty()) else {
-        let names: Vec<String> = keys
-            .iter()
-            .map(|&id| runs.key(id))
-            .flat_map(|key| [key.test_id(), key.name.to_string()])
-            .collect();
-        let advice = match nearest(wanted, names.iter().map(String::as_str)) {
-            Some(near) => format!("did you mean {}?", safe::quoted(near)),
-            None => "`flakesight tests` lists those that they have".to_owned(),
-        };
-        return Err(Error(format!(
-            "no test in the reports matches {}; {advice}",
-            safe::quoted(wanted)
-        )));
-    };
-
-    let first = snapshot.test(found[0]);
-    let shares_definition = |&id: &Identity| {
-        first.location().is_some() && snapshot.test(id).location() == first.location()
-    };
-    if !found[1..].iter().all(shares_definition) {
-        let choices = found.iter().take(MOST_CHOICES).map(|&id| {
-            let key = runs.key(id);
-            let place =
-                snapshot.test(id).location().map(|at| format!(", {}", loaded.shown_line(at)));
-            let (id, suite) = (safe::line(&key.test_id()), safe::quoted(&key.suite));
-            format!("\n  {id}  (suite {suite}{})", place.unwrap_or_default())
-        });
-        let more = if found.len() > MOST_CHOICES { "\n  …" } else { "" };
-        let (number, wanted, choices) =
-            (found.len(), safe::quoted(wanted), choices.collect::<String>());
-        return Err(Error(format!(
-            "{number} tests match {wanted}; give a whole id, a FILE:LINE or --suite:{choices}{more}"
-        )));
-    }
-    let mut tests: Vec<Test> = found.into_iter().map(|id| snapshot.test(id)).collect();
-    tests.sort_by_cached_key(|test| test.evidence.rank());
-    Ok(tests)
 }
 
 fn text(loaded: &Loaded, test: &Test) -> String {
@@ -148,10 +84,14 @@ fn text(loaded: &Loaded, test: &Test) -> String {
 
     let mut newest_first = test.evidence.runs.iter().rev();
     if let Some((run, failure)) =
-        newest_first.find_map(|one| Some((one.run, one.attempts.last_failure()?)))
+        newest_first.find_map(|one| Some((one.part, one.attempts.last_failure()?)))
     {
         let place = loaded.shown_path(&run.place.to_string());
-        text += &format!("\n{BOLD}Last failure{BOLD:#} · {place} · {}\n", failure.signature.id);
+        text += &format!(
+            "\n{BOLD}Last failure{BOLD:#} · {place} ({}) · {}\n",
+            run.report.hash.short(),
+            failure.signature.id
+        );
         let written = [&failure.text, &failure.message, &failure.kind]
             .into_iter()
             .find(|text| !text.is_empty());
@@ -171,9 +111,15 @@ fn text(loaded: &Loaded, test: &Test) -> String {
 fn json<'a>(test: &Test<'a>) -> DetailJson<'a> {
     let observations = test.evidence.runs.iter().flat_map(|one| {
         one.attempts.iter().map(|attempt| ObservationJson {
-            report: one.run.place.to_string(),
-            time: one.run.time.to_string(),
+            report: one.part.place.to_string(),
+            time: one.part.time.to_string(),
+            report_id: one.part.report.hash.short(),
+            run_id: one.part.labels.run_id.as_deref(),
+            commit: one.part.commit(),
+            branch: one.part.labels.branch.as_deref(),
             variant: one.variant,
+            made_here: one.part.is_made_here(),
+            outage: one.part.is_outage,
             status: attempt.status,
             signature: attempt.failure.as_ref().map(|failure| failure.signature.id.as_str()),
         })

@@ -4,7 +4,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::evidence::{Classification, Counts, Rate, SignatureCount, Verdict};
-use crate::findings::Test;
+use crate::findings::{self, Test};
 use crate::model::words::hex;
 use crate::model::{FilePath, Key};
 
@@ -17,10 +17,34 @@ pub struct TestJson<'a> {
     classification: Classification,
     verdict: Verdict,
     counts: Counts,
-    rate: Rate,
+    /// The sentence that gives the verdict's grounds.
+    reason: Option<String>,
+    rate: RateJson,
+    variants: Vec<VariantJson<'a>>,
+    latest_failure: Option<LatestFailureJson<'a>>,
     signatures: Vec<SignatureCount<'a>>,
     location: Option<LocationJson>,
     identity: IdentityJson<'a>,
+}
+
+#[derive(Serialize)]
+struct RateJson {
+    failed: usize,
+    runs: usize,
+    interval: [f64; 2],
+}
+
+#[derive(Serialize)]
+struct VariantJson<'a> {
+    name: &'a str,
+    rate: RateJson,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct LatestFailureJson<'a> {
+    signature: &'a str,
+    seen_before: usize,
 }
 
 #[derive(Serialize)]
@@ -37,6 +61,14 @@ struct IdentityJson<'a> {
     aliases: [&'a Key; 0],
 }
 
+impl From<Rate> for RateJson {
+    fn from(rate: Rate) -> Self {
+        let (low, high) = if rate.runs == 0 { (0.0, 1.0) } else { rate.interval() };
+        let rounded = |share: f64| (share * 10_000.0).round() / 10_000.0;
+        Self { failed: rate.failed, runs: rate.runs, interval: [low, high].map(rounded) }
+    }
+}
+
 impl<'a> TestJson<'a> {
     pub fn new(test: &Test<'a>) -> Self {
         let evidence = &test.evidence;
@@ -50,7 +82,17 @@ impl<'a> TestJson<'a> {
             classification: evidence.counts.classification(),
             verdict: evidence.verdict(),
             counts: evidence.counts,
-            rate: evidence.rate(),
+            reason: findings::reason(&evidence.reason).map(|line| line.to_plain()),
+            rate: evidence.rate().into(),
+            variants: evidence
+                .variants()
+                .into_iter()
+                .map(|(name, rate)| VariantJson { name, rate: rate.into() })
+                .collect(),
+            latest_failure: evidence.latest_failure().map(|latest| LatestFailureJson {
+                signature: &latest.signature.id,
+                seen_before: latest.seen_before,
+            }),
             signatures: evidence.signatures(),
             location: test
                 .location()

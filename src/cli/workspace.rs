@@ -14,8 +14,8 @@ use super::output::tell;
 use crate::disk::{Root, split_glob};
 use crate::findings::{ReportStatus, Snapshot};
 use crate::locate::Location;
-use crate::model::{Origin, SETTINGS_FILE, Settings, safe};
-use crate::workspace::{Event, Workspace, today};
+use crate::model::{Origin, SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings, safe};
+use crate::workspace::{Event, Recorder, Workspace, today};
 
 #[derive(Args)]
 pub struct WorkspaceOptions {
@@ -66,6 +66,12 @@ impl WorkspaceOptions {
         overrides
     }
 
+    pub fn recorder(&self) -> Result<Recorder, Error> {
+        let root = self.root()?;
+        let overrides = self.overrides(&root);
+        Recorder::open(root, &overrides).map_err(Error)
+    }
+
     /// `as_of` stands in for today's date in UTC.
     pub fn load(&self, as_of: Option<Date>) -> Result<Loaded, Error> {
         let root = self.root()?;
@@ -84,14 +90,15 @@ impl WorkspaceOptions {
 
         let mut workspace = Workspace::new(root.clone(), overrides);
         let (bar, started) = (progress_bar(), Instant::now());
-        let scan = workspace.scan_job().run(&|done, total| {
+        let progress = |done: usize, total: usize| {
             if started.elapsed() > Duration::from_secs(1) {
                 bar.update(|state| {
                     state.set_len(total as u64);
                     state.set_pos(done as u64);
                 });
             }
-        });
+        };
+        let scan = workspace.scan_job().run(&progress, None);
         scan.prepare();
         bar.finish_and_clear();
         workspace.apply(Event::Scanned(Box::new(scan)));
@@ -129,6 +136,12 @@ impl Loaded {
             if let (ReportStatus::Refused, Some(why)) = snapshot.status_of(report) {
                 tell("warning", &format!("{}: {why}", self.shown_path(&report.place.to_string())));
             }
+        }
+        if let Some(problem) = &snapshot.facts.history_problem {
+            tell(
+                "warning",
+                &format!("{}: {problem}", self.shown_path(&format!("{STORE_FOLDER}/{STORE_FILE}"))),
+            );
         }
         if !snapshot.has_reports() {
             tell("note", &snapshot.no_reports_message());

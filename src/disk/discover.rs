@@ -51,6 +51,13 @@ pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
     search.finish(folder).0
 }
 
+/// The reports in a file, folder or glob that the user has named.
+pub fn reports_at(base: &Root, place: &str) -> Vec<FoundReport> {
+    let mut search = Search::default();
+    search.configured(base, place);
+    search.finish(base.path()).0
+}
+
 /// The folders of a glob before its first wildcard, and the rest; or all of a plain path.
 pub fn split_glob(place: &str) -> (&str, Option<&str>) {
     let Some(wildcard) = place.find(['*', '?', '[', '{']) else { return (place, None) };

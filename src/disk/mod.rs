@@ -6,6 +6,7 @@ mod names;
 mod packages;
 mod root;
 mod sources;
+mod tree;
 mod watch;
 
 use std::fs::{self, File, Metadata};
@@ -16,10 +17,12 @@ use std::time::{Duration, SystemTime};
 use jiff::Timestamp;
 
 pub use container::{Hasher, read_reports};
-pub use discover::{Folders, FoundReport, find_reports, reports_in, split_glob};
+pub use discover::{Folders, FoundReport, find_reports, reports_at, reports_in, split_glob};
+pub use names::is_runners_own_place;
 pub use packages::Packages;
 pub use root::{Root, real_path};
-pub use sources::{FoundSource, Tree, find_sources, own_files};
+pub use sources::{FoundSource, Listing, find_sources, own_files};
+pub use tree::Tree;
 pub use watch::{Interest, Watcher};
 
 /// Tells whether a file has changed, without reading it.
@@ -52,6 +55,22 @@ impl Stamp {
         }
     }
 
+    /// When its content came to its path. Unlike its time, this is not copied along or set by hand.
+    pub fn arrived(&self) -> Timestamp {
+        let (_, seconds, nanoseconds) = self.identity;
+        Timestamp::new(seconds, nanoseconds as i32)
+            .ok()
+            .filter(|_| seconds > 0)
+            .unwrap_or(self.modified)
+    }
+
+    /// Stands for the file's content, unless the file may still be changing.
+    pub fn digest(&self) -> Option<u128> {
+        let facts =
+            format!("{} {} {:?}", self.length, self.modified.as_nanosecond(), self.identity);
+        (!self.is_racy).then(|| xxhash_rust::xxh3::xxh3_128(facts.as_bytes()))
+    }
+
     /// Whether what was read under the `earlier` stamp is still what the file holds.
     pub fn is_unchanged_since(&self, earlier: &Self) -> bool {
         let facts = |stamp: &Self| (stamp.length, stamp.modified, stamp.identity);
@@ -80,11 +99,11 @@ pub fn decode_text(bytes: &[u8]) -> String {
 }
 
 /// Writes each file whole, and none until all have been prepared.
-pub fn write_all_or_none(files: &[(std::path::PathBuf, &str)]) -> io::Result<()> {
+pub fn write_all_or_none(files: &[(std::path::PathBuf, impl AsRef<[u8]>)]) -> io::Result<()> {
     let named = |path: &Path, error: io::Error| {
         io::Error::new(error.kind(), format!("{}: {error}", path.display()))
     };
-    let prepare = |path: &Path, text: &str| {
+    let prepare = |path: &Path, bytes: &[u8]| {
         if path.is_dir() {
             return Err(io::Error::other("a folder has this name"));
         }
@@ -95,13 +114,13 @@ pub fn write_all_or_none(files: &[(std::path::PathBuf, &str)]) -> io::Result<()>
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(folder)?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(bytes)?;
         file.as_file().sync_all()?;
         Ok(file)
     };
     let mut prepared = Vec::new();
-    for (path, text) in files {
-        prepared.push((path, prepare(path, text).map_err(|error| named(path, error))?));
+    for (path, content) in files {
+        prepared.push((path, prepare(path, content.as_ref()).map_err(|error| named(path, error))?));
     }
     for (path, file) in prepared {
         file.persist(path).map_err(|failure| named(path, failure.error))?;

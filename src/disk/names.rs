@@ -49,12 +49,57 @@ pub fn is_test_data_folder(path: &Path) -> bool {
     }
 }
 
-/// Files that change while the code does not: logs, editors' swap files, and our own.
+/// Files that change while the code does not: logs, coverage, compiled code, editors' swap files,
+/// and our own.
 pub fn is_by_product(name: &str) -> bool {
-    [".log", ".swp", ".swo", "~"].iter().any(|ending| name.ends_with(ending))
-        || name.starts_with(".coverage")
-        || name == ".DS_Store"
+    const ENDINGS: [&str; 9] =
+        [".log", ".swp", ".swo", "~", ".pyc", ".class", ".tsbuildinfo", ".profraw", ".gcda"];
+    const NAMES: [&str; 9] = [
+        ".DS_Store",
+        "coverage.xml",
+        "coverage.out",
+        "cover.out",
+        "lcov.info",
+        ".phpunit.result.cache",
+        ".rspec_status",
+        ".eslintcache",
+        ".testmondata",
+    ];
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || name.starts_with(".coverage.")
+        || name == ".coverage"
+        || NAMES.contains(&name)
         || REGISTER_FILES.contains(&name)
+}
+
+/// Where builds and test runs put what they make, if it lies in a package's root.
+pub fn is_build_folder(name: &str) -> bool {
+    matches!(
+        name,
+        "target"
+            | "build"
+            | "dist"
+            | "out"
+            | "obj"
+            | "coverage"
+            | "htmlcov"
+            | "playwright-report"
+            | "test-results"
+    ) || name.ends_with(".egg-info")
+}
+
+/// Whether `path`, from a package's root, is where a runner writes by default.
+pub fn is_runners_own_place(path: &str) -> bool {
+    const FOLDERS: [&str; 7] = [
+        "target/surefire-reports/",
+        "target/failsafe-reports/",
+        "target/nextest/",
+        "build/test-results/",
+        "test-output/",
+        "test/reports/",
+        "TestResults/",
+    ];
+    FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
 pub fn is_report_folder(name: &str) -> bool {

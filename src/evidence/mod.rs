@@ -1,14 +1,25 @@
 //! What a test's runs add up to: counts, a classification, a verdict, a rate and streaks.
 
+mod breakage;
 mod classification;
+mod flakiness;
+mod lines;
 mod rate;
 mod signatures;
 mod streak;
 mod verdict;
 
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
+mod tests;
+
 use std::cmp::Reverse;
 
+pub use breakage::Breakage;
 pub use classification::{Classification, Counts};
+pub use flakiness::Trouble;
+pub use lines::Track;
 pub use rate::Rate;
 pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
 pub use streak::Streak;
@@ -16,7 +27,7 @@ pub use verdict::{Reason, Verdict};
 
 use crate::history::{Identity, Runs, TestRun};
 use crate::model::Key;
-use crate::report::{Failure, Outcome};
+use crate::report::{Outcome, Signature};
 
 pub struct Evidence<'a> {
     pub identity: Identity,
@@ -29,26 +40,52 @@ pub struct Evidence<'a> {
     pub reason: Reason<'a>,
 }
 
+/// A new failure in a flaky test is probably the developer's own.
+pub struct LatestFailure<'a> {
+    pub signature: &'a Signature,
+    /// How many attempts in earlier runs failed in the same way.
+    pub seen_before: usize,
+    /// It is not if the runner kept no text of any earlier failure.
+    pub is_comparable: bool,
+}
+
 impl<'a> Evidence<'a> {
     pub fn of(identity: Identity, all: &'a Runs) -> Self {
         let runs = all.of(identity);
         let attempts = runs.iter().flat_map(|run| run.attempts.iter());
         let counts = attempts.map(|attempt| attempt.status).collect();
         let (key, package) = (all.key(identity), all.package(identity));
-        Self { identity, key, package, reason: verdict::judge(&runs, counts), counts, runs }
+        Self { identity, key, package, reason: verdict::judge(&decisive(&runs)), counts, runs }
     }
 
     pub fn verdict(&self) -> Verdict {
         self.reason.verdict()
     }
 
-    /// The worst outcome in each run, oldest first.
-    pub fn outcomes(&self) -> impl DoubleEndedIterator<Item = Outcome> {
-        outcomes(&self.runs)
+    /// The worst outcome in each run, oldest first. A failure in an outage is none.
+    pub fn outcomes(&self) -> impl DoubleEndedIterator<Item = Option<Outcome>> {
+        let worst = |run: &[TestRun]| {
+            run.iter().filter(|test| is_decisive(test)).map(|test| test.attempts.outcome()).max()
+        };
+        by_run(&self.runs).map(worst)
     }
 
     pub fn rate(&self) -> Rate {
-        self.outcomes().collect()
+        self.outcomes().flatten().collect()
+    }
+
+    /// The rate on each variant that has a name, if it ran on several.
+    pub fn variants(&self) -> Vec<(&'a str, Rate)> {
+        if self.runs.iter().all(|test| test.variant == self.runs[0].variant) {
+            return Vec::new();
+        }
+        let rate = |runs: &Vec<TestRun<'a>>| Some((runs[0].variant?, outcomes(runs).collect()));
+        by_variant(&decisive(&self.runs)).iter().filter_map(rate).collect()
+    }
+
+    /// In how many outages it failed.
+    pub fn outages(&self) -> usize {
+        by_run(&self.runs).filter(|run| !run.iter().all(is_decisive)).count()
     }
 
     /// The commonest first.
@@ -62,9 +99,22 @@ impl<'a> Evidence<'a> {
     }
 
     /// How the latest run failed, if it did and the runner said how.
-    pub fn latest_failure(&self) -> Option<&'a Failure> {
-        let failed = self.latest().iter().rfind(|run| run.attempts.outcome() == Outcome::Failed)?;
-        failed.attempts.last_failure()
+    pub fn latest_failure(&self) -> Option<LatestFailure<'a>> {
+        let (earlier, latest) = self.runs.split_at(self.runs.len() - self.latest().len());
+        let failed = latest.iter().rfind(|test| test.attempts.outcome() == Outcome::Failed)?;
+        let signature = &failed.attempts.last_failure()?.signature;
+        let attempts = || {
+            earlier
+                .iter()
+                .flat_map(|test| test.attempts.iter())
+                .filter(|one| one.status.is_failure())
+        };
+        let failures = || attempts().filter_map(|attempt| attempt.failure.as_ref());
+        Some(LatestFailure {
+            signature,
+            seen_before: failures().filter(|failure| failure.signature.id == signature.id).count(),
+            is_comparable: attempts().next().is_none() || failures().next().is_some(),
+        })
     }
 
     /// Sorts the most troublesome test first: by the runs that it has broken lately, then by those
@@ -72,7 +122,7 @@ impl<'a> Evidence<'a> {
     pub fn rank(&self) -> impl Ord + Send + use<> {
         const LATELY: usize = 50;
         let lately = |outcome| {
-            Reverse(self.outcomes().rev().take(LATELY).filter(|&had| had == outcome).count())
+            Reverse(self.outcomes().rev().take(LATELY).filter(|&had| had == Some(outcome)).count())
         };
         let is_well = self.verdict() >= Verdict::Fixed;
         (
@@ -90,7 +140,15 @@ impl<'a> Evidence<'a> {
 }
 
 fn by_run<'r, 'a>(runs: &'r [TestRun<'a>]) -> impl DoubleEndedIterator<Item = &'r [TestRun<'a>]> {
-    runs.chunk_by(|a, b| a.number == b.number)
+    runs.chunk_by(|a, b| a.is_in_run_of(b))
+}
+
+fn is_decisive(test: &TestRun) -> bool {
+    !(test.part.is_outage && test.attempts.outcome().has_failure())
+}
+
+fn decisive<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
+    runs.iter().copied().filter(is_decisive).collect()
 }
 
 fn outcomes(runs: &[TestRun]) -> impl DoubleEndedIterator<Item = Outcome> {

@@ -3,7 +3,7 @@
 use crate::report::Outcome;
 
 /// A run counts as failed if any attempt in it did. Skipped runs do not count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rate {
     pub failed: usize,
     pub runs: usize,
@@ -22,6 +22,11 @@ impl Rate {
         let spread = Z * (share * (1.0 - share) / runs + Z * Z / (4.0 * runs * runs)).sqrt();
         let scale = 1.0 + Z * Z / runs;
         (((centre - spread) / scale).max(0.0), ((centre + spread) / scale).min(1.0))
+    }
+
+    /// One failure and one pass are added, so that a rate from few runs claims little.
+    pub fn chance_of_failures_in_a_row(self, failures: usize) -> f64 {
+        ((self.failed + 1) as f64 / (self.runs + 2) as f64).powf(failures as f64)
     }
 
     /// The passes in a row that an unfixed test would reach less than one time in twenty.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-use super::{Evidence, by_variant};
+use super::{Evidence, by_variant, decisive};
 use crate::history::TestRun;
 use crate::report::Outcome;
 
@@ -17,18 +17,20 @@ pub struct Streak {
 
 impl Evidence<'_> {
     pub fn streak(&self, since: Option<Timestamp>) -> Streak {
+        let decisive = decisive(&self.runs);
         // Passes on a laptop say nothing about a test that has failed only elsewhere.
-        let is_local = |test: &TestRun| test.run.edition.is_some();
-        let mut failures = self.runs.iter().filter(|test| test.attempts.outcome().has_failure());
-        let local_runs_count = self.counts.failures() == 0 || failures.any(is_local);
+        let is_local = |test: &TestRun| test.part.is_made_here();
+        let mut failures =
+            decisive.iter().filter(|test| test.attempts.outcome().has_failure()).peekable();
+        let local_runs_count = failures.peek().is_none() || failures.any(is_local);
 
-        let streaks = by_variant(&self.runs).into_iter().map(|runs| {
+        let streaks = by_variant(&decisive).into_iter().map(|runs| {
             let mut streak = Streak::default();
             let mut seen = HashSet::new();
-            for test in runs.iter().filter(|test| since.is_none_or(|since| test.run.time >= since))
+            for test in runs.iter().filter(|test| since.is_none_or(|since| test.part.time >= since))
             {
                 let counts =
-                    (local_runs_count || !is_local(test)) && seen.insert(test.run.report.hash);
+                    (local_runs_count || !is_local(test)) && seen.insert(test.part.report.hash);
                 match test.attempts.outcome() {
                     Outcome::Passed if counts => streak.current += 1,
                     Outcome::Passed | Outcome::Skipped => {}
@@ -67,13 +69,8 @@ mod tests {
     fn equal_bytes_count_once() {
         let mut history = History::default();
         for file in ["a", "b"] {
-            history.saw_xml(
-                file,
-                &format!("<testsuite>{}</testsuite>", case("p")),
-                minute(1),
-                None,
-            );
+            history.saw_xml(file, &format!("<testsuite>{}</testsuite>", case("p")), minute(1));
         }
-        assert_eq!(streak(&Runs::new(history, 500), None), (1, 1));
+        assert_eq!(streak(&history.runs(500), None), (1, 1));
     }
 }

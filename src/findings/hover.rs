@@ -98,15 +98,16 @@ impl Test<'_> {
             vec![headline(evidence).words(" · ").foreign(classification), strip(evidence, now)];
         lines.extend(sentences::reason(&evidence.reason));
 
+        lines.extend(sentences::variants(evidence));
+        lines.extend(sentences::outages(evidence));
+        lines.extend(sentences::latest_failure(evidence));
+
         let signatures = evidence.signatures();
-        if signatures.len() > 1 || signatures.first().is_some_and(|only| only.count > 1) {
-            lines.extend(sentences::latest_failure(evidence));
-        }
         for counted in signatures.iter().take(SIGNATURES) {
             let has_it = |test: &&TestRun| {
                 test.attempts.failures().any(|failure| failure.signature.id == counted.signature.id)
             };
-            let report = evidence.runs.iter().rfind(has_it).map(|test| test.run.place.to_string());
+            let report = evidence.runs.iter().rfind(has_it).map(|test| test.part.place.to_string());
             let line =
                 Line::new(format!("{}× ", counted.count)).foreign(&counted.signature.preview);
             lines.push(line.words(" · ").foreign(&report.unwrap_or_default()));
@@ -125,14 +126,15 @@ impl Test<'_> {
 }
 
 fn headline(evidence: &Evidence) -> Line {
-    Line::default()
-        .strong(sentences::heading(evidence))
-        .words(" · ")
-        .words(sentences::rate(evidence.rate()))
+    let rate = match evidence.rate() {
+        rate if rate.runs == 0 && evidence.outages() > 0 => "run only in outages".to_owned(),
+        rate => sentences::rate(rate),
+    };
+    Line::default().strong(sentences::heading(evidence)).words(" · ").words(rate)
 }
 
 fn strip(evidence: &Evidence, now: Timestamp) -> Line {
-    let newest = evidence.latest().first().map_or(now, |test| test.run.time);
+    let newest = evidence.latest().first().map_or(now, |test| test.part.time);
     Line::default()
         .foreign(&sentences::strip(evidence))
         .words(format!(" newest last, {}", ago(newest, now)))

@@ -16,10 +16,10 @@ use jiff::tz::Offset;
 
 pub use card::Card;
 pub use on_reports::{ReportState, ReportStatus};
-pub use sentences::strip;
+pub use sentences::{reason, strip};
 
 use crate::evidence::{Evidence, Streak};
-use crate::history::{Identity, Runs, TestRun};
+use crate::history::{Identity, Runs, Source, TestRun};
 use crate::locate::{Hints, Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
 use crate::register::{Entry, Register, Standing};
@@ -30,6 +30,9 @@ pub struct Facts {
     pub settings_problems: Vec<Problem>,
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
+    /// Whether the runs are kept on disk.
+    pub is_stored: bool,
+    pub history_problem: Option<String>,
     pub locator: Arc<Locator>,
     pub register: Option<(FilePath, Arc<Register>)>,
     /// In UTC.
@@ -125,11 +128,11 @@ impl Snapshot {
 
     pub fn test(&self, identity: Identity) -> Test<'_> {
         let evidence = Evidence::of(identity, &self.facts.runs);
-        let (candidates, miss) = match self.facts.locator.find(evidence.key, &hints(&evidence.runs))
-        {
-            Ok(candidates) => (candidates, None),
-            Err(miss) => (Vec::new(), Some(miss)),
-        };
+        let (candidates, miss) =
+            match self.facts.locator.find(evidence.key, &hints(&evidence.runs, &self.facts.runs)) {
+                Ok(candidates) => (candidates, None),
+                Err(miss) => (Vec::new(), Some(miss)),
+            };
         let quarantine = self.entry_of.get(&identity).and_then(|&index| self.quarantine(index));
         Test { evidence, candidates, miss, quarantine }
     }
@@ -152,18 +155,25 @@ impl Snapshot {
 }
 
 /// What a test's runs say about where its definition is.
-pub fn hints<'a>(runs: &[TestRun<'a>]) -> Hints<'a> {
-    let latest = runs.chunk_by(|a, b| a.number == b.number).next_back().unwrap_or_default();
+pub fn hints<'a>(runs: &[TestRun<'a>], all: &Runs) -> Hints<'a> {
+    // A recorded run has no file, and counts as current while it is among the latest.
+    let newest = all.parts().last().map(|part| part.time).unwrap_or_default();
+    let is_current = |test: &TestRun| {
+        test.part.is_current
+            || (test.part.source != Source::File
+                && newest.duration_since(test.part.time).as_hours() < 24)
+    };
+    let latest = runs.chunk_by(|a, b| a.is_in_run_of(b)).next_back().unwrap_or_default();
     // Namesakes may be in different files, and on different lines.
     let agreed = latest.first().filter(|first| latest.iter().all(|other| other.file == first.file));
     let mut reports: Vec<_> =
-        runs.iter().map(|test| (&*test.run.place.file, &*test.run.package)).collect();
+        runs.iter().map(|test| (&*test.part.place.file, &*test.part.package)).collect();
     reports.dedup();
     Hints {
         file: agreed.and_then(|test| test.file),
         line: agreed.filter(|test| !test.has_namesake).and_then(|test| test.line),
         reports,
-        is_past: !runs.iter().any(|test| test.run.is_current),
+        is_past: !runs.iter().any(is_current),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Finding, Snapshot};
 use crate::history::Place;
 use crate::locate::Location;
-use crate::model::{Code, Position, Range, Severity, safe};
+use crate::model::{Code, Position, Range, STORE_FILE, STORE_FOLDER, Severity, safe};
 use crate::report::Refusal;
 
 const PLACES_SEARCHED: &str = "folders such as reports, test-reports, test-results, surefire-reports and \
@@ -42,7 +42,8 @@ impl Snapshot {
     }
 
     pub fn has_reports(&self) -> bool {
-        self.facts.reports.iter().any(|report| self.status_of(report).0 != ReportStatus::Ignored)
+        let is_junit = |report: &ReportState| self.status_of(report).0 != ReportStatus::Ignored;
+        self.facts.runs.count() > 0 || self.facts.reports.iter().any(is_junit)
     }
 
     pub fn places_searched(&self) -> String {
@@ -75,7 +76,7 @@ impl Snapshot {
             }
             findings.push(finding);
         }
-        for run in self.facts.runs.all().iter().filter(|run| run.is_current) {
+        for run in self.facts.runs.parts().iter().filter(|run| run.is_current) {
             findings.extend(run.report.suite_errors.iter().map(|error| {
                 let cause = safe::line(&error.failure.signature.preview);
                 let message =
@@ -83,6 +84,19 @@ impl Snapshot {
                 on_report(&run.place, error.at, Code::SuiteError, message)
             }));
         }
+        findings.extend(self.facts.runs.outages().iter().filter_map(|outage| {
+            let parts = outage.parts.iter().map(|&at| &self.facts.runs.parts()[at]);
+            let shown = parts.filter(|part| part.is_current).min_by_key(|part| part.report.exceptions.is_empty())?;
+            let message = format!(
+                "an outage: {} of the {} tests that are usually green failed in this run, so its failures decide no verdict",
+                outage.failed, outage.usually_green
+            );
+            Some(on_report(&shown.place, Position::default(), Code::Outage, message))
+        }));
+        findings.extend(self.facts.history_problem.iter().map(|problem| {
+            let path = format!("{STORE_FOLDER}/{STORE_FILE}").into();
+            Finding::new(&path, Range::default(), Code::HistoryUnavailable, safe::line(problem))
+        }));
         findings
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::card::Line;
 use super::{Finding, Snapshot, Test, sentences};
-use crate::evidence::{Evidence, Reason};
+use crate::evidence::{Evidence, Reason, Trouble, Verdict};
 use crate::history::{Identity, TestRun};
 use crate::locate::Location;
 use crate::model::safe;
@@ -108,19 +108,15 @@ impl Test<'_> {
         let code = match self.evidence.reason {
             _ if is_active && self.why_not_excused().is_none() => Code::Quarantined,
             // The developer is looking at that failure already.
-            Reason::OnlyFailures { made_here: true }
-            | Reason::AlwaysRedOn { made_here: true, .. } => {
-                return Some((Code::Broken, Severity::Hint));
-            }
-            Reason::OnlyFailures { .. } | Reason::AlwaysRedOn { .. } => Code::Broken,
-            Reason::PassedOnRetry { .. } => Code::Flaky,
-            Reason::FailedAndPassed => Code::Suspect,
-            Reason::NamesakesDiffer => Code::DuplicateName,
+            Reason::Broken { made_here: true, .. } => return Some((Code::Broken, Severity::Hint)),
+            Reason::Trouble(Trouble::NamesakesDiffer) => Code::DuplicateName,
             Reason::SkipsAndFailures => Code::NeedsReview,
-            Reason::PassedEverSince { .. }
-            | Reason::PassesAfterEdit
-            | Reason::NeverFailed
-            | Reason::TooLittle => return None,
+            _ => match self.evidence.verdict() {
+                Verdict::Broken => Code::Broken,
+                Verdict::Flaky => Code::Flaky,
+                Verdict::Suspect => Code::Suspect,
+                Verdict::Unknown | Verdict::Fixed | Verdict::Passing => return None,
+            },
         };
         Some((code, code.default_severity()))
     }
@@ -146,7 +142,14 @@ impl Test<'_> {
         failed.find_map(|test| {
             let signature =
                 test.attempts.last_failure().map(|failure| failure.signature.id.as_str());
-            if lacks(&quarantine.entry.variants, test.variant) {
+            // Of `linux / chromium`, an entry may list either part.
+            let parts =
+                test.variant.into_iter().flat_map(|variant| variant.split(TestRun::VARIANT_JOINT));
+            if parts
+                .map(Some)
+                .chain([test.variant])
+                .all(|variant| lacks(&quarantine.entry.variants, variant))
+            {
                 Some("it fails on a variant that the entry does not list")
             } else {
                 lacks(&quarantine.entry.signatures, signature)
@@ -159,6 +162,7 @@ impl Test<'_> {
 fn rate_after_name(evidence: &Evidence) -> String {
     let rate = evidence.rate();
     let verb = match (rate.runs, rate.failed) {
+        (0, _) if evidence.outages() > 0 => return "has run only in outages".to_owned(),
         (0, _) => "was ",
         (_, 0) => "had ",
         _ => "",
@@ -169,16 +173,16 @@ fn rate_after_name(evidence: &Evidence) -> String {
 /// The test's latest failing `<testcase>`, else the latest report that has it. A test that is in
 /// neither the source nor a current report has gone, as after a change of branch.
 fn place_in_report(evidence: &Evidence) -> Option<Location> {
-    let current = || evidence.runs.iter().rev().filter(|test| test.run.is_current);
+    let current = || evidence.runs.iter().rev().filter(|test| test.part.is_current);
     let failing = current().filter(|test| test.attempts.outcome().has_failure()).find_map(testcase);
     let whole =
-        |test: &TestRun| Location { path: test.run.place.file.clone(), range: Range::default() };
+        |test: &TestRun| Location { path: test.part.place.file.clone(), range: Range::default() };
     failing.or_else(|| current().next().map(whole))
 }
 
 fn testcase(test: &TestRun) -> Option<Location> {
-    let at = test.at.filter(|_| test.run.is_current)?;
-    Some(super::on_reports::in_report(&test.run.place, at, "<testcase".len()))
+    let at = test.at.filter(|_| test.part.is_current)?;
+    Some(super::on_reports::in_report(&test.part.place, at, "<testcase".len()))
 }
 
 fn describe(test: &TestRun) -> String {

@@ -2,7 +2,7 @@
 
 use super::card::Line;
 use super::{Quarantine, Test};
-use crate::evidence::{Evidence, Rate, Reason, Verdict};
+use crate::evidence::{Breakage, Evidence, LatestFailure, Rate, Reason, Track, Trouble, Verdict};
 use crate::model::words::count;
 use crate::register::State;
 use crate::report::Outcome;
@@ -14,7 +14,7 @@ pub fn heading(evidence: &Evidence) -> &'static str {
         (Verdict::Suspect, _) => "Suspect",
         (Verdict::Fixed, _) => "Fixed",
         (Verdict::Passing, _) => "Passing",
-        (_, Reason::NamesakesDiffer) => "Duplicate name",
+        (_, Reason::Trouble(Trouble::NamesakesDiffer)) => "Duplicate name",
         (_, Reason::SkipsAndFailures) => "Needs review",
         (Verdict::Unknown, _) => "Unknown",
     }
@@ -49,10 +49,11 @@ fn percent(share: f64) -> String {
 pub fn strip(evidence: &Evidence) -> String {
     const RUNS: usize = 20;
     let sign = |outcome| match outcome {
-        Outcome::Passed => '✓',
-        Outcome::PassedOnRetry => '↻',
-        Outcome::Failed => '✗',
-        Outcome::Skipped => '–',
+        Some(Outcome::Passed) => '✓',
+        Some(Outcome::PassedOnRetry) => '↻',
+        Some(Outcome::Failed) => '✗',
+        Some(Outcome::Skipped) => '–',
+        None => '!',
     };
     let newest_first: Vec<char> = evidence.outcomes().rev().take(RUNS).map(sign).collect();
     newest_first.into_iter().rev().collect()
@@ -61,25 +62,17 @@ pub fn strip(evidence: &Evidence) -> String {
 /// Why the test has its verdict, where the rate does not say it all.
 pub fn reason(reason: &Reason) -> Option<Line> {
     Some(match reason {
-        Reason::OnlyFailures { .. } => Line::new("It has not passed once."),
-        Reason::AlwaysRedOn { variants, .. } => {
-            Line::new("It always fails on ").foreign(&variants.join(", ")).words(".")
-        }
+        Reason::Broken { how, .. } => breakage(how),
         Reason::PassedEverSince { passes } => {
             Line::new(format!("It has passed {passes} runs since it last failed."))
         }
-        Reason::PassedOnRetry { runs } => {
-            Line::new(format!("It failed and then passed on a retry in {}.", count(*runs, "run")))
-        }
-        Reason::FailedAndPassed => {
-            Line::new("It failed and passed, but the reports do not say which code ran.")
-        }
-        Reason::PassesAfterEdit => {
+        Reason::Trouble(found) => trouble(found),
+        Reason::PassesOnOtherCode { made_here: true } => {
             Line::new("It passes now, and the code was edited after it failed.")
         }
-        Reason::NamesakesDiffer => Line::new(
-            "One report has this name several times, with different outcomes. Give each test a name of its own, or each project a report.",
-        ),
+        Reason::PassesOnOtherCode { .. } => {
+            Line::new("It passes now, and failed only on other commits.")
+        }
         Reason::SkipsAndFailures => {
             Line::new("It was skipped in some runs and failed in all the others.")
         }
@@ -87,18 +80,105 @@ pub fn reason(reason: &Reason) -> Option<Line> {
     })
 }
 
-/// If the latest run failed: whether that failure is a known one. A new failure in a flaky test is
-/// probably the developer's own.
+fn breakage(how: &Breakage) -> Line {
+    match *how {
+        Breakage::OnlyFailures => Line::new("It has not passed once."),
+        Breakage::AlwaysRedOn { ref variants } => {
+            let named: Vec<&str> =
+                variants.iter().copied().filter(|name| !name.is_empty()).collect();
+            match named[..] {
+                [] => Line::new("It always fails in the runs that name no variant."),
+                _ => Line::new("It always fails on ").foreign(&named.join(", ")).words("."),
+            }
+        }
+        Breakage::RedOnTheLast { revisions, track, variant } => {
+            let line = Line::new(format!("It has failed on the last {revisions} "));
+            let line = match track {
+                Track::Branch(Some(branch)) => line.words("commits of ").foreign(branch),
+                Track::Branch(None) => line.words("commits"),
+                Track::Here | Track::Unknown => line.words("edits"),
+            };
+            ended_by(line, variant)
+        }
+        Breakage::StreakTooLong { failures, variant } => ended_by(
+            Line::new(format!(
+                "It is flaky, but {failures} failures in a row are too many to be chance"
+            )),
+            variant,
+        ),
+    }
+}
+
+fn trouble(trouble: &Trouble) -> Line {
+    match *trouble {
+        Trouble::PassedOnRetry { runs } => {
+            Line::new(format!("It failed and then passed on a retry in {}.", count(runs, "run")))
+        }
+        Trouble::BothOutcomes { revisions, commit, variant } => {
+            let line = match commit {
+                Some(commit) => Line::new("It failed and passed on the same commit ")
+                    .foreign(short_commit(commit)),
+                None => Line::new("It failed and passed with no edit between"),
+            };
+            let more = (revisions > 1).then(|| format!(" That has happened {revisions} times."));
+            ended_by(line, variant).words(more.unwrap_or_default())
+        }
+        Trouble::NamesakesDiffer => Line::new(
+            "One report has this name several times, with different outcomes. Give each test a name of its own, or each project a report.",
+        ),
+        Trouble::OnUnknownCode => {
+            Line::new("It failed and passed, but the reports do not say which code ran.")
+        }
+        Trouble::BrokeAndRecovered { times } => Line::new(format!(
+            "It broke and recovered {times} times, but never did both on one commit."
+        )),
+    }
+}
+
+fn ended_by(line: Line, variant: Option<&str>) -> Line {
+    match variant {
+        Some(variant) => line.words(" (").foreign(variant).words(")."),
+        None => line.words("."),
+    }
+}
+
+fn short_commit(commit: &str) -> &str {
+    commit
+        .get(..7)
+        .filter(|_| commit.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .unwrap_or(commit)
+}
+
+/// The rate on each variant on which it has failed, if it ran on several.
+pub fn variants(evidence: &Evidence) -> Option<Line> {
+    const MOST: usize = 4;
+    let mut variants = evidence.variants();
+    variants.sort_by_key(|(_, rate)| std::cmp::Reverse(rate.failed));
+    variants.first().filter(|(_, worst)| worst.failed > 0)?;
+    let mut line = Line::new("Failed ");
+    for (index, (variant, rate)) in variants.iter().take(MOST).enumerate() {
+        let joint = if index == 0 { "" } else { ", " };
+        line = line.words(format!("{joint}{} of {} on ", rate.failed, rate.runs)).foreign(variant);
+    }
+    Some(line.words(if variants.len() > MOST { ", …" } else { "." }))
+}
+
+pub fn outages(evidence: &Evidence) -> Option<Line> {
+    let outages = Some(evidence.outages()).filter(|&outages| outages > 0)?;
+    Some(Line::new(format!(
+        "It also failed in {}, which the rate leaves out.",
+        count(outages, "outage")
+    )))
+}
+
+/// If the latest run failed: whether that failure is a known one.
 pub fn latest_failure(evidence: &Evidence) -> Option<Line> {
-    let signature = &evidence.latest_failure()?.signature;
-    let earlier = &evidence.runs[..evidence.runs.len() - evidence.latest().len()];
-    let failures = || earlier.iter().flat_map(|test| test.attempts.failures());
-    let seen = failures().filter(|failure| failure.signature.id == signature.id).count();
-    let lead = match seen {
-        0 if failures().next().is_none() => "The latest run failed with ".to_owned(),
+    let LatestFailure { signature, seen_before, is_comparable } = evidence.latest_failure()?;
+    let lead = match seen_before {
+        0 if !is_comparable => "The latest run failed with ".to_owned(),
         0 => "The latest failure is new: ".to_owned(),
         1 => "The latest failure was seen once before: ".to_owned(),
-        _ => format!("The latest failure was seen {seen} times before: "),
+        _ => format!("The latest failure was seen {seen_before} times before: "),
     };
     Some(Line::new(lead).foreign(&signature.preview))
 }

@@ -21,28 +21,35 @@ impl KeyId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ContentHash(pub u128);
 
+impl ContentHash {
+    /// The id by which people name a report.
+    pub fn short(self) -> String {
+        format!("{:012x}", self.0 >> 80)
+    }
+}
+
 pub struct StoredReport {
     pub hash: ContentHash,
     pub started: Option<ReportTime>,
-    pub(super) layout: Arc<Layout>,
+    pub layout: Arc<Layout>,
     /// In the order of their slots.
-    pub(super) exceptions: Box<[Exception]>,
+    pub exceptions: Box<[Exception]>,
     pub suite_errors: Box<[SuiteError]>,
 }
 
 /// The executions of a report, in order, without their outcomes.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Layout(pub Box<[Slot]>);
+pub struct Layout(pub Box<[Slot]>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Slot {
-    pub key: KeyId,
+pub struct Slot {
+    pub(super) key: KeyId,
     setting: u32,
 }
 
 /// What a report says about an execution beyond its key. Slots share those that are equal.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Setting {
+pub struct Setting {
     pub variant: Option<Arc<str>>,
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
@@ -50,7 +57,7 @@ pub(super) struct Setting {
 }
 
 /// An execution that was not a plain pass.
-pub(super) struct Exception {
+pub struct Exception {
     pub slot: u32,
     pub at: Position,
     pub attempts: Attempts,
@@ -65,6 +72,13 @@ pub struct Interner {
     failures: HashSet<Arc<Failure>>,
 }
 
+impl StoredReport {
+    pub fn failures(&self) -> impl Iterator<Item = &Arc<Failure>> {
+        let of_tests = self.exceptions.iter().flat_map(|exception| exception.attempts.failures());
+        of_tests.chain(self.suite_errors.iter().map(|error| &error.failure))
+    }
+}
+
 impl Interner {
     pub fn store(&mut self, report: Report, hash: ContentHash) -> Arc<StoredReport> {
         let mut slots: Vec<Slot> = Vec::with_capacity(report.executions.len());
@@ -76,17 +90,10 @@ impl Interner {
                 line: execution.line,
                 has_namesake: execution.has_namesake,
             };
-            let previous = slots.last();
-            slots.push(Slot {
-                key: KeyId(self.keys.number(execution.key, previous.map_or(0, |p| p.key.0 + 1))),
-                setting: self.settings.number(
-                    setting,
-                    previous.map_or(0, |p| p.setting + u32::from(execution.line.is_some())),
-                ),
-            });
+            slots.push(self.slot(execution.key, setting, slots.last().copied()));
             if !execution.attempts.is_plain_pass() {
                 for failure in execution.attempts.failures_mut() {
-                    *failure = share(&mut self.failures, failure.clone());
+                    *failure = self.failure(failure.clone());
                 }
                 exceptions.push(Exception { slot, at: execution.at, attempts: execution.attempts });
             }
@@ -94,10 +101,27 @@ impl Interner {
         Arc::new(StoredReport {
             hash,
             started: report.started,
-            layout: share(&mut self.layouts, Arc::new(Layout(slots.into()))),
+            layout: self.layout(slots),
             exceptions: exceptions.into(),
             suite_errors: report.suite_errors.into(),
         })
+    }
+
+    /// `previous` is the slot before it, from which its numbers can mostly be guessed.
+    pub fn slot(&mut self, key: Key, setting: Setting, previous: Option<Slot>) -> Slot {
+        let step = u32::from(setting.line.is_some());
+        Slot {
+            key: KeyId(self.keys.number(key, previous.map_or(0, |slot| slot.key.0 + 1))),
+            setting: self.settings.number(setting, previous.map_or(0, |slot| slot.setting + step)),
+        }
+    }
+
+    pub fn layout(&mut self, slots: Vec<Slot>) -> Arc<Layout> {
+        share(&mut self.layouts, Arc::new(Layout(slots.into())))
+    }
+
+    pub fn failure(&mut self, failure: Arc<Failure>) -> Arc<Failure> {
+        share(&mut self.failures, failure)
     }
 
     /// Lets go of the layouts and failures that none of `reports` has.
@@ -105,16 +129,14 @@ impl Interner {
         let (mut layouts, mut failures) = (HashSet::new(), HashSet::new());
         for report in reports {
             layouts.insert(Arc::as_ptr(&report.layout));
-            let attempts = report.exceptions.iter().map(|exception| &exception.attempts);
-            failures.extend(attempts.flat_map(Attempts::failures).map(Arc::as_ptr));
+            failures.extend(report.failures().map(Arc::as_ptr));
         }
         self.layouts.retain(|layout| layouts.contains(&Arc::as_ptr(layout)));
         self.failures.retain(|failure| failures.contains(&Arc::as_ptr(failure)));
     }
 
-    /// The source files that reports name, with repeats.
-    pub fn named_files(&self) -> impl Iterator<Item = &str> {
-        self.settings.values.iter().filter_map(|setting| setting.file.as_deref())
+    pub fn settings(&self) -> impl Iterator<Item = &Setting> {
+        self.settings.values.iter().map(|setting| &**setting)
     }
 
     pub(super) fn key_count(&self) -> usize {
@@ -129,7 +151,11 @@ impl Interner {
         &self.keys.values[id.index()]
     }
 
-    pub(super) fn setting(&self, slot: Slot) -> &Setting {
+    pub fn key_of(&self, slot: Slot) -> &Key {
+        self.key(slot.key)
+    }
+
+    pub fn setting(&self, slot: Slot) -> &Setting {
         &self.settings.values[slot.setting as usize]
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::Part;
 use super::facts::{Interner, KeyId, Layout};
-use super::runs::Run;
 
 /// A test. Identities are in the order of their keys, and mean nothing beyond one set of runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,18 +31,18 @@ struct Test {
     has_failed: bool,
 }
 
-/// The runs that have one layout and one package.
+/// The parts that have one layout and one package.
 struct Group {
     package: Arc<str>,
-    runs: Vec<u32>,
-    /// The slots that have failed in any of them.
+    parts: Vec<u32>,
+    /// The slots that have failed in any of them, outages aside.
     failed: BTreeSet<u32>,
 }
 
 impl Identities {
-    pub fn new(runs: &[Run], interner: &Interner) -> Self {
-        let groups = group(runs);
-        let layout = |group: &Group| &runs[group.runs[0] as usize].report.layout.0;
+    pub fn new(parts: &[Part], interner: &Interner) -> Self {
+        let groups = group(parts);
+        let layout = |group: &Group| &parts[group.parts[0] as usize].report.layout.0;
 
         let mut ends = vec![0; interner.key_count()];
         groups.iter().flat_map(layout).for_each(|slot| ends[slot.key.index()] += 1);
@@ -99,39 +99,40 @@ impl Identities {
     /// Some of its executions, which between them have all that layouts say about it.
     pub fn one_of_each_layout(&self, test: Identity) -> impl Iterator<Item = (u32, u32)> {
         let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
-        slots.map(|&(group, slot)| (self.groups[group as usize].runs[0], slot))
+        slots.map(|&(group, slot)| (self.groups[group as usize].parts[0], slot))
     }
 
-    /// Each as a run's number and a slot in its layout, in no order.
+    /// Each as a part's index and a slot in its layout, in no order.
     pub fn executions(&self, test: Identity) -> impl Iterator<Item = (u32, u32)> {
         let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
         slots.flat_map(|&(group, slot)| {
-            self.groups[group as usize].runs.iter().map(move |&run| (run, slot))
+            self.groups[group as usize].parts.iter().map(move |&part| (part, slot))
         })
     }
 }
 
 /// In the order of their packages.
-fn group(runs: &[Run]) -> Vec<Group> {
+fn group(parts: &[Part]) -> Vec<Group> {
     let mut numbers: HashMap<(*const Layout, &str), usize> = HashMap::new();
     let mut groups: Vec<Group> = Vec::new();
-    for (number, run) in (0..).zip(runs) {
-        let group =
-            *numbers.entry((Arc::as_ptr(&run.report.layout), &run.package)).or_insert_with(|| {
+    for (number, part) in (0..).zip(parts) {
+        let group = *numbers
+            .entry((Arc::as_ptr(&part.report.layout), &part.package))
+            .or_insert_with(|| {
                 groups.push(Group {
-                    package: run.package.clone(),
-                    runs: Vec::new(),
+                    package: part.package.clone(),
+                    parts: Vec::new(),
                     failed: BTreeSet::new(),
                 });
                 groups.len() - 1
             });
-        let failed = run
+        let failed = part
             .report
             .exceptions
             .iter()
-            .filter(|exception| exception.attempts.outcome().has_failure());
+            .filter(|exception| exception.attempts.outcome().has_failure() && !part.is_outage);
         groups[group].failed.extend(failed.map(|exception| exception.slot));
-        groups[group].runs.push(number);
+        groups[group].parts.push(number);
     }
     groups.sort_by(|a, b| a.package.cmp(&b.package));
     groups

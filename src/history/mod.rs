@@ -4,8 +4,13 @@
 //! [`StoredReport`] holds only the executions that were anything else.
 
 mod facts;
+mod forgetting;
+mod grouping;
 mod identities;
+mod outage;
+mod parts;
 mod runs;
+mod sighting;
 
 #[cfg(test)]
 pub mod testing;
@@ -15,111 +20,120 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
-pub use facts::{ContentHash, Interner, StoredReport};
+pub use facts::{ContentHash, Exception, Interner, Layout, Setting, Slot, StoredReport};
+pub use forgetting::Tombstones;
 pub use identities::Identity;
+pub use parts::{OnDisk, Part};
 pub use runs::{Runs, TestRun};
+pub use sighting::{Edition, Labels, Place, Revision, Sighting, Source};
 
-use crate::model::FilePath;
+use sighting::SightingId;
 
 /// Cheap to clone: a scan changes a copy, while hovers go on reading the original.
 #[derive(Clone, Default)]
 pub struct History {
     pub interner: Interner,
-    places: BTreeMap<Place, PlaceHistory>,
-}
-
-/// Where a report lies.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Place {
-    pub file: FilePath,
-    /// Its name inside the file, if that is an archive.
-    pub member: Option<Arc<str>>,
-}
-
-/// A report, as it was found at a place.
-#[derive(Clone)]
-pub struct Sighting {
-    pub report: Arc<StoredReport>,
-    /// The folder of the monorepo's package that it lies in, as in `web/`. Empty at the top.
-    pub package: Arc<str>,
-    /// When the run began: by the report if it says, else by its file.
-    pub time: Timestamp,
-    /// If the report may have been made here, the state of the sources that it ran.
-    pub edition: Option<Edition>,
-}
-
-/// Stands for the sources between two edits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Edition {
-    /// A hash of the paths, sizes and times of the workspace's files.
-    Tree(u128),
-    /// Sources that were edited before the report was read, and so are like no others.
-    Unique(ContentHash),
-}
-
-#[derive(Clone)]
-struct PlaceHistory {
-    /// Oldest first, and never empty.
-    sightings: Vec<Sighting>,
-    state: PlaceState,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum PlaceState {
-    /// The file holds the last sighting.
-    Current,
-    /// The file is there but cannot be read, as while its runner is at work. Its evidence stands.
-    Unreadable,
-    /// Its evidence does not count until a report returns.
-    Deleted,
+    pub tombstones: Tombstones,
+    /// What has lain at each place, in the order in which it came.
+    at_places: BTreeMap<Place, Vec<Arc<Sighting>>>,
+    /// What was recorded or imported.
+    given: BTreeMap<SightingId, Arc<Sighting>>,
 }
 
 impl History {
-    /// Takes in the report now at `place`. What it overwrote stays as an earlier run.
-    pub fn saw(&mut self, place: Place, sighting: Sighting) {
-        let new = || PlaceHistory { sightings: Vec::new(), state: PlaceState::Current };
-        let history = self.places.entry(place).or_insert_with(new);
-        history.state = PlaceState::Current;
-        let sightings = &mut history.sightings;
-        if sightings.last().is_none_or(|last| last.report.hash != sighting.report.hash) {
-            // A rewrite with the same run time is the same run, told again.
-            let started = sighting.report.started;
-            sightings.retain(|earlier| started.is_none() || earlier.report.started != started);
-            sightings.push(sighting);
+    /// Takes in the report now at a place. What it overwrote stays as an earlier run.
+    pub fn saw(&mut self, sighting: Sighting) {
+        if self.tombstones.cover(&sighting) {
+            return;
+        }
+        let hash = sighting.report.hash;
+        let known = self.at_places.entry(sighting.place.clone()).or_default();
+        // Another process may have seen a later content first.
+        let at = known.partition_point(|other| other.seen <= sighting.seen);
+        let neighbours = &known[at.saturating_sub(1)..known.len().min(at + 1)];
+        // A rewrite with the same run time is the same run, told again.
+        let is_same_run = |other: &Sighting| {
+            sighting.is_timed() && other.report.started == sighting.report.started
+        };
+        let is_known = neighbours.iter().any(|other| other.report.hash == hash)
+            || known.iter().any(|other| sighting.is_timed() && other.report.hash == hash)
+            || known[at..].iter().any(|later| is_same_run(later));
+        if !is_known {
+            known.retain(|earlier| !is_same_run(earlier));
+            self.restore(Arc::new(sighting));
         }
     }
 
-    /// The file is there, but what was in it can no longer be read.
-    pub fn unreadable(&mut self, file: &FilePath) {
-        for history in self.places_in(file).filter(|place| place.state == PlaceState::Current) {
-            history.state = PlaceState::Unreadable;
+    /// Takes in a run that needs no file, and says whether it is new. The result does not depend on
+    /// the order in which they come.
+    pub fn add(&mut self, sighting: Sighting) -> bool {
+        if self.tombstones.cover(&sighting) {
+            return false;
+        }
+        let known = self.given.get(&sighting.id());
+        let rank = |one: &Sighting| (one.seen, one.time, one.place.clone(), one.package.clone());
+        let is_new = known.is_none();
+        if known.is_none_or(|known| rank(&sighting) < rank(known)) {
+            self.restore(Arc::new(sighting));
+        }
+        is_new
+    }
+
+    /// Like [`Self::add`], for what a person has asked for: it ends a forgetting. A report with a
+    /// time stays with the commit that it was first recorded on.
+    pub fn record(&mut self, sighting: Sighting) -> bool {
+        self.tombstones.reports.remove(&sighting.report.hash);
+        let is_same = |other: &Arc<Sighting>| {
+            other.source == Source::Recorded && other.report.hash == sighting.report.hash
+        };
+        !(sighting.is_timed() && self.given.values().any(is_same)) && self.add(sighting)
+    }
+
+    /// Puts back a sighting that the rules have let in before.
+    pub fn restore(&mut self, sighting: Arc<Sighting>) {
+        if sighting.source == Source::File {
+            let known = self.at_places.entry(sighting.place.clone()).or_default();
+            let at = known.partition_point(|other| other.seen <= sighting.seen);
+            known.insert(at, sighting);
+        } else {
+            self.given.insert(sighting.id(), sighting);
         }
     }
 
-    pub fn deleted(&mut self, file: &FilePath) {
-        self.places_in(file).for_each(|history| history.state = PlaceState::Deleted);
+    /// Whether the report `hash` at `place` has been taken in, or forgotten.
+    pub fn accounts_for(&self, place: &Place, hash: ContentHash) -> bool {
+        let mut known = self.at_places.get(place).into_iter().flatten().rev();
+        known.any(|sighting| sighting.report.hash == hash)
+            || self.tombstones.reports.contains_key(&hash)
     }
 
-    /// Drops all but the last `keep` runs of each place, and frees what only they had in use.
-    pub fn compact(&mut self, keep: usize) {
-        for PlaceHistory { sightings, .. } in self.places.values_mut() {
-            sightings.drain(..sightings.len().saturating_sub(keep.max(1)));
-        }
-        let sightings = self.places.values().flat_map(|place| &place.sightings);
-        self.interner.keep_only(sightings.map(|sighting| &*sighting.report));
+    pub fn sightings(&self) -> impl Iterator<Item = &Arc<Sighting>> {
+        self.at_places.values().flatten().chain(self.given.values())
     }
 
-    fn places_in(&mut self, file: &FilePath) -> impl Iterator<Item = &mut PlaceHistory> {
-        let places = self.places.range_mut(Place { file: file.clone(), member: None }..);
-        places.take_while(move |(place, _)| place.file == *file).map(|(_, history)| history)
+    /// Where files have been seen.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.at_places.keys()
     }
-}
 
-impl std::fmt::Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.file)?;
-        self.member.iter().try_for_each(|member| write!(f, "!/{member}"))
+    pub fn is_empty(&self) -> bool {
+        self.sightings().next().is_none()
+    }
+
+    /// Drops the other sightings, and frees what only they had in use.
+    pub fn retain(&mut self, keep: impl Fn(&Sighting) -> bool) {
+        self.given.retain(|_, sighting| keep(sighting));
+        self.at_places.retain(|_, known| {
+            known.retain(|sighting| keep(sighting));
+            !known.is_empty()
+        });
+        let at_places = self.at_places.values().flatten();
+        self.interner
+            .keep_only(at_places.chain(self.given.values()).map(|sighting| &*sighting.report));
+    }
+
+    /// No facts, but the numbers of keys stay, so that reports which were read before still fit.
+    pub fn emptied(&self) -> Self {
+        Self { interner: self.interner.clone(), ..Self::default() }
     }
 }

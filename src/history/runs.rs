@@ -1,17 +1,15 @@
-//! Which sightings count as runs, their order, and each test's way through them.
+//! The runs that count, and each test's way through them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::identities::{Identities, Identity};
-use super::{ContentHash, Edition, History, Place, PlaceState, StoredReport};
+use super::outage::{self, Outage};
+use super::{History, OnDisk, Part, Place, grouping, parts};
 use crate::model::{Key, Position};
 use crate::report::Attempts;
-
-/// Files that are copied or unpacked together get times this close, in no meaningful order.
-const FILE_TIME_BLUR: SignedDuration = SignedDuration::from_secs(1);
 
 static PLAIN_PASS: Attempts = Attempts::PLAIN_PASS;
 
@@ -19,31 +17,25 @@ static PLAIN_PASS: Attempts = Attempts::PLAIN_PASS;
 #[derive(Default)]
 pub struct Runs {
     history: History,
-    /// Oldest first.
-    runs: Vec<Run>,
+    /// By run, oldest first.
+    parts: Vec<Part>,
+    outages: Vec<Outage>,
     identities: Identities,
+    /// The tests that have evidence.
+    tests: Vec<Identity>,
+    /// What was seen of these up to that moment has been forgotten.
+    forgotten: HashMap<Identity, Timestamp>,
     /// The places that hold a copy, with the place that counts for them.
     copies: HashMap<Place, Place>,
+    /// For a recorded variant, each of a runner's own with the name of both together.
+    joint_variants: HashMap<Arc<str>, Vec<(Arc<str>, String)>>,
     window: usize,
-}
-
-pub struct Run {
-    pub place: Place,
-    pub package: Arc<str>,
-    pub report: Arc<StoredReport>,
-    pub time: Timestamp,
-    /// Known only for a run made here.
-    pub edition: Option<Edition>,
-    /// Whether its place holds it still, so that positions in it are good.
-    pub is_current: bool,
 }
 
 /// One execution of a test in one run.
 #[derive(Clone, Copy)]
 pub struct TestRun<'a> {
-    /// The run's number in the order of all runs.
-    pub number: u32,
-    pub run: &'a Run,
+    pub part: &'a Part,
     pub variant: Option<&'a str>,
     pub file: Option<&'a str>,
     pub line: Option<u32>,
@@ -55,26 +47,52 @@ pub struct TestRun<'a> {
 
 impl Runs {
     /// A test's evidence will be its last `window` runs.
-    pub fn new(history: History, window: usize) -> Self {
-        let mut runs = counted_sightings(&history);
-        put_in_order(&mut runs);
-        let copies = remove_copies(&mut runs);
+    pub fn new(history: History, on_disk: &OnDisk, window: usize) -> Self {
+        let (mut parts, copies) = parts::counted(&history, on_disk);
+        grouping::number_runs(&mut parts, &history.interner);
+        let outages = outage::find(&parts);
+        outages.iter().flat_map(|outage| &outage.parts).for_each(|&at| parts[at].is_outage = true);
 
-        let identities = Identities::new(&runs, &history.interner);
-        Self { history, runs, identities, copies, window }
+        let identities = Identities::new(&parts, &history.interner);
+        let joint_variants = joint_variants(&parts, &history);
+        let mut runs = Self {
+            history,
+            parts,
+            outages,
+            identities,
+            copies,
+            joint_variants,
+            window,
+            ..Self::default()
+        };
+        runs.forgotten =
+            runs.identities.all().filter_map(|test| Some((test, runs.tombstone(test)?))).collect();
+        let has_evidence =
+            |test: &Identity| !runs.forgotten.contains_key(test) || !runs.of(*test).is_empty();
+        runs.tests = runs.identities.all().filter(has_evidence).collect();
+        runs
     }
 
     pub fn history(&self) -> &History {
         &self.history
     }
 
-    pub fn all(&self) -> &[Run] {
-        &self.runs
+    /// The reports that count: by run, oldest first.
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    pub fn count(&self) -> usize {
+        self.parts.last().map_or(0, |last| last.run as usize + 1)
+    }
+
+    pub fn outages(&self) -> &[Outage] {
+        &self.outages
     }
 
     /// The tests that have evidence, in the order of their keys.
-    pub fn tests(&self) -> impl ExactSizeIterator<Item = Identity> + use<> {
-        self.identities.all()
+    pub fn tests(&self) -> impl ExactSizeIterator<Item = Identity> {
+        self.tests.iter().copied()
     }
 
     pub fn key(&self, test: Identity) -> &Key {
@@ -86,7 +104,7 @@ impl Runs {
         self.identities.package(test)
     }
 
-    /// Whether any attempt at it has ever failed. This takes no look at its runs.
+    /// Whether any attempt at it has ever failed, outages aside. This takes no look at its runs.
     pub fn has_failed(&self, test: Identity) -> bool {
         self.identities.has_failed(test)
     }
@@ -95,7 +113,7 @@ impl Runs {
     pub fn lines(&self, test: Identity) -> impl Iterator<Item = u32> {
         self.identities
             .one_of_each_layout(test)
-            .filter_map(|(run, slot)| self.test_run(run, slot).line)
+            .filter_map(|(part, slot)| self.test_run(part, slot).line)
     }
 
     /// The place whose report counts instead of the one at `place`.
@@ -105,23 +123,45 @@ impl Runs {
 
     /// A test's executions within the evidence window, oldest first.
     pub fn of(&self, test: Identity) -> Vec<TestRun<'_>> {
+        let part = |&(part, _): &(u32, u32)| &self.parts[part as usize];
         let mut found: Vec<(u32, u32)> = self.identities.executions(test).collect();
+        if let Some(&until) = self.forgotten.get(&test) {
+            found.retain(|execution| part(execution).seen > until);
+        }
         found.sort_unstable();
-        let in_window = found.chunk_by(|a, b| a.0 == b.0).rev().take(self.window);
+        let in_window = found.chunk_by(|a, b| part(a).run == part(b).run).rev().take(self.window);
         let start = found.len() - in_window.map(<[_]>::len).sum::<usize>();
-        found[start..].iter().map(|&(number, slot)| self.test_run(number, slot)).collect()
+        found[start..].iter().map(|&(part, slot)| self.test_run(part, slot)).collect()
     }
 
-    fn test_run(&self, number: u32, slot: u32) -> TestRun<'_> {
-        let run = &self.runs[number as usize];
-        let setting = self.history.interner.setting(run.report.layout.0[slot as usize]);
-        let exceptions = &run.report.exceptions;
+    fn tombstone(&self, test: Identity) -> Option<Timestamp> {
+        let tombstones = Some(&self.history.tombstones.tests).filter(|all| !all.is_empty())?;
+        let (key, own) = (self.key(test), self.package(test));
+        let with_key = tombstones
+            .range((key.clone(), Arc::default())..)
+            .take_while(|((other, _), _)| other == key);
+        let its = with_key.filter(|((_, package), _)| {
+            package.is_empty() || own.is_none_or(|own| own == &**package)
+        });
+        its.map(|(_, &until)| until).max()
+    }
+
+    fn test_run(&self, part: u32, slot: u32) -> TestRun<'_> {
+        let part = &self.parts[part as usize];
+        let setting = self.history.interner.setting(part.report.layout.0[slot as usize]);
+        let exceptions = &part.report.exceptions;
         let exception = exceptions.binary_search_by_key(&slot, |exception| exception.slot);
         let exception = exception.ok().map(|at| &exceptions[at]);
+        let variant = match (&part.labels.variant, &setting.variant) {
+            (Some(recorded), Some(own)) => self.joint_variants[recorded]
+                .iter()
+                .find(|(one, _)| one == own)
+                .map(|(_, joint)| joint.as_str()),
+            (recorded, own) => recorded.as_deref().or(own.as_deref()),
+        };
         TestRun {
-            number,
-            run,
-            variant: setting.variant.as_deref(),
+            part,
+            variant,
             file: setting.file.as_deref(),
             line: setting.line,
             has_namesake: setting.has_namesake,
@@ -131,66 +171,24 @@ impl Runs {
     }
 }
 
-fn counted_sightings(history: &History) -> Vec<Run> {
-    let mut runs = Vec::new();
-    for (place, kept) in history.places.iter().filter(|(_, kept)| kept.state != PlaceState::Deleted)
-    {
-        // A report with a fresh time may just as well have been fetched from CI. Only a path that
-        // gets rewritten is taken for a runner's own.
-        let is_rewritten = kept.sightings.len() > 1;
-        runs.extend(kept.sightings.iter().enumerate().map(|(index, sighting)| Run {
-            place: place.clone(),
-            package: sighting.package.clone(),
-            report: sighting.report.clone(),
-            time: sighting.time,
-            edition: sighting.edition.filter(|_| is_rewritten),
-            is_current: kept.state == PlaceState::Current && index + 1 == kept.sightings.len(),
-        }));
+impl TestRun<'_> {
+    /// What joins a recorded variant to the runner's own, as in `linux / chromium`.
+    pub const VARIANT_JOINT: &'static str = " / ";
+
+    pub fn is_in_run_of(&self, other: &Self) -> bool {
+        self.part.run == other.part.run
     }
-    runs
 }
 
-/// By time, and by natural path order where times cannot tell. Sorting is stable, so the runs of
-/// one place stay in the order in which they were seen.
-fn put_in_order(runs: &mut [Run]) {
-    runs.sort_by_key(|run| run.time);
-    let is_blurred = |a: &Run, b: &Run| {
-        let by_file = a.report.started.is_none() && b.report.started.is_none();
-        a.time == b.time || (by_file && b.time.duration_since(a.time) <= FILE_TIME_BLUR)
+fn joint_variants(parts: &[Part], history: &History) -> HashMap<Arc<str>, Vec<(Arc<str>, String)>> {
+    let recorded: BTreeSet<&Arc<str>> =
+        parts.iter().filter_map(|part| part.labels.variant.as_ref()).collect();
+    let own: BTreeSet<&Arc<str>> =
+        history.interner.settings().filter_map(|setting| setting.variant.as_ref()).collect();
+    let joined = |recorded: &Arc<str>| {
+        own.iter()
+            .map(|&own| (own.clone(), [&**recorded, &**own].join(TestRun::VARIANT_JOINT)))
+            .collect()
     };
-    for tied in runs.chunk_by_mut(is_blurred) {
-        tied.sort_by(|a, b| {
-            let [a_member, b_member] = [a, b].map(|run| run.place.member.as_deref().unwrap_or(""));
-            alphanumeric_sort::compare_str(&*a.place.file, &*b.place.file)
-                .then_with(|| alphanumeric_sort::compare_str(a_member, b_member))
-        });
-    }
-}
-
-/// Equal bytes without a time may well be two runs, so only a report with a time has copies.
-fn remove_copies(runs: &mut Vec<Run>) -> HashMap<Place, Place> {
-    let mut originals: HashMap<ContentHash, usize> = HashMap::new();
-    let mut copies = HashMap::new();
-    let mut kept: Vec<Run> = Vec::with_capacity(runs.len());
-    for run in runs.drain(..) {
-        let Some(&index) = originals.get(&run.report.hash) else {
-            if run.report.started.is_some() {
-                originals.insert(run.report.hash, kept.len());
-            }
-            kept.push(run);
-            continue;
-        };
-        let original = &mut kept[index];
-        original.edition = original.edition.or(run.edition);
-        if original.package.is_empty() {
-            original.package = run.package;
-        }
-        if run.is_current && original.is_current {
-            copies.insert(run.place, original.place.clone());
-        } else if run.is_current {
-            (original.place, original.is_current) = (run.place, true);
-        }
-    }
-    *runs = kept;
-    copies
+    recorded.into_iter().map(|recorded| (recorded.clone(), joined(recorded))).collect()
 }

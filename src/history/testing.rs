@@ -5,12 +5,14 @@ use jiff::Timestamp;
 use super::*;
 use crate::report;
 
-/// A `<testcase>` for `test_a` from its attempts, as in `p`, `f`, `s` or `ffp`.
+/// A `<testcase>` for `test_a` from its attempts, as in `p`, `f`, `s` or `ffp`. A `g` fails in
+/// another way than an `f`.
 pub fn case(attempts: &str) -> String {
     let (earlier, last) = attempts.split_at(attempts.len() - 1);
     let retries = "<flakyFailure message='boom'/>".repeat(earlier.len());
     let result = match last {
         "f" => "<failure message='boom'/>",
+        "g" => "<failure message='bang'/>",
         "s" => "<skipped/>",
         _ => "",
     };
@@ -26,27 +28,53 @@ pub fn minute(number: i64) -> Timestamp {
 }
 
 impl History {
-    pub fn saw_xml(&mut self, file: &str, xml: &str, time: Timestamp, edition: Option<Edition>) {
+    /// A file that comes after all the others.
+    pub fn sighting(&mut self, file: &str, xml: &str, time: Timestamp) -> Sighting {
         let hash = ContentHash(xxhash_rust::xxh3::xxh3_128(xml.as_bytes()));
-        let report = self.interner.store(report::read(xml.as_bytes(), u64::MAX).unwrap(), hash);
-        self.saw(place(file), Sighting { report, package: Arc::default(), time, edition });
+        let latest = self.sightings().map(|sighting| sighting.seen).max().unwrap_or(minute(0));
+        Sighting {
+            report: self.interner.store(report::read(xml.as_bytes(), u64::MAX).unwrap(), hash),
+            source: Source::File,
+            place: place(file),
+            package: Arc::default(),
+            time,
+            seen: latest + jiff::SignedDuration::from_secs(1),
+            revision: Revision::Unknown,
+            labels: Labels::default(),
+        }
+    }
+
+    pub fn saw_xml(&mut self, file: &str, xml: &str, time: Timestamp) {
+        let sighting = self.sighting(file, xml, time);
+        self.saw(sighting);
+    }
+
+    /// With each place holding what came to it last.
+    pub fn runs(&self, window: usize) -> Runs {
+        let files = self.sightings().filter(|sighting| sighting.source == Source::File);
+        let reports = files.map(|one| (one.place.clone(), one.report.hash)).collect();
+        Runs::new(self.clone(), &OnDisk { reports, ..OnDisk::default() }, window)
     }
 }
 
-/// One run for each word, a minute apart, each in a file of its own. With a `|` in the text, the
-/// runs are made here, in one file, and each `|` is an edit.
+/// One run for each word, a minute apart. A word is attempts as for [`case`], then perhaps
+/// `@commit` or `=edition`, `#branch` and `/variant`.
 pub fn runs(description: &str) -> Runs {
     let mut history = History::default();
-    let is_local = description.contains('|');
-    let mut number = 0;
-    for (edit, words) in (0..).zip(description.split('|')) {
-        for attempts in words.split_whitespace() {
-            number += 1;
-            let xml =
-                format!("<testsuite timestamp='{}'>{}</testsuite>", minute(number), case(attempts));
-            let file = if is_local { "junit.xml".to_owned() } else { format!("run-{number}.xml") };
-            history.saw_xml(&file, &xml, minute(number), Some(Edition::Tree(edit)));
-        }
+    for (number, word) in (1..).zip(description.split_whitespace()) {
+        let after =
+            |sign: char| Some(word.split_once(sign)?.1.split(['@', '=', '#', '/']).next()?.into());
+        let attempts = word.split(['@', '=', '#', '/']).next().unwrap();
+        let xml =
+            format!("<testsuite timestamp='{}'>{}</testsuite>", minute(number), case(attempts));
+        let edition =
+            after('=').map(|edit: Arc<str>| Revision::Edition(Edition(edit.parse().unwrap())));
+        let sighting = Sighting {
+            revision: after('@').map(Revision::Commit).or(edition).unwrap_or(Revision::Unknown),
+            labels: Labels { branch: after('#'), variant: after('/'), run_id: None },
+            ..history.sighting(&format!("run-{number}.xml"), &xml, minute(number))
+        };
+        history.saw(sighting);
     }
-    Runs::new(history, 500)
+    history.runs(500)
 }

@@ -132,7 +132,10 @@ impl Folder {
                     .send_if_modified(|shown| std::mem::replace(shown, now.max(*shown)) < now);
             };
             let scan = catch_unwind(AssertUnwindSafe(|| {
-                let scan = job.run(&progress);
+                let scan = job.run(
+                    &progress,
+                    Some(&|early| drop(events.send(Event::Glimpsed(id, Box::new(early))))),
+                );
                 scan.prepare();
                 Box::new(scan)
             }));

@@ -41,6 +41,8 @@ pub enum Event {
     SettingsPulled(Value),
     /// In one folder, or in any.
     DiskChanged(Option<FolderId>),
+    /// A first result of a scan that goes on.
+    Glimpsed(FolderId, Box<Scan>),
     Scanned(FolderId, Option<Box<Scan>>),
 }
 
@@ -153,6 +155,11 @@ impl Session {
                     .iter_mut()
                     .filter(|folder| id.is_none_or(|id| id == folder.id))
                     .for_each(Folder::rescan);
+            }
+            Event::Glimpsed(id, scan) => {
+                if let Some(folder) = self.folders.iter_mut().find(|folder| folder.id == id) {
+                    folder.apply(workspace::Event::Scanned(scan));
+                }
             }
             Event::Scanned(id, scan) => {
                 if let Some(folder) = self.folders.iter_mut().find(|folder| folder.id == id) {

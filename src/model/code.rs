@@ -66,6 +66,8 @@ codes! {
 
     ReportRefused = "report-refused", Warning;
     SuiteError = "suite-error", Information;
+    Outage = "outage", Information;
+    HistoryUnavailable = "history-unavailable", Warning;
     NoReports = "no-reports", Information;
     BadSetting = "bad-setting", Error;
     UnknownSetting = "unknown-setting", Warning;

@@ -22,5 +22,9 @@ pub use settings_file::{SETTINGS_FILE, apply_settings_file};
 /// The register's usual names, the first of which counts.
 pub const REGISTER_FILES: [&str; 2] = ["quarantine.json", "register.json"];
 
+/// The folder at the top of a workspace in which its history is kept, and that history's file.
+pub const STORE_FOLDER: &str = ".flakesight";
+pub const STORE_FILE: &str = "history.db";
+
 /// A file's path with `/` between its parts: relative to the workspace, or absolute if outside it.
 pub type FilePath = std::sync::Arc<str>;

@@ -16,12 +16,14 @@ pub struct Settings {
     pub reports_origin: Origin,
     pub register: Option<String>,
     pub register_origin: Origin,
-    /// Whether an overwritten report stays as an earlier run.
+    /// Whether runs are stored, so that an overwritten report stays as an earlier run.
     pub history: bool,
     /// Whether to look for changes on a timer, for drives that send no events.
     pub poll: bool,
     /// How many of a test's latest runs are its evidence.
     pub window: usize,
+    /// How many days behind the newest run a run whose file is gone is pruned.
+    pub retention: usize,
     /// How many days before its end an entry is `quarantine-expiring`.
     pub expiring: usize,
     /// `None` turns a code off.
@@ -54,6 +56,7 @@ impl Default for Settings {
             history: true,
             poll: false,
             window: 500,
+            retention: 90,
             expiring: 7,
             severities: BTreeMap::new(),
         }
@@ -110,8 +113,9 @@ impl Settings {
             let at = ["thresholds", key];
             match key {
                 "window" => rejected.set(&mut self.window, &at, number(value, 2, 100_000)),
+                "retention" => rejected.set(&mut self.retention, &at, number(value, 1, 36_500)),
                 "expiring" => rejected.set(&mut self.expiring, &at, number(value, 0, 365)),
-                _ => rejected.unknown(&at, "a threshold", &["window", "expiring"]),
+                _ => rejected.unknown(&at, "a threshold", &["window", "retention", "expiring"]),
             }
         }
     }

@@ -34,6 +34,7 @@ pub struct Entry {
     pub suite: Field<String>,
     pub test_id: Field<String>,
     pub owner: Option<String>,
+    pub evidence_id: Option<String>,
     pub expires_on: Option<Field<Date>>,
     pub required_passes: Option<Field<usize>>,
     pub reason: Option<String>,

@@ -111,7 +111,7 @@ fn entry(check: &mut Checker, node: &Node, form: &Form) -> Option<Entry> {
     let optional = |name| record.get(name).filter(|_| form.optional_in_entry.contains(&name));
 
     let suite = check.text(record.get("suite"), form.shortest_suite..=form.longest_id);
-    let [test_id, owner, _] = ["testId", "owner", "evidenceId"]
+    let [test_id, owner, evidence_id] = ["testId", "owner", "evidenceId"]
         .map(|name| check.text(record.get(name), 1..=form.longest_id));
     let expires_on = check.date(record.get("expiresOn"));
     let recovery = record.get("recovery").and_then(|recovery| {
@@ -128,6 +128,7 @@ fn entry(check: &mut Checker, node: &Node, form: &Form) -> Option<Entry> {
         suite: suite?,
         test_id: test_id?,
         owner: owner.map(|owner| owner.value),
+        evidence_id: evidence_id.map(|id| id.value),
         expires_on,
         required_passes,
         reason: reason.map(|reason| reason.value),

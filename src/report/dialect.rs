@@ -4,6 +4,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use jiff::SignedDuration;
+
 use super::failure::Excerpt;
 use super::junit::{Case, CaseResult, Group, Role, Written};
 use super::{Attempt, Attempts, Execution, Failure, Outcome, Report, SuiteError};
@@ -66,7 +68,34 @@ pub fn interpret(written: Written) -> Report {
     if suites.iter().any(|suite| suite.runner == Runner::Go) {
         mark_incomplete_retries(&mut executions);
     }
-    Report { started, executions, suite_errors }
+    let (host, duration) = (host(&groups, &suites), duration(&groups, &suites));
+    Report { started, executions, suite_errors, host, duration }
+}
+
+/// Playwright has its project there, and Ant and Gradle write `localhost` if they cannot tell.
+fn host(groups: &[Group], suites: &[Suite]) -> Option<Arc<str>> {
+    let named = groups
+        .iter()
+        .zip(suites)
+        .filter(|(_, suite)| suite.runner != Runner::Playwright && suite.cases > 0);
+    let mut names = named.filter_map(|(group, _)| group.hostname.clone());
+    names.find(|name| !matches!(&**name, "localhost" | "localhost.localdomain" | "unknown"))
+}
+
+/// Some runners time the whole, and some only each suite.
+fn duration(groups: &[Group], suites: &[Suite]) -> SignedDuration {
+    const LONGEST_SECONDS: f64 = 24.0 * 3600.0;
+    let seconds = groups.iter().map(|group| {
+        if (0.0..LONGEST_SECONDS).contains(&group.seconds) { group.seconds } else { 0.0 }
+    });
+    let of_suites = seconds
+        .clone()
+        .zip(suites)
+        .filter(|(_, suite)| suite.cases > 0)
+        .map(|(seconds, _)| seconds);
+    SignedDuration::from_secs_f64(
+        seconds.fold(of_suites.sum(), f64::max).clamp(0.0, LONGEST_SECONDS),
+    )
 }
 
 /// Whether a comment before the root says that TestNG wrote the file.

@@ -10,6 +10,9 @@ use crate::model::pattern;
 const HEAD_BYTES: usize = 6 * 1024;
 const TAIL_BYTES: usize = 4 * 1024;
 
+/// Masks and replacement characters can make a capped text longer.
+const MOST_KEPT_BYTES: usize = 4 * (HEAD_BYTES + TAIL_BYTES);
+
 /// The line that stands for the middle of a long text.
 pub const GAP: &str = "[…]";
 
@@ -51,14 +54,33 @@ impl Failure {
                 further.push(next.clone());
             }
         }
-        if further.is_empty() {
-            return Some(first.clone());
+        Some(first.followed_by(further))
+    }
+
+    /// From the texts of one that was kept. They are masked again, since anyone may have written them.
+    pub fn restored(kind: &str, message: &str, text: &str) -> Self {
+        let [kind, message, text] = [kind, message, text].map(|text| match text.len() {
+            0..=MOST_KEPT_BYTES => mask_credentials(text),
+            _ => clean(Excerpt::of(text)),
+        });
+        Self {
+            signature: Signature::of(&kind, &message, &text),
+            kind,
+            message,
+            text,
+            further: Vec::new(),
         }
-        let signature = first
+    }
+
+    pub fn followed_by(self: &Arc<Self>, further: Vec<Arc<Self>>) -> Arc<Self> {
+        if further.is_empty() {
+            return self.clone();
+        }
+        let signature = self
             .signature
             .followed_by(&further.iter().map(|one| &one.signature).collect::<Vec<_>>());
-        let [kind, message, text] = [&first.kind, &first.message, &first.text].map(String::clone);
-        Some(Arc::new(Self { kind, message, text, further, signature }))
+        let [kind, message, text] = [&self.kind, &self.message, &self.text].map(String::clone);
+        Arc::new(Self { kind, message, text, further, signature })
     }
 }
 

@@ -41,6 +41,7 @@ pub struct Group {
     /// What the header says, which is often wrong.
     pub claimed_tests: Option<usize>,
     pub claimed_errors: Option<usize>,
+    pub seconds: f64,
 }
 
 pub struct Case {
@@ -240,6 +241,7 @@ impl Parser {
             "id" => group.has_id = true,
             "tests" => group.claimed_tests = raw.trim().parse().ok(),
             "errors" => group.claimed_errors = raw.trim().parse().ok(),
+            "time" => group.seconds = raw.trim().parse().unwrap_or_default(),
             "timestamp" => timestamp = ReportTime::parse(&attribute(&raw)),
             _ => {}
         })?;

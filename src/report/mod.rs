@@ -21,6 +21,8 @@ mod tests;
 use std::io::Read;
 use std::sync::Arc;
 
+use jiff::SignedDuration;
+
 pub use failure::Failure;
 pub use refusal::{Cause, Refusal};
 pub use signature::Signature;
@@ -46,6 +48,10 @@ pub struct Report {
     /// In the order of their first `<testcase>`.
     pub executions: Vec<Execution>,
     pub suite_errors: Vec<SuiteError>,
+    /// The machine that it ran on, if it says.
+    pub host: Option<Arc<str>>,
+    /// How long it took, as far as it says.
+    pub duration: SignedDuration,
 }
 
 /// One test being run on one variant, with all its retries.
@@ -102,6 +108,15 @@ impl Attempts {
 
     const fn one(attempt: Attempt) -> Self {
         Self { earlier: Vec::new(), last: attempt, incomplete_retry: false }
+    }
+
+    /// As [`Self::iter`] and [`Self::is_incomplete_retry`] gave them.
+    pub fn restored(mut all: Vec<Attempt>, incomplete_retry: bool) -> Option<Self> {
+        Some(Self { last: all.pop()?, earlier: all, incomplete_retry })
+    }
+
+    pub fn is_incomplete_retry(&self) -> bool {
+        self.incomplete_retry
     }
 
     fn push(&mut self, attempt: Attempt) {

@@ -14,7 +14,7 @@ pub struct ReportTime {
 impl ReportTime {
     /// An unreadable time is no time. So is the epoch or the year 1, which runners write for a
     /// test that never started.
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let iso = text.replace("T ", "T").replace(" UTC", "Z").replace(" GMT", "Z");
         let zoned =
@@ -33,14 +33,33 @@ impl ReportTime {
 
     /// The moment meant. Without a zone, Jest and Mocha mean UTC, while JUnit and unittest mean
     /// local time; `local` is taken if that puts the run just before its file was `written`.
-    pub fn resolve(self, written: Timestamp, local: &TimeZone) -> Timestamp {
-        let fits =
-            |time: &Timestamp| (-2..30 * 60).contains(&written.duration_since(*time).as_secs());
+    pub fn resolve(
+        self,
+        written: Timestamp,
+        duration: SignedDuration,
+        local: &TimeZone,
+    ) -> Timestamp {
+        let fits = |time: &Timestamp| Self::is_just_before(*time, duration, written);
         if self.has_zone || fits(&self.instant) {
             return self.instant;
         }
         let as_local = local.to_timestamp(Offset::UTC.to_datetime(self.instant));
         as_local.ok().filter(fits).unwrap_or(self.instant)
+    }
+
+    /// Whether a run that `began` then would have `written` its report then, and not a copy.
+    pub fn is_just_before(began: Timestamp, duration: SignedDuration, written: Timestamp) -> bool {
+        const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
+        const UNTIMED_WORK: SignedDuration = SignedDuration::from_mins(10);
+        (-CLOCK_SLACK..duration + UNTIMED_WORK).contains(&written.duration_since(began))
+    }
+}
+
+/// In a form that [`ReportTime::parse`] reads back.
+impl std::fmt::Display for ReportTime {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let instant = self.instant.to_string();
+        f.write_str(if self.has_zone { &instant } else { instant.trim_end_matches('Z') })
     }
 }
 
@@ -51,7 +70,8 @@ mod tests {
     fn resolve(text: &str) -> Option<String> {
         let written = "2026-03-01T12:01:00Z".parse().unwrap();
         let local = TimeZone::fixed(jiff::tz::offset(-5));
-        ReportTime::parse(text).map(|time| time.resolve(written, &local).to_string())
+        ReportTime::parse(text)
+            .map(|time| time.resolve(written, SignedDuration::ZERO, &local).to_string())
     }
 
     #[test]

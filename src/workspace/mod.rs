@@ -4,34 +4,45 @@
 //! back as an event. The text of open files lies over what the scan found.
 
 mod document;
+mod inputs;
+mod memory;
+mod origin;
+mod reading;
+mod recording;
 mod reports;
 mod scan;
 mod sources;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 use serde_json::{Map, Value};
 
+pub use recording::Recorder;
 pub use scan::{Scan, ScanJob};
 
 use crate::disk::{Interest, Root};
 use crate::findings::{Facts, Finding, Snapshot};
 use crate::locate::{File, Locator};
-use crate::model::{FilePath, SETTINGS_FILE, Settings, apply_settings_file};
+use crate::model::{FilePath, SETTINGS_FILE, STORE_FOLDER, Settings, apply_settings_file};
 use crate::register::Register;
 use crate::source::Language;
 use document::Document;
+use memory::Memory;
 
 pub struct Workspace {
     root: Root,
     /// Settings from flags or the editor, which win over the file's.
     overrides: Map<String, Value>,
     scan: Arc<Scan>,
+    memory: Arc<Mutex<Memory>>,
     documents: BTreeMap<FilePath, Document>,
     /// Both are dropped by an event that outdates them.
     locator: Option<Arc<Locator>>,
@@ -58,6 +69,7 @@ impl Workspace {
             root,
             overrides,
             scan: Arc::default(),
+            memory: Arc::default(),
             documents: BTreeMap::new(),
             locator: None,
             snapshot: None,
@@ -70,7 +82,12 @@ impl Workspace {
 
     /// Each job builds on the last scan, so one must be applied before the next is made.
     pub fn scan_job(&self) -> ScanJob {
-        ScanJob::new(self.root.clone(), self.overrides.clone(), self.scan.clone())
+        ScanJob {
+            root: self.root.clone(),
+            overrides: self.overrides.clone(),
+            previous: self.scan.clone(),
+            memory: self.memory.clone(),
+        }
     }
 
     pub fn apply(&mut self, event: Event) {
@@ -117,7 +134,9 @@ impl Workspace {
             settings: self.scan.settings.clone(),
             settings_problems,
             reports: self.scan.reports.states.clone(),
-            runs: self.scan.reports.runs.clone(),
+            runs: self.scan.runs.clone(),
+            is_stored: self.scan.is_stored,
+            history_problem: self.scan.history_problem.clone(),
             locator,
             register: self.register(),
             today,
@@ -146,6 +165,7 @@ impl Workspace {
                 .iter()
                 .cloned()
                 .chain(settings.register.as_deref().and_then(folder_of))
+                .chain(Some(self.root.join(STORE_FOLDER)).filter(|store| store.is_dir()))
                 .collect(),
             others: paths
                 .into_iter()

@@ -1,130 +1,169 @@
-//! Brings the history up to date with the report files on disk.
+//! The report files on disk, and what each holds.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::convert::Infallible;
-use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use rayon::prelude::*;
-use xxhash_rust::xxh3::Xxh3Default;
-
-use crate::disk::{self, FoundReport, Hasher, Packages, Root, Stamp, Tree};
+use super::origin::Arrival;
+use super::reading::{Content, read_all};
+use crate::disk::{FoundReport, Root, Stamp};
 use crate::findings::ReportState;
-use crate::history::{ContentHash, Edition, Interner, Place, Runs, Sighting, StoredReport};
-use crate::model::{FilePath, Settings};
-use crate::report::{Cause, Refusal};
+use crate::history::{ContentHash, OnDisk, Place};
+use crate::model::FilePath;
+use crate::report::Cause;
+use crate::store::{KnownFile, Ledger};
 
-const MAX_REPORT_BYTES: u64 = 256 * 1024 * 1024;
 const MAX_REPORT_FILES: usize = 100_000;
-
-/// A report whose run began longer than this before its file was written came from elsewhere.
-const LONGEST_LOCAL_RUN_SECONDS: i64 = 30 * 60;
 
 #[derive(Clone, Default)]
 pub struct Reports {
-    /// How many runs are kept for a place, and how many are a test's evidence.
-    depth: (usize, usize),
     files: Arc<BTreeMap<FilePath, File>>,
     /// In natural path order.
     pub states: Arc<[ReportState]>,
-    pub runs: Arc<Runs>,
 }
 
 #[derive(Clone)]
 struct File {
     stamp: Result<Stamp, Cause>,
+    /// Those that are worth a word.
     states: Vec<ReportState>,
+    reports: Vec<(Place, ContentHash)>,
+    is_unreadable: bool,
 }
 
-/// What one place in a file holds.
-type Content = (Place, Result<Arc<StoredReport>, Refusal>);
+/// What reading has brought, for the ledger.
+#[derive(Default)]
+pub struct News {
+    pub arrivals: Vec<Arrival>,
+    pub known_files: Vec<(FilePath, KnownFile)>,
+}
 
 impl Reports {
+    /// Reads the files that neither these reports nor the ledger account for. Gives nothing if all
+    /// is as it was.
     pub fn update(
         &self,
         root: &Root,
         mut found: Vec<FoundReport>,
-        settings: &Settings,
-        tree: Tree,
+        ledger: &mut Ledger,
         step: &(dyn Fn() + Sync),
-    ) -> Self {
+    ) -> Option<(Self, News)> {
         refuse_beyond(&mut found, MAX_REPORT_FILES);
-        let found: Vec<(FilePath, FoundReport)> =
-            found.into_iter().map(|file| (root.name_of(&file.path), file)).collect();
-        let known = |(name, file): &(FilePath, FoundReport)| {
-            self.files.get(name).filter(|known| match (&file.stamp, &known.stamp) {
-                (Ok(now), Ok(earlier)) => now.is_unchanged_since(earlier),
-                (now, earlier) => now.as_ref().err() == earlier.as_ref().err(),
-            })
+        let names: Vec<FilePath> = found.iter().map(|file| root.name_of(&file.path)).collect();
+        let is_taken_in = |file: &File| {
+            file.reports.iter().all(|(place, hash)| ledger.history.accounts_for(place, *hash))
         };
-        let keep = if settings.history { settings.window } else { 1 };
-        let depth = (keep, settings.window);
-        if depth == self.depth
-            && found.len() == self.files.len()
-            && found.iter().all(|file| known(file).is_some())
+        let unchanged = |(name, file): (&FilePath, &FoundReport)| {
+            self.files.get(name).filter(|known| known.is_still(file) && is_taken_in(known))
+        };
+        if found.len() == self.files.len()
+            && names.iter().zip(&found).all(|one| unchanged(one).is_some())
         {
-            return self.clone();
+            return None;
         }
-
-        let mut history = self.runs.history().clone();
-        // Each report is stored as soon as it is read, so only one for each thread is ever whole.
-        let interner = Mutex::new(&mut history.interner);
-        let read_if_changed = |file: &(FilePath, FoundReport)| {
-            let contents = known(file).is_none().then(|| read(&file.0, &file.1, &interner));
-            step();
-            contents
+        let known = |(name, file)| {
+            let stored =
+                || File::stored(name, file, ledger.known_files.get(name)?).filter(is_taken_in);
+            unchanged((name, file)).cloned().or_else(stored)
         };
-        let contents: Vec<Option<Vec<Content>>> = found.par_iter().map(read_if_changed).collect();
+        let known: Vec<Option<File>> = names.iter().zip(&found).map(known).collect();
+        known.iter().flatten().for_each(|_| step());
+        let unknown: Vec<&FoundReport> = found
+            .iter()
+            .zip(&known)
+            .filter(|(_, known)| known.is_none())
+            .map(|(file, _)| file)
+            .collect();
+        let mut contents = read_all(root, &unknown, &mut ledger.history.interner, step).into_iter();
 
-        let clock = Clock { now: Timestamp::now(), zone: TimeZone::system(), tree };
-        let mut packages = Packages::new(root);
-        let (mut files, mut all_states) = (BTreeMap::new(), Vec::new());
-        for ((name, file), contents) in found.into_iter().zip(contents) {
-            let Some(contents) = contents else {
-                all_states.extend(self.files[&name].states.iter().cloned());
-                files.insert(name.clone(), self.files[&name].clone());
-                continue;
-            };
-            let is_broken = |(_, content): &Content| {
-                content.as_ref().is_err_and(|refusal| !refusal.cause.is_other_format())
-            };
-            if contents.iter().any(is_broken) {
-                history.unreadable(&name)
-            } else {
-                history.deleted(&name)
-            }
-            let was_listed = self.files.get(&name).is_some_and(|known| !known.states.is_empty());
-            let mut states = Vec::new();
-            for (place, content) in contents {
-                if let (Ok(report), Ok(stamp)) = (&content, &file.stamp) {
-                    history.saw(
-                        place.clone(),
-                        clock.sighting(report.clone(), packages.of(&file.path), stamp),
-                    );
+        let (mut files, mut states, mut news) = (BTreeMap::new(), Vec::new(), News::default());
+        for ((name, found), known) in names.into_iter().zip(found).zip(known) {
+            let file = known.unwrap_or_else(|| {
+                let was_listed =
+                    self.files.get(&name).is_some_and(|known| !known.states.is_empty());
+                File::read(&name, found, was_listed, contents.next().unwrap_or_default(), &mut news)
+            });
+            states.extend(file.states.iter().cloned());
+            files.insert(name, file);
+        }
+        Some((Self { files: Arc::new(files), states: states.into() }, news))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &FilePath> {
+        self.files.keys()
+    }
+
+    pub fn on_disk(&self, root: &Root, ledger: &Ledger) -> OnDisk {
+        let unreadable = self.files.iter().filter(|(_, file)| file.is_unreadable);
+        let not_found = ledger
+            .history
+            .places()
+            .map(|place| &place.file)
+            .filter(|file| !self.files.contains_key(*file));
+        OnDisk {
+            reports: self.files.values().flat_map(|file| file.reports.iter().cloned()).collect(),
+            unreadable: unreadable.map(|(name, _)| name.clone()).collect(),
+            left_out: not_found.filter(|file| root.join(file).exists()).cloned().collect(),
+        }
+    }
+}
+
+impl File {
+    fn is_still(&self, found: &FoundReport) -> bool {
+        match (&found.stamp, &self.stamp) {
+            (Ok(now), Ok(earlier)) => now.is_unchanged_since(earlier),
+            (now, earlier) => now.as_ref().err() == earlier.as_ref().err(),
+        }
+    }
+
+    fn stored(name: &FilePath, found: &FoundReport, known: &KnownFile) -> Option<Self> {
+        found.stamp.as_ref().ok().filter(|stamp| stamp.digest() == Some(known.stamp))?;
+        let report = |(member, hash): &(Option<Arc<str>>, u128)| {
+            (Place { file: name.clone(), member: member.clone() }, ContentHash(*hash))
+        };
+        let reports: Vec<(Place, ContentHash)> = known.contents.iter().map(report).collect();
+        let states = reports
+            .iter()
+            .map(|(place, _)| ReportState { place: place.clone(), refusal: None })
+            .collect();
+        Some(Self { stamp: found.stamp.clone(), states, reports, is_unreadable: false })
+    }
+
+    fn read(
+        name: &FilePath,
+        found: FoundReport,
+        was_listed: bool,
+        contents: Vec<Content>,
+        news: &mut News,
+    ) -> Self {
+        let is_whole = contents.iter().all(Result::is_ok);
+        let mut file = Self {
+            stamp: found.stamp,
+            states: Vec::new(),
+            reports: Vec::new(),
+            is_unreadable: false,
+        };
+        for content in contents {
+            match content {
+                Ok(arrival) => {
+                    file.states.push(ReportState { place: arrival.place.clone(), refusal: None });
+                    file.reports.push((arrival.place.clone(), arrival.report.hash));
+                    news.arrivals.push(arrival);
                 }
-                if file.is_expected
-                    || was_listed
-                    || content.as_ref().err().is_none_or(|refusal| refusal.is_junit)
-                {
-                    states.push(ReportState { place, refusal: content.err() });
+                Err((place, refusal)) => {
+                    file.is_unreadable |= !refusal.cause.is_other_format();
+                    if found.is_expected || was_listed || refusal.is_junit {
+                        file.states.push(ReportState { place, refusal: Some(refusal) });
+                    }
                 }
             }
-            all_states.extend(states.iter().cloned());
-            files.insert(name, File { stamp: file.stamp, states });
         }
-        for gone in self.files.keys().filter(|name| !files.contains_key(*name)) {
-            history.deleted(gone);
+        if let Some(stamp) = file.stamp.as_ref().ok().and_then(Stamp::digest).filter(|_| is_whole) {
+            let contents =
+                file.reports.iter().map(|(place, hash)| (place.member.clone(), hash.0)).collect();
+            news.known_files.push((name.clone(), KnownFile { stamp, contents }));
         }
-        history.compact(keep);
-        Self {
-            depth,
-            files: Arc::new(files),
-            states: all_states.into(),
-            runs: Arc::new(Runs::new(history, settings.window)),
-        }
+        file
     }
 }
 
@@ -139,59 +178,6 @@ fn refuse_beyond(found: &mut Vec<FoundReport>, most: usize) {
             "the workspace has {total} report files and the limit is {most}, so this and all older ones are \
              left out; delete some, or narrow \"reports\" in flakesight.toml"
         )));
-    }
-}
-
-fn read(name: &FilePath, file: &FoundReport, interner: &Mutex<&mut Interner>) -> Vec<Content> {
-    let place = |member: Option<&str>| Place { file: name.clone(), member: member.map(Arc::from) };
-    if let Err(cause) = &file.stamp {
-        return vec![(place(None), Err(cause.clone().into()))];
-    }
-    let mut contents = Vec::new();
-    let ControlFlow::<Infallible>::Continue(()) =
-        disk::read_reports(&file.path, MAX_REPORT_BYTES, |member, content| {
-            let stored = content.map(|(report, hasher): (_, Xxh3Default)| {
-                interner
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .store(report, ContentHash(hasher.digest128()))
-            });
-            contents.push((place(member), stored));
-            ControlFlow::Continue(())
-        });
-    contents
-}
-
-impl Hasher for Xxh3Default {
-    fn feed(&mut self, bytes: &[u8]) {
-        self.update(bytes);
-    }
-}
-
-/// The moment of a scan.
-struct Clock {
-    now: Timestamp,
-    zone: TimeZone,
-    tree: Tree,
-}
-
-impl Clock {
-    fn sighting(&self, report: Arc<StoredReport>, package: Arc<str>, stamp: &Stamp) -> Sighting {
-        let written = stamp.modified;
-        let began = report.started.map_or(written, |time| time.resolve(written, &self.zone));
-        let is_fresh =
-            (-2..LONGEST_LOCAL_RUN_SECONDS).contains(&written.duration_since(began).as_secs());
-        let edition = if self.tree.latest_edit > began {
-            Edition::Unique(report.hash)
-        } else {
-            Edition::Tree(self.tree.hash)
-        };
-        Sighting {
-            time: began.min(self.now),
-            edition: is_fresh.then_some(edition),
-            report,
-            package,
-        }
     }
 }
 

@@ -1,138 +1,125 @@
 //! One look at the disk, which reads only what has changed since the last.
 
-use std::io;
-use std::sync::Arc;
+use std::cell::LazyCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Map, Value};
 
-use super::reports::Reports;
+use super::inputs::{RegisterCandidate, read_registers, read_settings};
+use super::memory::{Memory, Pruning};
+use super::origin::Arrival;
+use super::reports::{News, Reports};
 use super::sources::Sources;
-use crate::disk::{self, Folders, Root};
-use crate::model::{
-    Code, FilePath, Origin, Problem, REGISTER_FILES, Range, SETTINGS_FILE, Settings,
-    apply_settings_file,
-};
-use crate::register::{self, Register};
+use crate::disk::{self, Folders, Listing, Root, Tree};
+use crate::history::{Runs, Sighting};
+use crate::model::{Origin, Problem, Settings};
+use crate::report::Outcome;
+use crate::store::Ledger;
 
-const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scan {
     pub(super) settings: Settings,
     pub(super) settings_problems: Vec<Problem>,
     pub(super) reports: Reports,
+    pub(super) runs: Arc<Runs>,
+    pub(super) is_stored: bool,
+    pub(super) history_problem: Option<String>,
     pub(super) sources: Arc<Sources>,
     /// The first that has a register counts.
     pub(super) registers: Vec<RegisterCandidate>,
     pub(super) folders: Folders,
 }
 
-pub(super) struct RegisterCandidate {
-    pub path: FilePath,
-    /// Whether its name alone makes it the register. Many a `register.json` is something else.
-    is_certain: bool,
-    pub register: Option<Arc<Register>>,
-}
-
 pub struct ScanJob {
-    root: Root,
-    overrides: Map<String, Value>,
-    previous: Arc<Scan>,
+    pub(super) root: Root,
+    pub(super) overrides: Map<String, Value>,
+    pub(super) previous: Arc<Scan>,
+    /// Only scans use it, and they run one at a time.
+    pub(super) memory: Arc<Mutex<Memory>>,
 }
 
 /// Is told, from any thread, how many files of how many have been read.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 impl ScanJob {
-    pub(super) fn new(root: Root, overrides: Map<String, Value>, previous: Arc<Scan>) -> Self {
-        Self { root, overrides, previous }
-    }
-
-    pub fn run(self, progress: Progress) -> Scan {
-        let Self { root, overrides, previous } = self;
+    /// `early` may be given a first result, before the slow look at the working tree.
+    pub fn run(self, progress: Progress, early: Option<&dyn Fn(Scan)>) -> Scan {
+        let Self { root, overrides, previous, memory } = self;
         let (mut settings, settings_problems) = read_settings(&root);
         settings.apply(&overrides, Origin::User);
-
         let (found, folders) = disk::find_reports(&root, &settings);
-        // A project without reports pays for no more than looking for them.
-        let (found_sources, tree) =
-            if found.is_empty() { Default::default() } else { disk::find_sources(&root, &found) };
+        let registers = read_registers(&root, &settings);
+        let mut scan =
+            Scan { settings, settings_problems, registers, folders, ..(*previous).clone() };
 
+        let memory = &mut *memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_stored_news = memory.refresh(&root, &scan.settings);
         let (done, total) = (AtomicUsize::new(0), found.len());
         let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-        let reports = previous.reports.update(&root, found, &settings, tree, &step);
-        let sources = previous.sources.update(&root, found_sources, &reports.runs);
-        Scan {
-            registers: read_registers(&root, &settings),
-            settings,
-            settings_problems,
-            reports,
-            sources,
-            folders,
+        let update = previous.reports.update(&root, found, &mut memory.ledger, &step);
+        let has_changed = has_stored_news || update.is_some() || scan.settings != previous.settings;
+        let (reports, news) = update.unwrap_or_else(|| (previous.reports.clone(), News::default()));
+        scan.reports = reports;
+        if let Some(early) = early
+            && news.arrivals.iter().any(has_retry)
+            && !scan.sources.is_empty()
+        {
+            let mut ledger = memory.ledger.clone();
+            news.arrivals
+                .iter()
+                .for_each(|arrival| ledger.history.saw(arrival.sighting_here(&root, || None)));
+            early(Scan { runs: scan.runs_of(&root, &ledger), ..scan.clone() });
         }
+
+        // A project without reports pays for no more than looking for them.
+        let is_idle = news.arrivals.is_empty() && memory.ledger.history.is_empty();
+        let listing = if is_idle { Listing::default() } else { disk::find_sources(&root) };
+        if has_changed {
+            scan.remember(&root, news, &listing, memory);
+            scan.runs = scan.runs_of(&root, &memory.ledger);
+            scan.history_problem = memory.problem();
+            scan.is_stored = scan.settings.history && memory.fault.is_none();
+        }
+        scan.sources = previous.sources.update(&root, listing.files, &scan.runs);
+        scan
     }
+}
+
+fn has_retry(arrival: &Arrival) -> bool {
+    arrival.report.exceptions.iter().any(|one| one.attempts.outcome() == Outcome::PassedOnRetry)
 }
 
 impl Scan {
     /// Parses the sources that the findings will need, so that whoever asks for them need not wait.
     pub fn prepare(&self) {
-        self.sources.prepare(&self.reports.runs);
+        self.sources.prepare(&self.runs);
     }
-}
 
-impl RegisterCandidate {
-    pub fn fits(&self, content: &[u8]) -> bool {
-        self.is_certain || memchr::memmem::find(content, b"\"quarantines\"").is_some()
+    fn remember(&self, root: &Root, news: News, listing: &Listing, memory: &mut Memory) {
+        let tree = LazyCell::new(|| {
+            let ours =
+                self.reports.paths().chain(self.registers.iter().map(|register| &register.path));
+            Tree::of(root, listing, &ours.map(|path| root.join(path)).collect())
+        });
+        let sightings: Vec<Sighting> = news
+            .arrivals
+            .iter()
+            .map(|arrival| arrival.sighting_here(root, || Some(&tree)))
+            .collect();
+        let register = self.registers.iter().find_map(|candidate| candidate.register.as_deref());
+        let pruning = Pruning { root, settings: &self.settings, reports: &self.reports, register };
+        if !sightings.is_empty() || pruning.is_due(&memory.ledger) {
+            memory.change(|ledger| {
+                sightings.into_iter().for_each(|sighting| ledger.history.saw(sighting));
+                ledger.known_files.extend(news.known_files);
+                pruning.apply(ledger);
+            });
+        }
     }
-}
 
-fn read_settings(root: &Root) -> (Settings, Vec<Problem>) {
-    let (mut settings, path) = (Settings::default(), root.join(SETTINGS_FILE));
-    let why = match root.holds(&path).then(|| disk::read_up_to(&path, MAX_SETTINGS_BYTES)) {
-        Some(Ok(bytes)) if bytes.len() as u64 <= MAX_SETTINGS_BYTES => {
-            let problems = apply_settings_file(&mut settings, &disk::decode_text(&bytes));
-            return (settings, problems);
-        }
-        Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => {
-            return (settings, Vec::new());
-        }
-        Some(Ok(_)) => format!("it is larger than the limit of {MAX_SETTINGS_BYTES} bytes"),
-        Some(Err(error)) => error.to_string(),
-        None => "it is a link out of the workspace".to_owned(),
-    };
-    let message = format!("the settings cannot be read: {why}");
-    (settings, vec![Problem { range: Range::default(), code: Code::BadSetting, message }])
-}
-
-fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {
-    let read = |name: &str, is_certain: bool, is_required: bool| {
-        let path = root.join(name);
-        let real = disk::real_path(&path);
-        let is_allowed =
-            root.holds(&path) || (is_required && settings.register_origin == Origin::User);
-        let path = root.name_of(if is_allowed { &real } else { &path });
-        let mut candidate = RegisterCandidate { path, is_certain, register: None };
-        let register = match is_allowed.then(|| disk::read_up_to(&real, register::MAX_BYTES as u64))
-        {
-            Some(Ok(bytes)) => candidate.fits(&bytes).then(|| Register::from_bytes(&bytes)),
-            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound && !is_required => None,
-            _ if !is_certain => None,
-            Some(Err(error)) => Some(Register::refused(
-                Code::InputUnreadable,
-                format!("the register cannot be read: {error}"),
-            )),
-            None => {
-                let message =
-                    "the register is a link out of the workspace; keep the file itself here";
-                Some(Register::refused(Code::InputOutsideRoot, message.to_owned()))
-            }
-        };
-        candidate.register = register.map(Arc::new);
-        candidate
-    };
-    match &settings.register {
-        Some(name) => vec![read(name, true, true)],
-        None => vec![read(REGISTER_FILES[0], true, false), read(REGISTER_FILES[1], false, false)],
+    fn runs_of(&self, root: &Root, ledger: &Ledger) -> Arc<Runs> {
+        let on_disk = self.reports.on_disk(root, ledger);
+        Arc::new(Runs::new(ledger.history.clone(), &on_disk, self.settings.window))
     }
 }

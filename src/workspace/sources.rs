@@ -28,10 +28,11 @@ impl Sources {
         runs: &Runs,
     ) -> Arc<Self> {
         // They are not used now, and most will be unchanged when a report returns.
-        if runs.all().is_empty() {
+        if runs.parts().is_empty() {
             return self.clone();
         }
-        let named = runs.history().interner.named_files();
+        let named =
+            runs.history().interner.settings().filter_map(|setting| setting.file.as_deref());
         let named: HashSet<&str> =
             named.filter_map(|path| path.rsplit(['/', '\\']).next()).collect();
         let is_wanted = |source: &FoundSource| {
@@ -61,6 +62,10 @@ impl Sources {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
     pub fn has(&self, path: &str) -> bool {
         self.files.contains_key(path)
     }
@@ -72,13 +77,13 @@ impl Sources {
     /// Looks for each test that has failed, on all cores. The files keep what that parses.
     pub fn prepare(&self, runs: &Runs) {
         // A later report seldom needs more than a file or two beyond these.
-        if runs.all().is_empty() || self.is_prepared.swap(true, Ordering::Relaxed) {
+        if runs.parts().is_empty() || self.is_prepared.swap(true, Ordering::Relaxed) {
             return;
         }
         let locator = Locator::new(self.files().map(|(_, file)| file));
         let failed: Vec<Identity> = runs.tests().filter(|&test| runs.has_failed(test)).collect();
         failed
             .into_par_iter()
-            .for_each(|test| _ = locator.find(runs.key(test), &hints(&runs.of(test))));
+            .for_each(|test| _ = locator.find(runs.key(test), &hints(&runs.of(test), runs)));
     }
 }

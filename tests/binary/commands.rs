@@ -198,9 +198,19 @@ fn a_test_in_json() {
             "error": 0,
             "skip": 0
           },
+          "reason": "It failed and passed, but the reports do not say which code ran.",
           "rate": {
             "failed": 2,
-            "runs": 4
+            "runs": 4,
+            "interval": [
+              0.15,
+              0.85
+            ]
+          },
+          "variants": [],
+          "latestFailure": {
+            "signature": "v1-27edee65fad4f357",
+            "seenBefore": 1
           },
           "signatures": [
             {

@@ -2,9 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::time::{Duration, SystemTime};
 
-use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::support::*;
@@ -151,39 +149,32 @@ fn polling_finds_reports_without_events() {
 }
 
 #[test]
-fn an_edit_between_two_runs_explains_a_failure() {
+fn the_server_takes_the_state_of_the_tree_at_each_run_and_a_restart_keeps_it() {
     let project = Project::with_source();
-    let seconds_ago = |seconds| Timestamp::now() - SignedDuration::from_secs(seconds);
-    let edit = |path, seconds| {
-        let file = fs::File::options().write(true).open(project.root.join(path)).unwrap();
-        file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
-    };
-    let run = |seconds, a, b| {
-        project.write(
-            "junit.xml",
-            report(0, a, b).replace("2020-01-01T00:00:00Z", &seconds_ago(seconds).to_string()),
-        )
-    };
-    project.write(".env", "");
-    edit(".env", 600);
-    edit("test_m.py", 600);
-    run(500, FAIL, RETRIED);
+    project.write_earlier(".env", "", 600);
+    project.write("junit.xml", recent_report(500, FAIL, RETRIED));
     let mut client = Client::start(&project);
     client.wait_for(&[B_FLAKY]);
 
-    run(400, FAIL, PASS);
+    project.write("junit.xml", recent_report(400, FAIL, PASS));
     client.wait_for(&["test_m.py:1 hint broken", B_FLAKY]);
-    edit(".env", 300);
-    run(200, PASS, PASS);
+    project.write_earlier(".env", "", 300);
+    project.write("junit.xml", recent_report(200, PASS, PASS));
     client.wait_for(&[B_FLAKY]);
     assert!(client.hover("test_m.py", 0, 5).starts_with("**Fixed** · failed 2 of 3 runs"));
     // Deleting a file is an edit too.
-    fs::remove_file(project.root.join(".env")).unwrap();
-    run(150, FAIL, PASS);
+    project.remove(".env");
+    project.write("junit.xml", recent_report(150, FAIL, PASS));
     client.wait_for_message("test_m.py", "1 of 4 runs");
     client.wait_for(&[B_FLAKY]);
-    run(100, PASS, PASS);
-    client.wait_for(&["test_m.py:1 information suspect", B_FLAKY]);
+    project.write("junit.xml", recent_report(100, PASS, PASS));
+    client.wait_for(&[A_FLAKY, B_FLAKY]);
+
+    drop(client);
+    Client::start(&project).wait_for_message(
+        "test_m.py",
+        "3 of 5 runs (60%; likely 23–88%). It failed and passed with no edit between.",
+    );
 }
 
 #[test]

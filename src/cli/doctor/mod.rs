@@ -11,7 +11,8 @@ use super::list::{ReportJson, reports_json};
 use super::output::{Format, Output};
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::disk;
-use crate::history::Identity;
+use crate::findings::Facts;
+use crate::history::{Identity, Revision};
 use crate::model::{FilePath, Key, SETTINGS_FILE, Severity};
 use crate::runners::{self, Retries, Runner, Step};
 use crate::source::{Language, MAX_SOURCE_BYTES};
@@ -32,10 +33,21 @@ struct Examination<'a> {
     root: String,
     settings: Option<FileJson>,
     register: Option<RegisterJson>,
+    history: HistoryJson,
     reports: Vec<ReportJson>,
     runners: Vec<RunnerJson>,
     tests: usize,
     unplaced: Vec<UnplacedJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct HistoryJson {
+    stored: bool,
+    problem: Option<String>,
+    runs: usize,
+    /// Those of which it is not known which code they ran.
+    on_unknown_code: usize,
 }
 
 #[derive(Serialize)]
@@ -132,10 +144,22 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
             file: file(path.clone()),
             entries: register.entries.len(),
         }),
+        history: history(&snapshot.facts),
         reports: reports_json(snapshot),
         runners: runners.iter().map(|runner| advise(runner, &runners, &files)).collect(),
         tests: identities.len(),
         unplaced: unplaced.into_iter().flatten().collect(),
+    }
+}
+
+fn history(facts: &Facts) -> HistoryJson {
+    let runs = facts.runs.parts().chunk_by(|a, b| a.run == b.run);
+    let unknown = runs.filter(|run| run.iter().all(|part| part.revision == Revision::Unknown));
+    HistoryJson {
+        stored: facts.is_stored,
+        problem: facts.history_problem.clone(),
+        runs: facts.runs.count(),
+        on_unknown_code: unknown.count(),
     }
 }
 

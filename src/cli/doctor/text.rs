@@ -1,6 +1,6 @@
 //! What `doctor` found, for people.
 
-use super::{Examination, FileJson, Reporting, RunnerJson};
+use super::{Examination, FileJson, HistoryJson, Reporting, RunnerJson};
 use crate::cli::output::BOLD;
 use crate::cli::workspace::Loaded;
 use crate::findings::ReportStatus;
@@ -14,6 +14,7 @@ pub fn describe(examination: &Examination, loaded: &Loaded) -> String {
     let sections = [
         ("Workspace", workspace(examination, loaded)),
         ("Reports", reports(examination, loaded)),
+        ("History", history(&examination.history)),
         ("Runners", runners(&examination.runners, loaded)),
         ("Tests", tests(examination)),
     ];
@@ -70,6 +71,19 @@ fn reports(examination: &Examination, loaded: &Loaded) -> Vec<String> {
         }
     }
     lines
+}
+
+fn history(history: &HistoryJson) -> Vec<String> {
+    let kept = if history.stored {
+        "stored in .flakesight"
+    } else {
+        "not stored, so an overwritten report is lost"
+    };
+    let runs = (history.runs > 0).then(|| format!("{}, {kept}.", count(history.runs, "run")));
+    let unknown = (history.on_unknown_code > 0).then(|| {
+        format!("For {} it is not known which code ran. `flakesight record` adds the commit of a run from CI.", history.on_unknown_code)
+    });
+    runs.into_iter().chain(unknown).chain(history.problem.as_deref().map(safe::line)).collect()
 }
 
 fn runners(runners: &[RunnerJson], loaded: &Loaded) -> Vec<String> {

@@ -15,7 +15,7 @@ use notify::{
 };
 
 use super::names;
-use crate::model::{REGISTER_FILES, SETTINGS_FILE};
+use crate::model::{REGISTER_FILES, SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
 use crate::source::{Language, Manifest};
 
 pub const MAX_FOLDERS: usize = 2000;
@@ -155,13 +155,18 @@ impl<W: notify::Watcher> State<W> {
                 matters = true;
             }
             let name = path.file_name().unwrap_or_default().to_string_lossy();
+            // Each look at the store makes and removes files beside it.
+            if path.parent().is_some_and(|folder| folder.ends_with(STORE_FOLDER)) {
+                matters |= name == STORE_FILE;
+                continue;
+            }
             let may_be_folder = match event.kind {
                 EventKind::Remove(kind) => kind != notify::event::RemoveKind::File,
                 EventKind::Create(_) => path.is_dir(),
                 _ => is_move && (path.is_dir() || path.extension().is_none()),
             };
             matters |= self.is_wanted_file(&name)
-                || (may_be_folder && !names::is_dependency_folder(&name));
+                || (may_be_folder && (name == STORE_FOLDER || !names::is_dependency_folder(&name)));
         }
         matters
     }

@@ -22,7 +22,7 @@ const VERSION: &str = "v1";
 const CAUSE_CHARACTERS: usize = 4000;
 const PREVIEW_CHARACTERS: usize = 240;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Signature {
     /// The version of the rules and a hash, as in `v1-5c0f4e2a9b7d1368`.
     pub id: String,
@@ -47,6 +47,11 @@ impl Signature {
             preview: shorten(&preview(&kind, &lines), PREVIEW_CHARACTERS),
             frames: trace.frames,
         }
+    }
+
+    /// Whether today's rules made it.
+    pub fn is_current(&self) -> bool {
+        self.id.split('-').next() == Some(VERSION)
     }
 
     /// For an attempt that failed in this way and then in `further` ones.

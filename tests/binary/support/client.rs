@@ -179,6 +179,15 @@ impl Client {
         }
     }
 
+    /// For a change that no diagnostic shows.
+    #[track_caller]
+    pub fn wait_for_hover(&mut self, path: &str, line: u32, character: u32, words: &str) {
+        let started = std::time::Instant::now();
+        while !self.hover(path, line, character).contains(words) {
+            assert!(started.elapsed() < DEADLINE, "no hover with {words}");
+        }
+    }
+
     pub fn first(&self, path: &str) -> &Value {
         &self.diagnostics[path].1[0]
     }

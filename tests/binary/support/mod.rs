@@ -26,6 +26,22 @@ pub fn report(minute: u32, a: &str, b: &str) -> String {
     )
 }
 
+/// For a project that has both those reports and recent ones.
+pub const KEEP_ALL: &str = "thresholds.retention = 36500";
+
+/// Like [`report`], from a run that began that many seconds ago.
+pub fn recent_report(seconds: i64, a: &str, b: &str) -> String {
+    report(0, a, b).replace("2020-01-01T00:00:00Z", &seconds_ago(seconds).to_string())
+}
+
+pub fn untimed_report(mark: u32, a: &str, b: &str) -> String {
+    report(0, a, b).replace("timestamp='2020-01-01T00:00:00Z'", &format!("id='{mark}'"))
+}
+
+pub fn seconds_ago(seconds: i64) -> jiff::Timestamp {
+    jiff::Timestamp::now() - jiff::SignedDuration::from_secs(seconds)
+}
+
 /// A live register with one entry for `test_a`, and `changes` to that entry.
 pub fn register(changes: Value) -> String {
     let mut entry = json!({"suite": "s", "testId": "test_m::test_a", "owner": "@pay", "evidenceId": "run-1",

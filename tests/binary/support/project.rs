@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{SOURCE, items, text};
+use super::{SOURCE, items, seconds_ago, text};
 
 pub struct Project {
     pub root: PathBuf,
@@ -24,15 +24,19 @@ pub fn fixture(path: &str) -> PathBuf {
 impl Project {
     /// Every test runs in a folder whose name needs escaping in a URI and in a glob.
     pub fn empty() -> Self {
+        Self::in_folder("my [shop] é")
+    }
+
+    pub fn in_folder(name: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = dunce::canonicalize(folder.path()).unwrap().join("my [shop] é");
+        let root = dunce::canonicalize(folder.path()).unwrap().join(name);
         fs::create_dir_all(root.join(".git")).unwrap();
         Self { root, _folder: folder }
     }
 
     pub fn with_source() -> Self {
         let project = Self::empty();
-        project.write("test_m.py", SOURCE);
+        project.write_earlier("test_m.py", SOURCE, 3600);
         project
     }
 
@@ -41,7 +45,8 @@ impl Project {
         for entry in
             ignore::WalkBuilder::new(&from).standard_filters(false).build().map(Result::unwrap)
         {
-            if entry.path().is_file() {
+            // Trying the sample leaves a history in it.
+            if entry.path().is_file() && !entry.path().parent().unwrap().ends_with(".flakesight") {
                 project.write(
                     entry.path().strip_prefix(&from).unwrap(),
                     fs::read(entry.path()).unwrap(),
@@ -57,13 +62,33 @@ impl Project {
         fs::write(path, content).unwrap();
     }
 
+    /// As if the file had been saved that many seconds ago.
+    pub fn write_earlier(&self, path: &str, content: &str, seconds: i64) {
+        self.write(path, content);
+        let file = fs::File::options().write(true).open(self.root.join(path)).unwrap();
+        file.set_modified(seconds_ago(seconds).try_into().unwrap()).unwrap();
+    }
+
+    pub fn remove(&self, path: &str) {
+        let path = self.root.join(path);
+        if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
+    }
+
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.root.join(path)).unwrap()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_flakesight"));
-        command.args(arguments).current_dir(&self.root).env_remove("CLICOLOR_FORCE");
+        command.args(arguments).current_dir(&self.root);
+        let is_of_ci = |name: &str| {
+            ["GITHUB_", "GITLAB_", "CI_", "BUILDKITE", "CIRCLE", "JENKINS_", "CLICOLOR"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        };
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_of_ci(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
         command
     }
 
@@ -92,6 +117,29 @@ impl Project {
             )
         };
         items(&self.json(format!("check {flags}").trim())["diagnostics"]).map(show).collect()
+    }
+
+    /// Runs the binary, which must succeed.
+    #[track_caller]
+    pub fn must(&self, line: &str) -> String {
+        let done = self.run(line);
+        assert_eq!(done.code, 0, "{line}: {}", done.stderr);
+        done.stdout
+    }
+
+    /// What `tests` says of `test_a`, as in `flaky 1/2`: its verdict, failed runs and runs.
+    #[track_caller]
+    pub fn verdict(&self) -> String {
+        let listed = self.json("tests test_a");
+        let show = |test: &Value| {
+            format!(
+                "{} {}/{}",
+                text(&test["verdict"]),
+                test["rate"]["failed"],
+                test["rate"]["runs"]
+            )
+        };
+        items(&listed["tests"]).map(show).collect::<Vec<_>>().join(", ")
     }
 
     /// The reports that `tests` lists, as `path status`.

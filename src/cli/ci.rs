@@ -1,0 +1,77 @@
+//! What a CI service's variables say about the job that is running.
+
+/// Each part is absent if the service does not tell.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Job {
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub variant: Option<String>,
+    pub run_id: Option<String>,
+}
+
+pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
+    let first = |names: &[&str]| {
+        names.iter().find_map(|name| variable(name).filter(|value| !value.is_empty()))
+    };
+    // A job that is run again is another run.
+    let joined = |names: &[&str]| {
+        let parts: Vec<String> = names.iter().filter_map(|name| first(&[name])).collect();
+        first(&names[..1]).map(|_| parts.join("-"))
+    };
+    let is_set = |name| first(&[name]).is_some();
+
+    if is_set("GITHUB_ACTIONS") || is_set("GITHUB_SHA") {
+        Job {
+            // In a pull request this is the merge commit, which is the code that ran.
+            commit: first(&["GITHUB_SHA"]),
+            branch: first(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME"]),
+            variant: first(&["RUNNER_OS"]).map(|system| system.to_lowercase()),
+            run_id: joined(&["GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"]),
+        }
+    } else if is_set("GITLAB_CI") || is_set("CI_COMMIT_SHA") {
+        Job {
+            commit: first(&["CI_COMMIT_SHA"]),
+            branch: first(&[
+                "CI_COMMIT_BRANCH",
+                "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME",
+                "CI_COMMIT_REF_NAME",
+            ]),
+            variant: first(&["CI_JOB_NAME"]).map(|name| without_shard(&name).to_owned()),
+            run_id: first(&["CI_PIPELINE_ID"]),
+        }
+    } else if is_set("BUILDKITE") || is_set("BUILDKITE_COMMIT") {
+        Job {
+            // A build that was started by hand has `HEAD` here until it has checked out.
+            commit: first(&["BUILDKITE_COMMIT"]).filter(|commit| commit != "HEAD"),
+            branch: first(&["BUILDKITE_BRANCH"]),
+            variant: first(&["BUILDKITE_STEP_KEY"]),
+            run_id: joined(&["BUILDKITE_BUILD_ID", "BUILDKITE_RETRY_COUNT"]),
+        }
+    } else if is_set("CIRCLECI") || is_set("CIRCLE_SHA1") {
+        Job {
+            commit: first(&["CIRCLE_SHA1"]),
+            branch: first(&["CIRCLE_BRANCH"]),
+            variant: first(&["CIRCLE_JOB"]),
+            run_id: first(&["CIRCLE_WORKFLOW_ID", "CIRCLE_BUILD_NUM"]),
+        }
+    } else if is_set("JENKINS_URL") || is_set("JENKINS_HOME") {
+        let branch = first(&["CHANGE_BRANCH", "BRANCH_NAME", "GIT_BRANCH"]);
+        Job {
+            commit: first(&["GIT_COMMIT"]),
+            branch: branch.map(|branch| branch.trim_start_matches("origin/").to_owned()),
+            variant: None,
+            run_id: first(&["BUILD_TAG", "BUILD_NUMBER"]),
+        }
+    } else {
+        Job::default()
+    }
+}
+
+/// GitLab names the shards of a job `test 1/3`, `test 2/3` and so on.
+fn without_shard(job: &str) -> &str {
+    let is_shard = |word: &str| {
+        word.split_once('/')
+            .is_some_and(|(a, b)| a.parse::<u32>().is_ok() && b.parse::<u32>().is_ok())
+    };
+    job.rsplit_once(' ').filter(|(_, last)| is_shard(last)).map_or(job, |(name, _)| name)
+}

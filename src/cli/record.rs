@@ -1,0 +1,154 @@
+//! `record`: adds runs that need no file, with what only CI knows.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::output::{Format, Output, tell};
+use super::workspace::WorkspaceOptions;
+use super::{Error, ci};
+use crate::disk::{self, FoundReport, Root};
+use crate::history::{Labels, Revision};
+use crate::model::safe;
+use crate::model::words::count;
+
+#[derive(Args)]
+pub struct Options {
+    /// Report files, folders, globs or archives
+    #[arg(required = true, value_name = "REPORT")]
+    inputs: Vec<String>,
+    /// The commit that the tests ran on [default: from CI's variables]
+    #[arg(long)]
+    commit: Option<String>,
+    /// Its branch [default: from CI's variables]
+    #[arg(long)]
+    branch: Option<String>,
+    /// What tells this job from others on the same commit, such as "linux-3.12" [default: from CI's variables]
+    #[arg(long)]
+    variant: Option<String>,
+    /// What the shards and variants of one run share [default: from CI's variables]
+    #[arg(long, value_name = "ID")]
+    run_id: Option<String>,
+    #[command(flatten)]
+    workspace: WorkspaceOptions,
+    /// How to print what was recorded
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RecordJson {
+    schema_version: &'static str,
+    commit: Option<Arc<str>>,
+    #[serde(flatten)]
+    labels: Labels,
+    recorded: usize,
+    known: usize,
+    refused: usize,
+}
+
+pub fn run(options: &Options) -> Result<Output, Error> {
+    let job = ci::job(|name| std::env::var(name).ok());
+    // An empty flag, as from a variable that is not set, stands for "none".
+    let given = |flag: &Option<String>, default: Option<String>| {
+        flag.clone()
+            .or(default)
+            .map(|value| Arc::<str>::from(value.trim()))
+            .filter(|value| !value.is_empty())
+    };
+    let labels = Labels {
+        branch: given(&options.branch, job.branch),
+        variant: given(&options.variant, job.variant),
+        run_id: given(&options.run_id, job.run_id),
+    };
+    let commit = given(&options.commit, job.commit);
+    let revision = commit.clone().map_or(Revision::Unknown, Revision::Commit);
+
+    let mut recorder = options.workspace.recorder()?;
+    let mut errors = Vec::new();
+    let (files, inputs) = find(options, &mut errors)?;
+    let results = recorder.record(&files, &revision, &labels).map_err(Error)?;
+    recorder.notice().iter().for_each(|notice| tell("warning", notice));
+
+    let mut json =
+        RecordJson { schema_version: "1", commit, labels, recorded: 0, known: 0, refused: 0 };
+    let results: Vec<_> = inputs.into_iter().zip(results).collect();
+    for of_input in results.chunk_by(|a, b| a.0 == b.0) {
+        let (input, mut has_report) = (of_input[0].0, false);
+        for (place, result) in of_input.iter().flat_map(|(_, results)| results) {
+            match result {
+                Ok(true) => json.recorded += 1,
+                Ok(false) => json.known += 1,
+                // Other formats may well lie beside reports.
+                Err(refusal)
+                    if refusal.cause.is_other_format()
+                        && (place.member.is_some() || !Path::new(input).is_file()) =>
+                {
+                    continue;
+                }
+                Err(refusal) => errors.push(format!("{place}: {refusal}")),
+            }
+            has_report = true;
+        }
+        errors
+            .extend((!has_report).then(|| format!("{input}: there is no JUnit XML report in it")));
+    }
+    json.refused = errors.len();
+    if json.recorded + json.known == 0 {
+        return Err(Error(
+            errors.iter().map(|error| safe::line(error)).collect::<Vec<_>>().join("\n"),
+        ));
+    }
+    if json.commit.is_none() {
+        tell(
+            "note",
+            "no commit is known, so these runs can show a test to be suspect but not flaky; give --commit",
+        );
+    }
+    let output = match options.format {
+        Format::Text => Output::text(text(&json)),
+        Format::Json => Output::json(&json),
+    };
+    Ok(output.with_errors(errors))
+}
+
+/// The files, and for each the argument that led to it.
+fn find<'o>(
+    options: &'o Options,
+    errors: &mut Vec<String>,
+) -> Result<(Vec<FoundReport>, Vec<&'o str>), Error> {
+    let (root, mut files, mut inputs) = (options.workspace.root()?, Vec::new(), Vec::new());
+    let here = Root::open(Path::new(".")).unwrap_or_else(|_| root.clone());
+    for input in &options.inputs {
+        let found = [&here, &root]
+            .into_iter()
+            .map(|base| disk::reports_at(base, input))
+            .find(|found| !found.is_empty());
+        let why = if Path::new(input).exists() {
+            "there is no JUnit XML report in it"
+        } else {
+            "there is no such file or folder"
+        };
+        errors.extend(found.is_none().then(|| format!("{input}: {why}")));
+        files.extend(found.into_iter().flatten());
+        inputs.resize(files.len(), input.as_str());
+    }
+    Ok((files, inputs))
+}
+
+fn text(json: &RecordJson) -> String {
+    let Labels { branch, variant, run_id } = &json.labels;
+    let named =
+        [("commit", &json.commit), ("branch", branch), ("variant", variant), ("run", run_id)];
+    let facts: Vec<String> = named
+        .into_iter()
+        .filter_map(|(what, value)| Some(format!("{what} {}", safe::line(value.as_ref()?))))
+        .collect();
+    let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
+    let known =
+        if json.known > 0 { format!(", and had {} already", json.known) } else { String::new() };
+    format!("Recorded {}{facts}{known}.\n", count(json.recorded, "report"))
+}

@@ -1,0 +1,118 @@
+//! Whether a test is broken: failing for a reason, and not by chance.
+
+use super::lines::{Line, Track, lines, steps};
+use super::{Rate, by_run, by_variant};
+use crate::history::TestRun;
+use crate::report::Outcome;
+
+/// A known flake is broken once its streak of failures is less likely than this.
+const MOST_CHANCE: f64 = 0.001;
+
+const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Breakage<'a> {
+    OnlyFailures,
+    /// An empty name stands for the runs that have none.
+    AlwaysRedOn {
+        variants: Vec<&'a str>,
+    },
+    RedOnTheLast {
+        revisions: usize,
+        track: Track<'a>,
+        variant: Option<&'a str>,
+    },
+    StreakTooLong {
+        failures: usize,
+        variant: Option<&'a str>,
+    },
+}
+
+/// With whether only runs made here show it.
+pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<'a>, bool)> {
+    always_red(runs, is_known_flake).or_else(|| {
+        let lines = lines(runs);
+        let live = lines.iter().filter(|line| is_live(line, &lines));
+        let broken = live.filter_map(|line| {
+            let how =
+                if is_known_flake { streak_too_long(runs, line)? } else { red_on_the_last(line)? };
+            Some((how, line.track == Track::Here))
+        });
+        broken.min_by_key(|&(_, made_here)| made_here)
+    })
+}
+
+fn always_red<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<'a>, bool)> {
+    let variants = by_variant(runs);
+    // Runs without a variant, such as those made here, are overtaken by any later run.
+    let is_overtaken = |own: &[TestRun]| {
+        own[0].variant.is_none() && !own[own.len() - 1].is_in_run_of(&runs[runs.len() - 1])
+    };
+    // A flake can fail the first two runs on a variant by chance.
+    let may_be_chance = |own: &[TestRun]| is_known_flake && !is_too_long(runs, own);
+    let is_red =
+        |own: &&Vec<TestRun>| is_always_red(own) && !is_overtaken(own) && !may_be_chance(own);
+    let red: Vec<&Vec<TestRun>> = variants.iter().filter(is_red).collect();
+    let made_here = red.iter().copied().flatten().all(|test| test.part.is_made_here());
+    if is_always_red(runs) {
+        return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.part.is_made_here())));
+    }
+    let variants: Vec<&str> = red.iter().map(|runs| runs[0].variant.unwrap_or_default()).collect();
+    (!variants.is_empty()).then_some((Breakage::AlwaysRedOn { variants }, made_here))
+}
+
+fn is_always_red(runs: &[TestRun]) -> bool {
+    // Two tests with one key that each failed once have not failed twice.
+    let failed_twice = by_run(runs).count() > 1
+        || runs.iter().filter(|test| !test.has_namesake).count() > 1
+        || runs
+            .iter()
+            .any(|test| test.attempts.iter().filter(|a| a.status.is_failure()).count() > 1);
+    failed_twice && runs.iter().all(|test| test.attempts.outcome() == Outcome::Failed)
+}
+
+/// A branch that was left red would keep its test broken for ever, so of the branches only the
+/// trunk counts, and the one that ran last.
+fn is_live(line: &Line, all: &[Line]) -> bool {
+    let Track::Branch(branch) = line.track else { return true };
+    let branches = all.iter().filter(|other| matches!(other.track, Track::Branch(_)));
+    let latest = branches.max_by_key(|other| other.runs.last().map(|test| test.part.run));
+    branch.is_none_or(|branch| TRUNKS.contains(&branch))
+        || latest.is_some_and(|latest| latest.track == line.track)
+}
+
+fn red_on_the_last<'a>(line: &Line<'a>) -> Option<Breakage<'a>> {
+    let revisions = steps(&line.runs).iter().rev().take_while(|step| !step.passed).count();
+    (revisions >= 2).then_some(Breakage::RedOnTheLast {
+        revisions,
+        track: line.track,
+        variant: line.variant,
+    })
+}
+
+fn streak_too_long<'a>(all: &[TestRun], line: &Line<'a>) -> Option<Breakage<'a>> {
+    let failures = line
+        .runs
+        .iter()
+        .rev()
+        .take_while(|test| test.attempts.outcome() == Outcome::Failed)
+        .count();
+    let streak = &line.runs[line.runs.len() - failures..];
+    (failures >= 2 && is_too_long(all, streak))
+        .then_some(Breakage::StreakTooLong { failures, variant: line.variant })
+}
+
+/// Judged by the rate on the streak's variant before it began, or else by that on the others.
+fn is_too_long(all: &[TestRun], streak: &[TestRun]) -> bool {
+    let first = &streak[0];
+    let rate = |counts: &dyn Fn(&&TestRun) -> bool| {
+        all.iter().filter(counts).map(|test| test.attempts.outcome()).collect::<Rate>()
+    };
+    let before = rate(&|test| test.variant == first.variant && test.part.run < first.part.run);
+    let usual = if before.failed > 0 {
+        before
+    } else {
+        rate(&|test| test.variant != first.variant || test.part.run < first.part.run)
+    };
+    usual.chance_of_failures_in_a_row(streak.len()) < MOST_CHANCE
+}

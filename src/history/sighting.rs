@@ -1,0 +1,110 @@
+//! Where a report was seen or recorded, and which code it ran.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::StoredReport;
+use crate::model::FilePath;
+
+#[derive(Clone)]
+pub struct Sighting {
+    pub report: Arc<StoredReport>,
+    pub source: Source,
+    pub place: Place,
+    /// The folder of the monorepo's package that it lies in, as in `web/`. Empty at the top.
+    pub package: Arc<str>,
+    /// When the run began: by the report if it says, else by its file.
+    pub time: Timestamp,
+    /// When it came to its place, or was recorded.
+    pub seen: Timestamp,
+    pub revision: Revision,
+    pub labels: Labels,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Recorded,
+    /// A file of another workspace.
+    Imported,
+    /// It counts only while its place does.
+    File,
+}
+
+/// Where a report lies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub file: FilePath,
+    /// Its name inside the file, if that is an archive.
+    pub member: Option<Arc<str>>,
+}
+
+/// Which code a run ran.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Revision {
+    Unknown,
+    Commit(Arc<str>),
+    /// The run was made here.
+    Edition(Edition),
+    /// A report without a time was made here if its path turns out to get rewritten.
+    IfRewritten(Edition),
+}
+
+/// Stands for the working tree between two edits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Edition(pub u128);
+
+/// What only CI knows, beside the commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Labels {
+    pub branch: Option<Arc<str>>,
+    pub variant: Option<Arc<str>>,
+    pub run_id: Option<Arc<str>>,
+}
+
+/// The same in every workspace that has the sighting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct SightingId(u128);
+
+impl Sighting {
+    pub(super) fn id(&self) -> SightingId {
+        let (hash, Labels { branch, variant, run_id }) = (self.report.hash.0, &self.labels);
+        let facts = match self.source {
+            // Where and when a report is recorded again makes no difference.
+            Source::Recorded => format!(
+                "{hash} {:?}",
+                [self.commit(), branch.as_deref(), variant.as_deref(), run_id.as_deref()]
+            ),
+            source => format!("{hash} {source:?} {:?} {}", self.place, self.seen),
+        };
+        SightingId(xxh3_128(facts.as_bytes()))
+    }
+
+    pub fn commit(&self) -> Option<&str> {
+        match &self.revision {
+            Revision::Commit(commit) => Some(commit),
+            _ => None,
+        }
+    }
+
+    pub fn is_made_here(&self) -> bool {
+        matches!(self.revision, Revision::Edition(_))
+    }
+
+    /// Whether the report's bytes tell its run from every other. Equal bytes without a time may well
+    /// be two runs.
+    pub fn is_timed(&self) -> bool {
+        self.report.started.is_some()
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.member.iter().try_for_each(|member| write!(f, "!/{member}"))
+    }
+}

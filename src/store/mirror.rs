@@ -1,0 +1,179 @@
+//! What the database holds, as far as this process knows, so that only differences are written.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::decode::decode;
+use super::numbering::Numbering;
+use super::rows::{ForgottenReport, ForgottenTest, RowId, Rows, from_hex, to_hex};
+use super::{Fault, KnownFile, Ledger};
+use crate::history::{ContentHash, History, Tombstones};
+use crate::model::FilePath;
+
+pub struct Mirror {
+    /// Every write gives the database a new one.
+    token: i64,
+    numbering: Numbering,
+    tombstones: Tombstones,
+    known_files: BTreeMap<FilePath, KnownFile>,
+}
+
+impl Mirror {
+    pub fn is_of(&self, connection: &Connection) -> Result<bool, Fault> {
+        Ok(token(connection)? == self.token)
+    }
+
+    /// Fills `history`, which has no facts yet.
+    pub fn load(connection: &Connection, mut history: History) -> Result<(Self, Ledger), Fault> {
+        let layout = |row: &Row| {
+            let (ids, _) = row.get_ref(1)?.as_blob()?.as_chunks();
+            Ok((row.get(0)?, ids.iter().map(|&id| RowId::from_le_bytes(id)).collect()))
+        };
+        let rows = Rows {
+            cases: read(connection, "cases")?,
+            layouts: connection
+                .prepare("SELECT * FROM layouts")?
+                .query_map([], layout)?
+                .collect::<Result<_, _>>()?,
+            failures: read(connection, "failures")?,
+            reports: read(connection, "reports")?,
+            sightings: read(connection, "sightings")?,
+        };
+        let mut numbering = Numbering { keeps_signatures: true, ..Numbering::default() };
+        for (id, sighting) in
+            decode(rows, &mut history.interner, &mut numbering).map_err(Fault::Damaged)?
+        {
+            let sighting = Arc::new(sighting);
+            numbering.sightings.insert(&sighting, id);
+            history.restore(sighting);
+        }
+
+        for (_, ForgottenReport { hash, until }) in
+            read::<RowId, _>(connection, "forgotten_reports")?
+        {
+            history
+                .tombstones
+                .reports
+                .insert(ContentHash(from_hex(&hash).map_err(Fault::Damaged)?), until);
+        }
+        for (_, ForgottenTest { key, package, until }) in
+            read::<RowId, _>(connection, "forgotten_tests")?
+        {
+            history.tombstones.add_test(key, package, until);
+        }
+        let known_files: BTreeMap<FilePath, KnownFile> =
+            read(connection, "known_files")?.into_iter().collect();
+        let mirror = Self {
+            token: token(connection)?,
+            numbering,
+            tombstones: history.tombstones.clone(),
+            known_files: known_files.clone(),
+        };
+        Ok((mirror, Ledger { history, known_files }))
+    }
+
+    /// Writes what differs, and nothing if nothing does.
+    pub fn save(&mut self, connection: &Connection, ledger: &Ledger) -> Result<(), Fault> {
+        let (history, changes_before) = (&ledger.history, connection.total_changes());
+        for (table, ids) in self.numbering.sweep(history.sightings()) {
+            let mut delete = connection.prepare(&format!("DELETE FROM {table} WHERE id = ?"))?;
+            ids.into_iter().try_for_each(|id| delete.execute([id]).map(drop))?;
+        }
+        let rows = self.numbering.new_rows(history.sightings(), &history.interner);
+        write(connection, "cases", rows.cases)?;
+        for (id, cases) in rows.layouts {
+            let bytes: Vec<u8> = cases.into_iter().flat_map(RowId::to_le_bytes).collect();
+            connection
+                .prepare_cached("INSERT INTO layouts VALUES (?, ?)")?
+                .execute(params![id, bytes])?;
+        }
+        write(connection, "failures", rows.failures)?;
+        write(connection, "reports", rows.reports)?;
+        write(connection, "sightings", rows.sightings)?;
+
+        if history.tombstones != self.tombstones {
+            self.tombstones = history.tombstones.clone();
+            connection
+                .execute_batch("DELETE FROM forgotten_reports; DELETE FROM forgotten_tests")?;
+            let reports = self
+                .tombstones
+                .reports
+                .iter()
+                .map(|(hash, &until)| ForgottenReport { hash: to_hex(hash.0), until });
+            write(connection, "forgotten_reports", (1_u32..).zip(reports))?;
+            write(connection, "forgotten_tests", (1_u32..).zip(forgotten_tests(&self.tombstones)))?;
+        }
+        if ledger.known_files != self.known_files {
+            let earlier = std::mem::replace(&mut self.known_files, ledger.known_files.clone());
+            for path in earlier.keys().filter(|path| !self.known_files.contains_key(*path)) {
+                connection
+                    .prepare_cached("DELETE FROM known_files WHERE path = ?")?
+                    .execute([path])?;
+            }
+            write(
+                connection,
+                "known_files",
+                self.known_files.iter().filter(|(path, known)| earlier.get(*path) != Some(known)),
+            )?;
+        }
+
+        if connection.total_changes() > changes_before {
+            connection.execute("UPDATE state SET token = random()", [])?;
+            self.token = token(connection)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn forgotten_tests(tombstones: &Tombstones) -> impl Iterator<Item = ForgottenTest> {
+    tombstones.tests.iter().map(|((key, package), &until)| ForgottenTest {
+        key: key.clone(),
+        package: package.clone(),
+        until,
+    })
+}
+
+fn token(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.query_row("SELECT token FROM state", [], |row| row.get(0))
+}
+
+/// A table of keys and JSON, in the order of its keys.
+fn read<K: rusqlite::types::FromSql, T: DeserializeOwned>(
+    connection: &Connection,
+    table: &str,
+) -> rusqlite::Result<Vec<(K, T)>> {
+    let parse = |row: &Row| {
+        let value = serde_json::from_str(row.get_ref(1)?.as_str()?);
+        Ok((
+            row.get(0)?,
+            value.map_err(|error| {
+                rusqlite::Error::FromSqlConversionFailure(1, Type::Text, error.into())
+            })?,
+        ))
+    };
+    connection
+        .prepare(&format!("SELECT * FROM {table} ORDER BY 1"))?
+        .query_map([], parse)?
+        .collect()
+}
+
+fn write<K: rusqlite::ToSql, T: Serialize>(
+    connection: &Connection,
+    table: &str,
+    rows: impl IntoIterator<Item = (K, T)>,
+) -> rusqlite::Result<()> {
+    let mut insert =
+        connection.prepare(&format!("INSERT OR REPLACE INTO {table} VALUES (?, ?)"))?;
+    for (key, row) in rows {
+        insert.execute(params![
+            key,
+            serde_json::to_string(&row).expect("rows have only text as keys")
+        ])?;
+    }
+    Ok(())
+}

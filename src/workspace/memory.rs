@@ -1,0 +1,110 @@
+//! What a workspace remembers: its ledger, and the store behind it if history is kept.
+
+use std::collections::HashSet;
+
+use super::reports::Reports;
+use crate::disk::Root;
+use crate::history::{OnDisk, Sighting, Source};
+use crate::model::Settings;
+use crate::register::Register;
+use crate::store::{Fault, Ledger, Store};
+
+#[derive(Default)]
+pub struct Memory {
+    store: Option<Store>,
+    pub ledger: Ledger,
+    /// Why the store could not be used when it was last tried.
+    pub fault: Option<Fault>,
+}
+
+impl Memory {
+    /// Takes in the settings and what other processes have stored, and says whether that changed anything.
+    pub fn refresh(&mut self, root: &Root, settings: &Settings) -> bool {
+        let is_switched = settings.history != self.store.is_some();
+        if is_switched {
+            *self =
+                Self { store: settings.history.then(|| Store::at(root.path())), ..Self::default() };
+        }
+        match self.store.as_mut().map(|store| store.pull(&mut self.ledger)) {
+            Some(Err(fault)) => self.fault.replace(fault.clone()) != Some(fault) || is_switched,
+            Some(Ok(true)) => {
+                self.fault = None;
+                true
+            }
+            _ => is_switched,
+        }
+    }
+
+    /// Whether it was stored is in [`Self::fault`].
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut Ledger) -> T) -> T {
+        let Some(store) = &mut self.store else { return change(&mut self.ledger) };
+        let (result, saved) = store.change(&mut self.ledger, change);
+        self.fault = saved.err();
+        result
+    }
+
+    /// What is worth a diagnostic. A read-only workspace is not.
+    pub fn problem(&self) -> Option<String> {
+        let fault = self.fault.as_ref().filter(|fault| **fault != Fault::ReadOnly);
+        fault.map(Fault::to_string).or_else(|| self.store.as_ref()?.notice())
+    }
+}
+
+/// Decides which runs are no longer kept.
+pub struct Pruning<'a> {
+    pub root: &'a Root,
+    pub settings: &'a Settings,
+    pub reports: &'a Reports,
+    pub register: Option<&'a Register>,
+}
+
+impl Pruning<'_> {
+    pub fn is_due(&self, ledger: &Ledger) -> bool {
+        let on_disk = self.reports.on_disk(self.root, ledger);
+        let is_spent = self.rule(ledger, &on_disk);
+        ledger.history.sightings().any(|sighting| is_spent(sighting))
+    }
+
+    pub fn apply(&self, ledger: &mut Ledger) {
+        let on_disk = self.reports.on_disk(self.root, ledger);
+        let is_spent = self.rule(ledger, &on_disk);
+        ledger.history.retain(|sighting| !is_spent(sighting));
+        let found: HashSet<_> = self.reports.paths().chain(&on_disk.left_out).collect();
+        ledger.known_files.retain(|path, _| found.contains(path));
+    }
+
+    fn rule<'r>(
+        &'r self,
+        ledger: &Ledger,
+        on_disk: &'r OnDisk,
+    ) -> impl Fn(&Sighting) -> bool + use<'r> {
+        // A register that cannot be read may cite any run.
+        let is_legible = self
+            .register
+            .is_none_or(|register| register.problems.is_empty() || !register.entries.is_empty());
+        let horizon = ledger.history.horizon(self.settings.retention).filter(|_| is_legible);
+        let entries = self.register.map_or(&[][..], |register| &register.entries);
+        let keeps_history = self.settings.history;
+        let held: HashSet<_> = on_disk.reports.values().collect();
+        move |sighting| {
+            let file = &sighting.place.file;
+            let is_there = match sighting.source {
+                Source::File => {
+                    on_disk.reports.get(&sighting.place) == Some(&sighting.report.hash)
+                        || on_disk.unreadable.contains(file)
+                        || on_disk.left_out.contains(file)
+                }
+                Source::Recorded | Source::Imported => held.contains(&sighting.report.hash),
+            };
+            let is_cited = || {
+                entries
+                    .iter()
+                    .filter_map(|entry| entry.evidence_id.as_deref())
+                    .any(|id| sighting.is_named_by(id))
+            };
+            !is_there
+                && (!keeps_history
+                    || (horizon.is_some_and(|horizon| sighting.time < horizon) && !is_cited()))
+        }
+    }
+}

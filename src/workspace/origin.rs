@@ -1,0 +1,122 @@
+//! Whether a report was made here, and on which state of the working tree.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::disk::{self, Root, Stamp, Tree};
+use crate::history::{Edition, Labels, Place, Revision, Sighting, Source, StoredReport};
+use crate::model::pattern;
+use crate::report::{Report, ReportTime};
+
+/// Enough to find one that tells, without a look at the disk for every frame of every failure.
+const MOST_PATHS: usize = 64;
+
+/// A report that has just been read, with what it says of where it was made.
+#[derive(Clone)]
+pub struct Arrival {
+    pub place: Place,
+    pub package: Arc<str>,
+    pub report: Arc<StoredReport>,
+    pub stamp: Stamp,
+    pub traces: Traces,
+}
+
+#[derive(Clone)]
+pub struct Traces {
+    host: Option<Arc<str>>,
+    duration: SignedDuration,
+    /// Absolute ones, with `/`.
+    paths: BTreeSet<String>,
+}
+
+impl Traces {
+    pub fn of(report: &Report) -> Self {
+        pattern!(PATH = r#"(?:^|[\s("'\[]|file://)((?:[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}\.\w+)"#);
+        let files = report
+            .executions
+            .iter()
+            .filter_map(|execution| execution.file.as_deref())
+            .take(MOST_PATHS);
+        let failures =
+            report.executions.iter().flat_map(|execution| execution.attempts.failures()).take(4);
+        let found = files
+            .chain(failures.map(|failure| &*failure.text))
+            .flat_map(|text| PATH.captures_iter(text));
+        let paths = found.map(|found| found[1].replace('\\', "/")).take(2 * MOST_PATHS).collect();
+        Self { host: report.host.clone(), duration: report.duration, paths }
+    }
+
+    fn are_from_elsewhere(&self, root: &Root) -> bool {
+        let short = |host: &str| host.split('.').next().unwrap_or_default().to_lowercase();
+        let is_another_host =
+            |host: &Arc<str>| short(host) != short(&gethostname::gethostname().to_string_lossy());
+        // One of the workspace's own files, in a checkout that this machine does not have.
+        let is_in_another_checkout = |path: &String| {
+            let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+            !Path::new(path).exists() && tails.any(|tail| root.join(tail).is_file())
+        };
+        self.host.as_ref().is_some_and(is_another_host)
+            || self.paths.iter().any(is_in_another_checkout)
+    }
+}
+
+impl Arrival {
+    /// As a file of which nothing more is known.
+    pub fn sighting(&self) -> Sighting {
+        let now = Timestamp::now();
+        Sighting {
+            report: self.report.clone(),
+            source: Source::File,
+            place: self.place.clone(),
+            package: self.package.clone(),
+            time: self.report_time().unwrap_or(self.stamp.modified).min(now),
+            seen: self.stamp.arrived().min(now),
+            revision: Revision::Unknown,
+            labels: Labels::default(),
+        }
+    }
+
+    /// `tree` is asked only if the run was made here. If it gives none, the code is like no other.
+    pub fn sighting_here<'t>(
+        &self,
+        root: &Root,
+        tree: impl FnOnce() -> Option<&'t Tree>,
+    ) -> Sighting {
+        let (sighting, written, duration) =
+            (self.sighting(), self.stamp.modified, self.traces.duration);
+        let began =
+            self.report_time().unwrap_or(written.saturating_sub(duration).unwrap_or(written));
+        let is_packed = self.place.member.is_some() || self.place.file.ends_with(".gz");
+        if is_packed
+            || !ReportTime::is_just_before(began, duration, written)
+            || self.traces.are_from_elsewhere(root)
+        {
+            return sighting;
+        }
+        let unique = || {
+            xxh3_128(format!("{} {} {}", self.report.hash.0, self.place, sighting.seen).as_bytes())
+        };
+        let edition = Edition(
+            tree().and_then(|tree| tree.as_it_was(began, sighting.seen)).unwrap_or_else(unique),
+        );
+        let in_package = self.place.file.strip_prefix(&*self.package).unwrap_or_default();
+        let revision = match sighting.is_timed() || disk::is_runners_own_place(in_package) {
+            true => Revision::Edition(edition),
+            false => Revision::IfRewritten(edition),
+        };
+        Sighting { revision, ..sighting }
+    }
+
+    fn report_time(&self) -> Option<Timestamp> {
+        Some(self.report.started?.resolve(
+            self.stamp.modified,
+            self.traces.duration,
+            &TimeZone::system(),
+        ))
+    }
+}

@@ -1,0 +1,94 @@
+//! Changes to the stored history that a person or a CI job asks for.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use super::inputs::read_settings;
+use super::memory::Memory;
+use super::reading::{Content, read_all};
+use crate::disk::{FoundReport, Root};
+use crate::history::{History, Labels, Place, Revision, Sighting, Source};
+use crate::model::{Origin, SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
+use crate::report::Refusal;
+
+/// A workspace's store, opened without a scan.
+pub struct Recorder {
+    root: Root,
+    memory: Memory,
+}
+
+/// What became of one report that was to be recorded.
+pub type Recorded = (Place, Result<bool, Refusal>);
+
+impl Recorder {
+    /// The error names a file, the cause and what to do.
+    pub fn open(root: Root, overrides: &Map<String, Value>) -> Result<Self, String> {
+        let (mut settings, _) = read_settings(&root);
+        settings.apply(overrides, Origin::User);
+        if !settings.history {
+            return Err(format!(
+                "{SETTINGS_FILE}: history is false, so nothing is stored; remove that setting"
+            ));
+        }
+        let mut recorder = Self { root, memory: Memory::default() };
+        recorder.memory.refresh(&recorder.root, &settings);
+        Ok(recorder)
+    }
+
+    /// Returns once the change is on disk.
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut History) -> T) -> Result<T, String> {
+        let result = self.memory.change(|ledger| change(&mut ledger.history));
+        match &self.memory.fault {
+            Some(fault) => Err(format!("{}: {fault}", self.store_path().display())),
+            None => Ok(result),
+        }
+    }
+
+    /// Gives, for each file, what became of each report in it: whether it was new, or why it was refused.
+    pub fn record(
+        &mut self,
+        files: &[FoundReport],
+        revision: &Revision,
+        labels: &Labels,
+    ) -> Result<Vec<Vec<Recorded>>, String> {
+        let files: Vec<&FoundReport> = files.iter().collect();
+        let contents =
+            read_all(&self.root, &files, &mut self.memory.ledger.history.interner, &|| {});
+        let has_reports = contents.iter().flatten().any(Result::is_ok);
+        let record = |history: &mut History| {
+            let seen = Timestamp::now();
+            let mut record_one = |content: Content| match content {
+                Ok(arrival) => {
+                    let of_file = arrival.sighting();
+                    let (revision, labels) = (revision.clone(), labels.clone());
+                    let is_new = history.record(Sighting {
+                        source: Source::Recorded,
+                        seen,
+                        revision,
+                        labels,
+                        ..of_file
+                    });
+                    (arrival.place, Ok(is_new))
+                }
+                Err((place, refusal)) => (place, Err(refusal)),
+            };
+            contents
+                .into_iter()
+                .map(|file| file.into_iter().map(&mut record_one).collect())
+                .collect()
+        };
+        // The store appears only once there is a report.
+        if has_reports { self.change(record) } else { Ok(record(&mut History::default())) }
+    }
+
+    /// That a damaged store was set aside.
+    pub fn notice(&self) -> Option<String> {
+        Some(format!("{}: {}", self.store_path().display(), self.memory.problem()?))
+    }
+
+    fn store_path(&self) -> PathBuf {
+        self.root.path().join(STORE_FOLDER).join(STORE_FILE)
+    }
+}

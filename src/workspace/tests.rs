@@ -1,0 +1,122 @@
+use std::cell::RefCell;
+use std::fs;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::evidence::Verdict;
+use crate::history::testing::case;
+use crate::model::testing::seeded;
+
+const PATHS: [&str; 4] =
+    ["junit.xml", "reports/a.xml", "reports/b.xml", "target/surefire-reports/TEST-t.xml"];
+
+#[derive(Clone, Debug)]
+enum Step {
+    /// To a path: attempts, and how many days ago the run began, if the report says.
+    Write(usize, &'static str, Option<i64>),
+    Cut(usize),
+    Delete(usize),
+    Copy(usize, usize),
+    Edit,
+    /// By the first server, or by the second.
+    Scan(bool),
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let path = || 0..PATHS.len();
+    let days = prop::sample::select(vec![None, Some(0), Some(1), Some(200), Some(-5)]);
+    prop_oneof![
+        5 => (path(), prop::sample::select(vec!["p", "f", "fp", "s"]), days).prop_map(|(path, attempts, days)| Step::Write(path, attempts, days)),
+        1 => path().prop_map(Step::Cut),
+        2 => path().prop_map(Step::Delete),
+        1 => (path(), path()).prop_map(|(from, to)| Step::Copy(from, to)),
+        1 => Just(Step::Edit),
+        6 => any::<bool>().prop_map(Step::Scan),
+    ]
+}
+
+fn write(root: &Root, path: &str, text: &str) {
+    fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+    fs::write(root.join(path), text).unwrap();
+}
+
+fn xml(attempts: &str, time: Option<Timestamp>) -> String {
+    format!(
+        "<testsuite {}>{}</testsuite>",
+        time.map_or(String::new(), |time| format!("timestamp='{time}'")),
+        case(attempts)
+    )
+}
+
+/// After a scan: the findings, the reports' states, and each run with its code.
+fn state(workspace: &mut Workspace) -> String {
+    let scan = workspace.scan_job().run(&|_, _| {}, None);
+    workspace.apply(Event::Scanned(Box::new(scan)));
+    let snapshot = workspace.snapshot(today());
+    let parts = snapshot.facts.runs.parts().iter();
+    let parts: Vec<_> = parts
+        .map(|part| {
+            (part.run, &part.place, part.report.hash, part.time, &part.revision, part.is_current)
+        })
+        .collect();
+    format!("{:#?} {:#?} {parts:#?}", snapshot.findings(), snapshot.facts.reports)
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn any_series_of_file_events_ends_where_a_restart_does(steps in prop::collection::vec(step(), 1..30)) {
+        let folder = tempfile::tempdir().unwrap();
+        let root = Root::open(folder.path()).unwrap();
+        let start = || Workspace::new(root.clone(), Map::new());
+        let mut servers = [start(), start()];
+        write(&root, "t.py", "def test_a(): ...");
+        for (number, step) in steps.into_iter().enumerate() {
+            match step {
+                Step::Write(path, attempts, days) => {
+                    let time = days.map(|days| Timestamp::now() - jiff::SignedDuration::from_hours(24 * days));
+                    write(&root, PATHS[path], &xml(attempts, time));
+                }
+                Step::Cut(path) => write(&root, PATHS[path], "<testsuite>"),
+                Step::Delete(path) => drop(fs::remove_file(root.join(PATHS[path]))),
+                Step::Copy(from, to) => {
+                    fs::read_to_string(root.join(PATHS[from])).iter().for_each(|text| write(&root, PATHS[to], text));
+                }
+                Step::Edit => write(&root, "t.py", &format!("{}def test_a(): ...", "\n".repeat(number))),
+                Step::Scan(which) => drop(state(&mut servers[usize::from(which)])),
+            }
+        }
+        let [first, second] = servers.each_mut().map(state);
+        let restarted = state(&mut start());
+        prop_assert_eq!(&first, &restarted);
+        prop_assert_eq!(&second, &restarted);
+    }
+}
+
+#[test]
+fn a_retry_is_shown_before_the_working_tree_is_looked_at() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = Root::open(folder.path()).unwrap();
+    let mut workspace = Workspace::new(root.clone(), Map::new());
+    write(&root, "t.py", "def test_a(): ...");
+    write(&root, "junit.xml", &xml("p", Some(Timestamp::now())));
+    state(&mut workspace);
+
+    write(&root, "junit.xml", &xml("fp", Some(Timestamp::now())));
+    let (job, early) = (workspace.scan_job(), RefCell::new(None));
+    let take = |scan| {
+        early.replace(Some(scan));
+        write(&root, "later.py", "");
+    };
+    let last = job.run(&|_, _| {}, Some(&take));
+    assert!(last.sources.has("later.py"));
+    workspace.apply(Event::Scanned(Box::new(early.take().unwrap())));
+    let snapshot = workspace.snapshot(today());
+    let test = snapshot.test(snapshot.facts.runs.tests().next().unwrap());
+    assert_eq!(
+        (test.evidence.verdict(), test.location().map(|at| &*at.path)),
+        (Verdict::Flaky, Some("t.py"))
+    );
+}

@@ -1,0 +1,189 @@
+//! `record`, `history export` and `history import`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn observations(project: &Project) -> Value {
+    project.json("show test_a")["tests"][0]["observations"].clone()
+}
+
+#[test]
+fn each_ci_service_gives_the_defaults_and_a_flag_wins() {
+    for (variables, expected) in [
+        (
+            "GITHUB_ACTIONS=true,GITHUB_SHA=c1,GITHUB_HEAD_REF=,GITHUB_REF_NAME=main,RUNNER_OS=macOS,GITHUB_RUN_ID=9,GITHUB_RUN_ATTEMPT=2",
+            json!(["c1", "main", "macos", "9-2"]),
+        ),
+        (
+            "GITHUB_ACTIONS=true,GITHUB_SHA=c1,GITHUB_HEAD_REF=fix,GITHUB_REF_NAME=7/merge",
+            json!(["c1", "fix", null, null]),
+        ),
+        (
+            "GITLAB_CI=true,CI_COMMIT_SHA=c2,CI_COMMIT_REF_NAME=main,CI_JOB_NAME=unit 2/3,CI_PIPELINE_ID=8",
+            json!(["c2", "main", "unit", "8"]),
+        ),
+        (
+            "JENKINS_URL=x,GIT_COMMIT=c3,GIT_BRANCH=origin/main,BUILD_TAG=jenkins-shop-7",
+            json!(["c3", "main", null, "jenkins-shop-7"]),
+        ),
+        (
+            "BUILDKITE=true,BUILDKITE_COMMIT=c4,BUILDKITE_BRANCH=main,BUILDKITE_STEP_KEY=unit,BUILDKITE_BUILD_ID=b",
+            json!(["c4", "main", "unit", "b"]),
+        ),
+        (
+            "CIRCLECI=true,CIRCLE_SHA1=c5,CIRCLE_BRANCH=main,CIRCLE_JOB=test-3.12,CIRCLE_WORKFLOW_ID=w",
+            json!(["c5", "main", "test-3.12", "w"]),
+        ),
+    ] {
+        let project = Project::with_source();
+        let record = |minute, flags: &[&str]| {
+            project.write("out.txt", report(minute, PASS, PASS));
+            let mut command = project.command(&["record", "out.txt"]);
+            command
+                .args(flags)
+                .env_remove("RUNNER_OS")
+                .envs(variables.split(',').filter_map(|one| one.split_once('=')));
+            assert_eq!(Done::from(&mut command).code, 0);
+        };
+        record(1, &[]);
+        record(2, &["--commit", "mine", "--variant", ""]);
+        let seen = observations(&project);
+        assert_eq!(
+            json!([seen[0]["commit"], seen[0]["branch"], seen[0]["variant"], seen[0]["runId"]]),
+            expected
+        );
+        assert_eq!(json!([seen[1]["commit"], seen[1]["variant"]]), json!(["mine", null]));
+    }
+}
+
+#[test]
+fn recording_twice_changes_nothing_and_one_run_id_makes_one_run() {
+    let project = Project::with_source();
+    project.write("flakesight.toml", KEEP_ALL);
+    project.write("ci/a.out", report(1, FAIL, PASS));
+    project.write("ci/b.out", untimed_report(1, PASS, PASS));
+    let lines = [
+        "record ci/a.out --commit c --variant mac --run-id 1",
+        "record ci/b.out --commit c --variant linux --run-id 1",
+    ];
+    assert_eq!(project.must(lines[0]), "Recorded 1 report (commit c, variant mac, run 1).\n");
+    project.must(lines[1]);
+    let stored = std::fs::read(project.root.join(".flakesight/history.db")).unwrap();
+    for line in lines.into_iter().chain(["record ci/a.out --commit stale"]) {
+        assert!(project.must(line).starts_with("Recorded 0 reports"));
+    }
+    assert!(stored == std::fs::read(project.root.join(".flakesight/history.db")).unwrap());
+    assert_eq!(project.verdict(), "unknown 1/1");
+}
+
+#[test]
+fn a_recorded_variant_and_a_runner_s_own_are_joined() {
+    let project = Project::copy_of("workspaces/playwright");
+    project.must("record reports/run-1 --commit c --variant linux");
+    let listed = project.json("tests");
+    let mut variants = items(&listed["tests"])
+        .flat_map(|test| items(&test["variants"]))
+        .map(|one| text(&one["name"]));
+    assert!(variants.any(|name| name.starts_with("linux / ")));
+}
+
+#[test]
+fn a_bad_report_is_named_and_does_not_keep_the_good_ones_out() {
+    let project = Project::with_source();
+    project.write("ci/cut.xml", "<testsuite>");
+    project.write("other/coverage.xml", "<coverage/>");
+    project.run("record missing.xml").assert_refused(&["missing.xml", "no such file"]);
+    project.run("record ci/cut.xml").assert_refused(&["cut.xml", "cut off"]);
+    project.run("record other").assert_refused(&["other", "no JUnit XML report"]);
+    project.run("record other/coverage.xml").assert_refused(&["coverage report"]);
+    assert!(!project.root.join(".flakesight").exists());
+
+    project.write("ci/coverage.xml", "<coverage/>");
+    project.write("ci/a.zip", zip(&[("a.xml", &report(1, RETRIED, PASS))]));
+    let done = project.run("record ci/* --commit c");
+    assert_eq!((done.code, done.stderr.lines().count()), (2, 1));
+    assert!(done.stdout.starts_with("Recorded 1 report") && done.stderr.contains("cut.xml"));
+    assert_eq!(project.verdict(), "flaky 1/1");
+}
+
+#[test]
+fn imports_merge_in_any_order_and_an_export_of_one_s_own_adds_nothing() {
+    let (jobs, laptop) = ([Project::with_source(), Project::with_source()], Project::with_source());
+    for (job, (minute, result)) in jobs.iter().zip([(1, FAIL), (2, PASS)]) {
+        job.write("out.txt", report(minute, result, PASS));
+        job.write("both.txt", untimed_report(7, PASS, PASS));
+        job.must("record out.txt both.txt --commit c --branch main");
+    }
+    for (seconds, result) in [(60, FAIL), (30, PASS)] {
+        laptop.write_earlier("test_m.py", SOURCE, seconds + 5);
+        laptop.write("junit.xml", untimed_report(seconds as u32, result, PASS));
+        laptop.check("");
+    }
+    laptop.must("history export own.json");
+    laptop.must("history import own.json");
+    assert_eq!(laptop.verdict(), "fixed 1/2");
+
+    let exports =
+        [("a.json", &jobs[0]), ("b.json.gz", &jobs[1]), ("c.json", &laptop)].map(|(name, from)| {
+            from.write("flakesight.toml", KEEP_ALL);
+            from.must(&format!("history export {name}"));
+            (name, std::fs::read(from.root.join(name)).unwrap())
+        });
+    let merged = ["a.json b.json.gz c.json", "c.json b.json.gz a.json b.json.gz"].map(|order| {
+        let project = Project::with_source();
+        project.write("flakesight.toml", KEEP_ALL);
+        exports.iter().for_each(|(name, bytes)| project.write(name, bytes));
+        project.must(&format!("history import {order}"));
+        assert_eq!(project.verdict(), "flaky 2/5");
+        project.must("history export merged.json");
+        project.read("merged.json")
+    });
+    assert_eq!(merged[0], merged[1]);
+}
+
+#[test]
+fn an_export_brings_every_runner_s_evidence_over_whole() {
+    for runner in ["gotestsum", "gtest", "playwright", "pytest-reruns", "surefire", "vitest"] {
+        let (from, to) = (
+            Project::copy_of(&format!("workspaces/{runner}")),
+            Project::copy_of(&format!("workspaces/{runner}")),
+        );
+        let read = from.json("tests");
+        assert_eq!(from.json("tests"), read, "{runner}");
+        from.must("history export h.json");
+        to.remove("reports");
+        to.write("h.json", from.read("h.json"));
+        to.must("history import h.json");
+        assert_eq!(to.json("tests")["tests"], read["tests"], "{runner}");
+    }
+}
+
+#[test]
+fn what_is_no_sound_export_is_refused_whole() {
+    let project = Project::with_source();
+    project.write("out.txt", report(1, FAIL, PASS));
+    project.must("record out.txt");
+    project.must("history export good.json");
+    let good = project.read("good.json");
+    let other = Project::with_source();
+    for (content, words) in [
+        (report(1, PASS, PASS), "not an export"),
+        (good[..good.len() / 2].to_owned(), "cut off"),
+        (good.replace("\"schemaVersion\":\"1\"", "\"schemaVersion\":\"2\""), "newer flakesight"),
+        (good.replace("\"layout\":", "\"layout\":9"), "layout 93 is missing"),
+        (good.replace("\"exceptions\":[[0", "\"exceptions\":[[2"), "does not fit"),
+    ] {
+        other.write("bad.json", content);
+        other.run("history import bad.json").assert_refused(&["bad.json", words]);
+    }
+    assert_eq!(other.verdict(), "");
+
+    other.write(
+        "good.json",
+        format!("\u{feff}{}", good.replace("got 500", "Bearer abcdefghijklmnopqrstuvwxyz012345")),
+    );
+    assert_eq!(other.run("history import bad.json good.json").code, 2);
+    assert_eq!(other.verdict(), "unknown 1/1");
+    assert!(!other.must("show test_a").contains("abcdefghij"));
+}

@@ -1,0 +1,212 @@
+//! Each row of the verdict table, from recorded runs and from runs made here.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Records one run for each word: `p`, `f`, `r` (retried) or `s`, then perhaps `@commit` and `/variant`.
+fn recorded(description: &str) -> Project {
+    let project = Project::with_source();
+    for (minute, word) in (1..).zip(description.split_whitespace()) {
+        let (word, variant) = word.split_once('/').unwrap_or((word, ""));
+        let (outcome, commit) = word.split_once('@').unwrap_or((word, ""));
+        let result = [("f", FAIL), ("r", RETRIED), ("s", "<skipped/>"), ("p", PASS)]
+            .into_iter()
+            .find(|one| one.0 == outcome);
+        project.write("out.txt", report(minute, result.unwrap().1, PASS));
+        project.must(&format!("record out.txt --commit={commit} --variant={variant}"));
+    }
+    project
+}
+
+/// A run that began that many seconds ago, and that a command has seen.
+fn run_here(project: &Project, seconds: i64, result: &str) {
+    project.write("junit.xml", recent_report(seconds, result, PASS));
+    project.check("");
+}
+
+#[test]
+fn every_row_of_the_table() {
+    let passes = |number: usize| (0..number).map(|at| format!("p@c{at} ")).collect::<String>();
+    for (runs, verdict, diagnostic, words) in [
+        ("f@a f@a", "broken 2/2", "warning broken", "has not passed once"),
+        ("p@a f@b f@c", "broken 2/3", "warning broken", "the last 2 commits"),
+        (
+            &format!("{}r@a f@b f@c f@d", passes(19)),
+            "broken 4/23",
+            "warning broken",
+            "3 failures in a row",
+        ),
+        (
+            "f@a/mac p@a/linux f@b/mac p@b/linux",
+            "broken 2/4",
+            "warning broken",
+            "always fails on mac",
+        ),
+        (&format!("r@a {}", passes(20)), "fixed 1/21", "", "passed 20 runs"),
+        ("r", "flaky 1/1", "warning flaky", "on a retry"),
+        (
+            "f@0123abcdef/linux p@0123abcdef/linux",
+            "flaky 1/2",
+            "warning flaky",
+            "same commit 0123abc (linux)",
+        ),
+        ("r@a p@b f@c f@d", "flaky 3/4", "warning flaky", "seen 2 times before"),
+        ("f p", "suspect 1/2", "information suspect", "which code ran"),
+        ("p@a f@b p@c f@d p@e f@g p@h", "suspect 3/7", "information suspect", "recovered 3 times"),
+        ("p@a f@b f@c p@d", "fixed 2/4", "", "only on other commits"),
+        ("p@a s@b p@c", "passing 0/2", "", "no failure in 2 runs"),
+        ("p@a f@b", "unknown 1/2", "", "The latest failure is new: got 500"),
+        ("s@a f@b", "unknown 1/1", "hint needs-review", "skipped in some runs"),
+    ] {
+        let project = recorded(runs);
+        assert_eq!(project.verdict(), verdict, "{runs}");
+        assert_eq!(
+            project.check("").join("").trim_start_matches("test_m.py:1 "),
+            diagnostic,
+            "{runs}"
+        );
+        let shown = project.must("show test_a");
+        assert!(shown.contains(words), "{runs}: {shown}");
+    }
+}
+
+#[test]
+fn json_has_the_interval_the_variants_and_whether_the_failure_is_known() {
+    let shown = recorded("f@a/mac p@a/linux f@b/mac").json("show test_a");
+    let test = &shown["tests"][0];
+    assert_eq!(test["rate"], json!({"failed": 2, "runs": 3, "interval": [0.2077, 0.9385]}));
+    assert_eq!(
+        test["variants"][1],
+        json!({"name": "mac", "rate": {"failed": 2, "runs": 2, "interval": [0.3424, 1.0]}})
+    );
+    assert_eq!(
+        test["latestFailure"],
+        json!({"signature": test["signatures"][0]["id"], "seenBefore": 1})
+    );
+    let last = &test["observations"][2];
+    assert_eq!(
+        json!([last["commit"], last["variant"], last["madeHere"]]),
+        json!(["b", "mac", false])
+    );
+}
+
+#[test]
+fn here_an_edit_explains_a_failure_and_its_absence_proves_a_flake() {
+    let project = Project::with_source();
+    run_here(&project, 90, PASS);
+    for seconds in [80, 60] {
+        project.write_earlier("data.json", "", seconds + 5);
+        run_here(&project, seconds, FAIL);
+    }
+    assert_eq!(project.check(""), ["test_m.py:1 hint broken"]);
+    project.write_earlier("data.json", "", 50);
+    run_here(&project, 40, PASS);
+    assert_eq!((project.verdict(), project.check("")), ("fixed 2/4".to_owned(), vec![]));
+
+    project.write(".gitignore", "scratch/");
+    project.write_earlier(".gitignore", "scratch/", 35);
+    run_here(&project, 30, FAIL);
+    for path in [
+        "scratch/a.py",
+        "build/a.bin",
+        "run.log",
+        ".coverage",
+        "__pycache__/a.pyc",
+        "quarantine.json",
+    ] {
+        project.write(path, "{}");
+    }
+    run_here(&project, 20, PASS);
+    assert_eq!(project.verdict(), "flaky 3/6");
+}
+
+#[test]
+fn an_edit_after_the_run_began_makes_its_code_like_no_other() {
+    let project = Project::with_source();
+    project.write_earlier("build/tool.py", "", 50);
+    run_here(&project, 60, FAIL);
+    run_here(&project, 40, PASS);
+    assert_eq!(project.verdict(), "fixed 1/2");
+}
+
+#[test]
+fn a_fresh_report_with_another_host_or_checkout_was_not_made_here() {
+    let host = gethostname::gethostname().into_string().unwrap().to_uppercase();
+    for (attribute, verdict) in [
+        (format!("hostname='{host}'"), "flaky 1/2"),
+        ("hostname='runner-7'".to_owned(), "suspect 1/2"),
+        ("file='C:\\ci\\shop\\test_m.py'".to_owned(), "suspect 1/2"),
+    ] {
+        let project = Project::with_source();
+        for (seconds, result) in [(60, FAIL), (30, PASS)] {
+            let xml = recent_report(seconds, result, PASS)
+                .replace("name='s'", &format!("name='s' {attribute}"));
+            project.write(format!("reports/{seconds}.xml"), xml);
+        }
+        assert_eq!(project.verdict(), verdict, "{attribute}");
+    }
+}
+
+#[test]
+fn a_report_without_a_time_was_made_here_only_in_a_runner_s_own_place() {
+    for (paths, verdict) in [
+        (["reports/1.xml", "reports/2.xml"], "suspect 1/2"),
+        (["reports/1.xml", "reports/1.xml"], "flaky 1/2"),
+        (["target/surefire-reports/TEST-1.xml", "target/failsafe-reports/TEST-1.xml"], "flaky 1/2"),
+    ] {
+        let project = Project::with_source();
+        for (path, result) in paths.into_iter().zip([FAIL, PASS]) {
+            project.write(path, untimed_report(0, result, PASS));
+            project.check("");
+        }
+        assert_eq!(project.verdict(), verdict, "{paths:?}");
+    }
+}
+
+#[test]
+fn an_outage_gets_one_diagnostic_and_decides_nothing() {
+    let project = Project::with_source();
+    let others = |result: &str| {
+        (0..18).map(|at| format!("<testcase name='t{at}'>{result}</testcase>")).collect::<String>()
+    };
+    for (minute, result) in [(10, PASS), (50, FAIL), (90, PASS)] {
+        project.write(format!("reports/{minute}/1.xml"), report(minute, result, result));
+        project.write(
+            format!("reports/{minute}/2.xml"),
+            report(minute + 1, "", "")
+                .replace("<testcase", "<x")
+                .replace("</testcase>", "</x>")
+                .replace("</testsuite>", &(others(result) + "</testsuite>")),
+        );
+    }
+    assert_eq!(project.check(""), ["reports/50/1.xml:1 information outage"]);
+    assert_eq!(project.verdict(), "passing 0/2");
+    let shown = project.must("show test_a");
+    assert!(shown.contains("✓!✓") && shown.contains("also failed in 1 outage"), "{shown}");
+}
+
+#[test]
+fn namesakes_on_one_commit_prove_nothing_about_each_other() {
+    let project = Project::with_source();
+    let case = |result| {
+        format!(
+            "<testcase classname='test_m' name='test_a' file='{}'>{result}</testcase>",
+            if result == PASS { "a" } else { "b" }
+        )
+    };
+    project.write("junit.xml", format!("<testsuite>{}{}</testsuite>", case(FAIL), case(PASS)));
+    project.must("record junit.xml --commit a");
+    assert_eq!(project.check(""), ["test_m.py:1 information duplicate-name"]);
+}
+
+#[test]
+fn a_test_in_neither_the_source_nor_a_current_report_has_no_diagnostic() {
+    let project = Project::with_source();
+    project.write("junit.xml", report(1, RETRIED, PASS));
+    project.check("");
+    project.write("junit.xml", report(2, PASS, PASS).replace("test_a", "test_c"));
+    assert_eq!(project.check(""), ["test_m.py:1 warning flaky"]);
+    project.write("test_m.py", "def test_b(): ...");
+    assert_eq!(project.check(""), [""; 0]);
+}
