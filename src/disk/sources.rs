@@ -58,6 +58,16 @@ fn is_foreign_folder(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     let is_marked =
         || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists());
+    // A package of Java or Kotlin may be named `vendor`.
+    let is_package = || {
+        entry
+            .path()
+            .ancestors()
+            .take(entry.depth())
+            .any(|above| ["test/java", "test/kotlin"].iter().any(|root| above.ends_with(root)))
+    };
     entry.file_type().is_some_and(|kind| kind.is_dir())
-        && (name.starts_with('.') || names::is_dependency_folder(&name) || is_marked())
+        && (name.starts_with('.')
+            || (names::is_dependency_folder(&name) && !is_package())
+            || is_marked())
 }

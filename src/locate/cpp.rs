@@ -1,8 +1,9 @@
 //! C++: GoogleTest's classname is `Suite`, `Prefix/Suite` or `Suite/0`, and its name `Name` or `Name/0`.
 
+use super::files::Id;
 use super::search::Search;
 use crate::model::Key;
-use crate::source::{Kind, Language};
+use crate::source::Language;
 
 pub fn find(search: &mut Search, key: &Key) {
     let files = search.files;
@@ -17,11 +18,17 @@ pub fn find(search: &mut Search, key: &Key) {
     let suites =
         classname.split('/').take(2).filter(|suite| is_identifier(suite) && is_identifier(name));
 
-    for suite in suites.flat_map(|suite| files.definitions(Language::Cpp, Kind::Group, suite)) {
-        search.container = Some(suite.file);
-        let named = |name| files[suite.file].members(Some(suite.definition), name);
-        let tests =
-            named(name).iter().chain(name.strip_prefix("DISABLED_").into_iter().flat_map(named));
-        search.offer_all(tests.map(|&test| suite.to(test)));
+    for suite in suites {
+        for &file in files.declaring(Language::Cpp, suite) {
+            search.container = Some(file);
+            let named =
+                |name| files[file].named(name).iter().map(|&definition| Id { file, definition });
+            let tests =
+                named(name).chain(name.strip_prefix("DISABLED_").into_iter().flat_map(named));
+            let is_in_suite = |test: &Id| {
+                files[*test].parent.is_some_and(|group| files[test.to(group)].name() == suite)
+            };
+            search.offer_all(tests.filter(is_in_suite));
+        }
     }
 }

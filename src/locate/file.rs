@@ -19,6 +19,7 @@ pub struct File {
     manifest: OnceLock<Option<Manifest>>,
     outline: OnceLock<Arc<Outline>>,
     by_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
+    by_alias: OnceLock<HashMap<Box<str>, Vec<usize>>>,
     pub(super) titles: OnceLock<Entries>,
 }
 
@@ -34,6 +35,7 @@ impl File {
             manifest: OnceLock::new(),
             outline: OnceLock::new(),
             by_name: OnceLock::new(),
+            by_alias: OnceLock::new(),
             titles: OnceLock::new(),
         }
     }
@@ -84,6 +86,34 @@ impl File {
         &all[start..all.partition_point(|&at| definitions[at].parent <= parent)]
     }
 
+    /// The tests that may be reported as `title` by an alias, or by a title with holes.
+    pub(super) fn possibly_titled(&self, title: &str) -> impl Iterator<Item = usize> {
+        let by_alias = self.by_alias.get_or_init(|| {
+            let mut by_alias: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            let tests = self
+                .outline()
+                .definitions
+                .iter()
+                .enumerate()
+                .filter(|(_, one)| one.kind == Kind::Test);
+            for (index, test) in tests {
+                let template = Some(&test.title).filter(|title| title.as_literal().is_none());
+                for alias in test.details.aliases.iter().chain(template) {
+                    let same = by_alias
+                        .entry(single_spaced(alias.as_literal().unwrap_or_default()).into())
+                        .or_default();
+                    same.extend((same.last() != Some(&index)).then_some(index));
+                }
+            }
+            by_alias
+        });
+        [single_spaced(title), String::new()]
+            .into_iter()
+            .filter_map(|words| by_alias.get(&*words))
+            .flatten()
+            .copied()
+    }
+
     /// A line's text without the space around it, and where that is. Lines count from 0.
     pub(super) fn line(&self, number: u32) -> Option<(Range, &str)> {
         let lines = self.lines.get_or_init(|| {
@@ -103,4 +133,8 @@ impl File {
     pub(super) fn folder(&self) -> &str {
         &self.path[..self.path.rfind('/').map_or(0, |slash| slash + 1)]
     }
+}
+
+fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<&str>>().join(" ")
 }

@@ -1,6 +1,5 @@
 //! Go: the classname is a package's import path, and the name a function and then its subtests.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
@@ -8,7 +7,7 @@ use super::files::{Files, Id, before};
 use super::inheritance::only;
 use super::search::Search;
 use crate::model::{Key, pattern};
-use crate::source::{Kind, Language, Manifest};
+use crate::source::{Definition, Kind, Language, Manifest};
 
 /// A title may have slashes of its own, so a name is cut at each in turn, but not at all of many.
 const MOST_CUTS: usize = 8;
@@ -20,6 +19,8 @@ pub struct Packages(OnceLock<HashMap<String, Vec<Package>>>);
 struct Package {
     /// Without a `go.mod` above it, only its folder.
     import_path: String,
+    /// Outside module mode, a module's path loses its `/v2`.
+    unversioned: String,
     is_in_module: bool,
     /// Its test files, in order.
     files: Vec<usize>,
@@ -65,25 +66,24 @@ impl Packages {
         let all = self.0.get_or_init(|| packages(files));
         // Reporters can shorten either attribute to its last parts.
         let named = if key.suite.ends_with(&*key.classname) { &key.suite } else { &key.classname };
-        let plain = without_version(named);
         let fit = |package: &Package| {
-            let own = without_version(&package.import_path);
+            let is_it = |own: &String| *own == **named;
+            let own = &package.import_path;
             let is_below =
-                !package.is_in_module && (own.is_empty() || before(&plain, &own, '/').is_some());
-            let fits = is_below || before(&own, &plain, '/').is_some();
-            fits.then(|| (package.import_path == **named, own == plain, own.len().min(plain.len())))
+                !package.is_in_module && (own.is_empty() || before(named, own, '/').is_some());
+            let fits = is_below || is_it(&package.unversioned) || before(own, named, '/').is_some();
+            fits.then(|| (is_it(own), is_it(&package.unversioned), own.len().min(named.len())))
         };
-        let alike =
-            || [last_part(&plain), ""].into_iter().filter_map(|last| all.get(last)).flatten();
+        let last = last_part(without_version(named));
+        let alike = || [last, ""].into_iter().filter_map(|last| all.get(last)).flatten();
         let best = alike().filter_map(fit).max();
         alike().filter(|package| best.is_some() && fit(package) == best).collect()
     }
 }
 
-/// A module gains `/v2` with a new major version, and loses it outside module mode.
-fn without_version(import_path: &str) -> Cow<'_, str> {
-    pattern!(VERSION = r"/v\d+(/|$)");
-    VERSION.replace(import_path, "$1")
+fn without_version(path: &str) -> &str {
+    pattern!(VERSION = r"/v\d+$");
+    VERSION.find(path).map_or(path, |version| &path[..version.start()])
 }
 
 fn last_part(import_path: &str) -> &str {
@@ -102,14 +102,17 @@ fn packages(files: &Files) -> HashMap<String, Vec<Package>> {
         let ends = folder.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
         let in_module = ends.map(|at| folder.split_at(at)).find_map(|(above, rest)| {
             match files[files.at(&format!("{above}go.mod"))?].manifest()? {
-                Manifest::GoModule { path } => Some(format!("{path}/{rest}")),
+                Manifest::GoModule { path } => Some((path.as_str(), rest)),
                 Manifest::Crate { .. } => None,
             }
         });
-        let import_path = in_module.as_deref().unwrap_or(folder).trim_end_matches('/').to_owned();
-        let last = last_part(&without_version(&import_path)).to_owned();
+        let (module, rest) = in_module.unwrap_or(("", folder));
+        let [import_path, unversioned] = [module, without_version(module)]
+            .map(|module| format!("{module}/{rest}").trim_matches('/').to_owned());
+        let last = last_part(without_version(&import_path)).to_owned();
         packages.entry(last).or_default().push(Package {
             import_path,
+            unversioned,
             is_in_module: in_module.is_some(),
             files: tests,
         });
@@ -131,7 +134,7 @@ impl Package {
 
     /// Follows the subtests in `rest` from the function `test`.
     fn below(&self, files: &Files, test: Id, rest: &str) -> Reach {
-        let direct = subtest(files, test, test, rest);
+        let direct = subtest(files, test, test, rest, MOST_CUTS);
         // testify runs the methods of a suite, and of the suites that it embeds, as subtests.
         let (name, rest) =
             rest.split_once('/').map_or((rest, None), |(name, rest)| (name, Some(rest)));
@@ -148,7 +151,7 @@ impl Package {
         // One suite may be run several times.
         let own = own.get(if own.len() == 1 { 0 } else { number }).copied();
         match (own.or_else(|| only(methods.clone())), rest) {
-            (Some(method), Some(rest)) => subtest(files, method, method, rest),
+            (Some(method), Some(rest)) => subtest(files, method, method, rest, MOST_CUTS),
             (Some(method), None) => {
                 Reach { known_length: name.len(), place: method, is_whole: true }
             }
@@ -158,20 +161,31 @@ impl Package {
 }
 
 /// Follows `name` through the `Run` calls in `parent`. It stays at `place` if no one way is best.
-fn subtest(files: &Files, parent: Id, place: Id, name: &str) -> Reach {
+fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -> Reach {
     let outline = files[parent.file].outline();
-    let calls =
-        || outline.children(Some(parent.definition)).filter(|(_, one)| one.kind == Kind::Test);
+    // A title with holes has no name to look it up by.
+    let inside = |parent: usize, kind: Kind, title: &str| {
+        let named = |name| files[place.file].members(Some(parent), name);
+        let mut found: Vec<(usize, &Definition)> = named(title)
+            .iter()
+            .chain(named(""))
+            .map(|&at| (at, &outline.definitions[at]))
+            .collect();
+        found.retain(|(_, one)| one.kind == kind);
+        found.sort_by_key(|&(at, _)| at);
+        found.dedup_by_key(|&mut (at, _)| at);
+        found
+    };
     let mut reaches: Vec<Reach> = Vec::new();
-    let cuts = name.match_indices('/').map(|(at, _)| at).take(MOST_CUTS).chain([name.len()]);
+    let cuts = name.match_indices('/').map(|(at, _)| at).take(most_cuts).chain([name.len()]);
     for (title, rest) in cuts.map(|at| name.split_at(at)) {
         // Each with its call. A call stands for the rows that cannot be told apart.
         let fitting = |title: &str| {
             let mut fitting: Vec<(usize, usize)> = Vec::new();
-            for (call, written) in calls() {
-                let rows = outline
-                    .children(Some(call))
-                    .filter(|(_, row)| row.kind == Kind::Row && row.title.matches(title));
+            for (call, written) in inside(parent.definition, Kind::Test, title) {
+                let rows = inside(call, Kind::Row, title)
+                    .into_iter()
+                    .filter(|(_, row)| row.title.matches(title));
                 let (exact, open): (Vec<_>, Vec<_>) =
                     rows.partition(|(_, row)| row.title.as_literal().is_some());
                 match (&exact[..], &open[..]) {
@@ -200,7 +214,7 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str) -> Reach {
             let known_length = own.known_length() + usize::from(own.as_literal().is_some());
             let here = if known_length > 0 { parent.to(at) } else { place };
             let reach = match rest.strip_prefix('/') {
-                Some(rest) => subtest(files, parent.to(call), here, rest),
+                Some(rest) => subtest(files, parent.to(call), here, rest, most_cuts.div_ceil(2)),
                 None => Reach { known_length: 0, place: here, is_whole: known_length > 0 },
             };
             reaches.push(Reach { known_length: known_length + reach.known_length, ..reach });

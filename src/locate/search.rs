@@ -35,13 +35,18 @@ impl<'a> Search<'a> {
     pub fn offer(&mut self, id: Id, start: Start<'a>) {
         // A package's report is not about another package's test of the same name.
         let is_possible = match start {
-            Start::Exactly(path) | Start::Above(path) if !path.is_empty() => {
-                let reports = &self.hints.reports;
-                reports.is_empty() || reports.iter().any(|(_, package)| path.starts_with(package))
+            Start::Exactly(path) | Start::Above(path) => {
+                path.is_empty() || self.is_in_package(path)
             }
-            _ => true,
+            Start::Near(_) => true,
         };
         self.candidates.extend(is_possible.then_some((id, start)));
+    }
+
+    /// Whether `path` lies in the package of one of the test's reports.
+    pub fn is_in_package(&self, path: &str) -> bool {
+        let reports = &self.hints.reports;
+        reports.is_empty() || reports.iter().any(|(_, package)| path.starts_with(package))
     }
 
     /// Offers definitions that a qualified name has led to.

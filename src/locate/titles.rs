@@ -96,7 +96,7 @@ impl Index {
         }
         search.container = named.and_then(<[_]>::first).copied().or(search.container);
 
-        fits.retain(|(_, entry)| may_guess || !entry.is_guess);
+        fits.retain(|&(id, entry)| may_guess || !(entry.is_guess || files[id].details.is_untitled));
         let fit = |&(id, entry): &(Id, &Entry)| Fit {
             known_length: entry.title.known_length(),
             is_exact: entry.title.as_literal().is_some()

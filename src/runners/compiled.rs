@@ -76,7 +76,9 @@ pub fn go(folder: &Folder) -> Option<Runner> {
 pub fn nextest(folder: &Folder) -> Option<Runner> {
     const SETTINGS: &str = ".config/nextest.toml";
     let manifest = folder.file(&["Cargo.toml"])?;
-    let writes_reports = folder.has(SETTINGS, &["junit"]);
+    let by_default = folder.has(SETTINGS, &["profile.default.junit"]);
+    let in_ci = !by_default && folder.has(SETTINGS, &["profile.ci.junit"]);
+    let writes_reports = by_default || in_ci;
     let setting = unless(
         writes_reports,
         [folder.add(SETTINGS, Some("[profile.default.junit]"), "path = \"junit.xml\"")],
@@ -84,7 +86,14 @@ pub fn nextest(folder: &Folder) -> Option<Runner> {
     let retries = [folder.add(SETTINGS, Some("[profile.default]"), "retries = 2")];
     Some(Runner {
         writes_reports,
-        steps: setting.into_iter().chain([run("cargo nextest run")]).collect(),
+        steps: setting
+            .into_iter()
+            .chain([run(if in_ci {
+                "cargo nextest run --profile ci"
+            } else {
+                "cargo nextest run"
+            })])
+            .collect(),
         retries: Retries::Shown(unless(folder.has(SETTINGS, &["retries"]), retries)),
         covers_subfolders: true,
         ..folder.runner("cargo-nextest", Language::Rust, manifest)

@@ -56,7 +56,20 @@ pub fn python(folder: &Folder) -> Option<Runner> {
             ..runner
         });
     }
-    let steps = vec![install, run("python -m xmlrunner discover -o reports --outsuffix ''")];
+    // Discovery goes only into packages.
+    let is_plain =
+        |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let top = test.split_once('/').map(|(top, _)| top).filter(is_plain);
+    let start = top
+        .filter(|top| !below().any(|path| path == format!("{top}/__init__.py")))
+        .map(|top| format!(" -s {top}"));
+    let steps = vec![
+        install,
+        run(&format!(
+            "python -m xmlrunner discover{} -o reports --outsuffix ''",
+            start.unwrap_or_default()
+        )),
+    ];
     Some(if folder.has(test, &["unittest"]) {
         Runner { steps, ..runner }
     } else {
@@ -114,7 +127,12 @@ pub fn jest(folder: &Folder) -> Option<Runner> {
             r#""reporters": ["default", ["jest-junit", { "addFileAttribute": "true" }]]"#,
         ),
     };
-    let steps = install(folder, "jest-junit").into_iter().chain([folder.add(sign, section, line)]);
+    // Create React App refuses the setting.
+    let step = match folder.has("package.json", &["react-scripts test"]) {
+        true => run("npm test -- --reporters=default --reporters=jest-junit"),
+        false => folder.add(sign, section, line),
+    };
+    let steps = install(folder, "jest-junit").into_iter().chain([step]);
     Some(Runner {
         writes_reports: folder
             .has(sign, &["\"jest-junit\",", "\"jest-junit\"]", "'jest-junit'", "=jest-junit"]),
@@ -174,11 +192,7 @@ pub fn playwright(folder: &Folder) -> Option<Runner> {
 pub fn mocha(folder: &Folder) -> Option<Runner> {
     let own = folder.file(&[".mocharc*"]);
     let sign = own.or(folder.file_with(&["package.json"], &["\"mocha\""]))?;
-    let line = match own.and_then(|file| file.rsplit('.').next()) {
-        Some("yml" | "yaml") => "reporter: mocha-junit-reporter",
-        _ => r#""reporter": "mocha-junit-reporter""#,
-    };
-    let step = folder.add(sign, own.is_none().then_some("\"mocha\""), line);
+    // mocha-junit-reporter does not start under Mocha 12, while Mocha's own reporter works in all.
     Some(Runner {
         writes_reports: folder.has(
             sign,
@@ -188,9 +202,10 @@ pub fn mocha(folder: &Folder) -> Option<Runner> {
                 "'mocha-junit",
                 "reporter mocha-junit",
                 "=mocha-junit",
+                "xunit",
             ],
         ),
-        steps: install(folder, "mocha-junit-reporter").into_iter().chain([step]).collect(),
+        steps: vec![run("npx mocha --reporter xunit --reporter-option output=junit.xml")],
         retries: Retries::Hidden(Vec::new()),
         ..folder.runner("Mocha", Language::JavaScript, sign)
     })
@@ -275,6 +290,9 @@ pub fn phpunit(folder: &Folder) -> Option<Runner> {
     let own = folder.file(&["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"]);
     let sign = own.or(folder.file_with(&["composer.json"], &["phpunit/phpunit"]))?;
     let step = match own {
+        Some(file) if folder.has(file, &["<logging>"]) => {
+            folder.add(file, Some("<logging>"), r#"<junit outputFile="reports/junit.xml"/>"#)
+        }
         Some(file) => folder.add(
             file,
             Some("<phpunit>"),

@@ -40,7 +40,7 @@ fn unittest_and_django_need_another_runner() {
     let test = ("app/tests.py", "import unittest");
     assert_eq!(
         detected(&[test]),
-        "unittest $ python -m xmlrunner discover -o reports --outsuffix ''"
+        "unittest $ python -m xmlrunner discover -s app -o reports --outsuffix ''"
     );
     assert!(
         detected(&[test, ("manage.py", ""), ("site/settings.py", "")])
@@ -74,7 +74,7 @@ fn an_installed_reporter_is_not_yet_a_report() {
         "{found}"
     );
     assert!(
-        found.ends_with("Mocha! package.json \"reporter\": \"mocha-junit-reporter\""),
+        found.ends_with("Mocha! $ npx mocha --reporter xunit --reporter-option output=junit.xml"),
         "{found}"
     );
 }

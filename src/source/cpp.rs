@@ -10,13 +10,17 @@ use crate::model::pattern;
 
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_cpp::LANGUAGE, include_str!("cpp.scm"), read);
-    Grammar { sign: Some("TEST"), declares: Some(r"TEST\w*\s*\(\s*(\w+)\s*,"), ..grammar }
+    Grammar {
+        sign: Some("TEST"),
+        declares: Some(r"TEST\w*\s*\(\s*([\w[^[:ascii:]]]+)\s*,"),
+        ..grammar
+    }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
     // The brace tells a test from `FRIEND_TEST` and `TYPED_TEST_SUITE`.
     pattern!(
-        HEAD = r"^\s*\(\s*(\w+)\s*,(?:\s|//.*|/\*.*?\*/)*(\w+)\s*(?:,[^;{}]*)?\)(?:\s|//.*|/\*.*?\*/)*\{"
+        HEAD = r"^\s*\(\s*([\w[^[:ascii:]]]+)\s*,(?:\s|//.*|/\*.*?\*/)*([\w[^[:ascii:]]]+)\s*(?:,[^;{}]*)?\)(?:\s|//.*|/\*.*?\*/)*\{"
     );
     let mut found = Vec::new();
     for &(_, node) in captured {

@@ -13,7 +13,16 @@ use crate::model::pattern;
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_c_sharp::LANGUAGE, include_str!("csharp.scm"), read);
     let declares = r"\b(?:record\s+)?(?:class|record|struct|interface)\s+([\w[^[:ascii:]]]+)";
-    Grammar { declares: Some(declares), ..grammar }
+    Grammar { declares: Some(declares), repair: |text, _| without_conditions(text), ..grammar }
+}
+
+/// The grammar passes over all that lies under `#else`.
+fn without_conditions(text: &str) -> Option<String> {
+    pattern!(DIRECTIVE = r"(?m)^[ \t]*#[ \t]*(?:if|elif|else|endif)\b.*");
+    let blanked = || {
+        DIRECTIVE.replace_all(text, |line: &regex::Captures| " ".repeat(line[0].len())).into_owned()
+    };
+    text.contains("#el").then(blanked)
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
@@ -31,6 +40,8 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
                 };
                 class.details.bases =
                     parts_in(node, &["base_list"]).into_iter().map(base).collect();
+                class.details.is_partial =
+                    parts(node).iter().any(|&part| text_of(part, text) == "partial");
                 class
             }
             _ => method(node, name, text),
@@ -74,5 +85,11 @@ fn method(node: Node, name: Node, text: &str) -> Found {
             method.details.aliases.push(title);
         }
     }
+    // As xUnit's option `replaceUnderscoreWithSpace` writes it.
+    let spaced = method.title.map(|name| name.replace('_', " "));
+    method
+        .details
+        .aliases
+        .extend((method.details.is_marked && spaced != method.title).then_some(spaced));
     method
 }

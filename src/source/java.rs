@@ -36,10 +36,10 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
             }
             ("method", Some(name)) => {
                 let mut method = Found::named(Kind::Test, node, name, text);
-                junit::annotate(&mut method, &annotations(node, text));
                 let parameters = field_parts(node, "parameters").into_iter();
                 method.details.parameters =
                     parameters.filter_map(|one| type_of(one, text)).collect();
+                junit::annotate(&mut method, &annotations(node, text));
                 found.push(method);
             }
             ("dynamic", _) => {

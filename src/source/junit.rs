@@ -28,9 +28,10 @@ pub fn annotate(found: &mut Found, annotations: &[Annotation]) {
     let mut own = found.title.map(|name| name.replace('_', " "));
     if display_name.is_none() && own != found.title && details.is_marked {
         // As the generator `ReplaceUnderscores` writes it.
-        details.aliases.push(own.clone());
-        own.push_text(" (");
-        own.push_hole();
+        if !details.parameters.is_empty() {
+            own.push_text(" (");
+            own.push_hole();
+        }
         details.aliases.push(own);
     }
     let defaults = [

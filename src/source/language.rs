@@ -38,8 +38,9 @@ pub(super) struct Grammar {
     /// A pattern whose groups are the names by which a report may ask for the file, such as those
     /// of its classes. It may find too many.
     pub declares: Option<&'static str>,
-    /// Makes text of the same length that the grammar understands, from valid text that it does not.
-    pub repair: Option<fn(&str) -> String>,
+    /// Makes text of the same length that the grammar understands, from valid text that it may not.
+    /// It is told whether the text has given syntax errors.
+    pub repair: fn(&str, bool) -> Option<String>,
 }
 
 /// A grammar with its query and patterns, each compiled when it is first needed.
@@ -132,7 +133,14 @@ impl Grammar {
         query: &'static str,
         read: fn(&Captured, &str) -> Vec<Found>,
     ) -> Self {
-        Self { language: language.into(), query, read, sign: None, declares: None, repair: None }
+        Self {
+            language: language.into(),
+            query,
+            read,
+            sign: None,
+            declares: None,
+            repair: |_, _| None,
+        }
     }
 }
 

@@ -84,8 +84,12 @@ pub struct Details {
     pub parameters: Vec<Box<str>>,
     /// Where a module's body is, if not where its name says.
     pub path: Option<Box<str>>,
+    /// Which argument of a macro it is, or is named by.
+    pub argument: Option<usize>,
     /// Whether an annotation or the like says that it is a test, not just a function.
     pub is_marked: bool,
+    /// Whether it is one of several parts of a class.
+    pub is_partial: bool,
     /// Whether it lies under an `if` or the like, in a language where it replaces an earlier one.
     pub is_conditional: bool,
     /// Whether the runner makes up its title, so that ours is a guess.
@@ -161,9 +165,14 @@ pub fn outline(language: Language, text: &str) -> Outline {
     parser.set_language(&compiled.grammar.language).expect("built-in grammars are compatible");
     let mut parse = |seen: &str| Some(read(compiled, &parser.parse(seen, None)?, text));
     let plain = parse(text).unwrap_or_default();
-    let repair = compiled.grammar.repair.filter(|_| plain.has_errors);
-    let repaired = repair.and_then(|repair| parse(&repair(text)));
-    repaired.filter(|other| other.definitions.len() >= plain.definitions.len()).unwrap_or(plain)
+    let repaired =
+        (compiled.grammar.repair)(text, plain.has_errors).and_then(|repaired| parse(&repaired));
+    let worth = |outline: &Outline| (outline.definitions.len(), !outline.has_errors);
+    repaired
+        .filter(|repaired| {
+            worth(repaired) > worth(&plain) || (plain.has_errors && !repaired.has_errors)
+        })
+        .unwrap_or(plain)
 }
 
 fn read(compiled: &'static Compiled, tree: &Tree, text: &str) -> Outline {

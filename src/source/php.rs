@@ -8,7 +8,7 @@ use super::{Found, Kind};
 
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_php::LANGUAGE_PHP, include_str!("php.scm"), read);
-    Grammar { declares: Some(r"\b(?:class|trait)\s+(\w+)"), ..grammar }
+    Grammar { declares: Some(r"\b(?:class|trait)\s+([\w[^[:ascii:]]]+)"), ..grammar }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {

@@ -30,6 +30,7 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
                 // A `describe` inside is reported with or without the module's name.
                 class.details.aliases.push(Title::default());
                 class.details.bases.extend(field_parts(node, "superclass").into_iter().map(base));
+                class.details.is_partial = true;
                 classes.push(found.len());
                 found.push(class);
             }
@@ -42,7 +43,7 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
                     found[class].details.bases.splice(..0, modules);
                 }
             }
-            ("call", _) => found.extend(call(node, text)),
+            ("call", _) => found.extend(call(node, text, !classes.is_empty())),
             _ => {}
         }
     }
@@ -54,7 +55,7 @@ fn marked(mut test: Found) -> Found {
     test
 }
 
-fn call(node: Node, text: &str) -> Option<Found> {
+fn call(node: Node, text: &str, is_in_module: bool) -> Option<Found> {
     pattern!(SPACES = r"\s+");
     if !matches!(field(node, "receiver", text), None | Some("RSpec" | "::RSpec" | "self")) {
         return None;
@@ -75,7 +76,17 @@ fn call(node: Node, text: &str) -> Option<Found> {
                 title.push_text(" ");
                 title.push(&title_of(second, text));
             }
-            new(Kind::Group, title)
+            // The name of a class is reported with those of the modules around it.
+            let is_unqualified =
+                is_in_module && first.is_some_and(|first| first.kind() == "constant");
+            let mut qualified = Title::hole();
+            qualified.push(&title.map(|name| format!(" {name}")));
+            let mut group = new(Kind::Group, title);
+            group.details.aliases.extend(is_unqualified.then_some(qualified));
+            group
+        }
+        "it_behaves_like" if block.is_some() => {
+            new(Kind::Group, written.map(|title| format!("behaves like {title}")))
         }
         "shared_examples" | "shared_examples_for" | "shared_context" => new(Kind::Helper, written),
         "its" => untitled(new(Kind::Test, written), block, text),
@@ -120,12 +131,18 @@ fn untitled(mut example: Found, block: Option<Node>, text: &str) -> Found {
         title
     };
     let last = block.and_then(|block| field_parts(block, "body").pop());
-    let expected = last.and_then(|last| expectation(last, text)).unwrap_or_else(Title::hole);
-    example.title = after_subject("is expected", &expected);
-    let open =
-        ["is expected", "should", "example at"].map(|words| after_subject(words, &Title::hole()));
+    let expected = last.and_then(|last| expectation(last, text));
+    // Any other matcher may describe itself in words of its own.
+    pattern!(PLAIN_MATCHER = "^(?:not )?to (?:be|eq|eql|equal|include|respond|belong)$");
+    let is_sure = expected
+        .as_ref()
+        .and_then(|title| title.pieces().next())
+        .is_some_and(|start| PLAIN_MATCHER.is_match(start));
+    example.title = after_subject("is expected", &expected.unwrap_or_else(Title::hole));
+    let open = ["is expected", "should", "example at"].into_iter().skip(usize::from(is_sure));
+    let open = open.map(|words| after_subject(words, &Title::hole()));
     let whole = ["anonymous", ""].map(|words| after_subject(words, &Title::default()));
-    example.details.aliases.extend(open.into_iter().chain(whole));
+    example.details.aliases.extend(open.chain(whole));
     example.details.is_untitled = true;
     example
 }

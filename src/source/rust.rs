@@ -41,9 +41,11 @@ fn items(list: Node, text: &str, depth: usize, found: &mut Vec<Found>) {
             }
             ("macro_definition", _) => {
                 found.extend(named(Kind::Helper));
-                for rule in parts(item).iter().filter_map(|rule| rule.child_by_field_name("right"))
-                {
-                    tokens(rule, text, depth + 1, true, found);
+                for rule in parts(item) {
+                    let variables = variables(field(rule, "left", text).unwrap_or_default());
+                    rule.child_by_field_name("right")
+                        .into_iter()
+                        .for_each(|body| tokens(body, text, depth + 1, true, &variables, found));
                 }
             }
             ("macro_invocation", _) => {
@@ -58,7 +60,7 @@ fn items(list: Node, text: &str, depth: usize, found: &mut Vec<Found>) {
                 parts(item)
                     .pop()
                     .into_iter()
-                    .for_each(|tree| tokens(tree, text, depth + 1, true, found));
+                    .for_each(|tree| tokens(tree, text, depth + 1, true, &[], found));
             }
             ("expression_statement" | "ERROR", _) => items(item, text, depth + 1, found),
             _ => {}
@@ -69,21 +71,33 @@ fn items(list: Node, text: &str, depth: usize, found: &mut Vec<Found>) {
 
 fn with(mut item: Found, attributes: &[&str]) -> Found {
     pattern!(PATH = r#"^#?\[\s*path\s*=\s*"([^"]+)""#);
-    item.details.is_marked = !attributes.is_empty();
+    // Many crates have an attribute that makes a test, so any counts that is not known to be another.
+    pattern!(
+        OF_THE_COMPILER =
+            r"^#?\[\s*(?:cfg|inline|allow|expect|warn|deny|doc|must_use|track_caller|cold)\b"
+    );
+    item.details.is_marked = attributes.iter().any(|one| !OF_THE_COMPILER.is_match(one));
     item.details.path = attributes.iter().find_map(|one| Some(PATH.captures(one)?[1].into()));
     item
 }
 
 /// Inside a macro there is no syntax, only tokens. A name at the start of an argument may become
-/// that of a test or a module.
-fn tokens(tree: Node, text: &str, depth: usize, is_outermost: bool, found: &mut Vec<Found>) {
+/// that of a test or a module. `variables` are those of the rule that is being read.
+fn tokens(
+    tree: Node,
+    text: &str,
+    depth: usize,
+    is_outermost: bool,
+    variables: &[&str],
+    found: &mut Vec<Found>,
+) {
     if depth > MAX_NESTING {
         return;
     }
     let all: Vec<Node> =
         tree.children(&mut tree.walk()).filter(|token| !token.is_extra()).collect();
     let word = |at: usize| all.get(at).map_or("", |&token| text_of(token, text));
-    let (mut at, mut attributes) = (0, Vec::new());
+    let (mut at, mut commas, mut attributes) = (0, 0, Vec::new());
     while let Some(&token) = all.get(at) {
         let before = at.checked_sub(1).map_or("", word);
         if token.kind() == "token_tree" && before.ends_with('#') {
@@ -97,27 +111,43 @@ fn tokens(tree: Node, text: &str, depth: usize, is_outermost: bool, found: &mut 
                 (_, false) => Kind::Link,
             };
             let (name, extent) = (all[at + 1], token.start_byte()..all[end].end_byte());
-            let item = Found::new(kind, made_name(word(at + 1)), name.byte_range(), extent);
+            let mut item = Found::new(kind, made_name(word(at + 1)), name.byte_range(), extent);
+            item.details.argument = variables.iter().position(|&variable| variable == word(at + 1));
             found.push(with(item, &std::mem::take(&mut attributes)));
             if kind == Kind::Group {
-                tokens(all[end], text, depth + 1, true, found);
+                tokens(all[end], text, depth + 1, true, variables, found);
             }
             at = end;
         } else if matches!(token.kind(), "token_tree" | "token_repetition") {
-            tokens(token, text, depth + 1, false, found);
-        } else if matches!(token.kind(), "identifier" | "primitive_type")
-            && !word(at + 1).starts_with('!')
-        {
+            tokens(token, text, depth + 1, false, variables, found);
+        } else if token.kind() == "identifier" && word(at + 1) == "!" {
+            // What it holds is read as if it were not there.
+            let here = token.start_byte()..token.start_byte();
+            found.push(Found::new(Kind::Call, Title::literal(word(at)), here.clone(), here));
+        } else if word(at) == "," {
+            commas += 1;
+        } else if matches!(token.kind(), "identifier" | "primitive_type") {
             let mut row = Found::named(Kind::Row, token, token, text);
             let is_first = at == 1 || before.ends_with([';', '}', ']']);
             let is_label = before == "," && matches!(word(at + 1), ":" | "=>" | "=");
             row.details.is_marked = is_outermost && (is_first || is_label);
+            row.details.argument = is_outermost.then_some(commas);
             if is_first || before.ends_with(',') || word(at + 1).starts_with(['{', ',']) {
                 found.push(row);
             }
         }
         at += 1;
     }
+}
+
+/// The variables of a rule that is a plain list, as in `($name:ident, $value:expr)`.
+fn variables(pattern: &str) -> Vec<&str> {
+    pattern!(PLAIN = r"^\s*(\$\w+)\s*:\s*\w+\s*$");
+    let listed = pattern.trim_matches(['(', ')', '{', '}', '[', ']']).split(',');
+    listed
+        .map(|one| Some(PLAIN.captures(one)?.get(1)?.as_str()))
+        .collect::<Option<_>>()
+        .unwrap_or_default()
 }
 
 /// A name in a macro's definition may be `$name`, or pasted together as in `[<test_ $name>]`.

@@ -133,3 +133,51 @@ fn a_partial_class_overrides_its_base_from_any_part() {
     project.check("a.dll|A.B.C|T", "C.Two.cs:1");
     project.check("a.dll|A.B.C|A.B.C.T", "C.Two.cs:1");
 }
+
+#[test]
+fn kotlin_that_the_grammar_does_not_know_does_not_hide_its_class() {
+    for unknown in [
+        "val f = suspend { 1 }",
+        "fun g() { when (x) { is Int if x > 0 -> \"${ \"}\" }\" } }",
+        "context(l: Logger) fun g() {}",
+        "fun g() { open.run(); dynamic.a = '{' }",
+        "class A\n@Inject\ninternal constructor(val a: Int) { fun g() = A::class }",
+    ] {
+        let text = format!(
+            "package a\nclass T {{ @Test fun a() {{}}\n{unknown}\n inner class `é (b)` {{ @Test fun c() {{}} }}\n}}"
+        );
+        let project = project(&[("T.kt", &text)]);
+        project.check("s|iosArm64Test.a.T|a[iosArm64]", "T.kt:2");
+        project.check("s|a.T$é (b)|c()", &format!("T.kt:{}", 3 + unknown.lines().count()));
+    }
+}
+
+#[test]
+fn a_name_that_is_all_holes_does_not_take_a_missing_method() {
+    let project = project(&[(
+        "T.java",
+        "package a; class T { @ParameterizedTest(name = \"{0}\") void p(String s) {} }",
+    )]);
+    project.check("s|a.T|two words", "T.java:1");
+    project.check("s|a.T|EUR", "T.java:1");
+    for name in ["removed", "removed()", "inherited(String)[1]"] {
+        project.check(&format!("s|a.T|{name}"), "");
+    }
+}
+
+#[test]
+fn classes_of_one_name_in_two_projects_stay_apart() {
+    let project = project(&[
+        (
+            "a/T.cs",
+            "namespace N; class T { [Fact] void M() {}\n#if OLD\n[Fact] void O() {}\n#else\n[Fact] void O() {}\n#endif\n}",
+        ),
+        ("b/T.cs", "namespace N; class T { [Fact] void M() {} }"),
+        ("a/test/t.rb", "class T; def test_m; end; end"),
+        ("b/test/t.rb", "class T; def test_m; end; end"),
+    ]);
+    project.check("s|N.T|M||b/TestResults/r.xml#b/", "b/T.cs:1");
+    project.check("s|T|test_m||b/test/reports/r.xml#b/", "b/test/t.rb:1");
+    project.check("s|N.T|O||a/TestResults/r.xml#a/", "a/T.cs:3 a/T.cs:5");
+    project.check("s|N.T|O||b/TestResults/r.xml#b/", "");
+}

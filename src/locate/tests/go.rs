@@ -112,3 +112,24 @@ func TestC(t *testing.T) { for range 2 { suite.Run(t, &C{}) } }";
         ],
     );
 }
+
+#[test]
+fn a_row_is_not_guessed_where_the_table_or_the_count_changes() {
+    let text = r#"
+func TestA(t *testing.T) {
+  rows := []string{"a"}
+  rows = []string{
+    "b"}
+  rows = append(rows, more...)
+  for i := range rows { t.Run(fmt.Sprintf("new%d", i), f) }
+  for _, row := range rows { if skip { continue }; t.Run("", f) }
+}
+func TestB(t *testing.T) {
+  for i := range []int{1,
+    2} {
+    i++
+    t.Run(fmt.Sprint(i), f)
+  }
+}"#;
+    check(text, &[("TestA/new0", 5), ("TestA/#00", 8), ("TestB/1", 10)]);
+}

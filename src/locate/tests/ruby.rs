@@ -55,3 +55,12 @@ fn minitest_takes_the_latest_method_and_a_module_before_a_superclass() {
     project.check("A::T|A::T|test_a", "t.rb:2");
     project.check("A::T||test_b", "t.rb:10");
 }
+
+#[test]
+fn a_block_of_shared_behaviour_and_a_class_deep_in_a_module() {
+    let text = "module Shop\n describe Cart do\n  it_behaves_like('a set') { it('adds') {} }\n  describe(Item) { it('costs') {} }\n  it { should be_valid }\n end\nend";
+    let project = project(&[("a_spec.rb", text)]);
+    project.check("rspec|a_spec|Shop::Cart behaves like a set adds|a_spec.rb", "a_spec.rb:3");
+    project.check("rspec|a_spec|Shop::Cart Shop::Item costs|a_spec.rb", "a_spec.rb:4");
+    project.check("rspec|a_spec|Shop::Cart is expected to eq 1|a_spec.rb", "");
+}

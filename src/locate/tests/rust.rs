@@ -56,3 +56,32 @@ macro_rules! pasted { ($name:ident) => { paste! { #[test] fn [<test_ $name>]() {
     project.check("a|a|removed", "");
     project.check("a|a|large::adds", "");
 }
+
+#[test]
+fn a_macro_is_followed_through_its_modules_its_variables_and_its_calls() {
+    let text = "macro_rules! both { ($signed:ident, $unsigned:ident) => {
+  mod $signed { mod up { #[test] fn t() {} }
+    mod down { #[test] fn t() {} } }
+  mod $unsigned { mod up { #[test] fn t() {} } } } }
+macro_rules! one { ($name:ident, $n:expr) => { paste! { #[test] fn [<parses_ $name _ $n>]() {} } } }
+macro_rules! many { ($($name:ident: $n:expr;)*) => { $(one!($name, $n);)* } }
+both!(i8, u8);
+many! { date: 1;
+  date_time: 2; twice: 3;
+  twice: 4; }
+fn plain() {}
+#[inline] fn helper() {}";
+    let project = project(&[("Cargo.toml", "package.name = 'a'"), ("src/lib.rs", text)]);
+    for (name, line) in [
+        ("i8::up::t", 2),
+        ("i8::down::t", 3),
+        ("u8::up::t", 4),
+        ("parses_date_1", 8),
+        ("parses_date_time_2", 9),
+        ("parses_twice_4", 5),
+    ] {
+        project.check(&format!("a|a|{name}"), &format!("src/lib.rs:{line}"));
+    }
+    project.check("a|a|plain", "");
+    project.check("a|a|helper::tests::t", "");
+}

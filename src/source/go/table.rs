@@ -28,6 +28,8 @@ struct Loop<'t, 's> {
     end: usize,
     key: &'s str,
     value: Option<&'s str>,
+    /// Whether it changes its index, or may leave rows out.
+    is_irregular: bool,
     /// The composite literal that it goes through, if that is written in this file.
     table: Option<Node<'t>>,
 }
@@ -85,6 +87,19 @@ impl<'t, 's> Scope<'t, 's> {
                     end: node.end_byte(),
                     key: variable(0).unwrap_or_default(),
                     value: variable(1),
+                    is_irregular: variable(0).zip(field(node, "body", self.text)).is_some_and(
+                        |(index, body)| {
+                            let changes = |change: &str| {
+                                body.lines().any(|line| {
+                                    line.trim_start().starts_with(&format!("{index}{change}"))
+                                })
+                            };
+                            body.contains("continue")
+                                || ["++", " += ", &format!(" := {index} +")]
+                                    .into_iter()
+                                    .any(changes)
+                        },
+                    ),
                     table: table.filter(|table| table.kind() == "composite_literal"),
                 });
             }
@@ -107,7 +122,7 @@ impl<'t, 's> Scope<'t, 's> {
                 let (row, mut taken) =
                     (Row { of: open, index, key, value, fields: &fields }, Taken::default());
                 let title = self.title(name, Some(&row), &mut taken, 0);
-                if !taken.is_any && !is_empty {
+                if !taken.is_any && (!is_empty || open.is_irregular) {
                     return None;
                 }
                 titles
@@ -215,7 +230,7 @@ impl Row<'_, '_, '_> {
     fn title(&self, node: Node, text: &str, taken: &mut Taken) -> Option<Title> {
         let written = text_of(node, text);
         let value = match (node.kind(), self.key) {
-            ("identifier", None) if written == self.of.key => {
+            ("identifier", None) if written == self.of.key && !self.of.is_irregular => {
                 taken.is_any = true;
                 return Some(Title::literal(&self.index.to_string()));
             }
@@ -249,7 +264,7 @@ impl Row<'_, '_, '_> {
     }
 }
 
-/// The name and value of a declaration that has one of each. `row := row` declares nothing new.
+/// The name and value of a declaration that has one of each. `row := row` and `append` change nothing.
 fn declared<'t, 's>(node: Node<'t>, text: &'s str) -> Option<(&'s str, Node<'t>)> {
     let name = field(node, "name", text).or(field(node, "left", text))?;
     let values = node.child_by_field_name("value").or(node.child_by_field_name("right"));
@@ -258,7 +273,10 @@ fn declared<'t, 's>(node: Node<'t>, text: &'s str) -> Option<(&'s str, Node<'t>)
         // A variable without a value hides an outer one all the same.
         _ => node.child_by_field_name("type")?,
     };
-    (text_of(value, text) != name).then_some((name, value))
+    let keeps_its_rows = text_of(value, text)
+        .strip_prefix("append(")
+        .is_some_and(|rest| rest.starts_with(&format!("{name},")));
+    (text_of(value, text) != name && !keeps_its_rows).then_some((name, value))
 }
 
 /// An element of a composite literal: its key if it has one, and its value.

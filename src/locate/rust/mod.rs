@@ -1,10 +1,11 @@
 //! Rust: nextest's classname is a package and its target, and the name a path of modules.
 
+mod macros;
+
 use super::files::{Files, Id};
-use super::inheritance::{closest, only};
 use super::search::Search;
 use crate::model::Key;
-use crate::source::{Definition, Kind, Language, Manifest};
+use crate::source::{Kind, Manifest};
 
 /// `#[path]` can lead in a circle, and a name can be of any length.
 const LONGEST_PATH: usize = 64;
@@ -79,7 +80,12 @@ impl Module {
         let mut found = Vec::new();
         for id in self.members(files, name) {
             match files[id].kind {
-                Kind::Test if rest.is_empty() => found.push(id),
+                Kind::Test
+                    if rest.is_empty()
+                        && (files[id].details.is_marked || files[id].parent != self.inline) =>
+                {
+                    found.push(id)
+                }
                 Kind::Group | Kind::Link => {
                     found.extend(
                         self.inner(files, id)
@@ -95,11 +101,11 @@ impl Module {
             let is_marked = |id: &Id| files[*id].kind == Kind::Test && files[*id].details.is_marked;
             found.extend(self.members(files, name).filter(is_marked));
         }
-        if found.is_empty() { self.made_by_macro(files, path) } else { found }
+        if found.is_empty() { macros::find(files, self, path, search.may_guess()) } else { found }
     }
 
     /// What a call of a macro holds counts as lying in the module around it.
-    fn members<'f>(&self, files: &'f Files, name: &str) -> impl Iterator<Item = Id> + 'f {
+    fn members<'f>(&self, files: &'f Files, name: &str) -> impl Iterator<Item = Id> + use<'f> {
         let (file, inline) = (self.file, self.inline);
         let named = files[file].named(name).iter().map(move |&definition| Id { file, definition });
         named.filter(move |&id| {
@@ -135,91 +141,12 @@ impl Module {
         Some(Self { file, inline: None, folder })
     }
 
-    fn made_by_macro(&self, files: &Files, path: &[&str]) -> Vec<Id> {
-        let outline = files[self.file].outline();
-        let id = |definition| Id { file: self.file, definition };
-        let (first, last) = (path[0], path[path.len() - 1]);
-        let arguments = |name| {
-            self.members(files, name).filter(|&id| files[id].kind == Kind::Row).collect::<Vec<Id>>()
-        };
-        let named = best_arguments(files, arguments(first));
-        if let (1, [_, ..]) = (path.len(), &named[..]) {
-            return named;
-        }
-
-        let calls: Vec<Id> = match &named[..] {
-            [] => outline
-                .children(self.inline)
-                .filter(|(_, one)| one.kind == Kind::Call)
-                .map(|(at, _)| id(at))
-                .collect(),
-            named => named.iter().filter_map(|&argument| files[argument].parent.map(id)).collect(),
-        };
-        let (mut written, mut pasted) = (Vec::new(), Vec::new());
-        for call in calls {
-            let arguments =
-                || outline.children(Some(call.definition)).filter(|(_, one)| one.kind == Kind::Row);
-            if !named.is_empty() {
-                written.extend(
-                    arguments().filter(|(_, one)| one.name() == last).map(|(at, _)| id(at)),
-                );
-            }
-            let Some(definition) = definition_of(files, call) else { continue };
-            for (at, item) in
-                files[definition.file].outline().descendants(Some(definition.definition))
-            {
-                let inside_out = files[definition.file]
-                    .outline()
-                    .outward(at)
-                    .take_while(|one| one.kind != Kind::Helper);
-                let is_whole_path = inside_out.map(Definition::name).eq(path.iter().rev().copied());
-                if item.kind == Kind::Test
-                    && item.name() == last
-                    && (is_whole_path || !named.is_empty())
-                {
-                    // Like an inherited test, it is placed where it is written.
-                    written.push(definition.to(at));
-                } else if item.kind != Kind::Row
-                    && item.title.as_literal().is_none()
-                    && item.title.matches(first)
-                {
-                    let is_part = |name: &str| {
-                        format!("_{first}_").contains(&format!("_{}_", name.to_lowercase()))
-                    };
-                    pasted.extend(
-                        arguments().filter(|(_, one)| is_part(one.name())).map(|(at, _)| id(at)),
-                    );
-                }
-            }
-        }
-        let longest = pasted.iter().map(|&id| files[id].name().len()).max();
-        pasted.retain(|&id| Some(files[id].name().len()) == longest);
-        let mut found = [written, named, best_arguments(files, pasted)]
-            .into_iter()
-            .find(|ids| !ids.is_empty())
-            .unwrap_or_default();
-        found.sort_unstable();
-        found.dedup();
-        found
+    fn calls<'f>(&self, files: &'f Files) -> impl Iterator<Item = Id> + 'f {
+        let (file, inline) = (self.file, self.inline);
+        let calls =
+            files[file].outline().children(inline).filter(|(_, one)| one.kind == Kind::Call);
+        calls.map(move |(definition, _)| Id { file, definition })
     }
-}
-
-/// An argument that leads its call or its list is a name, and the others may only mention it.
-fn best_arguments(files: &Files, mut arguments: Vec<Id>) -> Vec<Id> {
-    if arguments.iter().any(|&id| files[id].details.is_marked) {
-        arguments.retain(|&id| files[id].details.is_marked);
-    }
-    arguments
-}
-
-/// The latest macro of that name above the call, or else the nearest in another file.
-fn definition_of(files: &Files, call: Id) -> Option<Id> {
-    let name = files[call].name();
-    let here = files[call.file].named(name).iter().map(|&at| call.to(at));
-    let above = here.filter(|&id| id < call && files[id].kind == Kind::Helper).max();
-    above.or_else(|| {
-        only(closest(files, call.file, files.definitions(Language::Rust, Kind::Helper, name)))
-    })
 }
 
 /// `path` from `folder`, without `.` and `..`.

@@ -1,5 +1,7 @@
 //! Kotlin: classes and functions, for JUnit, TestNG and kotlin.test.
 
+mod skeleton;
+
 use tree_sitter::Node;
 
 use super::junit::{self, Annotation};
@@ -10,14 +12,12 @@ use super::{Found, Kind, Title};
 use crate::model::pattern;
 
 pub fn grammar() -> Grammar {
-    let grammar = Grammar::new(tree_sitter_kotlin_ng::LANGUAGE, include_str!("kotlin.scm"), read);
-    Grammar { declares: Some(junit::DECLARES), repair: Some(end_statements), ..grammar }
-}
-
-/// The grammar loses a whole class to a body on one line, as in `object { val a = 1 }`.
-fn end_statements(text: &str) -> String {
-    pattern!(LAST_IN_BRACES = r#"([\w)}"]) \}"#);
-    LAST_IN_BRACES.replace_all(&LAST_IN_BRACES.replace_all(text, "$1;}"), "$1;}").into_owned()
+    let grammar = Grammar::new(tree_sitter_kotlin_ng::LANGUAGE, include_str!("query.scm"), read);
+    Grammar {
+        declares: Some(junit::DECLARES),
+        repair: |text, has_errors| has_errors.then(|| skeleton::skeleton(text)),
+        ..grammar
+    }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
@@ -41,13 +41,13 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
             }
             ("function", _) => {
                 let mut function = declared(Kind::Test, node, text);
-                junit::annotate(&mut function, &annotations(node, text));
                 let parameters = parts_in(node, &["function_value_parameters"]).into_iter();
                 let types = parameters
                     .filter(|one| one.kind() == "parameter")
                     .filter_map(|one| parts(one).pop());
                 let plain = |node: Node| simple_name(text_of(node, text).trim_end_matches('?'));
                 function.details.parameters = types.map(plain).collect();
+                junit::annotate(&mut function, &annotations(node, text));
                 found.push(function);
             }
             ("dynamic", _) => {

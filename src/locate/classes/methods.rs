@@ -1,0 +1,165 @@
+//! Which method of a class and its ancestors a report's name stands for.
+
+use super::Classes;
+use crate::locate::files::Id;
+use crate::locate::inheritance::lineage;
+use crate::model::pattern;
+use crate::source::{Kind, Language, Title};
+
+/// Names of many words are not cut at every one.
+const MOST_CUTS: usize = 32;
+
+impl Classes<'_> {
+    pub fn test(&self, class: &[Id], name: &str, may_guess: bool) -> Vec<Id> {
+        let bases_of = |class: Id| {
+            self.files[class]
+                .details
+                .bases
+                .iter()
+                .flat_map(|base| self.resolve(class, base))
+                .collect()
+        };
+        let lineage = lineage(class, bases_of);
+        let cuts =
+            name.match_indices(['(', '[', '{', '<', '$', ' ']).map(|(at, _)| at).take(MOST_CUTS);
+        let cuts: Vec<usize> = cuts.chain([name.len()]).collect();
+        let mut by_name = cuts
+            .into_iter()
+            .rev()
+            .map(|at| name.split_at(at))
+            .filter(|(_, rest)| self.may_follow_a_method(rest));
+        let method =
+            by_name.find_map(|(method, rest)| Some((self.method(&lineage, method, rest)?, rest)));
+        match method {
+            Some((methods, "" | "()")) => methods,
+            // A display name may well begin with the name of another method.
+            Some((methods, _)) => {
+                Some(self.displayed(&lineage, name, |title| title.as_literal().is_some()))
+                    .filter(|displayed| !displayed.is_empty())
+                    .unwrap_or(methods)
+            }
+            None => {
+                // A title that is all holes must not take a method that is removed, hidden or in a library.
+                pattern!(LIKE_A_METHOD = r"^[a-z_]\w*(?:$|[(\[{])|\(\)$");
+                let is_open = may_guess
+                    && !LIKE_A_METHOD.is_match(name)
+                    && !self.files[class[0].file].outline().has_errors;
+                self.displayed(&lineage, name, |title| is_open || title.known_length() > 0)
+            }
+        }
+    }
+
+    fn may_follow_a_method(&self, rest: &str) -> bool {
+        match self.family {
+            _ if !rest.starts_with(' ') => true,
+            Language::Php => rest.starts_with(" with data set "),
+            Language::CSharp => rest.starts_with(" ("),
+            _ => false,
+        }
+    }
+
+    /// The methods that a call with the parameters or arguments in `rest` could reach.
+    fn method(&self, lineage: &[Id], name: &str, rest: &str) -> Option<Vec<Id>> {
+        let files = self.files;
+        let (mut methods, mut inherited_marks): (Vec<Id>, Vec<Id>) = Default::default();
+        for &class in lineage {
+            // In Ruby a later definition replaces an earlier one.
+            for id in files[class.file]
+                .members(Some(class.definition), name)
+                .iter()
+                .rev()
+                .map(|&at| class.to(at))
+            {
+                // In one class, two such methods are under `#if` and `#else`.
+                let is_override = |other: &&Id| {
+                    files[**other].details.parameters == files[id].details.parameters
+                        && (self.family == Language::Ruby
+                            || (other.file, files[**other].parent) != (id.file, files[id].parent))
+                };
+                match methods.iter().find(is_override) {
+                    _ if files[id].kind != Kind::Test => {}
+                    Some(&by) => inherited_marks.extend(files[id].details.is_marked.then_some(by)),
+                    None => methods.push(id),
+                }
+            }
+        }
+
+        let parameters = |id: Id| &files[id].details.parameters;
+        let listed = listed(rest);
+        let mut prefer = |is_better: &dyn Fn(Id) -> bool| {
+            if methods.iter().any(|&id| is_better(id)) {
+                methods.retain(|&id| is_better(id));
+            }
+        };
+        if let Some(listed) = &listed {
+            prefer(&|id| parameters(id).len() == listed.len());
+            prefer(&|id| {
+                parameters(id).iter().zip(listed).all(|(own, listed)| is_same_type(own, listed))
+            });
+        }
+        prefer(&|id| files[id].details.is_marked || inherited_marks.contains(&id));
+        if rest.is_empty() {
+            prefer(&|id| parameters(id).is_empty());
+        }
+        Some(methods).filter(|methods| !methods.is_empty())
+    }
+
+    /// The tests whose display name or template fits `name`, as far as none fits better.
+    fn displayed(
+        &self,
+        lineage: &[Id],
+        name: &str,
+        is_allowed: impl Fn(&Title) -> bool,
+    ) -> Vec<Id> {
+        let files = self.files;
+        let rank = |title: &Title| (title.as_literal().is_some(), title.known_length());
+        let mut fitting: Vec<(Id, &Title)> = Vec::new();
+        for &class in lineage {
+            let inherited_by = fitting.len();
+            let tests =
+                files[class.file].possibly_titled(name).map(|at| (at, &files[class.to(at)]));
+            for (at, test) in tests.filter(|(_, test)| test.parent == Some(class.definition)) {
+                let is_override = |&(other, _): &(Id, &Title)| {
+                    files[other].title == test.title
+                        && files[other].details.parameters == test.details.parameters
+                };
+                let template = Some(&test.title).filter(|title| title.as_literal().is_none());
+                let titles = test
+                    .details
+                    .aliases
+                    .iter()
+                    .chain(template)
+                    .filter(|title| is_allowed(title) && title.matches(name));
+                let best = titles.max_by_key(|title| rank(title));
+                if let Some(title) =
+                    best.filter(|_| !fitting[..inherited_by].iter().any(is_override))
+                {
+                    fitting.push((class.to(at), title));
+                }
+            }
+        }
+        let Some(best) = fitting.iter().map(|&(_, title)| title).max_by_key(|title| rank(title))
+        else {
+            return Vec::new();
+        };
+        // A name that is all holes may well give what also fits `{0} is {1}` beside it.
+        let is_loose = best.as_literal().is_none() && best.pieces().next() == Some("");
+        fitting.retain(|(_, title)| {
+            rank(title) == rank(best) || (is_loose && title.known_length() == 0)
+        });
+        fitting.into_iter().map(|(id, _)| id).collect()
+    }
+}
+
+/// The types or values in `(a, b)` or Surefire's `{a, b}`, perhaps after Kotlin's `$module`.
+fn listed(rest: &str) -> Option<Vec<&str>> {
+    let rest = if rest.starts_with('$') { &rest[rest.find('(')?..] } else { rest };
+    let inside = rest.strip_prefix(['(', '{'])?.split([')', '}']).next()?;
+    Some(inside.split(',').map(str::trim).filter(|one| !one.is_empty()).collect())
+}
+
+fn is_same_type(own: &str, listed: &str) -> bool {
+    let listed = listed.rsplit(['.', '$']).next().unwrap_or_default();
+    // Kotlin's `Int` is either of Java's.
+    own == listed || (own == "Int" && matches!(listed, "int" | "Integer"))
+}

@@ -1,0 +1,173 @@
+//! Java, Kotlin, C#, PHP and Minitest: the classname is a qualified class, and the name one of its
+//! methods or a display name.
+
+mod methods;
+
+use super::files::{Files, Id, before};
+use super::inheritance::closest;
+use super::search::{Search, Start};
+use crate::model::Key;
+use crate::source::{Base, Definition, Kind, Language, dotted};
+
+/// What runners call a failure of a class outside its tests.
+const CLASS_FAILURES: [&str; 4] = ["", "initializationError", "classMethod", "executionError"];
+
+struct Classes<'a> {
+    files: &'a Files,
+    family: Language,
+}
+
+pub fn find(search: &mut Search, family: Language, key: &Key) {
+    let classes = Classes { files: search.files, family };
+    for (classname, name) in readings(key) {
+        let mut named = classes.named(&classname);
+        // A module's own class is the one, even if the test has gone from it.
+        let is_in_package =
+            |parts: &Vec<Id>| search.is_in_package(&classes.files[parts[0].file].path);
+        if named.iter().any(is_in_package) {
+            named.retain(is_in_package);
+        }
+        let mut declaring = classes.files.declaring(family, last_part(&classname)).iter().copied();
+        search.container =
+            declaring.rfind(|&file| classes.files[file].outline().has_errors).or(search.container);
+        for parts in named {
+            let file = &classes.files[parts[0].file];
+            let found = if name == &*key.classname || CLASS_FAILURES.contains(&name) {
+                parts[..1].to_vec()
+            } else {
+                classes.test(&parts, name, search.may_guess())
+            };
+            // One word may as well be a `describe` in another language, and its test a method's namesake.
+            let is_test = |id: Id| {
+                let inside = classes.files[id.file].outline().children(Some(id.definition));
+                inside
+                    .map(|(_, inner)| inner)
+                    .chain([&classes.files[id]])
+                    .any(|one| one.details.is_marked)
+                    || classes.files[id].name().starts_with("test")
+            };
+            search.container = Some(parts[0].file);
+            for id in found.into_iter().filter(|&id| classname.contains('.') || is_test(id)) {
+                search.offer(id, Start::Near(&file.path));
+            }
+        }
+        if search.has_found() {
+            return;
+        }
+    }
+}
+
+/// Each as a dotted class and the rest. Some reporters put all or a part of the class in the name,
+/// and some only in the suite.
+fn readings(key: &Key) -> Vec<(String, &str)> {
+    let plain = |class: &str| {
+        let without_arguments = class.split(['(', '`']).next().unwrap_or_default();
+        dotted(&without_arguments.replace(['$', '+'], "."))
+    };
+    let suite = key.suite.rsplit(" / ").next().unwrap_or_default();
+    // PHPUnit's suite for a data provider is `Class::method`.
+    let suite = suite
+        .rsplit_once("::")
+        .filter(|(_, method)| key.name.starts_with(method))
+        .map_or(suite, |(class, _)| class);
+    let class = plain(if key.classname.is_empty() { suite } else { &key.classname });
+
+    let mut readings = vec![(class.clone(), &*key.name)];
+    // In Kotlin, parentheses may be a part of the name, and Multiplatform puts its task in front.
+    readings
+        .extend(key.classname.contains('(').then(|| (key.classname.replace('$', "."), &*key.name)));
+    let after_task = class
+        .split_once('.')
+        .filter(|(task, _)| task.ends_with("Test") && task.starts_with(char::is_lowercase));
+    readings.extend(after_task.map(|(_, class)| (class.to_owned(), &*key.name)));
+    let head = key.name.split(['(', '[', ' ']).next().unwrap_or_default();
+    if let Some((prefix, _)) = head.rsplit_once('.') {
+        let name = &key.name[prefix.len() + 1..];
+        let prefix = plain(prefix);
+        readings.extend(before(&class, &prefix, '.').map(|_| (class.clone(), name)));
+        readings.extend([(format!("{class}.{prefix}"), name), (prefix, name)]);
+    }
+    readings
+}
+
+fn last_part(classname: &str) -> &str {
+    classname.rsplit('.').next().unwrap_or_default()
+}
+
+impl Classes<'_> {
+    /// The classes of that name, each as its parts. A name without a package fits in any.
+    fn named(&self, classname: &str) -> Vec<Vec<Id>> {
+        let all = self.simply_named(last_part(classname));
+        let exact: Vec<Id> =
+            all.iter().copied().filter(|&id| self.qualified(id) == classname).collect();
+        match exact[..] {
+            [] if classname.contains('.') => Vec::new(),
+            [] => all.into_iter().map(|id| vec![id]).collect(),
+            _ => self.with_parts(exact),
+        }
+    }
+
+    fn simply_named(&self, name: &str) -> Vec<Id> {
+        self.files.definitions(self.family, Kind::Group, name)
+    }
+
+    /// Each class of `definitions` with its parts. Two gems of a monorepo do not share a class.
+    fn with_parts(&self, definitions: Vec<Id>) -> Vec<Vec<Id>> {
+        let project = |id: Id| {
+            self.files[id.file]
+                .path
+                .split_once("test/")
+                .map(|(above, _)| above)
+                .filter(|_| self.family == Language::Ruby)
+        };
+        let are_one = |a: Id, b: Id| {
+            self.files[a].details.is_partial
+                && self.files[b].details.is_partial
+                && project(a) == project(b)
+                && self.qualified(a) == self.qualified(b)
+        };
+        let mut classes: Vec<Vec<Id>> = Vec::new();
+        for id in definitions {
+            match classes.iter_mut().find(|parts| are_one(parts[0], id)) {
+                Some(parts) => parts.push(id),
+                None => classes.push(vec![id]),
+            }
+        }
+        classes
+    }
+
+    fn qualified(&self, class: Id) -> String {
+        let around = self.files[class.file].outline().outward(class.definition);
+        let mut names: Vec<&str> = around.map(Definition::name).collect();
+        names.reverse();
+        names.join(".")
+    }
+
+    fn resolve(&self, class: Id, base: &Base) -> Vec<Id> {
+        let written = base
+            .module
+            .iter()
+            .chain([&base.name])
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(".");
+        let own = self.qualified(class);
+        // The innermost scope that has the name wins. Beyond those, it came with `import *` or `using`.
+        let closeness = |id: Id| {
+            let qualified = self.qualified(id);
+            let scope = before(&qualified, &written, '.').filter(|_| qualified != own)?;
+            Some(own.starts_with(scope).then_some(scope.len()))
+        };
+        let named = self.simply_named(&base.name).into_iter();
+        let ranked: Vec<(Id, Option<usize>)> =
+            named.filter_map(|id| Some((id, closeness(id)?))).collect();
+        let best = ranked.iter().map(|&(_, closeness)| closeness).max();
+        let fitting: Vec<Id> =
+            ranked.iter().filter(|(_, it)| Some(*it) == best).map(|&(id, _)| id).collect();
+
+        let nearest = closest(self.files, class.file, fitting.iter().copied());
+        let mut classes = self.with_parts(fitting);
+        classes.retain(|parts| parts.iter().any(|part| nearest.contains(part)));
+        classes.pop().filter(|_| classes.is_empty()).unwrap_or_default()
+    }
+}
