@@ -7,6 +7,8 @@ pub struct Job {
     pub branch: Option<String>,
     pub variant: Option<String>,
     pub run_id: Option<String>,
+    /// Only where the variant is the same for several jobs of a matrix.
+    pub machine: Option<String>,
 }
 
 pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
@@ -27,6 +29,7 @@ pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
             branch: first(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME"]),
             variant: first(&["RUNNER_OS"]).map(|system| system.to_lowercase()),
             run_id: joined(&["GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"]),
+            machine: first(&["RUNNER_NAME"]),
         }
     } else if is_set("GITLAB_CI") || is_set("CI_COMMIT_SHA") {
         Job {
@@ -38,6 +41,7 @@ pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
             ]),
             variant: first(&["CI_JOB_NAME"]).map(|name| without_shard(&name).to_owned()),
             run_id: first(&["CI_PIPELINE_ID"]),
+            machine: None,
         }
     } else if is_set("BUILDKITE") || is_set("BUILDKITE_COMMIT") {
         Job {
@@ -46,6 +50,7 @@ pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
             branch: first(&["BUILDKITE_BRANCH"]),
             variant: first(&["BUILDKITE_STEP_KEY"]),
             run_id: joined(&["BUILDKITE_BUILD_ID", "BUILDKITE_RETRY_COUNT"]),
+            machine: None,
         }
     } else if is_set("CIRCLECI") || is_set("CIRCLE_SHA1") {
         Job {
@@ -53,6 +58,7 @@ pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
             branch: first(&["CIRCLE_BRANCH"]),
             variant: first(&["CIRCLE_JOB"]),
             run_id: first(&["CIRCLE_WORKFLOW_ID", "CIRCLE_BUILD_NUM"]),
+            machine: None,
         }
     } else if is_set("JENKINS_URL") || is_set("JENKINS_HOME") {
         let branch = first(&["CHANGE_BRANCH", "BRANCH_NAME", "GIT_BRANCH"]);
@@ -61,6 +67,7 @@ pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
             branch: branch.map(|branch| branch.trim_start_matches("origin/").to_owned()),
             variant: None,
             run_id: first(&["BUILD_TAG", "BUILD_NUMBER"]),
+            machine: first(&["NODE_NAME"]),
         }
     } else {
         Job::default()

@@ -102,7 +102,7 @@ fn export(file: &Path, common: &Common) -> Result<Output, Error> {
 
 fn import(files: &[PathBuf], common: &Common) -> Result<Output, Error> {
     let mut recorder = common.workspace.recorder()?;
-    let (mut errors, mut new, mut all) = (Vec::new(), 0, 0);
+    let (mut errors, mut new, mut known, mut forgotten) = (Vec::new(), 0, 0, 0);
     for file in files {
         let merged = match read_export(file) {
             Ok(export) => recorder
@@ -111,7 +111,10 @@ fn import(files: &[PathBuf], common: &Common) -> Result<Output, Error> {
             Err(why) => Err(why),
         };
         match merged {
-            Ok(numbers) => (new, all) = (new + numbers.0, all + numbers.1),
+            Ok(merged) => {
+                (new, known, forgotten) =
+                    (new + merged.new, known + merged.known, forgotten + merged.forgotten)
+            }
             Err(why) => errors.push(safe::line(&format!("{}: {why}", file.display()))),
         }
     }
@@ -119,10 +122,13 @@ fn import(files: &[PathBuf], common: &Common) -> Result<Output, Error> {
     if errors.len() == files.len() {
         return Err(Error(errors.join("\n")));
     }
-    let known = if all > new { format!(", and had {} already", all - new) } else { String::new() };
-    let text = format!("Imported {}{known}.", count(new, "report"));
+    let others = [(known, "already here"), (forgotten, "forgotten here")]
+        .into_iter()
+        .filter(|&(number, _)| number > 0);
+    let others: String = others.map(|(number, what)| format!("; {number} {what}")).collect();
+    let text = format!("Imported {}{others}.", count(new, "report"));
     Ok(common
-        .output(text, json!({"imported": new, "known": all - new, "refused": errors.len()}))
+        .output(text, json!({"imported": new, "known": known, "forgotten": forgotten, "refused": errors.len()}))
         .with_errors(errors))
 }
 

@@ -63,10 +63,15 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         branch: given(&options.branch, job.branch),
         variant: given(&options.variant, job.variant),
         run_id: given(&options.run_id, job.run_id),
+        job: job.machine.filter(|_| options.variant.is_none()).map(Arc::from),
     };
     let commit = given(&options.commit, job.commit);
     let revision = commit.clone().map_or(Revision::Unknown, Revision::Commit);
 
+    if commit.is_none() {
+        // A scan notes the state of the working tree, for those of the runs that were made here.
+        options.workspace.load(None)?;
+    }
     let mut recorder = options.workspace.recorder()?;
     let mut errors = Vec::new();
     let (files, inputs) = find(options, &mut errors)?;
@@ -103,10 +108,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         ));
     }
     if json.commit.is_none() {
-        tell(
-            "note",
-            "no commit is known, so these runs can show a test to be suspect but not flaky; give --commit",
-        );
+        tell("note", "no commit is known; for runs from CI, give --commit");
     }
     let output = match options.format {
         Format::Text => Output::text(text(&json)),
@@ -140,7 +142,7 @@ fn find<'o>(
 }
 
 fn text(json: &RecordJson) -> String {
-    let Labels { branch, variant, run_id } = &json.labels;
+    let Labels { branch, variant, run_id, .. } = &json.labels;
     let named =
         [("commit", &json.commit), ("branch", branch), ("variant", variant), ("run", run_id)];
     let facts: Vec<String> = named

@@ -22,7 +22,7 @@ pub use names::is_runners_own_place;
 pub use packages::Packages;
 pub use root::{Root, real_path};
 pub use sources::{FoundSource, Listing, find_sources, own_files};
-pub use tree::Tree;
+pub use tree::{Moments, Tree};
 pub use watch::{Interest, Watcher};
 
 /// Tells whether a file has changed, without reading it.

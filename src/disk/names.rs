@@ -54,7 +54,9 @@ pub fn is_test_data_folder(path: &Path) -> bool {
 pub fn is_by_product(name: &str) -> bool {
     const ENDINGS: [&str; 9] =
         [".log", ".swp", ".swo", "~", ".pyc", ".class", ".tsbuildinfo", ".profraw", ".gcda"];
-    const NAMES: [&str; 9] = [
+    const NAMES: [&str; 11] = [
+        "examples.txt",
+        "nohup.out",
         ".DS_Store",
         "coverage.xml",
         "coverage.out",
@@ -72,20 +74,44 @@ pub fn is_by_product(name: &str) -> bool {
         || REGISTER_FILES.contains(&name)
 }
 
+/// Hidden folders in which tools keep their own state.
+pub fn is_cache_folder(name: &str) -> bool {
+    const NAMES: [&str; 16] = [
+        ".tox",
+        ".nox",
+        ".hypothesis",
+        ".benchmarks",
+        ".nyc_output",
+        ".next",
+        ".nuxt",
+        ".svelte-kit",
+        ".angular",
+        ".turbo",
+        ".vite",
+        ".vs",
+        ".vscode",
+        ".history",
+        ".kotlin",
+        ".direnv",
+    ];
+    name.starts_with('.') && (name.contains("cache") || NAMES.contains(&name))
+}
+
 /// Where builds and test runs put what they make, if it lies in a package's root.
 pub fn is_build_folder(name: &str) -> bool {
-    matches!(
-        name,
-        "target"
-            | "build"
-            | "dist"
-            | "out"
-            | "obj"
-            | "coverage"
-            | "htmlcov"
-            | "playwright-report"
-            | "test-results"
-    ) || name.ends_with(".egg-info")
+    matches!(name, "target" | "dist" | "obj" | "htmlcov" | "playwright-report" | "test-results")
+        || name.ends_with(".egg-info")
+}
+
+/// The same, but these are also names for folders of code.
+pub fn may_be_build_folder(name: &str) -> bool {
+    matches!(name, "build" | "out" | "coverage")
+}
+
+pub fn is_script_or_settings(name: &str) -> bool {
+    [".sh", ".sql", ".yaml", ".yml", ".toml", ".ini", ".cfg"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
 }
 
 /// Whether `path`, from a package's root, is where a runner writes by default.

@@ -15,71 +15,114 @@ const AFTERMATH: SignedDuration = SignedDuration::from_secs(2);
 /// Of all the files that may be code, or data that tests read.
 #[derive(Default)]
 pub struct Tree {
-    /// Of their paths, sizes and times.
+    /// Of their paths, sizes, times and modes.
     hash: u128,
     latest_edit: Timestamp,
+    /// From then on, a run that begins has surely loaded the edited code.
+    settled: Timestamp,
     /// When a file was last deleted or renamed, or anything else happened to a folder.
     latest_folder_change: Timestamp,
+}
+
+/// What is known of the time of a run.
+pub struct Moments {
+    /// When the report before it came to the same place.
+    pub previous: Option<Timestamp>,
+    pub began: Timestamp,
+    pub arrived: Timestamp,
 }
 
 impl Tree {
     /// `ours` are the reports and the register.
     pub fn of(root: &Root, listing: &Listing, ours: &HashSet<PathBuf>) -> Self {
-        let report_folders: HashSet<&Path> =
-            (ours.iter().flat_map(|path| path.ancestors().skip(1)))
-                .filter(|folder| {
-                    *folder != root.path()
-                        && folder.starts_with(root.path())
-                        && names::is_report_folder(&name_of(folder))
-                })
-                .collect();
-        let package_files =
-            listing.files.iter().filter(|file| names::is_package_file(&name_of(&file.path)));
-        let packages: HashSet<&Path> =
-            package_files.filter_map(|file| file.path.parent()).chain([root.path()]).collect();
-        let is_output = |path: &Path| {
-            path.ancestors().take_while(|folder| *folder != root.path()).any(|folder| {
-                let is_in_package =
-                    || folder.parent().is_some_and(|above| packages.contains(above));
-                report_folders.contains(folder)
-                    || (names::is_build_folder(&name_of(folder)) && is_in_package())
-            })
-        };
-
+        let outputs = Outputs::new(root, listing, ours);
         let (mut tree, now) = (Self::default(), Timestamp::now());
-        for FoundSource { path, stamp } in &listing.files {
-            let name = name_of(path);
-            // A project may keep code in a folder named `build`, and an edit must never go unseen.
-            let is_made = || Language::of(&name).is_none() && path.parent().is_some_and(is_output);
-            if names::is_by_product(&name) || ours.contains(path) || is_made() {
+        for FoundSource { path, stamp, mode } in listing.files.iter().chain(&listing.others) {
+            if ours.contains(path) || outputs.has(path) {
                 continue;
             }
-            let facts = format!(
-                "{} {} {}",
-                root.name_of(path),
-                stamp.length,
-                stamp.modified.as_nanosecond()
-            );
+            let name = root.name_of(path);
             // Folders are listed in no fixed order.
-            tree.hash ^= xxh3_128(facts.as_bytes());
+            tree.hash ^= xxh3_128(
+                format!("{name} {} {} {mode}", stamp.length, stamp.modified.as_nanosecond())
+                    .as_bytes(),
+            );
             if stamp.modified <= now {
                 tree.latest_edit = tree.latest_edit.max(stamp.modified);
+                tree.settled = tree.settled.max(stamp.modified + time_to_load(&name));
             }
         }
-        let folders = listing
-            .folders
-            .iter()
-            .filter(|folder| folder.stamp.modified <= now && !is_output(&folder.path));
+        let folders = listing.folders.iter().filter(|folder| {
+            folder.stamp.modified <= now && !outputs.has(&folder.path.join("any"))
+        });
         tree.latest_folder_change =
             folders.map(|folder| folder.stamp.modified).max().unwrap_or_default();
         tree
     }
 
-    /// The hash, unless the tree may have changed since a run `began` whose report `arrived` then.
-    pub fn as_it_was(&self, began: Timestamp, arrived: Timestamp) -> Option<u128> {
-        let is_same = self.latest_edit <= began
-            && self.latest_folder_change.duration_since(arrived) <= AFTERMATH;
+    /// The hash, unless the tree may have changed since the run read it.
+    pub fn as_it_was(&self, run: &Moments) -> Option<u128> {
+        let is_first_after_edit = run.previous.is_some_and(|previous| previous < self.latest_edit);
+        let last_change = if is_first_after_edit { self.settled } else { self.latest_edit };
+        let is_same = last_change <= run.began
+            && self.latest_folder_change.duration_since(run.arrived) <= AFTERMATH;
         is_same.then_some(self.hash)
+    }
+}
+
+/// Most runners compile or load the code before they start their clock, so a fix that was saved
+/// meanwhile would seem to have been run. pytest starts its clock first.
+fn time_to_load(path: &str) -> SignedDuration {
+    SignedDuration::from_secs(match Language::of(path).map(Language::family) {
+        None | Some(Language::Python) => 0,
+        Some(Language::JavaScript | Language::Ruby | Language::Php) => 10,
+        Some(_) => 120,
+    })
+}
+
+/// What builds and test runs make, as far as no ignore file says so.
+struct Outputs<'a> {
+    root: &'a Path,
+    report_folders: HashSet<&'a Path>,
+    packages: HashSet<&'a Path>,
+}
+
+impl<'a> Outputs<'a> {
+    fn new(root: &'a Root, listing: &'a Listing, reports: &'a HashSet<PathBuf>) -> Self {
+        let above_reports = reports.iter().flat_map(|path| path.ancestors().skip(1));
+        let package_files =
+            listing.files.iter().filter(|file| names::is_package_file(&name_of(&file.path)));
+        Self {
+            root: root.path(),
+            report_folders: above_reports
+                .filter(|folder| names::is_report_folder(&name_of(folder)))
+                .collect(),
+            packages: package_files
+                .filter_map(|file| file.path.parent())
+                .chain([root.path()])
+                .collect(),
+        }
+    }
+
+    fn has(&self, file: &Path) -> bool {
+        let name = name_of(file);
+        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
+        // A project may keep code in a folder named `build`, and an edit must never go unseen.
+        let may_be_written =
+            || Language::of(&name).is_some() || names::is_script_or_settings(&name);
+        let is_output = |folder: &Path| {
+            let (folder_name, is_in_package) = (
+                name_of(folder),
+                folder.parent().is_some_and(|above| self.packages.contains(above)),
+            );
+            let may_be_output = self.report_folders.contains(folder)
+                || (is_in_package && names::may_be_build_folder(&folder_name));
+            folder_name == "lcov-report"
+                || (is_in_package && names::is_build_folder(&folder_name))
+                || (may_be_output && !may_be_written())
+        };
+        (names::is_by_product(&name) && !folders.clone().any(names::is_test_data_folder))
+            || folders.any(is_output)
     }
 }
 

@@ -1,14 +1,12 @@
 //! Whether a test is broken: failing for a reason, and not by chance.
 
-use super::lines::{Line, Track, lines, steps};
+use super::lines::{Line, Track, live_lines, steps};
 use super::{Rate, by_run, by_variant};
 use crate::history::TestRun;
 use crate::report::Outcome;
 
 /// A known flake is broken once its streak of failures is less likely than this.
 const MOST_CHANCE: f64 = 0.001;
-
-const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Breakage<'a> {
@@ -30,10 +28,9 @@ pub enum Breakage<'a> {
 
 /// With whether only runs made here show it.
 pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<'a>, bool)> {
-    always_red(runs, is_known_flake).or_else(|| {
-        let lines = lines(runs);
-        let live = lines.iter().filter(|line| is_live(line, &lines));
-        let broken = live.filter_map(|line| {
+    let lines = live_lines(runs);
+    always_red(runs, &lines, is_known_flake).or_else(|| {
+        let broken = lines.iter().filter_map(|line| {
             let how =
                 if is_known_flake { streak_too_long(runs, line)? } else { red_on_the_last(line)? };
             Some((how, line.track == Track::Here))
@@ -42,7 +39,11 @@ pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<
     })
 }
 
-fn always_red<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<'a>, bool)> {
+fn always_red<'a>(
+    runs: &[TestRun<'a>],
+    live: &[Line],
+    is_known_flake: bool,
+) -> Option<(Breakage<'a>, bool)> {
     let variants = by_variant(runs);
     // Runs without a variant, such as those made here, are overtaken by any later run.
     let is_overtaken = |own: &[TestRun]| {
@@ -50,8 +51,12 @@ fn always_red<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakag
     };
     // A flake can fail the first two runs on a variant by chance.
     let may_be_chance = |own: &[TestRun]| is_known_flake && !is_too_long(runs, own);
-    let is_red =
-        |own: &&Vec<TestRun>| is_always_red(own) && !is_overtaken(own) && !may_be_chance(own);
+    let is_red = |own: &&Vec<TestRun>| {
+        is_always_red(own)
+            && !is_overtaken(own)
+            && live.iter().any(|line| line.variant == own[0].variant)
+            && !may_be_chance(own)
+    };
     let red: Vec<&Vec<TestRun>> = variants.iter().filter(is_red).collect();
     let made_here = red.iter().copied().flatten().all(|test| test.part.is_made_here());
     if is_always_red(runs) {
@@ -69,16 +74,6 @@ fn is_always_red(runs: &[TestRun]) -> bool {
             .iter()
             .any(|test| test.attempts.iter().filter(|a| a.status.is_failure()).count() > 1);
     failed_twice && runs.iter().all(|test| test.attempts.outcome() == Outcome::Failed)
-}
-
-/// A branch that was left red would keep its test broken for ever, so of the branches only the
-/// trunk counts, and the one that ran last.
-fn is_live(line: &Line, all: &[Line]) -> bool {
-    let Track::Branch(branch) = line.track else { return true };
-    let branches = all.iter().filter(|other| matches!(other.track, Track::Branch(_)));
-    let latest = branches.max_by_key(|other| other.runs.last().map(|test| test.part.run));
-    branch.is_none_or(|branch| TRUNKS.contains(&branch))
-        || latest.is_some_and(|latest| latest.track == line.track)
 }
 
 fn red_on_the_last<'a>(line: &Line<'a>) -> Option<Breakage<'a>> {

@@ -25,6 +25,8 @@ pub enum Trouble<'a> {
     },
     NamesakesDiffer,
     OnUnknownCode,
+    /// Jobs of one run that have no variant of their own, as in a matrix.
+    JobsDiffer,
     BrokeAndRecovered {
         times: usize,
     },
@@ -45,7 +47,9 @@ impl Trouble<'_> {
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::PassedOnRetry { .. } | Self::BothOutcomes { .. } => Verdict::Flaky,
-            Self::OnUnknownCode | Self::BrokeAndRecovered { .. } => Verdict::Suspect,
+            Self::OnUnknownCode | Self::JobsDiffer | Self::BrokeAndRecovered { .. } => {
+                Verdict::Suspect
+            }
             Self::NamesakesDiffer => Verdict::Unknown,
         }
     }
@@ -86,7 +90,7 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
         return Some(Trouble::PassedOnRetry { runs: retried });
     }
 
-    let (mut both, mut is_unexplained) = (Vec::new(), false);
+    let (mut both, mut is_unexplained, mut jobs_differ) = (Vec::new(), false, false);
     for on_variant in by_variant(&comparable(runs)) {
         let steps = steps(&on_variant);
         let (unknown, known): (Vec<_>, Vec<_>) =
@@ -94,6 +98,12 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
         // A failure on known code, beside passes on unknown code, is most likely work in progress.
         is_unexplained |=
             unknown.iter().any(|step| step.failed) && has(&on_variant, Outcome::Passed);
+        let has_several_jobs =
+            |run: &[TestRun]| run.iter().any(|test| test.part.labels.job != run[0].part.labels.job);
+        if by_run(&on_variant).any(has_several_jobs) {
+            jobs_differ |= known.iter().any(|step| step.failed && step.passed);
+            continue;
+        }
         both.extend(
             known
                 .into_iter()
@@ -111,6 +121,9 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
     };
     if runs.chunk_by(|a, b| a.is_in_run_of(b) && a.variant == b.variant).any(differ) {
         return Some(Trouble::NamesakesDiffer);
+    }
+    if jobs_differ {
+        return Some(Trouble::JobsDiffer);
     }
     if is_unexplained {
         return Some(Trouble::OnUnknownCode);

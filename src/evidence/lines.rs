@@ -2,8 +2,15 @@
 
 use std::collections::HashMap;
 
+use super::by_run;
 use crate::history::{Revision, TestRun};
 use crate::report::Outcome;
+
+const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
+
+/// A variant has been retired once the test has had this many runs without it, and three times as
+/// many as ever lay between two of its own.
+const RUNS_TO_RETIRE: usize = 20;
 
 /// The runs on one variant that followed one another: on one branch, here, or on unknown code.
 pub struct Line<'a> {
@@ -45,6 +52,32 @@ pub fn lines<'a>(runs: &[TestRun<'a>]) -> Vec<Line<'a>> {
         runs: runs.to_vec(),
     };
     sorted.chunk_by(|a, b| name(a) == name(b)).map(line).collect()
+}
+
+/// The lines that say how the test is now. A branch or variant that was left red would keep it
+/// broken for ever, so of the branches only the trunk counts, and the one that ran last.
+pub fn live_lines<'a>(runs: &[TestRun<'a>]) -> Vec<Line<'a>> {
+    let latest_branch = runs
+        .iter()
+        .rfind(|test| test.part.commit().is_some())
+        .map(|test| test.part.labels.branch.as_deref());
+    let is_retired = |variant| {
+        let has_it = |run: &&[TestRun]| run.iter().any(|test| test.variant == variant);
+        let all: Vec<&[TestRun]> = by_run(runs).collect();
+        let mut gaps: Vec<usize> = all.split(has_it).map(<[_]>::len).skip(1).collect();
+        let since = gaps.pop().unwrap_or_default();
+        since >= RUNS_TO_RETIRE && gaps.into_iter().all(|gap| since > 3 * gap)
+    };
+    let mut lines = lines(runs);
+    lines.retain(|line| match line.track {
+        Track::Branch(Some(branch))
+            if !TRUNKS.contains(&branch) && latest_branch != Some(Some(branch)) =>
+        {
+            false
+        }
+        _ => !is_retired(line.variant),
+    });
+    lines
 }
 
 /// Different tests with one key count as one execution where they agree, and else as none.

@@ -78,6 +78,7 @@ fn simulate() -> (History, Vec<[Record; 2]>) {
                         branch: Some("main".into()),
                         variant: Some(variant.into()),
                         run_id,
+                        job: None,
                     },
                     ..history.sighting("junit.xml", &xml, time)
                 };

@@ -43,6 +43,7 @@ fn branches_are_compared_only_on_one_commit() {
     check("f@b#x f@c#x p@d#main", "fixed");
     check("p@a#main f@b#main f@c#main p@d#x", "broken commits of main");
     check("p@a#main f@b#x p@c#main f@d#y p@e#main f@g#z p@h#main", "fixed");
+    check("p@a#main f@b#main p@c#x", "unknown");
     check("f@a#x p@a#main", "flaky same commit a");
 }
 
@@ -53,6 +54,10 @@ fn variants_are_never_compared() {
     check("p@a/windows f@b/windows p@b/linux f@c/windows p@c/linux", "broken commits (windows)");
     check("f@a/windows p@a/linux p@b/windows", "fixed");
     check("f@a/linux p@a/linux f@b/mac", "flaky (linux)");
+    check("f@a#try/win f@b#try/win p@c#main/linux", "fixed");
+    check(&format!("f/win f/win {}", "p/windows ".repeat(19)), "broken");
+    check(&format!("f/win f/win {}", "p/windows ".repeat(20)), "unknown");
+    check(&format!("f/nightly {0} f/nightly {0}", "p/linux ".repeat(30)), "broken");
     check("f=1 f=2 p@a/linux", "broken last 2 edits");
 }
 

@@ -4,7 +4,8 @@ use serde::{Serialize, Serializer};
 
 use super::breakage::{self, Breakage};
 use super::flakiness::{self, Trouble};
-use super::{Classification, Counts, by_variant};
+use super::lines::{Line, live_lines};
+use super::{Classification, Counts};
 use crate::history::{Revision, TestRun};
 use crate::report::Outcome;
 
@@ -64,16 +65,12 @@ pub fn judge<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     }
 
     let failures = || runs.iter().filter(|test| test.attempts.outcome().has_failure());
-    let passes_now = |on_variant: &Vec<TestRun>| {
-        let latest = on_variant
-            .iter()
-            .map(|test| test.attempts.outcome())
-            .rfind(|&one| one != Outcome::Skipped);
-        latest != Some(Outcome::Failed)
+    let is_red = |line: &Line| {
+        line.runs.last().is_some_and(|test| test.attempts.outcome() == Outcome::Failed)
     };
     let is_explained =
         |test: &TestRun| test.part.revision != Revision::Unknown || test.part.run < course.start;
-    if by_variant(runs).iter().all(passes_now) && counts.pass > 0 && failures().all(is_explained) {
+    if !live_lines(runs).iter().any(is_red) && counts.pass > 0 && failures().all(is_explained) {
         Reason::PassesOnOtherCode {
             made_here: failures().next_back().is_some_and(|test| test.part.is_made_here()),
         }

@@ -129,6 +129,9 @@ fn trouble(trouble: &Trouble) -> Line {
         Trouble::OnUnknownCode => {
             Line::new("It failed and passed, but the reports do not say which code ran.")
         }
+        Trouble::JobsDiffer => Line::new(
+            "It failed and passed on one commit, but in jobs that may differ. Give each a --variant when it records.",
+        ),
         Trouble::BrokeAndRecovered { times } => Line::new(format!(
             "It broke and recovered {times} times, but never did both on one commit."
         )),

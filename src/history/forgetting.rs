@@ -18,7 +18,7 @@ pub struct Tombstones {
 }
 
 impl Tombstones {
-    pub(super) fn cover(&self, sighting: &Sighting) -> bool {
+    pub fn cover(&self, sighting: &Sighting) -> bool {
         let until = self.reports.get(&sighting.report.hash);
         until.is_some_and(|&until| sighting.is_timed() || sighting.time <= until)
     }

@@ -20,6 +20,8 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 pub use facts::{ContentHash, Exception, Interner, Layout, Setting, Slot, StoredReport};
 pub use forgetting::Tombstones;
 pub use identities::Identity;
@@ -55,7 +57,15 @@ impl History {
         let is_same_run = |other: &Sighting| {
             sighting.is_timed() && other.report.started == sighting.report.started
         };
-        let is_known = neighbours.iter().any(|other| other.report.hash == hash)
+        // Equal bytes without a time are another run only if they were written again on other code.
+        let is_it = |other: &Arc<Sighting>| {
+            other.report.hash == hash
+                && (other.time == sighting.time
+                    || other.seen == sighting.seen
+                    || other.revision == sighting.revision
+                    || sighting.revision == Revision::Unknown)
+        };
+        let is_known = neighbours.iter().any(is_it)
             || known.iter().any(|other| sighting.is_timed() && other.report.hash == hash)
             || known[at..].iter().any(|later| is_same_run(later));
         if !is_known {
@@ -67,9 +77,6 @@ impl History {
     /// Takes in a run that needs no file, and says whether it is new. The result does not depend on
     /// the order in which they come.
     pub fn add(&mut self, sighting: Sighting) -> bool {
-        if self.tombstones.cover(&sighting) {
-            return false;
-        }
         let known = self.given.get(&sighting.id());
         let rank = |one: &Sighting| (one.seen, one.time, one.place.clone(), one.package.clone());
         let is_new = known.is_none();
@@ -80,12 +87,17 @@ impl History {
     }
 
     /// Like [`Self::add`], for what a person has asked for: it ends a forgetting. A report with a
-    /// time stays with the commit that it was first recorded on.
+    /// time stays with the first commit that it is recorded on.
     pub fn record(&mut self, sighting: Sighting) -> bool {
         self.tombstones.reports.remove(&sighting.report.hash);
         let is_same = |other: &Arc<Sighting>| {
             other.source == Source::Recorded && other.report.hash == sighting.report.hash
         };
+        if sighting.commit().is_some() {
+            self.given.retain(|_, other| {
+                !is_same(other) || other.commit().is_some() || other.time != sighting.time
+            });
+        }
         !(sighting.is_timed() && self.given.values().any(is_same)) && self.add(sighting)
     }
 
@@ -105,6 +117,11 @@ impl History {
         let mut known = self.at_places.get(place).into_iter().flatten().rev();
         known.any(|sighting| sighting.report.hash == hash)
             || self.tombstones.reports.contains_key(&hash)
+    }
+
+    /// When a report last came to `place` before `moment`.
+    pub fn last_seen(&self, place: &Place, moment: Timestamp) -> Option<Timestamp> {
+        self.at_places.get(place)?.iter().map(|sighting| sighting.seen).rfind(|&seen| seen < moment)
     }
 
     pub fn sightings(&self) -> impl Iterator<Item = &Arc<Sighting>> {

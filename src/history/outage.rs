@@ -9,6 +9,9 @@ use crate::report::Outcome;
 
 const LEAST_TESTS: usize = 20;
 
+/// A test is no longer usually green once it has been red in this many more runs than it was green.
+const LONGEST_OUTAGE: i64 = 3;
+
 /// One run on one variant that was an outage.
 pub struct Outage {
     /// The indexes of its parts.
@@ -27,7 +30,8 @@ struct Tally {
 
 pub(super) fn find(parts: &[Part]) -> Vec<Outage> {
     let mut order: Vec<usize> = (0..parts.len()).collect();
-    let name = |&at: &usize| (parts[at].run, parts[at].labels.variant.as_deref());
+    let repeats = repeats(parts);
+    let name = |&at: &usize| (parts[at].run, parts[at].labels.variant.as_deref(), repeats[at]);
     order.sort_by_key(name);
     let runs = order.chunk_by(|a, b| name(a) == name(b));
     let (mostly_red, calm): (Vec<&[usize]>, Vec<&[usize]>) =
@@ -47,19 +51,35 @@ pub(super) fn find(parts: &[Part]) -> Vec<Outage> {
                 failed: in_red[&test].failed - own.failed,
             };
             let usual = in_calm.get(&test).copied().unwrap_or_else(in_others);
-            if usual.passed > usual.failed && own.passed + own.failed > 0 {
+            let has_lasted = in_others().failed >= usual.passed + LONGEST_OUTAGE;
+            if usual.passed > usual.failed && !has_lasted && own.passed + own.failed > 0 {
                 usually_green += 1;
                 failed += usize::from(own.failed > 0);
             }
         }
         // A few tests that fail together are no outage, whatever the others do.
-        (2 * failed > usually_green && 2 * failed > LEAST_TESTS).then(|| Outage {
+        (2 * failed > usually_green && 2 * usually_green >= LEAST_TESTS).then(|| Outage {
             parts: run.to_vec(),
             usually_green,
             failed,
         })
     };
     mostly_red.iter().copied().filter_map(outage).collect()
+}
+
+/// For each part, how often its run had already run its tests. GitLab gives a job that is run again
+/// the same run id.
+fn repeats(parts: &[Part]) -> Vec<usize> {
+    let mut seen: HashMap<(u32, Option<&str>, Option<KeyId>), usize> = HashMap::new();
+    let mut repeats = Vec::with_capacity(parts.len());
+    for part in parts {
+        let keys = part.report.layout.0.iter().map(|slot| slot.key);
+        let any_test = part.labels.run_id.as_ref().and_then(|_| keys.min());
+        let times = seen.entry((part.run, part.labels.variant.as_deref(), any_test)).or_default();
+        repeats.push(*times);
+        *times += usize::from(any_test.is_some());
+    }
+    repeats
 }
 
 fn is_mostly_red(parts: &[Part], run: &[usize]) -> bool {

@@ -64,6 +64,9 @@ pub struct Labels {
     pub branch: Option<Arc<str>>,
     pub variant: Option<Arc<str>>,
     pub run_id: Option<Arc<str>>,
+    /// Tells the jobs of one run apart, where their variant may not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<Arc<str>>,
 }
 
 /// The same in every workspace that has the sighting.
@@ -72,7 +75,7 @@ pub(super) struct SightingId(u128);
 
 impl Sighting {
     pub(super) fn id(&self) -> SightingId {
-        let (hash, Labels { branch, variant, run_id }) = (self.report.hash.0, &self.labels);
+        let (hash, Labels { branch, variant, run_id, .. }) = (self.report.hash.0, &self.labels);
         let facts = match self.source {
             // Where and when a report is recorded again makes no difference.
             Source::Recorded => format!(

@@ -71,7 +71,7 @@ pub fn runs(description: &str) -> Runs {
             after('=').map(|edit: Arc<str>| Revision::Edition(Edition(edit.parse().unwrap())));
         let sighting = Sighting {
             revision: after('@').map(Revision::Commit).or(edition).unwrap_or(Revision::Unknown),
-            labels: Labels { branch: after('#'), variant: after('/'), run_id: None },
+            labels: Labels { branch: after('#'), variant: after('/'), ..Labels::default() },
             ..history.sighting(&format!("run-{number}.xml"), &xml, minute(number))
         };
         history.saw(sighting);

@@ -120,6 +120,7 @@ fn an_outage_takes_twenty_tests_and_most_of_the_usually_green_ones() {
     assert_eq!(outages(19, &[0, 19]), [0; 0]);
     assert_eq!(outages(20, &[20, 20]), [0; 0]);
     assert_eq!(outages(20, &[0, 20, 20, 20]), [1, 2, 3]);
+    assert_eq!(outages(20, &[0, 20, 20, 20, 20, 20]), [0; 0]);
     assert_eq!(outages(100, &[60, 61, 100, 60]), [2]);
     assert_eq!(outages(100, &[45, 55, 45]), [0; 0]);
 }

@@ -24,6 +24,14 @@ pub struct Export {
     forgotten_tests: Vec<ForgottenTest>,
 }
 
+/// How many reports an import brought.
+#[derive(Clone, Copy, Default)]
+pub struct Merged {
+    pub new: usize,
+    pub known: usize,
+    pub forgotten: usize,
+}
+
 /// What every version begins with.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -76,24 +84,27 @@ impl Export {
         }
     }
 
-    /// Adds all of it or nothing, and says how many of how many reports were new.
-    pub fn merge_into(
-        self,
-        history: &mut History,
-        now: Timestamp,
-    ) -> Result<(usize, usize), String> {
+    /// Adds all of it or nothing.
+    pub fn merge_into(self, history: &mut History, now: Timestamp) -> Result<Merged, String> {
         let sightings = decode(self.history, &mut history.interner, &mut Numbering::default());
         let sightings = sightings.map_err(|why| format!("the export is damaged: {why}"))?;
-        let (mut new, all) = (0, sightings.len());
+        let mut merged = Merged::default();
         for (_, sighting) in sightings {
             // Another machine's clock must not put a run after all that are to come, and prune them.
             let (time, seen) = (sighting.time.min(now), sighting.seen.min(now));
             let source = sighting.source.min(Source::Imported);
-            new += usize::from(history.add(Sighting { source, time, seen, ..sighting }));
+            let sighting = Sighting { source, time, seen, ..sighting };
+            if history.tombstones.cover(&sighting) {
+                merged.forgotten += 1;
+            } else if history.add(sighting) {
+                merged.new += 1;
+            } else {
+                merged.known += 1;
+            }
         }
         for ForgottenTest { key, package, until } in self.forgotten_tests {
             history.tombstones.add_test(key, package, until.min(now));
         }
-        Ok((new, all))
+        Ok(merged)
     }
 }

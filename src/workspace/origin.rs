@@ -8,10 +8,11 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::disk::{self, Root, Stamp, Tree};
-use crate::history::{Edition, Labels, Place, Revision, Sighting, Source, StoredReport};
+use crate::disk::{self, Moments, Root, Stamp, Tree};
+use crate::history::{Edition, History, Labels, Place, Revision, Sighting, Source, StoredReport};
 use crate::model::pattern;
 use crate::report::{Report, ReportTime};
+use crate::source::Language;
 
 /// Enough to find one that tells, without a look at the disk for every frame of every failure.
 const MOST_PATHS: usize = 64;
@@ -58,7 +59,11 @@ impl Traces {
         // One of the workspace's own files, in a checkout that this machine does not have.
         let is_in_another_checkout = |path: &String| {
             let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
-            !Path::new(path).exists() && tails.any(|tail| root.join(tail).is_file())
+            // A test's scratch folder may hold a `setup.cfg` too.
+            let is_telling = |tail: &str| tail.contains('/') || Language::of(tail).is_some();
+            let is_missing =
+                !Path::new(path).exists() && !Path::new(path).starts_with(std::env::temp_dir());
+            is_missing && tails.any(|tail| is_telling(tail) && root.join(tail).is_file())
         };
         self.host.as_ref().is_some_and(is_another_host)
             || self.paths.iter().any(is_in_another_checkout)
@@ -85,6 +90,7 @@ impl Arrival {
     pub fn sighting_here<'t>(
         &self,
         root: &Root,
+        history: &History,
         tree: impl FnOnce() -> Option<&'t Tree>,
     ) -> Sighting {
         let (sighting, written, duration) =
@@ -101,15 +107,23 @@ impl Arrival {
         let unique = || {
             xxh3_128(format!("{} {} {}", self.report.hash.0, self.place, sighting.seen).as_bytes())
         };
-        let edition = Edition(
-            tree().and_then(|tree| tree.as_it_was(began, sighting.seen)).unwrap_or_else(unique),
-        );
+        let moments = Moments {
+            previous: history.last_seen(&self.place, sighting.seen),
+            began,
+            arrived: sighting.seen,
+        };
+        let edition =
+            Edition(tree().and_then(|tree| tree.as_it_was(&moments)).unwrap_or_else(unique));
         let in_package = self.place.file.strip_prefix(&*self.package).unwrap_or_default();
         let revision = match sighting.is_timed() || disk::is_runners_own_place(in_package) {
             true => Revision::Edition(edition),
             false => Revision::IfRewritten(edition),
         };
-        Sighting { revision, ..sighting }
+        Sighting {
+            revision,
+            labels: Labels { variant: environment(in_package), ..Labels::default() },
+            ..sighting
+        }
     }
 
     fn report_time(&self) -> Option<Timestamp> {
@@ -119,4 +133,15 @@ impl Arrival {
             &TimeZone::system(),
         ))
     }
+}
+
+/// tox, nox, Gradle and the like run the same tests in several environments, and tell them apart
+/// only by the report's path.
+fn environment(path: &str) -> Option<Arc<str>> {
+    pattern!(
+        NAME = r"(?:^|[/_.-])((?:py|pypy|python|jdk|java|node|ruby|php|net)-?\d+(?:[.-]\d+)?|test\w*(?:Debug|Release)UnitTest|chromium|firefox|webkit)[/_.-]"
+    );
+    // A report for one class is named after its package, which may have any of these words.
+    let path = path.split_once("TEST-").map_or(path, |(folders, _)| folders);
+    Some(NAME.captures(path)?[1].into())
 }

@@ -93,6 +93,14 @@ impl Reports {
         self.files.keys()
     }
 
+    /// Those that are JUnit, or may be once they are whole.
+    pub fn junit_paths(&self) -> impl Iterator<Item = &FilePath> {
+        let is_junit = |file: &File| {
+            !file.reports.is_empty() || (file.is_unreadable && !file.states.is_empty())
+        };
+        self.files.iter().filter(move |(_, file)| is_junit(file)).map(|(path, _)| path)
+    }
+
     pub fn on_disk(&self, root: &Root, ledger: &Ledger) -> OnDisk {
         let unreadable = self.files.iter().filter(|(_, file)| file.is_unreadable);
         let not_found = ledger

@@ -66,9 +66,9 @@ impl ScanJob {
             && !scan.sources.is_empty()
         {
             let mut ledger = memory.ledger.clone();
-            news.arrivals
-                .iter()
-                .for_each(|arrival| ledger.history.saw(arrival.sighting_here(&root, || None)));
+            news.arrivals.iter().for_each(|arrival| {
+                ledger.history.saw(arrival.sighting_here(&root, &memory.ledger.history, || None))
+            });
             early(Scan { runs: scan.runs_of(&root, &ledger), ..scan.clone() });
         }
 
@@ -98,14 +98,16 @@ impl Scan {
 
     fn remember(&self, root: &Root, news: News, listing: &Listing, memory: &mut Memory) {
         let tree = LazyCell::new(|| {
-            let ours =
-                self.reports.paths().chain(self.registers.iter().map(|register| &register.path));
+            let ours = self
+                .reports
+                .junit_paths()
+                .chain(self.registers.iter().map(|register| &register.path));
             Tree::of(root, listing, &ours.map(|path| root.join(path)).collect())
         });
         let sightings: Vec<Sighting> = news
             .arrivals
             .iter()
-            .map(|arrival| arrival.sighting_here(root, || Some(&tree)))
+            .map(|arrival| arrival.sighting_here(root, &memory.ledger.history, || Some(&tree)))
             .collect();
         let register = self.registers.iter().find_map(|candidate| candidate.register.as_deref());
         let pruning = Pruning { root, settings: &self.settings, reports: &self.reports, register };

@@ -41,7 +41,7 @@ impl Sources {
         };
 
         let (mut sources, mut is_same) = (BTreeMap::new(), true);
-        for FoundSource { path, stamp } in found.into_iter().filter(is_wanted) {
+        for FoundSource { path, stamp, .. } in found.into_iter().filter(is_wanted) {
             let name = root.name_of(&path);
             let known =
                 self.files.get(&name).filter(|(earlier, _)| stamp.is_unchanged_since(earlier));

@@ -187,3 +187,44 @@ fn what_is_no_sound_export_is_refused_whole() {
     assert_eq!(other.verdict(), "unknown 1/1");
     assert!(!other.must("show test_a").contains("abcdefghij"));
 }
+
+#[test]
+fn without_a_commit_a_run_keeps_its_tree_and_a_commit_can_be_added() {
+    let project = Project::with_source();
+    for (seconds, result) in [(60, FAIL), (30, PASS)] {
+        project.write_earlier("data.json", "", seconds + 5);
+        project.write("junit.xml", recent_report(seconds, result, PASS));
+        project.must("record junit.xml");
+    }
+    assert_eq!(project.verdict(), "fixed 1/2");
+    assert!(project.must("record junit.xml --commit c").starts_with("Recorded 1 report"));
+    assert_eq!(observations(&project)[1]["commit"], "c");
+}
+
+#[test]
+fn jobs_of_a_matrix_that_name_no_variant_prove_no_flake() {
+    for (machines, verdict) in [(["a", "b"], "suspect 1/1"), (["a", "a"], "flaky 1/1")] {
+        let project = Project::with_source();
+        for ((minute, result), machine) in [(1, FAIL), (2, PASS)].into_iter().zip(machines) {
+            project.write("out.txt", report(minute, result, PASS));
+            let variables = [("GITHUB_SHA", "c"), ("GITHUB_RUN_ID", "9"), ("RUNNER_NAME", machine)];
+            assert_eq!(Done::from(project.command(&["record", "out.txt"]).envs(variables)).code, 0);
+        }
+        assert_eq!(project.verdict(), verdict);
+    }
+}
+
+#[test]
+fn a_job_that_is_run_again_under_one_run_id_may_have_been_an_outage() {
+    let project = Project::with_source();
+    for (minute, (run, result)) in (1..).zip([(1, PASS), (2, FAIL), (2, PASS)]) {
+        let others: String =
+            (0..18).map(|at| format!("<testcase name='t{at}'>{result}</testcase>")).collect();
+        project.write(
+            "out.txt",
+            report(minute, result, result).replace("</testsuite>", &(others + "</testsuite>")),
+        );
+        project.must(&format!("record out.txt --commit c{run} --run-id {run}"));
+    }
+    assert_eq!(project.verdict(), "passing 0/2");
+}

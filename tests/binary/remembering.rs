@@ -146,7 +146,7 @@ fn a_run_is_forgotten_by_its_id_its_path_or_its_report_s_id_and_then_everything(
     }
     project.run("history forget --run 78").assert_refused(&["no run", "78"]);
     project.must("history forget --all");
-    project.must("history import all.json");
+    assert_eq!(project.must("history import all.json"), "Imported 0 reports; 4 forgotten here.\n");
     assert_eq!(project.verdict(), "");
 
     project.must("record out.txt");

@@ -210,3 +210,62 @@ fn a_test_in_neither_the_source_nor_a_current_report_has_no_diagnostic() {
     project.write("test_m.py", "def test_b(): ...");
     assert_eq!(project.check(""), [""; 0]);
 }
+
+#[test]
+fn an_edit_is_seen_wherever_code_or_data_may_be() {
+    for path in [
+        ".config/app.toml",
+        "vendor/lib.go",
+        "shop/reports/invoice.xml",
+        "tests/fixtures/sample.log",
+        "build/config.yaml",
+    ] {
+        let project = Project::with_source();
+        project.write_earlier(path, "<a/>", 600);
+        run_here(&project, 400, FAIL);
+        project.write_earlier(path, "<b/>", 300);
+        run_here(&project, 100, PASS);
+        assert_eq!(project.verdict(), "fixed 1/2", "{path}");
+    }
+}
+
+#[test]
+fn the_first_run_after_an_edit_may_have_loaded_the_code_before_it() {
+    for (edited, verdict) in [("app.rb", "fixed 1/3"), ("app.py", "flaky 1/3")] {
+        let project = Project::with_source();
+        run_here(&project, 60, PASS);
+        project.write(edited, "");
+        run_here(&project, -1, FAIL);
+        run_here(&project, -1, PASS);
+        assert_eq!(project.verdict(), verdict, "{edited}");
+    }
+}
+
+#[test]
+fn equal_bytes_without_a_time_are_another_run_after_an_edit() {
+    let project = Project::with_source();
+    for (seconds, result) in [(50, PASS), (40, FAIL), (30, FAIL)] {
+        project.write_earlier("data.json", "", seconds + 5);
+        project.write_earlier("junit.xml", &untimed_report(0, result, PASS), seconds);
+        project.check("");
+    }
+    project.write("junit.xml", untimed_report(0, FAIL, PASS));
+    assert_eq!(project.verdict(), "broken 2/3");
+}
+
+#[test]
+fn environments_that_only_a_path_tells_apart_are_variants() {
+    let project = Project::with_source();
+    project.write("reports/junit-py39.xml", recent_report(60, FAIL, PASS));
+    project.write("reports/junit-py312.xml", recent_report(50, PASS, PASS));
+    assert_eq!(project.verdict(), "unknown 1/2");
+}
+
+#[test]
+fn a_scratch_file_in_a_failure_does_not_make_its_run_foreign() {
+    let project = Project::with_source();
+    project.write_earlier("pyproject.toml", "", 600);
+    run_here(&project, 60, "<failure>No such file: '/var/scratch/a0/pyproject.toml'</failure>");
+    run_here(&project, 50, PASS);
+    assert_eq!(project.verdict(), "flaky 1/2");
+}
