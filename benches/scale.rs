@@ -14,13 +14,24 @@ const RUNS: usize = 200;
 
 fn main() {
     println!(
-        "| Order of tests | XML | `check` | Server's peak memory | Hover | New report to diagnostic |"
+        "| Order of tests | XML | First `check` | Without a store | `check` again | Store | Server's peak memory | Hover | New report to diagnostic |"
     );
-    println!("|---|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     for (name, is_shuffled) in [("The same in each run", false), ("Another in each run", true)] {
         let project = Project::with_source();
         let bytes = write_workload(&project, is_shuffled);
-        let check = median(5, |_| assert_eq!(project.run("check").code, 0));
+        project.write("flakesight.toml", "history = false");
+        let unstored = median(5, |_| drop(project.must("check")));
+        project.remove("flakesight.toml");
+        let first = median(5, |round| {
+            if round > 0 {
+                project.remove(".flakesight");
+            }
+            project.must("check");
+        });
+        let again = median(11, |_| drop(project.must("check")));
+        let stored = project.root.join(".flakesight/history.db").metadata().unwrap().len();
+        let per_observation = stored as f64 / (TESTS * RUNS) as f64;
 
         let mut expected = project.check("");
         let mut client = Client::start(&project);
@@ -38,7 +49,7 @@ fn main() {
         let memory = peak_megabytes(client.process_id())
             .map_or("unknown".to_owned(), |peak| format!("{peak} MB"));
         println!(
-            "| {name} | {} MB | {check:.2?} | {memory} | {hover:.1?} | {arrival:.0?} |",
+            "| {name} | {} MB | {first:.2?} | {unstored:.2?} | {again:.0?} | {per_observation:.1} B | {memory} | {hover:.1?} | {arrival:.0?} |",
             bytes / 1_000_000
         );
     }
