@@ -29,9 +29,11 @@ impl Snapshot {
     ) -> Option<(Card, Range)> {
         let (location, may_fit) = self.facts.locator.definition_at(path, position)?;
         let runs = &self.facts.runs;
+        let is_here = |line: u32| line.checked_sub(1) == Some(position.line);
+        let is_named =
+            runs.history().interner.settings().any(|setting| setting.line.is_some_and(is_here));
         let is_near = |&test: &Identity| {
-            may_fit(runs.key(test))
-                || runs.lines(test).any(|line| line.checked_sub(1) == Some(position.line))
+            may_fit(runs.key(test)) || (is_named && runs.lines(test).any(is_here))
         };
         let tests = runs.tests().filter(is_near).map(|test| self.test(test));
         let mut family: Vec<Test> =

@@ -41,9 +41,8 @@ impl History {
                 *until = sighting.time.max(*until);
             }
         }
-        self.retain(|sighting| {
-            !is_chosen(sighting) && !(sighting.is_timed() && forgotten.cover(sighting))
-        });
+        let is_copy = |sighting: &Sighting| sighting.is_timed() && forgotten.cover(sighting);
+        self.retain(|sighting| !is_chosen(sighting) && !is_copy(sighting));
         forgotten.reports.len()
     }
 

@@ -137,14 +137,17 @@ impl Locator {
         let (range, fragments) = match outline.definitions.iter().position(is_here) {
             Some(index) => {
                 // A title of which nothing is known is reported together with its group's.
-                let known = outline.outward(index).map(fragments).find(|all| !all.contains(&""));
-                (outline.definitions[index].range, known.unwrap_or(vec![""]))
+                let known = outline
+                    .outward(index)
+                    .map(Fragment::all_of)
+                    .find(|all| all.iter().all(|one| !one.text.is_empty()));
+                (outline.definitions[index].range, known.unwrap_or(vec![Fragment::default()]))
             }
             None => (file.line(position.line)?.0, Vec::new()),
         };
         let may_fit = move |key: &Key| {
             let parts = [&*key.name, &*key.classname, &*key.suite];
-            fragments.iter().any(|fragment| parts.iter().any(|part| part.contains(fragment)))
+            fragments.iter().any(|fragment| parts.iter().any(|part| fragment.is_in(part)))
         };
         Some((Location { path: file.path.clone(), range }, may_fit))
     }
@@ -182,9 +185,31 @@ impl Locator {
     }
 }
 
-/// For each title of a definition, a part that any key with that title has.
-fn fragments(definition: &Definition) -> Vec<&str> {
-    definition.titles().map(Title::longest_fragment).collect()
+/// A part of a title that any key with that title has.
+#[derive(Clone, Copy, Default)]
+struct Fragment<'a> {
+    text: &'a str,
+    /// Whether no letter or digit follows it there.
+    ends_word: bool,
+}
+
+impl<'a> Fragment<'a> {
+    /// One for each title of `definition`.
+    fn all_of(definition: &'a Definition) -> Vec<Self> {
+        let of = |title: &'a Title| Self {
+            text: title.longest_fragment(),
+            ends_word: title.as_literal().is_some(),
+        };
+        definition.titles().map(of).collect()
+    }
+
+    fn is_in(self, part: &str) -> bool {
+        let ends_well = |(at, _): (usize, &str)| {
+            !(self.ends_word && part[at + self.text.len()..].starts_with(char::is_alphanumeric))
+        };
+        self.text.is_empty()
+            || (part.contains(self.text) && part.match_indices(self.text).any(ends_well))
+    }
 }
 
 fn has_word(text: &str, word: &str) -> bool {
