@@ -1,7 +1,7 @@
 //! What a CI service's variables say about the job that is running.
 
 /// Each part is absent if the service does not tell.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Default)]
 pub struct Job {
     pub commit: Option<String>,
     pub branch: Option<String>,
@@ -11,9 +11,9 @@ pub struct Job {
     pub machine: Option<String>,
 }
 
-pub fn job(variable: impl Fn(&str) -> Option<String>) -> Job {
+pub fn job() -> Job {
     let first = |names: &[&str]| {
-        names.iter().find_map(|name| variable(name).filter(|value| !value.is_empty()))
+        names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
     };
     // A job that is run again is another run.
     let joined = |names: &[&str]| {

@@ -115,12 +115,12 @@ fn import(files: &[PathBuf], common: &Common) -> Result<Output, Error> {
                 (new, known, forgotten) =
                     (new + merged.new, known + merged.known, forgotten + merged.forgotten)
             }
-            Err(why) => errors.push(safe::line(&format!("{}: {why}", file.display()))),
+            Err(why) => errors.push(format!("{}: {why}", file.display())),
         }
     }
     recorder.notice().iter().for_each(|notice| tell("warning", notice));
     if errors.len() == files.len() {
-        return Err(Error(errors.join("\n")));
+        return Err(Error::of_all(&errors));
     }
     let others = [(known, "already here"), (forgotten, "forgotten here")]
         .into_iter()

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::model::safe;
 use output::Output;
 use workspace::WorkspaceOptions;
 
@@ -74,6 +75,13 @@ struct LspOptions {
 
 /// Why a command could not do its job: the file, the place, the cause and what to do.
 struct Error(String);
+
+impl Error {
+    /// One line for each of `errors`.
+    fn of_all(errors: &[String]) -> Self {
+        Self(errors.iter().map(|error| safe::line(error)).collect::<Vec<_>>().join("\n"))
+    }
+}
 
 /// Runs the command that the process's arguments name.
 ///

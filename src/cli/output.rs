@@ -57,9 +57,7 @@ impl Output {
                 Err(Error(format!("cannot write the result: {error}")))
             }
             _ if self.errors.is_empty() => Ok(self.has_finding),
-            _ => Err(Error(
-                self.errors.iter().map(|error| safe::line(error)).collect::<Vec<_>>().join("\n"),
-            )),
+            _ => Err(Error::of_all(&self.errors)),
         }
     }
 }

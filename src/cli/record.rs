@@ -51,7 +51,7 @@ struct RecordJson {
 }
 
 pub fn run(options: &Options) -> Result<Output, Error> {
-    let job = ci::job(|name| std::env::var(name).ok());
+    let job = ci::job();
     // An empty flag, as from a variable that is not set, stands for "none".
     let given = |flag: &Option<String>, default: Option<String>| {
         flag.clone()
@@ -103,9 +103,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     }
     json.refused = errors.len();
     if json.recorded + json.known == 0 {
-        return Err(Error(
-            errors.iter().map(|error| safe::line(error)).collect::<Vec<_>>().join("\n"),
-        ));
+        return Err(Error::of_all(&errors));
     }
     if json.commit.is_none() {
         tell("note", "no commit is known; for runs from CI, give --commit");

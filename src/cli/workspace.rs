@@ -67,9 +67,7 @@ impl WorkspaceOptions {
     }
 
     pub fn recorder(&self) -> Result<Recorder, Error> {
-        let root = self.root()?;
-        let overrides = self.overrides(&root);
-        Recorder::open(root, &overrides).map_err(Error)
+        Recorder::open(self.root()?).map_err(Error)
     }
 
     /// `as_of` stands in for today's date in UTC.

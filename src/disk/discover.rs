@@ -140,7 +140,7 @@ impl Search<'_> {
             }
             let Some(entries) = self.list(&folder, zone) else { continue };
             let has = |wanted: fn(&str) -> bool| entries.iter().any(|(name, ..)| wanted(name));
-            let is_cache = has(|name| matches!(name, "CACHEDIR.TAG" | "pyvenv.cfg" | "conda-meta"));
+            let is_cache = has(|name| names::CACHE_MARKS.contains(&name));
             let zone =
                 if is_cache && matches!(zone, Zone::Ordinary) { Zone::Shallow } else { zone };
             let is_package = has(names::is_package_file);

@@ -4,6 +4,9 @@ use std::path::Path;
 
 use crate::model::REGISTER_FILES;
 
+/// A folder that holds one of these is a cache or a virtual environment.
+pub const CACHE_MARKS: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
+
 /// Dependencies and tools' own state: neither the project's reports nor its tests are there.
 pub fn is_dependency_folder(name: &str) -> bool {
     matches!(

@@ -72,11 +72,7 @@ pub fn own_files(root: &Root) -> Vec<FilePath> {
 
 fn belongs_to_a_tool(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    let is_marked = || {
-        ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"]
-            .iter()
-            .any(|mark| entry.path().join(mark).exists())
-    };
+    let is_marked = || names::CACHE_MARKS.iter().any(|mark| entry.path().join(mark).exists());
     // What is in `vendor` and not ignored is committed, and may be edited.
     entry.file_type().is_some_and(|kind| kind.is_dir())
         && ((names::is_dependency_folder(&name) && name != "vendor")

@@ -44,6 +44,9 @@ fn always_red<'a>(
     live: &[Line],
     is_known_flake: bool,
 ) -> Option<(Breakage<'a>, bool)> {
+    if is_always_red(runs) {
+        return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.part.is_made_here())));
+    }
     let variants = by_variant(runs);
     // Runs without a variant, such as those made here, are overtaken by any later run.
     let is_overtaken = |own: &[TestRun]| {
@@ -59,9 +62,6 @@ fn always_red<'a>(
     };
     let red: Vec<&Vec<TestRun>> = variants.iter().filter(is_red).collect();
     let made_here = red.iter().copied().flatten().all(|test| test.part.is_made_here());
-    if is_always_red(runs) {
-        return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.part.is_made_here())));
-    }
     let variants: Vec<&str> = red.iter().map(|runs| runs[0].variant.unwrap_or_default()).collect();
     (!variants.is_empty()).then_some((Breakage::AlwaysRedOn { variants }, made_here))
 }

@@ -61,9 +61,9 @@ pub fn live_lines<'a>(runs: &[TestRun<'a>]) -> Vec<Line<'a>> {
         .iter()
         .rfind(|test| test.part.commit().is_some())
         .map(|test| test.part.labels.branch.as_deref());
+    let all: Vec<&[TestRun]> = by_run(runs).collect();
     let is_retired = |variant| {
         let has_it = |run: &&[TestRun]| run.iter().any(|test| test.variant == variant);
-        let all: Vec<&[TestRun]> = by_run(runs).collect();
         let mut gaps: Vec<usize> = all.split(has_it).map(<[_]>::len).skip(1).collect();
         let since = gaps.pop().unwrap_or_default();
         since >= RUNS_TO_RETIRE && gaps.into_iter().all(|gap| since > 3 * gap)

@@ -135,6 +135,6 @@ impl File {
     }
 }
 
-fn single_spaced(text: &str) -> String {
+pub fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<&str>>().join(" ")
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::File;
+use super::narrow::best;
 use crate::source::{Definition, Kind, Language};
 
 /// In the order of their paths.
@@ -78,8 +79,7 @@ impl Files {
             let own = &self[file].path;
             before(own, path, '/').or(before(path, own, '/')).map(|_| own.len().min(path.len()))
         };
-        let longest = named.clone().filter_map(shared).max();
-        named.filter(|&file| longest.is_some() && shared(file) == longest).collect()
+        best(named.filter_map(|file| Some((file, shared(file)?))))
     }
 
     /// The files that seem to declare `name`. The first call reads all of the family, but parses none.

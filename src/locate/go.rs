@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::files::{Files, Id, before};
-use super::inheritance::only;
+use super::narrow::{best, only};
 use super::search::Search;
 use crate::model::{Key, pattern};
 use crate::source::{Definition, Kind, Language, Manifest};
@@ -75,9 +75,8 @@ impl Packages {
             fits.then(|| (is_it(own), is_it(&package.unversioned), own.len().min(named.len())))
         };
         let last = last_part(without_version(named));
-        let alike = || [last, ""].into_iter().filter_map(|last| all.get(last)).flatten();
-        let best = alike().filter_map(fit).max();
-        alike().filter(|package| best.is_some() && fit(package) == best).collect()
+        let alike = [last, ""].into_iter().filter_map(|last| all.get(last)).flatten();
+        best(alike.filter_map(|package| Some((package, fit(package)?))))
     }
 }
 
@@ -220,8 +219,7 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -
             reaches.push(Reach { known_length: known_length + reach.known_length, ..reach });
         }
     }
-    let most = reaches.iter().map(|reach| reach.known_length).max();
-    reaches.retain(|reach| Some(reach.known_length) == most);
+    let reaches = best(reaches.into_iter().map(|reach| (reach, reach.known_length)));
     let agreed =
         reaches.first().filter(|first| reaches.iter().all(|other| other.place == first.place));
     agreed.copied().unwrap_or(Reach { known_length: 0, place, is_whole: false })

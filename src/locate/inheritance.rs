@@ -1,6 +1,7 @@
 //! The order in which a class's ancestors are searched.
 
 use super::files::{Files, Id};
+use super::narrow::best;
 
 /// Classes may inherit in a circle while they are being typed.
 const MOST_ANCESTORS: usize = 256;
@@ -22,17 +23,9 @@ pub fn lineage(classes: &[Id], bases_of: impl Fn(Id) -> Vec<Id>) -> Vec<Id> {
 
 /// The candidates whose files have the most folders in common with `file`.
 pub fn closest(files: &Files, file: usize, candidates: impl IntoIterator<Item = Id>) -> Vec<Id> {
-    let shared = |id: &Id| {
+    let shared = |id: Id| {
         let [a, b] = [id.file, file].map(|file| files[file].path.split('/'));
         a.zip(b).take_while(|(a, b)| a == b).count()
     };
-    let mut candidates: Vec<Id> = candidates.into_iter().collect();
-    let most = candidates.iter().map(shared).max();
-    candidates.retain(|id| Some(shared(id)) == most);
-    candidates
-}
-
-/// What is ambiguous is not taken.
-pub fn only(mut candidates: Vec<Id>) -> Option<Id> {
-    candidates.pop().filter(|_| candidates.is_empty())
+    best(candidates.into_iter().map(|id| (id, shared(id))))
 }

@@ -9,6 +9,7 @@ mod files;
 mod go;
 mod inheritance;
 mod javascript;
+mod narrow;
 mod python;
 mod ruby;
 mod rust;
@@ -95,7 +96,9 @@ impl Locator {
     /// Every definition that fits equally well. The test is placed if there is just one.
     pub fn find(&self, key: &Key, hints: &Hints) -> Result<Vec<Location>, Miss> {
         let mut search = Search::new(&self.files, hints);
-        if let Some(found) = self.on_named_line(&search, |file, _| file.language.is_none()) {
+        let is_in_another_language =
+            search.named_files.iter().all(|&file| self.files[file].language.is_none());
+        if is_in_another_language && let Some(found) = self.on_named_line(&search, |_| true) {
             return Ok(found);
         }
         let named_family = hints.file.and_then(Language::of).map(Language::family);
@@ -120,7 +123,7 @@ impl Locator {
         }
         // Where we can read the language, a line is believed only if it shows the test's name.
         let name = key.name.split(['/', '[', '(']).next().unwrap_or_default().trim();
-        let shows_name = |_: &File, line: &str| !name.is_empty() && has_word(line, name);
+        let shows_name = |line: &str| !name.is_empty() && has_word(line, name);
         self.on_named_line(&search, shows_name).ok_or_else(|| self.miss(&search))
     }
 
@@ -155,15 +158,14 @@ impl Locator {
     fn on_named_line(
         &self,
         search: &Search,
-        is_believed: impl Fn(&File, &str) -> bool,
+        is_believed: impl Fn(&str) -> bool,
     ) -> Option<Vec<Location>> {
         let number = search.hints.line?.checked_sub(1).filter(|_| search.may_guess())?;
         let packages = || search.hints.reports.iter().map(|(_, package)| package);
         let on_line = |&file: &usize| {
             let file = &self.files[file];
             let is_ours = packages().all(|package| file.path.starts_with(package));
-            let line =
-                file.line(number).filter(|(_, line)| !line.is_empty() && is_believed(file, line));
+            let line = file.line(number).filter(|(_, line)| !line.is_empty() && is_believed(line));
             line.filter(|_| is_ours || search.named_files.len() == 1)
                 .map(|(range, _)| Location { path: file.path.clone(), range })
         };

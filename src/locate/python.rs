@@ -1,7 +1,8 @@
 //! Python: the classname is a dotted module and then classes, and the name a function.
 
 use super::files::{Files, Id, before};
-use super::inheritance::{closest, lineage, only};
+use super::inheritance::{closest, lineage};
+use super::narrow::only;
 use super::search::{Search, Start};
 use crate::model::Key;
 use crate::source::{Base, Kind, Language};

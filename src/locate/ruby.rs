@@ -2,6 +2,7 @@
 //! `describe`s joined by `::` with a number before each title.
 
 use super::classes;
+use super::file::single_spaced;
 use super::search::Search;
 use super::titles::{Form, Index, Reading};
 use crate::model::{Key, pattern};
@@ -31,6 +32,5 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
 
 /// RSpec puts no space between a class and `#method`, `.method` or `::Inner`.
 pub fn words(text: &str) -> String {
-    let spaced = text.replace([':', '.'], " ").replace('#', " # ");
-    spaced.split_whitespace().collect::<Vec<&str>>().join(" ")
+    single_spaced(&text.replace([':', '.'], " ").replace('#', " # "))
 }

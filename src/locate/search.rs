@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::files::{Files, Id};
+use super::narrow::{best, prefer};
 use super::{Hints, Location};
 
 pub struct Search<'a> {
@@ -69,14 +70,17 @@ impl<'a> Search<'a> {
     /// The candidates that the hints cannot tell apart.
     pub fn best(mut self) -> Vec<Location> {
         let files = self.files;
-        let named_files = std::mem::take(&mut self.named_files);
-        self.prefer(|id, (Start::Exactly(path) | Start::Above(path) | Start::Near(path))| {
-            named_files.iter().any(|&file| file == id.file || *files[file].path == *path)
-        });
+        let named_files = &self.named_files;
+        prefer(
+            &mut self.candidates,
+            |&(id, Start::Exactly(path) | Start::Above(path) | Start::Near(path))| {
+                named_files.iter().any(|&file| file == id.file || *files[file].path == *path)
+            },
+        );
         // Runners count from 0 or 1, and from the name or an annotation above it.
         if let Some(line) = self.hints.line {
             let lines = line.saturating_sub(1)..=line.saturating_add(1);
-            self.prefer(|id, _| {
+            prefer(&mut self.candidates, |&(id, _)| {
                 named_files.contains(&id.file) && lines.contains(&files[id].range.start.line)
             });
         }
@@ -93,12 +97,6 @@ impl<'a> Search<'a> {
         locations.into_iter().collect()
     }
 
-    fn prefer(&mut self, is_better: impl Fn(Id, Start) -> bool) {
-        if self.candidates.iter().any(|&(id, start)| is_better(id, start)) {
-            self.candidates.retain(|&(id, start)| is_better(id, start));
-        }
-    }
-
     /// The candidates in the deepest package that holds `report`; all of them if none does.
     fn nearest(&self, report: &str) -> Vec<Id> {
         let depth = |start: Start| match start {
@@ -111,9 +109,7 @@ impl<'a> Search<'a> {
                 Some(shared.take_while(|(folder, _)| !is_test_folder(folder)).count())
             }
         };
-        let deepest = self.candidates.iter().map(|&(_, start)| depth(start)).max().flatten();
-        let nearest = self.candidates.iter().filter(|&&(_, start)| depth(start) == deepest);
-        nearest.map(|&(id, _)| id).collect()
+        best(self.candidates.iter().map(|&(id, start)| (id, depth(start))))
     }
 }
 

@@ -43,9 +43,7 @@ struct Head {
 /// The same runs give the same text.
 pub fn export(runs: &Runs) -> String {
     let exported = |sighting: &Sighting| {
-        let source =
-            if sighting.source == Source::File { Source::Imported } else { sighting.source };
-        Arc::new(Sighting { source, ..sighting.clone() })
+        Arc::new(Sighting { source: sighting.source.min(Source::Imported), ..sighting.clone() })
     };
     let sightings: Vec<Arc<Sighting>> = runs.parts().iter().map(|part| exported(part)).collect();
     let export = Export {

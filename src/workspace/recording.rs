@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde_json::{Map, Value};
 
 use super::inputs::read_settings;
 use super::memory::Memory;
 use super::reading::{Content, read_all};
 use crate::disk::{FoundReport, Root};
 use crate::history::{History, Labels, Place, Revision, Sighting, Source};
-use crate::model::{Origin, SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
+use crate::model::{SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
 use crate::report::Refusal;
 
 /// A workspace's store, opened without a scan.
@@ -24,9 +23,8 @@ pub type Recorded = (Place, Result<bool, Refusal>);
 
 impl Recorder {
     /// The error names a file, the cause and what to do.
-    pub fn open(root: Root, overrides: &Map<String, Value>) -> Result<Self, String> {
-        let (mut settings, _) = read_settings(&root);
-        settings.apply(overrides, Origin::User);
+    pub fn open(root: Root) -> Result<Self, String> {
+        let (settings, _) = read_settings(&root);
         if !settings.history {
             return Err(format!(
                 "{SETTINGS_FILE}: history is false, so nothing is stored; remove that setting"

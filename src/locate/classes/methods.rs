@@ -3,6 +3,7 @@
 use super::Classes;
 use crate::locate::files::Id;
 use crate::locate::inheritance::lineage;
+use crate::locate::narrow::prefer;
 use crate::model::pattern;
 use crate::source::{Kind, Language, Title};
 
@@ -86,20 +87,15 @@ impl Classes<'_> {
 
         let parameters = |id: Id| &files[id].details.parameters;
         let listed = listed(rest);
-        let mut prefer = |is_better: &dyn Fn(Id) -> bool| {
-            if methods.iter().any(|&id| is_better(id)) {
-                methods.retain(|&id| is_better(id));
-            }
-        };
         if let Some(listed) = &listed {
-            prefer(&|id| parameters(id).len() == listed.len());
-            prefer(&|id| {
+            prefer(&mut methods, |&id| parameters(id).len() == listed.len());
+            prefer(&mut methods, |&id| {
                 parameters(id).iter().zip(listed).all(|(own, listed)| is_same_type(own, listed))
             });
         }
-        prefer(&|id| files[id].details.is_marked || inherited_marks.contains(&id));
+        prefer(&mut methods, |&id| files[id].details.is_marked || inherited_marks.contains(&id));
         if rest.is_empty() {
-            prefer(&|id| parameters(id).is_empty());
+            prefer(&mut methods, |&id| parameters(id).is_empty());
         }
         Some(methods).filter(|methods| !methods.is_empty())
     }

@@ -5,6 +5,7 @@ mod methods;
 
 use super::files::{Files, Id, before};
 use super::inheritance::closest;
+use super::narrow::{best, only, prefer};
 use super::search::{Search, Start};
 use crate::model::Key;
 use crate::source::{Base, Definition, Kind, Language, dotted};
@@ -22,11 +23,7 @@ pub fn find(search: &mut Search, family: Language, key: &Key) {
     for (classname, name) in readings(key) {
         let mut named = classes.named(&classname);
         // A module's own class is the one, even if the test has gone from it.
-        let is_in_package =
-            |parts: &Vec<Id>| search.is_in_package(&classes.files[parts[0].file].path);
-        if named.iter().any(is_in_package) {
-            named.retain(is_in_package);
-        }
+        prefer(&mut named, |parts| search.is_in_package(&classes.files[parts[0].file].path));
         let mut declaring = classes.files.declaring(family, last_part(&classname)).iter().copied();
         search.container =
             declaring.rfind(|&file| classes.files[file].outline().has_errors).or(search.container);
@@ -159,15 +156,11 @@ impl Classes<'_> {
             Some(own.starts_with(scope).then_some(scope.len()))
         };
         let named = self.simply_named(&base.name).into_iter();
-        let ranked: Vec<(Id, Option<usize>)> =
-            named.filter_map(|id| Some((id, closeness(id)?))).collect();
-        let best = ranked.iter().map(|&(_, closeness)| closeness).max();
-        let fitting: Vec<Id> =
-            ranked.iter().filter(|(_, it)| Some(*it) == best).map(|&(id, _)| id).collect();
+        let fitting = best(named.filter_map(|id| Some((id, closeness(id)?))));
 
         let nearest = closest(self.files, class.file, fitting.iter().copied());
         let mut classes = self.with_parts(fitting);
         classes.retain(|parts| parts.iter().any(|part| nearest.contains(part)));
-        classes.pop().filter(|_| classes.is_empty()).unwrap_or_default()
+        only(classes).unwrap_or_default()
     }
 }

@@ -3,7 +3,8 @@
 
 use super::Module;
 use crate::locate::files::{Files, Id};
-use crate::locate::inheritance::{closest, only};
+use crate::locate::inheritance::closest;
+use crate::locate::narrow::{best, only, prefer};
 use crate::source::{Kind, Language};
 
 /// How far one macro is followed into those that it calls.
@@ -54,16 +55,13 @@ pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> V
     let mut found: Vec<Id> =
         calls.into_iter().flat_map(|call| written(files, call, path, None)).collect();
     found.retain(|&id| outermost(files, id).is_none_or(|known| known > 0 && may_guess));
-    let best = found.iter().map(|&id| files[id].title.known_length()).max();
-    found.retain(|&id| Some(files[id].title.known_length()) == best);
+    let found = best(found.into_iter().map(|id| (id, files[id].title.known_length())));
     if found.is_empty() && may_guess { named } else { found }
 }
 
 /// An argument that leads its call or its list is a name, and the others may only mention it.
 fn leading(files: &Files, mut arguments: Vec<Id>) -> Vec<Id> {
-    if arguments.iter().any(|&id| files[id].details.is_marked) {
-        arguments.retain(|&id| files[id].details.is_marked);
-    }
+    prefer(&mut arguments, |&id| files[id].details.is_marked);
     arguments
 }
 
