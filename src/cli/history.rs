@@ -158,6 +158,7 @@ fn forget(options: &Forget) -> Result<Output, Error> {
     let Forget { test, suite, run, common, .. } = options;
     // What is on disk is taken in first, so that it is forgotten too.
     let loaded = common.workspace.load(None)?;
+    loaded.warn_of_the_store();
     let mut recorder = common.workspace.recorder()?;
     if let Some(wanted) = test {
         let tests = choose(&loaded, wanted, suite.as_deref())?;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::output::{Format, Output, tell};
 use super::workspace::WorkspaceOptions;
 use super::{Error, ci};
-use crate::disk::{self, FoundReport, Root};
+use crate::disk::{self, FoundReport};
 use crate::history::{Labels, Revision};
 use crate::model::safe;
 use crate::model::words::count;
@@ -70,7 +70,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
 
     if commit.is_none() {
         // A scan notes the state of the working tree, for those of the runs that were made here.
-        options.workspace.load(None)?;
+        options.workspace.load(None)?.warn_of_the_store();
     }
     let mut recorder = options.workspace.recorder()?;
     let mut errors = Vec::new();
@@ -120,13 +120,11 @@ fn find<'o>(
     options: &'o Options,
     errors: &mut Vec<String>,
 ) -> Result<(Vec<FoundReport>, Vec<&'o str>), Error> {
-    let (root, mut files, mut inputs) = (options.workspace.root()?, Vec::new(), Vec::new());
-    let here = Root::open(Path::new(".")).unwrap_or_else(|_| root.clone());
+    let bases = options.workspace.bases(&options.workspace.root()?);
+    let (mut files, mut inputs) = (Vec::new(), Vec::new());
     for input in &options.inputs {
-        let found = [&here, &root]
-            .into_iter()
-            .map(|base| disk::reports_at(base, input))
-            .find(|found| !found.is_empty());
+        let found =
+            bases.iter().map(|base| disk::reports_at(base, input)).find(|found| !found.is_empty());
         let why = if Path::new(input).exists() {
             "there is no JUnit XML report in it"
         } else {

@@ -47,15 +47,19 @@ impl WorkspaceOptions {
         })
     }
 
-    pub fn overrides(&self, root: &Root) -> Map<String, Value> {
-        // A relative path is looked for where the user seems to be thinking from, then in the other place.
+    /// Where a relative path is looked for: where the user seems to be thinking from, then in the other place.
+    pub fn bases(&self, root: &Root) -> [Root; 2] {
         let here = Root::open(Path::new(".")).unwrap_or_else(|_| root.clone());
-        let bases = if self.root.is_some() { [root, &here] } else { [&here, root] };
+        if self.root.is_some() { [root.clone(), here] } else { [here, root.clone()] }
+    }
+
+    pub fn overrides(&self, root: &Root) -> Map<String, Value> {
+        let bases = self.bases(root);
         let resolve = |path: &String| {
             let base = bases
-                .into_iter()
+                .iter()
                 .find(|base| base.join(split_glob(path).0).exists())
-                .unwrap_or(bases[0]);
+                .unwrap_or(&bases[0]);
             let name = root.name_of(&base.join(path));
             Value::from(if name.is_empty() { "." } else { &name })
         };
@@ -135,14 +139,17 @@ impl Loaded {
                 tell("warning", &format!("{}: {why}", self.shown_path(&report.place.to_string())));
             }
         }
-        if let Some(problem) = &snapshot.facts.history_problem {
-            tell(
-                "warning",
-                &format!("{}: {problem}", self.shown_path(&format!("{STORE_FOLDER}/{STORE_FILE}"))),
-            );
-        }
+        self.warn_of_the_store();
         if !snapshot.has_reports() {
             tell("note", &snapshot.no_reports_message());
+        }
+    }
+
+    /// Only the scan that sets a damaged store aside knows of it, so its command must tell.
+    pub fn warn_of_the_store(&self) {
+        if let Some(problem) = &self.snapshot.facts.history_problem {
+            let path = self.shown_path(&format!("{STORE_FOLDER}/{STORE_FILE}"));
+            tell("warning", &format!("{path}: {problem}"));
         }
     }
 }

@@ -108,6 +108,16 @@ fn a_bad_report_is_named_and_does_not_keep_the_good_ones_out() {
 }
 
 #[test]
+fn with_a_root_given_a_relative_path_is_looked_for_there_first() {
+    let project = Project::empty();
+    project.write("out.xml", report(1, PASS, PASS));
+    project.write("app/out.xml", report(1, RETRIED, PASS));
+    project.must("record out.xml --commit c --root app");
+    project.remove("app/out.xml");
+    assert_eq!(project.json("tests test_a --root app")["tests"][0]["verdict"], "flaky");
+}
+
+#[test]
 fn imports_merge_in_any_order_and_an_export_of_one_s_own_adds_nothing() {
     let (jobs, laptop) = ([Project::with_source(), Project::with_source()], Project::with_source());
     for (job, (minute, result)) in jobs.iter().zip([(1, FAIL), (2, PASS)]) {

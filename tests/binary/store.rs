@@ -92,6 +92,26 @@ fn a_damaged_store_is_set_aside_and_never_deleted() {
 }
 
 #[test]
+fn each_command_that_sets_a_store_aside_says_so_once() {
+    for line in [
+        "tests",
+        "show test_a",
+        "record junit.xml",
+        "record junit.xml --commit c",
+        "history export other.json",
+        "history import runs.json",
+        "history forget test_a",
+        "history forget --all",
+    ] {
+        let project = with_history();
+        project.must("history export runs.json");
+        project.write(STORE, "not a database, but long enough to have a header");
+        let done = project.run(line);
+        assert_eq!((done.code, done.stderr.matches("set aside").count()), (0, 1), "{line}");
+    }
+}
+
+#[test]
 fn a_store_from_a_newer_version_is_left_untouched() {
     let project = with_history();
     rusqlite::Connection::open(project.root.join(STORE))
