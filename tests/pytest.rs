@@ -71,3 +71,67 @@ fn an_edit_while_the_editor_was_closed_is_never_taken_for_a_flake() {
     client.wait_for(&[B_BROKEN]);
     assert_eq!(project.verdict(), "fixed 1/2");
 }
+
+/// `test_a` fails and is quarantined. Gives the gate's exit code and output, after the documented recipe.
+fn gate_after(further_source: &str) -> (i32, String) {
+    let project = project();
+    let recipe = r#"rm -f junit.xml; pytest -q --junitxml=junit.xml >&2; "$0" gate junit.xml --runner-exit $?"#;
+    let gate = || {
+        let mut shell = Command::new("sh");
+        let shell = shell.args(["-c", recipe, env!("CARGO_BIN_EXE_flakesight")]);
+        support::Done::from(shell.current_dir(&project.root))
+    };
+    project.write("test_m.py", "def test_a():\n    assert False\n");
+    assert_eq!(gate().code, 1);
+    project.must("register add test_a --from junit.xml --owner @pay");
+    project.write("test_n.py", further_source);
+    let done = gate();
+    (done.code, done.stdout)
+}
+
+#[test]
+fn the_gate_excuses_only_the_quarantined_failure() {
+    let killed = |signal| format!("import os\ndef test_c():\n    os.kill(os.getpid(), {signal})\n");
+    let interrupted = "def test_c():\n    raise KeyboardInterrupt\n";
+    for (source, code, words) in [
+        ("def test_c():\n    pass\n", 0, "test_m::test_a failed; it is quarantined by @pay"),
+        (
+            "def test_c():\n    assert 1 == 2\n",
+            1,
+            "test_n.py:1: test_n::test_c failed; it has no entry",
+        ),
+        ("import no_such_module\n", 2, "belongs to no test"),
+        (&killed(9), 2, "exited with 137, so it was killed"),
+        (interrupted, 2, "exited with 2, which is not its code for failed tests"),
+    ] {
+        let done = gate_after(source);
+        assert!(done.0 == code && done.1.contains(words), "{source}: {done:?}");
+    }
+}
+
+#[test]
+fn the_recipes_for_github_and_gitlab_work_in_a_shell_that_stops_at_an_error() {
+    for recipe in include_str!("../docs/gate.md").split("```yaml").skip(1) {
+        let lines = recipe.lines().take_while(|line| *line != "```");
+        let commands =
+            lines.map(|line| line.trim_start_matches([' ', '-']).trim_start_matches("run: "));
+        let is_ours = |line: &&str| {
+            ["rm ", "code=", "flakesight "].iter().any(|start| line.starts_with(start))
+        };
+        let script = commands
+            .filter(is_ours)
+            .collect::<Vec<_>>()
+            .join("\n")
+            .replace("flakesight ", "\"$0\" ");
+        let project = project();
+        project.write("test_m.py", source("True"));
+        let job = || {
+            let mut shell = Command::new("sh");
+            let shell = shell.args(["-ec", &script, env!("CARGO_BIN_EXE_flakesight")]);
+            support::Done::from(shell.current_dir(&project.root)).code
+        };
+        assert_eq!(job(), 1);
+        project.must("register add test_b --owner @pay");
+        assert_eq!(job(), 0);
+    }
+}

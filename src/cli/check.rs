@@ -5,7 +5,8 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::Error;
-use super::output::{BOLD, Output, style_of, tell};
+use super::github::annotation;
+use super::output::{CiFormat, Output, diagnostic, tell};
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::findings::Finding;
 use crate::model::words::count;
@@ -17,20 +18,13 @@ pub struct Options {
     workspace: WorkspaceOptions,
     /// How to print the diagnostics; "github" makes annotations in GitHub Actions
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: CiFormat,
     /// The lowest severity that makes the exit code 1
     #[arg(long, value_enum, default_value = "error", value_name = "SEVERITY")]
     fail_on: FailOn,
     /// Judge the register as on this day instead of today
     #[arg(long, value_name = "YYYY-MM-DD")]
     as_of: Option<Date>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Github,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -64,12 +58,21 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         tell("note", &loaded.snapshot.no_reports_message());
     }
     let output = match options.format {
-        Format::Text => Output::text(text(&loaded, &findings)),
-        Format::Json => {
+        CiFormat::Text => Output::text(text(&loaded, &findings)),
+        CiFormat::Json => {
             Output::json(&CheckJson { diagnostics: findings.iter().map(json).collect() })
         }
-        Format::Github => {
-            Output::text(findings.iter().map(|finding| annotation(&loaded, finding)).collect())
+        CiFormat::Github => {
+            let line = |one: &Finding| {
+                annotation(
+                    &loaded,
+                    Some(&one.location),
+                    one.severity,
+                    one.code.as_str(),
+                    &one.message,
+                )
+            };
+            Output::text(findings.iter().map(line).collect())
         }
     };
     let lowest = match options.fail_on {
@@ -93,15 +96,10 @@ fn json(finding: &Finding) -> DiagnosticJson<'_> {
 }
 
 fn text(loaded: &Loaded, findings: &[Finding]) -> String {
-    let mut text = String::new();
-    for finding in findings {
-        let DiagnosticJson { path, line, column, severity, code, message } = json(finding);
-        let (path, style, severity) =
-            (loaded.shown_path(path), style_of(severity), severity.as_str());
-        text += &format!(
-            "{BOLD}{path}:{line}:{column}:{BOLD:#} {style}{severity}[{code}]:{style:#} {message}\n"
-        );
-    }
+    let line = |one: &Finding| {
+        diagnostic(loaded, &one.location, one.severity, one.code.as_str(), &one.message)
+    };
+    let text: String = findings.iter().map(line).collect();
     let snapshot = &loaded.snapshot;
     let gap = if findings.is_empty() { "" } else { "\n" };
     text + &format!(
@@ -110,16 +108,4 @@ fn text(loaded: &Loaded, findings: &[Finding]) -> String {
         count(snapshot.facts.runs.tests().len(), "test"),
         count(snapshot.facts.runs.parts().len(), "report"),
     )
-}
-
-/// A workflow command of GitHub Actions, with its escapes.
-fn annotation(loaded: &Loaded, finding: &Finding) -> String {
-    let DiagnosticJson { path, line, column, severity, code, message } = json(finding);
-    let level = match severity {
-        Severity::Error | Severity::Warning => severity.as_str(),
-        Severity::Information | Severity::Hint => "notice",
-    };
-    let path = loaded.shown_path(path).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
-    let message = message.replace('%', "%25");
-    format!("::{level} file={path},line={line},col={column},title=flakesight {code}::{message}\n")
 }

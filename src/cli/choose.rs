@@ -13,11 +13,19 @@ const MOST_CHOICES: usize = 20;
 /// A way in which the argument may name a test.
 type Reading<'a> = &'a dyn Fn(Identity, &Key) -> bool;
 
+/// How much of a test's name must be given. A part is too little for changing the register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    Whole,
+    Part,
+}
+
 /// One test, or those that share one definition, the worst first.
 pub fn choose<'a>(
     loaded: &'a Loaded,
     wanted: &str,
     suite: Option<&str>,
+    fit: Fit,
 ) -> Result<Vec<Test<'a>>, Error> {
     let (snapshot, wanted) = (&loaded.snapshot, wanted.trim());
     let runs = &snapshot.facts.runs;
@@ -32,11 +40,12 @@ pub fn choose<'a>(
         };
         is_place && snapshot.test(id).definitions().iter().any(is_there)
     };
+    let has_part = |key: &Key| key.test_id().to_lowercase().contains(&wanted.to_lowercase());
     let readings: [Reading; 4] = [
         &|_, key| key.test_id().trim() == wanted,
         &|_, key| key.name.trim() == wanted,
         &|id, _| is_defined_there(id),
-        &|_, key| key.test_id().to_lowercase().contains(&wanted.to_lowercase()),
+        &|_, key| fit == Fit::Part && has_part(key),
     ];
     let matching = |fits: Reading| {
         keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<Identity>>()
@@ -47,10 +56,13 @@ pub fn choose<'a>(
             .map(|&id| runs.key(id))
             .flat_map(|key| [key.test_id(), key.name.to_string()])
             .collect();
-        let advice = match nearest(wanted, names.iter().map(String::as_str)) {
-            Some(near) => format!("did you mean {}?", safe::quoted(near)),
-            None => "`flakesight tests` lists those that they have".to_owned(),
-        };
+        let longer =
+            keys.iter().map(|&id| runs.key(id)).find(|key| has_part(key)).map(Key::test_id);
+        let advice =
+            match longer.as_deref().or_else(|| nearest(wanted, names.iter().map(String::as_str))) {
+                Some(near) => format!("did you mean {}?", safe::quoted(near)),
+                None => "`flakesight tests` lists those that they have".to_owned(),
+            };
         return Err(Error(format!(
             "no test in the reports matches {}; {advice}",
             safe::quoted(wanted)

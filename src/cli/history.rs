@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Error;
-use super::choose::choose;
+use super::choose::{Fit, choose};
 use super::output::{Format, Output, tell};
 use super::workspace::WorkspaceOptions;
 use crate::disk;
@@ -161,7 +161,7 @@ fn forget(options: &Forget) -> Result<Output, Error> {
     loaded.warn_of_the_store();
     let mut recorder = common.workspace.recorder()?;
     if let Some(wanted) = test {
-        let tests = choose(&loaded, wanted, suite.as_deref())?;
+        let tests = choose(&loaded, wanted, suite.as_deref(), Fit::Part)?;
         let forget = |history: &mut History| {
             for evidence in tests.iter().map(|test| &test.evidence) {
                 history

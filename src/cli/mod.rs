@@ -6,10 +6,13 @@ mod choose;
 mod ci;
 mod demo;
 mod doctor;
+mod gate;
+mod github;
 mod history;
 mod list;
 mod output;
 mod record;
+mod register;
 mod show;
 mod test_json;
 mod workspace;
@@ -19,6 +22,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 
 use crate::model::safe;
+use crate::register::Status;
 use output::Output;
 use workspace::WorkspaceOptions;
 
@@ -28,6 +32,8 @@ Examples:
   flakesight tests --verdict flaky    The flaky tests, the worst first
   flakesight show test_total          The evidence for one test
   flakesight doctor                   What was found, and how to get reports
+  flakesight register add test_total  Quarantine a test for 14 days
+  flakesight gate junit.xml           In CI: fail unless each failure is quarantined
   flakesight record junit.xml         In CI: remember this run, with its commit
   flakesight analyze a.xml b.xml --output-dir evidence
 
@@ -51,6 +57,12 @@ enum Command {
     Show(show::Options),
     /// Say what was found and what was not, and what to change
     Doctor(doctor::Options),
+    /// Validate, edit or export the quarantine register
+    #[command(subcommand)]
+    Register(register::Command),
+    /// Decide a CI job from its reports and the register
+    #[command(after_help = gate::EXAMPLES)]
+    Gate(gate::Options),
     /// Add reports to the history, with the commit and variant that they ran
     Record(record::Options),
     /// Export, import or forget runs
@@ -92,6 +104,8 @@ pub fn run() -> ExitCode {
         Command::Tests(options) => list::run(&options),
         Command::Show(options) => show::run(&options),
         Command::Doctor(options) => doctor::run(&options),
+        Command::Register(command) => register::run(&command),
+        Command::Gate(options) => gate::run(&options),
         Command::Record(options) => record::run(&options),
         Command::History(command) => history::run(&command),
         Command::Analyze(options) => analyze::run(&options),
@@ -99,8 +113,9 @@ pub fn run() -> ExitCode {
         Command::Lsp(LspOptions { workspace, .. }) => serve(&workspace),
     };
     match result.and_then(Output::print) {
-        Ok(false) => ExitCode::SUCCESS,
-        Ok(true) => ExitCode::from(1),
+        Ok(Status::Pass) => ExitCode::SUCCESS,
+        Ok(Status::Fail) => ExitCode::from(1),
+        Ok(Status::Incomplete) => ExitCode::from(2),
         Err(Error(message)) => {
             output::tell("error", &message);
             ExitCode::from(2)

@@ -6,7 +6,10 @@ use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 
 use super::Error;
+use super::workspace::Paths;
+use crate::locate::Location;
 use crate::model::{Severity, safe};
+use crate::register::Status;
 
 pub const BOLD: Style = Style::new().bold();
 
@@ -16,35 +19,46 @@ pub enum Format {
     Json,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CiFormat {
+    Text,
+    Json,
+    Github,
+}
+
 /// A command's result.
 pub struct Output {
     text: String,
     /// Styles are dropped unless stdout is a terminal and `NO_COLOR` is not set.
     is_styled: bool,
-    has_finding: bool,
+    status: Status,
     /// What could not be done, although the rest was.
     errors: Vec<String>,
 }
 
 impl Output {
     pub fn text(text: String) -> Self {
-        Self { text, is_styled: true, has_finding: false, errors: Vec::new() }
+        Self { text, is_styled: true, status: Status::Pass, errors: Vec::new() }
     }
 
     pub fn json(value: &impl serde::Serialize) -> Self {
-        Self { text: safe::json(value), is_styled: false, has_finding: false, errors: Vec::new() }
+        Self { text: safe::json(value), is_styled: false, status: Status::Pass, errors: Vec::new() }
     }
 
     pub fn with_finding(self, has_finding: bool) -> Self {
-        Self { has_finding, ..self }
+        self.with_status(if has_finding { Status::Fail } else { Status::Pass })
+    }
+
+    pub fn with_status(self, status: Status) -> Self {
+        Self { status, ..self }
     }
 
     pub fn with_errors(self, errors: Vec<String>) -> Self {
         Self { errors, ..self }
     }
 
-    /// Returns whether there was a finding. A reader that has seen enough is no error.
-    pub fn print(self) -> Result<bool, Error> {
+    /// A reader that has seen enough is no error.
+    pub fn print(self) -> Result<Status, Error> {
         let write =
             |to: &mut dyn Write| to.write_all(self.text.as_bytes()).and_then(|()| to.flush());
         let written = match self.is_styled {
@@ -56,7 +70,7 @@ impl Output {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Error(format!("cannot write the result: {error}")))
             }
-            _ if self.errors.is_empty() => Ok(self.has_finding),
+            _ if self.errors.is_empty() => Ok(self.status),
             _ => Err(Error::of_all(&self.errors)),
         }
     }
@@ -66,6 +80,19 @@ impl Output {
 pub fn tell(label: &str, message: &str) {
     let lines: Vec<String> = message.lines().map(safe::line).collect();
     drop(writeln!(anstream::stderr(), "{BOLD}{label}:{BOLD:#} {}", lines.join("\n")));
+}
+
+/// One line, as compilers write it.
+pub fn diagnostic(
+    paths: &Paths,
+    at: &Location,
+    severity: Severity,
+    code: &str,
+    message: &str,
+) -> String {
+    let (line, column) = (paths.shown_line(at), at.range.start.column.saturating_add(1));
+    let (style, severity) = (style_of(severity), severity.as_str());
+    format!("{BOLD}{line}:{column}:{BOLD:#} {style}{severity}[{code}]:{style:#} {message}\n")
 }
 
 pub fn style_of(severity: Severity) -> Style {

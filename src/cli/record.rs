@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::output::{Format, Output, tell};
 use super::workspace::WorkspaceOptions;
 use super::{Error, ci};
-use crate::disk::{self, FoundReport};
+use crate::disk::FoundReport;
 use crate::history::{Labels, Revision};
 use crate::model::safe;
 use crate::model::words::count;
@@ -120,18 +120,13 @@ fn find<'o>(
     options: &'o Options,
     errors: &mut Vec<String>,
 ) -> Result<(Vec<FoundReport>, Vec<&'o str>), Error> {
-    let bases = options.workspace.bases(&options.workspace.root()?);
+    let root = options.workspace.root()?;
     let (mut files, mut inputs) = (Vec::new(), Vec::new());
     for input in &options.inputs {
-        let found =
-            bases.iter().map(|base| disk::reports_at(base, input)).find(|found| !found.is_empty());
-        let why = if Path::new(input).exists() {
-            "there is no JUnit XML report in it"
-        } else {
-            "there is no such file or folder"
-        };
-        errors.extend(found.is_none().then(|| format!("{input}: {why}")));
-        files.extend(found.into_iter().flatten());
+        match options.workspace.reports_at(&root, input) {
+            Ok(found) => files.extend(found),
+            Err(why) => errors.push(why),
+        }
         inputs.resize(files.len(), input.as_str());
     }
     Ok((files, inputs))

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Error;
-use super::choose::choose;
+use super::choose::{Fit, choose};
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
@@ -61,7 +61,7 @@ struct ObservationJson<'a> {
 pub fn run(options: &Options) -> Result<Output, Error> {
     let loaded = options.workspace.load(None)?;
     loaded.warn_of_gaps();
-    let tests = choose(&loaded, &options.test, options.suite.as_deref())?;
+    let tests = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Part)?;
     Ok(match options.format {
         Format::Text => Output::text(
             tests.iter().map(|test| text(&loaded, test)).collect::<Vec<String>>().join("\n"),

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::evidence::{Classification, Counts, Rate, SignatureCount, Verdict};
 use crate::findings::{self, Test};
+use crate::locate::Location;
 use crate::model::words::hex;
 use crate::model::{FilePath, Key};
 
@@ -48,7 +49,7 @@ struct LatestFailureJson<'a> {
 }
 
 #[derive(Serialize)]
-struct LocationJson {
+pub struct LocationJson {
     path: FilePath,
     line: u32,
 }
@@ -59,6 +60,12 @@ struct IdentityJson<'a> {
     id: String,
     family: Option<&'a str>,
     aliases: [&'a Key; 0],
+}
+
+impl From<&Location> for LocationJson {
+    fn from(at: &Location) -> Self {
+        Self { path: at.path.clone(), line: at.range.start.line + 1 }
+    }
 }
 
 impl From<Rate> for RateJson {
@@ -94,9 +101,7 @@ impl<'a> TestJson<'a> {
                 seen_before: latest.seen_before,
             }),
             signatures: evidence.signatures(),
-            location: test
-                .location()
-                .map(|at| LocationJson { path: at.path.clone(), line: at.range.start.line + 1 }),
+            location: test.location().map(LocationJson::from),
             identity: IdentityJson { id: hex(&hash[..8]), family: None, aliases: [] },
         }
     }

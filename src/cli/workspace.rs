@@ -11,10 +11,11 @@ use serde_json::{Map, Value};
 
 use super::Error;
 use super::output::tell;
-use crate::disk::{Root, split_glob};
+use crate::disk::{self, FoundReport, Root, split_glob};
 use crate::findings::{ReportStatus, Snapshot};
 use crate::locate::Location;
-use crate::model::{Origin, SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings, safe};
+use crate::model::{Origin, Problem, SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings, safe};
+use crate::store::Access;
 use crate::workspace::{Event, Recorder, Workspace, today};
 
 #[derive(Args)]
@@ -24,7 +25,7 @@ pub struct WorkspaceOptions {
     pub root: Option<PathBuf>,
     /// A report, folder or glob to read instead of the usual places; may be repeated
     #[arg(long, value_name = "PATH")]
-    reports: Vec<String>,
+    pub reports: Vec<String>,
     /// The quarantine register [default: quarantine.json]
     #[arg(long, value_name = "FILE")]
     register: Option<String>,
@@ -32,6 +33,11 @@ pub struct WorkspaceOptions {
 
 pub struct Loaded {
     pub snapshot: Arc<Snapshot>,
+    paths: Paths,
+}
+
+/// Writes a workspace's paths for the terminal.
+pub struct Paths {
     pub root: Root,
     current_folder: Option<Root>,
 }
@@ -48,7 +54,7 @@ impl WorkspaceOptions {
     }
 
     /// Where a relative path is looked for: where the user seems to be thinking from, then in the other place.
-    pub fn bases(&self, root: &Root) -> [Root; 2] {
+    fn bases(&self, root: &Root) -> [Root; 2] {
         let here = Root::open(Path::new(".")).unwrap_or_else(|_| root.clone());
         if self.root.is_some() { [root.clone(), here] } else { [here, root.clone()] }
     }
@@ -70,12 +76,36 @@ impl WorkspaceOptions {
         overrides
     }
 
+    /// The reports in a file, folder or glob that the user has named. The error names it.
+    pub fn reports_at(&self, root: &Root, input: &str) -> Result<Vec<FoundReport>, String> {
+        let bases = self.bases(root);
+        let mut found = bases.iter().map(|base| disk::reports_at(base, input));
+        found.find(|found| !found.is_empty()).ok_or_else(|| match Path::new(input).exists() {
+            true => format!("{input}: there is no JUnit XML report in it"),
+            false => format!("{input}: there is no such file or folder"),
+        })
+    }
+
     pub fn recorder(&self) -> Result<Recorder, Error> {
         Recorder::open(self.root()?).map_err(Error)
     }
 
     /// `as_of` stands in for today's date in UTC.
     pub fn load(&self, as_of: Option<Date>) -> Result<Loaded, Error> {
+        self.scan(as_of, Access::Write, Vec::new())
+    }
+
+    /// As [`Self::load`], but nothing is written.
+    pub fn look(&self) -> Result<Loaded, Error> {
+        self.scan(None, Access::Read, Vec::new())
+    }
+
+    pub fn scan(
+        &self,
+        as_of: Option<Date>,
+        access: Access,
+        further_reports: Vec<FoundReport>,
+    ) -> Result<Loaded, Error> {
         let root = self.root()?;
         let overrides = self.overrides(&root);
         let mut given = Settings::default();
@@ -90,7 +120,7 @@ impl WorkspaceOptions {
             )));
         }
 
-        let mut workspace = Workspace::new(root.clone(), overrides);
+        let mut workspace = Workspace::new(root.clone(), overrides, access);
         let (bar, started) = (progress_bar(), Instant::now());
         let progress = |done: usize, total: usize| {
             if started.elapsed() > Duration::from_secs(1) {
@@ -100,19 +130,24 @@ impl WorkspaceOptions {
                 });
             }
         };
-        let scan = workspace.scan_job().run(&progress, None);
+        let mut job = workspace.scan_job();
+        job.further_reports = further_reports;
+        let scan = job.run(&progress, None);
         scan.prepare();
         bar.finish_and_clear();
         workspace.apply(Event::Scanned(Box::new(scan)));
         Ok(Loaded {
             snapshot: workspace.snapshot(as_of.unwrap_or_else(today)),
-            root,
-            current_folder: Root::open(Path::new(".")).ok(),
+            paths: Paths::new(root),
         })
     }
 }
 
-impl Loaded {
+impl Paths {
+    pub fn new(root: Root) -> Self {
+        Self { root, current_folder: Root::open(Path::new(".")).ok() }
+    }
+
     /// A path that a terminal can open: from the current folder, if the file lies below it.
     pub fn shown_path(&self, path: &str) -> String {
         let whole = self.root.join(path);
@@ -121,19 +156,34 @@ impl Loaded {
     }
 
     pub fn shown_line(&self, location: &Location) -> String {
-        format!("{}:{}", self.shown_path(&location.path), location.range.start.line + 1)
+        format!(
+            "{}:{}",
+            self.shown_path(&location.path),
+            location.range.start.line.saturating_add(1)
+        )
     }
 
+    pub fn warn_of_settings(&self, problems: &[Problem]) {
+        for problem in problems {
+            let (path, line) = (self.shown_path(SETTINGS_FILE), problem.range.start.line + 1);
+            tell("warning", &format!("{path}:{line}: {}", problem.message));
+        }
+    }
+}
+
+impl std::ops::Deref for Loaded {
+    type Target = Paths;
+
+    fn deref(&self) -> &Paths {
+        &self.paths
+    }
+}
+
+impl Loaded {
     /// For the commands that print no diagnostics: what may be missing from their results.
     pub fn warn_of_gaps(&self) {
         let snapshot = &self.snapshot;
-        for problem in &snapshot.facts.settings_problems {
-            let line = problem.range.start.line + 1;
-            tell(
-                "warning",
-                &format!("{}:{line}: {}", self.shown_path(SETTINGS_FILE), problem.message),
-            );
-        }
+        self.warn_of_settings(&snapshot.facts.settings_problems);
         for report in snapshot.facts.reports.iter() {
             if let (ReportStatus::Refused, Some(why)) = snapshot.status_of(report) {
                 tell("warning", &format!("{}: {why}", self.shown_path(&report.place.to_string())));

@@ -114,6 +114,9 @@ pub fn write_all_or_none(files: &[(std::path::PathBuf, impl AsRef<[u8]>)]) -> io
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(folder)?;
+        if let Ok(replaced) = fs::metadata(path) {
+            file.as_file().set_permissions(replaced.permissions())?;
+        }
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
         Ok(file)

@@ -29,6 +29,10 @@ impl Rate {
         ((self.failed + 1) as f64 / (self.runs + 2) as f64).powf(failures as f64)
     }
 
+    pub fn chance_of_passes_in_a_row(self, passes: usize) -> f64 {
+        (1.0 - self.share()).powf(passes as f64)
+    }
+
     /// The passes in a row that an unfixed test would reach less than one time in twenty.
     pub fn passes_to_be_sure(self) -> usize {
         (0.05_f64.ln() / (1.0 - self.share()).ln()).abs().ceil() as usize

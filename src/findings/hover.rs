@@ -3,11 +3,13 @@
 use jiff::Timestamp;
 
 use super::card::{Card, Line};
-use super::{Snapshot, Test, sentences};
+use super::{Quarantine, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, unlisted_failures};
 use crate::history::{Identity, TestRun};
+use crate::locate::Location;
 use crate::model::words::count;
 use crate::model::{Position, Range};
+use crate::register::Entry;
 
 const SIGNATURES: usize = 3;
 const FURTHER_MEMBERS: usize = 4;
@@ -15,18 +17,18 @@ const FURTHER_MEMBERS: usize = 4;
 impl Snapshot {
     /// What to say about the test's name or the entry at `position`, and its range.
     pub fn hover(&self, path: &str, position: Position, now: Timestamp) -> Option<(Card, Range)> {
-        match &self.facts.register {
-            Some((register, _)) if **register == *path => self.hover_on_entry(position, now),
-            _ => self.hover_on_definition(path, position, now),
+        match self.entry_at(path, position) {
+            Some(entry) => Some((self.card_of_entry(entry, now), entry.range)),
+            None => self.hover_on_definition(path, position, now),
         }
     }
 
-    fn hover_on_definition(
+    /// The definition whose name is at `position`, and its tests, the worst first.
+    pub(super) fn tests_at(
         &self,
         path: &str,
         position: Position,
-        now: Timestamp,
-    ) -> Option<(Card, Range)> {
+    ) -> Option<(Location, Vec<Test<'_>>)> {
         let (location, may_fit) = self.facts.locator.definition_at(path, position)?;
         let runs = &self.facts.runs;
         let is_here = |line: u32| line.checked_sub(1) == Some(position.line);
@@ -39,7 +41,16 @@ impl Snapshot {
         let mut family: Vec<Test> =
             tests.filter(|test| test.definitions().contains(&location)).collect();
         family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));
+        Some((location, family))
+    }
 
+    fn hover_on_definition(
+        &self,
+        path: &str,
+        position: Position,
+        now: Timestamp,
+    ) -> Option<(Card, Range)> {
+        let (location, family) = self.tests_at(path, position)?;
         let (worst, others) = family.split_first()?;
         let mut card = worst.card(now);
         if !others.is_empty() {
@@ -77,18 +88,15 @@ impl Snapshot {
         Some((card, location.range))
     }
 
-    fn hover_on_entry(&self, position: Position, now: Timestamp) -> Option<(Card, Range)> {
-        let entries = &self.facts.register.as_ref()?.1.entries;
-        let index = entries.iter().position(|entry| entry.range.touches(position))?;
-        let quarantine = self.quarantine(index)?;
-        let card = match self.entries[index].tests.first() {
-            Some(&test) => Test { quarantine: Some(quarantine), ..self.test(test) }.card(now),
-            None => Card(vec![
+    fn card_of_entry(&self, entry: &Entry, now: Timestamp) -> Card {
+        let Some(test) = self.tests_of(entry).first().map(|&test| self.test(test)) else {
+            let quarantine = Quarantine { entry, standing: self.standing(entry), gap: None };
+            return Card(vec![
                 Line::new("No report has this test."),
-                sentences::quarantine(quarantine, None),
-            ]),
+                sentences::quarantine(quarantine),
+            ]);
         };
-        Some((card, quarantine.entry.range))
+        Test { quarantine: Some(self.quarantine(entry, &test)), ..test }.card(now)
     }
 }
 
@@ -119,7 +127,7 @@ impl Test<'_> {
         );
 
         if let Some(quarantine) = self.quarantine {
-            lines.push(sentences::quarantine(quarantine, Some(self)));
+            lines.push(sentences::quarantine(quarantine));
             let reason = quarantine.entry.reason.as_ref().filter(|reason| !reason.is_empty());
             lines.extend(reason.map(|reason| Line::new("Reason: ").foreign(reason)));
         }

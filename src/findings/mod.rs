@@ -1,7 +1,12 @@
 //! What to say about tests, reports and entries, once for the editor and the terminal.
 
+mod actions;
 mod card;
+mod completion;
+mod drafting;
+mod exporting;
 mod hover;
+mod lenses;
 mod on_register;
 mod on_reports;
 mod on_tests;
@@ -12,17 +17,20 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use jiff::tz::Offset;
 
+pub use actions::Action;
 pub use card::Card;
-pub use on_reports::{ReportState, ReportStatus};
+pub use completion::Completion;
+pub use lenses::Lens;
+pub use on_reports::{ReportState, ReportStatus, in_report};
 pub use sentences::{reason, strip};
 
 use crate::evidence::{Evidence, Streak};
 use crate::history::{Identity, Runs, Source, TestRun};
 use crate::locate::{Hints, Location, Locator, Miss};
-use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
-use crate::register::{Entry, Register, Standing};
+use crate::model::{Code, FilePath, Position, Problem, Range, SETTINGS_FILE, Settings, Severity};
+use crate::register::{Entry, Pairs, Register, Standing, Uncovered};
+use crate::report::Outcome;
 
 /// Everything that is known about a workspace at one moment.
 pub struct Facts {
@@ -34,7 +42,9 @@ pub struct Facts {
     pub is_stored: bool,
     pub history_problem: Option<String>,
     pub locator: Arc<Locator>,
-    pub register: Option<(FilePath, Arc<Register>)>,
+    pub register: Option<Arc<Register>>,
+    /// Where the register is, or would be made.
+    pub register_path: FilePath,
     /// In UTC.
     pub today: Date,
 }
@@ -49,6 +59,7 @@ pub struct Snapshot {
 
 struct Matched {
     tests: Vec<Identity>,
+    streak: Streak,
     standing: Standing,
 }
 
@@ -60,6 +71,8 @@ pub struct Finding {
     /// One line of plain text.
     pub message: String,
     pub related: Vec<(Location, String)>,
+    /// The tests that it is about, the worst first.
+    tests: Vec<Identity>,
 }
 
 /// A test, with all that the workspace knows of it.
@@ -76,34 +89,20 @@ pub struct Test<'a> {
 pub struct Quarantine<'a> {
     pub entry: &'a Entry,
     pub standing: Standing,
-    /// Whether the entry's pair fits several tests, so that it excuses none of them.
-    is_ambiguous: bool,
+    /// Why it does not cover the latest run, even while it is active.
+    gap: Option<Uncovered>,
 }
 
 impl Snapshot {
     pub fn new(facts: Facts) -> Self {
         let (mut entries, mut entry_of) = (Vec::new(), HashMap::new());
-        if let Some((_, register)) = facts.register.as_ref().filter(|(_, r)| !r.entries.is_empty())
-        {
-            let runs = &facts.runs;
-            let mut by_pair: HashMap<(&str, String), Vec<Identity>> = HashMap::new();
-            for (id, key) in runs.tests().map(|id| (id, runs.key(id))) {
-                by_pair.entry((&key.suite, key.test_id())).or_default().push(id);
-            }
+        if let Some(register) = facts.register.as_ref().filter(|one| !one.entries.is_empty()) {
+            let pairs = Pairs::new(&facts.runs);
             for entry in &register.entries {
-                let (suite, test_id) = entry.pair();
-                let tests = by_pair.get(&(suite, test_id.to_owned())).cloned().unwrap_or_default();
-
-                let since = entry.since.and_then(|day| Offset::UTC.to_timestamp(day.into()).ok());
-                let streak = match tests[..] {
-                    [test] => Evidence::of(test, runs).streak(since),
-                    _ => Streak::default(),
-                };
+                let (tests, streak) = (pairs.tests(entry), pairs.streak(entry, &[]));
                 entry_of.extend(tests.iter().map(|&test| (test, entries.len())));
-                entries.push(Matched {
-                    tests,
-                    standing: register.standing(entry, facts.today, streak),
-                });
+                let standing = register.standing(entry, facts.today, streak);
+                entries.push(Matched { tests, streak, standing });
             }
         }
         Self { facts, entries, entry_of }
@@ -133,18 +132,56 @@ impl Snapshot {
                 Ok(candidates) => (candidates, None),
                 Err(miss) => (Vec::new(), Some(miss)),
             };
-        let quarantine = self.entry_of.get(&identity).and_then(|&index| self.quarantine(index));
-        Test { evidence, candidates, miss, quarantine }
+        let mut test = Test { evidence, candidates, miss, quarantine: None };
+        let entry = self.entry_of.get(&identity).zip(self.register());
+        test.quarantine =
+            entry.map(|(&at, register)| self.quarantine(&register.entries[at], &test));
+        test
     }
 
-    fn quarantine(&self, index: usize) -> Option<Quarantine<'_>> {
-        let (entry, matched) =
-            (self.facts.register.as_ref()?.1.entries.get(index)?, &self.entries[index]);
-        Some(Quarantine {
-            entry,
-            standing: matched.standing,
-            is_ambiguous: matched.tests.len() > 1,
-        })
+    pub fn register(&self) -> Option<&Register> {
+        self.facts.register.as_deref()
+    }
+
+    pub fn standing(&self, entry: &Entry) -> Standing {
+        self.matched(entry).standing
+    }
+
+    /// The tests that have the entry's pair.
+    pub fn tests_of(&self, entry: &Entry) -> &[Identity] {
+        &self.matched(entry).tests
+    }
+
+    fn matched(&self, entry: &Entry) -> &Matched {
+        let entries = self.register().map_or(&[][..], |register| &register.entries);
+        &self.entries[entries.partition_point(|other| other.index < entry.index)]
+    }
+
+    fn entry_at(&self, path: &str, position: Position) -> Option<&Entry> {
+        let register = self.register().filter(|_| *self.facts.register_path == *path)?;
+        register.entries.iter().find(|entry| entry.range.touches(position))
+    }
+
+    fn quarantine<'a>(&self, entry: &'a Entry, test: &Test) -> Quarantine<'a> {
+        let latest = test.evidence.latest().iter();
+        let mut failed = latest.filter(|run| run.attempts.outcome() == Outcome::Failed);
+        let gap = match self.shares_its_pair(test) {
+            true => Some(Uncovered::Ambiguous),
+            false => failed.find_map(|run| entry.covers(run.variant, run.attempts).err()),
+        };
+        Quarantine { entry, standing: self.standing(entry), gap }
+    }
+
+    /// Whether the reports or the source show another test with its suite and id.
+    fn shares_its_pair(&self, Test { evidence, .. }: &Test) -> bool {
+        let matched = self.entry_of.get(&evidence.identity).map(|&at| &self.entries[at]);
+        evidence.has_namesake()
+            || evidence.package.is_some()
+            || matched.is_some_and(|matched| matched.tests.len() > 1)
+            || self
+                .facts
+                .locator
+                .fits_several(evidence.key, &hints(&evidence.runs, &self.facts.runs))
     }
 
     /// The finding with the severity that the settings give it, unless they turn it off.
@@ -180,7 +217,8 @@ pub fn hints<'a>(runs: &[TestRun<'a>], all: &Runs) -> Hints<'a> {
 impl Finding {
     fn new(path: &FilePath, range: Range, code: Code, message: String) -> Self {
         let location = Location { path: path.clone(), range };
-        Self { location, severity: code.default_severity(), code, message, related: Vec::new() }
+        let (related, tests) = (Vec::new(), Vec::new());
+        Self { location, severity: code.default_severity(), code, message, related, tests }
     }
 }
 

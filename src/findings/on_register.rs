@@ -1,19 +1,20 @@
 //! Findings in the register: its own problems, and what the reports show about its entries.
 
-use super::{Finding, Snapshot};
-use crate::evidence::Verdict;
+use super::{Finding, Snapshot, sentences};
+use crate::evidence::{Evidence, Rate, Verdict};
 use crate::history::Identity;
 use crate::model::safe::quoted;
-use crate::model::words::nearest;
+use crate::model::words::{count, nearest};
 use crate::model::{Code, Key, Problem, Range};
-use crate::register::{Entry, State};
+use crate::register::{Entry, State, Uncovered};
 
 /// Each suggestion looks at every test, and a register that is all wrong needs only a few.
 const MOST_SUGGESTIONS: usize = 20;
 
 impl Snapshot {
     pub(super) fn on_register(&self) -> Vec<Finding> {
-        let Some((path, register)) = &self.facts.register else { return Vec::new() };
+        let Some(register) = self.register() else { return Vec::new() };
+        let path = &self.facts.register_path;
         let mut problems = register.problems.clone();
         if !self.has_reports() {
             problems.push(Problem {
@@ -41,6 +42,7 @@ impl Snapshot {
                 }
                 _ => {}
             }
+            problems.extend(self.weak_recovery(entry).map(|(_, problem)| problem));
         }
         problems
             .into_iter()
@@ -51,7 +53,7 @@ impl Snapshot {
     /// Marks the suite if the test id exists in another, and else the test id.
     fn unknown_test(&self, entry: &Entry, suggest: bool) -> Problem {
         let (suite, test_id) = entry.pair();
-        let near = suggest.then(|| self.nearest_test(suite, test_id)).flatten();
+        let near = suggest.then(|| self.nearest_tests(entry).first().copied()).flatten();
         let (range, advice) = match near.map(|key| (key, key.test_id())) {
             Some((key, id)) if id == test_id => {
                 (entry.suite.range, format!("; did you mean the suite {}?", quoted(&key.suite)))
@@ -73,38 +75,77 @@ impl Snapshot {
         Problem { code: Code::UnknownTest, range, message }
     }
 
-    /// An equal id first, then an equal name, then an id that is a slip away.
-    fn nearest_test(&self, suite: &str, test_id: &str) -> Option<&Key> {
-        let runs = &self.facts.runs;
+    /// Equal ids first, then equal names, then the id that is a slip away. Tests that have an entry
+    /// are left out.
+    pub(super) fn nearest_tests(&self, entry: &Entry) -> Vec<&Key> {
+        let (runs, (suite, test_id)) = (&self.facts.runs, entry.pair());
+        let free = runs.tests().filter(|test| !self.entry_of.contains_key(test));
         let tests: Vec<(String, &Key)> =
-            runs.tests().map(|id| runs.key(id)).map(|key| (key.test_id(), key)).collect();
-        let best = |fits: &dyn Fn(&str, &Key) -> bool| {
-            let fitting = tests.iter().filter(|(id, key)| fits(id, key)).map(|&(_, key)| key);
-            fitting.min_by_key(|key| (*key.suite != *suite, *key))
-        };
+            free.map(|test| runs.key(test)).map(|key| (key.test_id(), key)).collect();
         let ends_in_name = |key: &Key| {
             test_id
                 .strip_suffix(key.name.trim())
                 .is_some_and(|rest| rest.is_empty() || rest.ends_with([':', '.', '#']))
         };
-        best(&|id, _| id == test_id).or_else(|| best(&|_, key| ends_in_name(key))).or_else(|| {
-            let near = nearest(test_id, tests.iter().map(|(id, _)| id.as_str()))?;
-            best(&|id, _| id == near)
-        })
+        let slip = nearest(test_id, tests.iter().map(|(id, _)| id.as_str()));
+        let name = test_id.rsplit("::").next().unwrap_or_default();
+        let slip_in_name = nearest(name, tests.iter().map(|(_, key)| &*key.name));
+        let mut ranked: Vec<(usize, bool, &Key)> = (tests.iter())
+            .filter_map(|(id, key)| {
+                let ways = [
+                    id == test_id,
+                    ends_in_name(key),
+                    slip == Some(id),
+                    slip_in_name == Some(&key.name),
+                ];
+                Some((ways.iter().position(|&fits| fits)?, *key.suite != *suite, *key))
+            })
+            .collect();
+        ranked.sort();
+        ranked.into_iter().map(|(.., key)| key).collect()
+    }
+
+    /// The passes that would make recovery 95% sure, if an unfixed test would more likely than not
+    /// reach those that the entry asks for.
+    pub(super) fn weak_recovery(&self, entry: &Entry) -> Option<(usize, Problem)> {
+        let (standing, required) = (self.standing(entry), entry.required_passes.as_ref()?);
+        let &[test] = self.tests_of(entry) else { return None };
+        let whole = Evidence::of(test, &self.facts.runs).rate();
+        let rate = match standing.state {
+            State::Active => whole,
+            // The passes of a test that has been fixed say nothing about the unfixed one.
+            State::Recovered => {
+                Rate { runs: whole.runs.saturating_sub(standing.passes).max(whole.failed), ..whole }
+            }
+            State::Expired | State::Invalid => return None,
+        };
+        let chance = rate.chance_of_passes_in_a_row(required.value);
+        let sure = rate.passes_to_be_sure().min(self.register()?.most_passes());
+        let message = format!(
+            "the test {}, so unfixed it has a {:.0}% chance of {} in a row; require {sure}",
+            sentences::rate(rate),
+            chance * 100.0,
+            count(required.value, "pass"),
+        );
+        let is_weak = rate.failed > 0 && chance > 0.5 && sure > required.value.max(standing.passes);
+        is_weak
+            .then_some((sure, Problem { code: Code::WeakRecovery, range: required.range, message }))
     }
 
     /// An active entry that does not do what its author thinks.
     fn misfit(&self, entry: &Entry, identity: Identity) -> Option<Problem> {
         let test = self.test(identity);
-        let (code, message) = match test.why_not_excused() {
-            _ if test.shares_its_pair() => {
+        // A run made here has no variant, and that is no fault of the entry.
+        let is_made_here = test.evidence.latest().iter().all(|run| run.part.is_made_here());
+        let (code, message) = match test.quarantine?.gap {
+            Some(Uncovered::Ambiguous) => {
                 (Code::DuplicateName, "several tests have this suite and id, so the entry excuses none of them; rename one".to_owned())
             }
-            Some(why) => (Code::QuarantineHidesBreakage, format!("the test is not excused: {why}; look at its latest failure")),
-            None if test.evidence.verdict() == Verdict::Broken => {
+            Some(why) if why != Uncovered::UnknownVariant || !is_made_here => (Code::QuarantineHidesBreakage, format!("the test is not excused: {why}; look at its latest failure")),
+            _ if test.evidence.verdict() == Verdict::Broken => {
                 (Code::QuarantineHidesBreakage, "the test is broken, not flaky, and this entry hides that; fix the test".to_owned())
             }
-            None => return None,
+            _ => return None,
         };
         Some(Problem { code, range: entry.test_id.range, message })
     }

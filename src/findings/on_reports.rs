@@ -108,7 +108,7 @@ fn on_report(place: &Place, at: Position, code: Code, message: String) -> Findin
 }
 
 /// A packed file has no lines to point at.
-pub(super) fn in_report(place: &Place, at: Position, width: usize) -> Location {
+pub fn in_report(place: &Place, at: Position, width: usize) -> Location {
     let is_packed = place.member.is_some() || place.file.ends_with(".gz");
     let range = if is_packed { Range::default() } else { Range::at(at, width as u32) };
     Location { path: place.file.clone(), range }

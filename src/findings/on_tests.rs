@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::card::Line;
-use super::{Finding, Snapshot, Test, sentences};
+use super::{Finding, Quarantine, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, Reason, Trouble, Verdict};
 use crate::history::{Identity, TestRun};
 use crate::locate::Location;
@@ -37,12 +37,12 @@ impl Snapshot {
                 findings.extend(finding.and_then(|finding| self.as_configured(finding)));
             }
         }
-        for members in by_definition.into_values() {
+        for mut members in by_definition.into_values() {
             let others = members.len().saturating_sub(1);
-            let worst = members
-                .into_iter()
-                .min_by_key(|(finding, failures)| (finding.severity, finding.code, *failures));
-            findings.extend(worst.map(|(mut finding, _)| {
+            members.sort_by_key(|(finding, failures)| (finding.severity, finding.code, *failures));
+            let tests = members.iter().flat_map(|(finding, _)| finding.tests.clone()).collect();
+            findings.extend(members.into_iter().next().map(|(mut finding, _)| {
+                finding.tests = tests;
                 if others > 0 {
                     finding.message +=
                         &format!(" (+{} with a finding here)", count(others, "more test"));
@@ -64,7 +64,7 @@ impl Snapshot {
         let lead = match test.quarantine.filter(|_| code == Code::Quarantined) {
             Some(quarantine) => format!(
                 "{}. {}",
-                sentences::quarantine(quarantine, Some(test)).to_plain(),
+                sentences::quarantine(quarantine).to_plain(),
                 sentences::heading(evidence)
             ),
             None => sentences::heading(evidence).to_owned(),
@@ -93,20 +93,21 @@ impl Snapshot {
             .filter_map(|test| Some((testcase(test).filter(|at| *at != location)?, describe(test))))
             .take(RELATED_FAILURES)
             .collect();
-        if let (Some(quarantine), Some((path, _))) = (test.quarantine, &self.facts.register) {
+        if let Some(quarantine) = test.quarantine {
+            let path = &self.facts.register_path;
             let entry = Location { path: path.clone(), range: quarantine.entry.test_id.range };
             related.push((entry, "Its quarantine entry".to_owned()));
         }
-        Finding { location, severity, code, message: sentences.join(" "), related }
+        let (message, tests) = (sentences.join(" "), vec![evidence.identity]);
+        Finding { location, severity, code, message, related, tests }
     }
 }
 
 impl Test<'_> {
     fn code(&self) -> Option<(Code, Severity)> {
-        let is_active =
-            self.quarantine.is_some_and(|quarantine| quarantine.standing.state == State::Active);
+        let covers = |one: Quarantine| one.standing.state == State::Active && one.gap.is_none();
         let code = match self.evidence.reason {
-            _ if is_active && self.why_not_excused().is_none() => Code::Quarantined,
+            _ if self.quarantine.is_some_and(covers) => Code::Quarantined,
             // The developer is looking at that failure already.
             Reason::Broken { made_here: true, .. } => return Some((Code::Broken, Severity::Hint)),
             Reason::Trouble(Trouble::NamesakesDiffer) => Code::DuplicateName,
@@ -119,43 +120,6 @@ impl Test<'_> {
             },
         };
         Some((code, code.default_severity()))
-    }
-
-    pub(super) fn shares_its_pair(&self) -> bool {
-        self.evidence.has_namesake()
-            || self.quarantine.is_some_and(|quarantine| quarantine.is_ambiguous)
-    }
-
-    /// What keeps the test's entry from covering it, even while the entry is active.
-    pub(super) fn why_not_excused(&self) -> Option<&'static str> {
-        let quarantine = self.quarantine?;
-        if self.shares_its_pair() {
-            return Some("the entry fits several tests");
-        }
-        let lacks = |listed: &Option<Vec<String>>, actual: Option<&str>| {
-            listed
-                .as_ref()
-                .is_some_and(|listed| !listed.iter().any(|one| Some(one.as_str()) == actual))
-        };
-        let mut failed =
-            self.evidence.latest().iter().filter(|test| test.attempts.outcome() == Outcome::Failed);
-        failed.find_map(|test| {
-            let signature =
-                test.attempts.last_failure().map(|failure| failure.signature.id.as_str());
-            // Of `linux / chromium`, an entry may list either part.
-            let parts =
-                test.variant.into_iter().flat_map(|variant| variant.split(TestRun::VARIANT_JOINT));
-            if parts
-                .map(Some)
-                .chain([test.variant])
-                .all(|variant| lacks(&quarantine.entry.variants, variant))
-            {
-                Some("it fails on a variant that the entry does not list")
-            } else {
-                lacks(&quarantine.entry.signatures, signature)
-                    .then_some("it fails in a way that the entry does not list")
-            }
-        })
     }
 }
 

@@ -1,10 +1,10 @@
 //! The sentences that diagnostics and hovers share.
 
+use super::Quarantine;
 use super::card::Line;
-use super::{Quarantine, Test};
 use crate::evidence::{Breakage, Evidence, LatestFailure, Rate, Reason, Track, Trouble, Verdict};
 use crate::model::words::count;
-use crate::register::State;
+use crate::register::{Entry, Standing, State};
 use crate::report::Outcome;
 
 pub fn heading(evidence: &Evidence) -> &'static str {
@@ -187,25 +187,19 @@ pub fn latest_failure(evidence: &Evidence) -> Option<Line> {
 }
 
 /// Who quarantined a test, until when, and whether the entry holds.
-pub fn quarantine(quarantine: Quarantine, test: Option<&Test>) -> Line {
-    let Quarantine { entry, standing, .. } = quarantine;
+pub fn quarantine(quarantine: Quarantine) -> Line {
+    let Quarantine { entry, standing, gap } = quarantine;
     let mut line = Line::new("Quarantined");
     if let Some(owner) = &entry.owner {
         line = line.words(" by ").foreign(owner);
     }
     if let (Some(end), Some(days)) = (&entry.expires_on, standing.days_left) {
-        let left = match days {
-            ..0 => "ended".to_owned(),
-            0 => "its last day".to_owned(),
-            days => format!("{} left", count(days as usize, "day")),
-        };
-        line = line.words(format!(" until {} ({left})", end.value));
+        line = line.words(format!(" until {} ({})", end.value, days_left(days)));
     }
-    let required = entry.required_passes.as_ref().map_or(0, |required| required.value);
     line.words(" · ").words(match standing.state {
-        State::Active => match test.and_then(Test::why_not_excused) {
+        State::Active => match gap {
             Some(why) => format!("not excused: {why}"),
-            None => format!("{} of {} to recover", standing.passes, count(required, "pass")),
+            None => to_recover(entry, standing),
         },
         State::Recovered => {
             format!("recovered after {}, so the entry can go", count(standing.passes, "pass"))
@@ -213,4 +207,17 @@ pub fn quarantine(quarantine: Quarantine, test: Option<&Test>) -> Line {
         State::Expired => "the entry has expired and excuses nothing".to_owned(),
         State::Invalid => "the entry has errors and excuses nothing".to_owned(),
     })
+}
+
+pub fn days_left(days: i32) -> String {
+    match days {
+        ..0 => "ended".to_owned(),
+        0 => "its last day".to_owned(),
+        days => format!("{} left", count(days as usize, "day")),
+    }
+}
+
+pub fn to_recover(entry: &Entry, standing: Standing) -> String {
+    let required = entry.required_passes.as_ref().map_or(0, |required| required.value);
+    format!("{} of {} to recover", standing.passes, count(required, "pass"))
 }

@@ -127,6 +127,23 @@ impl Locator {
         self.on_named_line(&search, shows_name).ok_or_else(|| self.miss(&search))
     }
 
+    /// Whether the key alone, which is all that an entry has, fits several tests in the source.
+    pub fn fits_several(&self, key: &Key, hints: &Hints) -> bool {
+        let own = self.find(key, hints).unwrap_or_default();
+        // A suite that is named after its package tells that from the others.
+        let names_suite = |(_, package): &(&str, &str)| {
+            package
+                .split('/')
+                .rfind(|name| !name.is_empty())
+                .is_some_and(|name| has_word(&key.suite, name))
+        };
+        if own.len() > 1 || hints.reports.iter().any(names_suite) {
+            return own.len() > 1;
+        }
+        let all = self.find(key, &Hints { is_past: hints.is_past, ..Hints::default() });
+        all.is_ok_and(|all| all.len() > 1 && own.iter().all(|one| all.contains(one)))
+    }
+
     /// What may be a test's name at `position`, and a quick test that rules out most keys that
     /// cannot be placed there, unless their report names that line.
     pub fn definition_at(

@@ -1,10 +1,13 @@
 //! What each side can do.
 
 use tower_lsp::lsp_types::{
-    ClientCapabilities, HoverProviderCapability, MarkupKind, OneOf, PositionEncodingKind,
+    ClientCapabilities, CodeLensOptions, CompletionOptions, ExecuteCommandOptions,
+    HoverProviderCapability, MarkupKind, OneOf, PositionEncodingKind, ResourceOperationKind,
     ServerCapabilities, TextDocumentSyncKind, TextDocumentSyncOptions,
     WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
 };
+
+use super::requests::COMMANDS;
 
 /// The features that the client declared, of those that the server can use.
 #[derive(Clone, Copy, Default)]
@@ -13,6 +16,10 @@ pub struct Features {
     pub related_information: bool,
     pub progress: bool,
     pub configuration: bool,
+    pub action_literals: bool,
+    pub apply_edit: bool,
+    pub create_files: bool,
+    pub lens_refresh: bool,
 }
 
 impl Features {
@@ -22,17 +29,24 @@ impl Features {
             document.and_then(|document| document.hover.as_ref()?.content_format.as_ref());
         let related = document
             .and_then(|document| document.publish_diagnostics.as_ref()?.related_information);
+        let workspace = client.workspace.clone().unwrap_or_default();
+        let edits = workspace.workspace_edit.unwrap_or_default();
+        let actions = document.and_then(|document| document.code_action.as_ref());
         Self {
+            action_literals: actions.is_some_and(|one| one.code_action_literal_support.is_some()),
+            apply_edit: workspace.apply_edit == Some(true),
+            create_files: (edits.resource_operations)
+                .is_some_and(|kinds| kinds.contains(&ResourceOperationKind::Create)),
+            lens_refresh: workspace
+                .code_lens
+                .is_some_and(|lens| lens.refresh_support == Some(true)),
             markdown: formats.is_some_and(|formats| formats.contains(&MarkupKind::Markdown)),
             related_information: related == Some(true),
             progress: client
                 .window
                 .as_ref()
                 .is_some_and(|window| window.work_done_progress == Some(true)),
-            configuration: client
-                .workspace
-                .as_ref()
-                .is_some_and(|workspace| workspace.configuration == Some(true)),
+            configuration: workspace.configuration == Some(true),
         }
     }
 }
@@ -53,6 +67,17 @@ pub fn of_server() -> ServerCapabilities {
         position_encoding: Some(PositionEncodingKind::UTF16),
         text_document_sync: Some(sync.into()),
         hover_provider: Some(HoverProviderCapability::Simple(true)),
+        code_action_provider: Some(true.into()),
+        code_lens_provider: Some(CodeLensOptions { resolve_provider: Some(false) }),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: Some(vec!["\"".to_owned()]),
+            ..Default::default()
+        }),
+        definition_provider: Some(OneOf::Left(true)),
+        execute_command_provider: Some(ExecuteCommandOptions {
+            commands: COMMANDS.map(str::to_owned).into(),
+            ..Default::default()
+        }),
         workspace: Some(WorkspaceServerCapabilities {
             workspace_folders: Some(folders),
             file_operations: None,

@@ -7,9 +7,11 @@ use tower_lsp::lsp_types::Url;
 
 use super::capabilities::Features;
 use crate::disk::real_path;
-use crate::findings::{Card, Finding};
+use crate::findings::{Card, Completion, Finding};
 use crate::locate::Location;
-use crate::model::{Position, Range, Severity};
+use crate::model::{Code, Position, Range, Severity};
+
+const SOURCE: &str = "flakesight";
 
 /// Clients spell one file's URI in several ways, so files are known by their real paths.
 pub fn path_of(uri: &Url) -> Option<PathBuf> {
@@ -23,6 +25,10 @@ pub fn spelled_path(uri: &Url) -> Option<PathBuf> {
 
 pub fn position(position: lsp::Position) -> Position {
     Position { line: position.line, column: position.character }
+}
+
+pub fn from_range(range: lsp::Range) -> Range {
+    Range { start: position(range.start), end: position(range.end) }
 }
 
 pub fn range(Range { start, end }: Range) -> lsp::Range {
@@ -51,7 +57,7 @@ pub fn diagnostic(
             Severity::Hint => lsp::DiagnosticSeverity::HINT,
         }),
         code: Some(lsp::NumberOrString::String(finding.code.as_str().to_owned())),
-        source: Some("flakesight".to_owned()),
+        source: Some(SOURCE.to_owned()),
         message: finding.message.clone(),
         related_information: has_related
             .then(|| finding.related.iter().filter_map(relate).collect()),
@@ -66,4 +72,53 @@ pub fn hover(card: &Card, over: Range, features: Features) -> lsp::Hover {
         lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value: card.to_plain() }
     };
     lsp::Hover { contents: lsp::HoverContents::Markup(content), range: Some(range(over)) }
+}
+
+pub fn is_of(diagnostic: &lsp::Diagnostic, code: Code) -> bool {
+    diagnostic.source.as_deref() == Some(SOURCE)
+        && matches!(&diagnostic.code, Some(lsp::NumberOrString::String(own)) if own == code.as_str())
+}
+
+pub fn workspace_edit(uri: &Url, edits: &[(Range, String)], creates: bool) -> lsp::WorkspaceEdit {
+    let edits = edits.iter().cloned().map(text_edit);
+    if !creates {
+        return lsp::WorkspaceEdit::new([(uri.clone(), edits.collect())].into());
+    }
+    let options = lsp::CreateFileOptions { overwrite: None, ignore_if_exists: Some(true) };
+    let create = lsp::CreateFile { uri: uri.clone(), options: Some(options), annotation_id: None };
+    let fill = lsp::TextDocumentEdit {
+        text_document: lsp::OptionalVersionedTextDocumentIdentifier {
+            uri: uri.clone(),
+            version: None,
+        },
+        edits: edits.map(lsp::OneOf::Left).collect(),
+    };
+    let steps = vec![
+        lsp::DocumentChangeOperation::Op(lsp::ResourceOp::Create(create)),
+        lsp::DocumentChangeOperation::Edit(fill),
+    ];
+    lsp::WorkspaceEdit {
+        document_changes: Some(lsp::DocumentChanges::Operations(steps)),
+        ..Default::default()
+    }
+}
+
+/// The list is only the best for what has been typed, so the client must ask again.
+pub fn completions(found: Vec<Completion>) -> lsp::CompletionResponse {
+    let item = |(rank, completion): (usize, Completion)| lsp::CompletionItem {
+        label: completion.label,
+        kind: Some(lsp::CompletionItemKind::VALUE),
+        detail: completion.detail,
+        sort_text: Some(format!("{rank:03}")),
+        filter_text: Some(completion.edit.1.clone()),
+        text_edit: Some(text_edit(completion.edit).into()),
+        additional_text_edits: completion.suite_edit.map(|edit| vec![text_edit(edit)]),
+        ..Default::default()
+    };
+    let items = found.into_iter().enumerate().map(item).collect();
+    lsp::CompletionList { is_incomplete: true, items }.into()
+}
+
+fn text_edit((over, text): (Range, String)) -> lsp::TextEdit {
+    lsp::TextEdit::new(range(over), text)
 }

@@ -48,6 +48,10 @@ impl Documents {
         self.texts.remove(path);
     }
 
+    pub fn is_open(&self, path: &Path) -> bool {
+        self.texts.contains_key(path)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = (&Path, &Arc<str>)> {
         self.texts.iter().map(|(path, text)| (path.as_path(), text))
     }

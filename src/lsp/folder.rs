@@ -12,12 +12,15 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tower_lsp::lsp_types::Url;
 
+use super::documents::Documents;
 use super::outbox::{Outbox, Outgoing};
 use super::session::Event;
 use crate::disk::{Root, Watcher};
 use crate::findings::{Finding, Snapshot};
 use crate::model::FilePath;
-use crate::workspace::{self, Scan, Workspace};
+use crate::register::Owners;
+use crate::store::Access;
+use crate::workspace::{self, Scan, Workspace, read_owners};
 
 const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(300);
 
@@ -47,7 +50,7 @@ impl Folder {
     ) -> io::Result<Self> {
         Ok(Self {
             id,
-            workspace: Workspace::new(Root::open(&spelled)?, overrides),
+            workspace: Workspace::new(Root::open(&spelled)?, overrides, Access::Write),
             spelled,
             watcher: Watcher::start(move || drop(events.send(Event::DiskChanged(Some(id))))),
             is_scanning: false,
@@ -65,10 +68,11 @@ impl Folder {
         self.workspace.root().name_of(path)
     }
 
-    /// A file's real path, and its URI under the client's spelling of the root.
-    pub fn locate(&self, name: &str) -> (PathBuf, Option<Url>) {
+    /// As the client has spelled it, or else under its spelling of the root.
+    pub fn uri_of(&self, name: &str, documents: &Documents) -> Option<Url> {
         let spelled: PathBuf = self.spelled.join(name).components().collect();
-        (self.workspace.root().join(name), Url::from_file_path(spelled).ok())
+        let known = documents.uri_of(&self.workspace.root().join(name));
+        known.cloned().or_else(|| Url::from_file_path(spelled).ok())
     }
 
     pub fn apply(&mut self, event: workspace::Event) {
@@ -93,6 +97,17 @@ impl Folder {
 
     pub fn findings(&self) -> &[Finding] {
         self.findings.as_ref().map_or(&[], |(_, findings)| findings)
+    }
+
+    pub fn findings_in(&self, name: &str) -> &[Finding] {
+        let all = self.findings();
+        let start = all.partition_point(|finding| *finding.location.path < *name);
+        &all[start..all.partition_point(|finding| *finding.location.path <= *name)]
+    }
+
+    /// They are read when an action needs them, and so need no watching.
+    pub fn owners(&self) -> Owners {
+        read_owners(self.workspace.root())
     }
 
     /// Brings the findings and the watches up to date.

@@ -3,18 +3,22 @@
 
 use std::sync::mpsc::Sender;
 
+use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
-use tower_lsp::jsonrpc::Result;
+use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{
-    DidChangeConfigurationParams, DidChangeTextDocumentParams, DidChangeWatchedFilesParams,
-    DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
-    DidSaveTextDocumentParams, Hover, HoverParams, InitializeParams, InitializeResult,
-    InitializedParams, ServerInfo,
+    CodeActionParams, CodeActionResponse, CodeLens, CodeLensParams, CompletionParams,
+    CompletionResponse, DidChangeConfigurationParams, DidChangeTextDocumentParams,
+    DidChangeWatchedFilesParams, DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams,
+    DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandParams,
+    GotoDefinitionParams, GotoDefinitionResponse, Hover, HoverParams, InitializeParams,
+    InitializeResult, InitializedParams, ServerInfo,
 };
 use tower_lsp::{LanguageServer, async_trait};
 
 use super::frames::Incoming;
+use super::requests::Desk;
 use super::session::Event;
 use super::{capabilities, lifetime};
 
@@ -31,6 +35,15 @@ impl Handlers {
     fn send(&self, event: Event) {
         // The session outlives the connection.
         drop(self.events.send(event));
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        answer: impl FnOnce(&mut Desk) -> Option<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let (reply, answered) = oneshot::channel();
+        self.send(Event::Asked(Box::new(|desk| drop(reply.send(answer(desk))))));
+        Ok(answered.await.ok().flatten())
     }
 }
 
@@ -87,9 +100,31 @@ impl LanguageServer for Handlers {
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        let (reply, answer) = oneshot::channel();
-        let place = params.text_document_position_params;
-        self.send(Event::Hover(place.text_document.uri, place.position, reply));
-        Ok(answer.await.ok().flatten())
+        self.ask(move |desk| desk.hover(&params.text_document_position_params)).await
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        self.ask(move |desk| desk.code_actions(&params)).await
+    }
+
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        self.ask(move |desk| desk.completion(&params.text_document_position)).await
+    }
+
+    async fn goto_definition(
+        &self,
+        params: GotoDefinitionParams,
+    ) -> Result<Option<GotoDefinitionResponse>> {
+        self.ask(move |desk| desk.definition(&params.text_document_position_params)).await
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        self.ask(move |desk| desk.code_lenses(&params.text_document.uri)).await
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        let done = self.ask(move |desk| desk.execute(params)).await?;
+        done.map(|()| None)
+            .ok_or_else(|| Error::invalid_params("unknown command, or wrong arguments"))
     }
 }

@@ -17,6 +17,7 @@ mod handlers;
 mod lifetime;
 mod outbox;
 mod publisher;
+mod requests;
 mod session;
 mod settings;
 

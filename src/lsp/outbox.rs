@@ -13,7 +13,7 @@ use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::{
     ConfigurationItem, Diagnostic, MessageType, NumberOrString, ProgressParams,
     ProgressParamsValue, Url, WorkDoneProgress, WorkDoneProgressBegin,
-    WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport,
+    WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport, WorkspaceEdit,
 };
 
 use super::session::Event;
@@ -25,7 +25,11 @@ pub enum Outgoing {
     Diagnostics(Url, Vec<Diagnostic>),
     /// Shown to the user.
     Warning(String),
+    Note(String),
     Log(String),
+    /// With a note for when it has been made.
+    Edit(WorkspaceEdit, String),
+    RefreshLenses,
     AskForSettings,
     /// A long scan's percentage. The scan has ended when the sender is dropped.
     Progress(watch::Receiver<u32>),
@@ -47,8 +51,12 @@ pub fn start(client: Client, events: Sender<Event>) -> Outbox {
                 Outgoing::Diagnostics(uri, diagnostics) => {
                     client.publish_diagnostics(uri, diagnostics, None).await
                 }
-                Outgoing::Warning(text) => {
-                    client.show_message(MessageType::WARNING, format!("flakesight: {text}")).await
+                Outgoing::Warning(text) => show(&client, MessageType::WARNING, &text).await,
+                Outgoing::Note(text) => show(&client, MessageType::INFO, &text).await,
+                Outgoing::Edit(edit, note) => drop(tokio::spawn(apply(client.clone(), edit, note))),
+                Outgoing::RefreshLenses => {
+                    let client = client.clone();
+                    tokio::spawn(async move { client.code_lens_refresh().await });
                 }
                 Outgoing::Log(text) => client.log_message(MessageType::WARNING, text).await,
                 Outgoing::AskForSettings => {
@@ -63,6 +71,18 @@ pub fn start(client: Client, events: Sender<Event>) -> Outbox {
         }
     });
     Outbox(sender)
+}
+
+/// VS Code makes a link of `[text](command:…)` in a message, and a failure's text may have one.
+async fn show(client: &Client, kind: MessageType, text: &str) {
+    client.show_message(kind, format!("flakesight: {}", text.replace("](", "] ("))).await;
+}
+
+async fn apply(client: Client, edit: WorkspaceEdit, note: String) {
+    match client.apply_edit(edit).await {
+        Ok(answer) if answer.applied => show(&client, MessageType::INFO, &note).await,
+        _ => show(&client, MessageType::WARNING, "the editor did not make the change").await,
+    }
 }
 
 async fn ask_for_settings(client: Client, events: Sender<Event>) {

@@ -14,7 +14,8 @@ pub struct Publisher {
 }
 
 impl Publisher {
-    pub fn publish(&mut self, current: Diagnostics, outbox: &Outbox) {
+    /// Says whether any had.
+    pub fn publish(&mut self, current: Diagnostics, outbox: &Outbox) -> bool {
         // Clearing comes first: an old and a new URI may be two spellings of one file.
         for uri in self.published.keys().filter(|uri| !current.contains_key(uri)) {
             outbox.send(Outgoing::Diagnostics(uri.clone(), Vec::new()));
@@ -24,6 +25,6 @@ impl Publisher {
         {
             outbox.send(Outgoing::Diagnostics(uri.clone(), diagnostics.clone()));
         }
-        self.published = current;
+        std::mem::replace(&mut self.published, current) != self.published
     }
 }

@@ -8,10 +8,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use tokio::sync::oneshot;
 use tower_lsp::lsp_types::{
-    Hover, InitializeParams, Position, TextDocumentContentChangeEvent, Url,
-    WorkspaceFoldersChangeEvent,
+    InitializeParams, TextDocumentContentChangeEvent, Url, WorkspaceFoldersChangeEvent,
 };
 
 use super::capabilities::Features;
@@ -20,6 +18,7 @@ use super::documents::Documents;
 use super::folder::{Folder, FolderId};
 use super::outbox::{Outbox, Outgoing};
 use super::publisher::{Diagnostics, Publisher};
+use super::requests::Desk;
 use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
 use crate::model::Code;
@@ -35,7 +34,8 @@ pub enum Event {
     Opened(Url, String),
     Changed(Url, Vec<TextDocumentContentChangeEvent>),
     Closed(Url),
-    Hover(Url, Position, oneshot::Sender<Option<Hover>>),
+    /// A request, which sends its own answer.
+    Asked(Box<dyn FnOnce(&mut Desk) + Send>),
     FoldersChanged(WorkspaceFoldersChangeEvent),
     SettingsPushed(Value),
     SettingsPulled(Value),
@@ -92,13 +92,13 @@ impl Session {
                 Err(RecvTimeoutError::Disconnected) => return,
                 received => received.ok(),
             };
-            // Hovers change nothing, so after them alone there is nothing to publish.
+            // Requests change nothing, so after them alone there is nothing to publish.
             let mut has_news = first.is_none();
             for event in first.into_iter().chain(inbox.try_iter().take(LONGEST_BURST)) {
                 if matches!(event, Event::Shutdown) {
                     return;
                 }
-                has_news |= !matches!(event, Event::Hover(..));
+                has_news |= !matches!(event, Event::Asked(_));
                 self.guarded(|session| session.handle(event));
             }
             if has_news {
@@ -131,7 +131,12 @@ impl Session {
                 }
             }
             Event::Closed(uri) => self.close(&uri),
-            Event::Hover(uri, position, reply) => drop(reply.send(self.hover(&uri, position))),
+            Event::Asked(answer) => answer(&mut Desk {
+                folders: &mut self.folders,
+                documents: &self.documents,
+                features: self.features,
+                outbox: &self.outbox,
+            }),
             Event::FoldersChanged(WorkspaceFoldersChangeEvent { added, removed }) => {
                 let removed: Vec<PathBuf> =
                     removed.iter().filter_map(|folder| convert::path_of(&folder.uri)).collect();
@@ -178,10 +183,7 @@ impl Session {
         let mut current = Diagnostics::new();
         // Where one folder lies in another, the inner one speaks for a place that both know.
         for folder in &self.folders {
-            let uri_of = |name: &str| {
-                let (path, uri) = folder.locate(name);
-                self.documents.uri_of(&path).cloned().or(uri)
-            };
+            let uri_of = |name: &str| folder.uri_of(name, &self.documents);
             for in_file in folder.findings().chunk_by(|a, b| a.location.path == b.location.path) {
                 let Some(uri) = uri_of(&in_file[0].location.path) else { continue };
                 let list = current.entry(uri).or_default();
@@ -192,7 +194,9 @@ impl Session {
                 list.extend(diagnostics.filter(|diagnostic| !known.contains(&diagnostic.range)));
             }
         }
-        self.publisher.publish(current, &self.outbox);
+        if self.publisher.publish(current, &self.outbox) && self.features.lens_refresh {
+            self.outbox.send(Outgoing::RefreshLenses);
+        }
     }
 
     fn initialize(&mut self, params: InitializeParams) {
@@ -265,14 +269,6 @@ impl Session {
         for folder in &mut self.folders {
             folder.apply(workspace::Event::Closed(folder.name_of(&path)));
         }
-    }
-
-    fn hover(&mut self, uri: &Url, position: Position) -> Option<Hover> {
-        let (path, position) = (convert::path_of(uri)?, convert::position(position));
-        let (card, range) = (self.folders.iter_mut()).find_map(|folder| {
-            folder.snapshot(today()).hover(&folder.name_of(&path), position, Timestamp::now())
-        })?;
-        Some(convert::hover(&card, range, self.features))
     }
 
     fn ask_for_settings(&self) {

@@ -88,4 +88,5 @@ codes! {
     QuarantineExpiring = "quarantine-expiring", Warning;
     UnknownTest = "unknown-test", Warning;
     QuarantineHidesBreakage = "quarantine-hides-breakage", Warning;
+    WeakRecovery = "weak-recovery", Warning;
 }

@@ -1,6 +1,7 @@
 //! The words that every other module shares: keys, positions, codes and settings.
 
 mod code;
+mod edit;
 mod key;
 mod pattern;
 mod position;
@@ -12,6 +13,7 @@ pub mod testing;
 pub mod words;
 
 pub use code::{Code, Problem, Severity};
+pub use edit::Edit;
 pub use key::{Key, Status};
 pub use pattern::compile;
 pub(crate) use pattern::pattern;

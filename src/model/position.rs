@@ -25,6 +25,10 @@ impl Range {
         Self { start, end: Position { column: start.column.saturating_add(width), ..start } }
     }
 
+    pub fn shares_a_line(&self, other: Self) -> bool {
+        self.start.line <= other.end.line && other.start.line <= self.end.line
+    }
+
     /// Whether `position` is inside or one column outside, where a title's quotes are.
     pub fn touches(&self, position: Position) -> bool {
         let before = Position { column: self.start.column.saturating_sub(1), ..self.start };

@@ -34,6 +34,11 @@ pub fn json(value: &impl serde::Serialize) -> String {
     escaped
 }
 
+/// As [`json`], on one line and without its end.
+pub fn json_line(value: &impl serde::Serialize) -> String {
+    json(value).lines().map(str::trim_start).collect()
+}
+
 /// `text` as a Markdown code span, the only place where no renderer makes a link of a bare URL,
 /// a mention of an `@name` or an element of a tag.
 pub fn markdown_code(text: &str) -> String {

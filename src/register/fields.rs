@@ -7,12 +7,13 @@ use jiff::civil::Date;
 use super::Field;
 use super::json::{Member, Node, Value};
 use crate::model::safe::quoted;
-use crate::model::words::suggestion;
+use crate::model::words::{nearest, suggestion};
 use crate::model::{Code, LineIndex, Problem, Range, Span};
 
 pub struct Checker<'t> {
     lines: LineIndex<'t>,
     pub problems: Vec<Problem>,
+    pub misspelled: Vec<Field<String>>,
 }
 
 /// An object whose names have been checked.
@@ -27,7 +28,7 @@ impl<'n> Record<'n> {
 
 impl<'t> Checker<'t> {
     pub fn new(text: &'t str) -> Self {
-        Self { lines: LineIndex::new(text), problems: Vec::new() }
+        Self { lines: LineIndex::new(text), problems: Vec::new(), misspelled: Vec::new() }
     }
 
     pub fn range(&self, span: &Span) -> Range {
@@ -55,7 +56,10 @@ impl<'t> Checker<'t> {
         {
             let message =
                 format!("{} is not a field of {what}{}", quoted(key), suggestion(key, &known));
-            self.mark(Code::InvalidRecord, self.range(key_span), message);
+            let range = self.range(key_span);
+            self.mark(Code::InvalidRecord, range, message);
+            let meant = nearest(key, known.iter().copied()).filter(|name| node.get(name).is_none());
+            self.misspelled.extend(meant.map(|name| Field { value: name.to_owned(), range }));
         }
         let record = Record(members);
         let missing: Vec<&str> =

@@ -44,6 +44,13 @@ pub struct Error {
     pub message: String,
 }
 
+impl Node {
+    pub fn get(&self, name: &str) -> Option<&Self> {
+        let Value::Object(members) = &self.value else { return None };
+        members.iter().find(|member| member.key == name).map(|member| &member.node)
+    }
+}
+
 pub fn parse(text: &str) -> (Node, Vec<Error>) {
     let mut parser =
         Parser { text, token: Token::End, span: 0..0, previous: 0..0, errors: Vec::new() };
@@ -90,7 +97,7 @@ impl Parser<'_> {
                 self.error(
                     span.clone(),
                     if span.is_empty() {
-                        "the register must be a JSON object"
+                        "the file has no register in it; save it if it is open, or else delete it"
                     } else {
                         "a value must follow"
                     },

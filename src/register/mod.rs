@@ -1,18 +1,36 @@
 //! The quarantine register: what it says, what is wrong with it, and which entries hold.
 
+mod cover;
+mod cursor;
+mod edit;
+mod export;
 mod fields;
+pub mod gate;
 mod json;
+mod owners;
+mod pairs;
 mod read;
 mod standing;
+mod style;
+mod validate;
 
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use jiff::civil::Date;
 
+pub use cover::Uncovered;
+pub use cursor::Cursor;
+pub use edit::{Draft, Recovery};
+pub use export::Outcomes;
+pub use owners::{CODEOWNERS_FILES, MAX_CODEOWNERS_BYTES, Owners};
+pub use pairs::{Pairs, start_of};
 pub use standing::{Standing, State};
+pub use validate::{Status, Validation};
 
-use crate::model::{Code, LineIndex, Problem, Range};
+use crate::model::{Code, Edit, LineIndex, Problem, Range};
 
 /// The larger of the two forms' limits. A reader need not take more than one byte beyond it.
 pub const MAX_BYTES: usize = 8 * 1024 * 1024;
@@ -20,16 +38,23 @@ pub const MAX_BYTES: usize = 8 * 1024 * 1024;
 /// One bad entry does not hide the others, so a register is always its entries and its problems.
 #[derive(Debug, Default)]
 pub struct Register {
+    /// As in the file, unless that was refused.
+    text: Option<Arc<str>>,
+    pub is_snapshot: bool,
     /// A snapshot's date. The live form has none.
     pub as_of: Option<Date>,
     /// Those that name a test, whatever else is wrong with them.
     pub entries: Vec<Entry>,
     /// What the text alone shows. [`Register::problems_of`] adds what takes a date or a streak.
     pub problems: Vec<Problem>,
+    /// The fields that unknown names probably stand for.
+    pub misspelled: Vec<Field<String>>,
 }
 
 #[derive(Debug)]
 pub struct Entry {
+    /// Its place in `quarantines`.
+    pub index: usize,
     pub range: Range,
     pub suite: Field<String>,
     pub test_id: Field<String>,
@@ -84,6 +109,27 @@ impl Register {
             problems: vec![Problem { code, range: Range::default(), message }],
             ..Self::default()
         }
+    }
+
+    /// A register that must exist and does not. An entry can be added to it.
+    pub fn missing(message: String) -> Self {
+        Self { text: Some(Arc::default()), ..Self::refused(Code::InputUnreadable, message) }
+    }
+
+    /// The text that positions and edits refer to, which has no byte order mark.
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref().map(|whole| whole.strip_prefix('\u{feff}').unwrap_or(whole))
+    }
+
+    /// All of the file, once `edit` is made.
+    pub fn after(&self, edit: &Edit) -> String {
+        let (whole, text) = (self.text.as_deref().unwrap_or(""), self.text().unwrap_or(""));
+        whole[..whole.len() - text.len()].to_owned() + &edit.applied_to(text)
+    }
+
+    /// The largest `requiredPasses` that its form allows.
+    pub fn most_passes(&self) -> usize {
+        if self.is_snapshot { read::SNAPSHOT.passes } else { read::LIVE.passes }
     }
 
     fn too_large() -> Self {

@@ -8,7 +8,7 @@ use super::{Entry, Field, Register};
 use crate::model::{Code, Range};
 
 /// What differs between the snapshot and the live register.
-struct Form {
+pub struct Form {
     required: &'static [&'static str],
     optional: &'static [&'static str],
     optional_in_entry: &'static [&'static str],
@@ -16,10 +16,10 @@ struct Form {
     entries: usize,
     shortest_suite: usize,
     longest_id: usize,
-    passes: usize,
+    pub passes: usize,
 }
 
-const SNAPSHOT: Form = Form {
+pub const SNAPSHOT: Form = Form {
     required: &["schemaVersion", "asOf", "complete", "quarantines", "outcomes"],
     optional: &["metadata"],
     optional_in_entry: &[],
@@ -30,7 +30,7 @@ const SNAPSHOT: Form = Form {
     passes: 100,
 };
 
-const LIVE: Form = Form {
+pub const LIVE: Form = Form {
     required: &["schemaVersion", "quarantines"],
     optional: &["metadata", "$schema"],
     optional_in_entry: &["reason", "since", "variants", "signatures"],
@@ -70,12 +70,12 @@ pub fn read(whole: &str) -> Register {
         check.mark(Code::LimitExceeded, Range::default(), message);
     }
 
-    let mut register = Register::default();
+    let mut register = Register { is_snapshot, text: Some(whole.into()), ..Register::default() };
     if let Some(top) = check.record(&root, "the register", form.required, form.optional) {
         check.choice(top.get("schemaVersion"), ["1", "2"]);
         let items = check.list(top.get("quarantines"), form.entries);
-        register.entries = (items.into_iter().flatten())
-            .filter_map(|item| entry(&mut check, item, form))
+        register.entries = (items.into_iter().flatten().enumerate())
+            .filter_map(|(index, item)| entry(&mut check, index, item, form))
             .collect();
         let pairs = register.entries.iter().map(|entry| (&entry.suite, &entry.test_id));
         for index in mark_duplicates(&mut check, pairs, "an entry") {
@@ -89,22 +89,20 @@ pub fn read(whole: &str) -> Register {
             check.text(top.get("$schema"), 0..=form.longest_id);
         }
     }
-    register.problems = check.problems;
+    (register.problems, register.misspelled) = (check.problems, check.misspelled);
     register
 }
 
 /// While the version is missing or wrong, the other fields tell which form is meant.
 fn is_snapshot(root: &Node) -> bool {
-    let Value::Object(members) = &root.value else { return false };
-    let get =
-        |name| members.iter().find(|member| member.key == name).map(|member| &member.node.value);
+    let get = |name| root.get(name).map(|node| &node.value);
     match get("schemaVersion") {
         Some(Value::Text(version)) if version == "1" || version == "2" => version == "1",
         _ => get("asOf").or(get("outcomes")).is_some(),
     }
 }
 
-fn entry(check: &mut Checker, node: &Node, form: &Form) -> Option<Entry> {
+fn entry(check: &mut Checker, index: usize, node: &Node, form: &Form) -> Option<Entry> {
     const REQUIRED: &[&str] = &["suite", "testId", "owner", "evidenceId", "expiresOn", "recovery"];
     let problems = check.problems.len();
     let record = check.record(node, "an entry", REQUIRED, form.optional_in_entry)?;
@@ -124,6 +122,7 @@ fn entry(check: &mut Checker, node: &Node, form: &Form) -> Option<Entry> {
         ["variants", "signatures"].map(|name| check.names(optional(name), form.longest_id));
 
     Some(Entry {
+        index,
         range: check.range(&node.span),
         suite: suite?,
         test_id: test_id?,

@@ -65,6 +65,9 @@ pub struct Execution {
     pub line: Option<u32>,
     /// Whether the report shows that a different test has the same key.
     pub has_namesake: bool,
+    /// Whether its retries are only further `<testcase>` elements with its key.
+    pub is_repeated: bool,
+    runner: dialect::Runner,
     /// The start of its first `<testcase>`.
     pub at: Position,
     pub attempts: Attempts,

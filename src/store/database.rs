@@ -47,6 +47,15 @@ impl Lock {
     pub fn take(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
         let file = File::options().append(true).create(true).open(plain_file(folder, "lock")?)?;
+        let lock = Self::on(file)?;
+        let ignore_file = plain_file(folder, ".gitignore")?;
+        if fs::metadata(&ignore_file).map_or(true, |metadata| metadata.len() == 0) {
+            fs::write(ignore_file, "*\n")?;
+        }
+        Ok(lock)
+    }
+
+    fn on(file: File) -> io::Result<Self> {
         let deadline = Instant::now() + LONGEST_WAIT;
         // On a drive without locks, SQLite's own have to do.
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
@@ -54,10 +63,6 @@ impl Lock {
                 return Err(io::Error::other("another flakesight has kept it locked for a minute"));
             }
             std::thread::sleep(Duration::from_millis(2));
-        }
-        let ignore_file = plain_file(folder, ".gitignore")?;
-        if fs::metadata(&ignore_file).map_or(true, |metadata| metadata.len() == 0) {
-            fs::write(ignore_file, "*\n")?;
         }
         Ok(Self(file))
     }
@@ -86,8 +91,9 @@ impl Database {
         Ok(Self { connection, _lock: Some(lock) })
     }
 
-    /// For a folder in which nothing can be written, not even a lock.
+    /// Writes nothing, not even a lock file.
     pub fn open_read_only(folder: &Path) -> Result<Self, Fault> {
+        let lock = File::open(plain_file(folder, "lock")?).ok().map(Lock::on).transpose()?;
         let path = plain_file(folder, STORE_FILE)?;
         let escaped =
             path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
@@ -95,7 +101,7 @@ impl Database {
         let connection =
             connect(&uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
         match version(&connection)? {
-            version if version == MIGRATIONS.len() => Ok(Self { connection, _lock: None }),
+            version if version == MIGRATIONS.len() => Ok(Self { connection, _lock: lock }),
             _ => Err(Fault::ReadOnly),
         }
     }

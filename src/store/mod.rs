@@ -27,10 +27,19 @@ use mirror::Mirror;
 
 pub struct Store {
     folder: PathBuf,
+    access: Access,
     /// If the ledger in memory is the one on disk.
     mirror: Option<Mirror>,
     /// Why a damaged file was set aside, and under which name.
     set_aside: Option<(String, String)>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Access {
+    #[default]
+    Write,
+    /// No file is made or changed, and changes stay in memory.
+    Read,
 }
 
 /// All that is stored.
@@ -65,8 +74,8 @@ pub enum Fault {
 }
 
 impl Store {
-    pub fn at(root: &Path) -> Self {
-        Self { folder: root.join(STORE_FOLDER), mirror: None, set_aside: None }
+    pub fn at(root: &Path, access: Access) -> Self {
+        Self { folder: root.join(STORE_FOLDER), access, mirror: None, set_aside: None }
     }
 
     /// Takes in what other processes have stored, and says whether there was any. It makes no file.
@@ -116,7 +125,7 @@ impl Store {
         may_be_read_only: bool,
     ) -> Result<(Database, bool), Fault> {
         let why = match self.open_as_it_is(ledger, may_be_read_only) {
-            Err(Fault::Damaged(why)) => why,
+            Err(Fault::Damaged(why)) if self.access == Access::Write => why,
             opened => return opened,
         };
         let is_damaged = |connection: &_| {
@@ -133,7 +142,11 @@ impl Store {
         ledger: &mut Ledger,
         may_be_read_only: bool,
     ) -> Result<(Database, bool), Fault> {
-        let database = match Database::open(&self.folder) {
+        let opened = match self.access {
+            Access::Write => Database::open(&self.folder),
+            Access::Read => Err(Fault::ReadOnly),
+        };
+        let database = match opened {
             Err(Fault::ReadOnly) if may_be_read_only => Database::open_read_only(&self.folder)?,
             opened => opened?,
         };

@@ -1,7 +1,10 @@
 //! Reads the files that people write: the settings and the register.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
+
+use serde_json::{Map, Value};
 
 use crate::disk::{self, Root};
 use crate::model::{
@@ -18,6 +21,22 @@ pub struct RegisterCandidate {
     /// Whether its name alone makes it the register. Many a `register.json` is something else.
     is_certain: bool,
     pub register: Option<Arc<Register>>,
+}
+
+/// What a workspace's own files say, without a look at its reports.
+pub struct Configured {
+    pub settings_problems: Vec<Problem>,
+    pub register_path: FilePath,
+    pub register: Option<Arc<Register>>,
+}
+
+impl Configured {
+    pub fn read(root: &Root, overrides: &Map<String, Value>) -> Self {
+        let (mut settings, settings_problems) = read_settings(root);
+        settings.apply(overrides, Origin::User);
+        let (register_path, register) = the_register(&read_registers(root, &settings), |_| None);
+        Self { settings_problems, register_path, register }
+    }
 }
 
 impl RegisterCandidate {
@@ -45,33 +64,70 @@ pub fn read_settings(root: &Root) -> (Settings, Vec<Problem>) {
 }
 
 pub fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {
-    let read = |name: &str, is_certain: bool, is_required: bool| {
-        let path = root.join(name);
-        let real = disk::real_path(&path);
-        let is_allowed =
-            root.holds(&path) || (is_required && settings.register_origin == Origin::User);
-        let path = root.name_of(if is_allowed { &real } else { &path });
+    let is_confined = settings.register.is_none() || settings.register_origin == Origin::Workspace;
+    let read = |name: &str, is_certain: bool| {
+        let (path, bytes) = read_bytes(root, &root.join(name), is_confined);
         let mut candidate = RegisterCandidate { path, is_certain, register: None };
-        let register = match is_allowed.then(|| disk::read_up_to(&real, register::MAX_BYTES as u64))
-        {
-            Some(Ok(bytes)) => candidate.fits(&bytes).then(|| Register::from_bytes(&bytes)),
-            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound && !is_required => None,
-            _ if !is_certain => None,
-            Some(Err(error)) => Some(Register::refused(
-                Code::InputUnreadable,
-                format!("the register cannot be read: {error}"),
-            )),
-            None => {
-                let message =
-                    "the register is a link out of the workspace; keep the file itself here";
-                Some(Register::refused(Code::InputOutsideRoot, message.to_owned()))
-            }
+        let register = match bytes {
+            Ok(bytes) => candidate.fits(&bytes).then(|| Register::from_bytes(&bytes)),
+            Err(Unread::Missing(_)) if settings.register.is_none() => None,
+            Err(unread) => is_certain.then(|| unread.into()),
         };
         candidate.register = register.map(Arc::new);
         candidate
     };
     match &settings.register {
-        Some(name) => vec![read(name, true, true)],
-        None => vec![read(REGISTER_FILES[0], true, false), read(REGISTER_FILES[1], false, false)],
+        Some(name) => vec![read(name, true)],
+        None => vec![read(REGISTER_FILES[0], true), read(REGISTER_FILES[1], false)],
+    }
+}
+
+/// The first that has a register, else the place for one. What `open` gives wins over the disk.
+pub fn the_register(
+    candidates: &[RegisterCandidate],
+    open: impl Fn(&RegisterCandidate) -> Option<Arc<Register>>,
+) -> (FilePath, Option<Arc<Register>>) {
+    let read = |one: &RegisterCandidate| (one.path.clone(), open(one).or(one.register.clone()));
+    let usual = candidates.first().map_or(REGISTER_FILES[0].into(), |first| first.path.clone());
+    candidates.iter().map(read).find(|(_, register)| register.is_some()).unwrap_or((usual, None))
+}
+
+/// The register at a `path` that must lie in the workspace.
+pub fn read_register_at(root: &Root, path: &Path) -> (FilePath, Register) {
+    let (name, bytes) = read_bytes(root, &root.path().join(path), true);
+    (name, bytes.map_or_else(Register::from, |bytes| Register::from_bytes(&bytes)))
+}
+
+enum Unread {
+    Missing(io::Error),
+    Failed(io::Error),
+    OutsideRoot,
+}
+
+/// With the file's name: that of its real path, where that may be read.
+fn read_bytes(root: &Root, path: &Path, is_confined: bool) -> (FilePath, Result<Vec<u8>, Unread>) {
+    if is_confined && !root.holds(path) {
+        return (root.name_of(path), Err(Unread::OutsideRoot));
+    }
+    let real = disk::real_path(path);
+    let bytes =
+        disk::read_up_to(&real, register::MAX_BYTES as u64).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Unread::Missing(error),
+            _ => Unread::Failed(error),
+        });
+    (root.name_of(&real), bytes)
+}
+
+impl From<Unread> for Register {
+    fn from(unread: Unread) -> Self {
+        let message = |error| format!("the register cannot be read: {error}");
+        match unread {
+            Unread::Missing(error) => Self::missing(message(error)),
+            Unread::Failed(error) => Self::refused(Code::InputUnreadable, message(error)),
+            Unread::OutsideRoot => Self::refused(
+                Code::InputOutsideRoot,
+                "the register lies outside the workspace, or is a link out of it; keep the file itself here".to_owned(),
+            ),
+        }
     }
 }

@@ -7,10 +7,11 @@ use crate::disk::Root;
 use crate::history::{OnDisk, Sighting, Source};
 use crate::model::Settings;
 use crate::register::Register;
-use crate::store::{Fault, Ledger, Store};
+use crate::store::{Access, Fault, Ledger, Store};
 
 #[derive(Default)]
 pub struct Memory {
+    access: Access,
     store: Option<Store>,
     pub ledger: Ledger,
     /// Why the store could not be used when it was last tried.
@@ -18,12 +19,16 @@ pub struct Memory {
 }
 
 impl Memory {
+    pub fn new(access: Access) -> Self {
+        Self { access, ..Self::default() }
+    }
+
     /// Takes in the settings and what other processes have stored, and says whether that changed anything.
     pub fn refresh(&mut self, root: &Root, settings: &Settings) -> bool {
         let is_switched = settings.history != self.store.is_some();
         if is_switched {
-            *self =
-                Self { store: settings.history.then(|| Store::at(root.path())), ..Self::default() };
+            let store = settings.history.then(|| Store::at(root.path(), self.access));
+            *self = Self { store, ..Self::new(self.access) };
         }
         match self.store.as_mut().map(|store| store.pull(&mut self.ledger)) {
             Some(Err(fault)) => self.fault.replace(fault.clone()) != Some(fault) || is_switched,
@@ -37,7 +42,9 @@ impl Memory {
 
     /// Whether it was stored is in [`Self::fault`].
     pub fn change<T>(&mut self, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let Some(store) = &mut self.store else { return change(&mut self.ledger) };
+        let Some(store) = self.store.as_mut().filter(|_| self.access == Access::Write) else {
+            return change(&mut self.ledger);
+        };
         let (result, saved) = store.change(&mut self.ledger, change);
         self.fault = saved.err();
         result

@@ -4,9 +4,12 @@
 //! back as an event. The text of open files lies over what the scan found.
 
 mod document;
+mod editing;
 mod inputs;
+mod job;
 mod memory;
 mod origin;
+mod owners;
 mod reading;
 mod recording;
 mod reports;
@@ -25,6 +28,10 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 use serde_json::{Map, Value};
 
+pub use editing::edit_file;
+pub use inputs::{Configured, read_register_at};
+pub use job::JobFiles;
+pub use owners::read_owners;
 pub use recording::Recorder;
 pub use scan::{Scan, ScanJob};
 
@@ -34,7 +41,9 @@ use crate::locate::{File, Locator};
 use crate::model::{FilePath, SETTINGS_FILE, STORE_FOLDER, Settings, apply_settings_file};
 use crate::register::Register;
 use crate::source::Language;
+use crate::store::Access;
 use document::Document;
+use inputs::the_register;
 use memory::Memory;
 
 pub struct Workspace {
@@ -64,12 +73,12 @@ pub fn today() -> Date {
 }
 
 impl Workspace {
-    pub fn new(root: Root, overrides: Map<String, Value>) -> Self {
+    pub fn new(root: Root, overrides: Map<String, Value>, access: Access) -> Self {
         Self {
             root,
             overrides,
             scan: Arc::default(),
-            memory: Arc::default(),
+            memory: Arc::new(Mutex::new(Memory::new(access))),
             documents: BTreeMap::new(),
             locator: None,
             snapshot: None,
@@ -87,6 +96,7 @@ impl Workspace {
             overrides: self.overrides.clone(),
             previous: self.scan.clone(),
             memory: self.memory.clone(),
+            further_reports: Vec::new(),
         }
     }
 
@@ -130,6 +140,7 @@ impl Workspace {
             Some(document) => apply_settings_file(&mut Settings::default(), document.text()),
             None => self.scan.settings_problems.clone(),
         };
+        let (register_path, register) = self.register();
         let snapshot = Snapshot::new(Facts {
             settings: self.scan.settings.clone(),
             settings_problems,
@@ -138,7 +149,8 @@ impl Workspace {
             is_stored: self.scan.is_stored,
             history_problem: self.scan.history_problem.clone(),
             locator,
-            register: self.register(),
+            register,
+            register_path,
             today,
         });
         self.snapshot.insert(Arc::new(snapshot)).clone()
@@ -192,16 +204,10 @@ impl Workspace {
         Locator::new(files.into_values())
     }
 
-    fn register(&self) -> Option<(FilePath, Arc<Register>)> {
-        self.scan.registers.iter().find_map(|candidate| {
-            let open = self
-                .documents
-                .get(&candidate.path)
-                .filter(|open| candidate.fits(open.text().as_bytes()));
-            Some((
-                candidate.path.clone(),
-                open.map(Document::register).or(candidate.register.clone())?,
-            ))
+    fn register(&self) -> (FilePath, Option<Arc<Register>>) {
+        the_register(&self.scan.registers, |candidate| {
+            let open = self.documents.get(&candidate.path);
+            open.filter(|open| candidate.fits(open.text().as_bytes())).map(Document::register)
         })
     }
 }

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::origin::{Arrival, Traces};
-use crate::disk::{self, FoundReport, Hasher, Packages, Root};
+use crate::disk::{self, FoundReport, Hasher, Packages, Root, Stamp};
 use crate::history::{ContentHash, Interner, Place};
-use crate::report::Refusal;
+use crate::report::{Refusal, Report};
 
 const MAX_REPORT_BYTES: u64 = 256 * 1024 * 1024;
 
@@ -27,36 +27,40 @@ pub fn read_all(
     // Each report is stored as soon as it is read, so only one for each thread is ever whole.
     let shared = Mutex::new((interner, Packages::new(root)));
     let read = |file: &&FoundReport| {
-        let place = |member: Option<&str>| Place {
-            file: root.name_of(&file.path),
-            member: member.map(Arc::from),
-        };
-        let stamp = match &file.stamp {
-            Ok(stamp) => *stamp,
-            Err(cause) => return vec![Err((place(None), cause.clone().into()))],
-        };
-        let mut contents = Vec::new();
-        let ControlFlow::<Infallible>::Continue(()) =
-            disk::read_reports(&file.path, MAX_REPORT_BYTES, |member, content| {
-                let arrival = content.map(|(report, hasher): (_, Xxh3Default)| {
-                    let traces = Traces::of(&report);
-                    let (interner, packages) =
-                        &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-                    let report = interner.store(report, ContentHash(hasher.digest128()));
-                    Arrival {
-                        place: place(member),
-                        package: packages.of(&file.path),
-                        report,
-                        stamp,
-                        traces,
-                    }
-                });
-                contents.push(arrival.map_err(|refusal| (place(member), refusal)));
-                ControlFlow::Continue(())
-            });
-        contents
+        read_file(root, file, |place, report, hash, stamp| {
+            let traces = Traces::of(&report);
+            let (interner, packages) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let (report, package) = (interner.store(report, hash), packages.of(&file.path));
+            Arrival { place, package, report, stamp, traces }
+        })
     };
     files.par_iter().map(read).inspect(|_| step()).collect()
+}
+
+/// What `keep` makes of each report in a file, or why that was refused.
+pub fn read_file<T>(
+    root: &Root,
+    file: &FoundReport,
+    keep: impl Fn(Place, Report, ContentHash, Stamp) -> T,
+) -> Vec<Result<T, (Place, Refusal)>> {
+    let place = |member: Option<&str>| Place {
+        file: root.name_of(&file.path),
+        member: member.map(Arc::from),
+    };
+    let stamp = match &file.stamp {
+        Ok(stamp) => *stamp,
+        Err(cause) => return vec![Err((place(None), cause.clone().into()))],
+    };
+    let mut contents = Vec::new();
+    let ControlFlow::<Infallible>::Continue(()) =
+        disk::read_reports(&file.path, MAX_REPORT_BYTES, |member, content| {
+            let kept = content.map(|(report, hasher): (_, Xxh3Default)| {
+                keep(place(member), report, ContentHash(hasher.digest128()), stamp)
+            });
+            contents.push(kept.map_err(|refusal| (place(member), refusal)));
+            ControlFlow::Continue(())
+        });
+    contents
 }
 
 impl Hasher for Xxh3Default {

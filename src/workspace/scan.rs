@@ -11,7 +11,7 @@ use super::memory::{Memory, Pruning};
 use super::origin::Arrival;
 use super::reports::{News, Reports};
 use super::sources::Sources;
-use crate::disk::{self, Folders, Listing, Root, Tree};
+use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
 use crate::history::{Runs, Sighting};
 use crate::model::{Origin, Problem, Settings};
 use crate::report::Outcome;
@@ -37,6 +37,8 @@ pub struct ScanJob {
     pub(super) previous: Arc<Scan>,
     /// Only scans use it, and they run one at a time.
     pub(super) memory: Arc<Mutex<Memory>>,
+    /// To be read beside those that are found.
+    pub further_reports: Vec<FoundReport>,
 }
 
 /// Is told, from any thread, how many files of how many have been read.
@@ -45,10 +47,12 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 impl ScanJob {
     /// `early` may be given a first result, before the slow look at the working tree.
     pub fn run(self, progress: Progress, early: Option<&dyn Fn(Scan)>) -> Scan {
-        let Self { root, overrides, previous, memory } = self;
+        let Self { root, overrides, previous, memory, mut further_reports } = self;
         let (mut settings, settings_problems) = read_settings(&root);
         settings.apply(&overrides, Origin::User);
-        let (found, folders) = disk::find_reports(&root, &settings);
+        let (mut found, folders) = disk::find_reports(&root, &settings);
+        further_reports.retain(|further| found.iter().all(|file| file.path != further.path));
+        found.extend(further_reports);
         let registers = read_registers(&root, &settings);
         let mut scan =
             Scan { settings, settings_problems, registers, folders, ..(*previous).clone() };
@@ -81,7 +85,12 @@ impl ScanJob {
             scan.history_problem = memory.problem();
             scan.is_stored = scan.settings.history && memory.fault.is_none();
         }
-        scan.sources = previous.sources.update(&root, listing.files, &scan.runs);
+        // Sources are of no use without runs, and most will be unchanged when a report returns.
+        if !scan.runs.parts().is_empty() {
+            let named =
+                scan.runs.history().interner.settings().filter_map(|one| one.file.as_deref());
+            scan.sources = previous.sources.update(&root, listing.files, named);
+        }
         scan
     }
 }

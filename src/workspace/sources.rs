@@ -20,19 +20,13 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Reads nothing, and gives itself if nothing has changed.
-    pub fn update(
+    /// Reads nothing, and gives itself if nothing has changed. Reports have `named` some files.
+    pub fn update<'a>(
         self: &Arc<Self>,
         root: &Root,
         found: Vec<FoundSource>,
-        runs: &Runs,
+        named: impl Iterator<Item = &'a str>,
     ) -> Arc<Self> {
-        // They are not used now, and most will be unchanged when a report returns.
-        if runs.parts().is_empty() {
-            return self.clone();
-        }
-        let named =
-            runs.history().interner.settings().filter_map(|setting| setting.file.as_deref());
         let named: HashSet<&str> =
             named.filter_map(|path| path.rsplit(['/', '\\']).next()).collect();
         let is_wanted = |source: &FoundSource| {

@@ -70,7 +70,7 @@ proptest! {
     fn any_series_of_file_events_ends_where_a_restart_does(steps in prop::collection::vec(step(), 1..30)) {
         let folder = tempfile::tempdir().unwrap();
         let root = Root::open(folder.path()).unwrap();
-        let start = || Workspace::new(root.clone(), Map::new());
+        let start = || Workspace::new(root.clone(), Map::new(), Access::Write);
         let mut servers = [start(), start()];
         write(&root, "t.py", "def test_a(): ...");
         for (number, step) in steps.into_iter().enumerate() {
@@ -99,7 +99,7 @@ proptest! {
 fn a_retry_is_shown_before_the_working_tree_is_looked_at() {
     let folder = tempfile::tempdir().unwrap();
     let root = Root::open(folder.path()).unwrap();
-    let mut workspace = Workspace::new(root.clone(), Map::new());
+    let mut workspace = Workspace::new(root.clone(), Map::new(), Access::Write);
     write(&root, "t.py", "def test_a(): ...");
     write(&root, "junit.xml", &xml("p", Some(Timestamp::now())));
     state(&mut workspace);

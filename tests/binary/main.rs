@@ -1,14 +1,17 @@
 //! Tests of the real binary, on real files.
 
+mod actions;
 mod analyze;
 mod answer_keys;
 mod commands;
 mod discovery;
 mod doctor;
 mod editing;
+mod gate;
 mod lifecycle;
 mod placing;
 mod recording;
+mod register;
 mod remembering;
 mod store;
 mod support;

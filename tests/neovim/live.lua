@@ -105,6 +105,53 @@ expect_marks('the mark clears when the date is mended', register, '')
 expect_marks('the test is then quarantined', source, '5 quarantined test_total')
 expect_hover('the entry has a hover', { 2, 5 }, '0 of 5 passes to recover')
 
+local function act(words)
+  local function is_wanted(action)
+    return action.title:find(words, 1, true) ~= nil
+  end
+  vim.lsp.buf.code_action({ filter = is_wanted, apply = true })
+end
+
+local function write_run(number, result)
+  write(('reports/%d.xml'):format(number), {
+    ('<testsuite name="pytest" id="%d">'):format(number),
+    ('<testcase classname="tests.test_pay" name="test_refund">%s</testcase></testsuite>'):format(result),
+  })
+end
+
+vim.api.nvim_buf_delete(register, { force = true })
+vim.fn.delete(root .. '/quarantine.json')
+vim.fn.delete(root .. '/build', 'rf')
+write('.github/CODEOWNERS', { '/tests/ @payments' })
+write('tests/test_pay.py', { 'def test_refund():', '    pass' })
+write_run(0, '<flakyFailure message="boom"/>')
+source = open('tests/test_pay.py')
+expect_marks('another test is flaky', source, '1 flaky test_refund')
+
+local told = ''
+vim.lsp.handlers['window/showMessage'] = function(_, params)
+  told = params.message
+end
+act('Quarantine')
+expect_marks('a code action makes the register, and the unsaved entry counts', source, '1 quarantined test_refund')
+assert(vim.wait(60000, function()
+  return told:find('quarantine.json has changed. Save it', 1, true) ~= nil
+end, 10), 'no reminder to save')
+pass('the user is told to save')
+
+register = open('quarantine.json')
+vim.cmd('silent write')
+local saved = vim.json.decode(table.concat(vim.fn.readfile(root .. '/quarantine.json'))).quarantines[1]
+assert(saved.owner == '@payments', 'the owner is not the one in CODEOWNERS')
+for number = 1, saved.recovery.requiredPasses do
+  write_run(number, '')
+end
+expect_marks('enough passes mark the entry as recovered', register, '11 quarantine-recovered 5')
+vim.api.nvim_win_set_cursor(0, { 11, 0 })
+act('Remove')
+expect_marks('its quick fix removes it', register, '')
+assert(vim.api.nvim_buf_get_lines(register, 2, 3, true)[1] == '  "quarantines": []', 'the entry is still there')
+
 vim.lsp.get_clients({ name = 'flakesight' })[1]:stop()
 assert(vim.wait(60000, function()
   return exit_code ~= nil

@@ -135,7 +135,7 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
             .filter(|one| one.location.path == path && one.severity == Severity::Error);
         FileJson { errors: errors.count(), path }
     };
-    let register = snapshot.facts.register.as_ref();
+    let register = snapshot.register().map(|register| (&snapshot.facts.register_path, register));
     Examination {
         schema_version: "1",
         root: loaded.root.path().display().to_string(),

@@ -154,6 +154,29 @@ impl Client {
         answer["result"]["contents"]["value"].as_str().unwrap_or_default().to_owned()
     }
 
+    /// The code actions at the start of a line, asked for with the diagnostics on it.
+    #[track_caller]
+    pub fn actions(&mut self, path: &str, line: u32) -> Value {
+        let (at, all) = (json!({"line": line, "character": 0}), self.diagnostics.get(path));
+        let all = all.into_iter().flat_map(|(_, list)| items(list));
+        let context = json!({"diagnostics": all.filter(|one| one["range"]["start"]["line"] == line).collect::<Vec<_>>()});
+        let params = json!({"textDocument": {"uri": self.uri(path)}, "range": {"start": at, "end": at}, "context": context});
+        self.request("textDocument/codeAction", params)["result"].take()
+    }
+
+    /// Gives the diagnostic's line, from 0.
+    #[track_caller]
+    pub fn wait_for_code(&mut self, path: &str, code: &str) -> u32 {
+        loop {
+            let mut all = self.diagnostics.get(path).into_iter().flat_map(|(_, list)| items(list));
+            if let Some(found) = all.find(|one| one["code"] == code) {
+                return found["range"]["start"]["line"].as_u64().unwrap() as u32;
+            }
+            drop(all);
+            self.receive(code);
+        }
+    }
+
     /// Waits until all the diagnostics are `expected`, each as `path:line severity code`.
     #[track_caller]
     pub fn wait_for(&mut self, expected: &[impl AsRef<str>]) {

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{SOURCE, items, seconds_ago, text};
+use super::{FAIL, PASS, RETRIED, SOURCE, items, report, seconds_ago, text};
 
 pub struct Project {
     pub root: PathBuf,
@@ -78,6 +78,35 @@ impl Project {
         fs::read_to_string(self.root.join(path)).unwrap()
     }
 
+    /// Every file and folder, with its time and its bytes.
+    pub fn state(&self) -> Vec<(PathBuf, std::time::SystemTime, Vec<u8>)> {
+        let mut walk = ignore::WalkBuilder::new(&self.root);
+        let paths = walk.standard_filters(false).sort_by_file_path(Path::cmp).build();
+        let describe = |path: PathBuf| {
+            (
+                path.clone(),
+                path.metadata().unwrap().modified().unwrap(),
+                fs::read(path).unwrap_or_default(),
+            )
+        };
+        paths.map(|entry| describe(entry.unwrap().into_path())).collect()
+    }
+
+    /// One report a run in `reports`, in which `test_a` did as the signs say: `p`, `f` or `r` for a retry.
+    pub fn with_runs(signs: &str) -> Self {
+        let project = Self::with_source();
+        project.write(".git/config", "[user]\n\tname = dev\n");
+        project.add_runs(0, signs);
+        project
+    }
+
+    pub fn add_runs(&self, first: u32, signs: &str) {
+        for (minute, sign) in (first..).zip(signs.chars()) {
+            let result = [PASS, FAIL, RETRIED]["pfr".find(sign).unwrap()];
+            self.write(format!("reports/{minute}.xml"), report(minute, result, PASS));
+        }
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_flakesight"));
         command.args(arguments).current_dir(&self.root);
@@ -89,6 +118,7 @@ impl Project {
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_of_ci(&name.to_string_lossy())) {
             command.env_remove(name);
         }
+        command.env("GIT_CONFIG_GLOBAL", self.root.join(".git/global"));
         command
     }
 

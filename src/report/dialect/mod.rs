@@ -1,6 +1,8 @@
 //! What each runner means by what it writes. Every quirk of a runner is handled here, and only
 //! where a real report or the runner's documentation shows it.
 
+mod job;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -12,8 +14,8 @@ use super::{Attempt, Attempts, Execution, Failure, Outcome, Report, SuiteError};
 use crate::model::{Key, Status, pattern};
 
 /// Runners, as far as they differ in what a repeated key means.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Runner {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runner {
     /// A bare case that the header does not count is a failed attempt of pytest-rerunfailures.
     Pytest,
     /// Names are unique in a package, so a repeat is another attempt.
@@ -48,6 +50,8 @@ pub fn interpret(written: Written) -> Report {
                 file: case.file,
                 line: case.line,
                 has_namesake: link.has_namesake,
+                is_repeated: false,
+                runner: suites[case.group].runner,
                 at: case.at,
                 attempts,
             });
@@ -55,6 +59,7 @@ pub fn interpret(written: Written) -> Report {
         };
         let index = execution_of[earlier];
         execution_of.push(index);
+        executions[index].is_repeated = true;
         let so_far = &mut executions[index].attempts;
         match repeat {
             Repeat::Teardown => {}
@@ -321,12 +326,9 @@ fn pytest_repeat(
 /// left out of it, and the parent seems to recover.
 fn mark_incomplete_retries(executions: &mut [Execution]) {
     let mut parents_of_failed = HashSet::new();
-    for Execution { key, .. } in
-        executions.iter().filter(|e| e.attempts.outcome() == Outcome::Failed)
-    {
-        for (at, _) in key.name.match_indices('/').take(32) {
-            parents_of_failed.insert(Key { name: key.name[..at].into(), ..key.clone() });
-        }
+    for failed in executions.iter().filter(|e| e.attempts.outcome() == Outcome::Failed) {
+        let key = |name: &str| Key { name: name.into(), ..failed.key.clone() };
+        parents_of_failed.extend(failed.parents().map(key));
     }
     for execution in executions {
         execution.attempts.incomplete_retry = parents_of_failed.contains(&execution.key);

@@ -1,3 +1,6 @@
+mod edits;
+mod validation;
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

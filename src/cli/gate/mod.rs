@@ -1,0 +1,165 @@
+//! `gate`: decides a CI job from its reports and the register.
+
+mod print;
+
+use std::cell::LazyCell;
+use std::path::Path;
+use std::time::Instant;
+
+use clap::Args;
+use jiff::civil::Date;
+
+use super::Error;
+use super::output::{CiFormat, Output, tell};
+use super::workspace::{Paths, WorkspaceOptions};
+use crate::disk::Root;
+use crate::evidence::Streak;
+use crate::history::Place;
+use crate::locate::Hints;
+use crate::register::gate::{Doubt, Job, JobReport};
+use crate::register::{Entry, Pairs, Register};
+use crate::report::Execution;
+use crate::workspace::{Configured, JobFiles, today};
+use print::Verdict;
+
+pub const EXAMPLES: &str = "\
+Example:
+  rm -f junit.xml   # a build error would leave the last run's report in place
+  pytest --junitxml=junit.xml; flakesight gate junit.xml --runner-exit $?
+
+Exit codes: 0 every failure has its own valid entry, 1 one has none, 2 cannot tell.";
+
+#[derive(Args)]
+pub struct Options {
+    /// This job's reports: files, folders, globs or archives
+    #[arg(value_name = "REPORT")]
+    inputs: Vec<String>,
+    /// The runner's exit code, which shows a crash that no report has
+    #[arg(long, value_name = "CODE", allow_negative_numbers = true)]
+    runner_exit: Option<i64>,
+    /// Where this job runs, for entries that list variants
+    #[arg(long)]
+    variant: Option<String>,
+    /// Stop excusing the tests that the workspace's history shows recovered
+    #[arg(long)]
+    history: bool,
+    /// Fail for a pass on a retry, unless the test has a valid entry
+    #[arg(long)]
+    fail_on_flaky: bool,
+    /// Exit 2 if there are fewer reports
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    expect_reports: usize,
+    /// Exit 2 if there are fewer tests, skipped ones included
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    expect_tests: usize,
+    /// Judge the register as on this day instead of today
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    as_of: Option<Date>,
+    #[command(flatten)]
+    workspace: WorkspaceOptions,
+    /// How to print the decision; "github" adds annotations for GitHub Actions
+    #[arg(long, value_enum, default_value = "text")]
+    format: CiFormat,
+}
+
+pub fn run(options: &Options) -> Result<Output, Error> {
+    let paths = Paths::new(options.workspace.root()?);
+    let (files, mut doubts) = read(options, &paths.root);
+    let loaded = options.history.then(|| options.workspace.look()).transpose()?;
+    let facts = loaded.as_ref().map(|loaded| &loaded.snapshot.facts);
+    if let Some(problem) = facts.and_then(|facts| facts.history_problem.as_ref()) {
+        doubts.push(Doubt::new(
+            "history-unavailable",
+            format!("recovery cannot be checked: {problem}"),
+        ));
+    }
+
+    let started = Instant::now();
+    let Configured { settings_problems, register_path, register } =
+        Configured::read(&paths.root, &options.workspace.overrides(&paths.root));
+    paths.warn_of_settings(&settings_problems);
+    let (absent, day) = (Register::default(), options.as_of.unwrap_or_else(today));
+    let pairs = facts.map(|facts| Pairs::new(&facts.runs));
+    // This job's failure ends the streak that it is to be judged by.
+    let streak = |entry: &Entry| {
+        pairs.as_ref().map_or(Streak::default(), |pairs| pairs.streak(entry, &files.hashes))
+    };
+    let validation =
+        register.as_deref().unwrap_or(&absent).validate(day, &streak, &|| started.elapsed());
+    let in_register = Place { file: register_path.clone(), member: None };
+    doubts.extend(validation.errors().map(|problem| {
+        let message = format!("{}: {}", problem.code.as_str(), problem.message);
+        Doubt::new("invalid-register", message).at(&in_register, problem.range.start)
+    }));
+
+    let job = Job {
+        reports: &files.reports,
+        variant: options.variant.as_deref().map(str::trim).filter(|name| !name.is_empty()),
+        runner_exit: options.runner_exit,
+        expected_reports: options.expect_reports,
+        expected_tests: options.expect_tests,
+        fails_on_flaky: options.fail_on_flaky,
+    };
+    // A green job needs no look at the sources.
+    let locator = LazyCell::new(|| files.locator(&paths.root));
+    let mut decision = job.decide(&validation, day, &|report, execution| {
+        locator.fits_several(&execution.key, &hints(report, execution))
+    });
+    // That there is no report has been said already, and with its cause.
+    decision.doubts.retain(|doubt| doubts.is_empty() || doubt.code != "no-reports");
+    decision.doubts.splice(..0, doubts);
+    let locate = |report: &JobReport, execution: &Execution| {
+        let found = locator.find(&execution.key, &hints(report, execution)).ok()?;
+        found.first().filter(|_| found.len() == 1).cloned()
+    };
+    let is_recovery_checked = options.history || validation.register.is_snapshot;
+    if facts.is_some_and(|facts| {
+        facts.runs.parts().iter().all(|part| files.hashes.contains(&part.report.hash))
+    }) {
+        tell("note", "the history has no earlier runs; `flakesight history import` brings them");
+    }
+    let verdict =
+        Verdict::new(&paths, &decision, files.reports.len(), is_recovery_checked, &locate);
+    Ok(verdict.output(options.format).with_status(decision.status()))
+}
+
+/// With a doubt for each argument or report that gave nothing.
+fn read(options: &Options, root: &Root) -> (JobFiles, Vec<Doubt>) {
+    let inputs =
+        if options.inputs.is_empty() { &options.workspace.reports } else { &options.inputs };
+    let (mut files, mut doubts) = (JobFiles::default(), Vec::new());
+    if inputs.is_empty() {
+        let message = "no report is named; name this job's, as in `flakesight gate junit.xml`";
+        doubts.push(Doubt::new("no-reports", message.to_owned()));
+    }
+    let missing = |why| Doubt::new("no-reports", why);
+    for input in inputs {
+        let Ok(found) =
+            options.workspace.reports_at(root, input).map_err(|why| doubts.push(missing(why)))
+        else {
+            continue;
+        };
+        let (read, mut refused) = files.read(root, &found);
+        // Other formats may well lie beside reports.
+        refused.retain(|(place, refusal)| {
+            !refusal.cause.is_other_format()
+                || (place.member.is_none() && Path::new(input).is_file())
+        });
+        if read == 0 && refused.is_empty() {
+            doubts.push(missing(format!("{input}: there is no JUnit XML report in it")));
+        }
+        doubts.extend(refused.into_iter().map(|(place, refusal)| {
+            Doubt::new("report-refused", refusal.cause.to_string()).at(&place, refusal.at)
+        }));
+    }
+    (files, doubts)
+}
+
+fn hints<'a>(report: &'a JobReport, execution: &'a Execution) -> Hints<'a> {
+    Hints {
+        file: execution.file.as_deref(),
+        line: execution.line,
+        reports: vec![(&report.place.file, &report.package)],
+        is_past: false,
+    }
+}

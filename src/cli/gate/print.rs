@@ -1,0 +1,231 @@
+//! The gate's decision as text, JSON or annotations.
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use crate::cli::github::annotation;
+use crate::cli::output::{BOLD, CiFormat, Output, style_of};
+use crate::cli::test_json::LocationJson;
+use crate::cli::workspace::Paths;
+use crate::findings::in_report;
+use crate::locate::Location;
+use crate::model::words::count;
+use crate::model::{Key, Severity, safe};
+use crate::register::gate::{Decision, Doubt, Excuse, JobReport, Ruling};
+use crate::register::{Status, Uncovered};
+use crate::report::{Execution, Signature};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Verdict<'a> {
+    #[serde(skip)]
+    paths: &'a Paths,
+    schema_version: &'static str,
+    status: Status,
+    reports: usize,
+    tests: usize,
+    recovery_checked: bool,
+    failed: Vec<Row<'a>>,
+    excused: Vec<Row<'a>>,
+    passed_on_retry: Vec<Row<'a>>,
+    doubts: Vec<DoubtJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a> {
+    #[serde(skip)]
+    ruling: &'a Ruling<'a>,
+    /// Its definition, else its `<testcase>`.
+    #[serde(skip)]
+    at: Location,
+    #[serde(flatten)]
+    key: &'a Key,
+    test_id: String,
+    variant: Option<&'a str>,
+    report: String,
+    location: Option<LocationJson>,
+    signature: Option<&'a Signature>,
+    entry: Option<EntryJson<'a>>,
+    not_excused: Option<Uncovered>,
+    message: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EntryJson<'a> {
+    owner: Option<&'a str>,
+    expires_on: Option<Date>,
+}
+
+#[derive(Serialize)]
+struct DoubtJson<'a> {
+    #[serde(flatten)]
+    doubt: &'a Doubt,
+    path: Option<String>,
+}
+
+impl<'a> Verdict<'a> {
+    pub fn new(
+        paths: &'a Paths,
+        decision: &'a Decision<'a>,
+        reports: usize,
+        recovery_checked: bool,
+        locate: &dyn Fn(&JobReport, &Execution) -> Option<Location>,
+    ) -> Self {
+        let rows = |is_wanted: fn(&Ruling) -> bool| {
+            let rulings = decision.rulings.iter().filter(|ruling| is_wanted(ruling));
+            rulings
+                .map(|ruling| Row::new(ruling, locate(ruling.report, ruling.execution)))
+                .collect()
+        };
+        let doubt = |doubt: &'a Doubt| DoubtJson {
+            doubt,
+            path: doubt.at.as_ref().map(|(place, _)| place.to_string()),
+        };
+        Self {
+            paths,
+            schema_version: "1",
+            status: decision.status(),
+            reports,
+            tests: decision.tests,
+            recovery_checked,
+            failed: rows(|ruling| ruling.fails_job),
+            excused: rows(|ruling| !ruling.fails_job && ruling.is_final),
+            passed_on_retry: rows(|ruling| !ruling.fails_job && !ruling.is_final),
+            doubts: decision.doubts.iter().map(doubt).collect(),
+        }
+    }
+
+    pub fn output(&self, format: CiFormat) -> Output {
+        match format {
+            CiFormat::Json => Output::json(self),
+            CiFormat::Text => Output::text(self.lines() + &self.summary()),
+            CiFormat::Github => Output::text(self.annotations() + &self.summary()),
+        }
+    }
+
+    /// With a label and a severity, the gravest last, where the end of a log shows it.
+    fn rows(&self) -> impl Iterator<Item = (&'static str, Severity, &Row<'a>)> {
+        let groups = [
+            ("retried", Severity::Information, &self.passed_on_retry),
+            ("excused", Severity::Warning, &self.excused),
+            ("failed", Severity::Error, &self.failed),
+        ];
+        groups
+            .into_iter()
+            .flat_map(|(label, severity, rows)| rows.iter().map(move |row| (label, severity, row)))
+    }
+
+    fn lines(&self) -> String {
+        let mut text = String::new();
+        for (label, severity, row) in self.rows() {
+            let (style, place) = (style_of(severity), self.paths.shown_line(&row.at));
+            text += &format!("{style}{label:8}{style:#} {place}: {}\n", row.message);
+            text.extend(
+                row.signature.map(|one| format!("{:8} │ {}\n", "", safe::line(&one.preview))),
+            );
+        }
+        for DoubtJson { doubt, .. } in &self.doubts {
+            let place = doubt.at.as_ref().map(|(place, at)| {
+                format!("{}:{}: ", self.paths.shown_path(&place.to_string()), at.line + 1)
+            });
+            let (style, place) = (style_of(Severity::Error), place.unwrap_or_default());
+            text += &format!("{style}{:8}{style:#} {place}{}\n", "doubt", doubt.message);
+        }
+        if text.is_empty() { text } else { text + "\n" }
+    }
+
+    fn annotations(&self) -> String {
+        let of_test = |(label, severity, row): (&str, Severity, &Row)| {
+            let cause = row.signature.map(|one| format!(" {}", one.preview)).unwrap_or_default();
+            annotation(self.paths, Some(&row.at), severity, label, &(row.message.clone() + &cause))
+        };
+        let of_doubt = |DoubtJson { doubt, .. }: &DoubtJson| {
+            let at = doubt.at.as_ref().map(|(place, at)| in_report(place, *at, 1));
+            annotation(self.paths, at.as_ref(), Severity::Error, doubt.code, &doubt.message)
+        };
+        // GitHub shows only the first ten of each level.
+        self.doubts.iter().map(of_doubt).chain(self.rows().map(of_test)).collect()
+    }
+
+    fn summary(&self) -> String {
+        let word = match self.status {
+            Status::Pass => "Passed",
+            Status::Fail => "Failed",
+            Status::Incomplete => "Cannot tell",
+        };
+        let counts = [
+            (&self.failed, "not excused"),
+            (&self.excused, "excused"),
+            (&self.passed_on_retry, "passed on a retry"),
+        ];
+        let counts = counts.into_iter().filter(|(rows, _)| !rows.is_empty());
+        let counts: String =
+            counts.map(|(rows, what)| format!(", {} {what}", rows.len())).collect();
+        let (tests, reports) = (count(self.tests, "test"), count(self.reports, "report"));
+        let mut text = format!("{BOLD}{word}:{BOLD:#} {tests} in {reports}{counts}.\n");
+        if !self.recovery_checked {
+            text += "Recovery was not checked; --history does that.\n";
+        }
+        let unlisted = self.failed.iter().find(|row| row.not_excused == Some(Uncovered::NoEntry));
+        text.extend(
+            unlisted
+                .and_then(|row| self.command_to_add(row))
+                .map(|command| format!("If a test is flaky, quarantine it:\n  {command}\n")),
+        );
+        text
+    }
+
+    /// None, if a name has characters that a terminal would not show as they are.
+    fn command_to_add(&self, row: &Row) -> Option<String> {
+        let report = self.paths.shown_path(&row.ruling.report.place.file);
+        let words = [&report, &*row.key.suite, &row.test_id];
+        words.iter().all(|word| safe::line(word) == *word).then_some(())?;
+        let [report, suite, id] = words.map(|word| shlex::try_quote(word).unwrap_or_default());
+        let end_of_flags = if row.test_id.starts_with('-') { "-- " } else { "" };
+        Some(format!("flakesight register add --from={report} --suite={suite} {end_of_flags}{id}"))
+    }
+}
+
+impl<'a> Row<'a> {
+    fn new(ruling: &'a Ruling<'a>, definition: Option<Location>) -> Self {
+        let Ruling { report, execution, entry, .. } = ruling;
+        let entry = entry.map(|entry| EntryJson {
+            owner: entry.owner.as_deref(),
+            expires_on: entry.expires_on.as_ref().map(|end| end.value),
+        });
+        Self {
+            ruling,
+            location: definition.as_ref().map(LocationJson::from),
+            at: definition.unwrap_or_else(|| in_report(&report.place, execution.at, 1)),
+            key: &execution.key,
+            test_id: execution.key.test_id(),
+            variant: ruling.variant.as_deref(),
+            report: report.place.to_string(),
+            signature: execution.attempts.last_failure().map(|failure| &failure.signature),
+            not_excused: ruling.excuse.err(),
+            message: message(ruling, entry.as_ref()),
+            entry,
+        }
+    }
+}
+
+fn message(ruling: &Ruling, entry: Option<&EntryJson>) -> String {
+    let variant = ruling.variant.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let what = match ruling.is_final {
+        false => "passed on a retry",
+        true if ruling.is_retry_in_doubt => {
+            "failed, and the pass under its name may be another test's (--runner-exit 0 would show a retry)"
+        }
+        true => "failed",
+    };
+    let why = match (ruling.excuse, entry) {
+        (Ok(Excuse::Entry), Some(EntryJson { owner: Some(owner), expires_on: Some(end) })) => {
+            format!("it is quarantined by {owner} until {end}")
+        }
+        (Ok(_), _) => "only its excused subtests fail it".to_owned(),
+        (Err(why), _) => why.to_string(),
+    };
+    safe::line(&format!("{}{variant} {what}; {why}.", ruling.execution.key.test_id().trim()))
+}

@@ -1,0 +1,173 @@
+//! `register add`.
+
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use serde_json::json;
+
+use super::{Common, End, change};
+use crate::cli::Error;
+use crate::cli::choose::{Fit, choose};
+use crate::cli::output::{Output, tell};
+use crate::cli::workspace::Loaded;
+use crate::evidence::Verdict;
+use crate::findings::{ReportStatus, Test};
+use crate::history::{Part, Place};
+use crate::model::safe::{self, quoted};
+use crate::model::words::count;
+use crate::register::{Draft, Owners};
+use crate::store::Access;
+use crate::workspace::read_owners;
+
+#[derive(Args)]
+pub struct Options {
+    /// A test's id, its name, or the FILE:LINE of its definition
+    test: String,
+    /// The test's suite, where several have a test of that name
+    #[arg(long)]
+    suite: Option<String>,
+    /// Who answers for it [default: from CODEOWNERS, else the git user]
+    #[arg(long, value_parser = NonEmpty::new())]
+    owner: Option<String>,
+    /// Why, or a link to the ticket
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// A report in which the test failed, such as one fetched from CI
+    #[arg(long, value_name = "REPORT")]
+    from: Option<String>,
+    /// Your own reference to a failure [default: the latest stored one]
+    #[arg(long, value_name = "ID", value_parser = NonEmpty::new())]
+    evidence_id: Option<String>,
+    #[command(flatten)]
+    end: End,
+    /// The passes in a row that end the entry [default: from the failure rate]
+    #[arg(long, value_name = "N", alias = "required-passes")]
+    passes: Option<usize>,
+    /// Excuse it only on this variant; may be repeated
+    #[arg(long = "variant", value_name = "VARIANT")]
+    variants: Vec<String>,
+    /// Excuse only the failure with this signature id; may be repeated
+    #[arg(long = "signature", value_name = "ID")]
+    signatures: Vec<String>,
+    /// Excuse only the kinds of failure that the test has had so far
+    #[arg(long, conflicts_with = "signatures")]
+    known_failures: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(options: &Options) -> Result<Output, Error> {
+    let (loaded, from) = load(options)?;
+    let owners = read_owners(&loaded.root);
+    let chosen = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Whole);
+    let mut drafts = match (chosen, &options.suite, &options.evidence_id) {
+        (Ok(tests), ..) => drafts(options, &loaded, &tests, from.as_deref(), &owners)?,
+        (Err(_), Some(suite), Some(evidence_id)) if !is_known(&loaded, suite, &options.test) => {
+            tell("note", "no report has this test, so its suite and id are taken as given");
+            let owner = options.owner(&owners, None)?;
+            vec![loaded.snapshot.bare_draft((suite, &options.test), owner, evidence_id.clone())]
+        }
+        (Err(error), ..) => return Err(error),
+    };
+    for draft in &mut drafts {
+        draft.reason.clone_from(&options.reason);
+        draft.variants.clone_from(&options.variants);
+        draft.signatures.extend_from_slice(&options.signatures);
+        draft.expires_on = options.end.day(&loaded)?.unwrap_or(draft.expires_on);
+        let passes = &mut draft.recovery.required_passes;
+        *passes = options.passes.unwrap_or(*passes);
+    }
+    change(&loaded, |register| register.adding_all(&drafts))?;
+
+    let path = loaded.shown_path(&loaded.snapshot.facts.register_path);
+    let line = |draft: &Draft| {
+        format!(
+            "Quarantined {} in {path} until {}, owned by {}. It recovers after {} in a row.",
+            safe::line(draft.test_id.trim()),
+            draft.expires_on,
+            safe::line(&draft.owner),
+            count(draft.recovery.required_passes, "pass")
+        )
+    };
+    let lines: Vec<String> = drafts.iter().map(line).collect();
+    Ok(options.common.output(&loaded, &lines, json!(drafts)))
+}
+
+/// With the places that count for the reports of `--from`.
+fn load(options: &Options) -> Result<(Loaded, Option<Vec<Place>>), Error> {
+    let Common { workspace, as_of, .. } = &options.common;
+    let Some(from) = &options.from else { return Ok((options.common.load()?, None)) };
+    let root = workspace.root()?;
+    let files = workspace.reports_at(&root, from).map_err(Error)?;
+    let names: Vec<_> = files.iter().map(|file| root.name_of(&file.path)).collect();
+    let loaded = workspace.scan(*as_of, Access::Write, files)?;
+    loaded.warn_of_the_store();
+    let (snapshot, mut places) = (&loaded.snapshot, Vec::new());
+    for report in snapshot.facts.reports.iter().filter(|one| names.contains(&one.place.file)) {
+        if let (ReportStatus::Refused, Some(why)) = snapshot.status_of(report) {
+            return Err(Error::of_all(&[format!("{}: {why}", report.place)]));
+        }
+        places
+            .push(snapshot.facts.runs.original_of(&report.place).unwrap_or(&report.place).clone());
+    }
+    Ok((loaded, Some(places)))
+}
+
+fn is_known(loaded: &Loaded, suite: &str, wanted: &str) -> bool {
+    let runs = &loaded.snapshot.facts.runs;
+    let mut keys = runs.tests().map(|test| runs.key(test));
+    keys.any(|key| *key.suite == *suite && (*key.name == *wanted || key.test_id() == wanted))
+}
+
+/// Of several tests on one definition, those that have failed and have no entry.
+fn drafts(
+    options: &Options,
+    loaded: &Loaded,
+    tests: &[Test],
+    from: Option<&[Place]>,
+    owners: &Owners,
+) -> Result<Vec<Draft>, Error> {
+    let is_cited =
+        |part: &Part| from.is_none_or(|from| part.is_current && from.contains(&part.place));
+    let has_room =
+        tests.iter().any(|test| test.quarantine.is_none() && test.evidence_id(is_cited).is_some());
+    let mut drafts = Vec::new();
+    for test in tests.iter().filter(|test| test.quarantine.is_none() || !has_room) {
+        let (stored, id) = (test.evidence_id(is_cited), quoted(&test.evidence.key.test_id()));
+        let given = options.evidence_id.clone().filter(|_| stored.is_some() || tests.len() == 1);
+        let Some(evidence_id) = given.or(stored) else { continue };
+        let owner = options.owner(owners, test.location().map(|at| &*at.path))?;
+        let mut draft = loaded.snapshot.draft(test, owner, evidence_id).map_err(Error)?;
+        if let Some(passes) = options.passes {
+            draft.since = loaded.snapshot.first_day(test, passes);
+        }
+        if options.known_failures {
+            let known = test.evidence.signatures();
+            draft.signatures = known.iter().map(|one| one.signature.id.clone()).collect();
+            if known.is_empty() {
+                return Err(Error(format!(
+                    "no failure of {id} has any text; leave out --known-failures"
+                )));
+            }
+        }
+        if test.evidence.verdict() == Verdict::Broken && test.quarantine.is_none() {
+            tell("warning", &format!("{id} is broken, not flaky, and an entry hides that"));
+        }
+        drafts.push(draft);
+    }
+    let place = options.from.as_ref().map_or("any stored run".to_owned(), |from| safe::line(from));
+    let advice = "name a report in which it did with --from, or give --evidence-id";
+    match drafts.is_empty() {
+        true => {
+            Err(Error(format!("{} has not failed in {place}; {advice}", quoted(&options.test))))
+        }
+        false => Ok(drafts),
+    }
+}
+
+impl Options {
+    fn owner(&self, owners: &Owners, path: Option<&str>) -> Result<String, Error> {
+        self.owner.clone().or_else(|| owners.of(path)).ok_or_else(|| {
+            Error("neither CODEOWNERS nor git's user.name gives an owner; give --owner".to_owned())
+        })
+    }
+}

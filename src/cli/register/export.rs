@@ -1,0 +1,59 @@
+//! `register export`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use jiff::civil::Date;
+
+use crate::cli::Error;
+use crate::cli::output::{Format, Output, tell};
+use crate::cli::workspace::WorkspaceOptions;
+use crate::disk;
+use crate::register::Register;
+
+#[derive(Args)]
+pub struct Options {
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The snapshot's date [default: today in UTC]
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    as_of: Option<Date>,
+    #[command(flatten)]
+    workspace: WorkspaceOptions,
+    /// A snapshot is JSON either way
+    #[arg(long, value_enum, default_value = "json", hide = true)]
+    format: Format,
+}
+
+pub fn run(options: &Options) -> Result<Output, Error> {
+    let loaded = options.workspace.load(options.as_of)?;
+    loaded.warn_of_the_store();
+    let (snapshot, absent) = (&loaded.snapshot, Register::default());
+    let (register, path) = (snapshot.register().unwrap_or(&absent), &snapshot.facts.register_path);
+    let shown = loaded.shown_path(path);
+    let refuse = |errors: Vec<String>| {
+        Error::of_all(&errors.iter().map(|error| format!("{shown}: {error}")).collect::<Vec<_>>())
+    };
+    if register.is_snapshot {
+        return Err(refuse(vec!["it is a snapshot already".to_owned()]));
+    }
+    if let Some(problem) = register.problems.first() {
+        let line = problem.range.start.line + 1;
+        return Err(Error(format!("{shown}:{line}: {}", problem.message)));
+    }
+    let export = snapshot.export(register).map_err(refuse)?;
+    for gap in &export.gaps {
+        tell("warning", &format!("{gap}, so complete.outcomes is false"));
+    }
+    let Some(file) = &options.output else { return Ok(Output::text(export.text)) };
+    if std::path::absolute(file).is_ok_and(|file| disk::real_path(&file) == loaded.root.join(path))
+    {
+        return Err(refuse(vec![
+            "the snapshot would replace the register; give another --output".to_owned(),
+        ]));
+    }
+    disk::write_all_or_none(&[(file.clone(), export.text)])
+        .map_err(|error| Error(format!("cannot write {error}")))?;
+    Ok(Output::text(String::new()))
+}

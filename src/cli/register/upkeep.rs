@@ -1,0 +1,147 @@
+//! `register renew` and `register remove`.
+
+use clap::{ArgGroup, Args};
+use serde_json::{Value, json};
+
+use super::{Common, End, change};
+use crate::cli::Error;
+use crate::cli::choose::{Fit, choose};
+use crate::cli::output::Output;
+use crate::cli::workspace::Loaded;
+use crate::model::Edit;
+use crate::model::safe::{self, quoted};
+use crate::model::words::nearest;
+use crate::register::{Entry, Register, State};
+
+#[derive(Args)]
+pub struct Renew {
+    /// An entry's test id, or its test as for `register add`
+    test: String,
+    /// The entry's suite, where several have that id
+    #[arg(long)]
+    suite: Option<String>,
+    #[command(flatten)]
+    end: End,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true).args(["test", "recovered"])))]
+pub struct Remove {
+    /// An entry's test id, or its test as for `register add`
+    test: Option<String>,
+    /// The entry's suite, where several have that id
+    #[arg(long, requires = "test")]
+    suite: Option<String>,
+    /// Every entry whose test has recovered
+    #[arg(long)]
+    recovered: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn renew(options: &Renew) -> Result<Output, Error> {
+    let loaded = options.common.load()?;
+    let entries = find(&loaded, &options.test, options.suite.as_deref())?;
+    let given = options.end.day(&loaded)?;
+    let dates = |entry: &Entry| {
+        let (since, until) = loaded.snapshot.renewal(entry);
+        (since, given.unwrap_or(until))
+    };
+    change_each(&loaded, &entries, |register, now, scanned| {
+        let (since, until) = dates(scanned);
+        register.renewing(now, since, until)
+    })?;
+    let line = |entry: &&Entry| format!("Renewed {} until {}.", name(entry), dates(entry).1);
+    let json = |entry: &&Entry| json!({"suite": entry.pair().0, "testId": entry.pair().1, "expiresOn": dates(entry).1});
+    let lines: Vec<String> = entries.iter().map(line).collect();
+    Ok(options.common.output(&loaded, &lines, entries.iter().map(json).collect()))
+}
+
+pub fn remove(options: &Remove) -> Result<Output, Error> {
+    let loaded = options.common.load()?;
+    let is_recovered = |entry: &&Entry| loaded.snapshot.standing(entry).state == State::Recovered;
+    let entries = match &options.test {
+        Some(wanted) => find(&loaded, wanted, options.suite.as_deref())?,
+        None => register(&loaded)?.entries.iter().filter(is_recovered).collect(),
+    };
+    change_each(&loaded, &entries, |register, now, _| register.removing(now))?;
+    let mut lines: Vec<String> =
+        entries.iter().map(|one| format!("Removed {}.", name(one))).collect();
+    lines.extend(entries.is_empty().then(|| "No entry has recovered.".to_owned()));
+    let json = |entry: &&Entry| json!({"suite": entry.pair().0, "testId": entry.pair().1});
+    Ok(options.common.output(&loaded, &lines, entries.iter().map(json).collect::<Value>()))
+}
+
+/// All in one write. `edit` is given an entry as it is by now, and as the scan saw it.
+fn change_each(
+    loaded: &Loaded,
+    entries: &[&Entry],
+    edit: impl Fn(&Register, &Entry, &Entry) -> Result<Edit, String>,
+) -> Result<(), Error> {
+    change(loaded, |register| {
+        register.in_turn(entries, |register, scanned| {
+            let now = register.entries.iter().find(|entry| entry.pair() == scanned.pair());
+            edit(register, now.ok_or("the entry has just been removed")?, scanned)
+        })
+    })
+}
+
+fn register(loaded: &Loaded) -> Result<&Register, Error> {
+    let path = loaded.shown_path(&loaded.snapshot.facts.register_path);
+    let register = loaded.snapshot.register();
+    let register = register.ok_or_else(|| Error(format!("{path}: there is no register yet")))?;
+    match register.problems.first().filter(|_| register.entries.is_empty()) {
+        Some(problem) => {
+            Err(Error(format!("{path}:{}: {}", problem.range.start.line + 1, problem.message)))
+        }
+        None => Ok(register),
+    }
+}
+
+/// By an entry's own id or the name in it, so that one whose test is gone can be named too.
+fn find<'a>(
+    loaded: &'a Loaded,
+    wanted: &str,
+    suite: Option<&str>,
+) -> Result<Vec<&'a Entry>, Error> {
+    let all = register(loaded)?.entries.iter();
+    let all: Vec<&Entry> =
+        all.filter(|entry| suite.is_none_or(|suite| suite == entry.pair().0)).collect();
+    let with = |fits: &dyn Fn(&str) -> bool| {
+        let found: Vec<&Entry> =
+            all.iter().copied().filter(|one| fits(one.pair().1.trim())).collect();
+        Some(found).filter(|found| !found.is_empty())
+    };
+    let named = with(&|id| id == wanted.trim())
+        .or_else(|| with(&|id| id.strip_suffix(wanted).is_some_and(|rest| rest.ends_with("::"))));
+    match named {
+        Some(found) if found.iter().all(|entry| entry.pair() == found[0].pair()) => {
+            return Ok(found);
+        }
+        Some(found) => {
+            let line =
+                |one: &&Entry| format!("\n  {}  (suite {})", name(one), quoted(one.pair().0));
+            let (wanted, lines) = (quoted(wanted), found.iter().map(line).collect::<String>());
+            return Err(Error(format!(
+                "several entries match {wanted}; give a whole id or --suite:{lines}"
+            )));
+        }
+        None => {}
+    }
+    let tests = choose(loaded, wanted, suite, Fit::Whole).unwrap_or_default();
+    let found: Vec<&Entry> = tests.iter().filter_map(|test| Some(test.quarantine?.entry)).collect();
+    if found.is_empty() {
+        let near = nearest(wanted, all.iter().map(|entry| entry.pair().1));
+        let advice =
+            near.map(|near| format!("; did you mean {}?", quoted(near))).unwrap_or_default();
+        let path = loaded.shown_path(&loaded.snapshot.facts.register_path);
+        return Err(Error(format!("{path} has no entry for {}{advice}", quoted(wanted))));
+    }
+    Ok(found)
+}
+
+fn name(entry: &Entry) -> String {
+    safe::line(entry.pair().1.trim())
+}

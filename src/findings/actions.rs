@@ -1,0 +1,155 @@
+//! What a person can do about a test or an entry, as edits that their editor makes.
+
+use std::collections::BTreeSet;
+
+use super::drafting::QUARANTINE_DAYS;
+use super::{Finding, Snapshot, Test};
+use crate::evidence::Verdict;
+use crate::history::Identity;
+use crate::model::safe::quoted;
+use crate::model::{Code, Edit, FilePath, Range};
+use crate::register::{Draft, Entry, Owners, Register};
+
+/// Of the tests that share a definition.
+const MOST_NAMED: usize = 5;
+
+const MOST_SUGGESTIONS: usize = 3;
+
+pub struct Action {
+    /// One line of plain text, which tells it from the other actions at its place.
+    pub title: String,
+    /// The findings that it answers.
+    pub codes: &'static [Code],
+    pub path: FilePath,
+    pub edits: Vec<(Range, String)>,
+}
+
+impl Snapshot {
+    /// The actions for the lines of `range`. `findings` are those in the file.
+    pub fn actions(
+        &self,
+        (path, range): (&str, Range),
+        findings: &[Finding],
+        owners: &dyn Fn() -> Owners,
+    ) -> Vec<Action> {
+        let here: Vec<&Finding> =
+            findings.iter().filter(|one| one.location.range.shares_a_line(range)).collect();
+        if *self.facts.register_path == *path {
+            return self.actions_in_register(range, &here);
+        }
+        let mut identities: BTreeSet<Identity> =
+            here.iter().flat_map(|finding| finding.tests.iter().copied()).collect();
+        let at_cursor = self.tests_at(path, range.start).into_iter().flat_map(|(_, tests)| tests);
+        identities.extend(at_cursor.map(|test| test.evidence.identity));
+        let mut tests: Vec<Test> = identities.into_iter().map(|test| self.test(test)).collect();
+        tests.sort_by_cached_key(|test| test.evidence.rank());
+
+        let mut actions = self.quarantining(&tests, owners);
+        let listed = tests.iter().filter_map(|test| Some((test, test.quarantine?.entry)));
+        for (test, entry) in listed.take(MOST_NAMED) {
+            actions.extend(self.upkeep(entry, &format!("the quarantine of {}", name(test))));
+        }
+        actions
+    }
+
+    fn quarantining(&self, tests: &[Test], owners: &dyn Fn() -> Owners) -> Vec<Action> {
+        const CODES: &[Code] = &[Code::Flaky, Code::Suspect, Code::Broken, Code::NeedsReview];
+        let owners = std::cell::LazyCell::new(owners);
+        let draft = |test: &Test| {
+            let evidence_id = test.evidence_id(|_| true)?;
+            let owner = owners.of(test.location().map(|at| &*at.path)).or(owners.login.clone())?;
+            Some((name(test), self.draft(test, owner, evidence_id).ok()?))
+        };
+        let is_due =
+            |test: &&Test| test.quarantine.is_none() && test.evidence.verdict() < Verdict::Fixed;
+        let (names, drafts): (Vec<String>, Vec<Draft>) =
+            tests.iter().filter(is_due).filter_map(draft).unzip();
+        let action = |what: &str, drafts: &[Draft]| {
+            let owner = quoted(&drafts[0].owner);
+            let title = format!("Quarantine {what} for {QUARANTINE_DAYS} days, owned by {owner}");
+            self.action(title, CODES, |register| register.adding_all(drafts))
+        };
+        let each = names.iter().zip(drafts.chunks(1)).take(MOST_NAMED);
+        let mut actions: Vec<Action> = each.filter_map(|(name, one)| action(name, one)).collect();
+        if drafts.len() > 1 {
+            actions.extend(action(&format!("all {} that have failed", drafts.len()), &drafts));
+        }
+        actions
+    }
+
+    fn actions_in_register(&self, range: Range, here: &[&Finding]) -> Vec<Action> {
+        let Some(register) = self.register() else { return Vec::new() };
+        let misspelled = register.misspelled.iter().filter(|name| name.range.shares_a_line(range));
+        let mut actions: Vec<Action> = misspelled
+            .map(|name| Action {
+                title: format!("Change to \"{}\"", name.value),
+                codes: &[Code::InvalidRecord],
+                path: self.facts.register_path.clone(),
+                edits: vec![(name.range, format!("\"{}\"", name.value))],
+            })
+            .collect();
+
+        // Several entries may share a line.
+        let on_lines = register.entries.iter().filter(|entry| entry.range.shares_a_line(range));
+        let Some(entry) = on_lines.min_by_key(|entry| !entry.range.touches(range.start)) else {
+            return actions;
+        };
+        let has = |code| {
+            here.iter().any(|one| one.code == code && entry.range.touches(one.location.range.start))
+        };
+        if has(Code::UnknownTest) {
+            for key in self.nearest_tests(entry).into_iter().take(MOST_SUGGESTIONS) {
+                let title = match key.test_id() {
+                    id if *key.suite == *entry.pair().0 => format!("Change to {}", quoted(&id)),
+                    id => format!("Change to {} in the suite {}", quoted(&id), quoted(&key.suite)),
+                };
+                let edit =
+                    |register: &Register| register.pointing(entry, &key.suite, &key.test_id());
+                actions.extend(self.action(title, &[Code::UnknownTest], edit));
+            }
+        }
+        if let Some((passes, _)) = self.weak_recovery(entry) {
+            let title = format!("Require {passes} passes");
+            let edit = |register: &Register| register.requiring(entry, passes);
+            actions.extend(self.action(title, &[Code::WeakRecovery], edit));
+        }
+        actions.extend(self.upkeep(entry, "this quarantine"));
+        actions
+    }
+
+    /// Renewing and removing, the likelier first.
+    fn upkeep(&self, entry: &Entry, what: &str) -> Vec<Action> {
+        let (since, until) = self.renewal(entry);
+        let is_recovered = self.standing(entry).state == crate::register::State::Recovered;
+        let is_longer = entry.expires_on.as_ref().is_some_and(|end| end.value < until);
+        let renew = self.action(
+            format!("Renew {what} until {until}"),
+            &[Code::QuarantineExpiring, Code::QuarantineExpired],
+            |register| register.renewing(entry, since, until),
+        );
+        let renew = renew.filter(|_| is_longer || (is_recovered && entry.since.is_some()));
+        let remove = self.action(
+            format!("Remove {what}"),
+            &[Code::QuarantineRecovered, Code::DuplicateIdentity, Code::OutcomeMissing],
+            |register| register.removing(entry),
+        );
+        if is_recovered { [remove, renew] } else { [renew, remove] }.into_iter().flatten().collect()
+    }
+
+    /// An edit that the register refuses is not offered.
+    fn action(
+        &self,
+        title: String,
+        codes: &'static [Code],
+        edit: impl FnOnce(&Register) -> Result<Edit, String>,
+    ) -> Option<Action> {
+        let absent = Register::from_text("");
+        let register = self.register().unwrap_or(&absent);
+        let edits = edit(register).ok()?.by_position(register.text()?);
+        Some(Action { title, codes, path: self.facts.register_path.clone(), edits })
+    }
+}
+
+fn name(test: &Test) -> String {
+    quoted(test.evidence.key.test_id().trim())
+}

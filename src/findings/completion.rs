@@ -1,0 +1,94 @@
+//! The values that can be completed in an entry, and where an entry leads.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Snapshot, sentences};
+use crate::history::Identity;
+use crate::locate::Location;
+use crate::model::{Position, Range, safe};
+use crate::register::{Cursor, Owners};
+
+/// The editor asks again as more is typed.
+const MOST_COMPLETIONS: usize = 100;
+
+pub struct Completion {
+    /// Both are one line of plain text.
+    pub label: String,
+    pub detail: Option<String>,
+    pub edit: (Range, String),
+    /// Gives the entry the test's suite.
+    pub suite_edit: Option<(Range, String)>,
+}
+
+impl Snapshot {
+    /// The likeliest first.
+    pub fn completions(
+        &self,
+        path: &str,
+        position: Position,
+        owners: &dyn Fn() -> Owners,
+    ) -> Vec<Completion> {
+        let register = self.register().filter(|_| *self.facts.register_path == *path);
+        let Some((register, cursor)) = register.and_then(|r| Some((r, r.cursor(position)?))) else {
+            return Vec::new();
+        };
+        let runs = &self.facts.runs;
+        let values: BTreeSet<String> = match cursor.field.as_str() {
+            "testId" => return self.test_ids(&cursor, position),
+            "suite" => runs.tests().map(|test| runs.key(test).suite.to_string()).collect(),
+            "owner" => {
+                let others = register.entries.iter().filter(|entry| !entry.range.touches(position));
+                others.filter_map(|entry| entry.owner.clone()).chain(owners().all()).collect()
+            }
+            _ => BTreeSet::new(),
+        };
+        let fitting = values.iter().filter(|value| fits(&cursor, value));
+        fitting.take(MOST_COMPLETIONS).map(|value| completion(&cursor, value)).collect()
+    }
+
+    /// The entry's test, for "go to definition".
+    pub fn definitions(&self, path: &str, position: Position) -> Vec<Location> {
+        let tests = self.entry_at(path, position).map(|entry| self.tests_of(entry));
+        tests.into_iter().flatten().flat_map(|&test| self.test(test).candidates).collect()
+    }
+
+    /// Tests that have no entry yet: those of the entry's suite first, and those that have failed.
+    fn test_ids(&self, cursor: &Cursor, position: Position) -> Vec<Completion> {
+        let runs = &self.facts.runs;
+        let entries = self.register().into_iter().flat_map(|register| &register.entries);
+        let others = entries.filter(|entry| !entry.range.touches(position));
+        let listed: HashSet<Identity> =
+            others.flat_map(|one| self.tests_of(one)).copied().collect();
+        let other_suite = |test: Identity| {
+            cursor.suite.as_ref().filter(|(suite, _)| **suite != *runs.key(test).suite)
+        };
+        let is_due =
+            |test: &Identity| !listed.contains(test) && fits(cursor, &runs.key(*test).test_id());
+        let mut tests: Vec<Identity> = runs.tests().filter(is_due).collect();
+        tests.sort_by_key(|&test| (other_suite(test).is_some(), !runs.has_failed(test)));
+        let complete = |test: Identity| {
+            let (key, evidence) = (runs.key(test), crate::evidence::Evidence::of(test, runs));
+            let (heading, suite) = (sentences::heading(&evidence), safe::line(&key.suite));
+            Completion {
+                detail: Some(format!("{heading} · {} · {suite}", sentences::rate(evidence.rate()))),
+                suite_edit: other_suite(test)
+                    .map(|&(_, range)| (range, safe::json_line(&key.suite))),
+                ..completion(cursor, &key.test_id())
+            }
+        };
+        tests.into_iter().take(MOST_COMPLETIONS).map(complete).collect()
+    }
+}
+
+fn fits(cursor: &Cursor, value: &str) -> bool {
+    safe::json_line(&value).to_lowercase().contains(&cursor.typed.to_lowercase())
+}
+
+fn completion(cursor: &Cursor, value: &str) -> Completion {
+    Completion {
+        label: if value.is_empty() { "\"\"".to_owned() } else { safe::line(value) },
+        detail: None,
+        edit: (cursor.range, safe::json_line(&value)),
+        suite_edit: None,
+    }
+}

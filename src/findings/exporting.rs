@@ -1,0 +1,69 @@
+//! The outcomes that a snapshot of the register records.
+
+use super::{ReportStatus, Snapshot, hints};
+use crate::model::safe::quoted;
+use crate::register::{Outcomes, Register, State};
+use crate::report::Outcome;
+
+pub struct Export {
+    pub text: String,
+    /// Why its outcomes are not complete, if they are not.
+    pub gaps: Vec<String>,
+}
+
+impl Snapshot {
+    /// Each error says what a snapshot cannot hold.
+    pub fn export(&self, register: &Register) -> Result<Export, Vec<String>> {
+        let (mut outcomes, mut gaps, mut errors) = (Outcomes::new(), Vec::new(), Vec::new());
+        for (entry, matched) in register.entries.iter().zip(&self.entries) {
+            let (id, (suite, test_id)) = (quoted(entry.pair().1), entry.pair());
+            let test = matched.tests.first().map(|&test| self.test(test));
+            let Some((test, latest)) =
+                test.and_then(|test| test.latest_outcome().map(|o| (test, o)))
+            else {
+                gaps.push(format!("no report has an outcome for {id}"));
+                continue;
+            };
+            // The latest pass is one, even if it does not count towards recovery.
+            let passes = if latest.has_failure() { 0 } else { matched.streak.current.max(1) };
+            if self.shares_its_pair(&test) {
+                errors.push(format!("the entry for {id} fits several tests; rename one"));
+            } else if matched.standing.state == State::Recovered && passes < matched.standing.passes
+            {
+                let required = entry.required_passes.as_ref().map_or(0, |field| field.value);
+                errors.extend((passes < required).then(|| {
+                    format!(
+                        "{id} had recovered, and would be excused again; renew or remove its entry"
+                    )
+                }));
+            }
+            outcomes.insert((suite.to_owned(), test_id.to_owned()), passes);
+        }
+
+        let runs = &self.facts.runs;
+        let has_outages = !runs.outages().is_empty();
+        for test in runs.tests().filter(|&test| has_outages || runs.has_failed(test)) {
+            let test = self.test(test);
+            if test.latest_outcome() == Some(Outcome::Failed)
+                && !hints(&test.evidence.runs, runs).is_past
+            {
+                let key = test.evidence.key;
+                outcomes.insert((key.suite.to_string(), key.test_id()), 0);
+            }
+        }
+        let is_refused = |report: &&_| self.status_of(report).0 == ReportStatus::Refused;
+        let refused = self.facts.reports.iter().filter(is_refused);
+        gaps.extend(refused.map(|report| format!("{} was not read", report.place)));
+        let last = runs.parts().chunk_by(|a, b| a.run == b.run).next_back().unwrap_or_default();
+        let cut_short = last.iter().filter(|part| !part.report.suite_errors.is_empty());
+        gaps.extend(
+            cut_short.map(|part| format!("{} has an error that belongs to no test", part.place)),
+        );
+        gaps.extend(last.is_empty().then(|| "there are no reports".to_owned()));
+
+        match register.snapshot(self.facts.today, &outcomes, gaps.is_empty()) {
+            Ok(text) if errors.is_empty() => Ok(Export { text, gaps }),
+            result => Err([errors, result.err().unwrap_or_default()].concat()),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! A line of summary above a test that has a finding, and above an entry.
+
+use super::{Finding, Snapshot, sentences};
+use crate::model::words::count;
+use crate::model::{Code, Range};
+use crate::register::{Entry, State};
+
+/// Its title has no text from a report or the register.
+pub struct Lens {
+    pub range: Range,
+    pub title: String,
+}
+
+impl Snapshot {
+    /// `findings` are those in the file.
+    pub fn lenses(&self, path: &str, findings: &[Finding]) -> Vec<Lens> {
+        if let Some(register) = self.register().filter(|_| *self.facts.register_path == *path) {
+            let lens =
+                |entry: &Entry| Lens { range: entry.test_id.range, title: self.progress(entry) };
+            return register.entries.iter().map(lens).collect();
+        }
+        let lens = |finding: &Finding| {
+            let test = self.test(*finding.tests.first()?);
+            let (heading, rate) = (sentences::heading(&test.evidence), test.evidence.rate());
+            let title = match test.quarantine.filter(|_| finding.code == Code::Quarantined) {
+                Some(quarantine) => format!("Quarantined · {}", self.progress(quarantine.entry)),
+                None => {
+                    format!("{heading} · failed {} of {}", rate.failed, count(rate.runs, "run"))
+                }
+            };
+            let is_placed = test.definitions().contains(&finding.location);
+            is_placed.then_some(Lens { range: finding.location.range, title })
+        };
+        findings.iter().filter_map(lens).collect()
+    }
+
+    fn progress(&self, entry: &Entry) -> String {
+        let standing = self.standing(entry);
+        match standing.state {
+            State::Active if self.tests_of(entry).is_empty() => {
+                "No report has this test".to_owned()
+            }
+            State::Active => format!(
+                "{} · {}",
+                sentences::days_left(standing.days_left.unwrap_or_default()),
+                sentences::to_recover(entry, standing)
+            ),
+            State::Recovered => format!("Recovered after {}", count(standing.passes, "pass")),
+            State::Expired => "Expired".to_owned(),
+            State::Invalid => "Not valid".to_owned(),
+        }
+    }
+}

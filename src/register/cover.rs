@@ -1,0 +1,62 @@
+//! Which failures an entry covers, once for the gate and the editor.
+
+use super::{Entry, State};
+use crate::history::TestRun;
+use crate::report::Attempts;
+
+/// Why a failure is not excused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, thiserror::Error)]
+#[serde(rename_all = "kebab-case")]
+pub enum Uncovered {
+    #[error("it has no entry")]
+    NoEntry,
+    #[error("its entry has expired")]
+    Expired,
+    #[error("it had recovered, so its entry has ended")]
+    Recovered,
+    #[error("the register is not valid")]
+    InvalidRegister,
+    #[error("the entry fits several tests")]
+    Ambiguous,
+    #[error("its entry is for some variants only, and the variant is unknown")]
+    UnknownVariant,
+    #[error("it fails on a variant that the entry does not list")]
+    OtherVariant,
+    #[error("it fails in a way that the entry does not list")]
+    OtherFailure,
+    #[error("it has no entry, and a subtest that is not excused fails it")]
+    Subtest,
+    #[error("it has no entry, and has output of its own beside its subtests' failures")]
+    OwnOutput,
+}
+
+impl State {
+    pub fn excuses(self) -> Result<(), Uncovered> {
+        match self {
+            Self::Active => Ok(()),
+            Self::Recovered => Err(Uncovered::Recovered),
+            Self::Expired => Err(Uncovered::Expired),
+            Self::Invalid => Err(Uncovered::InvalidRegister),
+        }
+    }
+}
+
+impl Entry {
+    /// Whether its restrictions allow for these attempts at its test. Each failure must be listed,
+    /// so that a new one cannot hide behind a retry that fails in the known way.
+    pub fn covers(&self, variant: Option<&str>, attempts: &Attempts) -> Result<(), Uncovered> {
+        if let Some(listed) = &self.variants {
+            let variant = variant.ok_or(Uncovered::UnknownVariant)?;
+            // Of `linux / chromium`, an entry may list either part.
+            let mut names = variant.split(TestRun::VARIANT_JOINT).chain([variant]);
+            if !names.any(|name| listed.iter().any(|one| one == name)) {
+                return Err(Uncovered::OtherVariant);
+            }
+        }
+        let is_listed = |listed: &Vec<String>| {
+            attempts.last_failure().is_some()
+                && attempts.failures().all(|failure| listed.contains(&failure.signature.id))
+        };
+        self.signatures.as_ref().is_none_or(is_listed).then_some(()).ok_or(Uncovered::OtherFailure)
+    }
+}

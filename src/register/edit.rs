@@ -1,0 +1,179 @@
+//! Changes to a register that keep the rest of its text byte for byte.
+
+use jiff::civil::Date;
+
+use super::json::{self, Node, Value};
+use super::style::{NEW_FILE, Style, space_before};
+use super::{Entry, Register};
+use crate::model::{Code, Edit, Span, safe};
+
+/// An entry that is to be added.
+#[derive(Clone, Debug, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Draft {
+    pub suite: String,
+    pub test_id: String,
+    pub owner: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub evidence_id: String,
+    pub since: Date,
+    pub expires_on: Date,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signatures: Vec<String>,
+    pub recovery: Recovery,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recovery {
+    pub required_passes: usize,
+}
+
+/// Each error is a clause that says why not, and what to do.
+impl Register {
+    pub fn adding_all(&self, drafts: &[Draft]) -> Result<Edit, String> {
+        self.in_turn(drafts, Self::adding)
+    }
+
+    /// One edit for all that `edit` does, to each item and the register as it is by then.
+    pub fn in_turn<T>(
+        &self,
+        items: &[T],
+        edit: impl Fn(&Self, &T) -> Result<Edit, String>,
+    ) -> Result<Edit, String> {
+        let mut changed: Option<Self> = None;
+        for item in items {
+            let register = changed.as_ref().unwrap_or(self);
+            changed = Some(Self::from_text(&register.after(&edit(register, item)?)));
+        }
+        let [old, new] = [self, changed.as_ref().unwrap_or(self)].map(Self::text);
+        Ok(Edit::between(old.unwrap_or_default(), new.unwrap_or_default()))
+    }
+
+    /// An empty file becomes a live register.
+    fn adding(&self, draft: &Draft) -> Result<Edit, String> {
+        if self.is_snapshot {
+            return Err(
+                "it is a snapshot, in which each entry needs an outcome; add the entry to \
+                        the live register, and export that"
+                    .to_owned(),
+            );
+        }
+        let pair = (&*draft.suite, &*draft.test_id);
+        if let Some(entry) = self.entries.iter().find(|entry| entry.pair() == pair) {
+            let (id, line) = (safe::quoted(pair.1), entry.range.start.line + 1);
+            return Err(format!("{id} already has an entry, on line {line}; renew or remove it"));
+        }
+        if let Some(blank) = self.text().filter(|text| text.trim().is_empty()) {
+            let filled = Self::from_text(NEW_FILE).adding(draft)?.applied_to(NEW_FILE);
+            return Ok(Edit::one(0..blank.len(), filled));
+        }
+        self.edited(|text, list, items| {
+            let style = Style::of(text, list, items);
+            let Some(last) = items.last() else { return Some(style.first_entry(draft)) };
+            let (entry, gap) = (style.entry(draft), style.gap());
+            let next = self.next_in_order(pair).map(|next| next.index);
+            let (at, inserted) = match next {
+                Some(0) => (items[0].span.start, format!("{entry},{gap}")),
+                Some(index) => (items[index - 1].span.end, format!(",{gap}{entry}")),
+                None => (last.span.end, format!(",{gap}{entry}")),
+            };
+            Some(Edit::one(at..at, inserted))
+        })
+    }
+
+    /// It undoes [`Self::adding_all`] exactly.
+    pub fn removing(&self, entry: &Entry) -> Result<Edit, String> {
+        self.edited(|text, list, items| {
+            let own = &items[entry.index].span;
+            let span = match (entry.index, items.get(1)) {
+                (0, Some(next)) => own.start..next.span.start,
+                (0, None) if text[own.clone()].contains('\n') => {
+                    list.span.start + 1..list.span.end - 1
+                }
+                (0, None) => own.start - space_before(text, own.start).len()..own.end,
+                (index, _) => items[index - 1].span.end..own.end,
+            };
+            Some(Edit::one(span, String::new()))
+        })
+    }
+
+    /// An entry that has no `since` gets none.
+    pub fn renewing(&self, entry: &Entry, since: Date, until: Date) -> Result<Edit, String> {
+        self.edited(|_, _, items| {
+            let set = |name, day: Date| set(&items[entry.index], &[name], &day);
+            Some(Edit(set("since", since).into_iter().chain([set("expiresOn", until)?]).collect()))
+        })
+    }
+
+    pub fn pointing(&self, entry: &Entry, suite: &str, test_id: &str) -> Result<Edit, String> {
+        self.edited(|_, _, items| {
+            let fields = [("suite", entry.pair().0, suite), ("testId", entry.pair().1, test_id)];
+            let changed = fields.into_iter().filter(|(_, old, new)| old != new);
+            let edits = changed.map(|(name, _, new)| set(&items[entry.index], &[name], &new));
+            Some(Edit(edits.collect::<Option<_>>()?))
+        })
+    }
+
+    pub fn requiring(&self, entry: &Entry, passes: usize) -> Result<Edit, String> {
+        let path = ["recovery", "requiredPasses"];
+        self.edited(|_, _, items| Some(Edit(vec![set(&items[entry.index], &path, &passes)?])))
+    }
+
+    /// `change` is given the text, the list of entries and its items. No edit may bring an error.
+    fn edited(
+        &self,
+        change: impl FnOnce(&str, &Node, &[Node]) -> Option<Edit>,
+    ) -> Result<Edit, String> {
+        let blocking = |code| [Code::InputMalformed, Code::DuplicateKey].contains(&code);
+        let blocker = (self.problems.iter()).find(|one| self.text.is_none() || blocking(one.code));
+        if let Some(problem) = blocker {
+            let line = self.text.as_ref().map(|_| problem.range.start.line + 1);
+            let place = line.map(|line| format!("mend line {line} first: "));
+            return Err(place.unwrap_or_default() + &problem.message);
+        }
+        let text = self.text().unwrap_or_default();
+        let root = json::parse(text).0;
+        let edit = match root.get("quarantines") {
+            Some(list @ Node { value: Value::List(items), .. }) => change(text, list, items),
+            _ => None,
+        };
+        let edit =
+            edit.ok_or("a field that the change needs is missing; see `flakesight check`")?;
+
+        let changed = Self::from_text(&self.after(&edit));
+        // A snapshot's failing outcome may well lose its entry.
+        let errors = |register: &Self| {
+            let all = register.problems.iter();
+            let errors = all.filter(|problem| problem.code != Code::UnquarantinedFailure);
+            errors.map(|problem| problem.message.clone()).collect::<Vec<String>>()
+        };
+        let (before, after) = (errors(self), errors(&changed));
+        let new = after.iter().filter(|_| after.len() > before.len());
+        match new.min_by_key(|message| before.contains(message)) {
+            Some(message) => Err(format!("the change would make it invalid: {message}")),
+            None => Ok(edit),
+        }
+    }
+
+    /// The entry before which `pair` belongs, if the entries are sorted in one of the usual ways.
+    fn next_in_order(&self, pair: (&str, &str)) -> Option<&Entry> {
+        type Order = fn((&str, &str)) -> [String; 2];
+        let orders: [Order; 3] = [
+            |(suite, id)| [suite, id].map(str::to_owned),
+            |(suite, id)| [suite, id].map(str::to_lowercase),
+            |(suite, id)| [id, suite].map(str::to_owned),
+        ];
+        let is_kept = |order: &Order| self.entries.is_sorted_by_key(|entry| order(entry.pair()));
+        let order = orders.into_iter().find(is_kept)?;
+        self.entries.iter().find(|entry| order(entry.pair()) > order(pair))
+    }
+}
+
+fn set(record: &Node, path: &[&str], value: &impl serde::Serialize) -> Option<(Span, String)> {
+    let node = path.iter().try_fold(record, |node, name| node.get(name))?;
+    Some((node.span.clone(), safe::json_line(value)))
+}

@@ -1,0 +1,101 @@
+//! Writes a new entry as its neighbours are written.
+
+use super::edit::Draft;
+use super::json::{self, Node, Value};
+use crate::model::{Edit, safe};
+
+pub const NEW_FILE: &str = "{\n  \"schemaVersion\": \"2\",\n  \"quarantines\": []\n}\n";
+
+pub struct Style<'a> {
+    text: &'a str,
+    list: &'a Node,
+    items: &'a [Node],
+    /// What follows a colon, and a comma within a line.
+    space: &'static str,
+}
+
+/// The white space that stands before a record's fields, and before its closing brace.
+#[derive(Clone, Copy)]
+struct Breaks<'a> {
+    inside: &'a str,
+    end: &'a str,
+}
+
+impl<'a> Style<'a> {
+    pub fn of(text: &'a str, list: &'a Node, items: &'a [Node]) -> Self {
+        let space = if space_before(text, list.span.start).is_empty() { "" } else { " " };
+        Self { text, list, items, space }
+    }
+
+    /// What stands between a comma and the next entry.
+    pub fn gap(&self) -> &'a str {
+        match self.items.last().map(|last| space_before(self.text, last.span.start)) {
+            Some(gap) if self.items.len() > 1 || !gap.is_empty() => gap,
+            _ => self.space,
+        }
+    }
+
+    pub fn entry(&self, draft: &Draft) -> String {
+        let last = self.items.last();
+        let breaks = |node: Option<&Node>| {
+            let node = node?;
+            let Value::Object(members) = &node.value else { return None };
+            let inside = space_before(self.text, members.first()?.key_span.start);
+            let end = space_before(self.text, node.span.end - 1);
+            inside.contains('\n').then_some(Breaks { inside, end })
+        };
+        self.written(draft, [breaks(last), breaks(last.and_then(|last| last.get("recovery")))])
+    }
+
+    /// Removing it must give back the list as it was. So only `[]` gets an entry of several lines,
+    /// and a list with white space in it keeps that, after an entry of one line.
+    pub fn first_entry(&self, draft: &Draft) -> Edit {
+        let (text, start) = (self.text, self.list.span.start + 1);
+        let line = &text[text[..start].rfind('\n').map_or(0, |at| at + 1)..start];
+        let indent = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
+        let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let step = if indent.is_empty() { "  " } else { indent };
+        let [outer, entry, field] =
+            [0, 1, 2].map(|steps| format!("{end}{indent}{}", step.repeat(steps)));
+        let inserted = match &text[start..self.list.span.end - 1] {
+            "" if !indent.is_empty() => {
+                let breaks = Breaks { inside: &field, end: &entry };
+                format!("{entry}{}{outer}", self.written(draft, [Some(breaks), None]))
+            }
+            inside if inside.contains('\n') => entry + &self.written(draft, [None, None]),
+            _ => self.written(draft, [None, None]),
+        };
+        Edit::one(start..start, inserted)
+    }
+
+    /// `breaks` are those of the entry, and those of a record in it.
+    fn written(&self, draft: &Draft, breaks: [Option<Breaks>; 2]) -> String {
+        let text = safe::json(draft);
+        self.value(&text, &json::parse(&text).0, breaks)
+    }
+
+    fn value(&self, text: &str, node: &Node, [own, inner]: [Option<Breaks>; 2]) -> String {
+        let value = |node| self.value(text, node, [inner, None]);
+        let space = self.space;
+        match &node.value {
+            Value::List(items) => {
+                format!(
+                    "[{}]",
+                    items.iter().map(value).collect::<Vec<_>>().join(&format!(",{space}"))
+                )
+            }
+            Value::Object(members) => {
+                let fields =
+                    members.iter().map(|m| format!("\"{}\":{space}{}", m.key, value(&m.node)));
+                let Breaks { inside, end } = own.unwrap_or(Breaks { inside: "", end: "" });
+                let joint = format!(",{}", own.map_or(space, |own| own.inside));
+                format!("{{{inside}{}{end}}}", fields.collect::<Vec<_>>().join(&joint))
+            }
+            _ => text[node.span.clone()].to_owned(),
+        }
+    }
+}
+
+pub fn space_before(text: &str, offset: usize) -> &str {
+    &text[text[..offset].trim_end_matches([' ', '\t', '\r', '\n']).len()..offset]
+}
