@@ -23,6 +23,8 @@ pub struct Written {
     pub suite_errors: Vec<SuiteError>,
     pub started: Option<ReportTime>,
     pub is_from_testng: bool,
+    /// Those among the suites that may tell of a failure.
+    pub comments: Vec<(Position, String)>,
 }
 
 #[derive(Default)]
@@ -32,6 +34,8 @@ pub struct Group {
     pub suite: Arc<str>,
     /// Whether it is a `<testsuite>` or lies in one.
     is_in_suite: bool,
+    /// The element around it, as an index into the groups.
+    pub parent: Option<usize>,
     /// The root element of its document, as an index into the groups.
     pub root: usize,
     pub at: Position,
@@ -185,6 +189,10 @@ impl Parser {
                 Token::Open(tag) => self.open(&tag)?,
                 Token::Close => self.close(),
                 Token::Declaration(keyword) if !is_text => return Err(Cause::Declaration(keyword)),
+                Token::Comment(text) if !is_text && dialect::may_tell_of_failure(&text) => {
+                    let text = text.trim().to_owned();
+                    self.written.comments.push((xml.position(), text));
+                }
                 Token::Declaration(_) | Token::Prolog | Token::Comment(_) => {}
                 Token::End => return Err(Cause::CutOff("before its last closing tag".to_owned())),
             }
@@ -247,7 +255,8 @@ impl Parser {
         })?;
         self.written.started = self.written.started.into_iter().chain(timestamp).min();
 
-        let parent = self.innermost_group().map(|parent| &self.written.groups[parent]);
+        group.parent = self.innermost_group();
+        let parent = group.parent.map(|parent| &self.written.groups[parent]);
         if let Some(parent) = parent {
             group.root = parent.root;
             group.file = group.file.or_else(|| parent.file.clone());

@@ -7,11 +7,9 @@ use crate::history::Place;
 use crate::model::words::count;
 use crate::model::{Position, safe};
 
-/// What `timeout` exits with.
-const TIMED_OUT: i64 = 124;
-
-/// A shell adds this to the number of a signal. Python gives that number negated.
-const SIGNALLED: i64 = 128;
+/// From here on, exit codes are those of `timeout` and the shell: for a command that took too long,
+/// could not start or had a signal. Python gives a signal's number negated.
+const NOT_THE_RUNNERS: i64 = 124;
 
 /// A reason why the gate cannot tell.
 #[derive(Debug, Serialize)]
@@ -36,16 +34,17 @@ impl Doubt {
 impl Job<'_> {
     pub(super) fn doubts(&self, rulings: &[Ruling]) -> Vec<Doubt> {
         let mut doubts = self.errors_of_no_test();
-        for ruling in rulings.iter().filter(|ruling| !ruling.fails_job) {
-            if ruling.execution.has_ended_its_package() {
-                let message = format!(
-                    "{} panicked, so the tests after it in its package did not run",
-                    safe::quoted(&ruling.execution.key.test_id())
-                );
-                doubts.push(
-                    Doubt::new("panic", message).at(&ruling.report.place, ruling.execution.at),
-                );
-            }
+        // A failure that is not excused is answer enough.
+        let fails_job = |one| {
+            rulings.iter().any(|ruling| ruling.fails_job && std::ptr::eq(ruling.execution, one))
+        };
+        for (given, last) in
+            self.executions().filter(|&(_, one)| one.has_ended_the_run() && !fails_job(one))
+        {
+            let name = Some(last.key.test_id()).filter(|id| !id.is_empty());
+            let name = name.map_or("a test".to_owned(), |id| safe::quoted(&id));
+            let message = format!("the run ended in {name}, so the tests after it did not run");
+            doubts.push(Doubt::new("cut-short", message).at(&given.place, last.at));
         }
         let is_explained = !doubts.is_empty();
         doubts.extend(self.too_few());
@@ -58,9 +57,13 @@ impl Job<'_> {
         for given in self.reports {
             let of_suites = given.report.suite_errors.iter();
             let of_suites = of_suites.map(|error| (&*error.suite, error.at, Some(&*error.failure)));
-            let of_files = given.report.executions.iter().filter(|one| one.is_load_error());
-            let of_files =
-                of_files.map(|one| (&*one.key.name, one.at, one.attempts.last_failure()));
+            let mut of_files: Vec<_> =
+                given.report.executions.iter().filter(|one| one.is_load_error()).collect();
+            // Jest writes each twice.
+            of_files.dedup_by_key(|one| &one.key);
+            let of_files = of_files
+                .into_iter()
+                .map(|one| (&*one.key.name, one.at, one.attempts.last_failure()));
             doubts.extend(of_suites.chain(of_files).map(|(name, at, failure)| {
                 let name = if name.is_empty() {
                     String::new()
@@ -102,14 +105,17 @@ impl Job<'_> {
 
 fn runner(code: i64, rulings: &[Ruling], is_explained: bool) -> Option<Doubt> {
     let failed = || rulings.iter().filter(|ruling| ruling.is_final);
+    let failures = failed().count();
     let (name, what) = match code {
         0 => return None,
-        ..0 | TIMED_OUT | SIGNALLED.. => ("runner-killed", "so it was killed or timed out"),
-        _ if is_explained || failed().any(|ruling| ruling.execution.explains_exit(code)) => {
+        ..0 | NOT_THE_RUNNERS.. => ("runner-killed", "so it was killed or has crashed"),
+        _ if is_explained
+            || failed().any(|ruling| ruling.execution.explains_exit(code, failures)) =>
+        {
             return None;
         }
-        _ if failed().next().is_none() => ("runner-failed", "although no test failed"),
-        _ => ("runner-failed", "which is not its code for failed tests"),
+        _ if failures == 0 => ("runner-failed", "although no test failed"),
+        _ => ("runner-failed", "which the failed tests do not explain"),
     };
     Some(Doubt::new(name, format!("the runner exited with {code}, {what}; look at its output")))
 }

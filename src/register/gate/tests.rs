@@ -197,7 +197,7 @@ fn a_go_parent_is_excused_only_through_all_its_subtests() {
         &listed,
         "fail TestA:NoEntry",
     );
-    check(&[go("TestA", ""), go("TestA/d", "panic: nil map\n")], &listed, "incomplete panic");
+    check(&[go("TestA", ""), go("TestA/d", "panic: nil map\n")], &listed, "incomplete cut-short");
     check(&[case("TestA", FAIL), case("TestA/d", FAIL)], &listed, "fail TestA:NoEntry");
 }
 
@@ -214,6 +214,49 @@ fn an_error_that_belongs_to_no_test_is_never_excused() {
         "incomplete suite-error",
     );
     check(&[case("TestMain", FAIL)], &listing(&["TestMain"]), "incomplete suite-error");
+}
+
+#[test]
+fn a_runners_signs_of_a_failure_that_it_has_not_written() {
+    let listed = listing(&["a", "TestA", "test::a"]);
+    let fatal = "<failure message='Failed'>=== RUN   TestA\n2026/01/01 no database\n</failure>";
+    check(
+        &[format!("<testcase classname='s' name='TestA'>{fatal}</testcase>")],
+        &listed,
+        "incomplete cut-short",
+    );
+    check(&["<testcase name='b' status='FAILED'/>".to_owned()], &listed, "fail b:NoEntry");
+    let under = |root: &str, more: &str| {
+        [format!(
+            "<testsuites name='{root}'>{}</testsuites>",
+            suite(&[case("a", FAIL), more.to_owned()])
+        )]
+    };
+    assert_eq!(
+        decide(&under("pytest tests", "<testcase time='0.000'/>"), &listed, |_| {}),
+        "incomplete cut-short"
+    );
+    for (code, expected) in [(1, "pass"), (7, "incomplete runner-failed")] {
+        assert_eq!(
+            decide(&under("Mocha Tests", ""), &listed, |job| job.runner_exit = Some(code)),
+            expected
+        );
+    }
+    let node = suite(&[format!("<testcase classname='test' name='a'>{FAIL}</testcase>")]);
+    for (comment, expected) in [
+        ("fail 2", "pass"),
+        ("fail 3", "incomplete suite-error"),
+        ("Error: asynchronous activity", "incomplete suite-error"),
+    ] {
+        assert_eq!(
+            decide(
+                &[format!("<testsuites>{node}<!-- {comment} --></testsuites>")],
+                &listed,
+                |_| {}
+            ),
+            expected
+        );
+    }
 }
 
 #[test]

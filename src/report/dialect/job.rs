@@ -1,8 +1,47 @@
 //! What a runner's failures and exit codes say about the job as a whole.
 
-use super::Runner;
-use crate::model::pattern;
-use crate::report::Execution;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{Runner, has_failed};
+use crate::model::{Position, pattern};
+use crate::report::failure::Excerpt;
+use crate::report::junit::{Case, Group};
+use crate::report::{Execution, Failure, SuiteError};
+
+/// node:test has its counts in comments, and also the errors that come after a test has ended.
+pub fn may_tell_of_failure(comment: &str) -> bool {
+    let comment = comment.trim_start();
+    comment.starts_with("fail ")
+        || (comment.starts_with("Error: ") && comment.contains("asynchronous activity"))
+}
+
+/// node:test writes a test that has subtests as a suite, and so loses a failure of its own.
+pub(super) fn errors_in_comments(
+    comments: &[(Position, String)],
+    groups: &[Group],
+    cases: &[Case],
+) -> Option<SuiteError> {
+    if comments.is_empty() || cases.iter().any(|case| &*case.key.classname != "test") {
+        return None;
+    }
+    let failed = || cases.iter().filter(|case| has_failed(case));
+    let around =
+        failed().flat_map(|case| std::iter::successors(Some(case.group), |&at| groups[at].parent));
+    let suites: HashSet<usize> = around.filter(|&at| groups[at].parent.is_some()).collect();
+    let counted =
+        comments.iter().filter_map(|(_, text)| text.strip_prefix("fail ")?.parse::<usize>().ok());
+    let (at, message) = match comments.iter().find(|(_, text)| text.starts_with("Error: ")) {
+        Some((at, text)) => (*at, text.as_str()),
+        None if counted.max()? > failed().count() + suites.len() => (
+            comments[0].0,
+            "the runner counts more failures than it has written, as when a test with subtests fails",
+        ),
+        None => return None,
+    };
+    let failure = Arc::new(Failure::new("", message, Excerpt::default()));
+    Some(SuiteError { suite: Arc::default(), at, failure })
+}
 
 impl Execution {
     /// Whether it is no test, but a failure that stands for a file or package which did not load.
@@ -26,11 +65,18 @@ impl Execution {
         self.is_repeated && self.runner == Runner::Other
     }
 
-    /// A panic ends a Go package's process, and the tests after it leave no trace.
-    pub fn has_ended_its_package(&self) -> bool {
+    /// Whether the run ended in it, so that the tests after it left no trace. A Go test does that to
+    /// its package with a panic or `log.Fatal`. pytest writes a case without a name for it.
+    pub fn has_ended_the_run(&self) -> bool {
         pattern!(PANIC = r"(?m)^(?:panic|fatal error): ");
-        self.runner == Runner::Go
-            && self.attempts.failures().any(|failure| PANIC.is_match(&failure.text))
+        let is_cut = |text: &str| text.starts_with("=== RUN") && !text.contains("--- FAIL: ");
+        match self.runner {
+            Runner::Go => {
+                self.attempts.failures().any(|one| PANIC.is_match(&one.text) || is_cut(&one.text))
+            }
+            Runner::Pytest => self.key.name.is_empty() && self.attempts.is_plain_pass(),
+            _ => false,
+        }
     }
 
     /// The names of the Go tests around it, each of which fails when it does.
@@ -46,9 +92,13 @@ impl Execution {
         self.runner == Runner::Go && lines.all(|line| FRAME.is_match(line))
     }
 
-    /// Whether its runner exits with `code` when tests fail. pytest has other codes for a run
-    /// that was interrupted, and still writes a report then.
-    pub fn explains_exit(&self, code: i64) -> bool {
-        self.runner != Runner::Pytest || code == 1
+    /// Whether its runner may exit with `code` when so many tests fail. pytest has other codes for a
+    /// run that was interrupted, and still writes a report then.
+    pub fn explains_exit(&self, code: i64, failures: usize) -> bool {
+        match self.runner {
+            Runner::Pytest => code == 1,
+            Runner::Mocha => code <= failures as i64,
+            _ => true,
+        }
     }
 }

@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
+pub use job::may_tell_of_failure;
+
 use super::failure::Excerpt;
 use super::junit::{Case, CaseResult, Group, Role, Written};
 use super::{Attempt, Attempts, Execution, Failure, Outcome, Report, SuiteError};
@@ -22,20 +24,24 @@ pub enum Runner {
     Go,
     /// Each suite is one file on one project. Titles are unique in a file.
     Playwright,
-    /// Jest, Vitest, Mocha, node:test and RSpec: titles are free text, and retries are hidden.
+    /// As below, and its exit code is its number of failures.
+    Mocha,
+    /// Jest, Vitest, node:test and RSpec: titles are free text, and retries are hidden.
     /// So it is with TestNG, whose rows of data share their method's name, in any order.
     FreeTitles,
     Other,
 }
 
 pub fn interpret(written: Written) -> Report {
-    let Written { groups, mut cases, mut suite_errors, started, is_from_testng } = written;
+    let Written { groups, mut cases, mut suite_errors, started, is_from_testng, comments } =
+        written;
     drop_run_times(&groups, &mut cases);
     let mut suites = describe_suites(&groups, &cases);
     if is_from_testng {
         suites.iter_mut().for_each(|suite| suite.runner = Runner::FreeTitles);
     }
     suite_errors.extend(unwritten_errors(&groups, &suites, &cases));
+    suite_errors.extend(job::errors_in_comments(&comments, &groups, &cases));
 
     let links = link_repeats(&groups, &suites, &cases);
     let mut executions: Vec<Execution> = Vec::with_capacity(cases.len());
@@ -111,7 +117,7 @@ pub fn is_testng_mark(comment: &str) -> bool {
 /// What a case's `status` or `result` attribute says, for when it has no result element.
 /// GoogleTest marks skips so; CTest and behave also mark failures.
 pub fn marked_status(value: &str) -> Option<Status> {
-    match value {
+    match &*value.to_ascii_lowercase() {
         "notrun" | "disabled" | "skipped" => Some(Status::Skip),
         "fail" | "failed" => Some(Status::Fail),
         "error" | "errored" => Some(Status::Error),
@@ -197,8 +203,11 @@ fn runner_of(suite: &Group, root: &Group, cases: &[&Case]) -> Runner {
     if is_one_script && is_playwright {
         return Runner::Playwright;
     }
+    if root.name == "Mocha Tests" {
+        return Runner::Mocha;
+    }
     let has_free_titles = is_one_script
-        || matches!(root.name.as_str(), "jest tests" | "vitest tests" | "Mocha Tests")
+        || matches!(root.name.as_str(), "jest tests" | "vitest tests")
         || suite.name.trim_end_matches(|c: char| c.is_ascii_digit()) == "rspec"
         || suite.file.as_deref().is_some_and(|file| SCRIPT.is_match(file))
         || all(&|key| *key.classname == *key.name)
@@ -264,7 +273,7 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link>
         let first = &cases[same_key[0]];
         let are_different_tests = first.key.name.is_empty()
             || same_key.iter().map(|&index| &cases[index]).any(|case| {
-                suites[case.group].runner == Runner::FreeTitles
+                matches!(suites[case.group].runner, Runner::FreeTitles | Runner::Mocha)
                     || (&case.file, case.line) != (&first.file, first.line)
             })
             || in_one_suite().any(|repeats| {
