@@ -1,4 +1,4 @@
-//! Time and memory with two million observations: `cargo bench`.
+//! Time and memory with two million observations: `cargo bench --bench scale`.
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/binary/support/mod.rs"]

@@ -102,7 +102,7 @@ fn the_gate_excuses_only_the_quarantined_failure() {
         ),
         ("import no_such_module\n", 2, "belongs to no test"),
         (&killed(9), 2, "exited with 137, so it was killed"),
-        (interrupted, 2, "exited with 2, which is not its code for failed tests"),
+        (interrupted, 2, "the run ended in a test"),
     ] {
         let done = gate_after(source);
         assert!(done.0 == code && done.1.contains(words), "{source}: {done:?}");
@@ -134,4 +134,40 @@ fn the_recipes_for_github_and_gitlab_work_in_a_shell_that_stops_at_an_error() {
         project.must("register add test_b --owner @pay");
         assert_eq!(job(), 0);
     }
+}
+
+#[test]
+fn a_test_is_moved_renamed_and_parameterized_and_keeps_its_evidence() {
+    let project = project();
+    let test = |head: &str| {
+        format!(
+            "import os, pytest\n{head}:\n    luck = os.environ['LUCK']\n    assert luck.startswith('good')\ndef test_b():\n    assert False\n"
+        )
+    };
+    project.write("test_m.py", test("def test_login_should_work()"));
+    for luck in ["bad", "good"] {
+        pytest(&project, luck);
+        project.must("check");
+    }
+    project.remove("test_m.py");
+    let with_parameters = "@pytest.mark.parametrize('n', [1, 2])\ndef test_takes_valid_creds(n)";
+    for (head, line, failed, runs) in [
+        ("def test_login_should_work()", 2, 1, 3),
+        ("def test_takes_valid_creds()", 2, 1, 4),
+        (with_parameters, 3, 1, 4),
+    ] {
+        project.write("auth/test_login.py", test(head));
+        pytest(&project, "good");
+        assert_eq!(
+            project.check("")[0],
+            format!("auth/test_login.py:{line} warning flaky"),
+            "{head}"
+        );
+        let shown = project.must(&format!("show auth/test_login.py:{line}"));
+        assert!(shown.contains(&format!("Flaky · failed {failed} of {runs} runs")), "{shown}");
+    }
+    let log = project.json("identity log login_should");
+    let levels: Vec<&str> =
+        support::items(&log["decisions"]).map(|one| support::text(&one["level"])).collect();
+    assert_eq!(levels, ["L2", "L3"]);
 }

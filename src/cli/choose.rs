@@ -4,6 +4,7 @@ use super::Error;
 use super::workspace::Loaded;
 use crate::findings::Test;
 use crate::history::Identity;
+use crate::identity::Name;
 use crate::locate::Location;
 use crate::model::words::nearest;
 use crate::model::{Key, safe};
@@ -13,24 +14,61 @@ const MOST_CHOICES: usize = 20;
 /// A way in which the argument may name a test.
 type Reading<'a> = &'a dyn Fn(Identity, &Key) -> bool;
 
-/// How much of a test's name must be given. A part is too little for changing the register.
+/// How much of a test's name must be given. A part is too little for changing a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
     Whole,
     Part,
 }
 
-/// One test, or those that share one definition, the worst first.
+/// One test, or those that share one definition, the worst first. A key that it has had will do.
 pub fn choose<'a>(
     loaded: &'a Loaded,
     wanted: &str,
     suite: Option<&str>,
     fit: Fit,
 ) -> Result<Vec<Test<'a>>, Error> {
+    let snapshot = &loaded.snapshot;
+    let mut found = matching(loaded, wanted, suite, fit)?;
+    found.iter_mut().for_each(|key| *key = snapshot.facts.runs.test_with(*key));
+    found.extend(found.iter().flat_map(|&test| snapshot.heirs(test)).collect::<Vec<_>>());
+    found.sort();
+    found.dedup();
+    let first = snapshot.test(found[0]);
+    let shares_definition = |&id: &Identity| {
+        first.location().is_some() && snapshot.test(id).location() == first.location()
+    };
+    if !is_one_family(loaded, &found) && !found[1..].iter().all(shares_definition) {
+        return Err(too_many(loaded, wanted, &found));
+    }
+    let mut tests: Vec<Test> = found.into_iter().map(|id| snapshot.test(id)).collect();
+    tests.sort_by_cached_key(|test| test.evidence.rank());
+    Ok(tests)
+}
+
+/// One key, or those of one family, be they aliases.
+pub fn choose_keys(
+    loaded: &Loaded,
+    wanted: &str,
+    suite: Option<&str>,
+) -> Result<Vec<Identity>, Error> {
+    let found = matching(loaded, wanted, suite, Fit::Whole)?;
+    if is_one_family(loaded, &found) { Ok(found) } else { Err(too_many(loaded, wanted, &found)) }
+}
+
+/// By the first reading that fits any key. Tests' own keys come before their aliases.
+fn matching(
+    loaded: &Loaded,
+    wanted: &str,
+    suite: Option<&str>,
+    fit: Fit,
+) -> Result<Vec<Identity>, Error> {
     let (snapshot, wanted) = (&loaded.snapshot, wanted.trim());
     let runs = &snapshot.facts.runs;
     let in_suite = |&id: &Identity| suite.is_none_or(|suite| *suite == *runs.key(id).suite);
-    let keys: Vec<Identity> = runs.tests().filter(in_suite).collect();
+    let aliases = runs.tests().flat_map(|test| runs.aliases(test)).copied();
+    let keys: [Vec<Identity>; 2] =
+        [runs.tests().filter(in_suite).collect(), aliases.filter(in_suite).collect()];
 
     let is_defined_there = |id: Identity| {
         let is_place = wanted.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
@@ -38,57 +76,64 @@ pub fn choose<'a>(
             loaded.shown_line(at) == wanted
                 || format!("{}:{}", at.path, at.range.start.line + 1) == wanted
         };
-        is_place && snapshot.test(id).definitions().iter().any(is_there)
+        is_place && snapshot.test(runs.test_with(id)).definitions().iter().any(is_there)
+    };
+    let is_its_family = |key: &Key| {
+        let name = Name::of(key, None);
+        name.family(key).is_some_and(|family| family == wanted || name.title == wanted)
     };
     let has_part = |key: &Key| key.test_id().to_lowercase().contains(&wanted.to_lowercase());
-    let readings: [Reading; 4] = [
+    let readings: [Reading; 5] = [
         &|_, key| key.test_id().trim() == wanted,
         &|_, key| key.name.trim() == wanted,
         &|id, _| is_defined_there(id),
+        &|_, key| is_its_family(key),
         &|_, key| fit == Fit::Part && has_part(key),
     ];
-    let matching = |fits: Reading| {
+    let fitting = |fits: Reading, keys: &[Identity]| {
         keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<Identity>>()
     };
-    let Some(found) = readings.into_iter().map(matching).find(|found| !found.is_empty()) else {
-        let names: Vec<String> = keys
-            .iter()
-            .map(|&id| runs.key(id))
-            .flat_map(|key| [key.test_id(), key.name.to_string()])
-            .collect();
-        let longer =
-            keys.iter().map(|&id| runs.key(id)).find(|key| has_part(key)).map(Key::test_id);
+    let mut found =
+        readings.into_iter().flat_map(|fits| keys.iter().map(move |keys| fitting(fits, keys)));
+    found.find(|found| !found.is_empty()).ok_or_else(|| {
+        let own = || keys[0].iter().map(|&id| runs.key(id));
+        let names: Vec<String> =
+            own().flat_map(|key| [key.test_id(), key.name.to_string()]).collect();
+        let longer = own().find(|key| has_part(key)).map(Key::test_id);
         let advice =
             match longer.as_deref().or_else(|| nearest(wanted, names.iter().map(String::as_str))) {
                 Some(near) => format!("did you mean {}?", safe::quoted(near)),
                 None => "`flakesight tests` lists those that they have".to_owned(),
             };
-        return Err(Error(format!(
-            "no test in the reports matches {}; {advice}",
-            safe::quoted(wanted)
-        )));
-    };
+        Error(format!("no test in the reports matches {}; {advice}", safe::quoted(wanted)))
+    })
+}
 
-    let first = snapshot.test(found[0]);
-    let shares_definition = |&id: &Identity| {
-        first.location().is_some() && snapshot.test(id).location() == first.location()
+fn is_one_family(loaded: &Loaded, keys: &[Identity]) -> bool {
+    let runs = &loaded.snapshot.facts.runs;
+    let family = |&id: &Identity| {
+        let key = runs.key(id);
+        (
+            &key.suite,
+            runs.package(id),
+            Name::of(key, None).family(key).unwrap_or_else(|| key.test_id()),
+        )
     };
-    if !found[1..].iter().all(shares_definition) {
-        let choices = found.iter().take(MOST_CHOICES).map(|&id| {
-            let key = runs.key(id);
-            let place =
-                snapshot.test(id).location().map(|at| format!(", {}", loaded.shown_line(at)));
-            let (id, suite) = (safe::line(&key.test_id()), safe::quoted(&key.suite));
-            format!("\n  {id}  (suite {suite}{})", place.unwrap_or_default())
-        });
-        let more = if found.len() > MOST_CHOICES { "\n  …" } else { "" };
-        let (number, wanted, choices) =
-            (found.len(), safe::quoted(wanted), choices.collect::<String>());
-        return Err(Error(format!(
-            "{number} tests match {wanted}; give a whole id, a FILE:LINE or --suite:{choices}{more}"
-        )));
-    }
-    let mut tests: Vec<Test> = found.into_iter().map(|id| snapshot.test(id)).collect();
-    tests.sort_by_cached_key(|test| test.evidence.rank());
-    Ok(tests)
+    keys.iter().all(|key| family(key) == family(&keys[0]))
+}
+
+fn too_many(loaded: &Loaded, wanted: &str, found: &[Identity]) -> Error {
+    let (snapshot, runs) = (&loaded.snapshot, &loaded.snapshot.facts.runs);
+    let choices = found.iter().take(MOST_CHOICES).map(|&id| {
+        let (key, test) = (runs.key(id), snapshot.test(runs.test_with(id)));
+        let place = test.location().map(|at| format!(", {}", loaded.shown_line(at)));
+        let (id, suite) = (safe::line(&key.test_id()), safe::quoted(&key.suite));
+        format!("\n  {id}  (suite {suite}{})", place.unwrap_or_default())
+    });
+    let more = if found.len() > MOST_CHOICES { "\n  …" } else { "" };
+    let (number, wanted, choices) =
+        (found.len(), safe::quoted(wanted.trim()), choices.collect::<String>());
+    Error(format!(
+        "{number} tests match {wanted}; give a whole id, a FILE:LINE or --suite:{choices}{more}"
+    ))
 }

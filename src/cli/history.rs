@@ -163,9 +163,12 @@ fn forget(options: &Forget) -> Result<Output, Error> {
     if let Some(wanted) = test {
         let tests = choose(&loaded, wanted, suite.as_deref(), Fit::Part)?;
         let forget = |history: &mut History| {
-            for evidence in tests.iter().map(|test| &test.evidence) {
-                history
-                    .forget_test(evidence.key.clone(), evidence.package.unwrap_or_default().into());
+            let runs = &loaded.snapshot.facts.runs;
+            for key in tests.iter().flat_map(|test| runs.keys_of(test.evidence.identity)) {
+                history.forget_test(
+                    runs.key(key).clone(),
+                    runs.package(key).unwrap_or_default().into(),
+                );
             }
         };
         recorder.change(forget).map_err(Error)?;

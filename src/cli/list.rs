@@ -1,5 +1,7 @@
 //! `tests`: every test that has evidence, the most troublesome first.
 
+use std::collections::HashMap;
+
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use rayon::prelude::*;
@@ -50,9 +52,12 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     loaded.warn_of_gaps();
     let snapshot = &loaded.snapshot;
     Ok(match options.format {
-        Format::Text => Output::text(table(ranked(&loaded, options, |test| row(&loaded, test)))),
+        Format::Text => {
+            let rows = ranked(&loaded, options, |test| (row(&loaded, test), fold(snapshot, test)));
+            Output::text(table(folded(rows)))
+        }
         Format::Json => {
-            let tests = ranked(&loaded, options, TestJson::new);
+            let tests = ranked(&loaded, options, |test| TestJson::new(snapshot, test));
             Output::json(&ListJson { schema_version: "1", reports: reports_json(snapshot), tests })
         }
     })
@@ -104,7 +109,7 @@ impl Options {
     }
 }
 
-fn row(loaded: &Loaded, test: &Test) -> [String; 5] {
+fn row(loaded: &Loaded, test: &Test) -> Row {
     let (evidence, rate) = (&test.evidence, test.evidence.rate());
     [
         evidence.verdict().as_str().to_owned(),
@@ -115,7 +120,30 @@ fn row(loaded: &Loaded, test: &Test) -> [String; 5] {
     ]
 }
 
-fn table(rows: Vec<[String; 5]>) -> String {
+/// What the members of a family that have never failed have in common. They share one row.
+fn fold(snapshot: &Snapshot, test: &Test) -> Option<(String, String)> {
+    let family = snapshot.family(test).filter(|_| test.evidence.verdict() == Verdict::Passing)?;
+    Some((test.evidence.key.suite.to_string(), family))
+}
+
+type Row = [String; 5];
+
+fn folded(all: Vec<(Row, Option<(String, String)>)>) -> Vec<Row> {
+    let (mut rows, mut places) = (Vec::<(Row, usize)>::new(), HashMap::new());
+    for (row, family) in all {
+        match family.map(|family| *places.entry((family, row[3].clone())).or_insert(rows.len())) {
+            Some(place) if place < rows.len() => rows[place].1 += 1,
+            _ => rows.push((row, 0)),
+        }
+    }
+    let with_others = |(mut row, others): (Row, usize)| {
+        row[4].extend((others > 0).then(|| format!(" (+{others} more of its family)")));
+        row
+    };
+    rows.into_iter().map(with_others).collect()
+}
+
+fn table(rows: Vec<Row>) -> String {
     if rows.is_empty() {
         return "No tests.\n".to_owned();
     }
@@ -124,7 +152,7 @@ fn table(rows: Vec<[String; 5]>) -> String {
         rows.iter().chain([&head]).map(|row| row[column].chars().count()).max().unwrap_or(0)
     };
     let [a, b, c, d] = [0, 1, 2, 3].map(width);
-    let line = |[verdict, failed, runs, place, test]: &[String; 5]| {
+    let line = |[verdict, failed, runs, place, test]: &Row| {
         format!("{verdict:a$}  {failed:b$}  {runs:c$}  {place:d$}  {test}")
     };
     let body: String = rows.iter().map(|row| line(row) + "\n").collect();

@@ -9,6 +9,7 @@ mod doctor;
 mod gate;
 mod github;
 mod history;
+mod identity;
 mod list;
 mod output;
 mod record;
@@ -68,6 +69,9 @@ enum Command {
     /// Export, import or forget runs
     #[command(subcommand)]
     History(history::Command),
+    /// Audit or correct which keys are one test
+    #[command(subcommand)]
+    Identity(identity::Command),
     /// Write an evidence packet from two or more reports
     Analyze(analyze::Options),
     /// Write a sample packet, and a small workspace to open in an editor
@@ -108,6 +112,7 @@ pub fn run() -> ExitCode {
         Command::Gate(options) => gate::run(&options),
         Command::Record(options) => record::run(&options),
         Command::History(command) => history::run(&command),
+        Command::Identity(command) => identity::run(&command),
         Command::Analyze(options) => analyze::run(&options),
         Command::Demo(destination) => demo::run(&destination),
         Command::Lsp(LspOptions { workspace, .. }) => serve(&workspace),

@@ -9,7 +9,7 @@ use super::choose::{Fit, choose};
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
-use crate::findings::Test;
+use crate::findings::{Card, Snapshot, Test};
 use crate::model::{Status, safe};
 
 const LINES_OF_FAILURE: usize = 40;
@@ -45,6 +45,8 @@ struct DetailJson<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ObservationJson<'a> {
+    /// The one that it had in that run.
+    test_id: String,
     report: String,
     time: String,
     report_id: String,
@@ -66,9 +68,10 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         Format::Text => Output::text(
             tests.iter().map(|test| text(&loaded, test)).collect::<Vec<String>>().join("\n"),
         ),
-        Format::Json => {
-            Output::json(&ShowJson { schema_version: "1", tests: tests.iter().map(json).collect() })
-        }
+        Format::Json => Output::json(&ShowJson {
+            schema_version: "1",
+            tests: tests.iter().map(|test| json(&loaded.snapshot, test)).collect(),
+        }),
     })
 }
 
@@ -78,8 +81,11 @@ fn text(loaded: &Loaded, test: &Test) -> String {
         test.definitions().iter().map(|location| loaded.shown_line(location)).collect();
     let places =
         if places.is_empty() { "no definition found".to_owned() } else { places.join(", ") };
-    let (id, suite, card) =
-        (safe::line(key.test_id().trim()), safe::quoted(&key.suite), test.card(Timestamp::now()));
+    let (id, suite, card) = (
+        safe::line(key.test_id().trim()),
+        safe::quoted(&key.suite),
+        loaded.snapshot.card(test, Timestamp::now()),
+    );
     let mut text = format!("{BOLD}{id}{BOLD:#}\n{places} · suite {suite}\n\n{}\n", card.to_plain());
 
     let mut newest_first = test.evidence.runs.iter().rev();
@@ -105,12 +111,17 @@ fn text(loaded: &Loaded, test: &Test) -> String {
             }
         }
     }
+    if let Some(earlier) = loaded.snapshot.before_rewrite(test.evidence.identity) {
+        let card = Card::of(&earlier, Timestamp::now()).to_plain();
+        text += &format!("\n{BOLD}Before its assertions were replaced{BOLD:#}\n{card}\n");
+    }
     text
 }
 
-fn json<'a>(test: &Test<'a>) -> DetailJson<'a> {
+fn json<'a>(snapshot: &'a Snapshot, test: &Test<'a>) -> DetailJson<'a> {
     let observations = test.evidence.runs.iter().flat_map(|one| {
         one.attempts.iter().map(|attempt| ObservationJson {
+            test_id: one.key.test_id(),
             report: one.part.place.to_string(),
             time: one.part.time.to_string(),
             report_id: one.part.report.hash.short(),
@@ -124,5 +135,5 @@ fn json<'a>(test: &Test<'a>) -> DetailJson<'a> {
             signature: attempt.failure.as_ref().map(|failure| failure.signature.id.as_str()),
         })
     });
-    DetailJson { test: TestJson::new(test), observations: observations.collect() }
+    DetailJson { test: TestJson::new(snapshot, test), observations: observations.collect() }
 }

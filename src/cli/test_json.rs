@@ -4,7 +4,8 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::evidence::{Classification, Counts, Rate, SignatureCount, Verdict};
-use crate::findings::{self, Test};
+use crate::findings::{self, Snapshot, Test};
+use crate::identity::{Decision, Level};
 use crate::locate::Location;
 use crate::model::words::hex;
 use crate::model::{FilePath, Key};
@@ -13,8 +14,7 @@ use crate::model::{FilePath, Key};
 #[serde(rename_all = "camelCase")]
 pub struct TestJson<'a> {
     #[serde(flatten)]
-    key: &'a Key,
-    test_id: String,
+    key: KeyJson<'a>,
     classification: Classification,
     verdict: Verdict,
     counts: Counts,
@@ -54,12 +54,72 @@ pub struct LocationJson {
     line: u32,
 }
 
-/// No test is followed through a rename or rolled up, so it has no family and no aliases.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct IdentityJson<'a> {
+    /// It is made from the test's oldest key, and so outlasts a rename.
     id: String,
-    family: Option<&'a str>,
-    aliases: [&'a Key; 0],
+    family: Option<String>,
+    aliases: Vec<AliasJson<'a>>,
+    offered: Vec<AliasJson<'a>>,
+    runs_before_rewrite: usize,
+}
+
+#[derive(Serialize)]
+struct AliasJson<'a> {
+    #[serde(flatten)]
+    key: &'a Key,
+    #[serde(flatten)]
+    grounds: GroundsJson,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyJson<'a> {
+    #[serde(flatten)]
+    pub key: &'a Key,
+    pub test_id: String,
+}
+
+#[derive(Serialize)]
+pub struct GroundsJson {
+    pub level: Level,
+    pub confidence: f64,
+    pub reason: &'static str,
+}
+
+impl<'a> From<&'a Key> for KeyJson<'a> {
+    fn from(key: &'a Key) -> Self {
+        Self { key, test_id: key.test_id() }
+    }
+}
+
+impl From<&Decision> for GroundsJson {
+    fn from(&Decision { level, confidence, reason, .. }: &Decision) -> Self {
+        Self { level, confidence, reason }
+    }
+}
+
+impl<'a> IdentityJson<'a> {
+    fn new(snapshot: &'a Snapshot, test: &Test) -> Self {
+        let (runs, identity) = (&snapshot.facts.runs, test.evidence.identity);
+        let oldest =
+            runs.keys_of(identity).min_by_key(|&key| runs.first_place(key)).unwrap_or(identity);
+        let key = runs.key(oldest);
+        let parts =
+            [&*key.suite, &*key.classname, &*key.name, runs.package(oldest).unwrap_or_default()];
+        let alias =
+            |(key, decision): (&'a Key, &Decision)| AliasJson { key, grounds: decision.into() };
+        Self {
+            id: hex(&Sha256::digest(parts.join("\0"))[..8]),
+            family: snapshot.family(test),
+            aliases: snapshot.aliases(identity).map(alias).collect(),
+            offered: snapshot.offers(identity).map(alias).collect(),
+            runs_before_rewrite: snapshot
+                .before_rewrite(identity)
+                .map_or(0, |earlier| earlier.outcomes().count()),
+        }
+    }
 }
 
 impl From<&Location> for LocationJson {
@@ -77,15 +137,10 @@ impl From<Rate> for RateJson {
 }
 
 impl<'a> TestJson<'a> {
-    pub fn new(test: &Test<'a>) -> Self {
+    pub fn new(snapshot: &'a Snapshot, test: &Test<'a>) -> Self {
         let evidence = &test.evidence;
-        let key = evidence.key;
-        let parts =
-            [&*key.suite, &*key.classname, &*key.name, evidence.package.unwrap_or_default()];
-        let hash = Sha256::digest(parts.join("\0"));
         Self {
-            key,
-            test_id: key.test_id(),
+            key: evidence.key.into(),
             classification: evidence.counts.classification(),
             verdict: evidence.verdict(),
             counts: evidence.counts,
@@ -102,7 +157,7 @@ impl<'a> TestJson<'a> {
             }),
             signatures: evidence.signatures(),
             location: test.location().map(LocationJson::from),
-            identity: IdentityJson { id: hex(&hash[..8]), family: None, aliases: [] },
+            identity: IdentityJson::new(snapshot, test),
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::findings::{ReportStatus, Snapshot};
 use crate::locate::Location;
 use crate::model::{Origin, Problem, SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings, safe};
 use crate::store::Access;
-use crate::workspace::{Event, Recorder, Workspace, today};
+use crate::workspace::{Event, Extras, Recorder, Workspace, today};
 
 #[derive(Args)]
 pub struct WorkspaceOptions {
@@ -92,19 +92,19 @@ impl WorkspaceOptions {
 
     /// `as_of` stands in for today's date in UTC.
     pub fn load(&self, as_of: Option<Date>) -> Result<Loaded, Error> {
-        self.scan(as_of, Access::Write, Vec::new())
+        self.scan(as_of, Access::Write, Extras::default())
     }
 
     /// As [`Self::load`], but nothing is written.
     pub fn look(&self) -> Result<Loaded, Error> {
-        self.scan(None, Access::Read, Vec::new())
+        self.scan(None, Access::Read, Extras::default())
     }
 
     pub fn scan(
         &self,
         as_of: Option<Date>,
         access: Access,
-        further_reports: Vec<FoundReport>,
+        extras: Extras,
     ) -> Result<Loaded, Error> {
         let root = self.root()?;
         let overrides = self.overrides(&root);
@@ -131,7 +131,7 @@ impl WorkspaceOptions {
             }
         };
         let mut job = workspace.scan_job();
-        job.further_reports = further_reports;
+        job.extras = extras;
         let scan = job.run(&progress, None);
         scan.prepare();
         bar.finish_and_clear();

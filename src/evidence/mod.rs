@@ -51,7 +51,11 @@ pub struct LatestFailure<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn of(identity: Identity, all: &'a Runs) -> Self {
-        let runs = all.of(identity);
+        Self::from_runs(identity, all.of(identity), all)
+    }
+
+    /// `runs` are some of the test's executions.
+    pub fn from_runs(identity: Identity, runs: Vec<TestRun<'a>>, all: &'a Runs) -> Self {
         let attempts = runs.iter().flat_map(|run| run.attempts.iter());
         let counts = attempts.map(|attempt| attempt.status).collect();
         let (key, package) = (all.key(identity), all.package(identity));

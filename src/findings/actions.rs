@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::drafting::QUARANTINE_DAYS;
+use super::on_register::named;
 use super::{Finding, Snapshot, Test};
 use crate::evidence::Verdict;
 use crate::history::Identity;
@@ -18,7 +19,7 @@ const MOST_SUGGESTIONS: usize = 3;
 pub struct Action {
     /// One line of plain text, which tells it from the other actions at its place.
     pub title: String,
-    /// The findings that it answers.
+    /// The findings that it answers. One that can answer none is no quick fix.
     pub codes: &'static [Code],
     pub path: FilePath,
     pub edits: Vec<(Range, String)>,
@@ -49,6 +50,7 @@ impl Snapshot {
         for (test, entry) in listed.take(MOST_NAMED) {
             actions.extend(self.upkeep(entry, &format!("the quarantine of {}", name(test))));
         }
+        actions.extend(self.overruling(&tests));
         actions
     }
 
@@ -60,8 +62,11 @@ impl Snapshot {
             let owner = owners.of(test.location().map(|at| &*at.path)).or(owners.login.clone())?;
             Some((name(test), self.draft(test, owner, evidence_id).ok()?))
         };
-        let is_due =
-            |test: &&Test| test.quarantine.is_none() && test.evidence.verdict() < Verdict::Fixed;
+        let is_due = |test: &&Test| {
+            test.quarantine.is_none()
+                && test.evidence.verdict() < Verdict::Fixed
+                && test.has_its_key
+        };
         let (names, drafts): (Vec<String>, Vec<Draft>) =
             tests.iter().filter(is_due).filter_map(draft).unzip();
         let action = |what: &str, drafts: &[Draft]| {
@@ -97,16 +102,12 @@ impl Snapshot {
         let has = |code| {
             here.iter().any(|one| one.code == code && entry.range.touches(one.location.range.start))
         };
-        if has(Code::UnknownTest) {
-            for key in self.nearest_tests(entry).into_iter().take(MOST_SUGGESTIONS) {
-                let title = match key.test_id() {
-                    id if *key.suite == *entry.pair().0 => format!("Change to {}", quoted(&id)),
-                    id => format!("Change to {} in the suite {}", quoted(&id), quoted(&key.suite)),
-                };
-                let edit =
-                    |register: &Register| register.pointing(entry, &key.suite, &key.test_id());
-                actions.extend(self.action(title, &[Code::UnknownTest], edit));
-            }
+        let keys =
+            if has(Code::UnknownTest) { self.nearest_tests(entry) } else { self.successors(entry) };
+        for key in keys.into_iter().take(MOST_SUGGESTIONS) {
+            let edit = |register: &Register| register.pointing(entry, &key.suite, &key.test_id());
+            let title = format!("Change to {}", named(key, entry));
+            actions.extend(self.action(title, &[Code::UnknownTest, Code::TestRenamed], edit));
         }
         if let Some((passes, _)) = self.weak_recovery(entry) {
             let title = format!("Require {passes} passes");

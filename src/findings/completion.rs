@@ -48,8 +48,12 @@ impl Snapshot {
 
     /// The entry's test, for "go to definition".
     pub fn definitions(&self, path: &str, position: Position) -> Vec<Location> {
-        let tests = self.entry_at(path, position).map(|entry| self.tests_of(entry));
-        tests.into_iter().flatten().flat_map(|&test| self.test(test).candidates).collect()
+        let matched = self.entry_at(path, position).map(|entry| self.matched(entry));
+        matched
+            .into_iter()
+            .flat_map(|one| one.tests.iter().chain(&one.renamed))
+            .flat_map(|&test| self.test(test).candidates)
+            .collect()
     }
 
     /// Tests that have no entry yet: those of the entry's suite first, and those that have failed.

@@ -45,6 +45,7 @@ impl Snapshot {
         for test in runs.tests().filter(|&test| has_outages || runs.has_failed(test)) {
             let test = self.test(test);
             if test.latest_outcome() == Some(Outcome::Failed)
+                && test.has_its_key
                 && !hints(&test.evidence.runs, runs).is_past
             {
                 let key = test.evidence.key;

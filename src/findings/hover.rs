@@ -1,5 +1,7 @@
 //! The evidence for a test or an entry, on half a screen.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use super::card::{Card, Line};
@@ -35,11 +37,36 @@ impl Snapshot {
         let is_named =
             runs.history().interner.settings().any(|setting| setting.line.is_some_and(is_here));
         let is_near = |&test: &Identity| {
-            may_fit(runs.key(test)) || (is_named && runs.lines(test).any(is_here))
+            runs.keys_of(test).any(|key| may_fit(runs.key(key)))
+                || (is_named && runs.lines(test).any(is_here))
         };
-        let tests = runs.tests().filter(is_near).map(|test| self.test(test));
-        let mut family: Vec<Test> =
-            tests.filter(|test| test.definitions().contains(&location)).collect();
+        let mut near: BTreeSet<Identity> = runs.tests().filter(is_near).collect();
+        let bequests = near
+            .iter()
+            .flat_map(|&test| runs.keys_of(test))
+            .flat_map(|key| self.facts.resolution.about(key));
+        near.extend(
+            bequests
+                .filter(|one| one.is_bequest())
+                .map(|one| runs.test_with(one.old))
+                .collect::<Vec<_>>(),
+        );
+        let defined_here = |tests: BTreeSet<Identity>| -> Vec<Test> {
+            tests
+                .into_iter()
+                .map(|test| self.test(test))
+                .filter(|test| test.definitions().contains(&location))
+                .collect()
+        };
+        let mut family = defined_here(near);
+        // It may have been renamed since the last run.
+        if family.is_empty()
+            && self.facts.locator.mark(&location).is_some_and(|mark| mark.body.is_some())
+        {
+            family = defined_here(
+                self.last_defined_in(path).into_iter().map(|(test, _)| test).collect(),
+            );
+        }
         family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));
         Some((location, family))
     }
@@ -52,7 +79,7 @@ impl Snapshot {
     ) -> Option<(Card, Range)> {
         let (location, family) = self.tests_at(path, position)?;
         let (worst, others) = family.split_first()?;
-        let mut card = worst.card(now);
+        let mut card = self.card(worst, now);
         if !others.is_empty() {
             // Inherited tests share a name, and parameter sets a class.
             let shares_class = others
@@ -89,20 +116,33 @@ impl Snapshot {
     }
 
     fn card_of_entry(&self, entry: &Entry, now: Timestamp) -> Card {
-        let Some(test) = self.tests_of(entry).first().map(|&test| self.test(test)) else {
+        let matched = self.matched(entry);
+        let Some(test) =
+            matched.tests.first().or(matched.renamed.as_ref()).map(|&test| self.test(test))
+        else {
             let quarantine = Quarantine { entry, standing: self.standing(entry), gap: None };
             return Card(vec![
                 Line::new("No report has this test."),
                 sentences::quarantine(quarantine),
             ]);
         };
-        Test { quarantine: Some(self.quarantine(entry, &test)), ..test }.card(now)
+        self.card(&Test { quarantine: Some(self.quarantine(entry, &test)), ..test }, now)
+    }
+
+    pub fn card(&self, test: &Test, now: Timestamp) -> Card {
+        let mut card = Card::of(&test.evidence, now);
+        if let Some(quarantine) = test.quarantine {
+            card.0.push(sentences::quarantine(quarantine));
+            let reason = quarantine.entry.reason.as_ref().filter(|reason| !reason.is_empty());
+            card.0.extend(reason.map(|reason| Line::new("Reason: ").foreign(reason)));
+        }
+        card.0.extend(self.lineage(test));
+        card
     }
 }
 
-impl Test<'_> {
-    pub fn card(&self, now: Timestamp) -> Card {
-        let evidence = &self.evidence;
+impl Card {
+    pub fn of(evidence: &Evidence, now: Timestamp) -> Self {
         let classification = evidence.counts.classification().as_str();
         let mut lines =
             vec![headline(evidence).words(" · ").foreign(classification), strip(evidence, now)];
@@ -125,13 +165,7 @@ impl Test<'_> {
         lines.extend(
             unlisted_failures(&signatures, SIGNATURES, evidence.counts).into_iter().map(Line::new),
         );
-
-        if let Some(quarantine) = self.quarantine {
-            lines.push(sentences::quarantine(quarantine));
-            let reason = quarantine.entry.reason.as_ref().filter(|reason| !reason.is_empty());
-            lines.extend(reason.map(|reason| Line::new("Reason: ").foreign(reason)));
-        }
-        Card(lines)
+        Self(lines)
     }
 }
 

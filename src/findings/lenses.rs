@@ -37,9 +37,7 @@ impl Snapshot {
     fn progress(&self, entry: &Entry) -> String {
         let standing = self.standing(entry);
         match standing.state {
-            State::Active if self.tests_of(entry).is_empty() => {
-                "No report has this test".to_owned()
-            }
+            State::Active if self.tests_of(entry).is_empty() => "No test has this id".to_owned(),
             State::Active => format!(
                 "{} · {}",
                 sentences::days_left(standing.days_left.unwrap_or_default()),

@@ -7,9 +7,11 @@ mod drafting;
 mod exporting;
 mod hover;
 mod lenses;
+mod lineage;
 mod on_register;
 mod on_reports;
 mod on_tests;
+mod overruling;
 mod sentences;
 mod unplaced;
 
@@ -26,7 +28,8 @@ pub use on_reports::{ReportState, ReportStatus, in_report};
 pub use sentences::{reason, strip};
 
 use crate::evidence::{Evidence, Streak};
-use crate::history::{Identity, Runs, Source, TestRun};
+use crate::history::{Definitions, Identity, Runs, Source, TestRun};
+use crate::identity::Resolution;
 use crate::locate::{Hints, Location, Locator, Miss};
 use crate::model::{Code, FilePath, Position, Problem, Range, SETTINGS_FILE, Settings, Severity};
 use crate::register::{Entry, Pairs, Register, Standing, Uncovered};
@@ -36,8 +39,12 @@ use crate::report::Outcome;
 pub struct Facts {
     pub settings: Settings,
     pub settings_problems: Vec<Problem>,
+    /// As it is being typed. Empty if there is no file, and none if that cannot be read.
+    pub settings_text: Option<Arc<str>>,
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
+    pub resolution: Arc<Resolution>,
+    pub definitions: Arc<Definitions>,
     /// Whether the runs are kept on disk.
     pub is_stored: bool,
     pub history_problem: Option<String>,
@@ -59,6 +66,8 @@ pub struct Snapshot {
 
 struct Matched {
     tests: Vec<Identity>,
+    /// The test that had the pair, if none has it now.
+    renamed: Option<Identity>,
     streak: Streak,
     standing: Standing,
 }
@@ -82,6 +91,8 @@ pub struct Test<'a> {
     pub candidates: Vec<Location>,
     /// Why there are none.
     miss: Option<Miss>,
+    /// Whether the next run will have its key, as far as is known.
+    pub has_its_key: bool,
     pub quarantine: Option<Quarantine<'a>>,
 }
 
@@ -102,7 +113,7 @@ impl Snapshot {
                 let (tests, streak) = (pairs.tests(entry), pairs.streak(entry, &[]));
                 entry_of.extend(tests.iter().map(|&test| (test, entries.len())));
                 let standing = register.standing(entry, facts.today, streak);
-                entries.push(Matched { tests, streak, standing });
+                entries.push(Matched { tests, renamed: pairs.renamed(entry), streak, standing });
             }
         }
         Self { facts, entries, entry_of }
@@ -127,12 +138,14 @@ impl Snapshot {
 
     pub fn test(&self, identity: Identity) -> Test<'_> {
         let evidence = Evidence::of(identity, &self.facts.runs);
-        let (candidates, miss) =
-            match self.facts.locator.find(evidence.key, &hints(&evidence.runs, &self.facts.runs)) {
-                Ok(candidates) => (candidates, None),
-                Err(miss) => (Vec::new(), Some(miss)),
-            };
-        let mut test = Test { evidence, candidates, miss, quarantine: None };
+        let found = self.facts.locator.find(evidence.key, &hints(&evidence.runs, &self.facts.runs));
+        let traced = found.is_err().then(|| self.trace(identity)).flatten();
+        let has_its_key = traced.is_none() && self.heirs(identity).is_empty();
+        let (candidates, miss) = match traced.map_or(found, |at| Ok(vec![at])) {
+            Ok(candidates) => (candidates, None),
+            Err(miss) => (Vec::new(), Some(miss)),
+        };
+        let mut test = Test { evidence, candidates, miss, has_its_key, quarantine: None };
         let entry = self.entry_of.get(&identity).zip(self.register());
         test.quarantine =
             entry.map(|(&at, register)| self.quarantine(&register.entries[at], &test));
@@ -166,6 +179,7 @@ impl Snapshot {
         let latest = test.evidence.latest().iter();
         let mut failed = latest.filter(|run| run.attempts.outcome() == Outcome::Failed);
         let gap = match self.shares_its_pair(test) {
+            _ if !self.successors(entry).is_empty() => Some(Uncovered::Renamed),
             true => Some(Uncovered::Ambiguous),
             false => failed.find_map(|run| entry.covers(run.variant, run.attempts).err()),
         };
@@ -212,6 +226,12 @@ pub fn hints<'a>(runs: &[TestRun<'a>], all: &Runs) -> Hints<'a> {
         reports,
         is_past: !runs.iter().any(is_current),
     }
+}
+
+/// What one run says, with no guesses allowed: they would fit a test that is gone, too.
+pub fn strict_hints<'a>(run: &TestRun<'a>) -> Hints<'a> {
+    let reports = vec![(&*run.part.place.file, &*run.part.package)];
+    Hints { file: run.file, line: run.line, reports, is_past: true }
 }
 
 impl Finding {

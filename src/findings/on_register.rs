@@ -1,6 +1,6 @@
 //! Findings in the register: its own problems, and what the reports show about its entries.
 
-use super::{Finding, Snapshot, sentences};
+use super::{Finding, Snapshot, sentences, strict_hints};
 use crate::evidence::{Evidence, Rate, Verdict};
 use crate::history::Identity;
 use crate::model::safe::quoted;
@@ -33,6 +33,8 @@ impl Snapshot {
                 self.facts.settings.expiring,
             ));
             match matched.tests.first() {
+                _ if let Some(problem) = self.test_renamed(entry) => problems.push(problem),
+                None if matched.renamed.is_some() => {}
                 None if has_tests => {
                     problems.push(self.unknown_test(entry, unknown < MOST_SUGGESTIONS));
                     unknown += 1;
@@ -50,21 +52,52 @@ impl Snapshot {
             .collect()
     }
 
+    /// The keys that the entry's test has now, if they are others than the entry's.
+    pub(super) fn successors(&self, entry: &Entry) -> Vec<&Key> {
+        let (runs, matched) = (&self.facts.runs, self.matched(entry));
+        let Some(test) = matched.renamed.or(matched.tests.first().copied()) else {
+            return Vec::new();
+        };
+        let is_in_source = |key| {
+            self.facts.locator.find(runs.key(key), &strict_hints(&runs.last_run(key))).is_ok()
+        };
+        // After a change of branch, the next run will have the entry's key again.
+        let is_back = || {
+            let mut own =
+                runs.aliases(test).iter().filter(|&&key| runs.key(key).test_id() == entry.pair().1);
+            !is_in_source(test) && own.any(|&key| is_in_source(key))
+        };
+        let heirs = self.heirs(test);
+        let tests = if heirs.is_empty() {
+            Vec::from_iter(matched.renamed.filter(|_| !is_back()))
+        } else {
+            heirs
+        };
+        tests.into_iter().map(|test| runs.key(test)).collect()
+    }
+
+    fn test_renamed(&self, entry: &Entry) -> Option<Problem> {
+        let now = match self.successors(entry)[..] {
+            [] => return None,
+            [key] => format!("is now {}", named(key, entry)),
+            [key, ..] => format!("now has parameters, as in {}", named(key, entry)),
+        };
+        let message =
+            format!("the test {now}, so this entry no longer excuses it; update the entry");
+        Some(Problem { code: Code::TestRenamed, range: entry.test_id.range, message })
+    }
+
     /// Marks the suite if the test id exists in another, and else the test id.
     fn unknown_test(&self, entry: &Entry, suggest: bool) -> Problem {
-        let (suite, test_id) = entry.pair();
+        let test_id = entry.pair().1;
         let near = suggest.then(|| self.nearest_tests(entry).first().copied()).flatten();
         let (range, advice) = match near.map(|key| (key, key.test_id())) {
             Some((key, id)) if id == test_id => {
                 (entry.suite.range, format!("; did you mean the suite {}?", quoted(&key.suite)))
             }
-            Some((key, id)) if *key.suite == *suite => {
-                (entry.test_id.range, format!("; did you mean {}?", quoted(&id)))
+            Some((key, _)) => {
+                (entry.test_id.range, format!("; did you mean {}?", named(key, entry)))
             }
-            Some((key, id)) => (
-                entry.test_id.range,
-                format!("; did you mean {} in the suite {}?", quoted(&id), quoted(&key.suite)),
-            ),
             None => {
                 (entry.test_id.range, "; `flakesight tests` lists those that it has".to_owned())
             }
@@ -148,5 +181,13 @@ impl Snapshot {
             _ => return None,
         };
         Some(Problem { code, range: entry.test_id.range, message })
+    }
+}
+
+/// With its suite, unless that is the entry's.
+pub(super) fn named(key: &Key, entry: &Entry) -> String {
+    match quoted(&key.test_id()) {
+        id if *key.suite == *entry.pair().0 => id,
+        id => format!("{id} in the suite {}", quoted(&key.suite)),
     }
 }

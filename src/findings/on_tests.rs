@@ -24,7 +24,7 @@ impl Snapshot {
         let mut findings = Vec::new();
         let mut by_definition: BTreeMap<Location, Vec<(Finding, Reverse<usize>)>> = BTreeMap::new();
         for test in runs.tests().filter(may_have_one).map(|test| self.test(test)) {
-            let Some(judged) = test.code() else { continue };
+            let Some(judged) = test.code().filter(|_| !self.is_outlived(&test)) else { continue };
             for definition in test.definitions() {
                 let finding =
                     self.as_configured(self.finding(&test, judged, definition.clone(), false));

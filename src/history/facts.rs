@@ -151,6 +151,10 @@ impl Interner {
         &self.keys.values[id.index()]
     }
 
+    pub(super) fn id_of(&self, key: &Key) -> Option<KeyId> {
+        self.keys.numbers.get(key).copied().map(KeyId)
+    }
+
     pub fn key_of(&self, slot: Slot) -> &Key {
         self.key(slot.key)
     }

@@ -1,11 +1,11 @@
 //! Which reports make one run: one for each class, shard or variant.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::{Interner, Labels, Part};
+use super::{Interner, Labels, Part, Source};
 
 /// The reports of one run begin within this time of each other.
 const LONGEST_RUN: SignedDuration = SignedDuration::from_mins(30);
@@ -27,10 +27,16 @@ pub(super) fn number_runs(parts: &mut [Part], interner: &Interner) {
     let mut run_with = vec![usize::MAX; interner.key_count()];
     for ((kin, _), members) in by_kin {
         let mut first = members[0];
+        let mut places = HashSet::new();
         for pair in members.windows(2) {
             let [before, next] = [&parts[pair[0]], &parts[pair[1]]];
+            places.insert(&before.place);
             let mut fits = || {
-                if next.time.duration_since(parts[first].time) > LONGEST_RUN
+                // Shards that are recorded on several machines may well have one path.
+                let is_overwritten =
+                    next.source != Source::Recorded && places.contains(&next.place);
+                if is_overwritten
+                    || next.time.duration_since(parts[first].time) > LONGEST_RUN
                     || Arc::ptr_eq(&before.report.layout, &next.report.layout)
                 {
                     return false;
@@ -40,6 +46,7 @@ pub(super) fn number_runs(parts: &mut [Part], interner: &Interner) {
             };
             if !matches!(kin, Kin::RunId(_)) && !fits() {
                 first = pair[1];
+                places.clear();
             }
             first_of[pair[1]] = first;
         }

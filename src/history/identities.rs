@@ -9,13 +9,26 @@ use std::sync::Arc;
 use super::Part;
 use super::facts::{Interner, KeyId, Layout};
 
-/// A test. Identities are in the order of their keys, and mean nothing beyond one set of runs.
+/// A key in a package. Once keys have been joined, a test is known by the one that ran last.
+/// Identities are in the order of their keys, and mean nothing beyond one set of runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Identity(u32);
+
+impl Identity {
+    pub fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Identities {
     tests: Vec<Test>,
+    /// For each key, the first test that has it.
+    first_with: Vec<u32>,
     groups: Vec<Group>,
     /// Each test's places, as a group and a slot in its layout. With runners that shuffle their
     /// tests this has an item for every observation, so it is one exact allocation.
@@ -62,7 +75,9 @@ impl Identities {
 
         let (mut tests, mut start) = (Vec::with_capacity(keys.len()), 0);
         let package = |&(group, _): &(u32, u32)| &*groups[group as usize].package;
+        let mut first_with = vec![0; interner.key_count()];
         for key in keys {
+            first_with[key.index()] = tests.len() as u32;
             // Groups are in the order of their packages. Reports at the top, such as those fetched
             // from CI, belong with a package if there is just one.
             let all = &slots[start..ends[key.index()]];
@@ -75,7 +90,7 @@ impl Identities {
                 start += own.len();
             }
         }
-        Self { tests, groups, slots }
+        Self { tests, first_with, groups, slots }
     }
 
     pub fn all(&self) -> impl ExactSizeIterator<Item = Identity> + use<> {
@@ -84,6 +99,28 @@ impl Identities {
 
     pub fn key(&self, test: Identity) -> KeyId {
         self.tests[test.0 as usize].key
+    }
+
+    /// The test that has `key` in a report of `package`.
+    pub fn of(&self, key: KeyId, package: &str) -> Identity {
+        let mut with_key = self.with_key(key);
+        with_key
+            .find(|&test| self.package(test).is_none_or(|own| own == package))
+            .unwrap_or(Identity(0))
+    }
+
+    pub fn with_key(&self, key: KeyId) -> impl Iterator<Item = Identity> {
+        let from = (self.first_with[key.index()]..self.tests.len() as u32).map(Identity);
+        from.take_while(move |&test| self.key(test) == key)
+    }
+
+    /// Its first execution and its last, each as for [`Self::executions`].
+    pub fn ends(&self, test: Identity) -> [(u32, u32); 2] {
+        let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
+        slots.fold([(u32::MAX, 0), (0, 0)], |[first, last], &(group, slot)| {
+            let parts = &self.groups[group as usize].parts;
+            [first.min((parts[0], slot)), last.max((parts[parts.len() - 1], slot))]
+        })
     }
 
     pub fn has_failed(&self, test: Identity) -> bool {

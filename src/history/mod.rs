@@ -3,6 +3,7 @@
 //! A plain pass costs no memory: reports with the same tests share one layout, and a
 //! [`StoredReport`] holds only the executions that were anything else.
 
+mod definitions;
 mod facts;
 mod forgetting;
 mod grouping;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+pub use definitions::{Defined, Definitions, Sight};
 pub use facts::{ContentHash, Exception, Interner, Layout, Setting, Slot, StoredReport};
 pub use forgetting::Tombstones;
 pub use identities::Identity;

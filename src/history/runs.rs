@@ -1,6 +1,7 @@
 //! The runs that count, and each test's way through them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -23,6 +24,12 @@ pub struct Runs {
     identities: Identities,
     /// The tests that have evidence.
     tests: Vec<Identity>,
+    /// For each test that has had several keys, the others, oldest first.
+    aliases: HashMap<Identity, Vec<Identity>>,
+    /// For each of those, its test.
+    heads: HashMap<Identity, Identity>,
+    /// The reports that came in these times ran other assertions under that key.
+    rewrites: HashMap<Identity, Vec<Range<Timestamp>>>,
     /// What was seen of these up to that moment has been forgotten.
     forgotten: HashMap<Identity, Timestamp>,
     /// The places that hold a copy, with the place that counts for them.
@@ -36,6 +43,8 @@ pub struct Runs {
 #[derive(Clone, Copy)]
 pub struct TestRun<'a> {
     pub part: &'a Part,
+    /// The one that it had in that run.
+    pub key: &'a Key,
     pub variant: Option<&'a str>,
     pub file: Option<&'a str>,
     pub line: Option<u32>,
@@ -73,6 +82,73 @@ impl Runs {
         runs
     }
 
+    /// Makes one test of each group of keys, under the key that ran last.
+    pub fn join(
+        &mut self,
+        groups: Vec<Vec<Identity>>,
+        rewrites: HashMap<Identity, Vec<Range<Timestamp>>>,
+    ) {
+        for mut keys in groups {
+            keys.sort_by_key(|&key| (self.identities.ends(key)[1], key));
+            let Some(head) = keys.pop() else { continue };
+            keys.sort_by_key(|&key| (self.identities.ends(key)[0], key));
+            self.heads.extend(keys.iter().map(|&alias| (alias, head)));
+            self.aliases.insert(head, keys);
+        }
+        self.tests.retain(|test| !self.heads.contains_key(test));
+        self.rewrites = rewrites;
+    }
+
+    /// The other keys that a test has had, oldest first.
+    pub fn aliases(&self, test: Identity) -> &[Identity] {
+        self.aliases.get(&test).map_or(&[], Vec::as_slice)
+    }
+
+    /// Its aliases, and then itself.
+    pub fn keys_of(&self, test: Identity) -> impl DoubleEndedIterator<Item = Identity> + Clone {
+        self.aliases(test).iter().copied().chain([test])
+    }
+
+    /// The test that has or has had `key`.
+    pub fn test_with(&self, key: Identity) -> Identity {
+        self.heads.get(&key).copied().unwrap_or(key)
+    }
+
+    /// With aliases, and with those whose evidence has been forgotten.
+    pub fn all_keys(&self) -> impl ExactSizeIterator<Item = Identity> + use<> {
+        self.identities.all()
+    }
+
+    /// One for each package that has `key` with evidence, be it an alias.
+    pub fn with_key(&self, key: &Key) -> impl Iterator<Item = Identity> + use<'_> {
+        let with = self.history.interner.id_of(key).map(|id| self.identities.with_key(id));
+        let has_evidence = |&key: &Identity| self.tests.binary_search(&self.test_with(key)).is_ok();
+        with.into_iter().flatten().filter(has_evidence)
+    }
+
+    /// Those of a report, in its order.
+    pub fn keys_in(&self, part: usize) -> impl Iterator<Item = Identity> {
+        let part = &self.parts[part];
+        part.report.layout.0.iter().map(|slot| self.identities.of(slot.key, &part.package))
+    }
+
+    /// The indexes of the parts that have `key`, in no order.
+    pub fn parts_with(&self, key: Identity) -> impl Iterator<Item = usize> {
+        self.identities.executions(key).map(|(part, _)| part as usize)
+    }
+
+    /// The first part that has `key`, and its place there.
+    pub fn first_place(&self, key: Identity) -> (usize, u32) {
+        let [(part, slot), _] = self.identities.ends(key);
+        (part as usize, slot)
+    }
+
+    /// The latest execution under `key`. This takes no look at the others.
+    pub fn last_run(&self, key: Identity) -> TestRun<'_> {
+        let [_, (part, slot)] = self.identities.ends(key);
+        self.test_run(part, slot)
+    }
+
     pub fn history(&self) -> &History {
         &self.history
     }
@@ -106,7 +182,7 @@ impl Runs {
 
     /// Whether any attempt at it has ever failed, outages aside. This takes no look at its runs.
     pub fn has_failed(&self, test: Identity) -> bool {
-        self.identities.has_failed(test)
+        self.keys_of(test).any(|key| self.identities.has_failed(key))
     }
 
     /// The lines that reports give for its definition. This takes no look at its runs.
@@ -123,10 +199,32 @@ impl Runs {
 
     /// A test's executions within the evidence window, oldest first.
     pub fn of(&self, test: Identity) -> Vec<TestRun<'_>> {
+        self.executions(test, false)
+    }
+
+    /// Those from before its assertions were replaced, which are no longer its evidence.
+    pub fn before_rewrite(&self, test: Identity) -> Vec<TestRun<'_>> {
+        let is_rewritten = self.keys_of(test).any(|key| self.rewrites.contains_key(&key));
+        if is_rewritten { self.executions(test, true) } else { Vec::new() }
+    }
+
+    fn executions(&self, test: Identity, is_rewritten: bool) -> Vec<TestRun<'_>> {
         let part = |&(part, _): &(u32, u32)| &self.parts[part as usize];
-        let mut found: Vec<(u32, u32)> = self.identities.executions(test).collect();
-        if let Some(&until) = self.forgotten.get(&test) {
-            found.retain(|execution| part(execution).seen > until);
+        let mut found: Vec<(u32, u32)> = Vec::new();
+        for key in self.keys_of(test) {
+            let until = self.forgotten.get(&key);
+            let counts =
+                |execution: &(u32, u32)| until.is_none_or(|&until| part(execution).seen > until);
+            found.extend(self.identities.executions(key).filter(counts));
+        }
+        let times: Vec<_> =
+            self.keys_of(test).filter_map(|key| self.rewrites.get(&key)).flatten().collect();
+        if !times.is_empty() {
+            let latest = found.iter().max().copied();
+            let is_other = |one: &(u32, u32)| {
+                Some(*one) != latest && times.iter().any(|time| time.contains(&part(one).seen))
+            };
+            found.retain(|execution| is_other(execution) == is_rewritten);
         }
         found.sort_unstable();
         let in_window = found.chunk_by(|a, b| part(a).run == part(b).run).rev().take(self.window);
@@ -148,7 +246,8 @@ impl Runs {
 
     fn test_run(&self, part: u32, slot: u32) -> TestRun<'_> {
         let part = &self.parts[part as usize];
-        let setting = self.history.interner.setting(part.report.layout.0[slot as usize]);
+        let (interner, case) = (&self.history.interner, part.report.layout.0[slot as usize]);
+        let setting = interner.setting(case);
         let exceptions = &part.report.exceptions;
         let exception = exceptions.binary_search_by_key(&slot, |exception| exception.slot);
         let exception = exception.ok().map(|at| &exceptions[at]);
@@ -161,6 +260,7 @@ impl Runs {
         };
         TestRun {
             part,
+            key: interner.key_of(case),
             variant,
             file: setting.file.as_deref(),
             line: setting.line,

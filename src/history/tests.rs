@@ -102,6 +102,14 @@ fn files_of_one_folder_make_a_run_until_a_test_repeats_or_half_an_hour_is_over()
 }
 
 #[test]
+fn a_file_that_is_overwritten_is_another_run_whatever_tests_it_has() {
+    let mut history = History::default();
+    history.saw_xml("junit.xml", &suite(0..2, 0, 1), minute(1));
+    history.saw_xml("junit.xml", &suite(2..4, 0, 2), minute(2));
+    assert_eq!(history.runs(500).count(), 2);
+}
+
+#[test]
 fn an_outage_takes_twenty_tests_and_most_of_the_usually_green_ones() {
     let outages = |tests: usize, failing: &[usize]| {
         let mut history = History::default();

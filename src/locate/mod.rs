@@ -9,6 +9,7 @@ mod files;
 mod go;
 mod inheritance;
 mod javascript;
+mod marks;
 mod narrow;
 mod python;
 mod ruby;

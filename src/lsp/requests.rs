@@ -41,6 +41,16 @@ struct Offer {
     path: PathBuf,
 }
 
+impl Offer {
+    fn kind(&self) -> lsp::CodeActionKind {
+        if self.action.codes.is_empty() {
+            lsp::CodeActionKind::REFACTOR
+        } else {
+            lsp::CodeActionKind::QUICKFIX
+        }
+    }
+}
+
 impl Desk<'_> {
     pub fn hover(&mut self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
         let (path, position) =
@@ -56,9 +66,13 @@ impl Desk<'_> {
         params: &lsp::CodeActionParams,
     ) -> Option<Vec<CodeActionOrCommand>> {
         let (uri, context) = (&params.text_document.uri, &params.context);
-        let admits = |kind: &lsp::CodeActionKind| ["", "quickfix"].contains(&kind.as_str());
-        context.only.as_ref().is_none_or(|only| only.iter().any(admits)).then_some(())?;
-        let offers = self.offers(uri, params.range);
+        let admits = |kind: &lsp::CodeActionKind| {
+            let is_wanted =
+                |wanted: &lsp::CodeActionKind| wanted == kind || wanted.as_str().is_empty();
+            context.only.as_ref().is_none_or(|only| only.iter().any(is_wanted))
+        };
+        let mut offers = self.offers(uri, params.range);
+        offers.retain(|offer| admits(&offer.kind()));
         let convert = |offer: Offer| {
             let Action { title, codes, .. } = &offer.action;
             if !self.features.action_literals {
@@ -77,7 +91,7 @@ impl Desk<'_> {
             });
             CodeActionOrCommand::CodeAction(lsp::CodeAction {
                 title: title.clone(),
-                kind: Some(lsp::CodeActionKind::QUICKFIX),
+                kind: Some(offer.kind()),
                 diagnostics: Some(
                     context.diagnostics.iter().filter(is_answered).cloned().collect(),
                 ),

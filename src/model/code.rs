@@ -87,6 +87,7 @@ codes! {
     QuarantineRecovered = "quarantine-recovered", Information;
     QuarantineExpiring = "quarantine-expiring", Warning;
     UnknownTest = "unknown-test", Warning;
+    TestRenamed = "test-renamed", Warning;
     QuarantineHidesBreakage = "quarantine-hides-breakage", Warning;
     WeakRecovery = "weak-recovery", Warning;
 }

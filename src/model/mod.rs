@@ -3,6 +3,7 @@
 mod code;
 mod edit;
 mod key;
+mod overrides;
 mod pattern;
 mod position;
 pub mod safe;
@@ -15,10 +16,11 @@ pub mod words;
 pub use code::{Code, Problem, Severity};
 pub use edit::Edit;
 pub use key::{Key, Status};
+pub use overrides::{Override, Ruling, with_overrides, with_threshold};
 pub use pattern::compile;
 pub(crate) use pattern::pattern;
 pub use position::{LineIndex, Position, Range, Span};
-pub use settings::{Origin, Settings};
+pub use settings::{CONFIDENCES, Origin, Settings};
 pub use settings_file::{SETTINGS_FILE, apply_settings_file};
 
 /// The register's usual names, the first of which counts.

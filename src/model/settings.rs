@@ -6,9 +6,12 @@ use serde_json::{Map, Value};
 
 use super::safe::quoted;
 use super::words::suggestion;
-use super::{Code, Severity};
+use super::{Code, Override, Severity, overrides};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What `thresholds.identity` may be.
+pub const CONFIDENCES: std::ops::RangeInclusive<f64> = 0.5..=1.0;
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// Files, folders or globs. If there are none, reports are looked for in the usual places.
     pub reports: Vec<String>,
@@ -26,6 +29,10 @@ pub struct Settings {
     pub retention: usize,
     /// How many days before its end an entry is `quarantine-expiring`.
     pub expiring: usize,
+    /// The least confidence at which a test's history follows it to another key.
+    pub identity: f64,
+    pub merges: Vec<Override>,
+    pub splits: Vec<Override>,
     /// `None` turns a code off.
     severities: BTreeMap<Code, Option<Severity>>,
 }
@@ -58,6 +65,9 @@ impl Default for Settings {
             window: 500,
             retention: 90,
             expiring: 7,
+            identity: 0.8,
+            merges: Vec::new(),
+            splits: Vec::new(),
             severities: BTreeMap::new(),
         }
     }
@@ -71,7 +81,8 @@ impl Settings {
 
     /// Takes every good setting of `given`, and returns the others.
     pub fn apply(&mut self, given: &Map<String, Value>, origin: Origin) -> Vec<Rejected> {
-        const KEYS: &[&str] = &["reports", "register", "history", "poll", "thresholds", "severity"];
+        const KEYS: &[&str] =
+            &["reports", "register", "history", "poll", "thresholds", "severity", "identity"];
         let mut rejected = Rejections::default();
         for (key, value) in present(given) {
             match key {
@@ -87,6 +98,7 @@ impl Settings {
                 "poll" => rejected.set(&mut self.poll, &[key], switch(value)),
                 "thresholds" => self.set_thresholds(value, &mut rejected),
                 "severity" => self.set_severities(value, &mut rejected),
+                "identity" => self.set_overrides(value, &mut rejected),
                 _ => rejected.unknown(&[key], "a setting", KEYS),
             }
         }
@@ -115,7 +127,45 @@ impl Settings {
                 "window" => rejected.set(&mut self.window, &at, number(value, 2, 100_000)),
                 "retention" => rejected.set(&mut self.retention, &at, number(value, 1, 36_500)),
                 "expiring" => rejected.set(&mut self.expiring, &at, number(value, 0, 365)),
-                _ => rejected.unknown(&at, "a threshold", &["window", "retention", "expiring"]),
+                "identity" => rejected.set(&mut self.identity, &at, confidence(value)),
+                _ => rejected.unknown(
+                    &at,
+                    "a threshold",
+                    &["window", "retention", "expiring", "identity"],
+                ),
+            }
+        }
+    }
+
+    fn set_overrides(&mut self, value: &Value, rejected: &mut Rejections) {
+        const FORM: &str = "must have old and new, each with a suite, a classname and a name";
+        let Some(table) = rejected.check(&["identity"], table(value)) else { return };
+        if table.get("version").is_some_and(|version| version != overrides::VERSION) {
+            let why =
+                format!("must be {}; a later one needs a newer flakesight", overrides::VERSION);
+            rejected.check::<()>(&["identity", "version"], Err(why));
+            return;
+        }
+        for (key, value) in present(table) {
+            let known = match key {
+                "version" => continue,
+                "merge" => &mut self.merges,
+                "split" => &mut self.splits,
+                _ => {
+                    rejected.unknown(
+                        &["identity", key],
+                        "a setting",
+                        &["version", "merge", "split"],
+                    );
+                    continue;
+                }
+            };
+            let items = value.as_array().ok_or_else(|| "must be a list of tables".to_owned());
+            for (at, item) in
+                rejected.check(&["identity", key], items).into_iter().flatten().enumerate()
+            {
+                let read = serde_json::from_value(item.clone()).map_err(|_| FORM.to_owned());
+                known.extend(rejected.check::<Override>(&["identity", key, &at.to_string()], read));
             }
         }
     }
@@ -183,6 +233,11 @@ fn number(value: &Value, least: u64, most: u64) -> Result<usize, String> {
         Some(number) if (least..=most).contains(&number) => Ok(number as usize),
         _ => Err(format!("must be a whole number from {least} to {most}")),
     }
+}
+
+fn confidence(value: &Value) -> Result<f64, String> {
+    let confidence = value.as_f64().filter(|number| CONFIDENCES.contains(number));
+    confidence.ok_or_else(|| "must be a number from 0.5 to 1".to_owned())
 }
 
 fn severity(value: &Value) -> Result<Option<Severity>, String> {

@@ -42,6 +42,9 @@ fn span_of(root: &Item, rejected: &Rejected) -> Option<Span> {
     if let Some(list) = parent.as_array() {
         return list.get(last.parse().ok()?)?.span();
     }
+    if let Some(list) = parent.as_array_of_tables() {
+        return list.get(last.parse().ok()?)?.span();
+    }
     let Some(table) = parent.as_table_like() else { return parent.span() };
     let (key, item) = table.get_key_value(last)?;
     match item.as_value() {
@@ -54,16 +57,20 @@ fn table_to_json(table: &dyn TableLike) -> Map<String, Value> {
     let convert = |item: &Item| match (item.as_table_like(), item.as_value()) {
         (Some(table), _) => Value::Object(table_to_json(table)),
         (_, Some(value)) => value_to_json(value),
-        _ => Value::Array(vec![Value::Null]),
+        _ => (item.as_array_of_tables().into_iter().flatten())
+            .map(|one| table_to_json(one))
+            .collect(),
     };
     table.iter().map(|(key, item)| (key.to_owned(), convert(item))).collect()
 }
 
-/// No setting takes a date, a fraction or a list of tables, so those only need to stay wrong.
+/// No setting takes a date, so that only needs to stay wrong.
 fn value_to_json(value: &toml_edit::Value) -> Value {
     match value {
         toml_edit::Value::String(text) => text.value().as_str().into(),
         toml_edit::Value::Integer(number) => (*number.value()).into(),
+        toml_edit::Value::Float(number) if number.value().is_finite() => (*number.value()).into(),
+        toml_edit::Value::InlineTable(table) => table_to_json(table).into(),
         toml_edit::Value::Boolean(switch) => (*switch.value()).into(),
         toml_edit::Value::Array(items) => items.iter().map(value_to_json).collect(),
         _ => Value::Array(vec![Value::Null]),

@@ -18,6 +18,8 @@ pub enum Uncovered {
     InvalidRegister,
     #[error("the entry fits several tests")]
     Ambiguous,
+    #[error("the test has another id now")]
+    Renamed,
     #[error("its entry is for some variants only, and the variant is unknown")]
     UnknownVariant,
     #[error("it fails on a variant that the entry does not list")]

@@ -3,6 +3,7 @@
 //! A language is a query, which picks the candidate nodes, and a function that reads them. Nesting
 //! and positions are worked out here, once for all.
 
+mod body;
 mod cpp;
 mod csharp;
 mod go;
@@ -26,6 +27,7 @@ mod tests;
 
 use tree_sitter::{Node, Parser, QueryCursor, StreamingIterator, Tree};
 
+pub use body::Body;
 pub use language::Language;
 pub use manifest::Manifest;
 pub use syntax::dotted;
@@ -54,6 +56,8 @@ pub struct Definition {
     /// The definition around it, as an index into the outline.
     pub parent: Option<usize>,
     pub details: Details,
+    /// A group has none.
+    pub body: Option<Body>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -207,7 +211,17 @@ fn nest(found: Vec<Found>, text: &str) -> Vec<Definition> {
         }
         let parent = around.last().map(|&(index, _)| index);
         around.push((definitions.len(), extent.end));
-        definitions.push(Definition { kind, title, range: lines.range(name), parent, details });
+        let code = text.get(name.end..extent.end.min(text.len()));
+        let body =
+            code.filter(|_| matches!(kind, Kind::Test | Kind::Row | Kind::Call)).map(Body::of);
+        definitions.push(Definition {
+            kind,
+            title,
+            range: lines.range(name),
+            parent,
+            details,
+            body,
+        });
     }
     while definitions.pop_if(|last| last.kind == Kind::Helper).is_some() {}
     definitions

@@ -37,6 +37,11 @@ impl Title {
         (!self.0.contains(HOLE)).then_some(&self.0)
     }
 
+    /// With `…` for each hole.
+    pub fn shown(&self) -> String {
+        self.0.replace(HOLE, "…")
+    }
+
     /// The text before, between and after the holes.
     pub fn pieces(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.split(HOLE)

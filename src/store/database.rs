@@ -17,7 +17,8 @@ const APPLICATION_ID: i32 = 0x466c_5374;
 
 /// Each brings the schema one version up, from the empty file at version 0. Users keep the files
 /// that these have made, so add to the list and never change what is in it.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE state (token INTEGER NOT NULL) STRICT;
     INSERT INTO state VALUES (random());
     CREATE TABLE cases (id INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
@@ -28,7 +29,12 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE forgotten_reports (id INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
     CREATE TABLE forgotten_tests (id INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
     CREATE TABLE known_files (path TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT, WITHOUT ROWID;
-"];
+",
+    "
+    CREATE TABLE definitions (test TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT, WITHOUT ROWID;
+    CREATE TABLE surveys (id INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
+",
+];
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -101,8 +107,8 @@ impl Database {
         let connection =
             connect(&uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
         match version(&connection)? {
-            version if version == MIGRATIONS.len() => Ok(Self { connection, _lock: lock }),
-            _ => Err(Fault::ReadOnly),
+            0 => Err(Fault::ReadOnly),
+            _ => Ok(Self { connection, _lock: lock }),
         }
     }
 }

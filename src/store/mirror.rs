@@ -12,14 +12,15 @@ use super::decode::decode;
 use super::numbering::Numbering;
 use super::rows::{ForgottenReport, ForgottenTest, RowId, Rows, from_hex, to_hex};
 use super::{Fault, KnownFile, Ledger};
-use crate::history::{ContentHash, History, Tombstones};
-use crate::model::FilePath;
+use crate::history::{ContentHash, Definitions, History, Tombstones};
+use crate::model::{FilePath, Key};
 
 pub struct Mirror {
     /// Every write gives the database a new one.
     token: i64,
     numbering: Numbering,
     tombstones: Tombstones,
+    definitions: Arc<Definitions>,
     known_files: BTreeMap<FilePath, KnownFile>,
 }
 
@@ -68,13 +69,15 @@ impl Mirror {
         }
         let known_files: BTreeMap<FilePath, KnownFile> =
             read(connection, "known_files")?.into_iter().collect();
+        let definitions = Arc::new(read_definitions(connection)?);
         let mirror = Self {
+            definitions: definitions.clone(),
             token: token(connection)?,
             numbering,
             tombstones: history.tombstones.clone(),
             known_files: known_files.clone(),
         };
-        Ok((mirror, Ledger { history, known_files }))
+        Ok((mirror, Ledger { history, definitions, known_files }))
     }
 
     /// Writes what differs, and nothing if nothing does.
@@ -108,6 +111,10 @@ impl Mirror {
             write(connection, "forgotten_reports", (1_u32..).zip(reports))?;
             write(connection, "forgotten_tests", (1_u32..).zip(forgotten_tests(&self.tombstones)))?;
         }
+        if !Arc::ptr_eq(&ledger.definitions, &self.definitions) {
+            let earlier = std::mem::replace(&mut self.definitions, ledger.definitions.clone());
+            write_definitions(connection, &earlier, &self.definitions)?;
+        }
         if ledger.known_files != self.known_files {
             let earlier = std::mem::replace(&mut self.known_files, ledger.known_files.clone());
             for path in earlier.keys().filter(|path| !self.known_files.contains_key(*path)) {
@@ -136,6 +143,51 @@ pub fn forgotten_tests(tombstones: &Tombstones) -> impl Iterator<Item = Forgotte
         package: package.clone(),
         until,
     })
+}
+
+/// A store of version 1 has none, and is not migrated where it can only be read.
+fn read_definitions(connection: &Connection) -> Result<Definitions, Fault> {
+    if !connection.table_exists(None, "definitions")? {
+        return Ok(Definitions::default());
+    }
+    let with_key = |(test, sights): (String, _)| {
+        let (suite, classname, name) =
+            serde_json::from_str(&test).map_err(|error| Fault::Damaged(error.to_string()))?;
+        Ok((Key { suite, classname, name }, sights))
+    };
+    Ok(Definitions {
+        sights: read(connection, "definitions")?
+            .into_iter()
+            .map(with_key)
+            .collect::<Result<_, Fault>>()?,
+        surveyed: read::<RowId, _>(connection, "surveys")?
+            .pop()
+            .map(|(_, at)| at)
+            .unwrap_or_default(),
+    })
+}
+
+fn write_definitions(
+    connection: &Connection,
+    earlier: &Definitions,
+    now: &Definitions,
+) -> rusqlite::Result<()> {
+    let text = |key: &Key| serde_json::json!([key.suite, key.classname, key.name]).to_string();
+    for key in earlier.sights.keys().filter(|key| !now.sights.contains_key(*key)) {
+        connection
+            .prepare_cached("DELETE FROM definitions WHERE test = ?")?
+            .execute([text(key)])?;
+    }
+    let changed =
+        now.sights.iter().filter(|&(key, sights)| earlier.sights.get(key) != Some(sights));
+    // In order, they fill the table's pages.
+    let changed: BTreeMap<String, _> = changed.map(|(key, sights)| (text(key), sights)).collect();
+    write(connection, "definitions", changed)?;
+    write(
+        connection,
+        "surveys",
+        Some((1, now.surveyed)).filter(|_| now.surveyed != earlier.surveyed),
+    )
 }
 
 fn token(connection: &Connection) -> rusqlite::Result<i64> {

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use exchange::{Export, export};
 
-use crate::history::History;
+use crate::history::{Definitions, History};
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
 use database::Database;
 use mirror::Mirror;
@@ -30,6 +30,8 @@ pub struct Store {
     access: Access,
     /// If the ledger in memory is the one on disk.
     mirror: Option<Mirror>,
+    /// Whether the ledger has been loaded again since [`Self::pull`] last said so. A change does that too.
+    has_news: bool,
     /// Why a damaged file was set aside, and under which name.
     set_aside: Option<(String, String)>,
 }
@@ -46,6 +48,7 @@ pub enum Access {
 #[derive(Clone, Default)]
 pub struct Ledger {
     pub history: History,
+    pub definitions: Arc<Definitions>,
     /// A cache, which spares reading a report again.
     pub known_files: BTreeMap<FilePath, KnownFile>,
 }
@@ -75,7 +78,13 @@ pub enum Fault {
 
 impl Store {
     pub fn at(root: &Path, access: Access) -> Self {
-        Self { folder: root.join(STORE_FOLDER), access, mirror: None, set_aside: None }
+        Self {
+            folder: root.join(STORE_FOLDER),
+            access,
+            mirror: None,
+            has_news: false,
+            set_aside: None,
+        }
     }
 
     /// Takes in what other processes have stored, and says whether there was any. It makes no file.
@@ -88,7 +97,7 @@ impl Store {
             }
             return Ok(was_deleted);
         }
-        self.open(ledger, true).map(|(_, has_news)| has_news)
+        self.open(ledger, true).map(|_| std::mem::take(&mut self.has_news))
     }
 
     /// Makes `change` to the latest ledger, and stores the result whole or not at all. Even then the
@@ -100,7 +109,7 @@ impl Store {
     ) -> (T, Result<(), Fault>) {
         let opened = self.open(ledger, false);
         let result = change(ledger);
-        let saved = opened.and_then(|(mut database, _)| {
+        let saved = opened.and_then(|mut database| {
             let mut mirror = self.mirror.take().expect("opening gives a mirror");
             let transaction = database.connection.transaction()?;
             mirror.save(&transaction, ledger)?;
@@ -119,11 +128,7 @@ impl Store {
         ))
     }
 
-    fn open(
-        &mut self,
-        ledger: &mut Ledger,
-        may_be_read_only: bool,
-    ) -> Result<(Database, bool), Fault> {
+    fn open(&mut self, ledger: &mut Ledger, may_be_read_only: bool) -> Result<Database, Fault> {
         let why = match self.open_as_it_is(ledger, may_be_read_only) {
             Err(Fault::Damaged(why)) if self.access == Access::Write => why,
             opened => return opened,
@@ -141,7 +146,7 @@ impl Store {
         &mut self,
         ledger: &mut Ledger,
         may_be_read_only: bool,
-    ) -> Result<(Database, bool), Fault> {
+    ) -> Result<Database, Fault> {
         let opened = match self.access {
             Access::Write => Database::open(&self.folder),
             Access::Read => Err(Fault::ReadOnly),
@@ -154,9 +159,9 @@ impl Store {
             self.mirror.as_ref().map(|mirror| mirror.is_of(&database.connection)).transpose()?;
         if is_current != Some(true) {
             let (mirror, stored) = Mirror::load(&database.connection, ledger.history.emptied())?;
-            (self.mirror, *ledger) = (Some(mirror), stored);
+            (self.mirror, *ledger, self.has_news) = (Some(mirror), stored, true);
         }
-        Ok((database, is_current != Some(true)))
+        Ok(database)
     }
 }
 

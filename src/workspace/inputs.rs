@@ -13,7 +13,7 @@ use crate::model::{
 };
 use crate::register::{self, Register};
 
-const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
+pub const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 
 #[derive(Clone)]
 pub struct RegisterCandidate {
@@ -32,8 +32,7 @@ pub struct Configured {
 
 impl Configured {
     pub fn read(root: &Root, overrides: &Map<String, Value>) -> Self {
-        let (mut settings, settings_problems) = read_settings(root);
-        settings.apply(overrides, Origin::User);
+        let (settings, settings_problems) = settings_from(&read_settings(root), overrides);
         let (register_path, register) = the_register(&read_registers(root, &settings), |_| None);
         Self { settings_problems, register_path, register }
     }
@@ -45,22 +44,37 @@ impl RegisterCandidate {
     }
 }
 
-pub fn read_settings(root: &Root) -> (Settings, Vec<Problem>) {
-    let (mut settings, path) = (Settings::default(), root.join(SETTINGS_FILE));
-    let why = match root.holds(&path).then(|| disk::read_up_to(&path, MAX_SETTINGS_BYTES)) {
+/// The settings file's text, which is empty if there is none, or why it cannot be read.
+pub type SettingsText = Result<Arc<str>, String>;
+
+pub fn read_settings(root: &Root) -> SettingsText {
+    let path = root.join(SETTINGS_FILE);
+    match root.holds(&path).then(|| disk::read_up_to(&path, MAX_SETTINGS_BYTES)) {
         Some(Ok(bytes)) if bytes.len() as u64 <= MAX_SETTINGS_BYTES => {
-            let problems = apply_settings_file(&mut settings, &disk::decode_text(&bytes));
-            return (settings, problems);
+            Ok(disk::decode_text(&bytes).into())
         }
-        Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => {
-            return (settings, Vec::new());
+        Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => Ok(Arc::default()),
+        Some(Ok(_)) => Err(format!("it is larger than the limit of {MAX_SETTINGS_BYTES} bytes")),
+        Some(Err(error)) => Err(error.to_string()),
+        None => Err("it is a link out of the workspace".to_owned()),
+    }
+}
+
+/// `overrides` are from flags or the editor, and win.
+pub fn settings_from(
+    text: &SettingsText,
+    overrides: &Map<String, Value>,
+) -> (Settings, Vec<Problem>) {
+    let mut settings = Settings::default();
+    let problems = match text {
+        Ok(text) => apply_settings_file(&mut settings, text),
+        Err(why) => {
+            let message = format!("the settings cannot be read: {why}");
+            vec![Problem { range: Range::default(), code: Code::BadSetting, message }]
         }
-        Some(Ok(_)) => format!("it is larger than the limit of {MAX_SETTINGS_BYTES} bytes"),
-        Some(Err(error)) => error.to_string(),
-        None => "it is a link out of the workspace".to_owned(),
     };
-    let message = format!("the settings cannot be read: {why}");
-    (settings, vec![Problem { range: Range::default(), code: Code::BadSetting, message }])
+    settings.apply(overrides, Origin::User);
+    (settings, problems)
 }
 
 pub fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {

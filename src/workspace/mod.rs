@@ -15,6 +15,7 @@ mod recording;
 mod reports;
 mod scan;
 mod sources;
+mod survey;
 
 #[cfg(test)]
 mod tests;
@@ -29,11 +30,11 @@ use jiff::tz::Offset;
 use serde_json::{Map, Value};
 
 pub use editing::edit_file;
-pub use inputs::{Configured, read_register_at};
+pub use inputs::{Configured, MAX_SETTINGS_BYTES, read_register_at};
 pub use job::JobFiles;
 pub use owners::read_owners;
 pub use recording::Recorder;
-pub use scan::{Scan, ScanJob};
+pub use scan::{Extras, Scan, ScanJob};
 
 use crate::disk::{Interest, Root};
 use crate::findings::{Facts, Finding, Snapshot};
@@ -96,7 +97,7 @@ impl Workspace {
             overrides: self.overrides.clone(),
             previous: self.scan.clone(),
             memory: self.memory.clone(),
-            further_reports: Vec::new(),
+            extras: Extras::default(),
         }
     }
 
@@ -144,8 +145,12 @@ impl Workspace {
         let snapshot = Snapshot::new(Facts {
             settings: self.scan.settings.clone(),
             settings_problems,
+            settings_text: (self.documents.get(SETTINGS_FILE).map(|open| open.text().into()))
+                .or_else(|| self.scan.settings_text.clone()),
             reports: self.scan.reports.states.clone(),
             runs: self.scan.runs.clone(),
+            resolution: self.scan.resolution.clone(),
+            definitions: self.scan.definitions.clone(),
             is_stored: self.scan.is_stored,
             history_problem: self.scan.history_problem.clone(),
             locator,

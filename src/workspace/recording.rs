@@ -1,20 +1,24 @@
 //! Changes to the stored history that a person or a CI job asks for.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::inputs::read_settings;
+use super::inputs::{read_settings, settings_from};
 use super::memory::Memory;
 use super::reading::{Content, read_all};
-use crate::disk::{FoundReport, Root};
-use crate::history::{History, Labels, Place, Revision, Sighting, Source};
-use crate::model::{SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
+use super::sources::Sources;
+use super::survey::Survey;
+use crate::disk::{self, FoundReport, Root};
+use crate::history::{History, Labels, OnDisk, Place, Revision, Runs, Sighting, Source};
+use crate::model::{SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings};
 use crate::report::Refusal;
 
 /// A workspace's store, opened without a scan.
 pub struct Recorder {
     root: Root,
+    settings: Settings,
     memory: Memory,
 }
 
@@ -24,14 +28,14 @@ pub type Recorded = (Place, Result<bool, Refusal>);
 impl Recorder {
     /// The error names a file, the cause and what to do.
     pub fn open(root: Root) -> Result<Self, String> {
-        let (settings, _) = read_settings(&root);
+        let (settings, _) = settings_from(&read_settings(&root), &serde_json::Map::new());
         if !settings.history {
             return Err(format!(
                 "{SETTINGS_FILE}: history is false, so nothing is stored; remove that setting"
             ));
         }
-        let mut recorder = Self { root, memory: Memory::default() };
-        recorder.memory.refresh(&recorder.root, &settings);
+        let mut recorder = Self { root, settings, memory: Memory::default() };
+        recorder.memory.refresh(&recorder.root, &recorder.settings);
         Ok(recorder)
     }
 
@@ -78,7 +82,28 @@ impl Recorder {
                 .collect()
         };
         // The store appears only once there is a report.
-        if has_reports { self.change(record) } else { Ok(record(&mut History::default())) }
+        if !has_reports {
+            return Ok(record(&mut History::default()));
+        }
+        let results: Vec<Vec<Recorded>> = self.change(record)?;
+        if results.iter().flatten().any(|(_, is_new)| *is_new == Ok(true)) {
+            self.survey();
+        }
+        Ok(results)
+    }
+
+    /// The source may have changed again by the next scan. If this fails, only a rename may be missed.
+    fn survey(&mut self) {
+        let (ledger, at) = (&self.memory.ledger, Timestamp::now());
+        let files = ledger.history.sightings().map(|one| one.place.file.clone());
+        let on_disk = OnDisk { unreadable: files.collect(), ..OnDisk::default() };
+        let runs = Runs::new(ledger.history.clone(), &on_disk, self.settings.window);
+        let found = disk::find_sources(&self.root).files;
+        let sources = Arc::<Sources>::default().update_for(&self.root, found, &runs);
+        let survey = Survey::take(at, &runs, &sources, &ledger.definitions, false);
+        self.memory.change(|ledger| {
+            survey.add_to(&mut ledger.definitions, &runs, self.settings.retention)
+        });
     }
 
     /// That a damaged store was set aside.

@@ -4,16 +4,19 @@ use std::cell::LazyCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use super::inputs::{RegisterCandidate, read_registers, read_settings};
+use super::inputs::{RegisterCandidate, read_registers, read_settings, settings_from};
 use super::memory::{Memory, Pruning};
 use super::origin::Arrival;
 use super::reports::{News, Reports};
 use super::sources::Sources;
+use super::survey::Survey;
 use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
-use crate::history::{Runs, Sighting};
-use crate::model::{Origin, Problem, Settings};
+use crate::history::{Definitions, Runs, Sighting};
+use crate::identity::{Resolution, resolve};
+use crate::model::{Problem, Settings};
 use crate::report::Outcome;
 use crate::store::Ledger;
 
@@ -21,8 +24,11 @@ use crate::store::Ledger;
 pub struct Scan {
     pub(super) settings: Settings,
     pub(super) settings_problems: Vec<Problem>,
+    pub(super) settings_text: Option<Arc<str>>,
     pub(super) reports: Reports,
     pub(super) runs: Arc<Runs>,
+    pub(super) resolution: Arc<Resolution>,
+    pub(super) definitions: Arc<Definitions>,
     pub(super) is_stored: bool,
     pub(super) history_problem: Option<String>,
     pub(super) sources: Arc<Sources>,
@@ -37,8 +43,18 @@ pub struct ScanJob {
     pub(super) previous: Arc<Scan>,
     /// Only scans use it, and they run one at a time.
     pub(super) memory: Arc<Mutex<Memory>>,
+    pub extras: Extras,
+}
+
+/// What a command may ask of its scan.
+#[derive(Default)]
+pub struct Extras {
     /// To be read beside those that are found.
-    pub further_reports: Vec<FoundReport>,
+    pub reports: Vec<FoundReport>,
+    /// Whether to look for every test in the source, although nothing seems to have changed.
+    pub surveys_all: bool,
+    /// In place of `thresholds.identity`.
+    pub threshold: Option<f64>,
 }
 
 /// Is told, from any thread, how many files of how many have been read.
@@ -47,15 +63,22 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 impl ScanJob {
     /// `early` may be given a first result, before the slow look at the working tree.
     pub fn run(self, progress: Progress, early: Option<&dyn Fn(Scan)>) -> Scan {
-        let Self { root, overrides, previous, memory, mut further_reports } = self;
-        let (mut settings, settings_problems) = read_settings(&root);
-        settings.apply(&overrides, Origin::User);
+        let Self { root, overrides, previous, memory, mut extras } = self;
+        let settings_text = read_settings(&root);
+        let (mut settings, settings_problems) = settings_from(&settings_text, &overrides);
+        settings.identity = extras.threshold.unwrap_or(settings.identity);
         let (mut found, folders) = disk::find_reports(&root, &settings);
-        further_reports.retain(|further| found.iter().all(|file| file.path != further.path));
-        found.extend(further_reports);
+        extras.reports.retain(|further| found.iter().all(|file| file.path != further.path));
+        found.extend(extras.reports);
         let registers = read_registers(&root, &settings);
-        let mut scan =
-            Scan { settings, settings_problems, registers, folders, ..(*previous).clone() };
+        let mut scan = Scan {
+            settings,
+            settings_problems,
+            settings_text: settings_text.ok(),
+            registers,
+            folders,
+            ..(*previous).clone()
+        };
 
         let memory = &mut *memory.lock().unwrap_or_else(PoisonError::into_inner);
         let has_stored_news = memory.refresh(&root, &scan.settings);
@@ -73,25 +96,31 @@ impl ScanJob {
             news.arrivals.iter().for_each(|arrival| {
                 ledger.history.saw(arrival.sighting_here(&root, &memory.ledger.history, || None))
             });
-            early(Scan { runs: scan.runs_of(&root, &ledger), ..scan.clone() });
+            early(scan.clone().with_runs(scan.runs_of(&root, &ledger), &ledger));
         }
 
         // A project without reports pays for no more than looking for them.
         let is_idle = news.arrivals.is_empty() && memory.ledger.history.is_empty();
+        let (listed_at, has_arrivals) = (Timestamp::now(), !news.arrivals.is_empty());
         let listing = if is_idle { Listing::default() } else { disk::find_sources(&root) };
-        if has_changed {
-            scan.remember(&root, news, &listing, memory);
-            scan.runs = scan.runs_of(&root, &memory.ledger);
-            scan.history_problem = memory.problem();
-            scan.is_stored = scan.settings.history && memory.fault.is_none();
+        if !has_changed && !extras.surveys_all {
+            scan.sources = previous.sources.update_for(&root, listing.files, &scan.runs);
+            return scan;
         }
-        // Sources are of no use without runs, and most will be unchanged when a report returns.
-        if !scan.runs.parts().is_empty() {
-            let named =
-                scan.runs.history().interner.settings().filter_map(|one| one.file.as_deref());
-            scan.sources = previous.sources.update(&root, listing.files, named);
+        scan.remember(&root, news, &listing, memory);
+        let runs = scan.runs_of(&root, &memory.ledger);
+        scan.sources = previous.sources.update_for(&root, listing.files, &runs);
+        let known = memory.ledger.definitions.clone();
+        if runs.count() > 0 && (has_arrivals || extras.surveys_all || Survey::is_due(&runs, &known))
+        {
+            let survey = Survey::take(listed_at, &runs, &scan.sources, &known, extras.surveys_all);
+            memory.change(|ledger| {
+                survey.add_to(&mut ledger.definitions, &runs, scan.settings.retention)
+            });
         }
-        scan
+        scan.history_problem = memory.problem();
+        scan.is_stored = scan.settings.history && memory.fault.is_none();
+        scan.with_runs(runs, &memory.ledger)
     }
 }
 
@@ -129,8 +158,13 @@ impl Scan {
         }
     }
 
-    fn runs_of(&self, root: &Root, ledger: &Ledger) -> Arc<Runs> {
-        let on_disk = self.reports.on_disk(root, ledger);
-        Arc::new(Runs::new(ledger.history.clone(), &on_disk, self.settings.window))
+    /// Each key is still a test of its own in them.
+    fn runs_of(&self, root: &Root, ledger: &Ledger) -> Runs {
+        Runs::new(ledger.history.clone(), &self.reports.on_disk(root, ledger), self.settings.window)
+    }
+
+    fn with_runs(self, mut runs: Runs, ledger: &Ledger) -> Self {
+        let resolution = Arc::new(resolve(&mut runs, &ledger.definitions, &self.settings));
+        Self { runs: Arc::new(runs), resolution, definitions: ledger.definitions.clone(), ..self }
     }
 }

@@ -20,6 +20,17 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// Sources are of no use without runs, and most will be unchanged when a report returns.
+    pub fn update_for(
+        self: &Arc<Self>,
+        root: &Root,
+        found: Vec<FoundSource>,
+        runs: &Runs,
+    ) -> Arc<Self> {
+        let named = runs.history().interner.settings().filter_map(|one| one.file.as_deref());
+        if runs.count() == 0 { self.clone() } else { self.update(root, found, named) }
+    }
+
     /// Reads nothing, and gives itself if nothing has changed. Reports have `named` some files.
     pub fn update<'a>(
         self: &Arc<Self>,
@@ -62,6 +73,11 @@ impl Sources {
 
     pub fn has(&self, path: &str) -> bool {
         self.files.contains_key(path)
+    }
+
+    /// When a file last changed, if it is there.
+    pub fn changed(&self, path: &str) -> Option<jiff::Timestamp> {
+        self.files.get(path).map(|(stamp, _)| stamp.arrived())
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&FilePath, Arc<File>)> {

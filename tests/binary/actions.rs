@@ -6,7 +6,7 @@ use crate::support::{Client, FAIL, Project, RETRIED, items, register, text};
 
 const REGISTER: &str = "quarantine.json";
 
-fn capable(project: &Project) -> Client {
+pub fn capable(project: &Project) -> Client {
     let actions =
         json!({"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}});
     let workspace =
@@ -17,12 +17,12 @@ fn capable(project: &Project) -> Client {
     )
 }
 
-fn titles(actions: &Value) -> Vec<&str> {
+pub fn titles(actions: &Value) -> Vec<&str> {
     items(actions).map(|action| text(&action["title"]).split(" until ").next().unwrap()).collect()
 }
 
 /// `before`, which must be ASCII, with the edits that `edit` has for its one file.
-fn applied(before: &str, edit: &Value) -> String {
+pub fn applied(before: &str, edit: &Value) -> String {
     let edits = match edit["changes"].as_object() {
         Some(files) => files.values().next().unwrap(),
         None => &edit["documentChanges"][1]["edits"],

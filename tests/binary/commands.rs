@@ -230,7 +230,9 @@ fn a_test_in_json() {
           "identity": {
             "id": "73964d9953698da5",
             "family": null,
-            "aliases": []
+            "aliases": [],
+            "offered": [],
+            "runsBeforeRewrite": 0
           }
         }
       ]

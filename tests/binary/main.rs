@@ -8,6 +8,7 @@ mod discovery;
 mod doctor;
 mod editing;
 mod gate;
+mod identity;
 mod lifecycle;
 mod placing;
 mod recording;

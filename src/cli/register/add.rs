@@ -1,7 +1,6 @@
 //! `register add`.
 
 use clap::Args;
-use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use serde_json::json;
 
 use super::{Common, End, change};
@@ -16,7 +15,7 @@ use crate::model::safe::{self, quoted};
 use crate::model::words::count;
 use crate::register::{Draft, Owners};
 use crate::store::Access;
-use crate::workspace::read_owners;
+use crate::workspace::{Extras, read_owners};
 
 #[derive(Args)]
 pub struct Options {
@@ -26,7 +25,7 @@ pub struct Options {
     #[arg(long)]
     suite: Option<String>,
     /// Who answers for it [default: from CODEOWNERS, else the git user]
-    #[arg(long, value_parser = NonEmpty::new())]
+    #[arg(long, value_parser = not_blank)]
     owner: Option<String>,
     /// Why, or a link to the ticket
     #[arg(long, value_name = "TEXT")]
@@ -35,7 +34,7 @@ pub struct Options {
     #[arg(long, value_name = "REPORT")]
     from: Option<String>,
     /// Your own reference to a failure [default: the latest stored one]
-    #[arg(long, value_name = "ID", value_parser = NonEmpty::new())]
+    #[arg(long, value_name = "ID", value_parser = not_blank)]
     evidence_id: Option<String>,
     #[command(flatten)]
     end: End,
@@ -92,6 +91,10 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     Ok(options.common.output(&loaded, &lines, json!(drafts)))
 }
 
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
+}
+
 /// With the places that count for the reports of `--from`.
 fn load(options: &Options) -> Result<(Loaded, Option<Vec<Place>>), Error> {
     let Common { workspace, as_of, .. } = &options.common;
@@ -99,7 +102,8 @@ fn load(options: &Options) -> Result<(Loaded, Option<Vec<Place>>), Error> {
     let root = workspace.root()?;
     let files = workspace.reports_at(&root, from).map_err(Error)?;
     let names: Vec<_> = files.iter().map(|file| root.name_of(&file.path)).collect();
-    let loaded = workspace.scan(*as_of, Access::Write, files)?;
+    let loaded =
+        workspace.scan(*as_of, Access::Write, Extras { reports: files, ..Extras::default() })?;
     loaded.warn_of_the_store();
     let (snapshot, mut places) = (&loaded.snapshot, Vec::new());
     for report in snapshot.facts.reports.iter().filter(|one| names.contains(&one.place.file)) {
@@ -128,6 +132,10 @@ fn drafts(
 ) -> Result<Vec<Draft>, Error> {
     let is_cited =
         |part: &Part| from.is_none_or(|from| part.is_current && from.contains(&part.place));
+    let tests: Vec<&Test> = tests
+        .iter()
+        .filter(|test| loaded.snapshot.heirs(test.evidence.identity).is_empty())
+        .collect();
     let has_room =
         tests.iter().any(|test| test.quarantine.is_none() && test.evidence_id(is_cited).is_some());
     let mut drafts = Vec::new();
@@ -140,8 +148,19 @@ fn drafts(
         if let Some(passes) = options.passes {
             draft.since = loaded.snapshot.first_day(test, passes);
         }
+        let known = test.evidence.signatures();
+        for unseen in
+            options.signatures.iter().filter(|&id| known.iter().all(|one| one.signature.id != *id))
+        {
+            tell(
+                "warning",
+                &format!(
+                    "no failure of {id} has the signature {}; `flakesight show` prints it",
+                    quoted(unseen)
+                ),
+            );
+        }
         if options.known_failures {
-            let known = test.evidence.signatures();
             draft.signatures = known.iter().map(|one| one.signature.id.clone()).collect();
             if known.is_empty() {
                 return Err(Error(format!(

@@ -157,7 +157,12 @@ impl Client {
     /// The code actions at the start of a line, asked for with the diagnostics on it.
     #[track_caller]
     pub fn actions(&mut self, path: &str, line: u32) -> Value {
-        let (at, all) = (json!({"line": line, "character": 0}), self.diagnostics.get(path));
+        self.actions_at(path, line, 0)
+    }
+
+    #[track_caller]
+    pub fn actions_at(&mut self, path: &str, line: u32, character: u32) -> Value {
+        let (at, all) = (json!({"line": line, "character": character}), self.diagnostics.get(path));
         let all = all.into_iter().flat_map(|(_, list)| items(list));
         let context = json!({"diagnostics": all.filter(|one| one["range"]["start"]["line"] == line).collect::<Vec<_>>()});
         let params = json!({"textDocument": {"uri": self.uri(path)}, "range": {"start": at, "end": at}, "context": context});

@@ -1,0 +1,62 @@
+//! `identity`: audits and corrects which keys are one test.
+
+mod log;
+mod overrule;
+
+use clap::{Args, Subcommand};
+
+use super::Error;
+use super::output::{Format, Output};
+use super::workspace::{Loaded, WorkspaceOptions};
+use crate::model::SETTINGS_FILE;
+use crate::workspace::{MAX_SETTINGS_BYTES, edit_file};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the decisions, each with its level, confidence and reason
+    Log(log::Log),
+    /// Say that two keys are one test
+    Merge(overrule::Merge),
+    /// Say that a key is not the test that it was matched to
+    Split(overrule::Split),
+    /// Look at the source and resolve all history again, and print what changes
+    Backfill(log::Backfill),
+}
+
+#[derive(Args)]
+struct Common {
+    #[command(flatten)]
+    workspace: WorkspaceOptions,
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+pub fn run(command: &Command) -> Result<Output, Error> {
+    match command {
+        Command::Log(options) => log::log(options),
+        Command::Merge(options) => overrule::merge(options),
+        Command::Split(options) => overrule::split(options),
+        Command::Backfill(options) => log::backfill(options),
+    }
+}
+
+fn change_settings(
+    loaded: &Loaded,
+    change: impl FnOnce(&str) -> Result<String, String>,
+) -> Result<(), Error> {
+    let path = crate::disk::real_path(&loaded.root.join(SETTINGS_FILE));
+    let changed = match loaded.snapshot.facts.settings_text {
+        None => Err("it cannot be read, as `flakesight check` explains".to_owned()),
+        Some(_) => edit_file(&path, MAX_SETTINGS_BYTES, |bytes| {
+            let text =
+                change(str::from_utf8(bytes).map_err(|_| "it is not UTF-8; save it as UTF-8")?)?;
+            let fits = text.len() as u64 <= MAX_SETTINGS_BYTES;
+            fits.then_some(text)
+                .ok_or(format!("it would exceed the limit of {MAX_SETTINGS_BYTES} bytes"))
+        }),
+    };
+    changed.map_err(|why| {
+        Error(format!("{} was not changed: {why}", loaded.shown_path(SETTINGS_FILE)))
+    })
+}

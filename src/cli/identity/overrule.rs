@@ -1,0 +1,128 @@
+//! `identity merge` and `identity split`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::{Common, change_settings};
+use crate::cli::Error;
+use crate::cli::choose::choose_keys;
+use crate::cli::output::{Format, Output};
+use crate::cli::test_json::KeyJson;
+use crate::cli::workspace::Loaded;
+use crate::history::Identity;
+use crate::identity::Name;
+use crate::model::safe::{self, quoted};
+use crate::model::{Override, Ruling, SETTINGS_FILE, with_overrides};
+
+#[derive(Args)]
+pub struct Merge {
+    /// The earlier test's id or name; without parameters, it stands for the whole family
+    old: String,
+    /// The later one's
+    new: String,
+    /// The suite of both
+    #[arg(long, conflicts_with_all = ["old_suite", "new_suite"])]
+    suite: Option<String>,
+    /// The earlier test's suite
+    #[arg(long, value_name = "SUITE")]
+    old_suite: Option<String>,
+    /// The later test's suite
+    #[arg(long, value_name = "SUITE")]
+    new_suite: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct Split {
+    /// A test's id or name, or one that it has had
+    test: String,
+    /// Its suite, where several have a test of that name
+    #[arg(long)]
+    suite: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn merge(options: &Merge) -> Result<Output, Error> {
+    let loaded = load(&options.common)?;
+    let runs = &loaded.snapshot.facts.runs;
+    let keys = |wanted: &str, suite: &Option<String>| {
+        choose_keys(&loaded, wanted, suite.as_deref().or(options.suite.as_deref()))
+    };
+    let (olds, news) =
+        (keys(&options.old, &options.old_suite)?, keys(&options.new, &options.new_suite)?);
+    let parameters = |key: Identity| Name::of(runs.key(key), None).canonical_parameters();
+    let is_partner = |old: Identity, new: Identity| {
+        (olds.len(), news.len()) == (1, 1) || parameters(old) == parameters(new)
+    };
+    let partner = |&old: &Identity| {
+        Some((old, *news.iter().find(|&&new| old != new && is_partner(old, new))?))
+    };
+    let pairs: Vec<(Identity, Identity)> = olds.iter().filter_map(partner).collect();
+
+    let (old, new) = (quoted(&options.old), quoted(&options.new));
+    if pairs.is_empty() {
+        return Err(Error(format!(
+            "{old} and {new} are one key, or have no parameters in common; name two tests"
+        )));
+    }
+    let parts =
+        |key: Identity| runs.keys_of(runs.test_with(key)).flat_map(|key| runs.parts_with(key));
+    for &(a, b) in pairs.iter().filter(|&&(a, b)| runs.test_with(a) != runs.test_with(b)) {
+        let own: std::collections::HashSet<usize> = parts(a).collect();
+        if let Some(part) = parts(b).find(|part| own.contains(part)) {
+            let report = loaded.shown_path(&runs.parts()[part].place.to_string());
+            return Err(Error(format!(
+                "{report} has both {old} and {new}, so they are two tests; if that run is a mistake, `flakesight history forget --run` drops it"
+            )));
+        }
+    }
+    overrule(&loaded, &options.common, Ruling::Merge, &pairs)
+}
+
+pub fn split(options: &Split) -> Result<Output, Error> {
+    let loaded = load(&options.common)?;
+    let keys = choose_keys(&loaded, &options.test, options.suite.as_deref())?;
+    let decisions = keys.into_iter().flat_map(|key| loaded.snapshot.applied(key));
+    let mut pairs: Vec<(Identity, Identity)> = decisions.map(|one| (one.old, one.new)).collect();
+    pairs.sort();
+    pairs.dedup();
+    if pairs.is_empty() {
+        let test = quoted(&options.test);
+        return Err(Error(format!(
+            "{test} has had no other key; `flakesight identity log` lists those that have"
+        )));
+    }
+    overrule(&loaded, &options.common, Ruling::Split, &pairs)
+}
+
+fn load(common: &Common) -> Result<Loaded, Error> {
+    let loaded = common.workspace.load(None)?;
+    loaded.warn_of_gaps();
+    Ok(loaded)
+}
+
+fn overrule(
+    loaded: &Loaded,
+    common: &Common,
+    ruling: Ruling,
+    pairs: &[(Identity, Identity)],
+) -> Result<Output, Error> {
+    let pairs: Vec<Override> =
+        pairs.iter().map(|&(old, new)| loaded.snapshot.override_of(old, new)).collect();
+    change_settings(loaded, |text| with_overrides(text, ruling, &pairs))?;
+    let json =
+        |pair: &Override| json!({"old": KeyJson::from(&pair.old), "new": KeyJson::from(&pair.new)});
+    let line = |pair: &Override| {
+        let [old, new] = [&pair.old, &pair.new].map(|key| safe::line(key.test_id().trim()));
+        let what = if ruling == Ruling::Merge { "one test" } else { "two tests" };
+        format!("{old} and {new} are {what}, as {} now says.\n", loaded.shown_path(SETTINGS_FILE))
+    };
+    Ok(match common.format {
+        Format::Text => Output::text(pairs.iter().map(line).collect()),
+        Format::Json => Output::json(
+            &json!({"schemaVersion": "1", ruling.as_str(): pairs.iter().map(json).collect::<Vec<_>>()}),
+        ),
+    })
+}

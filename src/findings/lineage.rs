@@ -1,0 +1,167 @@
+//! A test's other keys and its family: where they put it in the source, and what to say of them.
+
+use super::card::Line;
+use super::{Snapshot, Test, sentences, strict_hints};
+use crate::evidence::{Evidence, Verdict};
+use crate::history::{Defined, Identity};
+use crate::identity::{Decision, Effect, Name};
+use crate::locate::{Hints, Location};
+use crate::model::Key;
+use crate::model::words::count;
+
+/// A body that is this like the one before is that test, whatever else was edited with its name.
+const SAME_BODY: f64 = 0.75;
+
+const ALIASES_SHOWN: usize = 2;
+
+impl Snapshot {
+    /// The tests that have taken the place of one that was parameterized.
+    pub fn heirs(&self, test: Identity) -> Vec<Identity> {
+        let (runs, resolution) = (&self.facts.runs, &self.facts.resolution);
+        let of_key = |key| resolution.about(key).filter(move |one| one.old == key);
+        let bequests = runs.keys_of(test).flat_map(of_key).filter(|one| one.is_bequest());
+        bequests.map(|one| runs.test_with(one.new)).collect()
+    }
+
+    /// Each earlier key, with the decision that made it this test's.
+    pub fn aliases(&self, test: Identity) -> impl DoubleEndedIterator<Item = (&Key, &Decision)> {
+        self.facts.runs.aliases(test).iter().filter_map(|&alias| {
+            let joins = self.facts.resolution.joins(alias);
+            Some((self.facts.runs.key(alias), joins.min_by_key(|one| one.old != alias)?))
+        })
+    }
+
+    /// The matches under the threshold, each with the other test's key.
+    pub fn offers(&self, test: Identity) -> impl Iterator<Item = (&Key, &Decision)> {
+        let runs = &self.facts.runs;
+        let offered = runs.keys_of(test).flat_map(|key| self.facts.resolution.about(key));
+        offered.filter(|one| one.effect == Effect::Offered).filter_map(move |one| {
+            let other = [one.old, one.new].into_iter().find(|&key| runs.test_with(key) != test)?;
+            Some((runs.key(other), one))
+        })
+    }
+
+    /// What the members of its family have in common, if it is in one.
+    pub fn family(&self, test: &Test) -> Option<String> {
+        let own = |key: &Key, at: Option<&Location>| {
+            Name::of(key, None).family(key).or_else(|| {
+                let at = at?;
+                Some(format!("{}::{}", at.path, self.facts.locator.mark(at)?.template?.shown()))
+            })
+        };
+        let heir =
+            self.heirs(test.evidence.identity).first().map(|&heir| self.facts.runs.key(heir));
+        own(heir.unwrap_or(test.evidence.key), test.location())
+    }
+
+    /// Where a test is whose latest key the source does not have: under an earlier one, as after a
+    /// change of branch, under its heirs', or under a name that no run has had yet.
+    pub(super) fn trace(&self, test: Identity) -> Option<Location> {
+        let runs = &self.facts.runs;
+        let aliases = runs.aliases(test).iter().rev().map(|&alias| (alias, true));
+        let mut others = aliases.chain(self.heirs(test).first().map(|&heir| (heir, false)));
+        let find = |(key, is_past): (Identity, bool)| {
+            let run = runs.last_run(key);
+            let found =
+                self.facts.locator.find(run.key, &Hints { is_past, ..strict_hints(&run) }).ok()?;
+            found.first().filter(|_| found.len() == 1).cloned()
+        };
+        others.find_map(find).or_else(|| self.renamed_since(self.last_defined(test)?))
+    }
+
+    /// The tests that the source had in this file when a report last came.
+    pub(super) fn last_defined_in(&self, path: &str) -> Vec<(Identity, &Defined)> {
+        let is_here = |defined: &Defined| *defined.path == *path;
+        let all = self.facts.definitions.sights.iter();
+        let keys = all.filter(|(_, sights)| {
+            sights.iter().filter_map(|one| one.definition.as_ref()).any(is_here)
+        });
+        let tests = keys.flat_map(|(key, _)| self.facts.runs.with_key(key));
+        tests
+            .filter_map(|key| {
+                Some((
+                    self.facts.runs.test_with(key),
+                    self.last_defined(key).filter(|one| is_here(one))?,
+                ))
+            })
+            .collect()
+    }
+
+    fn last_defined(&self, key: Identity) -> Option<&Defined> {
+        let runs = &self.facts.runs;
+        self.facts.definitions.of(runs.key(key), runs.package(key)).next_back()?.definition.as_ref()
+    }
+
+    /// The one definition in its file that has its body, and that is not another test's.
+    fn renamed_since(&self, before: &Defined) -> Option<Location> {
+        let body = before.body.as_ref()?;
+        let marks = self.facts.locator.marks(&before.path).filter(|mark| {
+            let is_between = mark.between == before.between;
+            mark.title != before.title
+                && mark.body.is_some_and(|now| match body.likeness(now) {
+                    1.0 => is_between || !body.is_trivial(),
+                    likeness => is_between && !body.is_trivial() && likeness >= SAME_BODY,
+                })
+        });
+        let mut marks: Vec<_> = marks.collect();
+        if !marks.is_empty() {
+            let others = self.last_defined_in(&before.path);
+            marks.retain(|mark| others.iter().all(|(_, other)| other.title != mark.title));
+        }
+        if marks.len() > 1 {
+            marks.retain(|mark| mark.between == before.between);
+        }
+        marks.pop().filter(|_| marks.is_empty()).map(|mark| mark.location)
+    }
+
+    /// A test that was parameterized warns for its family until that has runs enough of its own.
+    pub(super) fn is_outlived(&self, test: &Test) -> bool {
+        const LEAST_RUNS: usize = 20;
+        let Some(&heir) = self.heirs(test.evidence.identity).first() else { return false };
+        let needed = test.evidence.rate().passes_to_be_sure().max(LEAST_RUNS);
+        ![Verdict::Flaky, Verdict::Suspect].contains(&test.evidence.verdict())
+            || Evidence::of(heir, &self.facts.runs).rate().runs >= needed
+    }
+
+    pub(super) fn lineage(&self, test: &Test) -> Vec<Line> {
+        let (identity, own) = (test.evidence.identity, test.evidence.key);
+        let line = |lead: &str, (key, decision): (&Key, &Decision)| {
+            let how = format!(" ({}, {:.2})", decision.level.word(), decision.confidence);
+            Line::new(lead).foreign(&difference(key, own)).words(how)
+        };
+        let notable = self.aliases(identity).rev().filter(|(_, one)| !one.is_of_spelling());
+        let mut lines: Vec<Line> =
+            notable.take(ALIASES_SHOWN).map(|alias| line("Was ", alias)).collect();
+        let offers = self.offers(identity).take(ALIASES_SHOWN);
+        lines.extend(offers.map(|offer| line("May be the same test as ", offer)));
+        if !self.heirs(identity).is_empty() {
+            lines.push(Line::new("These runs are from before it had parameters."));
+        }
+        lines.extend(self.before_rewrite(identity).map(|earlier| {
+            let (runs, rate) =
+                (count(earlier.outcomes().count(), "earlier run"), sentences::rate(earlier.rate()));
+            Line::new(format!(
+                "Its assertions were replaced, so the verdict leaves out {runs}: {rate}. See "
+            ))
+            .foreign("flakesight show")
+        }));
+        lines
+    }
+
+    /// The evidence from before a test's assertions were replaced.
+    pub fn before_rewrite(&self, test: Identity) -> Option<Evidence<'_>> {
+        let earlier = self.facts.runs.before_rewrite(test);
+        (!earlier.is_empty()).then(|| Evidence::from_runs(test, earlier, &self.facts.runs))
+    }
+}
+
+/// As much of `key` as tells it from `other`.
+pub(super) fn difference(key: &Key, other: &Key) -> String {
+    match key.test_id() {
+        _ if key.name != other.name && key.classname == other.classname => {
+            key.name.trim().to_owned()
+        }
+        id if id != other.test_id() => id.trim().to_owned(),
+        id => format!("{} in {}", id.trim(), key.suite),
+    }
+}

@@ -1,0 +1,97 @@
+//! Missing from a shard or a filtered run is not gone. A family is gone if the source has lost it, or
+//! if most of those around it are accounted for.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::SignedDuration;
+
+use super::families::FamilyId;
+use super::turn::{Match, Turn};
+use crate::history::Source;
+
+/// Reports from elsewhere that begin this close together and share no test are shards.
+const SHARDS_BEGIN_WITHIN: SignedDuration = SignedDuration::from_secs(60);
+
+pub struct Coverage<'c, 't, 'a> {
+    turn: &'c Turn<'t, 'a>,
+    matched: HashSet<FamilyId>,
+    known: HashMap<(usize, Around<'a>), Tally>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Around<'a> {
+    File(&'a str),
+    Report,
+    Run,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    all: usize,
+    /// Those that are in this run.
+    survived: usize,
+    matched: usize,
+}
+
+impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
+    /// `matched` are the vanished families that would be matched if they were gone.
+    pub fn new(turn: &'c Turn<'t, 'a>, matched: HashSet<FamilyId>) -> Self {
+        Self { turn, matched, known: HashMap::new() }
+    }
+
+    pub fn is_gone(&mut self, &Match { old, new, .. }: &Match) -> bool {
+        let (families, part) = (self.turn.families, self.turn.reference(old));
+        if families.timeline.was_replaced(families.all[old].keys[0], families.all[new].keys[0]) {
+            return true;
+        }
+        let [file, report, run] =
+            [Around::File(families.all[old].name.file), Around::Report, Around::Run]
+                .map(|around| self.tally(part, around));
+        // A match that is only offered counts for itself.
+        let own = usize::from(!self.matched.contains(&old));
+        let support = |tally: Tally| tally.survived + tally.matched + own;
+        let is_covered = |tally: Tally| 2 * support(tally) > tally.all;
+        let is_shown = |tally: Tally| 2 * support(tally) >= tally.all && support(tally) >= 2;
+        (is_shown(file) || is_shown(report) || (is_covered(report) && is_covered(run)))
+            && (report.survived > 0 || !self.is_another_job(old, part))
+    }
+
+    /// Whether a report that shares no test with this run is of a job that runs beside it.
+    fn is_another_job(&self, old: FamilyId, part: usize) -> bool {
+        let (families, timeline) = (self.turn.families, self.turn.families.timeline);
+        let now = timeline.steps[self.turn.step].clone();
+        let (before, later) = (timeline.part(part), timeline.parts_of(&families.all[old].keys));
+        let runs_again = later.last().is_some_and(|&last| last >= now.end);
+        now.map(|part| timeline.part(part)).all(|after| {
+            let is_at_once = before.is_timed()
+                && !after.is_made_here()
+                && after.time.duration_since(before.time).abs() < SHARDS_BEGIN_WITHIN;
+            let is_elsewhere = before.place != after.place
+                && after.source != Source::Recorded
+                && after.commit().is_none();
+            before.labels.variant != after.labels.variant
+                || (is_elsewhere && (runs_again || is_at_once))
+        })
+    }
+
+    fn tally(&mut self, part: usize, around: Around<'a>) -> Tally {
+        let (turn, timeline) = (self.turn, self.turn.families.timeline);
+        let step = &timeline.steps[timeline.step_of(part)];
+        let parts = if around == Around::Run { step.clone() } else { part..part + 1 };
+        *self.known.entry((parts.start, around)).or_insert_with(|| {
+            let mut tally = Tally::default();
+            for order in parts.map(|part| turn.order_in(part)) {
+                let files = match around {
+                    Around::File(file) => order.range(file..=file),
+                    Around::Report | Around::Run => order.range::<&str, _>(..),
+                };
+                for &family in files.flat_map(|(_, families)| families) {
+                    tally.all += 1;
+                    tally.survived += usize::from(turn.survivor(family).is_some());
+                    tally.matched += usize::from(self.matched.contains(&family));
+                }
+            }
+            tally
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! The keys that differ only in their parameters. They move and are renamed together.
+
+use std::collections::HashMap;
+
+use super::links::{Grounds, Links, Sets};
+use super::name::Name;
+use super::spelling::Spelling;
+use super::timeline::Timeline;
+use crate::history::Identity;
+use crate::source::Body;
+
+/// An index into the families.
+pub type FamilyId = usize;
+
+pub struct Families<'a> {
+    pub timeline: &'a Timeline<'a>,
+    pub all: Vec<Family<'a>>,
+    /// For each key that has evidence.
+    family_of: Vec<Option<FamilyId>>,
+    spellings: &'a [Spelling],
+    pub by_title: HashMap<&'a str, Vec<FamilyId>>,
+    pub by_file: HashMap<&'a str, Vec<FamilyId>>,
+    /// The families that have been found to be one.
+    pub lines: Sets,
+}
+
+pub struct Family<'a> {
+    pub name: &'a Name<'a>,
+    pub keys: Vec<Identity>,
+    pub first_step: usize,
+}
+
+impl<'a> Families<'a> {
+    pub fn new(
+        timeline: &'a Timeline<'a>,
+        names: &'a [Name<'a>],
+        spellings: &'a [Spelling],
+    ) -> Self {
+        let (runs, mut all) = (timeline.runs, Vec::<Family>::new());
+        let (mut numbers, mut family_of) =
+            (HashMap::with_capacity(names.len()), vec![None; names.len()]);
+        let (mut by_title, mut by_file) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for key in runs.tests() {
+            let name = &names[spellings[key.index()].original.index()];
+            let first_step = timeline.step_of(timeline.first_part(key));
+            let id = *numbers
+                .entry((name.file, name.group, name.title, runs.package(key)))
+                .or_insert_with(|| {
+                    by_title.entry(name.title).or_default().push(all.len());
+                    by_file.entry(name.file).or_default().push(all.len());
+                    all.push(Family { name, keys: Vec::new(), first_step });
+                    all.len() - 1
+                });
+            all[id].keys.push(key);
+            all[id].first_step = all[id].first_step.min(first_step);
+            family_of[key.index()] = Some(id);
+        }
+        Self { timeline, lines: Sets::new(all.len()), all, family_of, spellings, by_title, by_file }
+    }
+
+    pub fn of(&self, key: Identity) -> Option<FamilyId> {
+        self.family_of[key.index()]
+    }
+
+    /// In the report's order, and as often as it has a member of one.
+    pub fn in_part(&self, part: usize) -> impl Iterator<Item = FamilyId> {
+        self.timeline.runs.keys_in(part).filter_map(|key| self.of(key))
+    }
+
+    pub fn parameters(&self, key: Identity) -> &'a str {
+        &self.spellings[self.spellings[key.index()].original.index()].parameters
+    }
+
+    /// Those of `family`, and of all that are one with it.
+    pub fn keys_of_line(&self, family: FamilyId) -> Vec<Identity> {
+        self.lines.with(family).flat_map(|one| self.all[one].keys.iter().copied()).collect()
+    }
+
+    /// The old family's last body and the new one's first, if the source has shown both.
+    pub fn bodies(&self, old: FamilyId, new: FamilyId) -> Option<(&'a Body, &'a Body)> {
+        self.body(old, true).zip(self.body(new, false))
+    }
+
+    pub fn body(&self, family: FamilyId, is_old: bool) -> Option<&'a Body> {
+        let of_key =
+            |&key: &Identity| self.timeline.defined(key)?[usize::from(is_old)].body.as_ref();
+        self.all[family].keys.iter().find_map(of_key)
+    }
+
+    /// Decides on each member of `new` and the latest member of `old`'s line with its parameters.
+    pub fn link(&mut self, old: FamilyId, new: FamilyId, grounds: Grounds, links: &mut Links) {
+        let mut earlier = self.keys_of_line(old);
+        earlier.sort_by_key(|&key| (self.of(key) == Some(old), self.timeline.first_part(key)));
+        let partners: HashMap<&str, Identity> =
+            earlier.into_iter().map(|key| (self.parameters(key), key)).collect();
+        for &key in &self.all[new].keys {
+            let Some(&partner) = partners.get(self.parameters(key)) else { continue };
+            // A person's merge may have brought in further keys.
+            if self.spellings[key.index()].original == key
+                && !self.timeline.share_a_report(&links.keys_of(partner), &links.keys_of(key))
+            {
+                links.decide(partner, key, grounds);
+            }
+        }
+        if grounds.confidence >= links.threshold {
+            self.lines.join(old, new);
+        }
+    }
+}

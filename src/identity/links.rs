@@ -1,0 +1,155 @@
+//! The keys that have been joined so far, and every decision on the way.
+
+use super::timeline::Timeline;
+use super::{Decision, Effect, LEAST_TO_OFFER, Level};
+use crate::history::Identity;
+
+pub const BY_HAND: &str = "flakesight.toml merges them";
+
+/// Disjoint sets of numbers, each of which knows its members.
+pub struct Sets {
+    set_of: Vec<u32>,
+    /// Empty for a number that is alone, or whose set has another's number.
+    members: Vec<Vec<u32>>,
+}
+
+impl Sets {
+    pub fn new(count: usize) -> Self {
+        Self { set_of: (0..count as u32).collect(), members: vec![Vec::new(); count] }
+    }
+
+    pub fn of(&self, number: usize) -> usize {
+        self.set_of[number] as usize
+    }
+
+    /// All that are in one set with `number`.
+    pub fn with(&self, number: usize) -> impl Iterator<Item = usize> {
+        let members = &self.members[self.of(number)];
+        members.iter().map(|&member| member as usize).chain(members.is_empty().then_some(number))
+    }
+
+    pub fn join(&mut self, a: usize, b: usize) {
+        let mut sets = [self.of(a), self.of(b)];
+        sets.sort_by_key(|&set| self.members[set].len());
+        let [small, large] = sets;
+        if small == large {
+            return;
+        }
+        let moved: Vec<usize> =
+            self.with(small).chain(self.members[large].is_empty().then_some(large)).collect();
+        self.members[small] = Vec::new();
+        for member in moved {
+            self.set_of[member] = large as u32;
+            self.members[large].push(member as u32);
+        }
+    }
+}
+
+/// A match, before anything has been done about it.
+#[derive(Clone, Copy)]
+pub struct Grounds {
+    pub level: Level,
+    pub confidence: f64,
+    pub reason: &'static str,
+}
+
+pub struct Links<'a> {
+    pub timeline: &'a Timeline<'a>,
+    pub threshold: f64,
+    sets: Sets,
+    splits: Vec<(Identity, Identity)>,
+    decisions: Vec<Decision>,
+}
+
+impl<'a> Links<'a> {
+    pub fn new(
+        timeline: &'a Timeline<'a>,
+        splits: Vec<(Identity, Identity)>,
+        threshold: f64,
+    ) -> Self {
+        Self {
+            timeline,
+            threshold,
+            sets: Sets::new(timeline.runs.all_keys().len()),
+            splits,
+            decisions: Vec::new(),
+        }
+    }
+
+    pub fn are_one(&self, a: Identity, b: Identity) -> bool {
+        self.sets.of(a.index()) == self.sets.of(b.index())
+    }
+
+    /// The keys of the test that `key` is one of.
+    pub fn keys_of(&self, key: Identity) -> Vec<Identity> {
+        self.sets.with(key.index()).map(Identity::at).collect()
+    }
+
+    pub fn merge_by_hand(&mut self, old: Identity, new: Identity) {
+        let (level, confidence) = (Level::Exact, 1.0);
+        if !self.are_one(old, new)
+            && self.timeline.share_a_report(&self.keys_of(old), &self.keys_of(new))
+        {
+            let reason = "flakesight.toml merges them, but one report has both";
+            self.note(old, new, Grounds { level, confidence, reason }, Effect::Refused);
+        } else {
+            self.decide(old, new, Grounds { level, confidence, reason: BY_HAND });
+        }
+    }
+
+    /// Applies or offers a match that nothing but a person's ruling could speak against.
+    pub fn decide(&mut self, old: Identity, new: Identity, grounds: Grounds) {
+        let is_split = |&(a, b): &(Identity, Identity)| {
+            (self.are_one(a, old) && self.are_one(b, new))
+                || (self.are_one(a, new) && self.are_one(b, old))
+        };
+        match grounds.confidence >= self.threshold {
+            _ if self.are_one(old, new) => {}
+            is_sure if self.splits.iter().any(is_split) => {
+                if is_sure {
+                    let grounds = Grounds { reason: "flakesight.toml splits them", ..grounds };
+                    self.note(old, new, grounds, Effect::Refused);
+                }
+            }
+            true => {
+                self.note(old, new, grounds, Effect::Applied);
+                if grounds.level != Level::Parameter {
+                    self.sets.join(old.index(), new.index());
+                }
+            }
+            false if grounds.confidence >= LEAST_TO_OFFER => {
+                self.note(old, new, grounds, Effect::Offered)
+            }
+            false => {}
+        }
+    }
+
+    /// The keys of each test that has several, and the decisions.
+    pub fn finish(mut self) -> (Vec<Vec<Identity>>, Vec<Decision>) {
+        // An offer lapses once either of its keys has found a better match, or is offered again.
+        let is_open = |decisions: &[Decision]| {
+            let applied = decisions.iter().filter(|one| one.effect == Effect::Applied);
+            let mut taken: std::collections::HashSet<(Identity, bool)> =
+                applied.flat_map(|one| [(one.old, true), (one.new, false)]).collect();
+            move |one: &Decision| {
+                one.effect != Effect::Offered
+                    || (!taken.contains(&(one.old, true)) && taken.insert((one.new, false)))
+            }
+        };
+        let is_open = is_open(&self.decisions);
+        self.decisions.reverse();
+        self.decisions.retain(is_open);
+        let sets = self.sets.members.iter().filter(|members| !members.is_empty());
+        let keys = |members: &Vec<u32>| {
+            members.iter().map(|&member| Identity::at(member as usize)).collect()
+        };
+        (sets.map(keys).collect(), self.decisions)
+    }
+
+    fn note(&mut self, old: Identity, new: Identity, grounds: Grounds, effect: Effect) {
+        let Grounds { level, confidence, reason } = grounds;
+        // Rounding down never shows a match at a threshold that it has not reached.
+        let confidence = (confidence * 100.0 + 1e-9).floor() / 100.0;
+        self.decisions.push(Decision { old, new, level, confidence, reason, effect });
+    }
+}

@@ -1,0 +1,148 @@
+//! L2: a family that has vanished and one that has appeared have the same title.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::families::FamilyId;
+use super::links::Grounds;
+use super::name::Name;
+use super::turn::{Match, Turn};
+use super::{Level, titles};
+
+/// A title that so many other tests have is common, however long it is.
+const BEARERS_OF_A_COMMON_TITLE: usize = 2;
+
+/// What else two tests of one title share. The first that leaves just one on each side decides.
+const LIKENESSES: [for<'a> fn(&Name<'a>) -> [&'a str; 4]; 6] = [
+    |name| [name.file_name(), name.group[0], name.group[1], name.group[2]],
+    |name| ["", name.group[0], name.group[1], name.group[2]],
+    |name| [name.file, "", "", name.group[2]],
+    |name| [name.file, "", "", ""],
+    |name| [name.file_name(), "", "", ""],
+    |_| [""; 4],
+];
+
+/// The families that have one title: the vanished, and the appeared.
+type Bearers = [Vec<FamilyId>; 2];
+
+pub fn find(turn: &Turn, threshold: f64) -> Vec<Match> {
+    let families = turn.families;
+    let name = |family: FamilyId| families.all[family].name;
+    let mut by_title: BTreeMap<&str, Bearers> = BTreeMap::new();
+    for &new in turn.appeared.iter().filter(|&&new| !name(new).title.is_empty()) {
+        let title = name(new).title;
+        by_title.entry(title).or_insert_with(|| [vanished(turn, title), Vec::new()])[1].push(new);
+    }
+    by_title.retain(|_, [old, _]| !old.is_empty());
+
+    let mut pairs: Vec<(FamilyId, FamilyId)> = Vec::new();
+    for bearers in by_title.values_mut() {
+        let body = |family, is_old| families.body(family, is_old).map(|body| body.hash());
+        if bearers.iter().any(|side| side.len() > 1) {
+            pair_up(turn, bearers, &mut pairs, body);
+        }
+        for likeness in LIKENESSES {
+            pair_up(turn, bearers, &mut pairs, |family, _| Some(likeness(name(family))));
+        }
+    }
+    // What is left goes where other tests of its group, or else of its file, have gone.
+    for by_group in [true, false] {
+        let home = |family: FamilyId| {
+            (name(family).file, name(family).group.map(|part| if by_group { part } else { "" }))
+        };
+        let mut went: HashMap<_, BTreeSet<_>> = HashMap::new();
+        pairs
+            .iter()
+            .for_each(|&(old, new)| _ = went.entry(home(old)).or_default().insert(home(new)));
+        let destination = |family, is_old: bool| match is_old {
+            true => went.get(&home(family)).filter(|homes| homes.len() == 1)?.first().copied(),
+            false => Some(home(family)),
+        };
+        by_title.values_mut().for_each(|bearers| pair_up(turn, bearers, &mut pairs, destination));
+    }
+
+    let mut company: HashMap<(&str, &str), usize> = HashMap::new();
+    pairs
+        .iter()
+        .for_each(|&(old, new)| *company.entry((name(old).file, name(new).file)).or_default() += 1);
+    let judge = |(old, new): (FamilyId, FamilyId)| {
+        let has_company = company[&(name(old).file, name(new).file)] > 1;
+        Match { old, new, grounds: grounds(turn, old, new, has_company) }
+    };
+    let mut matches: Vec<Match> = pairs.into_iter().map(judge).collect();
+    matches.retain(|one| one.grounds.confidence >= threshold.min(super::LEAST_TO_OFFER));
+    matches
+}
+
+/// Of a test that has had this title in several places, the latest.
+fn vanished(turn: &Turn, title: &str) -> Vec<FamilyId> {
+    let families = turn.families;
+    let mut all: Vec<FamilyId> =
+        families.by_title[title].iter().copied().filter(|&one| turn.has_vanished(one)).collect();
+    all.sort_by_key(|&one| {
+        (families.lines.of(one), std::cmp::Reverse(families.all[one].first_step))
+    });
+    all.dedup_by_key(|one| families.lines.of(*one));
+    all
+}
+
+/// Takes out the pairs that are alone in having one `mark`, which is told whether a family is old.
+fn pair_up<M: Ord>(
+    turn: &Turn,
+    bearers: &mut Bearers,
+    pairs: &mut Vec<(FamilyId, FamilyId)>,
+    mark: impl Fn(FamilyId, bool) -> Option<M>,
+) {
+    if bearers.iter().any(Vec::is_empty) {
+        return;
+    }
+    let mut marked: BTreeMap<M, Bearers> = BTreeMap::new();
+    for (side, all) in bearers.iter().enumerate() {
+        for (family, mark) in
+            all.iter().filter_map(|&family| Some((family, mark(family, side == 0)?)))
+        {
+            marked.entry(mark).or_default()[side].push(family);
+        }
+    }
+    let mut taken = HashSet::new();
+    for [mut olds, news] in marked.into_values() {
+        let [new] = news[..] else { continue };
+        // In a filtered run, most of the missing bearers of a title are alive and well.
+        if olds.len() <= 8 {
+            olds.retain(|&old| turn.may_be_one(old, new));
+        }
+        if let [old] = olds[..] {
+            pairs.push((old, new));
+            taken.extend([old, new]);
+        }
+    }
+    bearers.iter_mut().for_each(|side| side.retain(|family| !taken.contains(family)));
+}
+
+fn grounds(turn: &Turn, old: FamilyId, new: FamilyId, has_company: bool) -> Grounds {
+    let families = turn.families;
+    let [own, other] = [old, new].map(|family| families.all[family].name);
+    let is_common = || {
+        let others = families.by_title[own.title].iter().filter(|&&one| one != old && one != new);
+        let mut others = others.filter(|&&one| {
+            families.all[one].first_step <= turn.step
+                && families.lines.of(one) != families.lines.of(old)
+        });
+        titles::is_bland(own.title) || others.nth(BEARERS_OF_A_COMMON_TITLE - 1).is_some()
+    };
+    let (confidence, reason) = match families.bodies(old, new) {
+        Some((before, after)) if before.is_replaced_by(after) => {
+            (0.6, "its title is the same, but its assertions are not")
+        }
+        Some((before, after)) if !before.is_trivial() && before.likeness(after) >= 0.6 => {
+            (0.99, "its title is the same, and its body agrees")
+        }
+        _ if own.file == other.file => (0.99, "its title and its file are the same"),
+        _ if has_company => (0.99, "its title is the same, and its neighbours went the same way"),
+        _ if own.file_name() == other.file_name() => {
+            (0.95, "its title and its file's name are the same")
+        }
+        _ if !is_common() => (0.95, "its title is the same, and a rare one"),
+        _ => (0.65, "its title is the same, but a common one"),
+    };
+    Grounds { level: Level::Moved, confidence, reason }
+}

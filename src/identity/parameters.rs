@@ -1,0 +1,97 @@
+//! L4: a plain test has become several, one for each set of parameters.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::Level;
+use super::families::{Families, FamilyId};
+use super::links::{Grounds, Links};
+use super::titles::{Rarity, Words};
+use super::turn::{Match, Turn};
+use crate::history::Identity;
+
+/// For runners that put parameters after a title.
+pub fn find_heirs(families: &Families, links: &mut Links) {
+    let timeline = families.timeline;
+    let is_plain = |key: &Identity| families.parameters(*key).is_empty();
+    for family in (0..families.all.len()).filter(|&family| families.lines.of(family) == family) {
+        let (plain, members): (Vec<Identity>, Vec<Identity>) =
+            families.keys_of_line(family).into_iter().partition(is_plain);
+        let first = |keys: &[Identity]| keys.iter().map(|&key| timeline.first_part(key)).min();
+        // unittest reports a test whose subtests pass as plain, so that must not come back.
+        let has_ended = || timeline.parts_of(&plain).last().copied() < first(&members);
+        if !plain.is_empty() && !members.is_empty() && has_ended() {
+            let reason = "its title is the same, with parameters";
+            bequeath(
+                &plain,
+                &members,
+                Grounds { level: Level::Parameter, confidence: 0.99, reason },
+                links,
+            );
+        }
+    }
+}
+
+pub fn bequeath(plain: &[Identity], members: &[Identity], grounds: Grounds, links: &mut Links) {
+    let Some(&latest) = plain.iter().max_by_key(|&&key| links.timeline.first_part(key)) else {
+        return;
+    };
+    members.iter().for_each(|&member| links.decide(latest, member, grounds));
+}
+
+/// For runners that fill parameters into a title. Only the source shows that several titles are the
+/// rows of one table.
+pub fn find_tables(turn: &Turn, taken: &[Match]) -> Vec<Match> {
+    let families = turn.families;
+    let used: HashSet<FamilyId> = taken.iter().flat_map(|one| [one.old, one.new]).collect();
+    let mut tables: BTreeMap<_, Vec<FamilyId>> = BTreeMap::new();
+    for &new in turn.appeared.iter().filter(|new| !used.contains(new)) {
+        if let Some([at, _]) = families.timeline.defined(families.all[new].keys[0]) {
+            tables
+                .entry((families.all[new].name.file, &at.path, at.title, at.between))
+                .or_default()
+                .push(new);
+        }
+    }
+    let (mut matches, mut bequeathed) = (Vec::new(), HashSet::new());
+    for ((file, ..), rows) in tables.into_iter().filter(|(_, rows)| rows.len() > 1) {
+        let title = |family: FamilyId| families.all[family].name.title;
+        let rarity = Rarity::among(std::iter::empty());
+        let score = |old: FamilyId| {
+            let (before, after) = families.bodies(old, rows[0])?;
+            let row = title(rows[0]).replace(char::is_numeric, "");
+            let titles = Words::of(title(old)).likeness(&Words::of(&row), &rarity);
+            Some(titles + before.likeness(after))
+                .filter(|&sum| sum >= 0.5 && !before.is_replaced_by(after))
+        };
+        let vanished = families.by_file[file]
+            .iter()
+            .copied()
+            .filter(|old| !used.contains(old) && turn.has_vanished(*old));
+        let vanished: Vec<FamilyId> = vanished.collect();
+        // The rows of a table that was renamed are matched one by one.
+        let last = |old: FamilyId| {
+            families.timeline.defined(families.all[old].keys[0]).map(|[_, last]| last)
+        };
+        let is_alone = |&old: &FamilyId| {
+            vanished.iter().all(|&other| {
+                other == old || last(old).zip(last(other)).is_none_or(|(a, b)| !a.is_at(b))
+            })
+        };
+        let scored = vanished
+            .iter()
+            .copied()
+            .filter(|old| !bequeathed.contains(old))
+            .filter_map(|old| Some((score(old)?, old)));
+        let best = scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, old)| old);
+        if let Some(old) = best.filter(|old| is_alone(old) && turn.may_be_one(*old, rows[0])) {
+            let grounds = Grounds {
+                level: Level::Parameter,
+                confidence: 0.9,
+                reason: "a table has taken its place in the source",
+            };
+            matches.extend(rows.iter().map(|&new| Match { old, new, grounds }));
+            bequeathed.insert(old);
+        }
+    }
+    matches
+}

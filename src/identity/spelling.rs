@@ -1,0 +1,144 @@
+//! L1: keys that differ only in how a machine spells a path, or a run its parameters.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Level;
+use super::links::{Grounds, Links};
+use super::name::{Name, is_path};
+use crate::history::Identity;
+
+/// What a key is, once its spelling is put aside.
+pub struct Spelling {
+    /// The first key that is spelled alike.
+    pub original: Identity,
+    /// Canonical, and numbered where one report has several that are.
+    pub parameters: String,
+}
+
+/// Gives a spelling for each key.
+pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
+    let runs = links.timeline.runs;
+    let spelling = |(key, name): (Identity, &Name)| Spelling {
+        original: key,
+        parameters: name.canonical_parameters().into_owned(),
+    };
+    let mut spellings: Vec<Spelling> = runs.all_keys().zip(names).map(spelling).collect();
+
+    let mut alike: HashMap<[&str; 3], Vec<Identity>> = HashMap::with_capacity(names.len());
+    for key in runs.tests() {
+        let (name, parameters) = (&names[key.index()], &spellings[key.index()].parameters);
+        alike.entry([name.title, name.group[2], parameters]).or_default().push(key);
+    }
+    let mut alike: Vec<Vec<Identity>> = alike.into_values().filter(|keys| keys.len() > 1).collect();
+    alike.sort();
+    let loosely = |key: &Identity| {
+        let whole = runs.key(*key);
+        let last = |part: &str| {
+            if is_path(part) {
+                part.rsplit(['/', '\\']).next().unwrap_or(part).to_lowercase()
+            } else {
+                plain(part)
+            }
+        };
+        (last(&whole.suite), last(&whole.classname), runs.package(*key))
+    };
+    for mut keys in alike {
+        keys.sort_by_cached_key(|key| (loosely(key), runs.first_place(*key)));
+        for keys in keys.chunk_by(|a, b| loosely(a) == loosely(b)).filter(|keys| keys.len() > 1) {
+            join_alike(keys, names, &mut spellings, links);
+        }
+    }
+    spellings
+}
+
+/// `keys` are in the order in which they came.
+fn join_alike(keys: &[Identity], names: &[Name], spellings: &mut [Spelling], links: &mut Links) {
+    let timeline = links.timeline;
+    // For each test: its first key, its latest, and the parts that have it.
+    let mut tests: Vec<(Identity, Identity, HashSet<usize>)> = Vec::new();
+    for &key in keys {
+        let parts = timeline.parts_of(&[key]);
+        let fits = |(_, latest, own): &(Identity, Identity, HashSet<usize>)| {
+            parts.iter().all(|part| !own.contains(part))
+                && are_spellings(*latest, key, names, links)
+        };
+        let Some(index) = tests.iter().take(MOST_ALIKE).position(fits) else {
+            let is_sibling = |(first, ..): &&(Identity, _, _)| {
+                names[first.index()].file == names[key.index()].file
+            };
+            let siblings = tests.iter().rev().take(MOST_ALIKE).filter(is_sibling).count();
+            if siblings > 0 && !names[key.index()].parameters.is_empty() {
+                spellings[key.index()].parameters += &format!("#{}", tests.len());
+            }
+            tests.push((key, key, parts.into_iter().collect()));
+            continue;
+        };
+        let (first, latest, own) = &mut tests[index];
+        let reason = match names[latest.index()].parameters == names[key.index()].parameters {
+            true => "only the spelling of its path differs",
+            false => "only the spelling or a volatile value of its parameters differs",
+        };
+        links.decide(*latest, key, Grounds { level: Level::Exact, confidence: 1.0, reason });
+        if links.are_one(*latest, key) {
+            spellings[key.index()].original = *first;
+            own.extend(parts);
+            *latest = key;
+        }
+    }
+}
+
+/// Beyond this many tests with one loose spelling, comparing each with each would take too long.
+const MOST_ALIKE: usize = 100;
+
+fn are_spellings(a: Identity, b: Identity, names: &[Name], links: &Links) -> bool {
+    let (timeline, runs) = (links.timeline, links.timeline.runs);
+    let (own, other) = (runs.key(a), runs.key(b));
+    let (own_file, other_file) = (names[a.index()].file, names[b.index()].file);
+    if (&own.suite, &own.classname, own_file) == (&other.suite, &other.classname, other_file) {
+        return true;
+    }
+    // Two files that differ only by case, or lie in two packages, are told apart by the source.
+    let path = |key| timeline.defined(key).map(|[first, _]| &first.path);
+    let are_two_files =
+        || path(a).zip(path(b)).is_some_and(|(a, b)| a != b) && timeline.have_coexisted(&[a], &[b]);
+    let is_absolute_alike = |x: &str, y: &str| is_absolute(x) && is_absolute(y) && x != y;
+    let are_shards = || {
+        let [x, y] = [a, b].map(|key| timeline.first_part(key));
+        let has_two_roots = is_absolute_alike(own_file, other_file)
+            && own_file.chars().take(4).ne(other_file.chars().take(4));
+        timeline.step_of(x) == timeline.step_of(y)
+            && timeline.part(x).labels.variant == timeline.part(y).labels.variant
+            && own_file.replace('\\', "/") != other_file.replace('\\', "/")
+            && !has_two_roots
+            && path(a).is_none_or(|own| Some(own) != path(b))
+    };
+    is_same_place(&own.suite, &other.suite)
+        && is_same_place(&own.classname, &other.classname)
+        && !are_two_files()
+        && !are_shards()
+}
+
+/// A checkout may lie anywhere, so of two absolute paths only the last folder has to agree.
+fn is_same_place(a: &str, b: &str) -> bool {
+    let (own, other) = (plain(a), plain(b));
+    let ends_in =
+        |whole: &str, end: &str| whole.strip_suffix(end).is_some_and(|rest| rest.ends_with('/'));
+    match (is_absolute(a), is_absolute(b)) {
+        (false, false) => own == other,
+        (true, false) => ends_in(&own, &other),
+        (false, true) => ends_in(&other, &own),
+        (true, true) => own.rsplit('/').take(2).eq(other.rsplit('/').take(2)),
+    }
+}
+
+/// Letter case is folded only where it may be a file's: in a path, or in a dotted module.
+fn plain(text: &str) -> String {
+    let plain = text.replace('\\', "/");
+    let may_be_file = is_path(text) || (text.contains(['.', '/', '\\']) && !text.contains(' '));
+    if may_be_file { plain.trim_start_matches("./").to_lowercase() } else { plain }
+}
+
+fn is_absolute(path: &str) -> bool {
+    path.starts_with(['/', '\\'])
+        || path.get(1..3).is_some_and(|rest| [":\\", ":/"].contains(&rest))
+}

@@ -1,0 +1,152 @@
+//! When each key ran and when the source had it, and what that rules out.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use crate::history::{Defined, Definitions, Identity, Part, Revision, Runs, Sight};
+
+pub struct Timeline<'a> {
+    pub runs: &'a Runs,
+    definitions: &'a Definitions,
+    /// The parts of each run. An edit that brings a new test begins another.
+    pub steps: Vec<Range<usize>>,
+    /// For each part: its step, and a number for the code that it ran, if that is known.
+    occasions: Vec<(u32, Option<u32>)>,
+    first_parts: Vec<usize>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(runs: &'a Runs, definitions: &'a Definitions) -> Self {
+        let first_parts: Vec<usize> = runs.all_keys().map(|key| runs.first_place(key).0).collect();
+        // Maven leaves the report of a class that is gone, and that seems to be part of the next run.
+        let follows_an_edit = |&(key, &part): &(Identity, &usize)| {
+            let mut sights = definitions.of(runs.key(key), runs.package(key));
+            let edited = sights.find_map(|sight| Some(sight.definition.as_ref()?.edited));
+            let [before, own] = [part - 1, part].map(|at| &runs.parts()[at]);
+            own.is_made_here()
+                && edited.is_some_and(|edited| before.seen < edited && edited <= own.seen)
+        };
+        let newcomers = runs.all_keys().zip(&first_parts).filter(|&(_, &part)| part > 0);
+        let after_edits: HashSet<usize> =
+            newcomers.filter(follows_an_edit).map(|(_, &part)| part).collect();
+        let (mut steps, mut occasions) = (Vec::<Range<usize>>::new(), Vec::new());
+        let mut codes = HashMap::new();
+        for (at, part) in runs.parts().iter().enumerate() {
+            match steps.last_mut() {
+                Some(step)
+                    if runs.parts()[step.start].run == part.run && !after_edits.contains(&at) =>
+                {
+                    step.end += 1
+                }
+                _ => steps.push(at..at + 1),
+            }
+
+            let next = codes.len() as u32;
+            let code = (part.revision != Revision::Unknown)
+                .then(|| *codes.entry(&part.revision).or_insert(next));
+            occasions.push((steps.len() as u32 - 1, code));
+        }
+        Self { runs, definitions, steps, occasions, first_parts }
+    }
+
+    /// Whether any key is missing from the first report. If not, all have run together.
+    pub fn has_newcomers(&self) -> bool {
+        self.first_parts.iter().any(|&part| part > 0)
+    }
+
+    pub fn first_part(&self, key: Identity) -> usize {
+        self.first_parts[key.index()]
+    }
+
+    pub fn step_of(&self, part: usize) -> usize {
+        self.occasions[part].0 as usize
+    }
+
+    pub fn part(&self, index: usize) -> &'a Part {
+        &self.runs.parts()[index]
+    }
+
+    /// In order.
+    pub fn parts_of(&self, keys: &[Identity]) -> Vec<usize> {
+        let mut parts: Vec<usize> =
+            keys.iter().flat_map(|&key| self.runs.parts_with(key)).collect();
+        parts.sort_unstable();
+        parts.dedup();
+        parts
+    }
+
+    /// The hardest proof that they are different tests, which even a person cannot overrule.
+    pub fn share_a_report(&self, old: &[Identity], new: &[Identity]) -> bool {
+        share(&self.parts_of(old), &self.parts_of(new), |&part| Some(part))
+    }
+
+    /// Whether they have run side by side, or on the same code, or were in the source at one time.
+    pub fn have_coexisted(&self, old: &[Identity], new: &[Identity]) -> bool {
+        let (old_parts, new_parts) = (self.parts_of(old), self.parts_of(new));
+        let share_a = |what: &dyn Fn(usize) -> Option<usize>| {
+            share(&old_parts, &new_parts, |&part| what(part))
+        };
+        let pairs = || old.iter().flat_map(|&a| new.iter().map(move |&b| (a, b))).take(MOST_PAIRS);
+        share_a(&|part| self.occasions[part].1.map(|code| code as usize))
+            || share_a(&|part| Some(self.step_of(part)))
+            || pairs().any(|(a, b)| self.were_both_defined(a, b))
+    }
+
+    /// Whether the source had `old`, and had lost it by the time that it had `new`.
+    pub fn was_replaced(&self, old: Identity, new: Identity) -> bool {
+        let came = self.sights(new).find(|sight| sight.definition.is_some()).map(|sight| sight.at);
+        let first_report = self.part(self.first_part(new)).seen;
+        let is_before = |held: Range<Timestamp>| {
+            came.is_some_and(|came| held.end <= came && held.start < first_report + BLUR)
+        };
+        self.presence(old).any(|(held, _)| is_before(held))
+    }
+
+    /// Its definition when the source first had it, and when it last did.
+    pub fn defined(&self, key: Identity) -> Option<[&'a Defined; 2]> {
+        let mut all = self.sights(key).filter_map(|sight| sight.definition.as_ref());
+        let first = all.next()?;
+        Some([first, all.next_back().unwrap_or(first)])
+    }
+
+    /// One definition has two keys when only the suite is named otherwise.
+    fn were_both_defined(&self, old: Identity, new: Identity) -> bool {
+        let [a, b] = [old, new].map(|key| self.runs.key(key));
+        let differ_in_suite = (&a.classname, &a.name) == (&b.classname, &b.name);
+        self.presence(old).any(|(own, here)| {
+            self.presence(new).any(|(other, there)| {
+                own.start < other.end
+                    && other.start < own.end
+                    && !(differ_in_suite && here.is_at(there))
+            })
+        })
+    }
+
+    fn presence(
+        &self,
+        key: Identity,
+    ) -> impl Iterator<Item = (Range<Timestamp>, &'a Defined)> + use<'a> {
+        let ends = self.sights(key).skip(1).map(|next| next.at).chain([Timestamp::MAX]);
+        self.sights(key)
+            .zip(ends)
+            .filter_map(|(sight, end)| Some((sight.at..end, sight.definition.as_ref()?)))
+    }
+
+    fn sights(&self, key: Identity) -> impl DoubleEndedIterator<Item = &'a Sight> + use<'a> {
+        self.definitions.of(self.runs.key(key), self.runs.package(key))
+    }
+}
+
+/// The members of a large family share their definition, so a few of them tell enough.
+const MOST_PAIRS: usize = 64;
+
+/// A file's time comes from a clock that lags behind ours.
+const BLUR: jiff::SignedDuration = jiff::SignedDuration::from_millis(20);
+
+fn share(a: &[usize], b: &[usize], what: impl Fn(&usize) -> Option<usize>) -> bool {
+    let mut own: Vec<usize> = a.iter().filter_map(&what).collect();
+    own.sort_unstable();
+    b.iter().filter_map(&what).any(|other| own.binary_search(&other).is_ok())
+}

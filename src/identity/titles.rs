@@ -1,0 +1,197 @@
+//! How alike two titles are, by their words, in any script.
+
+use std::collections::HashMap;
+
+use crate::model::pattern;
+
+/// Words that say nothing about what a test checks.
+const FILLERS: &str = "test tests should it the a an is be to that of";
+
+/// Titles that many tests have, beside those of one word.
+const BLAND: &str = "basic case default empty input simple smoke work handl valid invalid error \
+    happy path correctly success new init creat render without crash";
+
+const NEGATIONS: &str = "not no never cannot cant dont doesnt isnt wont without non nicht kein pas sans не без 不 非 無 无 未";
+
+/// Each word on one side of a bar is the opposite of each on the other.
+const OPPOSITES: &str = "\
+    accept allow permit grant succeed success successful pass ok valid good correct | \
+    reject deny denies denied refuse forbid block fail failure raise throw error bad wrong; \
+    true | false; enable on | disable off; include | exclude omit; show visible | hide hidden; \
+    add create insert | remove delete; open | close; start | stop end; before | after; \
+    min minimum | max maximum; first | last; asc ascending | desc descending; upper | lower; \
+    positive | negative; increase increment | decrease decrement; login | logout; read | write; \
+    encode | decode; encrypt | decrypt; import | export; get | set; present | absent missing; \
+    required | optional; public | private; above | below; greater | less; keep | drop; \
+    up | down; left | right; in | out; even | odd; push | pop";
+
+const NEGATING_PREFIXES: [&str; 8] = ["un", "in", "im", "il", "ir", "dis", "non", "de"];
+
+pub struct Words<'a> {
+    pub title: &'a str,
+    /// Stemmed, in lower case and in order, without fillers.
+    stems: Vec<String>,
+}
+
+/// In how many of a file's titles each word is.
+pub struct Rarity {
+    bearers: HashMap<String, usize>,
+    titles: usize,
+}
+
+impl Rarity {
+    pub fn among<'a>(titles: impl Iterator<Item = &'a str>) -> Self {
+        let mut rarity = Self { bearers: HashMap::new(), titles: 0 };
+        for mut words in titles.map(Words::of) {
+            rarity.titles += 1;
+            words.stems.sort();
+            words.stems.dedup();
+            words.stems.into_iter().for_each(|stem| *rarity.bearers.entry(stem).or_default() += 1);
+        }
+        rarity
+    }
+
+    /// A small file says little about what is rare, so it counts as a few titles larger.
+    fn weight(&self, stem: &str) -> f64 {
+        ((self.titles + 8) as f64 / self.bearers.get(stem).copied().unwrap_or(1) as f64).ln_1p()
+    }
+}
+
+impl<'a> Words<'a> {
+    pub fn of(title: &'a str) -> Self {
+        // Scripts that put no spaces between words are taken a character at a time.
+        pattern!(
+            WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]|\d+|\p{Lu}*[[\p{Ll}\p{Lo}\p{Lm}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+|\p{Lu}+"
+        );
+        const MOST_WORDS: usize = 64;
+        let (plain, mut stems) = (title.replace("n't", " not").replace("n’t", " not"), Vec::new());
+        for word in WORD.find_iter(&plain).take(MOST_WORDS).map(|word| word.as_str()) {
+            // `HTTPServer` is two words.
+            let capitals = word.char_indices().take_while(|(_, letter)| letter.is_uppercase());
+            let last_capital = capitals.last().filter(|_| word.ends_with(char::is_lowercase));
+            let (acronym, rest) = word.split_at(last_capital.map_or(0, |(at, _)| at));
+            let words = [acronym, rest].map(str::to_lowercase);
+            stems.extend(
+                words
+                    .iter()
+                    .filter(|word| !word.is_empty() && !is_in(FILLERS, word))
+                    .map(|word| stem(word).to_owned()),
+            );
+        }
+        Self { title, stems }
+    }
+
+    pub fn stems(&self) -> impl Iterator<Item = &str> {
+        self.stems.iter().map(String::as_str)
+    }
+
+    /// From 0 to 1: the share of both titles' words that the other has too, the rare ones weighing more.
+    pub fn likeness(&self, other: &Self, rarity: &Rarity) -> f64 {
+        let (mut shared, mut all) = (0.0, 0.0);
+        for (own, others) in [(self, other), (other, self)] {
+            for stem in own.stems() {
+                let is_shared =
+                    others.has(stem) || others.only(own).any(|other| is_slip(stem, other));
+                all += rarity.weight(stem);
+                shared += if is_shared { rarity.weight(stem) } else { 0.0 };
+            }
+        }
+        if self.letters() == other.letters() {
+            1.0
+        } else {
+            shared / f64::max(all, f64::MIN_POSITIVE)
+        }
+    }
+
+    /// Whether only the style, the fillers, the endings or a typo differ. The order does not.
+    pub fn is_reworded_as(&self, other: &Self) -> bool {
+        let is_typo = |(a, b): (&str, &str)| {
+            a == b || (a.len().min(b.len()) >= 5 && strsim::osa_distance(a, b) == 1)
+        };
+        let is_alike =
+            self.stems.len() == other.stems.len() && self.stems().zip(other.stems()).all(is_typo);
+        let [own, others] = [self, other].map(Self::letters);
+        // One edit, where it would take two without swapping neighbours.
+        let is_swap =
+            || strsim::osa_distance(&own, &others) == 1 && strsim::levenshtein(&own, &others) == 2;
+        !self.stems.is_empty()
+            && (is_alike || own == others || (own.len() == others.len() && is_swap()))
+    }
+
+    /// The words that were dropped and those that were added, if a word or two are all that changed.
+    pub fn change_to<'w>(&'w self, other: &'w Self) -> Option<[Vec<&'w str>; 2]> {
+        let change: [Vec<&str>; 2] = [self.only(other).collect(), other.only(self).collect()];
+        (change.iter().all(|words| words.len() <= 2) && change[0].len() < self.stems.len())
+            .then_some(change)
+    }
+
+    pub fn is_opposite_of(&self, other: &Self) -> bool {
+        let negations = |words: &Self| words.stems().filter(|stem| is_in(NEGATIONS, stem)).count();
+        let is_negated = |word: &str, plain: &str| {
+            plain.len() >= 4
+                && word
+                    .strip_suffix(plain)
+                    .is_some_and(|prefix| NEGATING_PREFIXES.contains(&prefix))
+        };
+        let are_opposites = |a: &str, b: &str| {
+            let mut sides = OPPOSITES.split("; ").filter_map(|pair| pair.split_once(" | "));
+            is_negated(a, b) || sides.any(|(own, others)| is_in(own, a) && is_in(others, b))
+        };
+        let has_opposites = self
+            .only(other)
+            .any(|a| other.only(self).any(|b| are_opposites(a, b) || are_opposites(b, a)));
+        // "Does not accept" says what "rejects" does.
+        has_opposites != ((negations(self) + negations(other)) % 2 == 1)
+    }
+
+    /// Whether they are one title with other numbers, or other text in quotes or brackets.
+    pub fn differs_in_values_from(&self, other: &Self) -> bool {
+        pattern!(VALUE = r#"-?\d+(?:\.\d+)?|"[^"]*"|\B'[^']*'|\[[^\]]*\]|=\S+"#);
+        self.only(other).next().is_some()
+            && VALUE.replace_all(self.title, "0") == VALUE.replace_all(other.title, "0")
+    }
+
+    fn has(&self, stem: &str) -> bool {
+        self.stems().any(|own| own == stem)
+    }
+
+    fn only<'w>(&'w self, other: &'w Self) -> impl Iterator<Item = &'w str> {
+        self.stems().filter(|stem| !other.has(stem))
+    }
+
+    fn letters(&self) -> String {
+        self.title
+            .chars()
+            .filter(|letter| letter.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+            .collect()
+    }
+}
+
+/// Whether tests of quite different things may well have this title.
+pub fn is_bland(title: &str) -> bool {
+    let words = Words::of(title);
+    words.stems.len() <= 1 || words.stems().all(|stem| is_in(BLAND, stem))
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ')
+        .any(|listed| listed.starts_with(word) && (listed == word || stem(listed) == word))
+}
+
+fn stem(word: &str) -> &str {
+    let endings = ["ing", "ed", "es", "s", "e"].into_iter();
+    let mut stems =
+        endings.filter(|_| !word.ends_with("ss")).filter_map(|ending| word.strip_suffix(ending));
+    stems.find(|stem| stem.len() >= 3).unwrap_or(word)
+}
+
+/// A typo, an abbreviation, or an ending that [`stem`] does not know.
+fn is_slip(a: &str, b: &str) -> bool {
+    let is_long = |word: &str| word.chars().nth(3).is_some() && !word.starts_with(char::is_numeric);
+    is_long(a)
+        && is_long(b)
+        && (a.starts_with(b)
+            || b.starts_with(a)
+            || strsim::normalized_damerau_levenshtein(a, b) >= 0.75)
+}

@@ -1,0 +1,225 @@
+//! A fingerprint of a test's code, by which it can be compared once its text is gone.
+//!
+//! Stores keep these, so the way in which they are made must not change.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+/// Tests nest, so without a limit the work could grow with the square of a file's size.
+const MOST_BYTES: usize = 8 * 1024;
+
+/// A set is known by its smallest hashes.
+const SAMPLE: usize = 24;
+
+/// Fewer words than this, as in `pass` or `assert ok`, are in many tests.
+const LEAST_WORDS: u16 = 4;
+
+/// A line that has one of these in a word is an assertion.
+const ASSERTING: [&str; 9] =
+    ["assert", "expect", "should", "verify", "require", "raises", "errorf", "fatal", "must"];
+
+/// Words that assertions have whatever they are about.
+const IDIOMS: &str = "self this t is not in and or to be eq equal true false none null nil await \
+    with pytest len new if err got want";
+
+/// Comments, white space, quotes and brackets make no difference to it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Body {
+    hash: u32,
+    words: u16,
+    /// Each token with the one before it.
+    pairs: Sample,
+    /// The names in its assertions, or in all of it if it has none.
+    checked: Sample,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+struct Sample(Box<[u16]>);
+
+impl Body {
+    /// `text` is what follows the test's name.
+    pub fn of(text: &str) -> Self {
+        let (mut hash, mut previous, mut words) = (0, 0, 0_u16);
+        let (mut pairs, mut names, mut checked) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut is_asserting, mut depth) = (false, 0_isize);
+        for (number, line) in text[..text.floor_char_boundary(MOST_BYTES)].lines().enumerate() {
+            // The first line may begin with the quote that ends a title.
+            let line = if number == 0 { line.trim_start_matches(['"', '\'', '`']) } else { line };
+            let first_name = names.len();
+            if !is_asserting || depth <= 0 {
+                (is_asserting, depth) = (false, 0);
+            }
+            for (token, is_quoted) in tokens(line) {
+                match token {
+                    "(" | "[" | "{" => depth += 1,
+                    ")" | "]" | "}" => depth -= 1,
+                    "," | ";" | ":" | "." => {}
+                    _ => {
+                        let own = xxh3_64(token.as_bytes());
+                        pairs.push(xxh3_64_with_seed(token.as_bytes(), previous) as u16);
+                        (hash, previous) = (xxh3_64_with_seed(token.as_bytes(), hash), own);
+                        words = words.saturating_add(token.starts_with(is_in_word).into());
+                        if !is_quoted && token.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                        {
+                            let asserts = ASSERTING.iter().any(|part| has_part(token, part));
+                            is_asserting |= asserts;
+                            names.extend((!asserts && !is_idiom(token)).then_some(own as u16));
+                        }
+                    }
+                }
+            }
+            checked.extend(names[first_name..].iter().filter(|_| is_asserting));
+        }
+        let has_assertions =
+            ASSERTING.iter().any(|part| checked.is_empty() && has_part(text, part));
+        let checked = if checked.is_empty() && !has_assertions { names } else { checked };
+        Self { hash: hash as u32, words, pairs: Sample::of(pairs), checked: Sample::of(checked) }
+    }
+
+    pub fn hash(&self) -> u32 {
+        self.hash
+    }
+
+    /// Whether it is so short that many tests may have it.
+    pub fn is_trivial(&self) -> bool {
+        self.words < LEAST_WORDS
+    }
+
+    /// From 0 to 1, which only equal bodies reach.
+    pub fn likeness(&self, other: &Self) -> f64 {
+        if self.hash == other.hash { 1.0 } else { self.pairs.overlap(&other.pairs).min(0.95) }
+    }
+
+    /// Whether the two check different things. Other values, or other names for a variable or two,
+    /// are not enough.
+    pub fn is_replaced_by(&self, other: &Self) -> bool {
+        let (own, others) = (self.checked.0.len(), other.checked.0.len());
+        let is_sure = own + others >= 4 || self.likeness(other) < 0.3;
+        own.min(others) > 0 && self.checked.overlap(&other.checked) <= 0.2 && is_sure
+    }
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn has_part(text: &str, part: &str) -> bool {
+    text.as_bytes().windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
+}
+
+/// With matchers such as `toBe` and `isEqualTo`.
+fn is_idiom(word: &str) -> bool {
+    let is_matcher = |start| {
+        word.strip_prefix(start).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase))
+    };
+    (word.len() <= 6 && IDIOMS.split(' ').any(|idiom| idiom.eq_ignore_ascii_case(word)))
+        || is_matcher("to")
+        || word == "isEqualTo"
+}
+
+/// The words and signs of a line before any comment, each with whether it lies between quotes.
+fn tokens(line: &str) -> impl Iterator<Item = (&str, bool)> {
+    let is_in_comment = ["* ", "*/"].iter().any(|start| line.trim_start().starts_with(start));
+    let (mut rest, mut quote) = (if is_in_comment { "" } else { line }, None);
+    std::iter::from_fn(move || {
+        loop {
+            // An arrow only says how a function is written.
+            rest = rest.trim_start().trim_start_matches("=>").trim_start();
+            let first = rest.chars().next()?;
+            if quote.is_none() && ["#", "//", "/*"].iter().any(|start| rest.starts_with(start)) {
+                return None;
+            }
+            let word = rest.find(|character| !is_in_word(character)).unwrap_or(rest.len());
+            let token;
+            (token, rest) = rest.split_at(word.max(first.len_utf8()));
+            match first {
+                '"' | '\'' | '`' if quote.is_none_or(|open| open == first) => {
+                    quote = quote.xor(Some(first))
+                }
+                '"' | '\'' | '`' | '\\' => {}
+                _ => return Some((token, quote.is_some())),
+            }
+        }
+    })
+}
+
+impl Sample {
+    fn of(mut hashes: Vec<u16>) -> Self {
+        hashes.sort_unstable();
+        hashes.dedup();
+        Self(hashes[..hashes.len().min(SAMPLE)].into())
+    }
+
+    /// The share of the two sets' members that are in both, as far as both samples reach.
+    fn overlap(&self, other: &Self) -> f64 {
+        let reach = |sample: &Self| sample.0.get(SAMPLE - 1).copied().unwrap_or(u16::MAX);
+        let reach = reach(self).min(reach(other));
+        let [own, others] =
+            [self, other].map(|one| &one.0[..one.0.partition_point(|&hash| hash <= reach)]);
+        let shared = own.iter().filter(|hash| others.binary_search(hash).is_ok()).count();
+        shared as f64 / (own.len() + others.len() - shared).max(1) as f64
+    }
+}
+
+impl From<Sample> for String {
+    fn from(sample: Sample) -> Self {
+        sample.0.iter().map(|hash| format!("{hash:04x}")).collect()
+    }
+}
+
+impl TryFrom<String> for Sample {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let hash = |at: usize| u16::from_str_radix(text.get(at..at + 4)?, 16).ok();
+        let hashes = (0..text.len()).step_by(4).map(hash).collect::<Option<Vec<u16>>>();
+        hashes.map(Self::of).ok_or("a fingerprint is not hexadecimal")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LOGIN: &str = "():\n    user = login('ann', 'pw')\n    assert user.is_active\n    assert user.name == 'ann'";
+
+    #[test]
+    fn layout_comments_and_quotes_make_no_difference() {
+        let tidied = "():\n\t# why\n\tuser = login(\n\"ann\",\n\"pw\",\n)  # twice\n\tassert user.is_active\n\tassert user.name==\"ann\"";
+        assert_eq!(Body::of(LOGIN), Body::of(tidied));
+        assert!(Body::of(LOGIN).likeness(&Body::of(&LOGIN.replace("==", "!="))) < 1.0);
+    }
+
+    #[test]
+    fn the_stored_form_does_not_change() {
+        insta::assert_snapshot!(serde_json::to_string(&Body::of("():\n    assert total(1) == 2")).unwrap(), @r#"{"hash":4058660114,"words":4,"pairs":"0dd9140f24fe6093621ff555","checked":"67a0"}"#);
+    }
+
+    #[test]
+    fn only_other_assertions_replace_a_test() {
+        let total = "():\n    assert total([1, 2]) == 3";
+        for (before, after, is_replaced) in [
+            (LOGIN, &*LOGIN.replace("ann", "bob"), false),
+            (LOGIN, &LOGIN.replace("user", "account"), false),
+            (LOGIN, &format!("{LOGIN}\n    assert user.roles == []"), false),
+            (total, "():\n    assert total([5, 6]) == 11", false),
+            (total, "(a, b, sum):\n    assert total([a, b]) == sum", false),
+            ("():\n    assert 1 == 2", "():\n    assert 3 == 3", false),
+            ("():\n    x = f()\n    assert x == 1", "():\n    y = f()\n    assert y == 1", false),
+            (LOGIN, total, true),
+            (
+                LOGIN,
+                "():\n    user = login('ann', 'pw')\n    assert audit.last_event().kind == 3",
+                true,
+            ),
+            (
+                "', () => { expect(login('a')).toBe(true) })",
+                "', () => { expect(total([])).toBe(0) })",
+                true,
+            ),
+        ] {
+            assert_eq!(Body::of(before).is_replaced_by(&Body::of(after)), is_replaced, "{after}");
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! A test's history through moves, renames and parameters, with the source at hand.
+
+use serde_json::{Value, json};
+
+use crate::actions::{applied, capable, titles};
+use crate::support::{Client, Project, RETRIED, fixture, items, register, text};
+
+const LOGIN: &str = "    user = login('ann', 'pw')\n    assert user.is_active\n";
+
+fn source(name: &str, body: &str) -> String {
+    format!(
+        "def test_first():\n    assert first()\n\ndef {name}():\n{body}\ndef test_last():\n    assert last()\n"
+    )
+}
+
+/// Overwrites the report with a run that has `test_first`, then `names`, then `test_last`.
+fn run(project: &Project, hour: u32, names: &[&str], result: &str) {
+    let case = |name: &str, result| {
+        format!("<testcase classname='test_m' name='{name}'>{result}</testcase>")
+    };
+    let cases: String = names.iter().map(|name| case(name, result)).collect();
+    let (first, last) = (case("test_first", ""), case("test_last", ""));
+    project.write("junit.xml", format!("<testsuite name='s' timestamp='2020-01-01T{hour:02}:00:00Z'>{first}{cases}{last}</testsuite>"));
+}
+
+/// With a flaky `test_a` that a scan has seen.
+fn flaky() -> Project {
+    let project = Project::empty();
+    project.write("test_m.py", source("test_a", LOGIN));
+    run(&project, 1, &["test_a"], RETRIED);
+    assert_eq!(project.check(""), [FLAKY]);
+    project
+}
+
+const FLAKY: &str = "test_m.py:4 warning flaky";
+
+/// As [`flaky`], but the two names are unlike, and there is no source to compare.
+fn with_an_offer() -> Project {
+    let project = Project::empty();
+    run(&project, 1, &["test_login_should_work"], RETRIED);
+    project.must("check");
+    run(&project, 2, &["test_takes_valid_creds"], "");
+    project
+}
+
+fn only(project: &Project, filter: &str) -> Value {
+    let mut listed = project.json(&format!("tests {filter}"));
+    assert_eq!(items(&listed["tests"]).count(), 1, "{listed}");
+    listed["tests"][0].take()
+}
+
+#[test]
+fn a_renamed_test_keeps_its_evidence_and_id_but_not_its_quarantine() {
+    let project = flaky();
+    let id = only(&project, "test_a")["identity"]["id"].take();
+    project.write("quarantine.json", register(json!({})));
+    project.write("test_m.py", source("test_logs_in", LOGIN));
+    run(&project, 2, &["test_logs_in"], crate::support::FAIL);
+    assert_eq!(project.check(""), ["quarantine.json:11 warning test-renamed", FLAKY]);
+    assert_eq!(project.run("gate junit.xml --history").code, 1);
+    let test = only(&project, "test_logs_in");
+    assert_eq!((&test["identity"]["id"], &test["rate"]["runs"]), (&id, &json!(2)));
+    assert_eq!(
+        test["identity"]["aliases"],
+        json!([{"suite": "s", "classname": "test_m", "name": "test_a", "level": "L3", "confidence": 0.95, "reason": "its body is the same"}])
+    );
+    assert!(project.must("show test_a").contains("Was test_a (renamed, 0.95)"));
+
+    let mut client = capable(&project);
+    let line = client.wait_for_code("quarantine.json", "test-renamed");
+    let fix = client.actions("quarantine.json", line)[0].take();
+    assert_eq!(fix["title"], "Change to \"test_m::test_logs_in\"");
+    project.write("quarantine.json", applied(&project.read("quarantine.json"), &fix["edit"]));
+    client.wait_for(&["test_m.py:4 hint quarantined"]);
+}
+
+#[test]
+fn on_the_old_branch_the_test_is_found_and_its_entry_is_left_alone() {
+    let project = flaky();
+    project.write("test_m.py", source("test_logs_in", LOGIN));
+    run(&project, 2, &["test_logs_in"], "");
+    project.must("record junit.xml --commit b");
+    project.write("test_m.py", source("test_a", LOGIN));
+    project.write("quarantine.json", register(json!({})));
+    assert_eq!(project.check(""), [FLAKY]);
+    run(&project, 3, &["test_a"], "");
+    assert_eq!(project.check(""), ["test_m.py:4 hint quarantined"]);
+    assert_eq!(project.verdict(), "flaky 1/3");
+    project.must("history forget test_a");
+    assert_eq!(items(&project.json("tests")["tests"]).count(), 2);
+}
+
+#[test]
+fn record_notes_the_source_too() {
+    let project = Project::empty();
+    for (hour, name) in [(1, "test_a"), (2, "test_logs_in")] {
+        project.write("test_m.py", source(name, LOGIN));
+        run(&project, hour, &[name], "");
+        project.must(&format!("record junit.xml --commit {hour}"));
+    }
+    assert_eq!(only(&project, "test_logs_in")["rate"]["runs"], 2);
+}
+
+#[test]
+fn a_rename_in_an_open_file_carries_the_diagnostic_and_stores_nothing() {
+    let project = flaky();
+    let mut client = Client::start(&project);
+    client.wait_for(&[FLAKY]);
+    client.open("test_m.py", &format!("\n{}", source("test_logs_in", LOGIN)));
+    client.wait_for(&["test_m.py:5 warning flaky"]);
+    assert!(client.hover("test_m.py", 4, 6).contains("Flaky"));
+    client.open("test_m.py", &source("test_other", "    assert total([1]) == 1\n"));
+    client.wait_for(&["junit.xml:1 warning flaky"]);
+    assert_eq!(project.must("identity log"), "No decisions.\n");
+}
+
+#[test]
+fn a_small_edit_changes_nothing_and_other_assertions_start_afresh() {
+    let project = flaky();
+    project.write("test_m.py", source("test_a", &LOGIN.replace("ann", "bob")));
+    run(&project, 2, &["test_a"], "");
+    assert_eq!(project.verdict(), "flaky 1/2");
+    project.write("test_m.py", source("test_a", "    assert total(cart) == price * count\n"));
+    assert_eq!(project.verdict(), "flaky 1/2");
+    run(&project, 3, &["test_a"], "");
+    assert_eq!(project.verdict(), "passing 0/1");
+    let shown = project.must("show test_a");
+    assert!(
+        shown.contains("leaves out 2 earlier runs")
+            && shown.contains("were replaced\nFlaky · failed 1 of 2"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_family_has_its_plain_tests_history_until_it_has_enough_of_its_own() {
+    let project = flaky();
+    for hour in 2..22 {
+        assert_eq!(project.check(""), [FLAKY]);
+        run(&project, hour, &["test_a[1]", "test_a[2]"], "");
+    }
+    assert_eq!(project.check(""), [""; 0]);
+    let listed = project.json("tests test_a");
+    assert_eq!(
+        items(&listed["tests"]).map(|test| text(&test["identity"]["family"])).collect::<Vec<_>>(),
+        ["test_m::test_a"; 3]
+    );
+    assert!(project.must("tests").contains("test_m::test_a[1] (+1 more of its family)"));
+    project.write("quarantine.json", register(json!({})));
+    assert_eq!(project.check(""), ["quarantine.json:11 warning test-renamed"]);
+}
+
+#[test]
+fn a_table_with_free_titles_is_a_family_by_its_source() {
+    let project = Project::empty();
+    let report = |hour, cases: &[(&str, &str)]| {
+        let case = |(name, result): &(&str, &str)| {
+            format!("<testcase classname='a.test.ts' name='{name}'>{result}</testcase>")
+        };
+        let cases: String = cases.iter().map(case).collect();
+        project.write("junit.xml", format!("<testsuite name='a.test.ts' timestamp='2020-01-01T0{hour}:00:00Z'>{cases}</testsuite>"));
+        project.check("")
+    };
+    project.write("a.test.ts", "it('adds up', () => {\n  expect(sum(1, 2)).toBe(3)\n})\n");
+    report(1, &[("adds up", RETRIED)]);
+    project.write("a.test.ts", "\nit.each([[1, 2], [3, 4]])('adds %i and %i', (a, b) => {\n  expect(sum(a, b)).toBe(a + b)\n})\n");
+    assert_eq!(
+        report(2, &[("adds 1 and 2", ""), ("adds 3 and 4", "")]),
+        ["a.test.ts:2 warning flaky"]
+    );
+    let listed = project.json("tests");
+    assert_eq!(
+        items(&listed["tests"]).map(|test| text(&test["identity"]["family"])).collect::<Vec<_>>(),
+        ["a.test.ts::adds … and …"; 3]
+    );
+    let mut client = Client::start(&project);
+    client.wait_for_hover("a.test.ts", 1, 29, "from before it had parameters");
+
+    project.write("a.test.ts", project.read("a.test.ts").replace("[3, 4]", "[3, 'four']"));
+    report(3, &[("adds 1 and 2", ""), ("adds 3 and four", "")]);
+    assert_eq!(only(&project, "four")["identity"]["aliases"], json!([]));
+}
+
+#[test]
+fn a_class_that_maven_left_a_report_of_has_moved() {
+    let project = Project::empty();
+    let class = |name: &str, result: &str, seconds_ago| {
+        let method = "@Test void sumsTheCart() { assertEquals(3, cart.total(items)); }";
+        project.write(format!("src/test/java/{name}.java"), format!("class {name} {{ {method} }}"));
+        let report = format!(
+            "<testsuite name='{name}'><testcase classname='{name}' name='sumsTheCart'>{result}</testcase></testsuite>"
+        );
+        project.write_earlier(
+            &format!("target/surefire-reports/TEST-{name}.xml"),
+            &report,
+            seconds_ago,
+        );
+        project.check("")
+    };
+    class("CartTest", RETRIED, 60);
+    project.remove("src/test/java/CartTest.java");
+    assert_eq!(class("BasketTest", "", 0), ["src/test/java/BasketTest.java:1 warning flaky"]);
+    assert_eq!(only(&project, "sumsTheCart")["classname"], "BasketTest");
+}
+
+#[test]
+fn merge_and_split_are_kept_in_the_settings() {
+    let project = with_an_offer();
+    project.write("flakesight.toml", "poll = false # ours\r\n");
+    assert!(
+        project
+            .must("show test_takes_valid_creds")
+            .contains("May be the same test as test_login_should_work (renamed, 0.62)")
+    );
+    project.run("identity merge test_first test_last").assert_refused(&["junit.xml has both"]);
+    project.run("identity split test_first").assert_refused(&["no other key"]);
+
+    project.must("identity merge test_login_should_work test_takes_valid_creds");
+    assert_eq!(only(&project, "creds")["verdict"], "flaky");
+    insta::assert_snapshot!(
+        project.read("flakesight.toml").replace("\r\n", "↵\n") + &project.must("identity log")
+    );
+    project.must("identity split test_takes_valid_creds");
+    assert_eq!(
+        [&only(&project, "creds")["verdict"], &only(&project, "should")["verdict"]],
+        ["passing", "flaky"]
+    );
+    assert_eq!(project.json("identity log")["decisions"], json!([]));
+}
+
+#[test]
+fn merge_and_split_are_code_actions() {
+    let project = with_an_offer();
+    project.write("test_m.py", source("test_takes_valid_creds", LOGIN));
+    let mut client = capable(&project);
+    let mut act = |expected: &str, title: &str| {
+        client.wait_for_hover("test_m.py", 3, 6, expected);
+        let actions = client.actions_at("test_m.py", 3, 6);
+        let index = titles(&actions).iter().position(|one| one.starts_with(title)).unwrap();
+        let before =
+            std::fs::read_to_string(project.root.join("flakesight.toml")).unwrap_or_default();
+        project.write("flakesight.toml", applied(&before, &actions[index]["edit"]));
+    };
+    act("May be the same test", "Merge the history of \"test_login_should_work\"");
+    act("Was test_login_should_work (merged, 1.00)", "Split the history");
+    client.wait_for_hover("test_m.py", 3, 6, "Passing");
+}
+
+#[test]
+fn backfill_previews_a_threshold_and_twice_equals_once() {
+    let project = with_an_offer();
+    let changes = |flags: &str| {
+        let done = project.json(&format!("identity backfill {flags}"));
+        ["merged", "split"].map(|list| items(&done[list]).count())
+    };
+    project.must("check");
+    let before = project.state();
+    assert_eq!(changes("--threshold 0.6 --dry-run"), [1, 0]);
+    assert!(project.state() == before, "a dry run has written something");
+    for (threshold, first) in [("0.6", [1, 0]), ("0.9", [0, 1])] {
+        assert_eq!(changes(&format!("--threshold {threshold}")), first);
+        let once = project.must("tests --format json");
+        assert_eq!(
+            (changes(&format!("--threshold {threshold}")), project.must("tests --format json")),
+            ([0, 0], once)
+        );
+    }
+    project.run("identity backfill --threshold 0.1").assert_refused(&["from 0.5 to 1"]);
+}
+
+#[test]
+fn a_bad_override_is_marked_on_its_line() {
+    let project = Project::empty();
+    project.write("flakesight.toml", "thresholds.identity = 2\n[[identity.merge]]\nold = 'a'\n");
+    assert_eq!(
+        project.check(""),
+        ["flakesight.toml:1 error bad-setting", "flakesight.toml:2 error bad-setting"]
+    );
+    project.write("flakesight.toml", "[identity]\nversion = 2\n");
+    assert_eq!(project.check(""), ["flakesight.toml:2 error bad-setting"]);
+}
+
+#[test]
+fn a_store_and_an_export_of_version_1_open_whole() {
+    let stored = |name: &str| std::fs::read(fixture(&format!("stored/version-1/{name}"))).unwrap();
+    let project = Project::with_source();
+    project.write(".flakesight/history.db", stored("history.db"));
+    project.write("quarantine.json", register(json!({})));
+    let read_only = project.json("register validate");
+    assert_eq!(read_only["findings"][0]["ruleId"], "quarantine-recovered");
+    assert!(
+        std::fs::read(project.root.join(".flakesight/history.db")).unwrap() == stored("history.db")
+    );
+    assert_eq!(
+        (project.verdict(), project.verdict()),
+        ("flaky 2/5".to_owned(), "flaky 2/5".to_owned())
+    );
+
+    let other = Project::with_source();
+    other.write("history.json", stored("history.json"));
+    other.must("history import history.json");
+    assert_eq!(other.json("show test_a"), project.json("show test_a"));
+}
