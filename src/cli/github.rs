@@ -1,6 +1,6 @@
 //! Annotations for GitHub Actions.
 
-use super::workspace::Paths;
+use super::paths::Paths;
 use crate::locate::Location;
 use crate::model::{Severity, safe};
 

@@ -12,6 +12,7 @@ mod history;
 mod identity;
 mod list;
 mod output;
+mod paths;
 mod record;
 mod register;
 mod show;

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 
 use super::Error;
-use super::workspace::Paths;
+use super::paths::Paths;
 use crate::locate::Location;
 use crate::model::{Severity, safe};
 use crate::register::Status;

@@ -11,10 +11,10 @@ use serde_json::{Map, Value};
 
 use super::Error;
 use super::output::tell;
+use super::paths::Paths;
 use crate::disk::{self, FoundReport, Root, split_glob};
 use crate::findings::{ReportStatus, Snapshot};
-use crate::locate::Location;
-use crate::model::{Origin, Problem, SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings, safe};
+use crate::model::{Origin, STORE_FILE, STORE_FOLDER, Settings};
 use crate::store::Access;
 use crate::workspace::{Event, Extras, Recorder, Workspace, today};
 
@@ -34,12 +34,6 @@ pub struct WorkspaceOptions {
 pub struct Loaded {
     pub snapshot: Arc<Snapshot>,
     paths: Paths,
-}
-
-/// Writes a workspace's paths for the terminal.
-pub struct Paths {
-    pub root: Root,
-    current_folder: Option<Root>,
 }
 
 impl WorkspaceOptions {
@@ -140,34 +134,6 @@ impl WorkspaceOptions {
             snapshot: workspace.snapshot(as_of.unwrap_or_else(today)),
             paths: Paths::new(root),
         })
-    }
-}
-
-impl Paths {
-    pub fn new(root: Root) -> Self {
-        Self { root, current_folder: Root::open(Path::new(".")).ok() }
-    }
-
-    /// A path that a terminal can open: from the current folder, if the file lies below it.
-    pub fn shown_path(&self, path: &str) -> String {
-        let whole = self.root.join(path);
-        let here = self.current_folder.as_ref().filter(|here| whole.starts_with(here.path()));
-        safe::line(&here.map_or_else(|| path.into(), |here| here.name_of(&whole)))
-    }
-
-    pub fn shown_line(&self, location: &Location) -> String {
-        format!(
-            "{}:{}",
-            self.shown_path(&location.path),
-            location.range.start.line.saturating_add(1)
-        )
-    }
-
-    pub fn warn_of_settings(&self, problems: &[Problem]) {
-        for problem in problems {
-            let (path, line) = (self.shown_path(SETTINGS_FILE), problem.range.start.line + 1);
-            tell("warning", &format!("{path}:{line}: {}", problem.message));
-        }
     }
 }
 

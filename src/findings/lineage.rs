@@ -97,16 +97,17 @@ impl Snapshot {
         let body = before.body.as_ref()?;
         let marks = self.facts.locator.marks(&before.path).filter(|mark| {
             let is_between = mark.between == before.between;
-            mark.title != before.title
-                && mark.body.is_some_and(|now| match body.likeness(now) {
-                    1.0 => is_between || !body.is_trivial(),
-                    likeness => is_between && !body.is_trivial() && likeness >= SAME_BODY,
-                })
+            mark.body.is_some_and(|now| match body.likeness(now) {
+                1.0 => is_between || !body.is_trivial(),
+                likeness => is_between && !body.is_trivial() && likeness >= SAME_BODY,
+            })
         });
         let mut marks: Vec<_> = marks.collect();
         if !marks.is_empty() {
             let others = self.last_defined_in(&before.path);
-            marks.retain(|mark| others.iter().all(|(_, other)| other.title != mark.title));
+            marks.retain(|mark| {
+                others.iter().all(|(_, other)| other.title != mark.title || other.is_at(before))
+            });
         }
         if marks.len() > 1 {
             marks.retain(|mark| mark.between == before.between);

@@ -6,7 +6,7 @@ use super::{Snapshot, Test};
 use crate::history::Identity;
 use crate::identity::{Decision, Effect};
 use crate::model::safe::quoted;
-use crate::model::{Edit, Override, Ruling, SETTINGS_FILE, with_overrides};
+use crate::model::{Edit, Override, OverrideKind, SETTINGS_FILE, with_overrides};
 
 impl Snapshot {
     /// `tests` share a definition, and each action is for all of them.
@@ -15,10 +15,13 @@ impl Snapshot {
         let offered = identities().filter_map(|test| self.offers(test).next()).map(|(_, one)| one);
         let applied =
             identities().flat_map(|test| self.applied(test)).filter(|one| !one.is_of_spelling());
-        [(Ruling::Merge, offered.collect()), (Ruling::Split, applied.collect::<Vec<_>>())]
-            .into_iter()
-            .filter_map(|(ruling, decisions)| self.overrule(ruling, &decisions))
-            .collect()
+        [
+            (OverrideKind::Merge, offered.collect()),
+            (OverrideKind::Split, applied.collect::<Vec<_>>()),
+        ]
+        .into_iter()
+        .filter_map(|(kind, decisions)| self.overrule(kind, &decisions))
+        .collect()
     }
 
     /// The decisions that tie `key` to others.
@@ -31,7 +34,7 @@ impl Snapshot {
         Override { old, new }
     }
 
-    fn overrule(&self, ruling: Ruling, decisions: &[&Decision]) -> Option<Action> {
+    fn overrule(&self, kind: OverrideKind, decisions: &[&Decision]) -> Option<Action> {
         let mut pairs: Vec<Override> =
             decisions.iter().map(|one| self.override_of(one.old, one.new)).collect();
         pairs.sort();
@@ -39,11 +42,11 @@ impl Snapshot {
         let Override { old, new } = pairs.first()?;
         let [old, new] = [difference(old, new), difference(new, old)].map(|name| quoted(&name));
         let text = self.facts.settings_text.as_deref()?;
-        let changed = with_overrides(text, ruling, &pairs).ok()?;
+        let changed = with_overrides(text, kind, &pairs).ok()?;
         Some(Action {
-            title: match ruling {
-                Ruling::Merge => format!("Merge the history of {old} into {new}"),
-                Ruling::Split => format!("Split the history of {old} from {new}"),
+            title: match kind {
+                OverrideKind::Merge => format!("Merge the history of {old} into {new}"),
+                OverrideKind::Split => format!("Split the history of {old} from {new}"),
             },
             codes: &[],
             path: SETTINGS_FILE.into(),

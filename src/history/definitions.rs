@@ -68,7 +68,12 @@ impl Definitions {
             }
             _ => all.push(sight),
         }
-        self.sights.insert(key.clone(), all[all.len().saturating_sub(MOST_SIGHTS)..].into());
+        if all.len() > MOST_SIGHTS {
+            // The first body stays, for the runs from before a rewrite, but no longer holds for any time.
+            all.remove(1);
+            all[0].at = all[1].at;
+        }
+        self.sights.insert(key.clone(), all.into());
     }
 }
 

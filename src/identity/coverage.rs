@@ -47,11 +47,14 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
         let [file, report, run] =
             [Around::File(families.all[old].name.file), Around::Report, Around::Run]
                 .map(|around| self.tally(part, around));
-        // A match that is only offered counts for itself.
-        let own = usize::from(!self.matched.contains(&old));
+        // A match that is only offered counts for itself, among tests that have stayed.
+        let own = usize::from(report.survived > 0 && !self.matched.contains(&old));
         let support = |tally: Tally| tally.survived + tally.matched + own;
         let is_covered = |tally: Tally| 2 * support(tally) > tally.all;
-        let is_shown = |tally: Tally| 2 * support(tally) >= tally.all && support(tally) >= 2;
+        // Two files that share some common titles are not yet one that has moved.
+        let least = if report.survived > 0 { 0.5 } else { 0.6 };
+        let is_shown =
+            |tally: Tally| support(tally) as f64 >= least * tally.all as f64 && support(tally) >= 2;
         (is_shown(file) || is_shown(report) || (is_covered(report) && is_covered(run)))
             && (report.survived > 0 || !self.is_another_job(old, part))
     }

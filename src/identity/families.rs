@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::links::{Grounds, Links, Sets};
+use super::links::{Grounds, Links};
 use super::name::Name;
+use super::sets::Sets;
 use super::spelling::Spelling;
 use super::timeline::Timeline;
 use crate::history::Identity;
@@ -18,6 +19,7 @@ pub struct Families<'a> {
     /// For each key that has evidence.
     family_of: Vec<Option<FamilyId>>,
     spellings: &'a [Spelling],
+    /// In the order of their files' names.
     pub by_title: HashMap<&'a str, Vec<FamilyId>>,
     pub by_file: HashMap<&'a str, Vec<FamilyId>>,
     /// The families that have been found to be one.
@@ -56,6 +58,9 @@ impl<'a> Families<'a> {
             all[id].first_step = all[id].first_step.min(first_step);
             family_of[key.index()] = Some(id);
         }
+        by_title
+            .values_mut()
+            .for_each(|bearers| bearers.sort_by_key(|&one| all[one].name.file_name()));
         Self { timeline, lines: Sets::new(all.len()), all, family_of, spellings, by_title, by_file }
     }
 
@@ -66,6 +71,13 @@ impl<'a> Families<'a> {
     /// In the report's order, and as often as it has a member of one.
     pub fn in_part(&self, part: usize) -> impl Iterator<Item = FamilyId> {
         self.timeline.runs.keys_in(part).filter_map(|key| self.of(key))
+    }
+
+    /// Those that have `title` in a file of that name, in any folder.
+    pub fn titled_in(&self, title: &str, file_name: &str) -> &[FamilyId] {
+        let (all, name) = (&self.by_title[title], |&one: &FamilyId| self.all[one].name.file_name());
+        &all[all.partition_point(|one| name(one) < file_name)
+            ..all.partition_point(|one| name(one) <= file_name)]
     }
 
     pub fn parameters(&self, key: Identity) -> &'a str {

@@ -1,49 +1,13 @@
 //! The keys that have been joined so far, and every decision on the way.
 
+use std::collections::HashSet;
+
+use super::sets::Sets;
 use super::timeline::Timeline;
 use super::{Decision, Effect, LEAST_TO_OFFER, Level};
 use crate::history::Identity;
 
 pub const BY_HAND: &str = "flakesight.toml merges them";
-
-/// Disjoint sets of numbers, each of which knows its members.
-pub struct Sets {
-    set_of: Vec<u32>,
-    /// Empty for a number that is alone, or whose set has another's number.
-    members: Vec<Vec<u32>>,
-}
-
-impl Sets {
-    pub fn new(count: usize) -> Self {
-        Self { set_of: (0..count as u32).collect(), members: vec![Vec::new(); count] }
-    }
-
-    pub fn of(&self, number: usize) -> usize {
-        self.set_of[number] as usize
-    }
-
-    /// All that are in one set with `number`.
-    pub fn with(&self, number: usize) -> impl Iterator<Item = usize> {
-        let members = &self.members[self.of(number)];
-        members.iter().map(|&member| member as usize).chain(members.is_empty().then_some(number))
-    }
-
-    pub fn join(&mut self, a: usize, b: usize) {
-        let mut sets = [self.of(a), self.of(b)];
-        sets.sort_by_key(|&set| self.members[set].len());
-        let [small, large] = sets;
-        if small == large {
-            return;
-        }
-        let moved: Vec<usize> =
-            self.with(small).chain(self.members[large].is_empty().then_some(large)).collect();
-        self.members[small] = Vec::new();
-        for member in moved {
-            self.set_of[member] = large as u32;
-            self.members[large].push(member as u32);
-        }
-    }
-}
 
 /// A match, before anything has been done about it.
 #[derive(Clone, Copy)]
@@ -97,7 +61,7 @@ impl<'a> Links<'a> {
         }
     }
 
-    /// Applies or offers a match that nothing but a person's ruling could speak against.
+    /// Applies or offers a match that nothing but a person's split could speak against.
     pub fn decide(&mut self, old: Identity, new: Identity, grounds: Grounds) {
         let is_split = |&(a, b): &(Identity, Identity)| {
             (self.are_one(a, old) && self.are_one(b, new))
@@ -127,23 +91,14 @@ impl<'a> Links<'a> {
     /// The keys of each test that has several, and the decisions.
     pub fn finish(mut self) -> (Vec<Vec<Identity>>, Vec<Decision>) {
         // An offer lapses once either of its keys has found a better match, or is offered again.
-        let is_open = |decisions: &[Decision]| {
-            let applied = decisions.iter().filter(|one| one.effect == Effect::Applied);
-            let mut taken: std::collections::HashSet<(Identity, bool)> =
-                applied.flat_map(|one| [(one.old, true), (one.new, false)]).collect();
-            move |one: &Decision| {
-                one.effect != Effect::Offered
-                    || (!taken.contains(&(one.old, true)) && taken.insert((one.new, false)))
-            }
-        };
-        let is_open = is_open(&self.decisions);
+        let applied = || self.decisions.iter().filter(|one| one.effect == Effect::Applied);
+        let olds: HashSet<Identity> = applied().map(|one| one.old).collect();
+        let mut news: HashSet<Identity> = applied().map(|one| one.new).collect();
         self.decisions.reverse();
-        self.decisions.retain(is_open);
-        let sets = self.sets.members.iter().filter(|members| !members.is_empty());
-        let keys = |members: &Vec<u32>| {
-            members.iter().map(|&member| Identity::at(member as usize)).collect()
-        };
-        (sets.map(keys).collect(), self.decisions)
+        self.decisions.retain(|one| {
+            one.effect != Effect::Offered || (!olds.contains(&one.old) && news.insert(one.new))
+        });
+        (self.sets.joined().map(|set| set.map(Identity::at).collect()).collect(), self.decisions)
     }
 
     fn note(&mut self, old: Identity, new: Identity, grounds: Grounds, effect: Effect) {

@@ -13,6 +13,7 @@ mod name;
 mod parameters;
 mod renames;
 mod rewrites;
+mod sets;
 mod spelling;
 mod timeline;
 mod titles;

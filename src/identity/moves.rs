@@ -7,9 +7,14 @@ use super::links::Grounds;
 use super::name::Name;
 use super::turn::{Match, Turn};
 use super::{Level, titles};
+use crate::source::Body;
 
 /// A title that so many other tests have is common, however long it is.
 const BEARERS_OF_A_COMMON_TITLE: usize = 2;
+
+/// With more bearers of a title than this for each new one, only the files that may be its origin are
+/// searched. Otherwise a report for each of many classes would take time with their square.
+const CROWD: usize = 32;
 
 /// What else two tests of one title share. The first that leaves just one on each side decides.
 const LIKENESSES: [for<'a> fn(&Name<'a>) -> [&'a str; 4]; 6] = [
@@ -24,41 +29,47 @@ const LIKENESSES: [for<'a> fn(&Name<'a>) -> [&'a str; 4]; 6] = [
 /// The families that have one title: the vanished, and the appeared.
 type Bearers = [Vec<FamilyId>; 2];
 
-pub fn find(turn: &Turn, threshold: f64) -> Vec<Match> {
+pub fn find(turn: &Turn) -> Vec<Match> {
     let families = turn.families;
     let name = |family: FamilyId| families.all[family].name;
-    let mut by_title: BTreeMap<&str, Bearers> = BTreeMap::new();
+    let mut appeared: BTreeMap<&str, Vec<FamilyId>> = BTreeMap::new();
     for &new in turn.appeared.iter().filter(|&&new| !name(new).title.is_empty()) {
-        let title = name(new).title;
-        by_title.entry(title).or_insert_with(|| [vanished(turn, title), Vec::new()])[1].push(new);
+        appeared.entry(name(new).title).or_default().push(new);
     }
-    by_title.retain(|_, [old, _]| !old.is_empty());
+    let is_crowded =
+        |(title, news): &(&str, Vec<FamilyId>)| families.by_title[title].len() > CROWD * news.len();
+    let (crowded, others): (Vec<_>, Vec<_>) = appeared.into_iter().partition(is_crowded);
 
-    let mut pairs: Vec<(FamilyId, FamilyId)> = Vec::new();
-    for bearers in by_title.values_mut() {
-        let body = |family, is_old| families.body(family, is_old).map(|body| body.hash());
-        if bearers.iter().any(|side| side.len() > 1) {
-            pair_up(turn, bearers, &mut pairs, body);
-        }
-        for likeness in LIKENESSES {
-            pair_up(turn, bearers, &mut pairs, |family, _| Some(likeness(name(family))));
-        }
+    let (mut pairs, mut left) = (Vec::new(), Vec::<Bearers>::new());
+    for (title, news) in others {
+        left.push(pair_by_names(
+            turn,
+            [vanished(turn, &families.by_title[title]), news],
+            &mut pairs,
+        ));
     }
-    // What is left goes where other tests of its group, or else of its file, have gone.
-    for by_group in [true, false] {
-        let home = |family: FamilyId| {
-            (name(family).file, name(family).group.map(|part| if by_group { part } else { "" }))
+    let mut origins: HashMap<&str, BTreeSet<&str>> = HashMap::new();
+    pairs.iter().for_each(|&(old, new)| {
+        _ = origins.entry(name(new).file).or_default().insert(name(old).file_name())
+    });
+    for (title, news) in crowded {
+        let near = |&new: &FamilyId| {
+            origins
+                .get(name(new).file)
+                .into_iter()
+                .flatten()
+                .copied()
+                .chain([name(new).file_name()])
         };
-        let mut went: HashMap<_, BTreeSet<_>> = HashMap::new();
-        pairs
-            .iter()
-            .for_each(|&(old, new)| _ = went.entry(home(old)).or_default().insert(home(new)));
-        let destination = |family, is_old: bool| match is_old {
-            true => went.get(&home(family)).filter(|homes| homes.len() == 1)?.first().copied(),
-            false => Some(home(family)),
-        };
-        by_title.values_mut().for_each(|bearers| pair_up(turn, bearers, &mut pairs, destination));
+        let files: BTreeSet<&str> = news.iter().flat_map(near).collect();
+        let olds: Vec<FamilyId> = files
+            .into_iter()
+            .flat_map(|file| families.titled_in(title, file).iter().rev().take(CROWD))
+            .copied()
+            .collect();
+        left.push(pair_by_names(turn, [vanished(turn, &olds), news], &mut pairs));
     }
+    pair_by_neighbours(turn, left, &mut pairs);
 
     let mut company: HashMap<(&str, &str), usize> = HashMap::new();
     pairs
@@ -68,16 +79,52 @@ pub fn find(turn: &Turn, threshold: f64) -> Vec<Match> {
         let has_company = company[&(name(old).file, name(new).file)] > 1;
         Match { old, new, grounds: grounds(turn, old, new, has_company) }
     };
-    let mut matches: Vec<Match> = pairs.into_iter().map(judge).collect();
-    matches.retain(|one| one.grounds.confidence >= threshold.min(super::LEAST_TO_OFFER));
-    matches
+    pairs.into_iter().map(judge).collect()
+}
+
+/// Gives back those that are left.
+fn pair_by_names(
+    turn: &Turn,
+    mut bearers: Bearers,
+    pairs: &mut Vec<(FamilyId, FamilyId)>,
+) -> Bearers {
+    let families = turn.families;
+    if bearers.iter().any(|side| side.len() > 1) {
+        let body = |family, is_old| {
+            families.body(family, is_old).filter(|body| !body.is_trivial()).map(Body::hash)
+        };
+        pair_up(turn, &mut bearers, pairs, body);
+    }
+    for likeness in LIKENESSES {
+        pair_up(turn, &mut bearers, pairs, |family, _| Some(likeness(families.all[family].name)));
+    }
+    bearers
+}
+
+/// A test goes where the others of its group, or else of its file, have gone.
+fn pair_by_neighbours(turn: &Turn, mut left: Vec<Bearers>, pairs: &mut Vec<(FamilyId, FamilyId)>) {
+    for by_group in [true, false] {
+        let home = |family: FamilyId| {
+            let name = turn.families.all[family].name;
+            (name.file, Some(name.group).filter(|_| by_group))
+        };
+        let mut went: HashMap<_, BTreeSet<_>> = HashMap::new();
+        pairs
+            .iter()
+            .for_each(|&(old, new)| _ = went.entry(home(old)).or_default().insert(home(new)));
+        let destination = |family, is_old: bool| match is_old {
+            true => went.get(&home(family)).filter(|homes| homes.len() == 1)?.first().copied(),
+            false => Some(home(family)),
+        };
+        left.iter_mut().for_each(|bearers| pair_up(turn, bearers, pairs, destination));
+    }
 }
 
 /// Of a test that has had this title in several places, the latest.
-fn vanished(turn: &Turn, title: &str) -> Vec<FamilyId> {
+fn vanished(turn: &Turn, bearers: &[FamilyId]) -> Vec<FamilyId> {
     let families = turn.families;
     let mut all: Vec<FamilyId> =
-        families.by_title[title].iter().copied().filter(|&one| turn.has_vanished(one)).collect();
+        bearers.iter().copied().filter(|&one| turn.has_vanished(one)).collect();
     all.sort_by_key(|&one| {
         (families.lines.of(one), std::cmp::Reverse(families.all[one].first_step))
     });

@@ -132,6 +132,13 @@ fn equal_titles_follow_their_files() {
 }
 
 #[test]
+fn a_title_that_very_many_have_follows_its_neighbours() {
+    let crowd: String = (0..100).map(|number| format!("f{number}.py: new ")).collect();
+    let (before, after) = (format!("{crowd} a.py: new adds_up"), "b.py: new adds_up".to_owned());
+    check(&[&before, &after], "L2 adds_up>adds_up, L2 new>new");
+}
+
+#[test]
 fn a_rename_needs_its_place_and_a_like_title_or_else_its_body() {
     check(
         &["x sums_cart_items y", "x sums_basket_items y"],
@@ -184,6 +191,7 @@ fn missing_from_a_shard_or_a_filtered_run_is_not_gone() {
     check(&["sums_cart_items", "sums_basket_items"], "");
     check(&["w x sums_the_cart | b.py: y z", "b.py: y z sums_the_cart"], "");
     check(&["x sums_the_cart", "b.py: x sums_the_cart", "x sums_the_cart"], "");
+    check(&["equals hashes w x", "b.py: equals hashes y z"], "");
     check(&["x sums_cart_items~1 y", "x +sums_cart_items~1 sums_basket_items~1 y"], "");
 }
 
@@ -279,6 +287,8 @@ fn replaced_assertions_leave_earlier_runs_out_until_they_return() {
     assert_eq!(evidence(&["a~1", "a~1", "a~2"]), 1);
     assert_eq!(evidence(&["a~1", "a~1", "a~2", "a~1"]), 3);
     assert_eq!(evidence(&["a~1", "a~1", "+a~2 b"]), 2);
+    let long_after = [&["a~1"][..], &["a~2", "b"].repeat(20)].concat();
+    assert_eq!(World::of(&long_after).resolved().0.before_rewrite(Identity::at(0))[0].part.run, 0);
 }
 
 #[test]
@@ -378,7 +388,7 @@ proptest! {
             world.tests()
         };
         let executions = |tests: &BTreeSet<(_, usize)>| tests.iter().map(|(_, count)| count).sum::<usize>();
-        prop_assert_eq!(executions(&rule(crate::model::Ruling::Merge)), executions(&before));
-        prop_assert_eq!(rule(crate::model::Ruling::Split), before);
+        prop_assert_eq!(executions(&rule(crate::model::OverrideKind::Merge)), executions(&before));
+        prop_assert_eq!(rule(crate::model::OverrideKind::Split), before);
     }
 }

@@ -131,6 +131,7 @@ impl<'a> Timeline<'a> {
         let ends = self.sights(key).skip(1).map(|next| next.at).chain([Timestamp::MAX]);
         self.sights(key)
             .zip(ends)
+            .filter(|(sight, end)| sight.at < *end)
             .filter_map(|(sight, end)| Some((sight.at..end, sight.definition.as_ref()?)))
     }
 

@@ -1,7 +1,7 @@
 //! One run's turn: which families have appeared in it, and which have vanished.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::coverage::Coverage;
@@ -64,7 +64,11 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
                 families.link(old, new, grounds, links);
             }
         }
-        least_size = waiting.values().copied().min().unwrap_or(usize::MAX);
+        // It may well be too low, which is cheaper than a look at all that wait after each small run.
+        least_size = match waiting.len() <= size {
+            true => waiting.values().copied().min().unwrap_or(usize::MAX),
+            false => least_size.min(size),
+        };
     }
 }
 
@@ -85,7 +89,7 @@ impl<'t, 'a> Turn<'t, 'a> {
     }
 
     fn matches(&self, links: &mut Links) -> Vec<Match> {
-        let mut found = moves::find(self, links.threshold);
+        let mut found = moves::find(self);
         let heirs = parameters::find_tables(self, &found);
         let taken: Vec<Match> = found.iter().chain(&heirs).copied().collect();
         found.extend(renames::find(self, &taken, links.threshold));
@@ -149,9 +153,9 @@ impl<'t, 'a> Turn<'t, 'a> {
 }
 
 fn order<'a>(families: &Families<'a>, parts: std::ops::Range<usize>) -> Order<'a> {
-    let (mut order, mut seen) = (Order::new(), vec![false; families.all.len()]);
+    let (mut order, mut seen) = (Order::new(), HashSet::new());
     for family in parts.flat_map(|part| families.in_part(part)) {
-        if !std::mem::replace(&mut seen[family], true) {
+        if seen.insert(family) {
             order.entry(families.all[family].name.file).or_default().push(family);
         }
     }

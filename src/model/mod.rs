@@ -16,7 +16,7 @@ pub mod words;
 pub use code::{Code, Problem, Severity};
 pub use edit::Edit;
 pub use key::{Key, Status};
-pub use overrides::{Override, Ruling, with_overrides, with_threshold};
+pub use overrides::{Override, OverrideKind, with_overrides, with_threshold};
 pub use pattern::compile;
 pub(crate) use pattern::pattern;
 pub use position::{LineIndex, Position, Range, Span};

@@ -18,12 +18,12 @@ pub struct Override {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ruling {
+pub enum OverrideKind {
     Merge,
     Split,
 }
 
-impl Ruling {
+impl OverrideKind {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Merge => "merge",
@@ -32,8 +32,12 @@ impl Ruling {
     }
 }
 
-/// The settings file `text` with a ruling on each of `pairs`, in place of any earlier one.
-pub fn with_overrides(text: &str, ruling: Ruling, pairs: &[Override]) -> Result<String, String> {
+/// The settings file `text` with an override for each of `pairs`, in place of any earlier one.
+pub fn with_overrides(
+    text: &str,
+    wanted: OverrideKind,
+    pairs: &[Override],
+) -> Result<String, String> {
     edited(text, |document| {
         let identity = table(document.as_table_mut(), "identity")?;
         if identity.entry("version").or_insert(value(VERSION)).as_integer() != Some(VERSION) {
@@ -53,7 +57,7 @@ pub fn with_overrides(text: &str, ruling: Ruling, pairs: &[Override]) -> Result<
             let keys = key(rule, "old").zip(key(rule, "new"));
             keys.is_some_and(|(old, new)| ruled.contains(&(&old, &new)))
         };
-        for kind in [Ruling::Merge, Ruling::Split] {
+        for kind in [OverrideKind::Merge, OverrideKind::Split] {
             let name = kind.as_str();
             let listed = identity
                 .remove(name)
@@ -63,7 +67,7 @@ pub fn with_overrides(text: &str, ruling: Ruling, pairs: &[Override]) -> Result<
                 all => all.and_then(Result::ok).unwrap_or_default(),
             };
             all.retain(|rule| !is_replaced(rule));
-            for Override { old, new } in pairs.iter().filter(|_| kind == ruling) {
+            for Override { old, new } in pairs.iter().filter(|_| kind == wanted) {
                 all.push(Table::from_iter([("old", inline(old)), ("new", inline(new))]));
             }
             identity.insert(name, Item::ArrayOfTables(all));
@@ -124,15 +128,15 @@ mod tests {
     use crate::model::{Settings, apply_settings_file};
 
     #[test]
-    fn a_ruling_replaces_the_one_before_and_keeps_the_rest_of_the_file() {
+    fn an_override_replaces_the_one_before_and_keeps_the_rest_of_the_file() {
         let pair =
             [Override { old: Key::new("s", "", "it's \"a\"\n"), new: Key::new("s", "c", "b") }];
         for before in
             ["", "# only a comment\n", "poll = true # why\r\n\r\n[thresholds]\r\nwindow = 9\r\n"]
         {
-            let merged = with_overrides(before, Ruling::Merge, &pair).unwrap();
-            assert_eq!(with_overrides(&merged, Ruling::Merge, &pair).unwrap(), merged);
-            let split = with_overrides(&merged, Ruling::Split, &pair).unwrap();
+            let merged = with_overrides(before, OverrideKind::Merge, &pair).unwrap();
+            assert_eq!(with_overrides(&merged, OverrideKind::Merge, &pair).unwrap(), merged);
+            let split = with_overrides(&merged, OverrideKind::Split, &pair).unwrap();
             assert!(split.starts_with(before), "{split}");
 
             let mut settings = Settings::default();

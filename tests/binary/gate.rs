@@ -52,6 +52,20 @@ fn it_says_what_it_decided_in_three_formats_and_writes_nothing() {
 }
 
 #[test]
+fn an_entry_that_just_misses_is_named() {
+    let project = Project::with_runs("f");
+    for changes in [json!({"testId": "test_m::Test_a "}), json!({"suite": "S"})] {
+        project.write("quarantine.json", register(changes));
+        let done = project.run("gate reports");
+        assert!(
+            done.code == 1 && done.stdout.contains("is near, but must be equal"),
+            "{}",
+            done.stdout
+        );
+    }
+}
+
+#[test]
 fn what_cannot_be_read_leaves_it_in_doubt() {
     let (project, green) = (Project::with_source(), report(1, PASS, PASS));
     project.write("out/a.xml", &green);

@@ -109,6 +109,9 @@ fn a_rename_in_an_open_file_carries_the_diagnostic_and_stores_nothing() {
     client.open("test_m.py", &format!("\n{}", source("test_logs_in", LOGIN)));
     client.wait_for(&["test_m.py:5 warning flaky"]);
     assert!(client.hover("test_m.py", 4, 6).contains("Flaky"));
+    let in_a_class = format!("\n\nclass TestLogin:\n  def test_a():\n{LOGIN}");
+    client.open("test_m.py", &in_a_class);
+    client.wait_for(&["test_m.py:4 warning flaky"]);
     client.open("test_m.py", &source("test_other", "    assert total([1]) == 1\n"));
     client.wait_for(&["junit.xml:1 warning flaky"]);
     assert_eq!(project.must("identity log"), "No decisions.\n");

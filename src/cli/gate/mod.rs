@@ -11,7 +11,8 @@ use jiff::civil::Date;
 
 use super::Error;
 use super::output::{CiFormat, Output, tell};
-use super::workspace::{Paths, WorkspaceOptions};
+use super::paths::Paths;
+use super::workspace::WorkspaceOptions;
 use crate::disk::Root;
 use crate::evidence::Streak;
 use crate::history::Place;
@@ -20,7 +21,7 @@ use crate::register::gate::{Doubt, Job, JobReport};
 use crate::register::{Entry, Pairs, Register};
 use crate::report::Execution;
 use crate::workspace::{Configured, JobFiles, today};
-use print::Verdict;
+use print::Printout;
 
 pub const EXAMPLES: &str = "\
 Example:
@@ -118,9 +119,9 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     }) {
         tell("note", "the history has no earlier runs; `flakesight history import` brings them");
     }
-    let verdict =
-        Verdict::new(&paths, &decision, files.reports.len(), is_recovery_checked, &locate);
-    Ok(verdict.output(options.format).with_status(decision.status()))
+    let printout =
+        Printout::new(&paths, &decision, files.reports.len(), is_recovery_checked, &locate);
+    Ok(printout.output(options.format).with_status(decision.status()))
 }
 
 /// With a doubt for each argument or report that gave nothing.

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use crate::cli::github::annotation;
 use crate::cli::output::{BOLD, CiFormat, Output, style_of};
+use crate::cli::paths::Paths;
 use crate::cli::test_json::LocationJson;
-use crate::cli::workspace::Paths;
 use crate::findings::in_report;
 use crate::locate::Location;
 use crate::model::words::count;
@@ -17,7 +17,7 @@ use crate::report::{Execution, Signature};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Verdict<'a> {
+pub struct Printout<'a> {
     #[serde(skip)]
     paths: &'a Paths,
     schema_version: &'static str,
@@ -65,7 +65,7 @@ struct DoubtJson<'a> {
     path: Option<String>,
 }
 
-impl<'a> Verdict<'a> {
+impl<'a> Printout<'a> {
     pub fn new(
         paths: &'a Paths,
         decision: &'a Decision<'a>,
@@ -169,6 +169,7 @@ impl<'a> Verdict<'a> {
             text += "Recovery was not checked; --history does that.\n";
         }
         let unlisted = self.failed.iter().find(|row| row.not_excused == Some(Uncovered::NoEntry));
+        let unlisted = unlisted.filter(|_| self.status == Status::Fail);
         text.extend(
             unlisted
                 .and_then(|row| self.command_to_add(row))
@@ -227,5 +228,10 @@ fn message(ruling: &Ruling, entry: Option<&EntryJson>) -> String {
         (Ok(_), _) => "only its excused subtests fail it".to_owned(),
         (Err(why), _) => why.to_string(),
     };
-    safe::line(&format!("{}{variant} {what}; {why}.", ruling.execution.key.test_id().trim()))
+    let near = ruling.near_entry.map(|entry| {
+        let (suite, id) = (safe::quoted(entry.pair().0), safe::quoted(entry.pair().1));
+        format!(" The one for {id} in the suite {suite} is near, but must be equal even in case, spaces and Unicode form.")
+    });
+    let id = ruling.execution.key.test_id();
+    safe::line(&format!("{}{variant} {what}; {why}.{}", id.trim(), near.unwrap_or_default()))
 }

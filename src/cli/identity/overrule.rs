@@ -12,7 +12,7 @@ use crate::cli::workspace::Loaded;
 use crate::history::Identity;
 use crate::identity::Name;
 use crate::model::safe::{self, quoted};
-use crate::model::{Override, Ruling, SETTINGS_FILE, with_overrides};
+use crate::model::{Override, OverrideKind, SETTINGS_FILE, with_overrides};
 
 #[derive(Args)]
 pub struct Merge {
@@ -78,7 +78,7 @@ pub fn merge(options: &Merge) -> Result<Output, Error> {
             )));
         }
     }
-    overrule(&loaded, &options.common, Ruling::Merge, &pairs)
+    overrule(&loaded, &options.common, OverrideKind::Merge, &pairs)
 }
 
 pub fn split(options: &Split) -> Result<Output, Error> {
@@ -94,7 +94,7 @@ pub fn split(options: &Split) -> Result<Output, Error> {
             "{test} has had no other key; `flakesight identity log` lists those that have"
         )));
     }
-    overrule(&loaded, &options.common, Ruling::Split, &pairs)
+    overrule(&loaded, &options.common, OverrideKind::Split, &pairs)
 }
 
 fn load(common: &Common) -> Result<Loaded, Error> {
@@ -106,23 +106,23 @@ fn load(common: &Common) -> Result<Loaded, Error> {
 fn overrule(
     loaded: &Loaded,
     common: &Common,
-    ruling: Ruling,
+    kind: OverrideKind,
     pairs: &[(Identity, Identity)],
 ) -> Result<Output, Error> {
     let pairs: Vec<Override> =
         pairs.iter().map(|&(old, new)| loaded.snapshot.override_of(old, new)).collect();
-    change_settings(loaded, |text| with_overrides(text, ruling, &pairs))?;
+    change_settings(loaded, |text| with_overrides(text, kind, &pairs))?;
     let json =
         |pair: &Override| json!({"old": KeyJson::from(&pair.old), "new": KeyJson::from(&pair.new)});
     let line = |pair: &Override| {
         let [old, new] = [&pair.old, &pair.new].map(|key| safe::line(key.test_id().trim()));
-        let what = if ruling == Ruling::Merge { "one test" } else { "two tests" };
+        let what = if kind == OverrideKind::Merge { "one test" } else { "two tests" };
         format!("{old} and {new} are {what}, as {} now says.\n", loaded.shown_path(SETTINGS_FILE))
     };
     Ok(match common.format {
         Format::Text => Output::text(pairs.iter().map(line).collect()),
         Format::Json => Output::json(
-            &json!({"schemaVersion": "1", ruling.as_str(): pairs.iter().map(json).collect::<Vec<_>>()}),
+            &json!({"schemaVersion": "1", kind.as_str(): pairs.iter().map(json).collect::<Vec<_>>()}),
         ),
     })
 }

@@ -9,7 +9,8 @@ use jiff::civil::Date;
 
 use crate::cli::Error;
 use crate::cli::output::{BOLD, Format, Output, diagnostic, tell};
-use crate::cli::workspace::{Paths, WorkspaceOptions};
+use crate::cli::paths::Paths;
+use crate::cli::workspace::WorkspaceOptions;
 use crate::evidence::Streak;
 use crate::locate::Location;
 use crate::model::words::{count, shorten};

@@ -16,7 +16,11 @@ pub use doubts::Doubt;
 use super::{Entry, Status, Uncovered, Validation};
 use crate::history::{Place, TestRun};
 use crate::model::Key;
+use crate::model::words::nearest;
 use crate::report::{Execution, Outcome, Report};
+
+/// Each looks at every entry.
+const MOST_SUGGESTIONS: usize = 20;
 
 pub struct Job<'a> {
     pub reports: &'a [JobReport],
@@ -52,6 +56,8 @@ pub struct Ruling<'a> {
     pub is_retry_in_doubt: bool,
     /// The one that has its pair, whether that holds or not.
     pub entry: Option<&'a Entry>,
+    /// One that no test of the job has, and that may have been meant for it.
+    pub near_entry: Option<&'a Entry>,
     pub excuse: Result<Excuse, Uncovered>,
     pub fails_job: bool,
 }
@@ -108,6 +114,7 @@ impl<'a> Job<'a> {
                 is_final,
                 is_retry_in_doubt,
                 entry,
+                near_entry: None,
                 excuse,
                 fails_job: false,
             }
@@ -119,6 +126,16 @@ impl<'a> Job<'a> {
         excuse_parents(&mut rulings);
         for ruling in &mut rulings {
             ruling.fails_job = ruling.excuse.is_err() && (ruling.is_final || self.fails_on_flaky);
+        }
+        let entries = validation.register.entries.iter();
+        let unused: Vec<&Entry> = entries
+            .filter(|one| !bearers.contains_key(&(one.pair().0, one.pair().1.to_owned())))
+            .collect();
+        let unlisted = rulings.iter_mut().filter(|one| one.fails_job && one.entry.is_none());
+        for ruling in unlisted.take(MOST_SUGGESTIONS) {
+            let near =
+                nearest(&ruling.execution.key.test_id(), unused.iter().map(|entry| entry.pair().1));
+            ruling.near_entry = unused.iter().copied().find(|entry| Some(entry.pair().1) == near);
         }
         Decision { doubts: self.doubts(&rulings), tests: self.executions().count(), rulings }
     }

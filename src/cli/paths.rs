@@ -1,0 +1,41 @@
+//! Writes a workspace's paths for the terminal.
+
+use std::path::Path;
+
+use super::output::tell;
+use crate::disk::Root;
+use crate::locate::Location;
+use crate::model::{Problem, SETTINGS_FILE, safe};
+
+pub struct Paths {
+    pub root: Root,
+    current_folder: Option<Root>,
+}
+
+impl Paths {
+    pub fn new(root: Root) -> Self {
+        Self { root, current_folder: Root::open(Path::new(".")).ok() }
+    }
+
+    /// A path that a terminal can open: from the current folder, if the file lies below it.
+    pub fn shown_path(&self, path: &str) -> String {
+        let whole = self.root.join(path);
+        let here = self.current_folder.as_ref().filter(|here| whole.starts_with(here.path()));
+        safe::line(&here.map_or_else(|| path.into(), |here| here.name_of(&whole)))
+    }
+
+    pub fn shown_line(&self, location: &Location) -> String {
+        format!(
+            "{}:{}",
+            self.shown_path(&location.path),
+            location.range.start.line.saturating_add(1)
+        )
+    }
+
+    pub fn warn_of_settings(&self, problems: &[Problem]) {
+        for problem in problems {
+            let (path, line) = (self.shown_path(SETTINGS_FILE), problem.range.start.line + 1);
+            tell("warning", &format!("{path}:{line}: {}", problem.message));
+        }
+    }
+}

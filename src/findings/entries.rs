@@ -1,0 +1,88 @@
+//! Matches the register's entries to tests.
+
+use std::collections::HashMap;
+
+use super::{Facts, Snapshot, Test, hints};
+use crate::evidence::Streak;
+use crate::history::Identity;
+use crate::model::Position;
+use crate::register::{Entry, Pairs, Register, Standing, Uncovered};
+use crate::report::Outcome;
+
+pub(super) struct Matched {
+    pub tests: Vec<Identity>,
+    /// The test that had the pair, if none has it now.
+    pub renamed: Option<Identity>,
+    pub streak: Streak,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy)]
+pub struct Quarantine<'a> {
+    pub entry: &'a Entry,
+    pub standing: Standing,
+    /// Why it does not cover the latest run, even while it is active.
+    pub(super) gap: Option<Uncovered>,
+}
+
+impl Snapshot {
+    pub fn new(facts: Facts) -> Self {
+        let (mut entries, mut entry_of) = (Vec::new(), HashMap::new());
+        if let Some(register) = facts.register.as_ref().filter(|one| !one.entries.is_empty()) {
+            let pairs = Pairs::new(&facts.runs);
+            for entry in &register.entries {
+                let (tests, streak) = (pairs.tests(entry), pairs.streak(entry, &[]));
+                entry_of.extend(tests.iter().map(|&test| (test, entries.len())));
+                let standing = register.standing(entry, facts.today, streak);
+                entries.push(Matched { tests, renamed: pairs.renamed(entry), streak, standing });
+            }
+        }
+        Self { facts, entries, entry_of }
+    }
+
+    pub fn register(&self) -> Option<&Register> {
+        self.facts.register.as_deref()
+    }
+
+    pub fn standing(&self, entry: &Entry) -> Standing {
+        self.matched(entry).standing
+    }
+
+    /// The tests that have the entry's pair.
+    pub fn tests_of(&self, entry: &Entry) -> &[Identity] {
+        &self.matched(entry).tests
+    }
+
+    pub(super) fn matched(&self, entry: &Entry) -> &Matched {
+        let entries = self.register().map_or(&[][..], |register| &register.entries);
+        &self.entries[entries.partition_point(|other| other.index < entry.index)]
+    }
+
+    pub(super) fn entry_at(&self, path: &str, position: Position) -> Option<&Entry> {
+        let register = self.register().filter(|_| *self.facts.register_path == *path)?;
+        register.entries.iter().find(|entry| entry.range.touches(position))
+    }
+
+    pub(super) fn quarantine<'a>(&self, entry: &'a Entry, test: &Test) -> Quarantine<'a> {
+        let latest = test.evidence.latest().iter();
+        let mut failed = latest.filter(|run| run.attempts.outcome() == Outcome::Failed);
+        let gap = match self.shares_its_pair(test) {
+            _ if !self.successors(entry).is_empty() => Some(Uncovered::Renamed),
+            true => Some(Uncovered::Ambiguous),
+            false => failed.find_map(|run| entry.covers(run.variant, run.attempts).err()),
+        };
+        Quarantine { entry, standing: self.standing(entry), gap }
+    }
+
+    /// Whether the reports or the source show another test with its suite and id.
+    pub(super) fn shares_its_pair(&self, Test { evidence, .. }: &Test) -> bool {
+        let matched = self.entry_of.get(&evidence.identity).map(|&at| &self.entries[at]);
+        evidence.has_namesake()
+            || evidence.package.is_some()
+            || matched.is_some_and(|matched| matched.tests.len() > 1)
+            || self
+                .facts
+                .locator
+                .fits_several(evidence.key, &hints(&evidence.runs, &self.facts.runs))
+    }
+}

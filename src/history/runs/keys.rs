@@ -1,0 +1,78 @@
+//! Each key's own way through the runs, and which keys have been joined into one test.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use super::{Identity, Runs, TestRun};
+use crate::model::Key;
+
+impl Runs {
+    /// Makes one test of each group of keys, under the key that ran last.
+    pub fn join(
+        &mut self,
+        groups: Vec<Vec<Identity>>,
+        rewrites: HashMap<Identity, Vec<Range<Timestamp>>>,
+    ) {
+        for mut keys in groups {
+            keys.sort_by_key(|&key| (self.identities.ends(key)[1], key));
+            let Some(head) = keys.pop() else { continue };
+            keys.sort_by_key(|&key| (self.identities.ends(key)[0], key));
+            self.heads.extend(keys.iter().map(|&alias| (alias, head)));
+            self.aliases.insert(head, keys);
+        }
+        self.tests.retain(|test| !self.heads.contains_key(test));
+        self.rewrites = rewrites;
+    }
+
+    /// The other keys that a test has had, oldest first.
+    pub fn aliases(&self, test: Identity) -> &[Identity] {
+        self.aliases.get(&test).map_or(&[], Vec::as_slice)
+    }
+
+    /// Its aliases, and then itself.
+    pub fn keys_of(&self, test: Identity) -> impl DoubleEndedIterator<Item = Identity> + Clone {
+        self.aliases(test).iter().copied().chain([test])
+    }
+
+    /// The test that has or has had `key`.
+    pub fn test_with(&self, key: Identity) -> Identity {
+        self.heads.get(&key).copied().unwrap_or(key)
+    }
+
+    /// With aliases, and with those whose evidence has been forgotten.
+    pub fn all_keys(&self) -> impl ExactSizeIterator<Item = Identity> + use<> {
+        self.identities.all()
+    }
+
+    /// One for each package that has `key` with evidence, be it an alias.
+    pub fn with_key(&self, key: &Key) -> impl Iterator<Item = Identity> + use<'_> {
+        let with = self.history.interner.id_of(key).map(|id| self.identities.with_key(id));
+        let has_evidence = |&key: &Identity| self.tests.binary_search(&self.test_with(key)).is_ok();
+        with.into_iter().flatten().filter(has_evidence)
+    }
+
+    /// Those of a report, in its order.
+    pub fn keys_in(&self, part: usize) -> impl Iterator<Item = Identity> {
+        let part = &self.parts[part];
+        part.report.layout.0.iter().map(|slot| self.identities.of(slot.key, &part.package))
+    }
+
+    /// The indexes of the parts that have `key`, in no order.
+    pub fn parts_with(&self, key: Identity) -> impl Iterator<Item = usize> {
+        self.identities.executions(key).map(|(part, _)| part as usize)
+    }
+
+    /// The first part that has `key`, and its place there.
+    pub fn first_place(&self, key: Identity) -> (usize, u32) {
+        let [(part, slot), _] = self.identities.ends(key);
+        (part as usize, slot)
+    }
+
+    /// The latest execution under `key`. This takes no look at the others.
+    pub fn last_run(&self, key: Identity) -> TestRun<'_> {
+        let [_, (part, slot)] = self.identities.ends(key);
+        self.test_run(part, slot)
+    }
+}

@@ -1,0 +1,46 @@
+//! Disjoint sets of numbers, each of which knows its members.
+
+pub struct Sets {
+    set_of: Vec<u32>,
+    /// Empty for a number that is alone, or whose set has another's number.
+    members: Vec<Vec<u32>>,
+}
+
+impl Sets {
+    pub fn new(count: usize) -> Self {
+        Self { set_of: (0..count as u32).collect(), members: vec![Vec::new(); count] }
+    }
+
+    pub fn of(&self, number: usize) -> usize {
+        self.set_of[number] as usize
+    }
+
+    /// All that are in one set with `number`.
+    pub fn with(&self, number: usize) -> impl Iterator<Item = usize> {
+        let members = &self.members[self.of(number)];
+        members.iter().map(|&member| member as usize).chain(members.is_empty().then_some(number))
+    }
+
+    /// Those that have several members.
+    pub fn joined(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
+        (0..self.members.len())
+            .filter(|&set| !self.members[set].is_empty())
+            .map(|set| self.with(set))
+    }
+
+    pub fn join(&mut self, a: usize, b: usize) {
+        let mut sets = [self.of(a), self.of(b)];
+        sets.sort_by_key(|&set| self.members[set].len());
+        let [small, large] = sets;
+        if small == large {
+            return;
+        }
+        let moved: Vec<usize> =
+            self.with(small).chain(self.members[large].is_empty().then_some(large)).collect();
+        self.members[small] = Vec::new();
+        for member in moved {
+            self.set_of[member] = large as u32;
+            self.members[large].push(member as u32);
+        }
+    }
+}
