@@ -1,9 +1,9 @@
 //! A test's other keys and its family: where they put it in the source, and what to say of them.
 
 use super::card::Line;
-use super::{Snapshot, Test, sentences, strict_hints};
+use super::{Snapshot, Test, hints, sentences, strict_hints};
 use crate::evidence::{Evidence, Verdict};
-use crate::history::{Defined, Identity};
+use crate::history::{Defined, Identity, Part};
 use crate::identity::{Decision, Effect, Name};
 use crate::locate::{Hints, Location};
 use crate::model::Key;
@@ -115,13 +115,30 @@ impl Snapshot {
         marks.pop().filter(|_| marks.is_empty()).map(|mark| mark.location)
     }
 
-    /// A test that was parameterized warns for its family until that has runs enough of its own.
+    /// Whether a member has left its family, whose definition would go on showing its finding.
     pub(super) fn is_outlived(&self, test: &Test) -> bool {
         const LEAST_RUNS: usize = 20;
-        let Some(&heir) = self.heirs(test.evidence.identity).first() else { return false };
+        let Some(&heir) = self.heirs(test.evidence.identity).first() else {
+            return self.is_dropped(test);
+        };
+        // A test that was parameterized warns for its family until that has runs enough of its own.
         let needed = test.evidence.rate().passes_to_be_sure().max(LEAST_RUNS);
         ![Verdict::Flaky, Verdict::Suspect].contains(&test.evidence.verdict())
             || Evidence::of(heir, &self.facts.runs).rate().runs >= needed
+    }
+
+    /// Whether a set of parameters has been missing twice from its report, when that was not filtered much.
+    fn is_dropped(&self, test: &Test) -> bool {
+        let runs = &self.facts.runs;
+        let Some(last) = test.evidence.runs.last().map(|last| last.part) else { return false };
+        let is_its_successor = |part: &&Part| {
+            (&part.place, &part.labels.variant) == (&last.place, &last.labels.variant)
+                && 2 * part.report.layout.0.len() > last.report.layout.0.len()
+        };
+        let later = runs.parts().iter().rev().take_while(|part| part.run > last.run);
+        later.filter(is_its_successor).nth(1).is_some()
+            && hints(&test.evidence.runs, runs).is_past
+            && self.family(test).is_some()
     }
 
     pub(super) fn lineage(&self, test: &Test) -> Vec<Line> {

@@ -1,5 +1,6 @@
 //! The keys that differ only in their parameters. They move and are renamed together.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::links::{Grounds, Links};
@@ -22,6 +23,7 @@ pub struct Families<'a> {
     /// In the order of their files' names.
     pub by_title: HashMap<&'a str, Vec<FamilyId>>,
     pub by_file: HashMap<&'a str, Vec<FamilyId>>,
+    by_body: OnceCell<HashMap<u32, Vec<FamilyId>>>,
     /// The families that have been found to be one.
     pub lines: Sets,
 }
@@ -61,7 +63,16 @@ impl<'a> Families<'a> {
         by_title
             .values_mut()
             .for_each(|bearers| bearers.sort_by_key(|&one| all[one].name.file_name()));
-        Self { timeline, lines: Sets::new(all.len()), all, family_of, spellings, by_title, by_file }
+        Self {
+            timeline,
+            lines: Sets::new(all.len()),
+            all,
+            family_of,
+            spellings,
+            by_title,
+            by_file,
+            by_body: OnceCell::new(),
+        }
     }
 
     pub fn of(&self, key: Identity) -> Option<FamilyId> {
@@ -98,6 +109,20 @@ impl<'a> Families<'a> {
         let of_key =
             |&key: &Identity| self.timeline.defined(key)?[usize::from(is_old)].body.as_ref();
         self.all[family].keys.iter().find_map(of_key)
+    }
+
+    /// Those whose last body it was, unless it is trivial.
+    pub fn with_body(&self, body: &Body) -> &[FamilyId] {
+        let index = self.by_body.get_or_init(|| {
+            let mut index: HashMap<u32, Vec<FamilyId>> = HashMap::new();
+            for family in 0..self.all.len() {
+                if let Some(body) = self.body(family, true).filter(|body| !body.is_trivial()) {
+                    index.entry(body.hash()).or_default().push(family);
+                }
+            }
+            index
+        });
+        index.get(&body.hash()).map_or(&[], Vec::as_slice)
     }
 
     /// Decides on each member of `new` and the latest member of `old`'s line with its parameters.

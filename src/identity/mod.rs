@@ -14,6 +14,7 @@ mod parameters;
 mod renames;
 mod rewrites;
 mod sets;
+mod signs;
 mod spelling;
 mod timeline;
 mod titles;
@@ -97,6 +98,8 @@ pub fn resolve(runs: &mut Runs, definitions: &Definitions, settings: &Settings) 
     decisions
         .sort_by_key(|decision| (timeline.first_part(decision.new), decision.new, decision.old));
     let rewrites = rewrites::find(runs, definitions);
+    let steps = timeline.steps;
+    runs.renumber(&steps);
     runs.join(groups, rewrites);
 
     let mut about: HashMap<Identity, Vec<usize>> = HashMap::new();

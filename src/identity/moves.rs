@@ -180,13 +180,19 @@ fn grounds(turn: &Turn, old: FamilyId, new: FamilyId, has_company: bool) -> Grou
         Some((before, after)) if before.is_replaced_by(after) => {
             (0.6, "its title is the same, but its assertions are not")
         }
-        Some((before, after)) if !before.is_trivial() && before.likeness(after) >= 0.6 => {
-            (0.99, "its title is the same, and its body agrees")
+        Some((before, after)) if !before.is_trivial() && before.likeness(after) >= 0.9 => {
+            (0.99, "its title and its body are the same")
+        }
+        _ if turn.had_left(old, new) => {
+            (0.7, "its title is the same, but that test had gone before")
         }
         _ if own.file == other.file => (0.99, "its title and its file are the same"),
         _ if has_company => (0.99, "its title is the same, and its neighbours went the same way"),
         _ if own.file_name() == other.file_name() => {
             (0.95, "its title and its file's name are the same")
+        }
+        Some((before, after)) if before.likeness(after) < 0.8 => {
+            (0.7, "its title is the same, but its body is not")
         }
         _ if !is_common() => (0.95, "its title is the same, and a rare one"),
         _ => (0.65, "its title is the same, but a common one"),

@@ -10,7 +10,8 @@ pub struct Name<'a> {
     pub file: &'a str,
     /// The suite, the classes and the groups, as far as they are not the file.
     pub group: [&'a str; 3],
-    /// Without parameters.
+    /// The key's name without its parameters, and that without its groups.
+    pub base: &'a str,
     pub title: &'a str,
     /// As they are written, with their brackets. Empty for a plain test.
     pub parameters: &'a str,
@@ -35,13 +36,19 @@ impl<'a> Name<'a> {
         };
         let suite = if suite == stand_in || *suite == *key.classname { "" } else { suite };
         let groups = if groups == stand_in { "" } else { groups };
-        Self { file: file.unwrap_or(stand_in), group: [suite, class, groups], title, parameters }
+        Self {
+            file: file.unwrap_or(stand_in),
+            group: [suite, class, groups],
+            base: whole,
+            title,
+            parameters,
+        }
     }
 
     /// The test id that `key` would have without its parameters, if it has any.
     pub fn family(&self, key: &Key) -> Option<String> {
-        let base = Some(split_parameters(&key.name).0)
-            .filter(|base| !base.is_empty() && !self.parameters.is_empty())?;
+        let base =
+            Some(self.base).filter(|base| !base.is_empty() && !self.parameters.is_empty())?;
         let classname =
             if *key.classname == *key.name { base.into() } else { key.classname.clone() };
         Some(Key { suite: key.suite.clone(), classname, name: base.into() }.test_id())
@@ -59,10 +66,10 @@ impl<'a> Name<'a> {
     pub fn canonical_parameters(&self) -> Cow<'a, str> {
         pattern!(
             VOLATILE = r"(?x)
-              \b0x[0-9a-fA-F]{7,}\b | @[0-9a-f]{6,8}\b
+              \b0x[0-9a-fA-F]{7,}\b | \bat\ 0x[0-9a-fA-F]+ | @[0-9a-f]{6,8}\b
             | (?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})
             | \d{4}-\d\d-\d\d[T\ ]\d\d:\d\d:\d\d\.\d{3,}
-            | (?:/tmp|/var/folders|\\Temp)[/\\]+[\w./\\-]+
+            | (?:/tmp|/var/folders|\\Temp)[/\\]+[\w./\\-]*(?:\d|tmp)[\w./\\-]*
             | (?:localhost|127\.0\.0\.1):[3-6]\d{4}\b"
         );
         pattern!(NAMED = r"^([\w.]+) ?(?:=|: )");
@@ -192,7 +199,7 @@ mod tests {
                 "testAdds with data set #0",
                 "A.CartTest | testAdds | [with data set #0]",
             ),
-            ("pytest", "m", "test_c[b=2-a=<C at 0x7f3a5c0e1d90>]", "m | test_c | [a=<C at …>,b=2]"),
+            ("pytest", "m", "test_c[b=2-a=<C at 0x7f3a5c0e1d90>]", "m | test_c | [a=<C …>,b=2]"),
         ] {
             let key = Key::new(suite, class, name);
             let name = Name::of(&key, None);

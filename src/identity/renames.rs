@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::families::FamilyId;
 use super::links::Grounds;
+use super::signs::{Loose, Signs, Slot, grounds};
 use super::titles::{Rarity, Words};
 use super::turn::{Match, Turn};
 use super::{LEAST_TO_OFFER, Level};
-use crate::source::Body;
 
 /// Up to this many pairs in a file, each is compared. Beyond, only those that share something rare.
 const MOST_PAIRS: usize = 2500;
@@ -18,21 +18,9 @@ const MOST_BEARERS: usize = 4;
 /// A match must be so much likelier than any other for either of its tests.
 const LEAD: f64 = 0.02;
 
-/// A vanished or an appeared family, in its file.
-struct Loose<'a> {
-    family: FamilyId,
-    words: Words<'a>,
-    body: Option<&'a Body>,
-    slot: Slot,
-}
-
-/// A place between two tests that have stayed. Two families have the same slot if they have the
-/// same place in equally long gaps between the same tests.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Slot {
-    between: [Option<FamilyId>; 2],
-    offset: usize,
-    length: usize,
+struct Candidate {
+    found: Match,
+    has_same_body: bool,
 }
 
 /// `taken` are the matches so far, which show where files have gone.
@@ -78,8 +66,28 @@ pub fn find(turn: &Turn, taken: &[Match], threshold: f64) -> Vec<Match> {
             candidates.extend(compare(&olds, &news, &rarity, has_context));
         }
     }
-    candidates.retain(|one| one.grounds.confidence >= threshold.min(LEAST_TO_OFFER));
+    candidates.extend(strays(turn, &appeared, &used));
+    candidates.retain(|one| one.found.grounds.confidence >= threshold.min(LEAST_TO_OFFER));
     assign(turn, candidates, threshold)
+}
+
+/// A body that turns up under another title in another file.
+fn strays(turn: &Turn, appeared: &HashSet<FamilyId>, used: &HashSet<FamilyId>) -> Vec<Candidate> {
+    let families = turn.families;
+    let stray = |&new: &FamilyId| {
+        let bearers = families.with_body(families.body(new, false)?);
+        let mut olds = bearers.iter().filter(|_| bearers.len() <= MOST_BEARERS);
+        let &old = olds.find(|&old| !used.contains(old) && turn.has_vanished(*old))?;
+        let grounds = Grounds {
+            level: Level::Renamed,
+            confidence: 0.75,
+            reason: "its body is the same, in another file",
+        };
+        let is_elsewhere = families.all[old].name.file != families.all[new].name.file;
+        is_elsewhere
+            .then_some(Candidate { found: Match { old, new, grounds }, has_same_body: true })
+    };
+    turn.appeared.iter().filter(|new| appeared.contains(new)).filter_map(stray).collect()
 }
 
 /// The families of `order` that are `wanted`, each with its slot between those that `anchor` knows.
@@ -109,7 +117,7 @@ fn loose<'a>(
     all
 }
 
-fn compare(olds: &[Loose], news: &[Loose], rarity: &Rarity, has_context: bool) -> Vec<Match> {
+fn compare(olds: &[Loose], news: &[Loose], rarity: &Rarity, has_context: bool) -> Vec<Candidate> {
     let pairs = pairs(olds, news);
     let likenesses: Vec<f64> =
         pairs.iter().map(|&(old, new)| old.words.likeness(&new.words, rarity)).collect();
@@ -134,7 +142,10 @@ fn compare(olds: &[Loose], news: &[Loose], rarity: &Rarity, has_context: bool) -
                 .change_to(&new.words)
                 .is_some_and(|change| changes[&change] >= 3),
         };
-        Match { old: old.family, new: new.family, grounds: grounds(old, new, signs) }
+        Candidate {
+            found: Match { old: old.family, new: new.family, grounds: grounds(old, new, signs) },
+            has_same_body: old.has_body_of(new),
+        }
     };
     pairs.iter().zip(likenesses).map(judge).collect()
 }
@@ -170,85 +181,14 @@ fn pairs<'l, 'a>(
     olds.iter().flat_map(partners).collect()
 }
 
-/// What the reports alone say about a pair.
-#[derive(Clone, Copy)]
-struct Signs {
-    titles: f64,
-    has_slot: bool,
-    /// Whether the others in its gap look renamed too.
-    has_renamed_mates: bool,
-    /// Whether the same words have changed in the same way in several titles.
-    is_part_of_a_sweep: bool,
-}
-
-/// Titles that are half alike and have the same slot just reach the usual threshold. Each of those
-/// signs is weak alone.
-fn grounds(old: &Loose, new: &Loose, signs: Signs) -> Grounds {
-    let by_reports = match signs {
-        Signs { has_slot: true, has_renamed_mates: true, titles, .. } => {
-            (0.75 + 0.23 * titles, "its title is alike, and its neighbours were renamed with it")
-        }
-        Signs { has_slot: true, titles: titles @ 0.25.., .. } => {
-            (0.62 + 0.36 * titles, "its title is alike, and its place is the same")
-        }
-        Signs { has_slot: true, titles, .. } => (0.62 + 0.36 * titles, "its place is the same"),
-        _ if old.words.is_reworded_as(&new.words) => (0.88, "its title has the same words"),
-        Signs { is_part_of_a_sweep: true, titles, .. } => {
-            (0.7 + 0.2 * titles, "several titles have changed in the same way")
-        }
-        Signs { titles, .. } => (0.79 * titles, "its title is alike"),
-    };
-    let bodies = old.body.zip(new.body);
-    let by_source = bodies.and_then(|(before, after)| {
-        let tie_break = 0.04 * signs.titles + if signs.has_slot { 0.03 } else { 0.0 };
-        match before.likeness(after) {
-            1.0 if !before.is_trivial() => Some((0.92 + tie_break, "its body is the same")),
-            1.0 if signs.has_slot => {
-                Some((0.78 + tie_break, "its place and its short body are the same"))
-            }
-            // Neighbouring tests often differ in no more than a value.
-            0.7.. if !before.is_trivial() && signs.has_slot => {
-                Some((0.8 + tie_break, "its place is the same, and its body is alike"))
-            }
-            0.6.. if !before.is_trivial() && signs.titles >= 0.5 => {
-                Some((0.79 + tie_break, "its title and its body are alike"))
-            }
-            0.6.. if !before.is_trivial() => Some((0.7, "its body is alike")),
-            _ => None,
-        }
-    });
-    let is_same_body =
-        bodies.is_some_and(|(before, after)| before.hash() == after.hash() && !before.is_trivial());
-    let (confidence, reason) = match by_source
-        .filter(|by_source| by_source.0 > by_reports.0)
-        .unwrap_or(by_reports)
-    {
-        _ if bodies.is_some_and(|(before, after)| before.is_replaced_by(after)) => {
-            (0.0, "its assertions differ")
-        }
-        _ if old.words.is_opposite_of(&new.words) && is_same_body => {
-            (0.7, "its body is the same, but its title says the opposite")
-        }
-        _ if old.words.is_opposite_of(&new.words) => (0.0, "its title says the opposite"),
-        // The rows of a table share their body, too.
-        _ if old.words.differs_in_values_from(&new.words) => (0.0, "its title has other values"),
-        (confidence, _)
-            if bodies.is_some_and(|(before, after)| before.likeness(after) < 0.25)
-                && signs.titles < 0.9 =>
-        {
-            (confidence.min(0.7), "its title or its place agrees, but its body does not")
-        }
-        best => best,
-    };
-    Grounds { level: Level::Renamed, confidence, reason }
-}
-
-/// One to one, the likeliest first. A match that has a near rival is only offered.
-fn assign(turn: &Turn, mut candidates: Vec<Match>, threshold: f64) -> Vec<Match> {
+/// One to one: equal bodies first, even if they are only offered, and then the likeliest. A match that
+/// has a near rival is only offered.
+fn assign(turn: &Turn, mut candidates: Vec<Candidate>, threshold: f64) -> Vec<Match> {
     let line = |one: &Match| turn.families.lines.of(one.old);
-    candidates.sort_by(|a, b| b.grounds.confidence.total_cmp(&a.grounds.confidence));
+    let rank = |one: &Candidate| f64::from(one.has_same_body) + one.found.grounds.confidence;
+    candidates.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
     let (mut taken, mut matches) = (HashMap::<FamilyId, usize>::new(), Vec::<Match>::new());
-    for candidate in candidates {
+    for Candidate { found: candidate, .. } in candidates {
         let holders = [line(&candidate), candidate.new].map(|family| taken.get(&family).copied());
         match holders {
             [None, None] if turn.may_be_one(candidate.old, candidate.new) => {

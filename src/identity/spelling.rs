@@ -24,10 +24,10 @@ pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
     };
     let mut spellings: Vec<Spelling> = runs.all_keys().zip(names).map(spelling).collect();
 
-    let mut alike: HashMap<[&str; 3], Vec<Identity>> = HashMap::with_capacity(names.len());
+    let mut alike: HashMap<[&str; 2], Vec<Identity>> = HashMap::with_capacity(names.len());
     for key in runs.tests() {
         let (name, parameters) = (&names[key.index()], &spellings[key.index()].parameters);
-        alike.entry([name.title, name.group[2], parameters]).or_default().push(key);
+        alike.entry([name.base, parameters]).or_default().push(key);
     }
     let mut alike: Vec<Vec<Identity>> = alike.into_values().filter(|keys| keys.len() > 1).collect();
     alike.sort();
@@ -94,6 +94,18 @@ fn are_spellings(a: Identity, b: Identity, names: &[Name], links: &Links) -> boo
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     let (own, other) = (runs.key(a), runs.key(b));
     let (own_file, other_file) = (names[a.index()].file, names[b.index()].file);
+    let are_shards = || {
+        let [x, y] = [a, b].map(|key| timeline.first_part(key));
+        timeline.step_of(x) == timeline.step_of(y)
+            && timeline.part(x).labels.variant == timeline.part(y).labels.variant
+    };
+    // A value that comes again is no volatile one, though the JVM may give the same hash twice.
+    let written = |key: Identity| names[key.index()].parameters;
+    let recurs = |key| timeline.parts_of(&[key]).len() > 1 && !written(key).contains('@');
+    let is_masked = || names[a.index()].canonical_parameters().contains('…');
+    if written(a) != written(b) && (are_shards() || (is_masked() && (recurs(a) || recurs(b)))) {
+        return false;
+    }
     if (&own.suite, &own.classname, own_file) == (&other.suite, &other.classname, other_file) {
         return true;
     }
@@ -101,21 +113,16 @@ fn are_spellings(a: Identity, b: Identity, names: &[Name], links: &Links) -> boo
     let path = |key| timeline.defined(key).map(|[first, _]| &first.path);
     let are_two_files =
         || path(a).zip(path(b)).is_some_and(|(a, b)| a != b) && timeline.have_coexisted(&[a], &[b]);
-    let is_absolute_alike = |x: &str, y: &str| is_absolute(x) && is_absolute(y) && x != y;
-    let are_shards = || {
-        let [x, y] = [a, b].map(|key| timeline.first_part(key));
-        let has_two_roots = is_absolute_alike(own_file, other_file)
-            && own_file.chars().take(4).ne(other_file.chars().take(4));
-        timeline.step_of(x) == timeline.step_of(y)
-            && timeline.part(x).labels.variant == timeline.part(y).labels.variant
-            && own_file.replace('\\', "/") != other_file.replace('\\', "/")
-            && !has_two_roots
-            && path(a).is_none_or(|own| Some(own) != path(b))
-    };
+    let has_two_roots = is_absolute(own_file)
+        && is_absolute(other_file)
+        && own_file.chars().take(4).ne(other_file.chars().take(4));
+    let may_be_two_files = own_file.replace('\\', "/") != other_file.replace('\\', "/")
+        && !has_two_roots
+        && path(a).is_none_or(|own| Some(own) != path(b));
     is_same_place(&own.suite, &other.suite)
         && is_same_place(&own.classname, &other.classname)
         && !are_two_files()
-        && !are_shards()
+        && !(may_be_two_files && are_shards())
 }
 
 /// A checkout may lie anywhere, so of two absolute paths only the last folder has to agree.

@@ -159,6 +159,27 @@ fn a_rename_needs_its_place_and_a_like_title_or_else_its_body() {
 }
 
 #[test]
+fn an_equal_body_is_offered_wherever_it_is_and_outranks_a_like_title() {
+    check(&["x one~1", "x b.py: two~1"], "L3? one>two");
+    check(&["x bar_hidden~1 y", "x bar_hidden_manual y bar_no_tty~1"], "L3? bar_hidden>bar_no_tty");
+}
+
+#[test]
+fn a_title_that_comes_back_long_after_is_only_offered() {
+    let (before, after) = ("x y sums_the_cart", "x y b.py: sums_the_cart");
+    check(&[before, "x y", after], "L2 sums_the_cart>sums_the_cart");
+    check(&[before, "x y", "x y", after], "L2? sums_the_cart>sums_the_cart");
+}
+
+#[test]
+fn what_only_looks_like_another_spelling_stays_apart() {
+    check(&["json::a~1 +yaml::a~2", "+json::a~1 yaml::a~2"], "");
+    check(&["t[0xdeadbeef]", "t[0xdeadbeef]", "t[0xffffffff]"], "");
+    check(&["t[0xdeadbeef] | t[0xffffffff]"], "");
+    check(&["t[/tmp/safe.txt]", "t[/tmp/../etc/passwd]"], "");
+}
+
+#[test]
 fn titles_are_compared_in_any_script() {
     check(
         &["x считает_сумму_корзины y", "x считает_сумму_заказа y"],

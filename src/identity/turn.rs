@@ -133,6 +133,40 @@ impl<'t, 'a> Turn<'t, 'a> {
             && !timeline.have_coexisted(&families.keys_of_line(old), &families.keys_of_line(new))
     }
 
+    /// Whether `old` had been missing for some time when `new` came, while a neighbour went on running.
+    pub fn had_left(&self, old: FamilyId, new: FamilyId) -> bool {
+        const RUNS: usize = 2;
+        let (families, timeline) = (self.families, self.families.timeline);
+        let steps = |family: FamilyId| {
+            let mut steps: Vec<usize> = timeline
+                .parts_of(&families.all[family].keys)
+                .into_iter()
+                .map(|part| timeline.step_of(part))
+                .collect();
+            steps.dedup();
+            steps
+        };
+        let came = families.all[new].first_step;
+        let Some(last) =
+            steps(old).into_iter().rfind(|&step| step < came).filter(|last| last + RUNS < came)
+        else {
+            return false;
+        };
+        // The report's first and last test both run only if little is filtered out.
+        let order = self.order_in(self.reference(old));
+        let ends = [
+            order.values().next().and_then(|all| all.first()),
+            order.values().next_back().and_then(|all| all.last()),
+        ];
+        let mut witnesses =
+            ends.into_iter().flatten().filter(|&&one| self.survivor(one).is_some()).peekable();
+        witnesses.peek().is_some()
+            && witnesses.all(|&one| {
+                steps(one).into_iter().filter(|step| (last + 1..came).contains(step)).count()
+                    >= RUNS
+            })
+    }
+
     /// The report that best shows a vanished family among its neighbours: its latest one that was
     /// not filtered much.
     pub fn reference(&self, family: FamilyId) -> usize {

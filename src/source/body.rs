@@ -5,6 +5,8 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::model::pattern;
+
 /// Tests nest, so without a limit the work could grow with the square of a file's size.
 const MOST_BYTES: usize = 8 * 1024;
 
@@ -14,22 +16,18 @@ const SAMPLE: usize = 24;
 /// Fewer words than this, as in `pass` or `assert ok`, are in many tests.
 const LEAST_WORDS: u16 = 4;
 
-/// A line that has one of these in a word is an assertion.
-const ASSERTING: [&str; 9] =
-    ["assert", "expect", "should", "verify", "require", "raises", "errorf", "fatal", "must"];
-
 /// Words that assertions have whatever they are about.
 const IDIOMS: &str = "self this t is not in and or to be eq equal true false none null nil await \
     with pytest len new if err got want";
 
-/// Comments, white space, quotes and brackets make no difference to it.
+/// Comments, a docstring, white space, quotes and brackets make no difference to it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Body {
     hash: u32,
     words: u16,
     /// Each token with the one before it.
     pairs: Sample,
-    /// The names in its assertions, or in all of it if it has none.
+    /// The names in its assertions.
     checked: Sample,
 }
 
@@ -40,41 +38,47 @@ struct Sample(Box<[u16]>);
 impl Body {
     /// `text` is what follows the test's name.
     pub fn of(text: &str) -> Self {
+        pattern!(
+            ASSERTING = "(?i-u)assert|^expect$|^should|verify|^require$|raises|^errorf|^fatal|^must_|^EXPECT_"
+        );
+        pattern!(DOCSTRING = r#"(?s)^([^"']*:\s*)r?(?:""".*?"""|'''.*?''')"#);
         let (mut hash, mut previous, mut words) = (0, 0, 0_u16);
         let (mut pairs, mut names, mut checked) = (Vec::new(), Vec::new(), Vec::new());
         let (mut is_asserting, mut depth) = (false, 0_isize);
-        for (number, line) in text[..text.floor_char_boundary(MOST_BYTES)].lines().enumerate() {
-            // The first line may begin with the quote that ends a title.
-            let line = if number == 0 { line.trim_start_matches(['"', '\'', '`']) } else { line };
-            let first_name = names.len();
+        // The text may begin with the quote that ends a title.
+        let text =
+            text[..text.floor_char_boundary(MOST_BYTES)].trim_start_matches(['"', '\'', '`']);
+        for line in DOCSTRING.replace(text, "$1").lines() {
             if !is_asserting || depth <= 0 {
                 (is_asserting, depth) = (false, 0);
             }
-            for (token, is_quoted) in tokens(line) {
-                match token {
-                    "(" | "[" | "{" => depth += 1,
-                    ")" | "]" | "}" => depth -= 1,
-                    "," | ";" | ":" | "." => {}
-                    _ => {
-                        let own = xxh3_64(token.as_bytes());
-                        pairs.push(xxh3_64_with_seed(token.as_bytes(), previous) as u16);
-                        (hash, previous) = (xxh3_64_with_seed(token.as_bytes(), hash), own);
-                        words = words.saturating_add(token.starts_with(is_in_word).into());
-                        if !is_quoted && token.starts_with(|c: char| c.is_alphabetic() || c == '_')
-                        {
-                            let asserts = ASSERTING.iter().any(|part| has_part(token, part));
-                            is_asserting |= asserts;
-                            names.extend((!asserts && !is_idiom(token)).then_some(own as u16));
-                        }
-                    }
+            let mut tokens = tokens(line).peekable();
+            while let Some((token, is_quoted)) = tokens.next() {
+                depth += isize::from("([{".contains(token)) - isize::from(")]}".contains(token));
+                if "()[]{},;:.".contains(token) {
+                    continue;
+                }
+                let own = xxh3_64(token.as_bytes());
+                pairs.push(xxh3_64_with_seed(token.as_bytes(), previous) as u16);
+                (hash, previous) = (xxh3_64_with_seed(token.as_bytes(), hash), own);
+                words = words.saturating_add(token.starts_with(is_in_word).into());
+                if !is_quoted && token.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+                    let asserts = ASSERTING.is_match(token);
+                    // Of `cart.total`, it is the total that is checked.
+                    let is_receiver = tokens.peek().is_some_and(|&(next, _)| next == ".");
+                    is_asserting |= asserts;
+                    names.extend(
+                        (!asserts && !is_receiver && !is_idiom(token)).then_some(own as u16),
+                    );
                 }
             }
-            checked.extend(names[first_name..].iter().filter(|_| is_asserting));
+            checked.extend(names.drain(..).filter(|_| is_asserting));
         }
-        let has_assertions =
-            ASSERTING.iter().any(|part| checked.is_empty() && has_part(text, part));
-        let checked = if checked.is_empty() && !has_assertions { names } else { checked };
         Self { hash: hash as u32, words, pairs: Sample::of(pairs), checked: Sample::of(checked) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.words == 0
     }
 
     pub fn hash(&self) -> u32 {
@@ -91,21 +95,21 @@ impl Body {
         if self.hash == other.hash { 1.0 } else { self.pairs.overlap(&other.pairs).min(0.95) }
     }
 
-    /// Whether the two check different things. Other values, or other names for a variable or two,
-    /// are not enough.
+    /// Whether the two check different things. Other values, further assertions or other names for
+    /// variables are not enough.
     pub fn is_replaced_by(&self, other: &Self) -> bool {
         let (own, others) = (self.checked.0.len(), other.checked.0.len());
         let is_sure = own + others >= 4 || self.likeness(other) < 0.3;
-        own.min(others) > 0 && self.checked.overlap(&other.checked) <= 0.2 && is_sure
+        let keeps = |a: &Self, b: &Self| a.checked.0.iter().all(|name| b.checked.0.contains(name));
+        is_sure
+            && self.checked.overlap(&other.checked) <= 0.2
+            && !keeps(self, other)
+            && !keeps(other, self)
     }
 }
 
 fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
-}
-
-fn has_part(text: &str, part: &str) -> bool {
-    text.as_bytes().windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
 }
 
 /// With matchers such as `toBe` and `isEqualTo`.
@@ -188,6 +192,8 @@ mod tests {
     fn layout_comments_and_quotes_make_no_difference() {
         let tidied = "():\n\t# why\n\tuser = login(\n\"ann\",\n\"pw\",\n)  # twice\n\tassert user.is_active\n\tassert user.name==\"ann\"";
         assert_eq!(Body::of(LOGIN), Body::of(tidied));
+        let described = LOGIN.replacen('\n', "\n    '''\n    It should work.\n    '''\n", 1);
+        assert_eq!(Body::of(LOGIN), Body::of(&described));
         assert!(Body::of(LOGIN).likeness(&Body::of(&LOGIN.replace("==", "!="))) < 1.0);
     }
 
@@ -207,6 +213,12 @@ mod tests {
             (total, "(a, b, sum):\n    assert total([a, b]) == sum", false),
             ("():\n    assert 1 == 2", "():\n    assert 3 == 3", false),
             ("():\n    x = f()\n    assert x == 1", "():\n    y = f()\n    assert y == 1", false),
+            ("():\n    fetch('/b')", "():\n    r = fetch('/b')\n    assert r.status == 200", false),
+            (
+                "():\n    assert r",
+                "():\n    assert r\n    assert a(r.b, c.d)\n    assert e(f.g, h.i)",
+                false,
+            ),
             (LOGIN, total, true),
             (
                 LOGIN,

@@ -214,6 +214,8 @@ fn nest(found: Vec<Found>, text: &str) -> Vec<Definition> {
         let code = text.get(name.end..extent.end.min(text.len()));
         let body =
             code.filter(|_| matches!(kind, Kind::Test | Kind::Row | Kind::Call)).map(Body::of);
+        // A row that has only its title is a value, with nothing else to be known by.
+        let body = body.filter(|body| kind != Kind::Row || !body.is_empty());
         definitions.push(Definition {
             kind,
             title,

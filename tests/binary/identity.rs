@@ -154,6 +154,20 @@ fn a_family_has_its_plain_tests_history_until_it_has_enough_of_its_own() {
 }
 
 #[test]
+fn a_set_of_parameters_that_was_removed_stops_warning() {
+    let project = Project::empty();
+    project.write("test_m.py", source("test_a", LOGIN));
+    for (hour, name, result, expected) in [
+        (1, "test_a[1]", RETRIED, &[FLAKY][..]),
+        (2, "test_a[2]", "", &[FLAKY]),
+        (3, "test_a[2]", "", &[]),
+    ] {
+        run(&project, hour, &[name], result);
+        assert_eq!(project.check(""), expected);
+    }
+}
+
+#[test]
 fn a_table_with_free_titles_is_a_family_by_its_source() {
     let project = Project::empty();
     let report = |hour, cases: &[(&str, &str)]| {
@@ -203,7 +217,7 @@ fn a_class_that_maven_left_a_report_of_has_moved() {
     class("CartTest", RETRIED, 60);
     project.remove("src/test/java/CartTest.java");
     assert_eq!(class("BasketTest", "", 0), ["src/test/java/BasketTest.java:1 warning flaky"]);
-    assert_eq!(only(&project, "sumsTheCart")["classname"], "BasketTest");
+    assert_eq!(only(&project, "sumsTheCart")["rate"]["runs"], 2);
 }
 
 #[test]

@@ -26,6 +26,13 @@ impl Runs {
         self.rewrites = rewrites;
     }
 
+    /// Each of `runs` is the parts of one. The source may show that reports which seemed one run are two.
+    pub fn renumber(&mut self, runs: &[Range<usize>]) {
+        for (number, parts) in (0..).zip(runs) {
+            self.parts[parts.clone()].iter_mut().for_each(|part| part.run = number);
+        }
+    }
+
     /// The other keys that a test has had, oldest first.
     pub fn aliases(&self, test: Identity) -> &[Identity] {
         self.aliases.get(&test).map_or(&[], Vec::as_slice)
