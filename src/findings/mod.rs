@@ -48,7 +48,7 @@ pub struct Facts {
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
     pub resolution: Arc<Resolution>,
-    pub definitions: Arc<Definitions>,
+    pub definitions: Definitions,
     /// Whether the runs are kept on disk.
     pub is_stored: bool,
     pub history_problem: Option<String>,

@@ -1,8 +1,8 @@
 //! What the source had for each test, whenever a report came.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +12,11 @@ use crate::source::Body;
 /// A test that is edited for months needs no more than its latest states.
 const MOST_SIGHTS: usize = 16;
 
-#[derive(Clone, Default, PartialEq, Eq)]
+/// Cheap to clone.
+#[derive(Clone, Default)]
 pub struct Definitions {
     /// Oldest first. A sight holds until the next one of its package.
-    pub sights: HashMap<Key, Arc<[Sight]>>,
+    pub sights: Arc<HashMap<Key, Arc<[Sight]>>>,
     /// Each file that has not changed since then is as the sights say.
     pub surveyed: Timestamp,
 }
@@ -73,7 +74,9 @@ impl Definitions {
             all.remove(1);
             all[0].at = all[1].at;
         }
-        self.sights.insert(key.clone(), all.into());
+        if self.sights.get(key).is_none_or(|known| **known != all) {
+            Arc::make_mut(&mut self.sights).insert(key.clone(), all.into());
+        }
     }
 }
 

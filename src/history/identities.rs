@@ -42,6 +42,7 @@ struct Test {
     /// Whether other tests have its key.
     is_split: bool,
     has_failed: bool,
+    ends: [(u32, u32); 2],
 }
 
 /// The parts that have one layout and one package.
@@ -86,7 +87,18 @@ impl Identities {
             for own in all.chunk_by(|a, b| !is_split || package(a) == package(b)) {
                 let has_failed =
                     own.iter().any(|(group, slot)| groups[*group as usize].failed.contains(slot));
-                tests.push(Test { key, slots: start..start + own.len(), is_split, has_failed });
+                let ends =
+                    own.iter().fold([(u32::MAX, 0), (0, 0)], |[first, last], &(group, slot)| {
+                        let parts = &groups[group as usize].parts;
+                        [first.min((parts[0], slot)), last.max((parts[parts.len() - 1], slot))]
+                    });
+                tests.push(Test {
+                    key,
+                    slots: start..start + own.len(),
+                    is_split,
+                    has_failed,
+                    ends,
+                });
                 start += own.len();
             }
         }
@@ -116,11 +128,7 @@ impl Identities {
 
     /// Its first execution and its last, each as for [`Self::executions`].
     pub fn ends(&self, test: Identity) -> [(u32, u32); 2] {
-        let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
-        slots.fold([(u32::MAX, 0), (0, 0)], |[first, last], &(group, slot)| {
-            let parts = &self.groups[group as usize].parts;
-            [first.min((parts[0], slot)), last.max((parts[parts.len() - 1], slot))]
-        })
+        self.tests[test.0 as usize].ends
     }
 
     pub fn has_failed(&self, test: Identity) -> bool {

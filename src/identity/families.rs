@@ -1,7 +1,8 @@
 //! The keys that differ only in their parameters. They move and are renamed together.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::links::{Grounds, Links};
 use super::name::Name;

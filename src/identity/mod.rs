@@ -102,16 +102,40 @@ pub fn resolve(runs: &mut Runs, definitions: &Definitions, settings: &Settings) 
     runs.renumber(&steps);
     runs.join(groups, rewrites);
 
-    let mut about: HashMap<Identity, Vec<usize>> = HashMap::new();
-    for (index, decision) in decisions.iter().enumerate() {
-        [decision.old, decision.new]
-            .iter()
-            .for_each(|&key| about.entry(key).or_default().push(index));
-    }
-    Resolution { decisions, about }
+    Resolution::of(decisions)
+}
+
+/// Joins the keys that were one test in the `earlier` runs, and looks for no further ones. That is
+/// quick, and nearly always what [`resolve`] comes to.
+pub fn carry_over(
+    runs: &mut Runs,
+    definitions: &Definitions,
+    (earlier, resolution): (&Runs, &Resolution),
+) -> Resolution {
+    let now = |key: Identity| {
+        runs.with_key(earlier.key(key)).find(|&one| runs.package(one) == earlier.package(key))
+    };
+    let joined = earlier.tests().filter(|&test| !earlier.aliases(test).is_empty());
+    let groups = joined.map(|test| earlier.keys_of(test).filter_map(now).collect()).collect();
+    let carried =
+        |one: &Decision| Some(Decision { old: now(one.old)?, new: now(one.new)?, ..one.clone() });
+    let decisions = resolution.decisions.iter().filter_map(carried).collect();
+    let rewrites = rewrites::find(runs, definitions);
+    runs.join(groups, rewrites);
+    Resolution::of(decisions)
 }
 
 impl Resolution {
+    fn of(decisions: Vec<Decision>) -> Self {
+        let mut about: HashMap<Identity, Vec<usize>> = HashMap::new();
+        for (index, decision) in decisions.iter().enumerate() {
+            [decision.old, decision.new]
+                .iter()
+                .for_each(|&key| about.entry(key).or_default().push(index));
+        }
+        Self { decisions, about }
+    }
+
     /// The decisions that name `key`.
     pub fn about(&self, key: Identity) -> impl DoubleEndedIterator<Item = &Decision> {
         self.about.get(&key).into_iter().flatten().map(|&index| &self.decisions[index])

@@ -1,6 +1,8 @@
 //! L2: a family that has vanished and one that has appeared have the same title.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::families::FamilyId;
 use super::links::Grounds;
@@ -33,7 +35,8 @@ pub fn find(turn: &Turn) -> Vec<Match> {
     let families = turn.families;
     let name = |family: FamilyId| families.all[family].name;
     let mut appeared: BTreeMap<&str, Vec<FamilyId>> = BTreeMap::new();
-    for &new in turn.appeared.iter().filter(|&&new| !name(new).title.is_empty()) {
+    let is_shared = |title: &str| !title.is_empty() && families.by_title[title].len() > 1;
+    for &new in turn.appeared.iter().filter(|&&new| is_shared(name(new).title)) {
         appeared.entry(name(new).title).or_default().push(new);
     }
     let is_crowded =

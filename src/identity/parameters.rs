@@ -44,7 +44,9 @@ pub fn find_tables(turn: &Turn, taken: &[Match]) -> Vec<Match> {
     let families = turn.families;
     let used: HashSet<FamilyId> = taken.iter().flat_map(|one| [one.old, one.new]).collect();
     let mut tables: BTreeMap<_, Vec<FamilyId>> = BTreeMap::new();
-    for &new in turn.appeared.iter().filter(|new| !used.contains(new)) {
+    let is_due =
+        |&&new: &&FamilyId| !used.contains(&new) && turn.has_lost_any(families.all[new].name.file);
+    for &new in turn.appeared.iter().filter(is_due) {
         if let Some([at, _]) = families.timeline.defined(families.all[new].keys[0]) {
             tables
                 .entry((families.all[new].name.file, &at.path, at.title, at.between))

@@ -1,6 +1,8 @@
 //! L3: a family that has vanished and one that has appeared are alike in title, place or body.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::families::FamilyId;
 use super::links::Grounds;

@@ -1,6 +1,6 @@
 //! L1: keys that differ only in how a machine spells a path, or a run its parameters.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Level;
 use super::links::{Grounds, Links};

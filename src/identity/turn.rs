@@ -1,8 +1,10 @@
 //! One run's turn: which families have appeared in it, and which have vanished.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::coverage::Coverage;
 use super::families::{Families, FamilyId};
@@ -16,6 +18,7 @@ pub struct Turn<'t, 'a> {
     /// The lines that have a family in this run, and that family.
     present_lines: HashMap<usize, FamilyId>,
     pub appeared: Vec<FamilyId>,
+    losses: RefCell<HashMap<&'a str, bool>>,
     references: RefCell<HashMap<FamilyId, usize>>,
     orders: RefCell<HashMap<usize, Rc<Order<'a>>>>,
 }
@@ -83,6 +86,7 @@ impl<'t, 'a> Turn<'t, 'a> {
             present,
             present_lines,
             appeared,
+            losses: RefCell::default(),
             references: RefCell::default(),
             orders: RefCell::default(),
         }
@@ -117,6 +121,11 @@ impl<'t, 'a> Turn<'t, 'a> {
     /// Whether it has run before, and is missing now.
     pub fn has_vanished(&self, family: FamilyId) -> bool {
         self.families.all[family].first_step < self.step && self.survivor(family).is_none()
+    }
+
+    pub fn has_lost_any(&self, file: &'a str) -> bool {
+        let look = || self.families.by_file[file].iter().any(|&one| self.has_vanished(one));
+        *self.losses.borrow_mut().entry(file).or_insert_with(look)
     }
 
     /// Whether nothing in the whole history shows them to be two.

@@ -2,6 +2,8 @@
 //!
 //! Stores keep these, so the way in which they are made must not change.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -45,6 +47,7 @@ impl Body {
         let (mut hash, mut previous, mut words) = (0, 0, 0_u16);
         let (mut pairs, mut names, mut checked) = (Vec::new(), Vec::new(), Vec::new());
         let (mut is_asserting, mut depth) = (false, 0_isize);
+        let mut variables: BTreeMap<u16, Vec<u16>> = BTreeMap::new();
         // The text may begin with the quote that ends a title.
         let text =
             text[..text.floor_char_boundary(MOST_BYTES)].trim_start_matches(['"', '\'', '`']);
@@ -52,11 +55,14 @@ impl Body {
             if !is_asserting || depth <= 0 {
                 (is_asserting, depth) = (false, 0);
             }
-            let mut tokens = tokens(line).peekable();
+            let (mut tokens, mut assigned) = (tokens(line).peekable(), None);
             while let Some((token, is_quoted)) = tokens.next() {
                 depth += isize::from("([{".contains(token)) - isize::from(")]}".contains(token));
                 if "()[]{},;:.".contains(token) {
                     continue;
+                }
+                if token == "=" && depth == 0 && !is_quoted && !is_asserting && assigned.is_none() {
+                    assigned = names.pop();
                 }
                 let own = xxh3_64(token.as_bytes());
                 pairs.push(xxh3_64_with_seed(token.as_bytes(), previous) as u16);
@@ -72,7 +78,14 @@ impl Body {
                     );
                 }
             }
-            checked.extend(names.drain(..).filter(|_| is_asserting));
+            // A variable stands for what it was given, whatever it is called.
+            let meaning = |name: u16| variables.get(&name).cloned().unwrap_or_else(|| vec![name]);
+            let mut meant: Vec<u16> = names.drain(..).flat_map(meaning).take(SAMPLE).collect();
+            match assigned.filter(|_| !is_asserting) {
+                Some(variable) => drop(variables.insert(variable, meant)),
+                None if is_asserting => checked.append(&mut meant),
+                None => {}
+            }
         }
         Self { hash: hash as u32, words, pairs: Sample::of(pairs), checked: Sample::of(checked) }
     }
@@ -204,6 +217,8 @@ mod tests {
 
     #[test]
     fn only_other_assertions_replace_a_test() {
+        let loading =
+            "():\n    data = load(Field, x)\n    assert data['a']\n    assert 'b' not in data";
         let total = "():\n    assert total([1, 2]) == 3";
         for (before, after, is_replaced) in [
             (LOGIN, &*LOGIN.replace("ann", "bob"), false),
@@ -218,6 +233,16 @@ mod tests {
                 "():\n    assert r",
                 "():\n    assert r\n    assert a(r.b, c.d)\n    assert e(f.g, h.i)",
                 false,
+            ),
+            (
+                loading,
+                &loading.replace("data", "result").replace("Field", "Raw").replace("x)", "**y)"),
+                false,
+            ),
+            (
+                "():\n    got = total(cart)\n    assert got == 3",
+                "():\n    got = slug(title)\n    assert got == 'a'",
+                true,
             ),
             (LOGIN, total, true),
             (

@@ -9,18 +9,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::decode::decode;
+use super::definitions::{read_definitions, write_definitions};
 use super::numbering::Numbering;
 use super::rows::{ForgottenReport, ForgottenTest, RowId, Rows, from_hex, to_hex};
 use super::{Fault, KnownFile, Ledger};
 use crate::history::{ContentHash, Definitions, History, Tombstones};
-use crate::model::{FilePath, Key};
+use crate::model::FilePath;
 
 pub struct Mirror {
     /// Every write gives the database a new one.
     token: i64,
     numbering: Numbering,
     tombstones: Tombstones,
-    definitions: Arc<Definitions>,
+    definitions: Definitions,
     known_files: BTreeMap<FilePath, KnownFile>,
 }
 
@@ -69,7 +70,7 @@ impl Mirror {
         }
         let known_files: BTreeMap<FilePath, KnownFile> =
             read(connection, "known_files")?.into_iter().collect();
-        let definitions = Arc::new(read_definitions(connection)?);
+        let definitions = read_definitions(connection)?;
         let mirror = Self {
             definitions: definitions.clone(),
             token: token(connection)?,
@@ -111,10 +112,8 @@ impl Mirror {
             write(connection, "forgotten_reports", (1_u32..).zip(reports))?;
             write(connection, "forgotten_tests", (1_u32..).zip(forgotten_tests(&self.tombstones)))?;
         }
-        if !Arc::ptr_eq(&ledger.definitions, &self.definitions) {
-            let earlier = std::mem::replace(&mut self.definitions, ledger.definitions.clone());
-            write_definitions(connection, &earlier, &self.definitions)?;
-        }
+        let earlier = std::mem::replace(&mut self.definitions, ledger.definitions.clone());
+        write_definitions(connection, &earlier, &self.definitions)?;
         if ledger.known_files != self.known_files {
             let earlier = std::mem::replace(&mut self.known_files, ledger.known_files.clone());
             for path in earlier.keys().filter(|path| !self.known_files.contains_key(*path)) {
@@ -145,57 +144,12 @@ pub fn forgotten_tests(tombstones: &Tombstones) -> impl Iterator<Item = Forgotte
     })
 }
 
-/// A store of version 1 has none, and is not migrated where it can only be read.
-fn read_definitions(connection: &Connection) -> Result<Definitions, Fault> {
-    if !connection.table_exists(None, "definitions")? {
-        return Ok(Definitions::default());
-    }
-    let with_key = |(test, sights): (String, _)| {
-        let (suite, classname, name) =
-            serde_json::from_str(&test).map_err(|error| Fault::Damaged(error.to_string()))?;
-        Ok((Key { suite, classname, name }, sights))
-    };
-    Ok(Definitions {
-        sights: read(connection, "definitions")?
-            .into_iter()
-            .map(with_key)
-            .collect::<Result<_, Fault>>()?,
-        surveyed: read::<RowId, _>(connection, "surveys")?
-            .pop()
-            .map(|(_, at)| at)
-            .unwrap_or_default(),
-    })
-}
-
-fn write_definitions(
-    connection: &Connection,
-    earlier: &Definitions,
-    now: &Definitions,
-) -> rusqlite::Result<()> {
-    let text = |key: &Key| serde_json::json!([key.suite, key.classname, key.name]).to_string();
-    for key in earlier.sights.keys().filter(|key| !now.sights.contains_key(*key)) {
-        connection
-            .prepare_cached("DELETE FROM definitions WHERE test = ?")?
-            .execute([text(key)])?;
-    }
-    let changed =
-        now.sights.iter().filter(|&(key, sights)| earlier.sights.get(key) != Some(sights));
-    // In order, they fill the table's pages.
-    let changed: BTreeMap<String, _> = changed.map(|(key, sights)| (text(key), sights)).collect();
-    write(connection, "definitions", changed)?;
-    write(
-        connection,
-        "surveys",
-        Some((1, now.surveyed)).filter(|_| now.surveyed != earlier.surveyed),
-    )
-}
-
 fn token(connection: &Connection) -> rusqlite::Result<i64> {
     connection.query_row("SELECT token FROM state", [], |row| row.get(0))
 }
 
 /// A table of keys and JSON, in the order of its keys.
-fn read<K: rusqlite::types::FromSql, T: DeserializeOwned>(
+pub fn read<K: rusqlite::types::FromSql, T: DeserializeOwned>(
     connection: &Connection,
     table: &str,
 ) -> rusqlite::Result<Vec<(K, T)>> {
@@ -214,7 +168,7 @@ fn read<K: rusqlite::types::FromSql, T: DeserializeOwned>(
         .collect()
 }
 
-fn write<K: rusqlite::ToSql, T: Serialize>(
+pub fn write<K: rusqlite::ToSql, T: Serialize>(
     connection: &Connection,
     table: &str,
     rows: impl IntoIterator<Item = (K, T)>,

@@ -5,6 +5,7 @@
 
 mod database;
 mod decode;
+mod definitions;
 mod exchange;
 mod mirror;
 mod numbering;
@@ -48,7 +49,7 @@ pub enum Access {
 #[derive(Clone, Default)]
 pub struct Ledger {
     pub history: History,
-    pub definitions: Arc<Definitions>,
+    pub definitions: Definitions,
     /// A cache, which spares reading a report again.
     pub known_files: BTreeMap<FilePath, KnownFile>,
 }

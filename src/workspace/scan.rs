@@ -15,7 +15,7 @@ use super::sources::Sources;
 use super::survey::Survey;
 use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
 use crate::history::{Definitions, Runs, Sighting};
-use crate::identity::{Resolution, resolve};
+use crate::identity::{Resolution, carry_over, resolve};
 use crate::model::{Problem, Settings};
 use crate::report::Outcome;
 use crate::store::Ledger;
@@ -28,7 +28,7 @@ pub struct Scan {
     pub(super) reports: Reports,
     pub(super) runs: Arc<Runs>,
     pub(super) resolution: Arc<Resolution>,
-    pub(super) definitions: Arc<Definitions>,
+    pub(super) definitions: Definitions,
     pub(super) is_stored: bool,
     pub(super) history_problem: Option<String>,
     pub(super) sources: Arc<Sources>,
@@ -96,7 +96,10 @@ impl ScanJob {
             news.arrivals.iter().for_each(|arrival| {
                 ledger.history.saw(arrival.sighting_here(&root, &memory.ledger.history, || None))
             });
-            early(scan.clone().with_runs(scan.runs_of(&root, &ledger), &ledger));
+            let mut runs = scan.runs_of(&root, &ledger);
+            let resolution =
+                carry_over(&mut runs, &ledger.definitions, (&scan.runs, &scan.resolution));
+            early(Scan { runs: Arc::new(runs), resolution: Arc::new(resolution), ..scan.clone() });
         }
 
         // A project without reports pays for no more than looking for them.
@@ -108,7 +111,7 @@ impl ScanJob {
             return scan;
         }
         scan.remember(&root, news, &listing, memory);
-        let runs = scan.runs_of(&root, &memory.ledger);
+        let mut runs = scan.runs_of(&root, &memory.ledger);
         scan.sources = previous.sources.update_for(&root, listing.files, &runs);
         let known = memory.ledger.definitions.clone();
         if runs.count() > 0 && (has_arrivals || extras.surveys_all || Survey::is_due(&runs, &known))
@@ -120,7 +123,9 @@ impl ScanJob {
         }
         scan.history_problem = memory.problem();
         scan.is_stored = scan.settings.history && memory.fault.is_none();
-        scan.with_runs(runs, &memory.ledger)
+        scan.definitions = memory.ledger.definitions.clone();
+        scan.resolution = Arc::new(resolve(&mut runs, &scan.definitions, &scan.settings));
+        Scan { runs: Arc::new(runs), ..scan }
     }
 }
 
@@ -161,10 +166,5 @@ impl Scan {
     /// Each key is still a test of its own in them.
     fn runs_of(&self, root: &Root, ledger: &Ledger) -> Runs {
         Runs::new(ledger.history.clone(), &self.reports.on_disk(root, ledger), self.settings.window)
-    }
-
-    fn with_runs(self, mut runs: Runs, ledger: &Ledger) -> Self {
-        let resolution = Arc::new(resolve(&mut runs, &ledger.definitions, &self.settings));
-        Self { runs: Arc::new(runs), resolution, definitions: ledger.definitions.clone(), ..self }
     }
 }

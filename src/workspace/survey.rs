@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::sources::Sources;
 use crate::findings::strict_hints;
-use crate::history::{Defined, Definitions, Runs, Sight};
+use crate::history::{Defined, Definitions, Identity, Runs, Sight};
 use crate::identity::Name;
 use crate::locate::{Hints, Location, Locator, Miss};
 use crate::model::Key;
@@ -41,7 +41,11 @@ impl Survey {
         let since = known.surveyed.saturating_sub(CLOCK_LAG).unwrap_or(known.surveyed);
         let has_changed = |path: &str| sources.changed(path).is_none_or(|changed| changed >= since);
         let has_any_changed = sources.files().any(|(path, _)| has_changed(path));
-        let last = |test| known.of(runs.key(test), runs.package(test)).next_back();
+        let latest: Vec<Option<&Sight>> = runs
+            .all_keys()
+            .map(|key| known.of(runs.key(key), runs.package(key)).next_back())
+            .collect();
+        let last = |test: Identity| latest[test.index()];
         // An inherited test goes with its class, while the file of its definition stays as it is.
         let title = |test| Name::of(runs.key(test), None).title;
         let new_titles: HashSet<&str> =
@@ -83,15 +87,17 @@ impl Survey {
     }
 
     /// A test that has had neither evidence nor news for `days` is dropped.
-    pub fn add_to(self, known: &mut Arc<Definitions>, runs: &Runs, days: usize) {
-        let known = Arc::make_mut(known);
+    pub fn add_to(self, known: &mut Definitions, runs: &Runs, days: usize) {
         known.surveyed = known.surveyed.max(self.at);
         self.sights.into_iter().for_each(|(key, sight)| known.note(&key, sight));
         let is_recent =
             |sight: &Sight| self.at.duration_since(sight.at).as_hours() < 24 * days as i64;
-        known.sights.retain(|key, sights| {
+        let is_kept = |key: &Key, sights: &[Sight]| {
             sights.last().is_some_and(is_recent) || runs.with_key(key).next().is_some()
-        });
+        };
+        if !known.sights.iter().all(|(key, sights)| is_kept(key, sights)) {
+            Arc::make_mut(&mut known.sights).retain(|key, sights| is_kept(key, sights));
+        }
     }
 }
 

@@ -101,6 +101,14 @@ fn a_retry_is_shown_before_the_working_tree_is_looked_at() {
     let root = Root::open(folder.path()).unwrap();
     let mut workspace = Workspace::new(root.clone(), Map::new(), Access::Write);
     write(&root, "t.py", "def test_a(): ...");
+    write(
+        &root,
+        "junit.xml",
+        &xml("p", Some(Timestamp::now())).replace("name='test_a'", "name='test_old'"),
+    );
+    let merge = "[[identity.merge]]\nold = {suite = '', classname = 't', name = 'test_old'}\nnew = {suite = '', classname = 't', name = 'test_a'}";
+    write(&root, SETTINGS_FILE, merge);
+    state(&mut workspace);
     write(&root, "junit.xml", &xml("p", Some(Timestamp::now())));
     state(&mut workspace);
 
@@ -115,6 +123,7 @@ fn a_retry_is_shown_before_the_working_tree_is_looked_at() {
     workspace.apply(Event::Scanned(Box::new(early.take().unwrap())));
     let snapshot = workspace.snapshot(today());
     let test = snapshot.test(snapshot.facts.runs.tests().next().unwrap());
+    assert_eq!(test.evidence.runs.len(), 3);
     assert_eq!(
         (test.evidence.verdict(), test.location().map(|at| &*at.path)),
         (Verdict::Flaky, Some("t.py"))

@@ -1,0 +1,61 @@
+//! The tables of what the source had for each test.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+use super::Fault;
+use super::mirror::{read, write};
+use super::rows::RowId;
+use crate::history::Definitions;
+use crate::model::Key;
+
+/// A store of version 1 has none, and is not migrated where it can only be read.
+pub fn read_definitions(connection: &Connection) -> Result<Definitions, Fault> {
+    if !connection.table_exists(None, "definitions")? {
+        return Ok(Definitions::default());
+    }
+    let with_key = |(test, sights): (String, _)| {
+        let (suite, classname, name) =
+            serde_json::from_str(&test).map_err(|error| Fault::Damaged(error.to_string()))?;
+        Ok((Key { suite, classname, name }, sights))
+    };
+    Ok(Definitions {
+        sights: read(connection, "definitions")?
+            .into_iter()
+            .map(with_key)
+            .collect::<Result<_, Fault>>()
+            .map(Arc::new)?,
+        surveyed: read::<RowId, _>(connection, "surveys")?
+            .pop()
+            .map(|(_, at)| at)
+            .unwrap_or_default(),
+    })
+}
+
+pub fn write_definitions(
+    connection: &Connection,
+    earlier: &Definitions,
+    now: &Definitions,
+) -> rusqlite::Result<()> {
+    write(
+        connection,
+        "surveys",
+        Some((1, now.surveyed)).filter(|_| now.surveyed != earlier.surveyed),
+    )?;
+    if Arc::ptr_eq(&earlier.sights, &now.sights) {
+        return Ok(());
+    }
+    let text = |key: &Key| serde_json::json!([key.suite, key.classname, key.name]).to_string();
+    for key in earlier.sights.keys().filter(|key| !now.sights.contains_key(*key)) {
+        connection
+            .prepare_cached("DELETE FROM definitions WHERE test = ?")?
+            .execute([text(key)])?;
+    }
+    let changed =
+        now.sights.iter().filter(|&(key, sights)| earlier.sights.get(key) != Some(sights));
+    // In order, they fill the table's pages.
+    let changed: BTreeMap<String, _> = changed.map(|(key, sights)| (text(key), sights)).collect();
+    write(connection, "definitions", changed)
+}
