@@ -20,7 +20,7 @@ const LEAST_WORDS: u16 = 4;
 
 /// Words that assertions have whatever they are about.
 const IDIOMS: &str = "self this t is not in and or to be eq equal true false none null nil await \
-    with pytest len new if err got want";
+    with pytest len new if";
 
 /// Comments, a docstring, white space, quotes and brackets make no difference to it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,7 +115,7 @@ impl Body {
         let is_sure = own + others >= 4 || self.likeness(other) < 0.3;
         let keeps = |a: &Self, b: &Self| a.checked.0.iter().all(|name| b.checked.0.contains(name));
         is_sure
-            && self.checked.overlap(&other.checked) <= 0.2
+            && self.checked.overlap(&other.checked) < 0.2
             && !keeps(self, other)
             && !keeps(other, self)
     }
