@@ -62,7 +62,10 @@ impl Body {
                     continue;
                 }
                 if token == "=" && depth == 0 && !is_quoted && !is_asserting && assigned.is_none() {
-                    assigned = names.pop();
+                    // `item.size = 1` sets no variable.
+                    let is_variable =
+                        line.split('=').next().is_some_and(|left| !left.contains(['.', '[']));
+                    assigned = names.pop().filter(|_| is_variable);
                 }
                 let own = xxh3_64(token.as_bytes());
                 pairs.push(xxh3_64_with_seed(token.as_bytes(), previous) as u16);
@@ -243,6 +246,11 @@ mod tests {
                 "():\n    got = total(cart)\n    assert got == 3",
                 "():\n    got = slug(title)\n    assert got == 'a'",
                 true,
+            ),
+            (
+                "():\n    a.size = f(g)\n    assert b.size",
+                "():\n    a.size = h(i)\n    assert b.size",
+                false,
             ),
             (LOGIN, total, true),
             (
