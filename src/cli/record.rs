@@ -1,13 +1,12 @@
 //! `record`: adds runs that need no file, with what only CI knows.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
 use serde::Serialize;
 
 use super::output::{Format, Output, tell};
-use super::workspace::WorkspaceOptions;
+use super::workspace::{WorkspaceOptions, lies_beside_reports};
 use super::{Error, ci};
 use crate::disk::FoundReport;
 use crate::history::{Labels, Revision};
@@ -87,13 +86,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
             match result {
                 Ok(true) => json.recorded += 1,
                 Ok(false) => json.known += 1,
-                // Other formats may well lie beside reports.
-                Err(refusal)
-                    if refusal.cause.is_other_format()
-                        && (place.member.is_some() || !Path::new(input).is_file()) =>
-                {
-                    continue;
-                }
+                Err(refusal) if lies_beside_reports(input, place, refusal) => continue,
                 Err(refusal) => errors.push(format!("{place}: {refusal}")),
             }
             has_report = true;

@@ -14,7 +14,9 @@ use super::output::tell;
 use super::paths::Paths;
 use crate::disk::{self, FoundReport, Root, split_glob};
 use crate::findings::{ReportStatus, Snapshot};
+use crate::history::Place;
 use crate::model::{Origin, STORE_FILE, STORE_FOLDER, Settings};
+use crate::report::Refusal;
 use crate::store::Access;
 use crate::workspace::{Event, Extras, Recorder, Workspace, today};
 
@@ -168,6 +170,11 @@ impl Loaded {
             tell("warning", &format!("{path}: {problem}"));
         }
     }
+}
+
+/// Other formats may well lie beside reports, in a folder, glob or archive that `input` names.
+pub fn lies_beside_reports(input: &str, place: &Place, refusal: &Refusal) -> bool {
+    refusal.cause.is_other_format() && (place.member.is_some() || !Path::new(input).is_file())
 }
 
 /// It draws only on a terminal.

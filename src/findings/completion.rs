@@ -28,7 +28,7 @@ impl Snapshot {
         position: Position,
         owners: &dyn Fn() -> Owners,
     ) -> Vec<Completion> {
-        let register = self.register().filter(|_| *self.facts.register_path == *path);
+        let register = self.register_at(path);
         let Some((register, cursor)) = register.and_then(|r| Some((r, r.cursor(position)?))) else {
             return Vec::new();
         };

@@ -7,7 +7,7 @@ use super::{Snapshot, Test};
 use crate::history::{Part, TestRun};
 use crate::model::safe::quoted;
 use crate::model::words::shorten;
-use crate::register::{Draft, Entry, Recovery, start_of};
+use crate::register::{Draft, Entry, MOST_PASSES, Recovery, start_of};
 use crate::report::Outcome;
 
 /// How long a quarantine lasts, unless a person says otherwise.
@@ -15,8 +15,6 @@ pub const QUARANTINE_DAYS: i64 = 14;
 
 /// A rate from a run or two would ask for next to none.
 const LEAST_PASSES: usize = 5;
-
-const MOST_PASSES: usize = 1000;
 
 impl Snapshot {
     pub fn days_from_today(&self, days: i64) -> Date {

@@ -44,6 +44,10 @@ impl Snapshot {
         self.facts.register.as_deref()
     }
 
+    pub(super) fn register_at(&self, path: &str) -> Option<&Register> {
+        self.register().filter(|_| *self.facts.register_path == *path)
+    }
+
     pub fn standing(&self, entry: &Entry) -> Standing {
         self.matched(entry).standing
     }
@@ -59,17 +63,19 @@ impl Snapshot {
     }
 
     pub(super) fn entry_at(&self, path: &str, position: Position) -> Option<&Entry> {
-        let register = self.register().filter(|_| *self.facts.register_path == *path)?;
+        let register = self.register_at(path)?;
         register.entries.iter().find(|entry| entry.range.touches(position))
     }
 
     pub(super) fn quarantine<'a>(&self, entry: &'a Entry, test: &Test) -> Quarantine<'a> {
         let latest = test.evidence.latest().iter();
         let mut failed = latest.filter(|run| run.attempts.outcome() == Outcome::Failed);
-        let gap = match self.shares_its_pair(test) {
-            _ if !self.successors(entry).is_empty() => Some(Uncovered::Renamed),
-            true => Some(Uncovered::Ambiguous),
-            false => failed.find_map(|run| entry.covers(run.variant, run.attempts).err()),
+        let gap = if !self.successors(entry).is_empty() {
+            Some(Uncovered::Renamed)
+        } else if self.shares_its_pair(test) {
+            Some(Uncovered::Ambiguous)
+        } else {
+            failed.find_map(|run| entry.covers(run.variant, run.attempts).err())
         };
         Quarantine { entry, standing: self.standing(entry), gap }
     }

@@ -26,16 +26,13 @@ impl Snapshot {
             };
             // The latest pass is one, even if it does not count towards recovery.
             let passes = if latest.has_failure() { 0 } else { matched.streak.current.max(1) };
+            let required = entry.required_passes.as_ref().map_or(0, |field| field.value);
             if self.shares_its_pair(&test) {
                 errors.push(format!("the entry for {id} fits several tests; rename one"));
-            } else if matched.standing.state == State::Recovered && passes < matched.standing.passes
-            {
-                let required = entry.required_passes.as_ref().map_or(0, |field| field.value);
-                errors.extend((passes < required).then(|| {
-                    format!(
-                        "{id} had recovered, and would be excused again; renew or remove its entry"
-                    )
-                }));
+            } else if matched.standing.state == State::Recovered && passes < required {
+                errors.push(format!(
+                    "{id} had recovered, and would be excused again; renew or remove its entry"
+                ));
             }
             outcomes.insert((suite.to_owned(), test_id.to_owned()), passes);
         }

@@ -14,7 +14,7 @@ pub struct Lens {
 impl Snapshot {
     /// `findings` are those in the file.
     pub fn lenses(&self, path: &str, findings: &[Finding]) -> Vec<Lens> {
-        if let Some(register) = self.register().filter(|_| *self.facts.register_path == *path) {
+        if let Some(register) = self.register_at(path) {
             let lens =
                 |entry: &Entry| Lens { range: entry.test_id.range, title: self.progress(entry) };
             return register.entries.iter().map(lens).collect();

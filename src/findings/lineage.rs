@@ -89,7 +89,7 @@ impl Snapshot {
 
     fn last_defined(&self, key: Identity) -> Option<&Defined> {
         let runs = &self.facts.runs;
-        self.facts.definitions.of(runs.key(key), runs.package(key)).next_back()?.definition.as_ref()
+        self.facts.definitions.of(runs, key).next_back()?.definition.as_ref()
     }
 
     /// The one definition in its file that has its body, and that is not another test's.

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{Identity, Runs};
 use crate::model::{FilePath, Key};
 use crate::source::Body;
 
@@ -45,13 +46,15 @@ pub struct Defined {
 }
 
 impl Definitions {
+    /// Those of a key of `runs`, oldest first.
     pub fn of<'a>(
         &'a self,
-        key: &Key,
-        package: Option<&'a str>,
-    ) -> impl DoubleEndedIterator<Item = &'a Sight> + Clone + use<'a> {
-        let all = self.sights.get(key).map_or(&[][..], |sights| sights);
-        all.iter().filter(move |sight| *sight.package == *package.unwrap_or_default())
+        runs: &'a Runs,
+        key: Identity,
+    ) -> impl DoubleEndedIterator<Item = &'a Sight> + use<'a> {
+        let all = self.sights.get(runs.key(key)).map_or(&[][..], |sights| sights);
+        let package = runs.package(key).unwrap_or_default();
+        all.iter().filter(move |sight| *sight.package == *package)
     }
 
     /// A test whose body is as it was gets no further sight, so only changes take room.

@@ -135,9 +135,7 @@ impl<'a> Families<'a> {
         for &key in &self.all[new].keys {
             let Some(&partner) = partners.get(self.parameters(key)) else { continue };
             // A person's merge may have brought in further keys.
-            if self.spellings[key.index()].original == key
-                && !self.timeline.share_a_report(&links.keys_of(partner), &links.keys_of(key))
-            {
+            if self.spellings[key.index()].original == key && !links.share_a_report(partner, key) {
                 links.decide(partner, key, grounds);
             }
         }

@@ -49,11 +49,13 @@ impl<'a> Links<'a> {
         self.sets.with(key.index()).map(Identity::at).collect()
     }
 
+    pub fn share_a_report(&self, a: Identity, b: Identity) -> bool {
+        self.timeline.runs.shared_part(&self.keys_of(a), &self.keys_of(b)).is_some()
+    }
+
     pub fn merge_by_hand(&mut self, old: Identity, new: Identity) {
         let (level, confidence) = (Level::Exact, 1.0);
-        if !self.are_one(old, new)
-            && self.timeline.share_a_report(&self.keys_of(old), &self.keys_of(new))
-        {
+        if !self.are_one(old, new) && self.share_a_report(old, new) {
             let reason = "flakesight.toml merges them, but one report has both";
             self.note(old, new, Grounds { level, confidence, reason }, Effect::Refused);
         } else {

@@ -12,9 +12,7 @@ use crate::source::Body;
 pub fn find(runs: &Runs, definitions: &Definitions) -> HashMap<Identity, Vec<Range<Timestamp>>> {
     let edited = definitions.sights.iter().filter(|(_, sights)| sights.len() > 1);
     let of_key = |key: Identity| {
-        let defined = definitions
-            .of(runs.key(key), runs.package(key))
-            .filter_map(|sight| sight.definition.as_ref());
+        let defined = definitions.of(runs, key).filter_map(|sight| sight.definition.as_ref());
         let bodies: Vec<(Timestamp, &Body)> =
             defined.filter_map(|one| Some((one.edited, one.body.as_ref()?))).collect();
         let times = other_times(&bodies, runs.last_run(key).part.seen);

@@ -14,23 +14,22 @@ pub struct Timeline<'a> {
     pub steps: Vec<Range<usize>>,
     /// For each part: its step, and a number for the code that it ran, if that is known.
     occasions: Vec<(u32, Option<u32>)>,
-    first_parts: Vec<usize>,
 }
 
 impl<'a> Timeline<'a> {
     pub fn new(runs: &'a Runs, definitions: &'a Definitions) -> Self {
-        let first_parts: Vec<usize> = runs.all_keys().map(|key| runs.first_place(key).0).collect();
         // Maven leaves the report of a class that is gone, and that seems to be part of the next run.
-        let follows_an_edit = |&(key, &part): &(Identity, &usize)| {
-            let mut sights = definitions.of(runs.key(key), runs.package(key));
+        let follows_an_edit = |&(key, part): &(Identity, usize)| {
+            let mut sights = definitions.of(runs, key);
             let edited = sights.find_map(|sight| Some(sight.definition.as_ref()?.edited));
             let [before, own] = [part - 1, part].map(|at| &runs.parts()[at]);
             own.is_made_here()
                 && edited.is_some_and(|edited| before.seen < edited && edited <= own.seen)
         };
-        let newcomers = runs.all_keys().zip(&first_parts).filter(|&(_, &part)| part > 0);
+        let newcomers =
+            runs.all_keys().map(|key| (key, runs.first_place(key).0)).filter(|&(_, part)| part > 0);
         let after_edits: HashSet<usize> =
-            newcomers.filter(follows_an_edit).map(|(_, &part)| part).collect();
+            newcomers.filter(follows_an_edit).map(|(_, part)| part).collect();
         let (mut steps, mut occasions) = (Vec::<Range<usize>>::new(), Vec::new());
         let mut codes = HashMap::new();
         for (at, part) in runs.parts().iter().enumerate() {
@@ -48,16 +47,16 @@ impl<'a> Timeline<'a> {
                 .then(|| *codes.entry(&part.revision).or_insert(next));
             occasions.push((steps.len() as u32 - 1, code));
         }
-        Self { runs, definitions, steps, occasions, first_parts }
+        Self { runs, definitions, steps, occasions }
     }
 
     /// Whether any key is missing from the first report. If not, all have run together.
     pub fn has_newcomers(&self) -> bool {
-        self.first_parts.iter().any(|&part| part > 0)
+        self.runs.all_keys().any(|key| self.first_part(key) > 0)
     }
 
     pub fn first_part(&self, key: Identity) -> usize {
-        self.first_parts[key.index()]
+        self.runs.first_place(key).0
     }
 
     pub fn step_of(&self, part: usize) -> usize {
@@ -77,16 +76,17 @@ impl<'a> Timeline<'a> {
         parts
     }
 
-    /// The hardest proof that they are different tests, which even a person cannot overrule.
-    pub fn share_a_report(&self, old: &[Identity], new: &[Identity]) -> bool {
-        share(&self.parts_of(old), &self.parts_of(new), |&part| Some(part))
-    }
-
     /// Whether they have run side by side, or on the same code, or were in the source at one time.
     pub fn have_coexisted(&self, old: &[Identity], new: &[Identity]) -> bool {
         let (old_parts, new_parts) = (self.parts_of(old), self.parts_of(new));
         let share_a = |what: &dyn Fn(usize) -> Option<usize>| {
-            share(&old_parts, &new_parts, |&part| what(part))
+            let mut own: Vec<usize> = old_parts.iter().copied().filter_map(what).collect();
+            own.sort_unstable();
+            new_parts
+                .iter()
+                .copied()
+                .filter_map(what)
+                .any(|other| own.binary_search(&other).is_ok())
         };
         let pairs = || old.iter().flat_map(|&a| new.iter().map(move |&b| (a, b))).take(MOST_PAIRS);
         share_a(&|part| self.occasions[part].1.map(|code| code as usize))
@@ -136,7 +136,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn sights(&self, key: Identity) -> impl DoubleEndedIterator<Item = &'a Sight> + use<'a> {
-        self.definitions.of(self.runs.key(key), self.runs.package(key))
+        self.definitions.of(self.runs, key)
     }
 }
 
@@ -145,9 +145,3 @@ const MOST_PAIRS: usize = 64;
 
 /// A file's time comes from a clock that lags behind ours.
 const BLUR: jiff::SignedDuration = jiff::SignedDuration::from_millis(20);
-
-fn share(a: &[usize], b: &[usize], what: impl Fn(&usize) -> Option<usize>) -> bool {
-    let mut own: Vec<usize> = a.iter().filter_map(&what).collect();
-    own.sort_unstable();
-    b.iter().filter_map(&what).any(|other| own.binary_search(&other).is_ok())
-}

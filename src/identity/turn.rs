@@ -14,7 +14,7 @@ use super::{moves, parameters, renames};
 pub struct Turn<'t, 'a> {
     pub families: &'t Families<'a>,
     pub step: usize,
-    pub present: Rc<Order<'a>>,
+    pub present: Order<'a>,
     /// The lines that have a family in this run, and that family.
     present_lines: HashMap<usize, FamilyId>,
     pub appeared: Vec<FamilyId>,
@@ -77,7 +77,7 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
 
 impl<'t, 'a> Turn<'t, 'a> {
     fn new(families: &'t Families<'a>, step: usize, appeared: Vec<FamilyId>) -> Self {
-        let present = Rc::new(order(families, families.timeline.steps[step].clone()));
+        let present = order(families, families.timeline.steps[step].clone());
         let present_lines =
             present.values().flatten().map(|&one| (families.lines.of(one), one)).collect();
         Self {

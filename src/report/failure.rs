@@ -31,14 +31,12 @@ pub struct Failure {
 
 impl Failure {
     pub(super) fn new(kind: &str, message: &str, text: Excerpt) -> Self {
-        let [kind, message, text] = [Excerpt::of(kind), Excerpt::of(message), text].map(clean);
-        Self {
-            signature: Signature::of(&kind, &message, &text),
-            kind,
-            message,
-            text,
-            further: Vec::new(),
-        }
+        Self::of([Excerpt::of(kind), Excerpt::of(message), text].map(clean))
+    }
+
+    fn of([kind, message, text]: [String; 3]) -> Self {
+        let signature = Signature::of(&kind, &message, &text);
+        Self { kind, message, text, further: Vec::new(), signature }
     }
 
     /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.
@@ -59,17 +57,10 @@ impl Failure {
 
     /// From the texts of one that was kept. They are masked again, since anyone may have written them.
     pub fn restored(kind: &str, message: &str, text: &str) -> Self {
-        let [kind, message, text] = [kind, message, text].map(|text| match text.len() {
+        Self::of([kind, message, text].map(|text| match text.len() {
             0..=MOST_KEPT_BYTES => mask_credentials(text),
             _ => clean(Excerpt::of(text)),
-        });
-        Self {
-            signature: Signature::of(&kind, &message, &text),
-            kind,
-            message,
-            text,
-            further: Vec::new(),
-        }
+        }))
     }
 
     pub fn followed_by(self: &Arc<Self>, further: Vec<Arc<Self>>) -> Arc<Self> {

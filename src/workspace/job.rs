@@ -46,6 +46,6 @@ impl JobFiles {
         let named = executions.filter_map(|execution| execution.file.as_deref());
         let sources =
             Arc::new(Sources::default()).update(root, disk::find_sources(root).files, named);
-        Locator::new(sources.files().map(|(_, file)| file))
+        sources.locator()
     }
 }

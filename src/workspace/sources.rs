@@ -84,13 +84,17 @@ impl Sources {
         self.files.iter().map(|(path, (_, file))| (path, file.clone()))
     }
 
+    pub fn locator(&self) -> Locator {
+        Locator::new(self.files().map(|(_, file)| file))
+    }
+
     /// Looks for each test that has failed, on all cores. The files keep what that parses.
     pub fn prepare(&self, runs: &Runs) {
         // A later report seldom needs more than a file or two beyond these.
         if runs.parts().is_empty() || self.is_prepared.swap(true, Ordering::Relaxed) {
             return;
         }
-        let locator = Locator::new(self.files().map(|(_, file)| file));
+        let locator = self.locator();
         let failed: Vec<Identity> = runs.tests().filter(|&test| runs.has_failed(test)).collect();
         failed
             .into_par_iter()

@@ -25,9 +25,7 @@ pub struct Survey {
 impl Survey {
     pub fn is_due(runs: &Runs, known: &Definitions) -> bool {
         runs.parts().iter().any(|part| part.seen > known.surveyed)
-            || runs
-                .tests()
-                .any(|test| known.of(runs.key(test), runs.package(test)).next().is_none())
+            || runs.tests().any(|test| known.of(runs, test).next().is_none())
     }
 
     /// `sources` were listed after `at`. Unless `is_thorough`, only what may have changed is looked for.
@@ -41,10 +39,8 @@ impl Survey {
         let since = known.surveyed.saturating_sub(CLOCK_LAG).unwrap_or(known.surveyed);
         let has_changed = |path: &str| sources.changed(path).is_none_or(|changed| changed >= since);
         let has_any_changed = sources.files().any(|(path, _)| has_changed(path));
-        let latest: Vec<Option<&Sight>> = runs
-            .all_keys()
-            .map(|key| known.of(runs.key(key), runs.package(key)).next_back())
-            .collect();
+        let latest: Vec<Option<&Sight>> =
+            runs.all_keys().map(|key| known.of(runs, key).next_back()).collect();
         let last = |test: Identity| latest[test.index()];
         // An inherited test goes with its class, while the file of its definition stays as it is.
         let title = |test| Name::of(runs.key(test), None).title;
@@ -59,7 +55,7 @@ impl Survey {
             _ => true,
         };
 
-        let locator = Locator::new(sources.files().map(|(_, file)| file));
+        let locator = sources.locator();
         let look = |test| {
             let (key, run) = (runs.key(test), runs.last_run(test));
             let find = |is_past| {

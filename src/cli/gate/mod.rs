@@ -3,7 +3,6 @@
 mod print;
 
 use std::cell::LazyCell;
-use std::path::Path;
 use std::time::Instant;
 
 use clap::Args;
@@ -12,7 +11,7 @@ use jiff::civil::Date;
 use super::Error;
 use super::output::{CiFormat, Output, tell};
 use super::paths::Paths;
-use super::workspace::WorkspaceOptions;
+use super::workspace::{WorkspaceOptions, lies_beside_reports};
 use crate::disk::Root;
 use crate::evidence::Streak;
 use crate::history::Place;
@@ -141,11 +140,7 @@ fn read(options: &Options, root: &Root) -> (JobFiles, Vec<Doubt>) {
             continue;
         };
         let (read, mut refused) = files.read(root, &found);
-        // Other formats may well lie beside reports.
-        refused.retain(|(place, refusal)| {
-            !refusal.cause.is_other_format()
-                || (place.member.is_none() && Path::new(input).is_file())
-        });
+        refused.retain(|(place, refusal)| !lies_beside_reports(input, place, refusal));
         if read == 0 && refused.is_empty() {
             doubts.push(missing(format!("{input}: there is no JUnit XML report in it")));
         }

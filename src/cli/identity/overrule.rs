@@ -67,12 +67,10 @@ pub fn merge(options: &Merge) -> Result<Output, Error> {
             "{old} and {new} are one key, or have no parameters in common; name two tests"
         )));
     }
-    let parts =
-        |key: Identity| runs.keys_of(runs.test_with(key)).flat_map(|key| runs.parts_with(key));
+    let all_keys = |key: Identity| Vec::from_iter(runs.keys_of(runs.test_with(key)));
     for &(a, b) in pairs.iter().filter(|&&(a, b)| runs.test_with(a) != runs.test_with(b)) {
-        let own: std::collections::HashSet<usize> = parts(a).collect();
-        if let Some(part) = parts(b).find(|part| own.contains(part)) {
-            let report = loaded.shown_path(&runs.parts()[part].place.to_string());
+        if let Some(part) = runs.shared_part(&all_keys(a), &all_keys(b)) {
+            let report = loaded.shown_path(&part.place.to_string());
             return Err(Error(format!(
                 "{report} has both {old} and {new}, so they are two tests; if that run is a mistake, `flakesight history forget --run` drops it"
             )));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::{Identity, Runs, TestRun};
+use super::{Identity, Part, Runs, TestRun};
 use crate::model::Key;
 
 impl Runs {
@@ -69,6 +69,15 @@ impl Runs {
     /// The indexes of the parts that have `key`, in no order.
     pub fn parts_with(&self, key: Identity) -> impl Iterator<Item = usize> {
         self.identities.executions(key).map(|(part, _)| part as usize)
+    }
+
+    /// A report that has a key of each. It is the hardest proof that they are different tests, which
+    /// even a person cannot overrule.
+    pub fn shared_part(&self, old: &[Identity], new: &[Identity]) -> Option<&Part> {
+        let mut own: Vec<usize> = old.iter().flat_map(|&key| self.parts_with(key)).collect();
+        own.sort_unstable();
+        let mut others = new.iter().flat_map(|&key| self.parts_with(key));
+        others.find(|part| own.binary_search(part).is_ok()).map(|part| &self.parts[part])
     }
 
     /// The first part that has `key`, and its place there.
