@@ -93,6 +93,35 @@ proptest! {
         prop_assert_eq!(&first, &restarted);
         prop_assert_eq!(&second, &restarted);
     }
+
+    /// In each state of the source the middle test has a name and a body, and may or may not be run.
+    #[test]
+    fn a_backfill_twice_equals_once(
+        states in prop::collection::vec((0..4_usize, 0..3_usize, any::<bool>()), 2..6),
+        threshold in prop::sample::select(vec![0.6, 0.8, 0.99]),
+    ) {
+        const NAMES: [&str; 4] = ["test_sums_cart", "test_sums_the_cart", "test_logs_in", "test_pays"];
+        let folder = tempfile::tempdir().unwrap();
+        let root = Root::open(folder.path()).unwrap();
+        let scan = |surveys_all| {
+            let mut job = Workspace::new(root.clone(), Map::new(), Access::Write).scan_job();
+            job.extras = Extras { surveys_all, threshold: Some(threshold), ..Extras::default() };
+            let scan = job.run(&|_, _| {}, None);
+            let evidence = scan.runs.tests().map(|test| (scan.runs.key(test).clone(), scan.runs.of(test).len()));
+            (scan.resolution.decisions.clone(), evidence.collect::<Vec<_>>(), scan.definitions.sights.clone())
+        };
+        for (hour, (name, body, is_run)) in states.into_iter().enumerate() {
+            let names = ["test_first", NAMES[name], "test_last"];
+            let middle = format!("def {}():\n    assert f{body}(a{body}) == g{body}(b{body})", names[1]);
+            write(&root, "t.py", &format!("def test_first(): ...\n{middle}\ndef test_last(): ...\n"));
+            if is_run || hour == 0 {
+                let cases = names.map(|name| format!("<testcase classname='t' name='{name}'/>")).concat();
+                write(&root, "junit.xml", &format!("<testsuite timestamp='2020-01-01T0{hour}:00:00Z'>{cases}</testsuite>"));
+                scan(false);
+            }
+        }
+        prop_assert_eq!(scan(true), scan(true));
+    }
 }
 
 #[test]

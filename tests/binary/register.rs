@@ -109,6 +109,19 @@ fn a_new_entry_is_complete_and_its_evidence_is_a_stored_failure() {
 }
 
 #[test]
+fn a_codeowners_file_above_githubs_limit_is_not_used() {
+    for (more, owner) in [(0, "@all"), (1, "dev")] {
+        let (project, rule) = (Project::with_runs("fp"), "* @all\n#");
+        project.write(
+            "CODEOWNERS",
+            rule.to_owned() + &"x".repeat(3 * 1024 * 1024 - rule.len() + more),
+        );
+        project.must("register add test_a");
+        assert_eq!(entries(&project)[0]["owner"], owner);
+    }
+}
+
+#[test]
 fn add_takes_other_evidence_and_refuses_to_guess() {
     let project = Project::with_runs("fp");
     project.run("register add test_b").assert_refused(&["has not failed", "--from"]);

@@ -238,6 +238,16 @@ fn each_limit_takes_n_and_refuses_one_more() {
     limit(10_000, Code::LimitExceeded, |n| with(live(), &[("/quarantines", many(n, entry))]));
     limit(128, Code::InvalidRecord, |n| with(snapshot(), &[("/quarantines/0/owner", units(n))]));
     limit(4096, Code::InvalidRecord, |n| with(live(), &[("/quarantines/0/testId", units(n))]));
+    limit(16, Code::LimitExceeded, |n| with(live(), &[("/metadata", nested(n))]));
+    for list in ["/quarantines/0/variants", "/quarantines/0/signatures"] {
+        limit(1000, Code::LimitExceeded, |n| with(live(), &[(list, many(n, |id| json!(id)))]));
+    }
+    for (field, most) in [("/outcomes/0/consecutivePasses", 100), ("/outcomes/0/testId", 128)] {
+        let value = |n| if most == 100 { json!(n) } else { units(n) };
+        limit(most, Code::InvalidRecord, |n| {
+            with(snapshot(), &[("/quarantines", json!([])), (field, value(n))])
+        });
+    }
     limit(100, Code::InvalidRecord, |n| {
         with(snapshot(), &[("/quarantines/0/recovery/requiredPasses", json!(n))])
     });
