@@ -12,6 +12,7 @@ mod disk;
 mod evidence;
 mod findings;
 mod history;
+mod html;
 mod identity;
 mod locate;
 mod lsp;

@@ -162,16 +162,9 @@ fn forget(options: &Forget) -> Result<Output, Error> {
     let mut recorder = common.workspace.recorder()?;
     if let Some(wanted) = test {
         let tests = choose(&loaded, wanted, suite.as_deref(), Fit::Part)?;
-        let forget = |history: &mut History| {
-            let runs = &loaded.snapshot.facts.runs;
-            for key in tests.iter().flat_map(|test| runs.keys_of(test.evidence.identity)) {
-                history.forget_test(
-                    runs.key(key).clone(),
-                    runs.package(key).unwrap_or_default().into(),
-                );
-            }
-        };
-        recorder.change(forget).map_err(Error)?;
+        let runs = &loaded.snapshot.facts.runs;
+        let keys = runs.all_references(tests.iter().map(|test| test.evidence.identity));
+        recorder.change(|history| history.forget_tests(keys)).map_err(Error)?;
         let what = match &tests[..] {
             [only] => safe::line(only.evidence.key.test_id().trim()),
             several => count(several.len(), "test"),

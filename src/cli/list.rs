@@ -2,18 +2,20 @@
 
 use std::collections::HashMap;
 
-use clap::Args;
 use clap::builder::PossibleValuesParser;
+use clap::{Args, ValueEnum};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Error;
-use super::output::{BOLD, Format, Output};
+use super::output::{BOLD, Output};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::evidence::Verdict;
 use crate::findings::{self, ReportStatus, Snapshot, Test};
+use crate::html;
 use crate::model::safe;
+use crate::workspace::read_owners;
 
 #[derive(Args)]
 pub struct Options {
@@ -30,6 +32,14 @@ pub struct Options {
     /// How to print the list
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// One page for triage, which loads nothing
+    Html,
 }
 
 #[derive(Serialize)]
@@ -60,7 +70,16 @@ pub fn run(options: &Options) -> Result<Output, Error> {
             let tests = ranked(&loaded, options, |test| TestJson::new(snapshot, test));
             Output::json(&ListJson { schema_version: "1", reports: reports_json(snapshot), tests })
         }
+        Format::Html => Output::plain(page(&loaded, options)),
     })
+}
+
+fn page(loaded: &Loaded, options: &Options) -> String {
+    let snapshot = &loaded.snapshot;
+    let rows = ranked(loaded, options, |test| snapshot.triage_row(test));
+    let triage = snapshot.triage(rows, &read_owners(&loaded.root));
+    let name = loaded.root.path().file_name().unwrap_or_default().to_string_lossy();
+    html::triage_page(&triage, &name, snapshot.facts.today, &snapshot.gaps())
 }
 
 pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {

@@ -42,7 +42,12 @@ impl Output {
     }
 
     pub fn json(value: &impl serde::Serialize) -> Self {
-        Self { text: safe::json(value), is_styled: false, status: Status::Pass, errors: Vec::new() }
+        Self::plain(safe::json(value))
+    }
+
+    /// For a program to read.
+    pub fn plain(text: String) -> Self {
+        Self { is_styled: false, ..Self::text(text) }
     }
 
     pub fn with_finding(self, has_finding: bool) -> Self {

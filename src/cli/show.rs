@@ -9,7 +9,7 @@ use super::choose::{Fit, choose};
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
-use crate::findings::{Card, Snapshot, Test};
+use crate::findings::{BEFORE_REWRITE, Card, Snapshot, Test};
 use crate::model::{Status, safe};
 
 const LINES_OF_FAILURE: usize = 40;
@@ -98,10 +98,8 @@ fn text(loaded: &Loaded, test: &Test) -> String {
             run.report.hash.short(),
             failure.signature.id
         );
-        let written = [&failure.text, &failure.message, &failure.kind]
-            .into_iter()
-            .find(|text| !text.is_empty());
-        let lines: Vec<&str> = written.map(|written| written.lines().collect()).unwrap_or_default();
+        let written = failure.in_full();
+        let lines: Vec<&str> = written.lines().collect();
         for (number, line) in lines.iter().enumerate() {
             if number < LINES_OF_FAILURE / 2 || number + LINES_OF_FAILURE / 2 >= lines.len() {
                 text += format!("  │ {}", safe::line(line)).trim_end();
@@ -113,7 +111,7 @@ fn text(loaded: &Loaded, test: &Test) -> String {
     }
     if let Some(earlier) = loaded.snapshot.before_rewrite(test.evidence.identity) {
         let card = Card::of(&earlier, Timestamp::now()).to_plain();
-        text += &format!("\n{BOLD}Before its assertions were replaced{BOLD:#}\n{card}\n");
+        text += &format!("\n{BOLD}{BEFORE_REWRITE}{BOLD:#}\n{card}\n");
     }
     text
 }

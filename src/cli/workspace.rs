@@ -13,7 +13,7 @@ use super::Error;
 use super::output::tell;
 use super::paths::Paths;
 use crate::disk::{self, FoundReport, Root, split_glob};
-use crate::findings::{ReportStatus, Snapshot};
+use crate::findings::Snapshot;
 use crate::history::Place;
 use crate::model::{Origin, STORE_FILE, STORE_FOLDER, Settings};
 use crate::report::Refusal;
@@ -31,6 +31,18 @@ pub struct WorkspaceOptions {
     /// The quarantine register [default: quarantine.json]
     #[arg(long, value_name = "FILE")]
     register: Option<String>,
+    /// Settings as an editor gives them, such as '{"history": false}'
+    #[arg(long, value_name = "JSON", value_parser = settings)]
+    settings: Option<Map<String, Value>>,
+}
+
+fn settings(json: &str) -> Result<Map<String, Value>, String> {
+    let given =
+        serde_json::from_str(json).map_err(|error| format!("it is no JSON object: {error}"))?;
+    match Settings::default().apply(&given, Origin::User).into_iter().next() {
+        Some(rejected) => Err(rejected.message),
+        None => Ok(given),
+    }
 }
 
 pub struct Loaded {
@@ -65,10 +77,11 @@ impl WorkspaceOptions {
             let name = root.name_of(&base.join(path));
             Value::from(if name.is_empty() { "." } else { &name })
         };
-        let mut overrides = Map::new();
-        overrides.insert("reports".to_owned(), self.reports.iter().map(resolve).collect());
-        overrides
-            .insert("register".to_owned(), self.register.as_ref().map_or(Value::Null, resolve));
+        let mut overrides = self.settings.clone().unwrap_or_default();
+        if !self.reports.is_empty() {
+            overrides.insert("reports".to_owned(), self.reports.iter().map(resolve).collect());
+        }
+        overrides.extend(self.register.as_ref().map(|file| ("register".to_owned(), resolve(file))));
         overrides
     }
 
@@ -83,7 +96,9 @@ impl WorkspaceOptions {
     }
 
     pub fn recorder(&self) -> Result<Recorder, Error> {
-        Recorder::open(self.root()?).map_err(Error)
+        let root = self.root()?;
+        let overrides = self.overrides(&root);
+        Recorder::open(root, &overrides).map_err(Error)
     }
 
     /// `as_of` stands in for today's date in UTC.
@@ -152,10 +167,8 @@ impl Loaded {
     pub fn warn_of_gaps(&self) {
         let snapshot = &self.snapshot;
         self.warn_of_settings(&snapshot.facts.settings_problems);
-        for report in snapshot.facts.reports.iter() {
-            if let (ReportStatus::Refused, Some(why)) = snapshot.status_of(report) {
-                tell("warning", &format!("{}: {why}", self.shown_path(&report.place.to_string())));
-            }
+        for (place, why) in snapshot.refused_reports() {
+            tell("warning", &format!("{}: {why}", self.shown_path(&place.to_string())));
         }
         self.warn_of_the_store();
         if !snapshot.has_reports() {

@@ -27,7 +27,10 @@ pub use verdict::{Reason, Verdict};
 
 use crate::history::{Identity, Runs, TestRun};
 use crate::model::Key;
-use crate::report::{Outcome, Signature};
+use crate::report::{Failure, Outcome, Signature};
+
+/// How many of a test's latest runs decide its rank.
+pub const LATELY: usize = 50;
 
 pub struct Evidence<'a> {
     pub identity: Identity,
@@ -68,10 +71,15 @@ impl<'a> Evidence<'a> {
 
     /// The worst outcome in each run, oldest first. A failure in an outage is none.
     pub fn outcomes(&self) -> impl DoubleEndedIterator<Item = Option<Outcome>> {
+        self.outcomes_by_run().map(|(_, outcome)| outcome)
+    }
+
+    /// As [`Self::outcomes`], each with its run's number.
+    pub fn outcomes_by_run(&self) -> impl DoubleEndedIterator<Item = (u32, Option<Outcome>)> {
         let worst = |run: &[TestRun]| {
             run.iter().filter(|test| is_decisive(test)).map(|test| test.attempts.outcome()).max()
         };
-        by_run(&self.runs).map(worst)
+        by_run(&self.runs).map(move |run| (run[0].part.run, worst(run)))
     }
 
     pub fn rate(&self) -> Rate {
@@ -95,6 +103,14 @@ impl<'a> Evidence<'a> {
     /// The commonest first.
     pub fn signatures(&self) -> Vec<SignatureCount<'a>> {
         count_signatures(self.runs.iter().flat_map(|run| run.attempts.failures()).map(|f| &**f))
+    }
+
+    /// The latest failure that has `signature`, and its execution.
+    pub fn latest_with(&self, signature: &Signature) -> Option<(&TestRun<'a>, &'a Failure)> {
+        self.runs.iter().rev().find_map(|run| {
+            let failure = run.attempts.failures().rfind(|one| one.signature.id == signature.id)?;
+            Some((run, &**failure))
+        })
     }
 
     /// The executions of the latest run.
@@ -124,7 +140,6 @@ impl<'a> Evidence<'a> {
     /// Sorts the most troublesome test first: by the runs that it has broken lately, then by those
     /// that a retry saved. Tests that give no trouble now come last.
     pub fn rank(&self) -> impl Ord + Send + use<> {
-        const LATELY: usize = 50;
         let lately = |outcome| {
             Reverse(self.outcomes().rev().take(LATELY).filter(|&had| had == Some(outcome)).count())
         };

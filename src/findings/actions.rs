@@ -1,8 +1,9 @@
-//! What a person can do about a test or an entry, as edits that their editor makes.
+//! What a person can do about a test or an entry, mostly as edits that their editor makes.
 
 use std::collections::BTreeSet;
 
 use super::drafting::QUARANTINE_DAYS;
+use super::full_evidence::for_a_page;
 use super::on_register::named;
 use super::{Finding, Snapshot, Test};
 use crate::evidence::Verdict;
@@ -21,8 +22,13 @@ pub struct Action {
     pub title: String,
     /// The findings that it answers. One that can answer none is no quick fix.
     pub codes: &'static [Code],
-    pub path: FilePath,
-    pub edits: Vec<(Range, String)>,
+    pub deed: Deed,
+}
+
+pub enum Deed {
+    Edit(FilePath, Vec<(Range, String)>),
+    OpenEvidence(Vec<Identity>),
+    Forget(Vec<Identity>),
 }
 
 impl Snapshot {
@@ -51,7 +57,24 @@ impl Snapshot {
             actions.extend(self.upkeep(entry, &format!("the quarantine of {}", name(test))));
         }
         actions.extend(self.overruling(&tests));
+        actions.extend(self.on_evidence(&tests));
         actions
+    }
+
+    /// A test that has only ever passed gets none, or every test's name would have a light bulb.
+    fn on_evidence(&self, tests: &[Test]) -> Vec<Action> {
+        let has_failed = |test: &&Test| self.facts.runs.has_failed(test.evidence.identity);
+        let failed: Vec<&Test> = tests.iter().filter(has_failed).collect();
+        let what = match failed[..] {
+            [] => return Vec::new(),
+            [only] => name(only),
+            _ => format!("the {} tests that have failed", failed.len()),
+        };
+        let failed: Vec<Identity> = failed.iter().map(|test| test.evidence.identity).collect();
+        let open = opening(failed.iter().copied());
+        let title = format!("Forget the evidence of {what} for good");
+        let forget = Action { title, codes: &[], deed: Deed::Forget(failed) };
+        [open].into_iter().chain(self.facts.is_stored.then_some(forget)).collect()
     }
 
     fn quarantining(&self, tests: &[Test], owners: &dyn Fn() -> Owners) -> Vec<Action> {
@@ -89,8 +112,10 @@ impl Snapshot {
             .map(|name| Action {
                 title: format!("Change to \"{}\"", name.value),
                 codes: &[Code::InvalidRecord],
-                path: self.facts.register_path.clone(),
-                edits: vec![(name.range, format!("\"{}\"", name.value))],
+                deed: Deed::Edit(
+                    self.facts.register_path.clone(),
+                    vec![(name.range, format!("\"{}\"", name.value))],
+                ),
             })
             .collect();
 
@@ -115,6 +140,7 @@ impl Snapshot {
             actions.extend(self.action(title, &[Code::WeakRecovery], edit));
         }
         actions.extend(self.upkeep(entry, "this quarantine"));
+        actions.extend(self.subject_of(entry).map(|test| opening([test])));
         actions
     }
 
@@ -147,8 +173,13 @@ impl Snapshot {
         let absent = Register::from_text("");
         let register = self.register().unwrap_or(&absent);
         let edits = edit(register).ok()?.by_position(register.text()?);
-        Some(Action { title, codes, path: self.facts.register_path.clone(), edits })
+        Some(Action { title, codes, deed: Deed::Edit(self.facts.register_path.clone(), edits) })
     }
+}
+
+fn opening(tests: impl IntoIterator<Item = Identity>) -> Action {
+    let title = "Open the full evidence".to_owned();
+    Action { title, codes: &[], deed: Deed::OpenEvidence(for_a_page(tests)) }
 }
 
 fn name(test: &Test) -> String {

@@ -1,6 +1,8 @@
 //! A few lines about a test, which can be shown as Markdown or as plain text.
 
+use crate::locate::Location;
 use crate::model::safe;
+use crate::model::words::shorten;
 
 #[derive(Clone, Default)]
 pub struct Card(pub(super) Vec<Line>);
@@ -9,12 +11,14 @@ pub struct Card(pub(super) Vec<Line>);
 pub struct Line(Vec<Piece>);
 
 #[derive(Clone)]
-enum Piece {
+pub enum Piece {
     /// Our own words, which hold no markup.
     Words(String),
     Strong(&'static str),
     /// Text from a report or a register.
     Foreign(String),
+    /// Such text, which stands for a place that can be opened.
+    Link(String, Location),
 }
 
 impl Card {
@@ -41,7 +45,23 @@ impl Line {
     }
 
     pub fn foreign(self, text: &str) -> Self {
-        self.with(Piece::Foreign(crate::model::words::shorten(text, 300)))
+        self.with(Piece::Foreign(shorten(text, 300)))
+    }
+
+    pub fn link(self, text: &str, to: Location) -> Self {
+        self.with(Piece::Link(shorten(text, 300), to))
+    }
+
+    pub fn place(self, at: &Location) -> Self {
+        self.link(&format!("{}:{}", at.path, at.range.start.line.saturating_add(1)), at.clone())
+    }
+
+    pub fn joined(lines: impl Iterator<Item = Self>, joint: &str) -> Self {
+        lines.reduce(|all, next| all.words(joint).then(next)).unwrap_or_default()
+    }
+
+    pub fn pieces(&self) -> &[Piece] {
+        &self.0
     }
 
     pub fn then(mut self, rest: Self) -> Self {
@@ -53,16 +73,24 @@ impl Line {
         let plain = |piece: &Piece| match piece {
             Piece::Words(words) => words.clone(),
             Piece::Strong(words) => (*words).to_owned(),
-            Piece::Foreign(text) => safe::line(text),
+            Piece::Foreign(text) | Piece::Link(text, _) => safe::line(text),
         };
         self.0.iter().map(plain).collect()
     }
 
-    fn to_markdown(&self) -> String {
+    pub(super) fn to_markdown(&self) -> String {
+        self.markdown_with(safe::markdown_code)
+    }
+
+    pub(super) fn to_markdown_cell(&self) -> String {
+        self.markdown_with(safe::markdown_cell)
+    }
+
+    fn markdown_with(&self, code: fn(&str) -> String) -> String {
         let markdown = |piece: &Piece| match piece {
             Piece::Words(words) => words.clone(),
             Piece::Strong(words) => format!("**{words}**"),
-            Piece::Foreign(text) => safe::markdown_code(text),
+            Piece::Foreign(text) | Piece::Link(text, _) => code(text),
         };
         self.0.iter().map(markdown).collect()
     }

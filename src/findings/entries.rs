@@ -58,8 +58,26 @@ impl Snapshot {
     }
 
     pub(super) fn matched(&self, entry: &Entry) -> &Matched {
-        let entries = self.register().map_or(&[][..], |register| &register.entries);
-        &self.entries[entries.partition_point(|other| other.index < entry.index)]
+        &self.entries[self.entries().partition_point(|other| other.index < entry.index)]
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        self.register().map_or(&[], |register| &register.entries)
+    }
+
+    /// The test that has or had the entry's pair.
+    pub(super) fn subject_of(&self, entry: &Entry) -> Option<Identity> {
+        let matched = self.matched(entry);
+        matched.tests.first().copied().or(matched.renamed)
+    }
+
+    /// How an entry stands, and its test if there is one.
+    pub(super) fn about<'a>(&'a self, entry: &'a Entry) -> (Quarantine<'a>, Option<Test<'a>>) {
+        let Some(test) = self.subject_of(entry).map(|test| self.test(test)) else {
+            return (Quarantine { entry, standing: self.standing(entry), gap: None }, None);
+        };
+        let quarantine = self.quarantine(entry, &test);
+        (quarantine, Some(Test { quarantine: Some(quarantine), ..test }))
     }
 
     pub(super) fn entry_at(&self, path: &str, position: Position) -> Option<&Entry> {

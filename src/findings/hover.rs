@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::card::{Card, Line};
-use super::{Quarantine, Snapshot, Test, sentences};
-use crate::evidence::{Evidence, unlisted_failures};
-use crate::history::{Identity, TestRun};
+use super::full_evidence::for_a_page;
+use super::{Snapshot, Test, sentences};
+use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
+use crate::history::Identity;
 use crate::locate::Location;
 use crate::model::words::count;
 use crate::model::{Position, Range};
@@ -16,11 +17,20 @@ use crate::register::Entry;
 const SIGNATURES: usize = 3;
 const FURTHER_MEMBERS: usize = 4;
 
+pub struct Hover {
+    card: Card,
+    pub range: Range,
+    /// Those whose full evidence it leads to.
+    pub tests: Vec<Identity>,
+    /// Whether there is evidence from before the assertions were replaced.
+    has_earlier: bool,
+}
+
 impl Snapshot {
-    /// What to say about the test's name or the entry at `position`, and its range.
-    pub fn hover(&self, path: &str, position: Position, now: Timestamp) -> Option<(Card, Range)> {
+    /// What to say about the test's name or the entry at `position`.
+    pub fn hover(&self, path: &str, position: Position, now: Timestamp) -> Option<Hover> {
         match self.entry_at(path, position) {
-            Some(entry) => Some((self.card_of_entry(entry, now), entry.range)),
+            Some(entry) => Some(self.hover_on_entry(entry, now)),
             None => self.hover_on_definition(path, position, now),
         }
     }
@@ -71,12 +81,7 @@ impl Snapshot {
         Some((location, family))
     }
 
-    fn hover_on_definition(
-        &self,
-        path: &str,
-        position: Position,
-        now: Timestamp,
-    ) -> Option<(Card, Range)> {
+    fn hover_on_definition(&self, path: &str, position: Position, now: Timestamp) -> Option<Hover> {
         let (location, family) = self.tests_at(path, position)?;
         let (worst, others) = family.split_first()?;
         let mut card = self.card(worst, now);
@@ -112,64 +117,101 @@ impl Snapshot {
                 Line::new(format!("{} {what}", count(number, "other test")))
             }));
         }
-        Some((card, location.range))
+        Some(self.hover_about(&family, card, location.range))
     }
 
-    fn card_of_entry(&self, entry: &Entry, now: Timestamp) -> Card {
-        let matched = self.matched(entry);
-        let Some(test) =
-            matched.tests.first().or(matched.renamed.as_ref()).map(|&test| self.test(test))
-        else {
-            let quarantine = Quarantine { entry, standing: self.standing(entry), gap: None };
-            return Card(vec![
-                Line::new("No report has this test."),
-                sentences::quarantine(quarantine),
-            ]);
+    fn hover_on_entry(&self, entry: &Entry, now: Timestamp) -> Hover {
+        let (quarantine, test) = self.about(entry);
+        let card = match &test {
+            Some(test) => self.card(test, now),
+            None => {
+                Card(vec![Line::new("No report has this test."), sentences::quarantine(quarantine)])
+            }
         };
-        self.card(&Test { quarantine: Some(self.quarantine(entry, &test)), ..test }, now)
+        self.hover_about(test.as_slice(), card, entry.range)
+    }
+
+    fn hover_about(&self, tests: &[Test], card: Card, range: Range) -> Hover {
+        let tests = for_a_page(tests.iter().map(|test| test.evidence.identity));
+        let has_earlier = tests.first().is_some_and(|&test| self.before_rewrite(test).is_some());
+        Hover { card, range, tests, has_earlier }
     }
 
     pub fn card(&self, test: &Test, now: Timestamp) -> Card {
         let mut card = Card::of(&test.evidence, now);
+        card.0.extend(self.notes(test));
+        card
+    }
+
+    /// What the register and its other keys add to a test's evidence.
+    pub(super) fn notes(&self, test: &Test) -> Vec<Line> {
+        let mut lines = Vec::new();
         if let Some(quarantine) = test.quarantine {
-            card.0.push(sentences::quarantine(quarantine));
-            let reason = quarantine.entry.reason.as_ref().filter(|reason| !reason.is_empty());
-            card.0.extend(reason.map(|reason| Line::new("Reason: ").foreign(reason)));
+            lines.push(sentences::quarantine(quarantine));
+            lines.extend(sentences::stated_reason(quarantine.entry));
         }
-        card.0.extend(self.lineage(test));
+        lines.extend(self.lineage(test));
+        lines
+    }
+}
+
+impl Hover {
+    /// `link` is an address that opens the full evidence, if the client has one.
+    pub fn to_markdown(&self, link: Option<&str>) -> String {
+        let what = if self.has_earlier { "earlier" } else { "full" };
+        match link.filter(|_| !self.tests.is_empty()) {
+            Some(link) => {
+                format!("{}\n\n[Open the {what} evidence]({link})", self.card.to_markdown())
+            }
+            None => self.without_link().to_markdown(),
+        }
+    }
+
+    pub fn to_plain(&self) -> String {
+        self.without_link().to_plain()
+    }
+
+    fn without_link(&self) -> Card {
+        let mut card = self.card.clone();
+        card.0.extend(self.has_earlier.then(|| {
+            Line::new("The action to open the full evidence has the earlier runs, as has ")
+                .foreign("flakesight show")
+        }));
         card
     }
 }
 
 impl Card {
     pub fn of(evidence: &Evidence, now: Timestamp) -> Self {
-        let classification = evidence.counts.classification().as_str();
-        let mut lines =
-            vec![headline(evidence).words(" · ").foreign(classification), strip(evidence, now)];
-        lines.extend(sentences::reason(&evidence.reason));
-
-        lines.extend(sentences::variants(evidence));
-        lines.extend(sentences::outages(evidence));
-        lines.extend(sentences::latest_failure(evidence));
-
-        let signatures = evidence.signatures();
-        for counted in signatures.iter().take(SIGNATURES) {
-            let has_it = |test: &&TestRun| {
-                test.attempts.failures().any(|failure| failure.signature.id == counted.signature.id)
-            };
-            let report = evidence.runs.iter().rfind(has_it).map(|test| test.part.place.to_string());
-            let line =
-                Line::new(format!("{}× ", counted.count)).foreign(&counted.signature.preview);
-            lines.push(line.words(" · ").foreign(&report.unwrap_or_default()));
-        }
-        lines.extend(
-            unlisted_failures(&signatures, SIGNATURES, evidence.counts).into_iter().map(Line::new),
-        );
-        Self(lines)
+        Self([summary(evidence, now), signatures(evidence)].concat())
     }
 }
 
-fn headline(evidence: &Evidence) -> Line {
+pub(super) fn summary(evidence: &Evidence, now: Timestamp) -> Vec<Line> {
+    let classification = evidence.counts.classification().as_str();
+    let lead = vec![headline(evidence).words(" · ").foreign(classification), strip(evidence, now)];
+    [lead, sentences::grounds(evidence)].concat()
+}
+
+/// The commonest failures, each with the latest report that has it.
+pub(super) fn signatures(evidence: &Evidence) -> Vec<Line> {
+    let signatures = evidence.signatures();
+    let line = |counted: &SignatureCount| {
+        let report =
+            evidence.latest_with(counted.signature).map(|(run, _)| run.part.place.to_string());
+        let line = Line::new(format!("{}× ", counted.count)).foreign(&counted.signature.preview);
+        line.words(" · ").foreign(&report.unwrap_or_default())
+    };
+    let unlisted = unlisted_failures(&signatures, SIGNATURES, evidence.counts);
+    signatures
+        .iter()
+        .take(SIGNATURES)
+        .map(line)
+        .chain(unlisted.into_iter().map(Line::new))
+        .collect()
+}
+
+pub(super) fn headline(evidence: &Evidence) -> Line {
     let rate = match evidence.rate() {
         rate if rate.runs == 0 && evidence.outages() > 0 => "run only in outages".to_owned(),
         rate => sentences::rate(rate),

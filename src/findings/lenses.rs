@@ -1,6 +1,8 @@
 //! A line of summary above a test that has a finding, and above an entry.
 
+use super::full_evidence::for_a_page;
 use super::{Finding, Snapshot, sentences};
+use crate::history::Identity;
 use crate::model::words::count;
 use crate::model::{Code, Range};
 use crate::register::{Entry, State};
@@ -9,14 +11,19 @@ use crate::register::{Entry, State};
 pub struct Lens {
     pub range: Range,
     pub title: String,
+    /// Those whose full evidence it leads to.
+    pub tests: Vec<Identity>,
 }
 
 impl Snapshot {
     /// `findings` are those in the file.
     pub fn lenses(&self, path: &str, findings: &[Finding]) -> Vec<Lens> {
         if let Some(register) = self.register_at(path) {
-            let lens =
-                |entry: &Entry| Lens { range: entry.test_id.range, title: self.progress(entry) };
+            let lens = |entry: &Entry| Lens {
+                range: entry.test_id.range,
+                title: self.progress(entry),
+                tests: for_a_page(self.subject_of(entry)),
+            };
             return register.entries.iter().map(lens).collect();
         }
         let lens = |finding: &Finding| {
@@ -24,17 +31,16 @@ impl Snapshot {
             let (heading, rate) = (sentences::heading(&test.evidence), test.evidence.rate());
             let title = match test.quarantine.filter(|_| finding.code == Code::Quarantined) {
                 Some(quarantine) => format!("Quarantined · {}", self.progress(quarantine.entry)),
-                None => {
-                    format!("{heading} · failed {} of {}", rate.failed, count(rate.runs, "run"))
-                }
+                None => format!("{heading} · {}", sentences::tally(rate)),
             };
             let is_placed = test.definitions().contains(&finding.location);
-            is_placed.then_some(Lens { range: finding.location.range, title })
+            let tests = for_a_page(finding.tests.iter().copied());
+            is_placed.then_some(Lens { range: finding.location.range, title, tests })
         };
         findings.iter().filter_map(lens).collect()
     }
 
-    fn progress(&self, entry: &Entry) -> String {
+    pub(super) fn progress(&self, entry: &Entry) -> String {
         let standing = self.standing(entry);
         match standing.state {
             State::Active if self.tests_of(entry).is_empty() => "No test has this id".to_owned(),

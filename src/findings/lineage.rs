@@ -159,9 +159,8 @@ impl Snapshot {
             let (runs, rate) =
                 (count(earlier.outcomes().count(), "earlier run"), sentences::rate(earlier.rate()));
             Line::new(format!(
-                "Its assertions were replaced, so the verdict leaves out {runs}: {rate}. See "
+                "Its assertions were replaced, so the verdict leaves out {runs}: {rate}."
             ))
-            .foreign("flakesight show")
         }));
         lines
     }

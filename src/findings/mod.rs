@@ -6,6 +6,7 @@ mod completion;
 mod drafting;
 mod entries;
 mod exporting;
+mod full_evidence;
 mod hints;
 mod hover;
 mod lenses;
@@ -14,7 +15,10 @@ mod on_register;
 mod on_reports;
 mod on_tests;
 mod overruling;
+mod overview;
+mod page;
 mod sentences;
+mod triage;
 mod unplaced;
 
 use std::collections::HashMap;
@@ -22,14 +26,18 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-pub use actions::Action;
-pub use card::Card;
+pub use actions::{Action, Deed};
+pub use card::{Card, Line, Piece};
 pub use completion::Completion;
 pub use entries::Quarantine;
 pub use hints::{hints, strict_hints};
+pub use hover::Hover;
 pub use lenses::Lens;
 pub use on_reports::{ReportState, ReportStatus, in_report};
-pub use sentences::{reason, strip};
+pub use overview::{QuarantinedTest, TroublesomeTest};
+pub use page::{Block, Page};
+pub use sentences::{BEFORE_REWRITE, reason, sign, strip};
+pub use triage::{Triage, TriageRow};
 
 use crate::evidence::Evidence;
 use crate::history::{Definitions, Identity, Runs};
@@ -76,8 +84,16 @@ pub struct Finding {
     /// One line of plain text.
     pub message: String,
     pub related: Vec<(Location, String)>,
+    /// For a client that shows the hover right below it, if that says the rest.
+    pub brief: Option<Brief>,
     /// The tests that it is about, the worst first.
     tests: Vec<Identity>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Brief {
+    pub message: String,
+    pub related: Vec<(Location, String)>,
 }
 
 /// A test, with all that the workspace knows of it.
@@ -136,8 +152,8 @@ impl Snapshot {
 impl Finding {
     fn new(path: &FilePath, range: Range, code: Code, message: String) -> Self {
         let location = Location { path: path.clone(), range };
-        let (related, tests) = (Vec::new(), Vec::new());
-        Self { location, severity: code.default_severity(), code, message, related, tests }
+        let (related, brief, tests) = (Vec::new(), None, Vec::new());
+        Self { location, severity: code.default_severity(), code, message, related, brief, tests }
     }
 }
 

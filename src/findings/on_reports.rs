@@ -41,6 +41,13 @@ impl Snapshot {
         }
     }
 
+    /// Each with the cause.
+    pub fn refused_reports(&self) -> impl Iterator<Item = (&Place, &Refusal)> {
+        self.facts.reports.iter().filter_map(|ReportState { place, refusal }| {
+            Some((place, refusal.as_ref().filter(|refusal| !refusal.cause.is_other_format())?))
+        })
+    }
+
     pub fn has_reports(&self) -> bool {
         let is_junit = |report: &ReportState| self.status_of(report).0 != ReportStatus::Ignored;
         self.facts.runs.count() > 0 || self.facts.reports.iter().any(is_junit)
@@ -62,13 +69,22 @@ impl Snapshot {
         )
     }
 
+    /// What may be missing from a list of tests, for a reader who sees no diagnostics.
+    pub fn gaps(&self) -> Vec<String> {
+        let refused =
+            self.refused_reports().map(|(place, why)| format!("{place} was not read: {why}"));
+        let store = self
+            .facts
+            .history_problem
+            .iter()
+            .map(|why| format!("{STORE_FOLDER}/{STORE_FILE}: {why}"));
+        let none = (!self.has_reports()).then(|| self.no_reports_message());
+        refused.chain(store).chain(none).collect()
+    }
+
     pub(super) fn on_reports(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for ReportState { place, refusal } in self.facts.reports.iter() {
-            let Some(refusal) = refusal.as_ref().filter(|refusal| !refusal.cause.is_other_format())
-            else {
-                continue;
-            };
+        for (place, refusal) in self.refused_reports() {
             let mut finding =
                 on_report(place, refusal.at, Code::ReportRefused, format!("not read: {refusal}"));
             if refusal.cause.is_unfinished() {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::card::Line;
-use super::{Finding, Quarantine, Snapshot, Test, sentences};
+use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, Reason, Trouble, Verdict};
 use crate::history::{Identity, TestRun};
 use crate::locate::Location;
@@ -44,8 +44,9 @@ impl Snapshot {
             findings.extend(members.into_iter().next().map(|(mut finding, _)| {
                 finding.tests = tests;
                 if others > 0 {
-                    finding.message +=
-                        &format!(" (+{} with a finding here)", count(others, "more test"));
+                    let more = format!(" (+{} with a finding here)", count(others, "more test"));
+                    finding.message += &more;
+                    finding.brief.iter_mut().for_each(|brief| brief.message += &more);
                 }
                 finding
             }));
@@ -93,18 +94,31 @@ impl Snapshot {
             .filter_map(|test| Some((testcase(test).filter(|at| *at != location)?, describe(test))))
             .take(RELATED_FAILURES)
             .collect();
-        if let Some(quarantine) = test.quarantine {
-            let path = &self.facts.register_path;
-            let entry = Location { path: path.clone(), range: quarantine.entry.test_id.range };
-            related.push((entry, "Its quarantine entry".to_owned()));
-        }
+        let entry = test.quarantine.map(|quarantine| {
+            let (path, range) = (self.facts.register_path.clone(), quarantine.entry.test_id.range);
+            (Location { path, range }, "Its quarantine entry".to_owned())
+        });
+        let brief = (!is_unplaced).then(|| {
+            let lead = if code == Code::Quarantined { "Quarantined" } else { &lead };
+            let is_new = evidence
+                .latest_failure()
+                .is_some_and(|latest| latest.seen_before == 0 && latest.is_comparable);
+            let novelty = if is_new { " The latest failure is new." } else { "" };
+            let failure =
+                related.first().map(|(at, _)| (at.clone(), "Its latest failure".to_owned()));
+            Brief {
+                message: format!("{lead}: {name} {}.{novelty}", sentences::tally(evidence.rate())),
+                related: failure.into_iter().chain(entry.clone()).collect(),
+            }
+        });
+        related.extend(entry);
         let (message, tests) = (sentences.join(" "), vec![evidence.identity]);
-        Finding { location, severity, code, message, related, tests }
+        Finding { location, severity, code, message, related, brief, tests }
     }
 }
 
 impl Test<'_> {
-    fn code(&self) -> Option<(Code, Severity)> {
+    pub(super) fn code(&self) -> Option<(Code, Severity)> {
         let covers = |one: Quarantine| one.standing.state == State::Active && one.gap.is_none();
         let code = match self.evidence.reason {
             _ if self.quarantine.is_some_and(covers) => Code::Quarantined,
@@ -144,7 +158,7 @@ fn place_in_report(evidence: &Evidence) -> Option<Location> {
     failing.or_else(|| current().next().map(whole))
 }
 
-fn testcase(test: &TestRun) -> Option<Location> {
+pub(super) fn testcase(test: &TestRun) -> Option<Location> {
     let at = test.at.filter(|_| test.part.is_current)?;
     Some(super::on_reports::in_report(&test.part.place, at, "<testcase".len()))
 }

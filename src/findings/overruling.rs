@@ -1,6 +1,6 @@
 //! The actions by which a person overrules the matching of keys.
 
-use super::actions::Action;
+use super::actions::{Action, Deed};
 use super::lineage::difference;
 use super::{Snapshot, Test};
 use crate::history::Identity;
@@ -49,8 +49,7 @@ impl Snapshot {
                 OverrideKind::Split => format!("Split the history of {old} from {new}"),
             },
             codes: &[],
-            path: SETTINGS_FILE.into(),
-            edits: Edit::between(text, &changed).by_position(text),
+            deed: Deed::Edit(SETTINGS_FILE.into(), Edit::between(text, &changed).by_position(text)),
         })
     }
 }

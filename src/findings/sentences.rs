@@ -7,6 +7,8 @@ use crate::model::words::count;
 use crate::register::{Entry, Standing, State};
 use crate::report::Outcome;
 
+pub const BEFORE_REWRITE: &str = "Before its assertions were replaced";
+
 pub fn heading(evidence: &Evidence) -> &'static str {
     match (evidence.verdict(), &evidence.reason) {
         (Verdict::Broken, _) => "Broken",
@@ -37,6 +39,11 @@ pub fn rate(rate: Rate) -> String {
     }
 }
 
+/// The rate, where there is no room for its interval.
+pub fn tally(rate: Rate) -> String {
+    format!("failed {} of {}", rate.failed, count(rate.runs, "run"))
+}
+
 /// A rare failure must not read as 0%.
 fn percent(share: f64) -> String {
     match share * 100.0 {
@@ -48,15 +55,20 @@ fn percent(share: f64) -> String {
 /// A sign for each of the latest runs, newest last.
 pub fn strip(evidence: &Evidence) -> String {
     const RUNS: usize = 20;
-    let sign = |outcome| match outcome {
-        Some(Outcome::Passed) => '✓',
-        Some(Outcome::PassedOnRetry) => '↻',
-        Some(Outcome::Failed) => '✗',
-        Some(Outcome::Skipped) => '–',
-        None => '!',
-    };
-    let newest_first: Vec<char> = evidence.outcomes().rev().take(RUNS).map(sign).collect();
+    let newest_first: Vec<char> =
+        evidence.outcomes().rev().take(RUNS).map(|outcome| sign(outcome).0).collect();
     newest_first.into_iter().rev().collect()
+}
+
+/// An outcome's sign, and what it means. A failure in an outage has no outcome.
+pub fn sign(outcome: Option<Outcome>) -> (char, &'static str) {
+    match outcome {
+        Some(Outcome::Passed) => ('✓', "passed"),
+        Some(Outcome::PassedOnRetry) => ('↻', "passed on a retry"),
+        Some(Outcome::Failed) => ('✗', "failed"),
+        Some(Outcome::Skipped) => ('–', "skipped"),
+        None => ('!', "failed in an outage"),
+    }
 }
 
 /// Why the test has its verdict, where the rate does not say it all.
@@ -145,15 +157,22 @@ fn ended_by(line: Line, variant: Option<&str>) -> Line {
     }
 }
 
-fn short_commit(commit: &str) -> &str {
+pub fn short_commit(commit: &str) -> &str {
     commit
         .get(..7)
         .filter(|_| commit.bytes().all(|byte| byte.is_ascii_hexdigit()))
         .unwrap_or(commit)
 }
 
+/// What a verdict rests on.
+pub fn grounds(evidence: &Evidence) -> Vec<Line> {
+    let lines =
+        [reason(&evidence.reason), variants(evidence), outages(evidence), latest_failure(evidence)];
+    lines.into_iter().flatten().collect()
+}
+
 /// The rate on each variant on which it has failed, if it ran on several.
-pub fn variants(evidence: &Evidence) -> Option<Line> {
+fn variants(evidence: &Evidence) -> Option<Line> {
     const MOST: usize = 4;
     let mut variants = evidence.variants();
     variants.sort_by_key(|(_, rate)| std::cmp::Reverse(rate.failed));
@@ -166,7 +185,7 @@ pub fn variants(evidence: &Evidence) -> Option<Line> {
     Some(line.words(if variants.len() > MOST { ", …" } else { "." }))
 }
 
-pub fn outages(evidence: &Evidence) -> Option<Line> {
+fn outages(evidence: &Evidence) -> Option<Line> {
     let outages = Some(evidence.outages()).filter(|&outages| outages > 0)?;
     Some(Line::new(format!(
         "It also failed in {}, which the rate leaves out.",
@@ -207,6 +226,11 @@ pub fn quarantine(quarantine: Quarantine) -> Line {
         State::Expired => "the entry has expired and excuses nothing".to_owned(),
         State::Invalid => "the entry has errors and excuses nothing".to_owned(),
     })
+}
+
+pub fn stated_reason(entry: &Entry) -> Option<Line> {
+    let reason = entry.reason.as_ref().filter(|reason| !reason.is_empty())?;
+    Some(Line::new("Reason: ").foreign(reason))
 }
 
 pub fn days_left(days: i32) -> String {

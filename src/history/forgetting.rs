@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ContentHash, History, Sighting};
+use super::{ContentHash, History, Reference, Sighting};
 use crate::model::Key;
 
 /// What has been forgotten, so that a scan or an import does not bring it back.
@@ -46,9 +46,10 @@ impl History {
         forgotten.reports.len()
     }
 
-    pub fn forget_test(&mut self, key: Key, package: Arc<str>) {
-        if let Some(latest) = self.sightings().map(|sighting| sighting.seen).max() {
-            self.tombstones.add_test(key, package, latest);
+    pub fn forget_tests(&mut self, tests: Vec<Reference>) {
+        let Some(latest) = self.sightings().map(|sighting| sighting.seen).max() else { return };
+        for Reference { key, package } in tests {
+            self.tombstones.add_test(key, package.unwrap_or_default(), latest);
         }
     }
 

@@ -6,13 +6,26 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Part;
 use super::facts::{Interner, KeyId, Layout};
+use crate::model::Key;
 
 /// A key in a package. Once keys have been joined, a test is known by the one that ran last.
 /// Identities are in the order of their keys, and mean nothing beyond one set of runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Identity(u32);
+
+/// Names a test beyond one set of runs.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reference {
+    #[serde(flatten)]
+    pub key: Key,
+    /// Only where it tells the test from others with its key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<Arc<str>>,
+}
 
 impl Identity {
     pub fn at(index: usize) -> Self {

@@ -26,7 +26,7 @@ use jiff::Timestamp;
 pub use definitions::{Defined, Definitions, Sight};
 pub use facts::{ContentHash, Exception, Interner, Layout, Setting, Slot, StoredReport};
 pub use forgetting::Tombstones;
-pub use identities::Identity;
+pub use identities::{Identity, Reference};
 pub use parts::{OnDisk, Part};
 pub use runs::{Runs, TestRun};
 pub use sighting::{Edition, Labels, Place, Revision, Sighting, Source};

@@ -1,5 +1,6 @@
 //! What each side can do.
 
+use serde_json::json;
 use tower_lsp::lsp_types::{
     ClientCapabilities, CodeLensOptions, CompletionOptions, ExecuteCommandOptions,
     HoverProviderCapability, MarkupKind, OneOf, PositionEncodingKind, ResourceOperationKind,
@@ -7,7 +8,7 @@ use tower_lsp::lsp_types::{
     WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
 };
 
-use super::requests::COMMANDS;
+use super::commands::COMMANDS;
 
 /// The features that the client declared, of those that the server can use.
 #[derive(Clone, Copy, Default)]
@@ -20,6 +21,15 @@ pub struct Features {
     pub apply_edit: bool,
     pub create_files: bool,
     pub lens_refresh: bool,
+    pub show_document: bool,
+    /// Whether a message may have buttons.
+    pub questions: bool,
+    /// Whether it wants to hear when its lists and pages are out of date.
+    pub did_change: bool,
+    /// Whether a `command:` link of ours runs the command, as in VS Code.
+    pub command_links: bool,
+    /// Whether it shows a diagnostic and the hover together, so that they should not say the same.
+    pub brief_diagnostics: bool,
 }
 
 impl Features {
@@ -32,7 +42,15 @@ impl Features {
         let workspace = client.workspace.clone().unwrap_or_default();
         let edits = workspace.workspace_edit.unwrap_or_default();
         let actions = document.and_then(|document| document.code_action.as_ref());
+        let window = client.window.clone().unwrap_or_default();
+        let has =
+            |name| client.experimental.as_ref().is_some_and(|all| all["flakesight"][name] == true);
         Self {
+            show_document: window.show_document.is_some_and(|show| show.support),
+            questions: window.show_message.is_some(),
+            did_change: has("didChange"),
+            command_links: has("commandLinks"),
+            brief_diagnostics: has("briefDiagnostics"),
             action_literals: actions.is_some_and(|one| one.code_action_literal_support.is_some()),
             apply_edit: workspace.apply_edit == Some(true),
             create_files: (edits.resource_operations)
@@ -42,10 +60,7 @@ impl Features {
                 .is_some_and(|lens| lens.refresh_support == Some(true)),
             markdown: formats.is_some_and(|formats| formats.contains(&MarkupKind::Markdown)),
             related_information: related == Some(true),
-            progress: client
-                .window
-                .as_ref()
-                .is_some_and(|window| window.work_done_progress == Some(true)),
+            progress: window.work_done_progress == Some(true),
             configuration: workspace.configuration == Some(true),
         }
     }
@@ -82,6 +97,7 @@ pub fn of_server() -> ServerCapabilities {
             workspace_folders: Some(folders),
             file_operations: None,
         }),
+        experimental: Some(json!({"flakesight": {"overview": true, "evidence": true}})),
         ..Default::default()
     }
 }

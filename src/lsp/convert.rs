@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::Url;
 
 use super::capabilities::Features;
 use crate::disk::real_path;
-use crate::findings::{Card, Completion, Finding};
+use crate::findings::{Completion, Finding, Hover};
 use crate::locate::Location;
 use crate::model::{Code, Position, Range, Severity};
 
@@ -41,13 +41,19 @@ pub fn range(Range { start, end }: Range) -> lsp::Range {
 pub fn diagnostic(
     finding: &Finding,
     features: Features,
-    uri_of: impl Fn(&str) -> Option<Url>,
+    locate: impl Fn(&Location) -> Option<lsp::Location>,
 ) -> lsp::Diagnostic {
     let relate = |(location, message): &(Location, String)| {
-        let location = lsp::Location::new(uri_of(&location.path)?, range(location.range));
-        Some(lsp::DiagnosticRelatedInformation { location, message: message.clone() })
+        Some(lsp::DiagnosticRelatedInformation {
+            location: locate(location)?,
+            message: message.clone(),
+        })
     };
-    let has_related = features.related_information && !finding.related.is_empty();
+    let (message, related) = match finding.brief.as_ref().filter(|_| features.brief_diagnostics) {
+        Some(brief) => (&brief.message, &brief.related),
+        None => (&finding.message, &finding.related),
+    };
+    let has_related = features.related_information && !related.is_empty();
     lsp::Diagnostic {
         range: range(finding.location.range),
         severity: Some(match finding.severity {
@@ -58,20 +64,19 @@ pub fn diagnostic(
         }),
         code: Some(lsp::NumberOrString::String(finding.code.as_str().to_owned())),
         source: Some(SOURCE.to_owned()),
-        message: finding.message.clone(),
-        related_information: has_related
-            .then(|| finding.related.iter().filter_map(relate).collect()),
+        message: message.clone(),
+        related_information: has_related.then(|| related.iter().filter_map(relate).collect()),
         ..Default::default()
     }
 }
 
-pub fn hover(card: &Card, over: Range, features: Features) -> lsp::Hover {
+pub fn hover(hover: &Hover, link: Option<&str>, features: Features) -> lsp::Hover {
     let content = if features.markdown {
-        lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: card.to_markdown() }
+        lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: hover.to_markdown(link) }
     } else {
-        lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value: card.to_plain() }
+        lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value: hover.to_plain() }
     };
-    lsp::Hover { contents: lsp::HoverContents::Markup(content), range: Some(range(over)) }
+    lsp::Hover { contents: lsp::HoverContents::Markup(content), range: Some(range(hover.range)) }
 }
 
 pub fn is_of(diagnostic: &lsp::Diagnostic, code: Code) -> bool {

@@ -10,13 +10,16 @@ use std::time::{Duration, Instant};
 use jiff::civil::Date;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
-use tower_lsp::lsp_types::Url;
+use tower_lsp::lsp_types::{self as lsp, Url};
 
+use super::convert;
 use super::documents::Documents;
 use super::outbox::{Outbox, Outgoing};
 use super::session::Event;
 use crate::disk::{Root, Watcher};
 use crate::findings::{Finding, Snapshot};
+use crate::history::Reference;
+use crate::locate::Location;
 use crate::model::FilePath;
 use crate::register::Owners;
 use crate::store::Access;
@@ -35,6 +38,10 @@ pub struct Folder {
     workspace: Workspace,
     watcher: Watcher,
     is_scanning: bool,
+    /// Whether its first scan has ended.
+    is_read: bool,
+    /// For the next scan.
+    to_forget: Vec<Reference>,
     needs_scan: bool,
     needs_watches: bool,
     /// The findings, and the snapshot that they were made from.
@@ -54,6 +61,8 @@ impl Folder {
             spelled,
             watcher: Watcher::start(move || drop(events.send(Event::DiskChanged(Some(id))))),
             is_scanning: false,
+            is_read: false,
+            to_forget: Vec::new(),
             needs_scan: true,
             needs_watches: false,
             findings: None,
@@ -75,6 +84,23 @@ impl Folder {
         known.cloned().or_else(|| Url::from_file_path(spelled).ok())
     }
 
+    pub fn uri(&self) -> Option<Url> {
+        Url::from_file_path(&self.spelled).ok()
+    }
+
+    pub fn locate(&self, at: &Location, documents: &Documents) -> Option<lsp::Location> {
+        Some(lsp::Location::new(self.uri_of(&at.path, documents)?, convert::range(at.range)))
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.is_read
+    }
+
+    pub fn forget(&mut self, keys: Vec<Reference>) {
+        self.to_forget.extend(keys);
+        self.rescan();
+    }
+
     pub fn apply(&mut self, event: workspace::Event) {
         self.workspace.apply(event);
     }
@@ -85,7 +111,7 @@ impl Folder {
 
     /// A scan that panicked gives nothing, and the earlier one stands.
     pub fn scanned(&mut self, scan: Option<Box<Scan>>) {
-        (self.is_scanning, self.needs_watches) = (false, true);
+        (self.is_scanning, self.needs_watches, self.is_read) = (false, true, true);
         if let Some(scan) = scan {
             self.workspace.apply(workspace::Event::Scanned(scan));
         }
@@ -127,8 +153,9 @@ impl Folder {
             return;
         }
         self.is_scanning = true;
-        let (id, job, events, outbox) =
+        let (id, mut job, events, outbox) =
             (self.id, self.workspace.scan_job(), events.clone(), outbox.cloned());
+        job.extras.forget = std::mem::take(&mut self.to_forget);
         std::thread::spawn(move || {
             let (started, percentage) = (Instant::now(), OnceLock::new());
             let progress = |done: usize, total: usize| {

@@ -20,6 +20,7 @@ use tower_lsp::{LanguageServer, async_trait};
 use super::frames::Incoming;
 use super::requests::Desk;
 use super::session::Event;
+use super::views::EvidenceParams;
 use super::{capabilities, lifetime};
 
 pub struct Handlers {
@@ -30,6 +31,14 @@ pub struct Handlers {
 impl Handlers {
     pub fn new(events: Sender<Event>, incoming: UnboundedSender<Incoming>) -> Self {
         Self { events, incoming }
+    }
+
+    pub async fn overview(&self, _: Value) -> Result<Option<Value>> {
+        self.ask(|desk| Some(desk.overview())).await
+    }
+
+    pub async fn evidence(&self, params: EvidenceParams) -> Result<Option<Value>> {
+        self.ask(move |desk| desk.evidence(&params)).await
     }
 
     fn send(&self, event: Event) {
@@ -67,6 +76,8 @@ impl LanguageServer for Handlers {
     }
 
     async fn shutdown(&self) -> Result<()> {
+        // Once this is answered, the process may end at any moment.
+        self.ask(|desk| Some(std::mem::take(desk.pages))).await?;
         self.send(Event::Shutdown);
         Ok(())
     }

@@ -9,6 +9,7 @@
 //! only puts an event on the session's channel, and only the outbox ever waits for the client.
 
 mod capabilities;
+mod commands;
 mod convert;
 mod documents;
 mod folder;
@@ -20,6 +21,7 @@ mod publisher;
 mod requests;
 mod session;
 mod settings;
+mod views;
 
 use std::io;
 use std::path::PathBuf;
@@ -31,6 +33,7 @@ use tokio::sync::mpsc::unbounded_channel;
 use tower_lsp::{LspService, Server};
 
 use frames::{Frames, Incoming};
+use handlers::Handlers;
 
 /// How long answers that are under way may take once the client has left.
 const GRACE: Duration = Duration::from_secs(2);
@@ -59,12 +62,15 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
         drop(frames.try_for_each(|message| from_stdin.send(message)));
     });
 
-    let (service, socket) = LspService::new(|client| {
+    let (service, socket) = LspService::build(|client| {
         let (events, inbox) = std::sync::mpsc::channel();
         let outbox = outbox::start(client, events.clone());
         session::start(inbox, events.clone(), outbox, root, flags);
-        handlers::Handlers::new(events, incoming)
-    });
+        Handlers::new(events, incoming)
+    })
+    .custom_method(views::OVERVIEW, Handlers::overview)
+    .custom_method(views::EVIDENCE, Handlers::evidence)
+    .finish();
     let (mut to_server, from_client) = tokio::io::duplex(64 * 1024);
     let server = tokio::spawn(Server::new(from_client, tokio::io::stdout(), socket).serve(service));
 

@@ -3,20 +3,23 @@
 //! A request waits for its answer in a task of its own that is never cancelled: tower-lsp panics
 //! if the answer finds nobody waiting, and a client that never answers must hold up nothing.
 
+use std::collections::HashMap;
 use std::sync::mpsc::Sender;
 
+use serde_json::json;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::watch;
 use tower_lsp::Client;
 use tower_lsp::lsp_types::notification::Progress;
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::{
-    ConfigurationItem, Diagnostic, MessageType, NumberOrString, ProgressParams,
-    ProgressParamsValue, Url, WorkDoneProgress, WorkDoneProgressBegin,
+    ConfigurationItem, Diagnostic, MessageActionItem, MessageType, NumberOrString, ProgressParams,
+    ProgressParamsValue, ShowDocumentParams, Url, WorkDoneProgress, WorkDoneProgressBegin,
     WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport, WorkspaceEdit,
 };
 
 use super::session::Event;
+use super::views::DidChange;
 
 #[derive(Clone)]
 pub struct Outbox(UnboundedSender<Outgoing>);
@@ -29,6 +32,13 @@ pub enum Outgoing {
     Log(String),
     /// With a note for when it has been made.
     Edit(WorkspaceEdit, String),
+    Open(Url),
+    /// Sends the event if the user presses the question's button, or if there is no question.
+    Confirm {
+        question: Option<(String, &'static str)>,
+        then: Box<Event>,
+    },
+    DidChange,
     RefreshLenses,
     AskForSettings,
     /// A long scan's percentage. The scan has ended when the sender is dropped.
@@ -54,6 +64,11 @@ pub fn start(client: Client, events: Sender<Event>) -> Outbox {
                 Outgoing::Warning(text) => show(&client, MessageType::WARNING, &text).await,
                 Outgoing::Note(text) => show(&client, MessageType::INFO, &text).await,
                 Outgoing::Edit(edit, note) => drop(tokio::spawn(apply(client.clone(), edit, note))),
+                Outgoing::Open(uri) => drop(tokio::spawn(open(client.clone(), uri))),
+                Outgoing::Confirm { question, then } => {
+                    tokio::spawn(confirm(client.clone(), question, *then, events.clone()));
+                }
+                Outgoing::DidChange => client.send_notification::<DidChange>(json!({})).await,
                 Outgoing::RefreshLenses => {
                     let client = client.clone();
                     tokio::spawn(async move { client.code_lens_refresh().await });
@@ -74,8 +89,41 @@ pub fn start(client: Client, events: Sender<Event>) -> Outbox {
 }
 
 /// VS Code makes a link of `[text](command:…)` in a message, and a failure's text may have one.
+fn message(text: &str) -> String {
+    format!("flakesight: {}", text.replace("](", "] ("))
+}
+
 async fn show(client: &Client, kind: MessageType, text: &str) {
-    client.show_message(kind, format!("flakesight: {}", text.replace("](", "] ("))).await;
+    client.show_message(kind, message(text)).await;
+}
+
+async fn open(client: Client, uri: Url) {
+    let params =
+        ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+    if client.show_document(params).await != Ok(true) {
+        show(&client, MessageType::WARNING, "the editor did not open the evidence").await;
+    }
+}
+
+async fn confirm(
+    client: Client,
+    question: Option<(String, &str)>,
+    then: Event,
+    events: Sender<Event>,
+) {
+    if let Some((question, button)) = question {
+        let buttons = [button, "Cancel"]
+            .map(|title| MessageActionItem { title: title.to_owned(), properties: HashMap::new() });
+        let asked = client.show_message_request(
+            MessageType::WARNING,
+            message(&question),
+            Some(buttons.into()),
+        );
+        if !matches!(asked.await, Ok(Some(pressed)) if pressed.title == button) {
+            return;
+        }
+    }
+    drop(events.send(then));
 }
 
 async fn apply(client: Client, edit: WorkspaceEdit, note: String) {

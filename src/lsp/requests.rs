@@ -1,29 +1,23 @@
 //! Answers the client's requests, from the folders' snapshots.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
+use tempfile::TempPath;
 use tower_lsp::lsp_types as lsp;
-use tower_lsp::lsp_types::{CodeActionOrCommand, Command, Url};
+use tower_lsp::lsp_types::{CodeActionKind, CodeActionOrCommand, Command, Url};
 
 use super::capabilities::Features;
+use super::commands::{APPLY, FORGET, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject};
 use super::convert;
 use super::documents::Documents;
 use super::folder::Folder;
-use super::outbox::{Outbox, Outgoing};
-use crate::findings::Action;
-use crate::locate::Location;
+use super::outbox::Outbox;
+use super::views::command_link;
+use crate::findings::{Action, Deed, Hover, Lens};
+use crate::model::Code;
 use crate::workspace::today;
-
-/// With a URI, a range and an action's title: makes that action's edit.
-const APPLY: &str = "flakesight.apply";
-/// With a URI: says that the file must be saved. A client that saves it may take this over.
-const REMIND_TO_SAVE: &str = "flakesight.remindToSave";
-/// With a URI and a position: shows the evidence.
-const SHOW_EVIDENCE: &str = "flakesight.showEvidence";
-
-pub const COMMANDS: [&str; 3] = [APPLY, REMIND_TO_SAVE, SHOW_EVIDENCE];
 
 /// What a request may look at.
 pub struct Desk<'a> {
@@ -32,33 +26,56 @@ pub struct Desk<'a> {
     pub documents: &'a Documents,
     pub features: Features,
     pub outbox: &'a Outbox,
+    /// The files that the client was asked to show, which are deleted when the session ends.
+    pub pages: &'a mut Vec<TempPath>,
 }
 
-/// An action, with the file that it edits.
+/// An action, in the protocol's terms.
 struct Offer {
-    action: Action,
-    uri: Url,
-    path: PathBuf,
+    title: String,
+    codes: &'static [Code],
+    means: Means,
+}
+
+enum Means {
+    /// With the file that it edits, as a URI and as a real path.
+    Edit(lsp::WorkspaceEdit, Url, PathBuf),
+    Command(Command),
 }
 
 impl Offer {
-    fn kind(&self) -> lsp::CodeActionKind {
-        if self.action.codes.is_empty() {
-            lsp::CodeActionKind::REFACTOR
-        } else {
-            lsp::CodeActionKind::QUICKFIX
+    fn kind(&self) -> Option<CodeActionKind> {
+        match self.means {
+            Means::Edit(..) if self.codes.is_empty() => Some(CodeActionKind::REFACTOR),
+            Means::Edit(..) => Some(CodeActionKind::QUICKFIX),
+            Means::Command(_) => None,
         }
     }
 }
 
 impl Desk<'_> {
     pub fn hover(&mut self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
-        let (path, position) =
-            (convert::path_of(&at.text_document.uri)?, convert::position(at.position));
-        let (card, range) = self.folders.iter_mut().find_map(|folder| {
-            folder.snapshot(today()).hover(&folder.name_of(&path), position, Timestamp::now())
-        })?;
-        Some(convert::hover(&card, range, self.features))
+        let (hover, subject) = self.hover_at(&at.text_document.uri, at.position)?;
+        let link = subject.filter(|_| self.features.command_links);
+        let link = link.map(|subject| command_link(OPEN_EVIDENCE, &subject));
+        Some(convert::hover(&hover, link.as_deref(), self.features))
+    }
+
+    pub(super) fn hover_at(
+        &mut self,
+        uri: &Url,
+        at: lsp::Position,
+    ) -> Option<(Hover, Option<Subject>)> {
+        let (path, position) = (convert::path_of(uri)?, convert::position(at));
+        self.folders.iter_mut().find_map(|folder| {
+            let hover = folder.snapshot(today()).hover(
+                &folder.name_of(&path),
+                position,
+                Timestamp::now(),
+            )?;
+            let subject = Subject::new(folder, &hover.tests);
+            Some((hover, subject))
+        })
     }
 
     pub fn code_actions(
@@ -66,39 +83,35 @@ impl Desk<'_> {
         params: &lsp::CodeActionParams,
     ) -> Option<Vec<CodeActionOrCommand>> {
         let (uri, context) = (&params.text_document.uri, &params.context);
-        let admits = |kind: &lsp::CodeActionKind| {
-            let is_wanted =
-                |wanted: &lsp::CodeActionKind| wanted == kind || wanted.as_str().is_empty();
+        let admits = |kind: Option<CodeActionKind>| {
+            let is_wanted = |wanted: &CodeActionKind| {
+                Some(wanted) == kind.as_ref() || wanted.as_str().is_empty()
+            };
             context.only.as_ref().is_none_or(|only| only.iter().any(is_wanted))
         };
         let mut offers = self.offers(uri, params.range);
-        offers.retain(|offer| admits(&offer.kind()));
+        offers.retain(|offer| admits(offer.kind()));
         let convert = |offer: Offer| {
-            let Action { title, codes, .. } = &offer.action;
-            if !self.features.action_literals {
-                let arguments = vec![json!(uri), json!(params.range), json!(title)];
-                return Command::new(title.clone(), APPLY.to_owned(), Some(arguments)).into();
-            }
+            let (kind, Offer { title, codes, means }) = (offer.kind(), offer);
+            let (edit, command) = match (means, self.features.action_literals) {
+                (Means::Command(command), false) => return command.into(),
+                (Means::Edit(..), false) => {
+                    let arguments = vec![json!(uri), json!(params.range), json!(title)];
+                    return Command::new(title, APPLY.to_owned(), Some(arguments)).into();
+                }
+                (Means::Command(command), true) => (None, Some(command)),
+                (Means::Edit(edit, edited, path), true) => {
+                    let arguments = Some(vec![json!(edited)]);
+                    let reminder = Command::new("Save".into(), REMIND_TO_SAVE.into(), arguments);
+                    // In the file itself, its editor shows that it is not saved.
+                    (Some(edit), (convert::path_of(uri) != Some(path)).then_some(reminder))
+                }
+            };
             let is_answered =
                 |one: &&lsp::Diagnostic| codes.iter().any(|&code| convert::is_of(one, code));
-            // In the file itself, its editor shows that it is not saved.
-            let reminder = (convert::path_of(uri).as_ref() != Some(&offer.path)).then(|| {
-                Command::new(
-                    "Save".to_owned(),
-                    REMIND_TO_SAVE.to_owned(),
-                    Some(vec![json!(offer.uri)]),
-                )
-            });
-            CodeActionOrCommand::CodeAction(lsp::CodeAction {
-                title: title.clone(),
-                kind: Some(offer.kind()),
-                diagnostics: Some(
-                    context.diagnostics.iter().filter(is_answered).cloned().collect(),
-                ),
-                edit: Some(self.edit(&offer)),
-                command: reminder,
-                ..Default::default()
-            })
+            let answered = context.diagnostics.iter().filter(is_answered).cloned();
+            let diagnostics = Some(answered.collect());
+            lsp::CodeAction { title, kind, diagnostics, edit, command, ..Default::default() }.into()
         };
         Some(offers.into_iter().map(convert).collect())
     }
@@ -121,87 +134,71 @@ impl Desk<'_> {
         let documents = self.documents;
         let found = self.first(&at.text_document.uri, |folder, name| {
             let found = folder.snapshot(today()).definitions(name, convert::position(at.position));
-            let convert = |Location { path, range }| {
-                Some(lsp::Location::new(folder.uri_of(&path, documents)?, convert::range(range)))
-            };
-            found.into_iter().filter_map(convert).collect()
+            found.iter().filter_map(|at| folder.locate(at, documents)).collect()
         });
         (!found.is_empty()).then(|| found.into())
     }
 
     pub fn code_lenses(&mut self, uri: &Url) -> Option<Vec<lsp::CodeLens>> {
-        let found = self.first(uri, |folder, name| {
+        Some(self.first(uri, |folder, name| {
             folder.refresh(today());
-            folder.snapshot(today()).lenses(name, folder.findings_in(name))
-        });
-        let convert = |lens: crate::findings::Lens| {
-            let range = convert::range(lens.range);
-            let arguments = Some(vec![json!(uri), json!(range.start)]);
-            let command = Command::new(lens.title, SHOW_EVIDENCE.to_owned(), arguments);
-            lsp::CodeLens { range, command: Some(command), data: None }
-        };
-        Some(found.into_iter().map(convert).collect())
+            let lenses = folder.snapshot(today()).lenses(name, folder.findings_in(name));
+            let convert = |Lens { range, title, tests }| {
+                let range = convert::range(range);
+                let command = match Subject::new(folder, &tests) {
+                    Some(subject) => subject.command(title, OPEN_EVIDENCE),
+                    None => {
+                        let arguments = Some(vec![json!(uri), json!(range.start)]);
+                        Command::new(title, SHOW_EVIDENCE.to_owned(), arguments)
+                    }
+                };
+                lsp::CodeLens { range, command: Some(command), data: None }
+            };
+            lenses.into_iter().map(convert).collect()
+        }))
     }
 
-    /// Gives nothing if the command or its arguments are not as [`COMMANDS`] describes them.
-    pub fn execute(&mut self, params: lsp::ExecuteCommandParams) -> Option<()> {
-        let arguments = Value::from(params.arguments);
-        match params.command.as_str() {
-            APPLY => {
-                let (uri, range, title): (Url, _, String) =
-                    serde_json::from_value(arguments).ok()?;
-                let offer =
-                    self.offers(&uri, range).into_iter().find(|one| one.action.title == title);
-                self.outbox.send(match offer {
-                    Some(offer) => Outgoing::Edit(self.edit(&offer), reminder(&offer.path)),
-                    None => Outgoing::Warning("that action no longer applies".to_owned()),
-                });
-            }
-            REMIND_TO_SAVE => {
-                let (uri,): (Url,) = serde_json::from_value(arguments).ok()?;
-                self.outbox.send(Outgoing::Note(reminder(&convert::path_of(&uri)?)));
-            }
-            SHOW_EVIDENCE => {
-                let (uri, position): (Url, _) = serde_json::from_value(arguments).ok()?;
-                let cards = self.first(&uri, |folder, name| {
-                    let position = convert::position(position);
-                    let hover = folder.snapshot(today()).hover(name, position, Timestamp::now());
-                    hover.into_iter().map(|(card, _)| card.to_plain()).collect()
-                });
-                cards.into_iter().for_each(|card| self.outbox.send(Outgoing::Note(card)));
-            }
-            _ => return None,
+    /// The edit of the action that has `title` there, and the file that it changes.
+    pub(super) fn edit_titled(
+        &mut self,
+        uri: &Url,
+        range: lsp::Range,
+        title: &str,
+    ) -> Option<(lsp::WorkspaceEdit, PathBuf)> {
+        match self.offers(uri, range).into_iter().find(|offer| offer.title == title)?.means {
+            Means::Edit(edit, _, path) => Some((edit, path)),
+            Means::Command(_) => None,
         }
-        Some(())
     }
 
     fn offers(&mut self, uri: &Url, range: lsp::Range) -> Vec<Offer> {
-        let documents = self.documents;
-        if !(self.features.action_literals || self.features.apply_edit) {
-            return Vec::new();
-        }
+        let (documents, features) = (self.documents, self.features);
         self.first(uri, |folder, name| {
             folder.refresh(today());
-            let place = (name, convert::from_range(range));
-            let actions =
-                folder
-                    .snapshot(today())
-                    .actions(place, folder.findings_in(name), &|| folder.owners());
-            let offer = |action: Action| {
-                let uri = folder.uri_of(&action.path, documents)?;
-                Some(Offer { path: convert::path_of(&uri)?, uri, action })
+            let (snapshot, place) = (folder.snapshot(today()), (name, convert::from_range(range)));
+            let actions = snapshot.actions(place, folder.findings_in(name), &|| folder.owners());
+            let offer = |Action { title, codes, deed }| {
+                let mut command = |name: &str, tests: &[_]| {
+                    Some(Means::Command(Subject::new(folder, tests)?.command(title.clone(), name)))
+                };
+                let means = match deed {
+                    Deed::OpenEvidence(tests) => command(OPEN_EVIDENCE, &tests)?,
+                    Deed::Forget(tests) => command(FORGET, &tests)?,
+                    Deed::Edit(..) if !(features.action_literals || features.apply_edit) => {
+                        return None;
+                    }
+                    Deed::Edit(name, edits) => {
+                        let uri = folder.uri_of(&name, documents)?;
+                        let path = convert::path_of(&uri)?;
+                        let creates =
+                            features.create_files && !path.exists() && !documents.is_open(&path);
+                        Means::Edit(convert::workspace_edit(&uri, &edits, creates), uri, path)
+                    }
+                };
+                Some(Offer { title, codes, means })
             };
             actions.into_iter().filter_map(offer).collect()
         })
-    }
-
-    fn edit(&self, offer: &Offer) -> lsp::WorkspaceEdit {
-        let is_new = !offer.path.exists() && !self.documents.is_open(&offer.path);
-        convert::workspace_edit(
-            &offer.uri,
-            &offer.action.edits,
-            is_new && self.features.create_files,
-        )
     }
 
     /// The answer of the innermost folder that has one. `ask` is given the file's name there.
@@ -213,9 +210,4 @@ impl Desk<'_> {
         });
         answers.find(|answer| !answer.is_empty()).unwrap_or_default()
     }
-}
-
-fn reminder(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    format!("{name} has changed. Save it, or CI and the commands will not see the change.")
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
+use tempfile::TempPath;
 use tower_lsp::lsp_types::{
     InitializeParams, TextDocumentContentChangeEvent, Url, WorkspaceFoldersChangeEvent,
 };
@@ -21,6 +22,7 @@ use super::publisher::{Diagnostics, Publisher};
 use super::requests::Desk;
 use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
+use crate::history::Reference;
 use crate::model::Code;
 use crate::workspace::{self, Scan, today};
 
@@ -44,6 +46,7 @@ pub enum Event {
     /// A first result of a scan that goes on.
     Glimpsed(FolderId, Box<Scan>),
     Scanned(FolderId, Option<Box<Scan>>),
+    Forget(FolderId, Vec<Reference>),
 }
 
 struct Session {
@@ -59,6 +62,7 @@ struct Session {
     folders_opened: u64,
     documents: Documents,
     publisher: Publisher,
+    pages: Vec<TempPath>,
 }
 
 pub fn start(
@@ -79,6 +83,7 @@ pub fn start(
         folders_opened: 0,
         documents: Documents::default(),
         publisher: Publisher::default(),
+        pages: Vec::new(),
     };
     std::thread::spawn(move || session.run(&inbox));
 }
@@ -136,6 +141,7 @@ impl Session {
                 documents: &self.documents,
                 features: self.features,
                 outbox: &self.outbox,
+                pages: &mut self.pages,
             }),
             Event::FoldersChanged(WorkspaceFoldersChangeEvent { added, removed }) => {
                 let removed: Vec<PathBuf> =
@@ -162,15 +168,17 @@ impl Session {
                     .for_each(Folder::rescan);
             }
             Event::Glimpsed(id, scan) => {
-                if let Some(folder) = self.folders.iter_mut().find(|folder| folder.id == id) {
-                    folder.apply(workspace::Event::Scanned(scan));
-                }
+                self.in_folder(id, |folder| folder.apply(workspace::Event::Scanned(scan)))
             }
-            Event::Scanned(id, scan) => {
-                if let Some(folder) = self.folders.iter_mut().find(|folder| folder.id == id) {
-                    folder.scanned(scan);
-                }
-            }
+            Event::Scanned(id, scan) => self.in_folder(id, |folder| folder.scanned(scan)),
+            Event::Forget(id, keys) => self.in_folder(id, |folder| folder.forget(keys)),
+        }
+    }
+
+    /// It may have been removed meanwhile.
+    fn in_folder(&mut self, id: FolderId, change: impl FnOnce(&mut Folder)) {
+        if let Some(folder) = self.folders.iter_mut().find(|folder| folder.id == id) {
+            change(folder);
         }
     }
 
@@ -183,19 +191,24 @@ impl Session {
         let mut current = Diagnostics::new();
         // Where one folder lies in another, the inner one speaks for a place that both know.
         for folder in &self.folders {
-            let uri_of = |name: &str| folder.uri_of(name, &self.documents);
+            let locate = |at: &_| folder.locate(at, &self.documents);
             for in_file in folder.findings().chunk_by(|a, b| a.location.path == b.location.path) {
-                let Some(uri) = uri_of(&in_file[0].location.path) else { continue };
+                let Some(uri) = folder.uri_of(&in_file[0].location.path, &self.documents) else {
+                    continue;
+                };
                 let list = current.entry(uri).or_default();
                 let known: Vec<_> = list.iter().map(|diagnostic| diagnostic.range).collect();
                 let diagnostics = in_file
                     .iter()
-                    .map(|finding| convert::diagnostic(finding, self.features, uri_of));
+                    .map(|finding| convert::diagnostic(finding, self.features, locate));
                 list.extend(diagnostics.filter(|diagnostic| !known.contains(&diagnostic.range)));
             }
         }
         if self.publisher.publish(current, &self.outbox) && self.features.lens_refresh {
             self.outbox.send(Outgoing::RefreshLenses);
+        }
+        if self.features.did_change {
+            self.outbox.send(Outgoing::DidChange);
         }
     }
 

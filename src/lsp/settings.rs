@@ -12,8 +12,11 @@ impl EditorSettings {
         Self([flags, Map::new(), Map::new()])
     }
 
+    /// Under `settings` they may have the editor's settings, which the first scan then honours
+    /// and which can still be unset later.
     pub fn set_options(&mut self, options: &Value) {
         self.0[1] = ours(options);
+        self.0[2] = self.0[1].remove("settings").as_ref().map(ours).unwrap_or_default();
     }
 
     /// Says whether anything changed.

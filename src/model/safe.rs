@@ -46,11 +46,28 @@ pub fn markdown_code(text: &str) -> String {
     if text.trim().is_empty() {
         return "*(empty)*".to_owned();
     }
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run + 1);
+    let fence = fence(&text, 1);
     let edges = ['`', ' '];
     let pad = if text.starts_with(edges) || text.ends_with(edges) { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// As [`line`], but its lines and their indentation are kept.
+pub fn lines(text: &str) -> String {
+    let shown = text.lines().map(|one| line(&one.replace('\t', "    ")));
+    shown.collect::<Vec<String>>().join("\n")
+}
+
+/// `text` as a Markdown code block.
+pub fn markdown_listing(text: &str) -> String {
+    let fence = fence(text, 3);
+    format!("{fence}text\n{}\n{fence}", lines(text))
+}
+
+/// At least `least` backticks, and more than `text` has in a row.
+fn fence(text: &str, least: usize) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest_run + 1))
 }
 
 /// As [`markdown_code`], for a table cell, which a bare `|` would end even inside the span.
@@ -72,6 +89,7 @@ mod tests {
     fn no_text_can_close_its_code_span() {
         assert_eq!(markdown_code("[x](command:y)"), "`[x](command:y)`");
         assert_eq!(markdown_code("a `` b\n\n# c`"), "``` a `` b  # c` ```");
+        assert_eq!(markdown_listing("a\r\n```\n\tb"), "````text\na\n```\n    b\n````");
         assert_eq!(markdown_cell("a | b"), "`a \\| b`");
     }
 }

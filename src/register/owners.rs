@@ -25,13 +25,14 @@ pub struct Owners {
 impl Owners {
     /// The first owner of the file, else the git user.
     pub fn of(&self, path: Option<&str>) -> Option<String> {
-        let of_file = |path: &str| {
-            let path = format!("{}{path}", self.folder);
-            let mut last_first = self.rules.lines().rev().filter_map(rule);
-            let (_, owners) = last_first.find(|(pattern, _)| matches(pattern, &path))?;
-            owners.first().map(|owner| (*owner).to_owned())
-        };
-        path.and_then(of_file).or_else(|| self.git_user())
+        path.and_then(|path| self.of_file(path)).or_else(|| self.git_user())
+    }
+
+    pub fn of_file(&self, path: &str) -> Option<String> {
+        let path = format!("{}{path}", self.folder);
+        let mut last_first = self.rules.lines().rev().filter_map(rule);
+        let (_, owners) = last_first.find(|(pattern, _)| matches(pattern, &path))?;
+        owners.first().map(|owner| (*owner).to_owned())
     }
 
     pub fn all(&self) -> impl Iterator<Item = String> {

@@ -55,6 +55,17 @@ impl Failure {
         Some(first.followed_by(further))
     }
 
+    /// All that the runner wrote. Most repeat the message in the text, but not all.
+    pub fn in_full(&self) -> String {
+        let text = self.text.trim_matches(['\n', '\r']).trim_end();
+        let lacks = |part: &str| part.lines().any(|line| !text.contains(line.trim()));
+        match (&*self.kind, &*self.message) {
+            (kind, "") if text.is_empty() => kind.to_owned(),
+            (_, message) if lacks(message) => format!("{message}\n\n{text}").trim_end().to_owned(),
+            _ => text.to_owned(),
+        }
+    }
+
     /// From the texts of one that was kept. They are masked again, since anyone may have written them.
     pub fn restored(kind: &str, message: &str, text: &str) -> Self {
         Self::of([kind, message, text].map(|text| match text.len() {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::{Map, Value};
 
 use super::inputs::{read_settings, settings_from};
 use super::memory::Memory;
@@ -27,11 +28,13 @@ pub type Recorded = (Place, Result<bool, Refusal>);
 
 impl Recorder {
     /// The error names a file, the cause and what to do.
-    pub fn open(root: Root) -> Result<Self, String> {
-        let (settings, _) = settings_from(&read_settings(&root), &serde_json::Map::new());
+    pub fn open(root: Root, overrides: &Map<String, Value>) -> Result<Self, String> {
+        let (settings, _) = settings_from(&read_settings(&root), overrides);
         if !settings.history {
+            let origin =
+                if overrides.contains_key("history") { "--settings" } else { SETTINGS_FILE };
             return Err(format!(
-                "{SETTINGS_FILE}: history is false, so nothing is stored; remove that setting"
+                "{origin}: history is false, so nothing is stored; remove that setting"
             ));
         }
         let mut recorder = Self { root, settings, memory: Memory::default() };

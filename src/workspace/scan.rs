@@ -14,7 +14,7 @@ use super::reports::{News, Reports};
 use super::sources::Sources;
 use super::survey::Survey;
 use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
-use crate::history::{Definitions, Runs, Sighting};
+use crate::history::{Definitions, Reference, Runs, Sighting};
 use crate::identity::{Resolution, carry_over, resolve};
 use crate::model::{Problem, Settings};
 use crate::report::Outcome;
@@ -46,7 +46,7 @@ pub struct ScanJob {
     pub extras: Extras,
 }
 
-/// What a command may ask of its scan.
+/// What a person may ask of its scan.
 #[derive(Default)]
 pub struct Extras {
     /// To be read beside those that are found.
@@ -55,6 +55,8 @@ pub struct Extras {
     pub surveys_all: bool,
     /// In place of `thresholds.identity`.
     pub threshold: Option<f64>,
+    /// The keys whose evidence is to be forgotten, with what this scan finds of it.
+    pub forget: Vec<Reference>,
 }
 
 /// Is told, from any thread, how many files of how many have been read.
@@ -106,11 +108,14 @@ impl ScanJob {
         let is_idle = news.arrivals.is_empty() && memory.ledger.history.is_empty();
         let (listed_at, has_arrivals) = (Timestamp::now(), !news.arrivals.is_empty());
         let listing = if is_idle { Listing::default() } else { disk::find_sources(&root) };
-        if !has_changed && !extras.surveys_all {
+        if !has_changed && !extras.surveys_all && extras.forget.is_empty() {
             scan.sources = previous.sources.update_for(&root, listing.files, &scan.runs);
             return scan;
         }
         scan.remember(&root, news, &listing, memory);
+        if !extras.forget.is_empty() {
+            memory.change(|ledger| ledger.history.forget_tests(extras.forget));
+        }
         let mut runs = scan.runs_of(&root, &memory.ledger);
         scan.sources = previous.sources.update_for(&root, listing.files, &runs);
         let known = memory.ledger.definitions.clone();

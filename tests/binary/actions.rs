@@ -17,8 +17,10 @@ pub fn capable(project: &Project) -> Client {
     )
 }
 
+/// Of the actions that edit.
 pub fn titles(actions: &Value) -> Vec<&str> {
-    items(actions).map(|action| text(&action["title"]).split(" until ").next().unwrap()).collect()
+    let edits = items(actions).filter(|action| action["edit"].is_object());
+    edits.map(|action| text(&action["title"]).split(" until ").next().unwrap()).collect()
 }
 
 /// `before`, which must be ASCII, with the edits that `edit` has for its one file.
@@ -66,11 +68,13 @@ fn quarantining_makes_the_file_and_reminds_of_saving_it() {
 }
 
 #[test]
-fn a_client_without_literals_gets_commands_and_one_that_cannot_edit_gets_nothing() {
+fn a_client_without_literals_gets_commands_and_one_that_cannot_edit_gets_no_edit() {
     let project = Project::with_runs("r");
     let mut client = Client::start(&project);
     client.wait_for(&["test_m.py:1 warning flaky"]);
-    assert_eq!(client.actions("test_m.py", 0), json!([]));
+    let actions = client.actions("test_m.py", 0);
+    let commands: Vec<&str> = items(&actions).map(|action| text(&action["command"])).collect();
+    assert_eq!(commands, ["flakesight.openEvidence", "flakesight.forget"]);
 
     let mut client =
         Client::start_with(&project, json!({"capabilities": {"workspace": {"applyEdit": true}}}));

@@ -16,5 +16,7 @@ mod register;
 mod remembering;
 mod store;
 mod support;
+mod triage;
 mod verdicts;
+mod views;
 mod watching;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::{Identity, Part, Runs, TestRun};
+use crate::history::Reference;
 use crate::model::Key;
 
 impl Runs {
@@ -58,6 +59,23 @@ impl Runs {
         let with = self.history.interner.id_of(key).map(|id| self.identities.with_key(id));
         let has_evidence = |&key: &Identity| self.tests.binary_search(&self.test_with(key)).is_ok();
         with.into_iter().flatten().filter(has_evidence)
+    }
+
+    pub fn reference(&self, key: Identity) -> Reference {
+        Reference { key: self.key(key).clone(), package: self.package(key).map(Into::into) }
+    }
+
+    /// The test that has or has had that key, if it still has evidence.
+    pub fn referred(&self, Reference { key, package }: &Reference) -> Option<Identity> {
+        let is_it = |&key: &Identity| {
+            self.package(key).is_none_or(|own| own == package.as_deref().unwrap_or_default())
+        };
+        self.with_key(key).find(is_it).map(|key| self.test_with(key))
+    }
+
+    /// One for each key that any of `tests` has had.
+    pub fn all_references(&self, tests: impl Iterator<Item = Identity>) -> Vec<Reference> {
+        tests.flat_map(|test| self.keys_of(test)).map(|key| self.reference(key)).collect()
     }
 
     /// Those of a report, in its order.

@@ -8,7 +8,7 @@ use super::{FAIL, PASS, RETRIED, SOURCE, items, report, seconds_ago, text};
 
 pub struct Project {
     pub root: PathBuf,
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
 }
 
 pub struct Done {
@@ -31,7 +31,7 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(folder.path()).unwrap().join(name);
         fs::create_dir_all(root.join(".git")).unwrap();
-        Self { root, _folder: folder }
+        Self { root, folder }
     }
 
     pub fn with_source() -> Self {
@@ -119,6 +119,8 @@ impl Project {
             command.env_remove(name);
         }
         command.env("GIT_CONFIG_GLOBAL", self.root.join(".git/global"));
+        // A server that a test kills leaves its temporary files.
+        command.env("TMPDIR", self.folder.path());
         command
     }
 

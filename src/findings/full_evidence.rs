@@ -1,0 +1,139 @@
+//! All the evidence for a test, on a page: its failures in full, and its runs.
+
+use jiff::Timestamp;
+
+use super::card::Line;
+use super::page::{Block, Page};
+use super::{Snapshot, Test, hover, on_tests, sentences};
+use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
+use crate::history::{Identity, TestRun};
+use crate::locate::Location;
+use crate::model::words::{count, minute, shorten};
+use crate::model::{Range, safe};
+use crate::report::Outcome;
+
+/// Of the tests that share a definition.
+const TESTS_ON_A_PAGE: usize = 10;
+
+const FAILURES: usize = 10;
+
+/// Of the runs before these, only those with a failure are listed.
+const LATEST_RUNS: usize = 20;
+
+/// As many of `tests` as a page shows.
+pub(super) fn for_a_page(tests: impl IntoIterator<Item = Identity>) -> Vec<Identity> {
+    tests.into_iter().take(TESTS_ON_A_PAGE).collect()
+}
+
+impl Snapshot {
+    pub fn full_evidence(&self, tests: &[Identity], now: Timestamp) -> Option<Page> {
+        let name = self.facts.runs.key(*tests.first()?).name.trim();
+        let tests = tests.iter().take(TESTS_ON_A_PAGE).map(|&test| self.test(test));
+        let blocks = tests.flat_map(|test| self.blocks(&test, now)).collect();
+        Some(Page { title: safe::line(&shorten(name, 60)), blocks })
+    }
+
+    fn blocks(&self, test: &Test, now: Timestamp) -> Vec<Block> {
+        let evidence = &test.evidence;
+        let title = Line::default().foreign(evidence.key.test_id().trim());
+        let mut blocks = vec![Block::Heading(1, title), Block::Paragraph(whereabouts(test))];
+        let lines = hover::summary(evidence, now).into_iter().chain(self.notes(test));
+        blocks.extend(lines.map(Block::Paragraph));
+        blocks.extend(failures_and_runs(evidence, 2));
+        if let Some(earlier) = self.before_rewrite(evidence.identity) {
+            blocks.push(Block::Heading(2, Line::new(sentences::BEFORE_REWRITE)));
+            blocks.extend(hover::summary(&earlier, now).into_iter().map(Block::Paragraph));
+            blocks.extend(failures_and_runs(&earlier, 3));
+        }
+        blocks
+    }
+}
+
+fn whereabouts(test: &Test) -> Line {
+    let mut line = match (test.definitions(), test.why_unplaced()) {
+        ([], Some((_, why))) => Line::new("Unplaced: ").foreign(&why),
+        (places, _) => Line::joined(places.iter().map(|at| Line::default().place(at)), ", "),
+    };
+    if !test.evidence.key.suite.is_empty() {
+        line = line.words(" · suite ").foreign(&test.evidence.key.suite);
+    }
+    line
+}
+
+fn failures_and_runs(evidence: &Evidence, level: usize) -> Vec<Block> {
+    let (signatures, mut blocks) = (evidence.signatures(), Vec::new());
+    for (number, counted) in (1..).zip(signatures.iter().take(FAILURES)) {
+        let Some((run, failure)) = evidence.latest_with(counted.signature) else { continue };
+        let title = Line::new(format!("Failure #{number} · {}", count(counted.count, "time")));
+        let seen = Line::new(format!("Last on {} in ", minute(run.part.time))).then(report(run));
+        blocks.push(Block::Heading(level, title));
+        blocks.push(Block::Paragraph(seen));
+        let all = [failure].into_iter().chain(failure.further.iter().map(|one| &**one));
+        blocks.extend(all.map(|one| Block::Listing(one.in_full())));
+        blocks.push(Block::Paragraph(Line::new("Signature ").foreign(&counted.signature.id)));
+    }
+    let unlisted = unlisted_failures(&signatures, FAILURES, evidence.counts);
+    blocks.extend(unlisted.into_iter().map(|words| Block::Paragraph(Line::new(words))));
+
+    let newest_first = evidence.runs.iter().rev().enumerate();
+    let listed: Vec<&TestRun> = newest_first
+        .filter(|(age, run)| *age < LATEST_RUNS || run.attempts.outcome().has_failure())
+        .map(|(_, run)| run)
+        .collect();
+    blocks.push(Block::Heading(level, Line::new("Runs, newest first")));
+    blocks.push(table(&listed, &signatures[..signatures.len().min(FAILURES)]));
+    let others = evidence.runs.len() - listed.len();
+    let others = (others > 0)
+        .then(|| format!("Not listed: {} with no failure.", count(others, "earlier run")));
+    blocks.extend(others.map(|words| Block::Paragraph(Line::new(words))));
+    blocks
+}
+
+/// A column that says nothing of any run is left out.
+fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
+    let named = |name: Option<&str>| name.map(|name| Line::default().foreign(name));
+    let failures = |run: &TestRun| {
+        let has = |counted: &SignatureCount| {
+            run.attempts.failures().any(|one| one.signature.id == counted.signature.id)
+        };
+        let numbers = (1..).zip(signatures).filter(|(_, counted)| has(counted));
+        let numbers: Vec<String> = numbers.map(|(number, _)| format!("#{number}")).collect();
+        (!numbers.is_empty()).then(|| Line::new(numbers.join(", ")))
+    };
+    type Cell<'a> = &'a dyn Fn(&TestRun) -> Option<Line>;
+    let columns: [(&str, Cell); 7] = [
+        ("Result", &|run| Some(result(run))),
+        ("Failure", &failures),
+        ("Began", &|run| Some(Line::new(minute(run.part.time)))),
+        ("Code", &|run| match run.part.commit() {
+            None if run.part.is_made_here() => Some(Line::new("made here")),
+            commit => named(commit.map(sentences::short_commit)),
+        }),
+        ("Branch", &|run| named(run.part.labels.branch.as_deref())),
+        ("Variant", &|run| named(run.variant)),
+        ("Report", &|run| Some(report(run))),
+    ];
+    let (head, cells): (Vec<&str>, Vec<Cell>) =
+        columns.into_iter().filter(|(_, cell)| runs.iter().any(|run| cell(run).is_some())).unzip();
+    let row = |run: &&TestRun| cells.iter().map(|cell| cell(run).unwrap_or_default()).collect();
+    Block::Table { head, rows: runs.iter().map(row).collect() }
+}
+
+fn result(run: &TestRun) -> Line {
+    let outcome = Some(run.attempts.outcome());
+    let outcome = outcome.filter(|one| !(run.part.is_outage && one.has_failure()));
+    let (sign, words) = sentences::sign(outcome);
+    let line = Line::new(format!("{sign} "));
+    if outcome.is_some_and(Outcome::has_failure) { line.strong(words) } else { line.words(words) }
+}
+
+/// Only a report that is still on disk can be opened.
+fn report(run: &TestRun) -> Line {
+    let (place, line) = (&run.part.place, Line::default());
+    let whole = || Location { path: place.file.clone(), range: Range::default() };
+    match (run.part.is_current, &run.part.labels.run_id) {
+        (true, _) => line.link(&place.to_string(), on_tests::testcase(run).unwrap_or_else(whole)),
+        (false, Some(id)) => line.words("run ").foreign(id),
+        (false, None) => line.foreign(&place.to_string()),
+    }
+}

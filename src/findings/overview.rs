@@ -1,0 +1,100 @@
+//! The troublesome and the quarantined tests, for an editor's list of them.
+
+use std::collections::HashSet;
+
+use super::{Finding, Snapshot, sentences};
+use crate::evidence::Rate;
+use crate::history::Identity;
+use crate::locate::Location;
+use crate::model::words::shorten;
+use crate::model::{Code, safe};
+use crate::register::{Entry, State};
+
+/// A test that has a finding, other than that it is quarantined. Its texts are one plain line each.
+pub struct TroublesomeTest {
+    pub identity: Identity,
+    pub name: String,
+    pub code: Code,
+    pub heading: &'static str,
+    pub rate: Rate,
+    pub summary: String,
+    pub details: Vec<String>,
+    /// Where its finding is.
+    pub location: Location,
+}
+
+/// An entry of the register. Its texts are one plain line each.
+pub struct QuarantinedTest {
+    pub identity: Option<Identity>,
+    pub name: String,
+    pub needs_attention: bool,
+    pub summary: String,
+    pub details: Vec<String>,
+    pub entry: Location,
+    pub definition: Option<Location>,
+}
+
+impl Snapshot {
+    /// The most troublesome first. `findings` are all of them.
+    pub fn troublesome(&self, findings: &[Finding]) -> Vec<TroublesomeTest> {
+        let mut seen = HashSet::new();
+        let members =
+            findings.iter().flat_map(|one| one.tests.iter().map(move |&test| (test, one)));
+        let describe = |(identity, finding): (Identity, &Finding)| {
+            let test = self.test(identity);
+            let (code, _) = test.code().filter(|&(code, _)| code != Code::Quarantined)?;
+            let evidence = &test.evidence;
+            let mut details = vec![label(&evidence.key.test_id()), sentences::strip(evidence)];
+            details.extend(sentences::grounds(evidence).iter().map(|line| line.to_plain()));
+            let described = TroublesomeTest {
+                identity,
+                name: label(&evidence.key.name),
+                code,
+                heading: sentences::heading(evidence),
+                rate: evidence.rate(),
+                summary: sentences::tally(evidence.rate()),
+                details,
+                location: finding.location.clone(),
+            };
+            Some((evidence.rank(), described))
+        };
+        let mut ranked: Vec<_> =
+            members.filter(|(test, _)| seen.insert(*test)).filter_map(describe).collect();
+        ranked.sort_by(|(a, _), (b, _)| a.cmp(b));
+        ranked.into_iter().map(|(_, test)| test).collect()
+    }
+
+    /// Those that need attention first, then by their end. `findings` are those in the register.
+    pub fn quarantined(&self, findings: &[Finding]) -> Vec<QuarantinedTest> {
+        let describe = |entry: &Entry| {
+            let (quarantine, test) = self.about(entry);
+            let from = findings.partition_point(|one| one.location.range.start < entry.range.start);
+            let own = findings[from..].iter();
+            let own = own.take_while(|one| entry.range.touches(one.location.range.start));
+            let problems: Vec<String> =
+                own.map(|one| format!("{}: {}", one.code.as_str(), one.message)).collect();
+            let id = &entry.test_id;
+            let described = QuarantinedTest {
+                identity: test.as_ref().map(|test| test.evidence.identity),
+                name: label(test.as_ref().map_or(&id.value, |test| &test.evidence.key.name)),
+                needs_attention: !problems.is_empty() || quarantine.standing.state != State::Active,
+                summary: self.progress(entry),
+                details: [label(&id.value), sentences::quarantine(quarantine).to_plain()]
+                    .into_iter()
+                    .chain(sentences::stated_reason(entry).map(|line| line.to_plain()))
+                    .chain(problems)
+                    .collect(),
+                entry: Location { path: self.facts.register_path.clone(), range: id.range },
+                definition: test.and_then(|test| test.location().cloned()),
+            };
+            ((!described.needs_attention, quarantine.standing.days_left), described)
+        };
+        let mut all: Vec<_> = self.entries().iter().map(describe).collect();
+        all.sort_by_key(|(urgency, _)| *urgency);
+        all.into_iter().map(|(_, entry)| entry).collect()
+    }
+}
+
+fn label(name: &str) -> String {
+    safe::line(&shorten(name.trim(), 300))
+}

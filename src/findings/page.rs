@@ -1,0 +1,54 @@
+//! A longer text than a card, which can be shown as Markdown or as HTML.
+
+use super::card::Line;
+use crate::model::safe;
+
+pub struct Page {
+    /// One line of plain text.
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+pub enum Block {
+    /// With its level, from 1.
+    Heading(usize, Line),
+    Paragraph(Line),
+    Table {
+        head: Vec<&'static str>,
+        rows: Vec<Vec<Line>>,
+    },
+    /// Text from a report, whose lines are kept.
+    Listing(String),
+}
+
+impl Page {
+    pub fn to_markdown(&self) -> String {
+        let blocks: Vec<String> = self.blocks.iter().map(Block::to_markdown).collect();
+        blocks.join("\n\n") + "\n"
+    }
+}
+
+impl Block {
+    fn to_markdown(&self) -> String {
+        match self {
+            Self::Heading(level, line) => format!("{} {}", "#".repeat(*level), line.to_markdown()),
+            Self::Paragraph(line) => line.to_markdown(),
+            Self::Table { head, rows } => table(head, rows),
+            Self::Listing(text) => safe::markdown_listing(text),
+        }
+    }
+}
+
+/// The columns are aligned, since editors show Markdown as it is written.
+fn table(head: &[&str], rows: &[Vec<Line>]) -> String {
+    let mut cells: Vec<Vec<String>> = vec![head.iter().map(|&name| name.to_owned()).collect()];
+    cells.extend(rows.iter().map(|row| row.iter().map(Line::to_markdown_cell).collect()));
+    let width = |column: usize| cells.iter().map(|row| row[column].chars().count()).max();
+    let widths: Vec<usize> = (0..head.len()).filter_map(width).collect();
+    cells.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
+    let line = |row: &Vec<String>| {
+        let padded = row.iter().zip(&widths).map(|(cell, &width)| format!("| {cell:width$} "));
+        padded.collect::<String>() + "|"
+    };
+    cells.iter().map(line).collect::<Vec<String>>().join("\n")
+}

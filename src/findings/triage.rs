@@ -1,0 +1,131 @@
+//! All tests at a glance: their ranking and runs, the failures that they share, and their owners.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::card::Line;
+use super::{Snapshot, Test, hover, sentences};
+use crate::evidence::{Rate, Verdict};
+use crate::history::{Identity, Part};
+use crate::locate::Location;
+use crate::model::words::minute;
+use crate::model::{FilePath, Key, safe};
+use crate::register::{Entry, Owners, State};
+use crate::report::{Outcome, Signature};
+
+/// As many as decide the ranking.
+const RUNS_IN_GRID: usize = crate::evidence::LATELY;
+
+pub struct Triage<'a> {
+    pub runs: usize,
+    /// A line of plain text for each run in the grid, oldest first.
+    pub columns: Vec<String>,
+    /// The most troublesome first.
+    pub rows: Vec<TriageRow<'a>>,
+    /// The most widely shared first, each with the indexes of its rows.
+    pub shared: Vec<(&'a Signature, Vec<usize>)>,
+    /// With the most tests first, each with the indexes of its rows that give trouble.
+    pub owners: Vec<(Option<String>, Vec<usize>)>,
+    /// The entries that are near their end or past it, the soonest first, each with its progress.
+    pub ending: Vec<(&'a Entry, String)>,
+}
+
+pub struct TriageRow<'a> {
+    identity: Identity,
+    pub key: &'a Key,
+    pub verdict: Verdict,
+    pub heading: &'static str,
+    pub rate: Rate,
+    /// For each column in which it ran, its outcome there. A failure in an outage has none.
+    pub cells: Vec<(u8, Option<Outcome>)>,
+    pub location: Option<Location>,
+    pub is_quarantined: bool,
+    /// That of its entry, else that of its file.
+    pub owner: Option<String>,
+    /// Whether it has failed and is not fixed, or has an entry.
+    pub gives_trouble: bool,
+    /// None for a test that has neither failed nor has an entry.
+    pub details: Vec<Line>,
+    signatures: Vec<&'a Signature>,
+}
+
+impl Snapshot {
+    pub fn triage_row<'a>(&self, test: &Test<'a>) -> TriageRow<'a> {
+        let evidence = &test.evidence;
+        let first = self.facts.runs.count().saturating_sub(RUNS_IN_GRID) as u32;
+        let in_grid = evidence.outcomes_by_run().filter(|&(run, _)| run >= first);
+        let has_failed = evidence.counts.failures() > 0;
+        let mut details = Vec::new();
+        if has_failed || test.quarantine.is_some() {
+            details.push(hover::headline(evidence));
+            details.extend(sentences::grounds(evidence));
+            details.extend(hover::signatures(evidence));
+            details.extend(self.notes(test));
+        }
+        TriageRow {
+            identity: evidence.identity,
+            key: evidence.key,
+            verdict: evidence.verdict(),
+            heading: sentences::heading(evidence),
+            rate: evidence.rate(),
+            cells: in_grid.map(|(run, outcome)| ((run - first) as u8, outcome)).collect(),
+            location: test.location().cloned(),
+            is_quarantined: test.quarantine.is_some_and(|one| one.standing.state == State::Active),
+            owner: test.quarantine.and_then(|one| one.entry.owner.clone()),
+            gives_trouble: (has_failed && evidence.verdict() < Verdict::Fixed)
+                || test.quarantine.is_some(),
+            details,
+            signatures: evidence.signatures().iter().map(|counted| counted.signature).collect(),
+        }
+    }
+
+    /// `rows` are in order. If they are only some of the tests, only their entries are listed.
+    pub fn triage<'a>(&'a self, mut rows: Vec<TriageRow<'a>>, owners: &Owners) -> Triage<'a> {
+        let mut of_files: HashMap<FilePath, Option<String>> = HashMap::new();
+        for row in rows.iter_mut().filter(|row| row.owner.is_none()) {
+            let Some(Location { path, .. }) = &row.location else { continue };
+            let owner = of_files.entry(path.clone()).or_insert_with(|| owners.of_file(path));
+            row.owner = owner.clone();
+        }
+
+        let (mut shared, mut owned) = (BTreeMap::new(), BTreeMap::<_, Vec<usize>>::new());
+        for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.gives_trouble) {
+            for &signature in &row.signatures {
+                shared.entry(&signature.id).or_insert((signature, Vec::new())).1.push(index);
+            }
+            owned.entry(row.owner.clone()).or_default().push(index);
+        }
+        let mut shared: Vec<_> = shared.into_values().filter(|(_, rows)| rows.len() > 1).collect();
+        shared.sort_by_key(|(_, rows)| (Reverse(rows.len()), rows[0]));
+        let mut owners: Vec<_> = owned.into_iter().collect();
+        owners.sort_by_key(|(owner, rows)| (owner.is_none(), Reverse(rows.len())));
+
+        let runs = &self.facts.runs;
+        let all = runs.parts().chunk_by(|a, b| a.run == b.run);
+        let columns = all.skip(runs.count().saturating_sub(RUNS_IN_GRID)).map(column).collect();
+        Triage { runs: runs.count(), columns, shared, owners, ending: self.ending(&rows), rows }
+    }
+
+    fn ending(&self, rows: &[TriageRow]) -> Vec<(&Entry, String)> {
+        let is_whole = rows.len() == self.facts.runs.tests().len();
+        let listed: HashSet<Identity> = rows.iter().map(|row| row.identity).collect();
+        let is_ending = |entry: &&Entry| {
+            let standing = self.standing(entry);
+            let is_near = |days: i32| days <= self.facts.settings.expiring as i32;
+            (standing.state == State::Recovered || standing.days_left.is_some_and(is_near))
+                && (is_whole || self.tests_of(entry).iter().any(|test| listed.contains(test)))
+        };
+        let mut ending: Vec<&Entry> = self.entries().iter().filter(is_ending).collect();
+        ending.sort_by_key(|entry| self.standing(entry).days_left);
+        ending.into_iter().map(|entry| (entry, self.progress(entry))).collect()
+    }
+}
+
+fn column(run: &[Part]) -> String {
+    let part = &run[0];
+    let what = part.commit().map_or_else(
+        || part.place.to_string(),
+        |commit| sentences::short_commit(commit).to_owned(),
+    );
+    format!("{} · {}", minute(part.time), safe::line(&what))
+}

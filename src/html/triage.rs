@@ -1,0 +1,233 @@
+//! The triage page. It is whole without its script, which only adds the filter and tooltips.
+
+use jiff::civil::Date;
+use maud::{Markup, html};
+
+use super::{document, line};
+use crate::evidence::Verdict;
+use crate::findings::{Line, Triage, TriageRow, sign};
+use crate::model::safe;
+use crate::model::words::{count, shorten};
+use crate::report::Outcome;
+
+/// A browser lays out only the groups of rows that are in view.
+const ROWS_IN_A_GROUP: usize = 50;
+
+/// Of a list beside the ranking. The rest is folded away.
+const SHOWN_AT_FIRST: usize = 5;
+
+/// Of the tests that share a failure.
+const TESTS_NAMED: usize = 20;
+
+/// `warnings` say what may be missing from the page.
+pub fn triage_page(triage: &Triage, name: &str, today: Date, warnings: &[String]) -> String {
+    let name = safe::line(name);
+    let (troubled, calm): (Vec<_>, Vec<_>) =
+        triage.rows.iter().enumerate().partition(|(_, row)| row.gives_trouble);
+    let body = html! {
+        header {
+            h1 { "Test triage: " (name) }
+            p.quiet {
+                (count(triage.rows.len(), "test")) " in " (count(triage.runs, "run")) ", as of " (today)
+            }
+            @if !warnings.is_empty() {
+                .warnings { (folded(warnings.iter().map(|text| html! { p { (safe::line(text)) } }))) }
+            }
+        }
+        aside { (ending(triage)) (shared(triage)) (owners(triage)) }
+        @if !triage.rows.is_empty() {
+            main style={ "--runs:" (triage.columns.len()) } {
+                h2 { "Tests, the most troublesome first" }
+                (controls(triage))
+                (head(triage))
+                @if troubled.is_empty() { p.empty { "No test gives trouble." } }
+                (rows(&troubled))
+                @if !calm.is_empty() {
+                    details #calm open[troubled.is_empty()] {
+                        summary { (count(calm.len(), "test")) " with no failure, or fixed since" }
+                        (rows(&calm))
+                    }
+                }
+                p.empty #none hidden { "No test fits the filter." }
+            }
+        }
+    };
+    let script = Some(include_str!("triage.js"));
+    document(&format!("Test triage: {name}"), include_str!("triage.css"), script, body)
+}
+
+fn ending(triage: &Triage) -> Markup {
+    let items = triage.ending.iter().map(|(entry, progress)| {
+        html! { .item {
+            code { @for part in label(&entry.test_id.value).split_inclusive("::") { (part) wbr; } }
+            .quiet {
+                (progress)
+                @if let Some(owner) = &entry.owner { " · " (label(owner)) }
+            }
+        } }
+    });
+    panel("ending", "Quarantines near their end", items)
+}
+
+fn shared(triage: &Triage) -> Markup {
+    let items = triage.shared.iter().map(|(signature, tests)| {
+        html! { details.item {
+            summary { strong { (count(tests.len(), "test")) } " " code { (label(&signature.preview)) } }
+            ul {
+                @for &index in tests.iter().take(TESTS_NAMED) {
+                    li { a href={ "#t" (index) } { (label(&triage.rows[index].key.test_id())) } }
+                }
+                @if tests.len() > TESTS_NAMED { li { "and " (tests.len() - TESTS_NAMED) " more" } }
+            }
+        } }
+    });
+    panel("shared", "Failures that tests share", items)
+}
+
+fn owners(triage: &Triage) -> Markup {
+    let has_any = triage.owners.iter().any(|(owner, _)| owner.is_some());
+    let items = triage.owners.iter().filter(|_| has_any).map(|(owner, tests)| {
+        let rows = || tests.iter().map(|&index| &triage.rows[index]);
+        let quarantined = rows().filter(|row| row.is_quarantined).count();
+        let mut counts: Vec<String> =
+            verdicts(rows()).map(|(verdict, number)| format!("{number} {verdict}")).collect();
+        counts.extend((quarantined > 0).then(|| format!("{quarantined} in quarantine")));
+        html! { .item {
+            strong { (owner.as_deref().map_or("No owner".to_owned(), label)) }
+            " " span.quiet { (counts.join(", ")) }
+        } }
+    });
+    panel("owners", "Owners", items)
+}
+
+/// Nothing, if there are no items.
+fn panel(id: &str, title: &str, items: impl Iterator<Item = Markup>) -> Markup {
+    let mut items = items.peekable();
+    html! { @if items.peek().is_some() { section id=(id) { h2 { (title) } (folded(items)) } } }
+}
+
+fn folded(items: impl Iterator<Item = Markup>) -> Markup {
+    let items: Vec<Markup> = items.collect();
+    let (first, rest) = items.split_at(items.len().min(SHOWN_AT_FIRST));
+    html! {
+        @for item in first { (item) }
+        @if !rest.is_empty() {
+            details.more { summary { (rest.len()) " more" } div { @for item in rest { (item) } } }
+        }
+    }
+}
+
+/// How many of `rows` have each verdict that any has.
+fn verdicts<'a>(
+    rows: impl Iterator<Item = &'a TriageRow<'a>> + Clone,
+) -> impl Iterator<Item = (&'static str, usize)> {
+    let counted = Verdict::ALL.map(|verdict| {
+        (verdict.as_str(), rows.clone().filter(|row| row.verdict == verdict).count())
+    });
+    counted.into_iter().filter(|&(_, number)| number > 0)
+}
+
+fn controls(triage: &Triage) -> Markup {
+    let outcomes = [Outcome::Passed, Outcome::Failed, Outcome::PassedOnRetry, Outcome::Skipped];
+    html! {
+        .controls {
+            input #filter type="search" placeholder="Filter by test, file, owner or failure" aria-label="Filter" hidden;
+            @for (verdict, number) in verdicts(triage.rows.iter()) {
+                button.(verdict) type="button" value=(verdict) aria-pressed="false" disabled {
+                    strong { (number) } " " (verdict)
+                }
+            }
+            span.legend {
+                @for outcome in outcomes.map(Some).into_iter().chain([None]) {
+                    span { span.grid { (cell(outcome)) } " " (sign(outcome).1) }
+                }
+            }
+        }
+    }
+}
+
+fn head(triage: &Triage) -> Markup {
+    html! {
+        .row.head {
+            span { "Verdict" }
+            span { "Test" }
+            span { "Owner" }
+            span.rate { "Failed" }
+            span { "Last " (count(triage.columns.len(), "run")) ", newest last" }
+        }
+        template #runs { @for run in &triage.columns { p { (run) } } }
+    }
+}
+
+fn rows(rows: &[(usize, &TriageRow)]) -> Markup {
+    html! {
+        @for group in rows.chunks(ROWS_IN_A_GROUP) {
+            .group style={ "--rows:" (group.len()) } {
+                @for &(index, row) in group {
+                    @if row.details.is_empty() {
+                        .test.row data-verdict=(row.verdict.as_str()) { (cells(row)) }
+                    } @else {
+                        details.test id={ "t" (index) } data-verdict=(row.verdict.as_str()) {
+                            summary.row { (cells(row)) }
+                            (details(row))
+                        }
+                    }
+                }
+            }
+            "\n"
+        }
+    }
+}
+
+fn cells(row: &TriageRow) -> Markup {
+    let (key, place) = (row.key, row.location.as_ref().map(|at| Line::default().place(at)));
+    let within = if key.classname.is_empty() { &key.suite } else { &key.classname };
+    html! {
+        span.verdict.(row.verdict.as_str()) {
+            (row.heading) @if row.is_quarantined { " " small { "quarantined" } }
+        }
+        span.name {
+            (label(&key.name)) " "
+            small { (place.map_or_else(|| label(within), |place| place.to_plain())) }
+        }
+        span.owner { (row.owner.as_deref().map(label).unwrap_or_default()) }
+        span.rate { (row.rate.failed) " of " (row.rate.runs) }
+        span.grid { (grid(row)) }
+    }
+}
+
+/// Text in a fixed-width font, so that a pass costs a character and no element.
+fn grid(row: &TriageRow) -> Markup {
+    let before = [0].into_iter().chain(row.cells.iter().map(|&(column, _)| column + 1));
+    html! {
+        @for (&(column, outcome), free) in row.cells.iter().zip(before) {
+            (" ".repeat(usize::from(column - free))) (cell(outcome))
+        }
+    }
+}
+
+/// Each outcome has its own shape, and colour only repeats it.
+fn cell(outcome: Option<Outcome>) -> Markup {
+    let class = match outcome {
+        Some(Outcome::Passed) => return html! { "·" },
+        Some(Outcome::Failed) => "failed",
+        Some(Outcome::PassedOnRetry) => "retried",
+        Some(Outcome::Skipped) => "skipped",
+        None => "outage",
+    };
+    html! { b.(class) { (sign(outcome).0) } }
+}
+
+fn details(row: &TriageRow) -> Markup {
+    html! { .details {
+        p {
+            code { (label(&row.key.test_id())) }
+            @if !row.key.suite.is_empty() { " · suite " code { (label(&row.key.suite)) } }
+        }
+        @for text in &row.details { p { (line(text, &|_| None)) } }
+    } }
+}
+
+fn label(text: &str) -> String {
+    safe::line(&shorten(text.trim(), 300))
+}
