@@ -1,10 +1,20 @@
--- Drives the real server from a real Neovim:
+-- Drives the real server from a real Neovim, through the plugin and beside Python's own server (pylsp):
 --   nvim --clean --headless -n -l tests/neovim/live.lua target/debug/flakesight
 
 local server = vim.fs.abspath(assert(arg[1], 'give the path of the flakesight binary'))
+local plugin = vim.fs.normalize(vim.fs.abspath(vim.fs.dirname(arg[0])) .. '/../../editors/nvim')
 local root = vim.fn.tempname() .. '/my [shop]'
 local passed = 0
+local told = ''
 local exit_code
+
+function vim.notify(message)
+  told = told .. message .. '\n'
+end
+
+local function wait(what, is_so)
+  assert(vim.wait(60000, is_so, 10), ('%s: it did not happen. Messages:\n%s'):format(what, told))
+end
 
 local function write(path, lines)
   vim.fn.mkdir(vim.fs.dirname(root .. '/' .. path), 'p')
@@ -15,18 +25,21 @@ local function open(path)
   vim.cmd.edit(vim.fn.fnameescape(root .. '/' .. path))
   local buffer = vim.api.nvim_get_current_buf()
   local function is_attached()
-    return #vim.lsp.get_clients({ bufnr = buffer }) > 0
+    return #vim.lsp.get_clients({ bufnr = buffer, name = 'flakesight' }) > 0
   end
-  assert(vim.wait(60000, is_attached, 10), 'the server did not attach to ' .. path)
+  wait('attaching to ' .. path, is_attached)
   return buffer
 end
 
 -- Each diagnostic as its line, its code and the text under it.
 local function marks(buffer)
+  local ours = vim.tbl_filter(function(one)
+    return one.source == 'flakesight'
+  end, vim.diagnostic.get(buffer))
   local shown = vim.tbl_map(function(one)
     local found, text = pcall(vim.api.nvim_buf_get_text, buffer, one.lnum, one.col, one.end_lnum, one.end_col, {})
     return ('%d %s %s'):format(one.lnum + 1, one.code, found and text[1] or '?')
-  end, vim.diagnostic.get(buffer))
+  end, ours)
   return table.concat(shown, '; ')
 end
 
@@ -58,32 +71,107 @@ local function expect_hover(what, cursor, words)
   assert(vim.wait(60000, is_shown, 10), ('%s: wanted "%s" in "%s"'):format(what, words, shown))
   vim.api.nvim_win_close(vim.b[buffer].lsp_floating_preview, true)
   pass(what)
+  return shown
+end
+
+local function expect_message(what, words)
+  wait(what, function()
+    return told:find(words, 1, true) ~= nil
+  end)
+  told = ''
+  pass(what)
+end
+
+-- Waits for a window with all of `words`, and closes it.
+local function expect_page(what, words)
+  wait(what, function()
+    local text = table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, false), '\n')
+    return vim.bo.buftype ~= '' and vim.iter(words):all(function(one)
+      return text:find(one, 1, true) ~= nil
+    end)
+  end)
+  vim.cmd.bwipeout()
+  pass(what)
+end
+
+local function expect_quickfix(what, expected)
+  vim.fn.setqflist({}, 'f')
+  vim.cmd.Flakesight()
+  wait(what, function()
+    return #vim.fn.getqflist() > 0
+  end)
+  local listed = vim.tbl_map(function(one)
+    return ('%s:%d:%d %s'):format(vim.fs.basename(vim.fn.bufname(one.bufnr)), one.lnum, one.col, one.text)
+  end, vim.fn.getqflist())
+  assert(vim.deep_equal(listed, expected), what .. ': have ' .. vim.inspect(listed))
+  vim.cmd.cclose()
+  pass(what)
 end
 
 write('.git/HEAD', {})
-write('tests/test_cart.py', { 'import shop', '', 'def test_total():', '    assert shop.total() == 3' })
+write('pytest.ini', { '[pytest]' })
+write('tests/test_cart.py', { 'import shop', '', 'def test_total():', '    """Adds up the cart."""', '    assert shop.total() == 3' })
 write('quarantine.json', { '{"schemaVersion": "2", "quarantines": [', ']}' })
 
+-- As the manual installs it: a link among the packages.
+local site = vim.fn.tempname()
+vim.fn.mkdir(site .. '/pack/tools/start', 'p')
+assert(vim.uv.fs_symlink(plugin, site .. '/pack/tools/start/flakesight'))
+vim.opt.packpath:prepend(site)
+vim.cmd('packloadall!')
+
+require('flakesight').setup()
+expect_message('a missing server is named, with how to get it', 'cargo install')
+vim.cmd.checkhealth('flakesight')
+expect_page('so it is by the health check', { 'ERROR', 'cargo install' })
+vim.cmd.help(':Flakesight-quickfix')
+expect_page('the help page opens', { 'Fills the |quickfix| list' })
+vim.fn.mkdir(site .. '/doc', 'p')
+vim.fn.writefile(vim.fn.readfile(plugin .. '/doc/flakesight.txt'), site .. '/doc/flakesight.txt')
+vim.cmd.helptags(site .. '/doc')
+assert(vim.deep_equal(vim.fn.readfile(site .. '/doc/tags'), vim.fn.readfile(plugin .. '/doc/tags')), 'run :helptags on the plugin')
+
+vim.env.PATH = vim.fs.dirname(server) .. ':' .. vim.env.PATH
+require('flakesight').setup()
 vim.lsp.config('flakesight', {
-  cmd = { server, 'lsp' },
-  filetypes = { 'python', 'json' },
-  root_markers = { 'flakesight.toml', '.git' },
   on_exit = function(code)
     exit_code = code
   end,
 })
-vim.lsp.enable('flakesight')
 
 local register = open('quarantine.json')
 expect_marks('the register says that there are no reports', register, '1 no-reports ')
+assert(vim.bo.omnifunc == 'v:lua.vim.lsp.omnifunc', 'the register has no completion')
+vim.cmd.Flakesight('quickfix')
+expect_message('an empty list says how to get reports', ':Flakesight doctor')
+vim.cmd.Flakesight('doctor')
+expect_page('the doctor gives the line for the runner', { '--junitxml=' })
+
 local source = open('tests/test_cart.py')
+assert(not (vim.bo.omnifunc .. vim.bo.tagfunc):find('vim.lsp'), 'completion or tags were taken from a source file')
+vim.lsp.config('pylsp', { cmd = { 'pylsp' }, filetypes = { 'python' }, root_markers = { '.git' } })
+vim.lsp.enable('pylsp')
+wait('a second server on the buffer', function()
+  return vim.bo[source].omnifunc == 'v:lua.vim.lsp.omnifunc'
+end)
+for _, method in ipairs({ 'textDocument/completion', 'textDocument/definition', 'textDocument/formatting' }) do
+  local asked = vim.lsp.get_clients({ bufnr = source, method = method })
+  assert(#asked == 1 and asked[1].name == 'pylsp', method .. ' is not left to the other server')
+end
+pass('completion, definitions and formatting are left to the other server')
 
 write('build/test-results/unit.xml', {
   '<testsuite name="pytest"><testcase classname="tests.test_cart" name="test_total">',
   '<flakyFailure message="TimeoutError: no reply from localhost:40123"/></testcase></testsuite>',
 })
 expect_marks('a report in a new folder marks the test', source, '3 flaky test_total')
-expect_hover('the hover shows the failure', { 3, 6 }, 'TimeoutError: no reply from localhost:<port>')
+local both = expect_hover('the hover shows the failure', { 3, 6 }, 'TimeoutError: no reply from localhost:<port>')
+assert(both:find('Adds up the cart.', 1, true), "the other server's hover is missing from " .. both)
+expect_quickfix('the quickfix list has the test', { 'test_cart.py:3:5 Flaky: test_total · failed 1 of 1 run' })
+vim.cmd.Flakesight('evidence')
+expect_page('the full evidence opens in a split', { 'no reply from localhost:40123', '| ↻ **passed on a retry** | #1' })
+vim.cmd.checkhealth('flakesight')
+expect_page('the health check sees the server and the reports', { 'is running for', 'Runs: 1. Tests: 1', 'quarantine.json has no errors' })
 
 vim.api.nvim_buf_set_lines(source, 0, 0, false, { '# \255 is no UTF-8', '' })
 expect_hover('the hover follows unsaved text with an invalid byte', { 5, 6 }, 'Flaky')
@@ -128,34 +216,46 @@ write_run(0, '<flakyFailure message="boom"/>')
 source = open('tests/test_pay.py')
 expect_marks('another test is flaky', source, '1 flaky test_refund')
 
-local told = ''
-vim.lsp.handlers['window/showMessage'] = function(_, params)
-  told = params.message
-end
 act('Quarantine')
-expect_marks('a code action makes the register, and the unsaved entry counts', source, '1 quarantined test_refund')
-assert(vim.wait(60000, function()
-  return told:find('quarantine.json has changed. Save it', 1, true) ~= nil
-end, 10), 'no reminder to save')
-pass('the user is told to save')
+expect_marks('a code action makes the register', source, '1 quarantined test_refund')
+expect_message('and saves it', 'quarantine.json is changed and saved')
 
 register = open('quarantine.json')
-vim.cmd('silent write')
 local saved = vim.json.decode(table.concat(vim.fn.readfile(root .. '/quarantine.json'))).quarantines[1]
 assert(saved.owner == '@payments', 'the owner is not the one in CODEOWNERS')
 for number = 1, saved.recovery.requiredPasses do
   write_run(number, '')
 end
 expect_marks('enough passes mark the entry as recovered', register, '11 quarantine-recovered 5')
+expect_quickfix('the quickfix list leads to the entry', {
+  'test_pay.py:1:5 Flaky: test_refund · failed 1 of 6 runs',
+  'quarantine.json:6:17 Quarantined: test_refund · Recovered after 5 passes',
+})
 vim.api.nvim_win_set_cursor(0, { 11, 0 })
 act('Remove')
 expect_marks('its quick fix removes it', register, '')
 assert(vim.api.nvim_buf_get_lines(register, 2, 3, true)[1] == '  "quarantines": []', 'the entry is still there')
 
-vim.lsp.get_clients({ name = 'flakesight' })[1]:stop()
-assert(vim.wait(60000, function()
+local before = vim.lsp.get_clients({ name = 'flakesight' })[1].id
+require('flakesight').setup({ settings = { severity = { flaky = 'error' } } })
+vim.cmd.Flakesight('restart')
+wait('the end of the server', function()
   return exit_code ~= nil
-end, 10) and exit_code == 0, 'the server did not end with 0')
-pass('the server ends in order')
+end)
+assert(exit_code == 0, 'the server did not end with 0')
+wait('a new server with the settings', function()
+  local client = vim.lsp.get_clients({ name = 'flakesight', bufnr = source })[1]
+  local first = client and client.id ~= before and vim.diagnostic.get(source, { severity = 'ERROR' })[1]
+  return first and first.code == 'flaky'
+end)
+pass('the server ends in order, and starts again with the settings given')
+
+source = open('tests/test_pay.py')
+vim.api.nvim_win_set_cursor(0, { 1, 5 })
+function vim.ui.select(choices, _, choose)
+  choose(choices[1], 1)
+end
+act('Forget')
+expect_marks('forgetting, once agreed to, clears the mark', source, '')
 
 io.write(('neovim: %d passed, 0 failed\n'):format(passed))
