@@ -15,7 +15,7 @@ use crate::evidence::Classification;
 use crate::model::safe;
 use crate::model::words::{count, hex};
 use crate::packet::{Input, Packet};
-use crate::report::{Cause, Refusal, Report};
+use crate::report::{Cause, Reader, Refusal, Report};
 
 #[derive(Args)]
 pub struct Options {
@@ -128,35 +128,41 @@ impl Intake<'_> {
 
     /// Another format is passed over with a note if it only lay beside reports.
     fn file(&mut self, path: &Path, is_in_folder: bool) -> Result<(), Error> {
-        let flow = disk::read_reports(path, self.options.max_report_bytes, |member, content| {
-            let place = member.map_or_else(
-                || path.display().to_string(),
-                |member| format!("{}!/{member}", path.display()),
-            );
-            let name = Path::new(member.unwrap_or_default())
-                .file_name()
-                .or(path.file_name())
-                .unwrap_or_default();
-            let taken = match content {
-                Ok((report, hash)) => {
-                    self.report(name.to_string_lossy().into_owned(), report, hash)
+        let flow = disk::read_reports(
+            &mut Reader::default(),
+            path,
+            self.options.max_report_bytes,
+            |member, content| {
+                let place = member.map_or_else(
+                    || path.display().to_string(),
+                    |member| format!("{}!/{member}", path.display()),
+                );
+                let name = Path::new(member.unwrap_or_default())
+                    .file_name()
+                    .or(path.file_name())
+                    .unwrap_or_default();
+                let taken = match content {
+                    Ok((report, hash)) => {
+                        self.report(name.to_string_lossy().into_owned(), report, hash)
+                    }
+                    Err(refusal)
+                        if refusal.cause.is_other_format()
+                            && (is_in_folder || member.is_some()) =>
+                    {
+                        tell("note", &safe::line(&format!("passed over {place}: {refusal}")));
+                        Ok(())
+                    }
+                    Err(refusal @ Refusal { cause: Cause::TooLarge(_), .. }) => {
+                        Err(format!("{refusal}; raise it with --max-report-bytes"))
+                    }
+                    Err(refusal) => Err(refusal.to_string()),
+                };
+                match taken {
+                    Ok(()) => ControlFlow::Continue(()),
+                    Err(why) => ControlFlow::Break(Error(safe::line(&format!("{place}: {why}")))),
                 }
-                Err(refusal)
-                    if refusal.cause.is_other_format() && (is_in_folder || member.is_some()) =>
-                {
-                    tell("note", &safe::line(&format!("passed over {place}: {refusal}")));
-                    Ok(())
-                }
-                Err(refusal @ Refusal { cause: Cause::TooLarge(_), .. }) => {
-                    Err(format!("{refusal}; raise it with --max-report-bytes"))
-                }
-                Err(refusal) => Err(refusal.to_string()),
-            };
-            match taken {
-                Ok(()) => ControlFlow::Continue(()),
-                Err(why) => ControlFlow::Break(Error(safe::line(&format!("{place}: {why}")))),
-            }
-        });
+            },
+        );
         flow.break_value().map_or(Ok(()), Err)
     }
 

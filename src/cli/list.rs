@@ -1,9 +1,8 @@
 //! `tests`: every test that has evidence, the most troublesome first.
 
-use std::collections::HashMap;
-
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -148,7 +147,7 @@ fn fold(snapshot: &Snapshot, test: &Test) -> Option<(String, String)> {
 type Row = [String; 5];
 
 fn folded(all: Vec<(Row, Option<(String, String)>)>) -> Vec<Row> {
-    let (mut rows, mut places) = (Vec::<(Row, usize)>::new(), HashMap::new());
+    let (mut rows, mut places) = (Vec::<(Row, usize)>::new(), HashMap::default());
     for (row, family) in all {
         match family.map(|family| *places.entry((family, row[3].clone())).or_insert(rows.len())) {
             Some(place) if place < rows.len() => rows[place].1 += 1,

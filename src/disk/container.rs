@@ -10,7 +10,7 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::names;
-use crate::report::{self, Cause, Refusal, Report};
+use crate::report::{self, Cause, Reader, Refusal, Report};
 
 /// Enough of a file to tell which format it has.
 const GLANCE_BYTES: u64 = 128 * 1024;
@@ -23,6 +23,7 @@ pub trait Hasher: Default {
 /// Calls `take` for each report in the file at `path`, with its name there if that is an archive.
 /// It is called at least once.
 pub fn read_reports<H: Hasher, B>(
+    reader: &mut Reader,
     path: &Path,
     max_bytes: u64,
     mut take: impl FnMut(Option<&str>, Result<(Report, H), Refusal>) -> ControlFlow<B>,
@@ -36,12 +37,15 @@ pub fn read_reports<H: Hasher, B>(
         path.file_name().is_some_and(|name| names::is_archive(&name.to_string_lossy()));
     match opened {
         Err(error) => take(None, Err(Cause::from(error).into())),
-        Ok((is_zip, 1.., file)) if is_zip || is_named_zip => read_archive(file, max_bytes, take),
-        Ok((_, length, file)) => take(None, read_one(file, length, max_bytes)),
+        Ok((is_zip, 1.., file)) if is_zip || is_named_zip => {
+            read_archive(reader, file, max_bytes, take)
+        }
+        Ok((_, length, file)) => take(None, read_one(reader, file, length, max_bytes)),
     }
 }
 
 fn read_archive<H: Hasher, B>(
+    reader: &mut Reader,
     file: BufReader<File>,
     max_bytes: u64,
     mut take: impl FnMut(Option<&str>, Result<(Report, H), Refusal>) -> ControlFlow<B>,
@@ -69,7 +73,7 @@ fn read_archive<H: Hasher, B>(
             }
             Ok(member) => {
                 let length = member.size();
-                read_one(BufReader::new(member), length, max_bytes)
+                read_one(reader, BufReader::new(member), length, max_bytes)
             }
             Err(error) => Err(unpacking_failed(&error)),
         };
@@ -85,6 +89,7 @@ fn unpacking_failed(error: &ZipError) -> Refusal {
 
 /// Browsers and CI services pack and unpack files without renaming them, so the content decides.
 fn read_one<H: Hasher>(
+    reader: &mut Reader,
     mut bytes: impl BufRead,
     length: u64,
     max_bytes: u64,
@@ -92,7 +97,7 @@ fn read_one<H: Hasher>(
     let is_packed = bytes.fill_buf().map_err(Cause::from)?.starts_with(&[0x1f, 0x8b]);
     let mut hasher = H::default();
     let report = if is_packed {
-        report::read(Hashed(MultiGzDecoder::new(bytes), &mut hasher), max_bytes)
+        reader.read(Hashed(MultiGzDecoder::new(bytes), &mut hasher), max_bytes)
     } else if length > max_bytes {
         // It is refused at once, unless it is a large file of another format.
         let glance = report::read(bytes.take(GLANCE_BYTES), GLANCE_BYTES).err();
@@ -100,7 +105,7 @@ fn read_one<H: Hasher>(
         let too_large = Refusal { is_junit, ..Cause::TooLarge(max_bytes).into() };
         Err(glance.filter(|refusal| refusal.cause.is_other_format()).unwrap_or(too_large))
     } else {
-        report::read(Hashed(bytes, &mut hasher), max_bytes)
+        reader.read(Hashed(bytes, &mut hasher), max_bytes)
     };
     Ok((report?, hasher))
 }

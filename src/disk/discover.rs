@@ -1,11 +1,12 @@
 //! Finds the files that may be reports, whether git ignores them or not.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use foldhash::HashSet;
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Root, Stamp, names};

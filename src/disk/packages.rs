@@ -1,9 +1,10 @@
 //! Which package of a monorepo a file lies in.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{Root, names};
 
@@ -15,7 +16,7 @@ pub struct Packages<'r> {
 
 impl<'r> Packages<'r> {
     pub fn new(root: &'r Root) -> Self {
-        Self { root, is_package: HashMap::new() }
+        Self { root, is_package: HashMap::default() }
     }
 
     /// The nearest folder above `file` that has a package file, as in `web/`. Empty for the root.

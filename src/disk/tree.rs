@@ -1,8 +1,8 @@
 //! The state of the working tree, which tells whether two runs made here ran the same code.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use xxhash_rust::xxh3::xxh3_128;
 

@@ -1,6 +1,6 @@
 //! Whether a test has failed by chance, and whether it has since stopped.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::lines::{Track, comparable, lines, steps};
 use super::{Rate, Verdict, by_run, by_variant, outcomes};

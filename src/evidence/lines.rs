@@ -1,6 +1,6 @@
 //! A test's outcomes from one revision to the next, where those can be compared.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::by_run;
 use crate::history::{Revision, TestRun};
@@ -100,7 +100,7 @@ pub fn comparable<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
 /// In the order in which the revisions were first run. To run an old commit again does not make it new.
 pub fn steps<'a>(runs: &[TestRun<'a>]) -> Vec<Step<'a>> {
     let mut steps: Vec<Step> = Vec::new();
-    let mut places: HashMap<&Revision, usize> = HashMap::new();
+    let mut places: HashMap<&Revision, usize> = HashMap::default();
     for test in runs {
         let revision = &test.part.revision;
         let place = *places.entry(revision).or_insert_with(|| {

@@ -1,8 +1,8 @@
 //! Groups a test's failures by signature.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::Counts;
@@ -21,7 +21,7 @@ pub fn count_signatures<'a>(
     failures: impl Iterator<Item = &'a Failure>,
 ) -> Vec<SignatureCount<'a>> {
     let mut counts: Vec<SignatureCount> = Vec::new();
-    let mut places: HashMap<&str, usize> = HashMap::new();
+    let mut places: HashMap<&str, usize> = HashMap::default();
     for Failure { signature, .. } in failures {
         let place = *places.entry(&signature.id).or_insert_with(|| {
             counts.push(SignatureCount { signature, count: 0 });

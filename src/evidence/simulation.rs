@@ -1,7 +1,8 @@
 //! A team's CI over 200 commits, with a known truth for each test.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::{Evidence, Rate, Verdict};
 use crate::history::testing::minute;

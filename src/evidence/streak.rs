@@ -1,7 +1,6 @@
 //! Passes in a row, by which a quarantined test recovers.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::{Evidence, by_variant, decisive};
@@ -26,7 +25,7 @@ impl Evidence<'_> {
 
         let streaks = by_variant(&decisive).into_iter().map(|runs| {
             let mut streak = Streak::default();
-            let mut seen = HashSet::new();
+            let mut seen = HashSet::default();
             for test in runs.iter().filter(|test| since.is_none_or(|since| test.part.time >= since))
             {
                 let counts =

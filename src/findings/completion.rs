@@ -1,6 +1,8 @@
 //! The values that can be completed in an entry, and where an entry leads.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
 
 use super::{Snapshot, sentences};
 use crate::history::Identity;

@@ -1,6 +1,6 @@
 //! Matches the register's entries to tests.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Facts, Snapshot, Test, hints};
 use crate::evidence::Streak;
@@ -27,7 +27,7 @@ pub struct Quarantine<'a> {
 
 impl Snapshot {
     pub fn new(facts: Facts) -> Self {
-        let (mut entries, mut entry_of) = (Vec::new(), HashMap::new());
+        let (mut entries, mut entry_of) = (Vec::new(), HashMap::default());
         if let Some(register) = facts.register.as_ref().filter(|one| !one.entries.is_empty()) {
             let pairs = Pairs::new(&facts.runs);
             for entry in &register.entries {

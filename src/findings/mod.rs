@@ -21,9 +21,9 @@ mod sentences;
 mod triage;
 mod unplaced;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::civil::Date;
 
 pub use actions::{Action, Deed};

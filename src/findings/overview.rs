@@ -1,6 +1,6 @@
 //! The troublesome and the quarantined tests, for an editor's list of them.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::{Finding, Snapshot, sentences};
 use crate::evidence::Rate;
@@ -37,7 +37,7 @@ pub struct QuarantinedTest {
 impl Snapshot {
     /// The most troublesome first. `findings` are all of them.
     pub fn troublesome(&self, findings: &[Finding]) -> Vec<TroublesomeTest> {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let members =
             findings.iter().flat_map(|one| one.tests.iter().map(move |&test| (test, one)));
         let describe = |(identity, finding): (Identity, &Finding)| {

@@ -1,7 +1,9 @@
 //! All tests at a glance: their ranking and runs, the failures that they share, and their owners.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 
 use super::card::Line;
 use super::{Snapshot, Test, hover, sentences};
@@ -81,7 +83,7 @@ impl Snapshot {
 
     /// `rows` are in order. If they are only some of the tests, only their entries are listed.
     pub fn triage<'a>(&'a self, mut rows: Vec<TriageRow<'a>>, owners: &Owners) -> Triage<'a> {
-        let mut of_files: HashMap<FilePath, Option<String>> = HashMap::new();
+        let mut of_files: HashMap<FilePath, Option<String>> = HashMap::default();
         for row in rows.iter_mut().filter(|row| row.owner.is_none()) {
             let Some(Location { path, .. }) = &row.location else { continue };
             let owner = of_files.entry(path.clone()).or_insert_with(|| owners.of_file(path));

@@ -1,8 +1,10 @@
 //! The compact form in which a report is kept.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Borrow;
 use std::hash::Hash;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::model::{Key, Position};
 use crate::report::{Attempts, Failure, Report, ReportTime, SuiteError};
@@ -108,7 +110,12 @@ impl Interner {
     }
 
     /// `previous` is the slot before it, from which its numbers can mostly be guessed.
-    pub fn slot(&mut self, key: Key, setting: Setting, previous: Option<Slot>) -> Slot {
+    pub fn slot(
+        &mut self,
+        key: impl Borrow<Key> + Into<Arc<Key>>,
+        setting: Setting,
+        previous: Option<Slot>,
+    ) -> Slot {
         let step = u32::from(setting.line.is_some());
         Slot {
             key: KeyId(self.keys.number(key, previous.map_or(0, |slot| slot.key.0 + 1))),
@@ -126,7 +133,7 @@ impl Interner {
 
     /// Lets go of the layouts and failures that none of `reports` has.
     pub(super) fn keep_only<'a>(&mut self, reports: impl Iterator<Item = &'a StoredReport>) {
-        let (mut layouts, mut failures) = (HashSet::new(), HashSet::new());
+        let (mut layouts, mut failures) = (HashSet::default(), HashSet::default());
         for report in reports {
             layouts.insert(Arc::as_ptr(&report.layout));
             failures.extend(report.failures().map(Arc::as_ptr));
@@ -180,14 +187,14 @@ struct Numbered<T> {
 
 impl<T: Eq + Hash> Numbered<T> {
     /// Runners mostly keep their order, so a right `guess` spares hashing the value.
-    fn number(&mut self, value: T, guess: u32) -> u32 {
-        if self.values.get(guess as usize).is_some_and(|guessed| **guessed == value) {
+    fn number(&mut self, value: impl Borrow<T> + Into<Arc<T>>, guess: u32) -> u32 {
+        if self.values.get(guess as usize).is_some_and(|guessed| **guessed == *value.borrow()) {
             return guess;
         }
-        if let Some(&number) = self.numbers.get(&value) {
+        if let Some(&number) = self.numbers.get::<T>(value.borrow()) {
             return number;
         }
-        let (value, number) = (Arc::new(value), self.values.len() as u32);
+        let (value, number) = (value.into(), self.values.len() as u32);
         self.values.push(value.clone());
         self.numbers.insert(value, number);
         number
@@ -196,6 +203,6 @@ impl<T: Eq + Hash> Numbered<T> {
 
 impl<T> Default for Numbered<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), numbers: HashMap::new() }
+        Self { values: Vec::new(), numbers: HashMap::default() }
     }
 }

@@ -1,8 +1,8 @@
 //! Which reports make one run: one for each class, shard or variant.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
 use super::{Interner, Labels, Part, Source};
@@ -18,7 +18,7 @@ enum Kin<'a> {
 
 /// Numbers the runs by their first parts, and brings each run's parts together.
 pub(super) fn number_runs(parts: &mut [Part], interner: &Interner) {
-    let mut by_kin: HashMap<(Kin, Option<&str>), Vec<usize>> = HashMap::new();
+    let mut by_kin: HashMap<(Kin, Option<&str>), Vec<usize>> = HashMap::default();
     for (index, part) in parts.iter().enumerate() {
         by_kin.entry((kin(part), part.commit())).or_default().push(index);
     }
@@ -27,7 +27,7 @@ pub(super) fn number_runs(parts: &mut [Part], interner: &Interner) {
     let mut run_with = vec![usize::MAX; interner.key_count()];
     for ((kin, _), members) in by_kin {
         let mut first = members[0];
-        let mut places = HashSet::new();
+        let mut places = HashSet::default();
         for pair in members.windows(2) {
             let [before, next] = [&parts[pair[0]], &parts[pair[1]]];
             places.insert(&before.place);

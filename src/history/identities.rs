@@ -3,9 +3,10 @@
 //! A key is one test, unless several packages of a monorepo report it: `tests/test_smoke.py` in
 //! `api` is not the one in `web`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Part;
@@ -171,7 +172,7 @@ impl Identities {
 
 /// In the order of their packages.
 fn group(parts: &[Part]) -> Vec<Group> {
-    let mut numbers: HashMap<(*const Layout, &str), usize> = HashMap::new();
+    let mut numbers: HashMap<(*const Layout, &str), usize> = HashMap::default();
     let mut groups: Vec<Group> = Vec::new();
     for (number, part) in (0..).zip(parts) {
         let group = *numbers

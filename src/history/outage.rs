@@ -1,7 +1,8 @@
 //! Runs in which so much failed that no single test can be blamed.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::facts::KeyId;
 use super::{Layout, Part};
@@ -70,7 +71,7 @@ pub(super) fn find(parts: &[Part]) -> Vec<Outage> {
 /// For each part, how often its run had already run its tests. GitLab gives a job that is run again
 /// the same run id.
 fn repeats(parts: &[Part]) -> Vec<usize> {
-    let mut seen: HashMap<(u32, Option<&str>, Option<KeyId>), usize> = HashMap::new();
+    let mut seen: HashMap<(u32, Option<&str>, Option<KeyId>), usize> = HashMap::default();
     let mut repeats = Vec::with_capacity(parts.len());
     for part in parts {
         let keys = part.report.layout.0.iter().map(|slot| slot.key);
@@ -96,8 +97,8 @@ fn is_mostly_red(parts: &[Part], run: &[usize]) -> bool {
 
 /// By test and variant. Each layout is gone through once, however many parts have it.
 fn tallies<'p>(parts: &'p [Part], chosen: &[usize]) -> HashMap<(KeyId, Option<&'p str>), Tally> {
-    let mut tallies: HashMap<(KeyId, Option<&str>), Tally> = HashMap::new();
-    let mut layouts: HashMap<(*const Layout, Option<&str>), (&Layout, i64)> = HashMap::new();
+    let mut tallies: HashMap<(KeyId, Option<&str>), Tally> = HashMap::default();
+    let mut layouts: HashMap<(*const Layout, Option<&str>), (&Layout, i64)> = HashMap::default();
     for part in chosen.iter().map(|&at| &parts[at]) {
         let (layout, variant) = (&part.report.layout, part.labels.variant.as_deref());
         layouts.entry((Arc::as_ptr(layout), variant)).or_insert((layout, 0)).1 += 1;

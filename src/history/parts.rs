@@ -1,7 +1,6 @@
 //! Which sightings count, and in which order.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
 use super::{ContentHash, History, Place, Revision, Sighting, Source};
@@ -88,8 +87,8 @@ fn put_in_order(parts: &mut [Part]) {
 fn without_copies(mut parts: Vec<Part>) -> (Vec<Part>, HashMap<Place, Place>) {
     // What was recorded knows most, so it comes first and the others join it.
     parts.sort_by_key(|part| (part.source, (part.source != Source::File).then_some(part.seen)));
-    let mut originals: HashMap<(ContentHash, Option<Place>), usize> = HashMap::new();
-    let (mut kept, mut copies) = (Vec::<Part>::with_capacity(parts.len()), HashMap::new());
+    let mut originals: HashMap<(ContentHash, Option<Place>), usize> = HashMap::default();
+    let (mut kept, mut copies) = (Vec::<Part>::with_capacity(parts.len()), HashMap::default());
     for part in parts {
         let name = (part.report.hash, (!part.is_timed()).then(|| part.place.clone()));
         let may_join = |original: &usize| part.is_timed() || kept[*original].source < part.source;

@@ -1,8 +1,7 @@
 //! Missing from a shard or a filtered run is not gone. A family is gone if the source has lost it, or
 //! if most of those around it are accounted for.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
 use super::families::FamilyId;
@@ -36,7 +35,7 @@ struct Tally {
 impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
     /// `matched` are the vanished families that would be matched if they were gone.
     pub fn new(turn: &'c Turn<'t, 'a>, matched: HashSet<FamilyId>) -> Self {
-        Self { turn, matched, known: HashMap::new() }
+        Self { turn, matched, known: HashMap::default() }
     }
 
     pub fn is_gone(&mut self, &Match { old, new, .. }: &Match) -> bool {

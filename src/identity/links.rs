@@ -1,6 +1,6 @@
 //! The keys that have been joined so far, and every decision on the way.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::sets::Sets;
 use super::timeline::Timeline;

@@ -23,8 +23,7 @@ mod turn;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use serde::Serialize;
 
 pub use name::Name;
@@ -127,7 +126,7 @@ pub fn carry_over(
 
 impl Resolution {
     fn of(decisions: Vec<Decision>) -> Self {
-        let mut about: HashMap<Identity, Vec<usize>> = HashMap::new();
+        let mut about: HashMap<Identity, Vec<usize>> = HashMap::default();
         for (index, decision) in decisions.iter().enumerate() {
             [decision.old, decision.new]
                 .iter()

@@ -1,6 +1,8 @@
 //! L4: a plain test has become several, one for each set of parameters.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 
 use super::Level;
 use super::families::{Families, FamilyId};
@@ -54,7 +56,7 @@ pub fn find_tables(turn: &Turn, taken: &[Match]) -> Vec<Match> {
                 .push(new);
         }
     }
-    let (mut matches, mut bequeathed) = (Vec::new(), HashSet::new());
+    let (mut matches, mut bequeathed) = (Vec::new(), HashSet::default());
     for ((file, ..), rows) in tables.into_iter().filter(|(_, rows)| rows.len() > 1) {
         let title = |family: FamilyId| families.all[family].name.title;
         let rarity = Rarity::among(std::iter::empty());

@@ -1,8 +1,8 @@
 //! A test whose assertions have been replaced is in effect another, although its key is the same.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::history::{Definitions, Identity, Runs};

@@ -1,8 +1,8 @@
 //! When each key ran and when the source had it, and what that rules out.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::history::{Defined, Definitions, Identity, Part, Revision, Runs, Sight};
@@ -31,7 +31,7 @@ impl<'a> Timeline<'a> {
         let after_edits: HashSet<usize> =
             newcomers.filter(follows_an_edit).map(|(_, part)| part).collect();
         let (mut steps, mut occasions) = (Vec::<Range<usize>>::new(), Vec::new());
-        let mut codes = HashMap::new();
+        let mut codes = HashMap::default();
         for (at, part) in runs.parts().iter().enumerate() {
             match steps.last_mut() {
                 Some(step)

@@ -1,6 +1,6 @@
 //! How alike two titles are, by their words, in any script.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::model::pattern;
 
@@ -41,7 +41,7 @@ pub struct Rarity {
 
 impl Rarity {
     pub fn among<'a>(titles: impl Iterator<Item = &'a str>) -> Self {
-        let mut rarity = Self { bearers: HashMap::new(), titles: 0 };
+        let mut rarity = Self { bearers: HashMap::default(), titles: 0 };
         for mut words in titles.map(Words::of) {
             rarity.titles += 1;
             words.stems.sort();

@@ -1,7 +1,8 @@
 //! A source file, which is read and parsed only once a test leads to it.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 use super::titles::Entries;
 use crate::model::{FilePath, LineIndex, Range};
@@ -67,7 +68,7 @@ impl File {
     pub(super) fn named(&self, name: &str) -> &[usize] {
         let definitions = &self.outline().definitions;
         let by_name = self.by_name.get_or_init(|| {
-            let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::default();
             for (index, definition) in definitions.iter().enumerate() {
                 let name = definition.name().trim_start_matches("r#");
                 let last = name.rsplit('.').next().filter(|_| definition.kind == Kind::Group);
@@ -89,7 +90,7 @@ impl File {
     /// The tests that may be reported as `title` by an alias, or by a title with holes.
     pub(super) fn possibly_titled(&self, title: &str) -> impl Iterator<Item = usize> {
         let by_alias = self.by_alias.get_or_init(|| {
-            let mut by_alias: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            let mut by_alias: HashMap<Box<str>, Vec<usize>> = HashMap::default();
             let tests = self
                 .outline()
                 .definitions

@@ -1,8 +1,9 @@
 //! A workspace's source files, and the ways to get to the few that a test needs.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 use super::File;
 use super::narrow::best;
@@ -56,7 +57,7 @@ impl Files {
 
     pub fn with_base_name(&self, name: &str) -> &[usize] {
         let by_base_name = self.by_base_name.get_or_init(|| {
-            let mut by_base_name: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            let mut by_base_name: HashMap<Box<str>, Vec<usize>> = HashMap::default();
             for (index, file) in self.all.iter().enumerate() {
                 by_base_name
                     .entry(file.path[file.folder().len()..].into())
@@ -87,7 +88,7 @@ impl Files {
         let Some(family) = self.family(language) else { return &[] };
         let by_name = family.by_declared_name.get_or_init(|| {
             self.prepare(&family.files, File::is_scanned, |file| _ = file.declared());
-            let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::new();
+            let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::default();
             for &file in &family.files {
                 for name in self[file].declared() {
                     by_name.entry(name.clone()).or_default().push(file);

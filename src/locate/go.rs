@@ -1,7 +1,8 @@
 //! Go: the classname is a package's import path, and the name a function and then its subtests.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
+
+use foldhash::HashMap;
 
 use super::files::{Files, Id, before};
 use super::narrow::{best, only};
@@ -90,13 +91,13 @@ fn last_part(import_path: &str) -> &str {
 }
 
 fn packages(files: &Files) -> HashMap<String, Vec<Package>> {
-    let mut by_folder: HashMap<&str, Vec<usize>> = HashMap::new();
+    let mut by_folder: HashMap<&str, Vec<usize>> = HashMap::default();
     for &file in
         files.of_family(Language::Go).iter().filter(|&&file| files[file].path.ends_with("_test.go"))
     {
         by_folder.entry(files[file].folder()).or_default().push(file);
     }
-    let mut packages: HashMap<String, Vec<Package>> = HashMap::new();
+    let mut packages: HashMap<String, Vec<Package>> = HashMap::default();
     for (folder, tests) in by_folder {
         let ends = folder.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
         let in_module = ends.map(|at| folder.split_at(at)).find_map(|(above, rest)| {

@@ -3,7 +3,6 @@
 //! A request waits for its answer in a task of its own that is never cancelled: tower-lsp panics
 //! if the answer finds nobody waiting, and a client that never answers must hold up nothing.
 
-use std::collections::HashMap;
 use std::sync::mpsc::Sender;
 
 use serde_json::json;
@@ -112,8 +111,10 @@ async fn confirm(
     events: Sender<Event>,
 ) {
     if let Some((question, button)) = question {
-        let buttons = [button, "Cancel"]
-            .map(|title| MessageActionItem { title: title.to_owned(), properties: HashMap::new() });
+        let buttons = [button, "Cancel"].map(|title| MessageActionItem {
+            title: title.to_owned(),
+            properties: Default::default(),
+        });
         let asked = client.show_message_request(
             MessageType::WARNING,
             message(&question),

@@ -1,7 +1,6 @@
 //! What people have decided about identities, as `flakesight.toml` keeps it.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use serde::Deserialize;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value, value};
 

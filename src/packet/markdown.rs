@@ -3,7 +3,9 @@
 //! Whatever comes from a report is written in a code span, so it cannot become a link or markup.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use super::{Labelled, Packet, Test};
 use crate::evidence::{Classification, Counts, unlisted_failures};
@@ -165,7 +167,7 @@ impl Packet<'_> {
                 )
             }),
         );
-        let mut first_with: HashMap<&str, &str> = HashMap::new();
+        let mut first_with: HashMap<&str, &str> = HashMap::default();
         for Labelled { label, input } in &self.reports {
             let first = *first_with.entry(&input.sha256).or_insert(label);
             if input.report.executions.is_empty() {

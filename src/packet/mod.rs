@@ -5,8 +5,10 @@
 mod json;
 mod markdown;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::evidence::{Classification, Counts, SignatureCount, count_signatures};
 use crate::model::Key;
@@ -85,7 +87,8 @@ impl<'a> Test<'a> {
     /// Whether an outcome differs from one attempt to another, and not just between variants or
     /// between tests that share the key.
     fn changed(&self) -> bool {
-        let mut by_variant: HashMap<Option<&str>, BTreeMap<&str, Vec<Outcome>>> = HashMap::new();
+        let mut by_variant: HashMap<Option<&str>, BTreeMap<&str, Vec<Outcome>>> =
+            HashMap::default();
         for (label, execution) in &self.executions {
             let by_report = by_variant.entry(execution.variant.as_deref()).or_default();
             by_report.entry(label).or_default().push(execution.attempts.outcome());
@@ -107,10 +110,10 @@ impl<'a> Test<'a> {
 
 /// Equal names are numbered in order. A number that would give another report's name is left out.
 fn labels(names: &[&str]) -> Vec<Arc<str>> {
-    let mut taken: HashSet<&str> = HashSet::new();
+    let mut taken: HashSet<&str> = HashSet::default();
     let repeated: HashSet<&str> =
         names.iter().copied().filter(|name| !taken.insert(name)).collect();
-    let mut numbers: HashMap<&str, usize> = HashMap::new();
+    let mut numbers: HashMap<&str, usize> = HashMap::default();
     let label = |&name| {
         if !repeated.contains(name) {
             return Arc::from(name);

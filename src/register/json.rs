@@ -3,7 +3,7 @@
 //! serde_json keeps no places and hides repeated keys; jsonc-parser gives no tree after an error.
 //! A register is validated while it is typed, when it has a syntax error more often than not.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::model::safe::quoted;
 use crate::model::{Code, Span};
@@ -110,7 +110,7 @@ impl Parser<'_> {
 
     fn object(&mut self, depth: usize, in_list: bool) -> Value {
         let opening = self.take();
-        let (mut members, mut keys) = (Vec::new(), HashSet::new());
+        let (mut members, mut keys) = (Vec::new(), HashSet::default());
         loop {
             match self.token {
                 Token::Sign(b'}') => break self.advance(),

@@ -1,7 +1,6 @@
 //! Finds an entry's test in the history.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
@@ -18,7 +17,7 @@ pub struct Pairs<'a> {
 
 impl<'a> Pairs<'a> {
     pub fn new(runs: &'a Runs) -> Self {
-        let mut tests: HashMap<(&str, String), Vec<Identity>> = HashMap::new();
+        let mut tests: HashMap<(&str, String), Vec<Identity>> = HashMap::default();
         for (test, key) in
             runs.tests().flat_map(|test| runs.keys_of(test)).map(|id| (id, runs.key(id)))
         {

@@ -1,6 +1,6 @@
 //! The two forms of the register, and the rules that its text alone decides.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::fields::{Checker, Record};
 use super::json::{self, Node, Value};
@@ -225,7 +225,7 @@ fn mark_duplicates<'a>(
     pairs: impl Iterator<Item = (&'a Field<String>, &'a Field<String>)>,
     what: &str,
 ) -> Vec<usize> {
-    let (mut seen, mut repeated) = (HashMap::new(), Vec::new());
+    let (mut seen, mut repeated) = (HashMap::default(), Vec::new());
     for (index, (suite, test_id)) in pairs.enumerate() {
         let (first, line) = *seen
             .entry((&suite.value, &test_id.value))

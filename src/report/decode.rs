@@ -9,6 +9,7 @@ use super::Cause;
 use crate::model::{Position, pattern, safe};
 
 const CHUNK: usize = 32 * 1024;
+const PLAIN_AHEAD: usize = 4 * 1024;
 
 /// quick-xml holds a whole tag in memory, so one tag must not be as long as a report may be.
 pub const MAX_TAG_BYTES: usize = 32 * 1024 * 1024;
@@ -23,6 +24,8 @@ pub struct Decoded<'a> {
     consumed: usize,
     /// How far into `text` the counter has come.
     counted: usize,
+    /// From there to here, `text` is known to be ASCII without a line end.
+    plain_until: usize,
     counter: LineCounter,
     tag_bytes: usize,
 }
@@ -48,12 +51,14 @@ impl<'a> Decoded<'a> {
             text: Vec::new(),
             consumed: 0,
             counted: 0,
+            plain_until: 0,
             counter: LineCounter::default(),
             tag_bytes: 0,
         })
     }
 
     /// What comes next: `wanted` bytes or more, unless the text ends first.
+    #[inline]
     pub fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
         while self.text.len() - self.consumed < wanted && !self.ended {
             self.refill()?;
@@ -68,7 +73,15 @@ impl<'a> Decoded<'a> {
     }
 
     pub fn position(&mut self) -> Position {
-        self.counter.advance(&self.text[self.counted..self.consumed]);
+        if self.consumed <= self.plain_until {
+            self.counter.advance_in_line(self.consumed - self.counted);
+        } else {
+            self.counter.advance(&self.text[self.counted..self.consumed]);
+            // pytest writes thousands of tests on one line, and one look ahead serves for many.
+            let ahead = &self.text[self.consumed..self.text.len().min(self.consumed + PLAIN_AHEAD)];
+            let line = &ahead[..memchr::memchr2(b'\n', b'\r', ahead).unwrap_or(ahead.len())];
+            self.plain_until = self.consumed + Encoding::ascii_valid_up_to(line);
+        }
         self.counted = self.consumed;
         self.counter.position
     }
@@ -77,10 +90,11 @@ impl<'a> Decoded<'a> {
         if self.tag_bytes > MAX_TAG_BYTES { Err(Cause::TagTooLong(MAX_TAG_BYTES)) } else { Ok(()) }
     }
 
+    #[cold]
     fn refill(&mut self) -> io::Result<()> {
         self.position();
         self.text.drain(..self.consumed);
-        (self.consumed, self.counted) = (0, 0);
+        (self.consumed, self.counted, self.plain_until) = (0, 0, 0);
 
         let read = (&mut self.source).take(CHUNK as u64).read_to_end(&mut self.pending)?;
         self.ended = read < CHUNK;
@@ -188,6 +202,11 @@ struct LineCounter {
 }
 
 impl LineCounter {
+    fn advance_in_line(&mut self, units: usize) {
+        self.position.column = self.position.column.saturating_add(units as u32);
+        self.after_return &= units == 0;
+    }
+
     fn advance(&mut self, text: &[u8]) {
         let mut line_start = 0;
         for at in memchr::memchr2_iter(b'\n', b'\r', text) {

@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
 use super::escape::{attribute, unescape};
 use super::failure::Excerpt;
+use super::known::{KnownTags, LONGEST_TAG};
 use super::xml::{Tag, Token, Xml};
 use super::{Attempt, Cause, Failure, Refusal, ReportTime, SuiteError, dialect};
 use crate::model::{Key, Position, Status, safe};
@@ -49,7 +52,9 @@ pub struct Group {
 }
 
 pub struct Case {
-    pub key: Key,
+    pub key: Arc<Key>,
+    /// A hash of its classname and name.
+    pub digest: u64,
     /// The element directly around it, as an index into the groups.
     pub group: usize,
     pub at: Position,
@@ -58,6 +63,29 @@ pub struct Case {
     /// What its `status` or `result` attribute says.
     pub marked: Option<Status>,
     pub results: Vec<CaseResult>,
+}
+
+/// What a `<testcase>` tag says.
+#[derive(Clone)]
+pub struct Head {
+    /// In the suite that it was last seen in.
+    key: Arc<Key>,
+    digest: u64,
+    file: Option<Arc<str>>,
+    line: Option<u32>,
+    marked: Option<Status>,
+}
+
+impl Head {
+    fn case(&mut self, groups: &[Group], group: usize, at: Position) -> Case {
+        let Group { suite, file, .. } = &groups[group];
+        if self.key.suite != *suite {
+            self.key = Arc::new(Key { suite: suite.clone(), ..(*self.key).clone() });
+        }
+        let (key, file) = (self.key.clone(), self.file.as_ref().or(file.as_ref()).cloned());
+        let Self { digest, line, marked, .. } = *self;
+        Case { key, digest, group, at, file, line, marked, results: Vec::new() }
+    }
 }
 
 /// A child of `<testcase>` that tells of an outcome.
@@ -78,8 +106,14 @@ pub enum Role {
     After,
 }
 
-pub fn parse(mut xml: Xml) -> Result<Written, Refusal> {
-    let mut parser = Parser::default();
+pub fn parse(mut xml: Xml, known: &mut KnownTags) -> Result<Written, Refusal> {
+    let mut parser = Parser {
+        known,
+        written: Written::default(),
+        open: Vec::new(),
+        result: None,
+        foreign_child: None,
+    };
     match parser.documents(&mut xml) {
         Ok(()) => Ok(parser.written),
         Err(cause) => Err(Refusal {
@@ -90,8 +124,8 @@ pub fn parse(mut xml: Xml) -> Result<Written, Refusal> {
     }
 }
 
-#[derive(Default)]
-struct Parser {
+struct Parser<'k> {
+    known: &'k mut KnownTags,
     written: Written,
     open: Vec<Open>,
     /// The outcome element that is open, if one is.
@@ -122,7 +156,7 @@ struct OpenResult {
     text: Excerpt,
 }
 
-impl Parser {
+impl Parser<'_> {
     fn documents(&mut self, xml: &mut Xml) -> Result<(), Cause> {
         let mut in_console_text = false;
         let mut after_prolog = false;
@@ -178,6 +212,11 @@ impl Parser {
     /// Reads on until the root element is closed.
     fn contents(&mut self, xml: &mut Xml) -> Result<(), Cause> {
         while let Some(&innermost) = self.open.last() {
+            if let Open::Group(group) = innermost
+                && self.open.len() < MAX_DEPTH
+            {
+                self.known_cases(xml, group)?;
+            }
             let keep = match (innermost, &mut self.result) {
                 (Open::Result | Open::ResultText, Some(result)) if result.status.is_failure() => {
                     Some(&mut result.text)
@@ -198,6 +237,16 @@ impl Parser {
             }
         }
         Ok(())
+    }
+
+    /// Takes the cases that come next, as long as they are known and have nothing inside.
+    fn known_cases(&mut self, xml: &mut Xml, group: usize) -> Result<(), Cause> {
+        loop {
+            let (ahead, at) = xml.peek_past_blanks(LONGEST_TAG)?;
+            let Some((length, head)) = self.known.recognise(ahead) else { return Ok(()) };
+            self.written.cases.push(head.case(&self.written.groups, group, at));
+            xml.skip(length);
+        }
     }
 
     fn open(&mut self, tag: &Tag) -> Result<(), Cause> {
@@ -280,7 +329,7 @@ impl Parser {
 
     fn open_case(&mut self, tag: &Tag) -> Result<Open, Cause> {
         let (mut name, mut classname, mut class, mut file) = (None, None, None, None);
-        let (mut line, mut marked) = (None, None);
+        let (mut line, mut marked, mut times) = (None, None, Vec::new());
         tag.attributes(|attribute, raw| match attribute {
             "name" => name = Some(raw),
             "classname" => classname = Some(raw),
@@ -288,6 +337,13 @@ impl Parser {
             "file" if !raw.is_empty() => file = Some(raw),
             "line" | "lineno" => line = raw.trim().parse().ok(),
             "status" | "result" => marked = marked.or(dialect::marked_status(&raw)),
+            "time" | "timestamp" => {
+                let start = raw
+                    .as_bytes()
+                    .first()
+                    .and_then(|first| tag.inside().as_bytes().element_offset(first));
+                times.extend(start.map(|start| start..start + raw.len()));
+            }
             _ => {}
         })?;
 
@@ -309,11 +365,11 @@ impl Parser {
         {
             (file, line) = (Some(path.to_owned().into()), Some(number));
         }
-        let file = file
-            .map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())))
-            .or_else(|| group.file.clone());
-        let case = Case { key, group: index, at: tag.at, file, line, marked, results: Vec::new() };
-        self.written.cases.push(case);
+        let file = file.map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())));
+        let digest = xxh3_64_with_seed(key.name.as_bytes(), xxh3_64(key.classname.as_bytes()));
+        let mut head = Head { key: Arc::new(key), digest, file, line, marked };
+        self.known.learn(tag.inside(), tag.is_empty, &times, &head);
+        self.written.cases.push(head.case(&self.written.groups, index, tag.at));
         Ok(Open::Case(self.written.cases.len() - 1))
     }
 

@@ -9,6 +9,7 @@ mod dialect;
 mod escape;
 mod failure;
 mod junit;
+mod known;
 mod refusal;
 mod rules;
 mod signature;
@@ -30,15 +31,26 @@ pub use time::ReportTime;
 
 use crate::model::{Key, Position, Status};
 
-/// Reads `bytes` to their end, unless they are refused. Memory follows the number of tests, not
-/// the size of their output.
+/// Reads one report after another, and is much quicker with those that have the same tests.
+#[derive(Default)]
+pub struct Reader(known::KnownTags);
+
+impl Reader {
+    /// Reads `bytes` to their end, unless they are refused. Memory follows the number of tests, not
+    /// the size of their output.
+    pub fn read(&mut self, bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
+        let text = decode::Decoded::new(bytes, max_bytes).map_err(|error| Refusal {
+            cause: Cause::from(&error),
+            at: Position::default(),
+            is_junit: false,
+        })?;
+        junit::parse(xml::Xml::new(text), &mut self.0).map(dialect::interpret)
+    }
+}
+
+/// For a report that comes alone.
 pub fn read(bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
-    let text = decode::Decoded::new(bytes, max_bytes).map_err(|error| Refusal {
-        cause: Cause::from(&error),
-        at: Position::default(),
-        is_junit: false,
-    })?;
-    junit::parse(xml::Xml::new(text)).map(dialect::interpret)
+    Reader::default().read(bytes, max_bytes)
 }
 
 #[derive(Debug, Default)]
@@ -57,7 +69,7 @@ pub struct Report {
 /// One test being run on one variant, with all its retries.
 #[derive(Debug)]
 pub struct Execution {
-    pub key: Key,
+    pub key: Arc<Key>,
     /// Where it ran, if the runner says: a Playwright project.
     pub variant: Option<Arc<str>>,
     /// The source file, if the runner says. It may be stale, or from another machine.

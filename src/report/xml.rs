@@ -60,6 +60,22 @@ impl<'a> Xml<'a> {
         self.markup()
     }
 
+    /// Passes over blanks, and gives what follows them and where that is. It is `wanted` bytes or
+    /// more, unless the blanks are many or the text ends first.
+    pub fn peek_past_blanks(&mut self, wanted: usize) -> Result<(&[u8], Position), Cause> {
+        let text = self.reader.get_mut();
+        let ahead = text.peek(wanted)?;
+        let blanks = ahead.len() - ahead.trim_ascii_start().len();
+        text.skip(blanks);
+        self.at = text.position();
+        Ok((text.peek(0)?, self.at))
+    }
+
+    /// Passes over a whole element that was peeked at.
+    pub fn skip(&mut self, length: usize) {
+        self.reader.get_mut().skip(length);
+    }
+
     /// The next token outside any element.
     ///
     /// Console text may hold anything, so once some has been met (`in_console_text`), only markup
@@ -207,6 +223,11 @@ impl Tag<'_> {
     /// The name without its namespace prefix.
     pub fn name(&self) -> &str {
         self.start.local_name().into_inner()
+    }
+
+    /// All between its brackets, but the slash of an empty one.
+    pub fn inside(&self) -> &str {
+        &self.start
     }
 
     /// Calls `take` with each attribute's name and its value as written.

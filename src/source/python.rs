@@ -2,8 +2,7 @@
 //!
 //! Projects choose their own prefixes for tests, so every function may be one.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tree_sitter::Node;
 
 use super::language::{Captured, Grammar};
@@ -19,7 +18,7 @@ pub fn grammar() -> Grammar {
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
-    let mut imports = Imports::new();
+    let mut imports = Imports::default();
     let mut found = Vec::new();
     // The ends of the open blocks, and whether each is a branch.
     let mut around: Vec<(usize, bool)> = Vec::new();

@@ -1,7 +1,6 @@
 //! Small steps through a syntax tree, which all languages take.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tree_sitter::Node;
 
 use super::{Base, Found, Kind, Title};

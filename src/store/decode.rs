@@ -1,8 +1,8 @@
 //! Makes sightings of rows. Anyone may have written the rows, so each reference is checked.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 
 use super::numbering::Numbering;
@@ -36,7 +36,7 @@ pub fn decode(
         numbering.cases.insert(slot, id);
     }
 
-    let mut layouts: HashMap<RowId, Arc<Layout>> = HashMap::new();
+    let mut layouts: HashMap<RowId, Arc<Layout>> = HashMap::default();
     for (id, ids) in rows.layouts {
         let slots = ids
             .iter()
@@ -57,7 +57,7 @@ pub fn decode(
         made.into_iter().map(|(id, failure)| (id, interner.failure(failure))).collect();
     failures.iter().for_each(|(&id, failure)| numbering.failures.insert(failure, id));
 
-    let mut reports: HashMap<RowId, Arc<StoredReport>> = HashMap::new();
+    let mut reports: HashMap<RowId, Arc<StoredReport>> = HashMap::default();
     for (id, row) in rows.reports {
         let report = Arc::new(report(row, &layouts, &failures)?);
         numbering.reports.insert(&report, id);

@@ -1,7 +1,8 @@
 //! Which parts of a history have rows, and the rows for those that do not.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::rows::{self, RowId, Rows, to_hex};
 use crate::history::{Interner, Layout, Revision, Sighting, Slot, StoredReport};
@@ -219,6 +220,6 @@ impl<T> ByAddress<T> {
 
 impl<T> Default for ByAddress<T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(HashMap::default())
     }
 }

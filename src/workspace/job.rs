@@ -1,8 +1,8 @@
 //! What the gate reads: a job's reports, the register and the sources. It writes nothing.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::reading::read_file;
@@ -11,7 +11,7 @@ use crate::disk::{self, FoundReport, Packages, Root};
 use crate::history::{ContentHash, Place};
 use crate::locate::Locator;
 use crate::register::gate::JobReport;
-use crate::report::Refusal;
+use crate::report::{Reader, Refusal};
 
 #[derive(Default)]
 pub struct JobFiles {
@@ -24,7 +24,11 @@ impl JobFiles {
     /// Says how many reports `files` have, and which were refused. A file that is named twice counts
     /// once, and so do the copies of a report that has a time.
     pub fn read(&mut self, root: &Root, files: &[FoundReport]) -> (usize, Vec<(Place, Refusal)>) {
-        let read = |file| read_file(root, file, |place, report, hash, _| (place, report, hash));
+        let read = |file| {
+            read_file(&mut Reader::default(), root, file, |place, report, hash, _| {
+                (place, report, hash)
+            })
+        };
         let contents: Vec<_> = files.par_iter().flat_map_iter(read).collect();
         let (total, mut refused, mut packages) = (contents.len(), Vec::new(), Packages::new(root));
         for content in contents {

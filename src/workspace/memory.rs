@@ -1,6 +1,6 @@
 //! What a workspace remembers: its ledger, and the store behind it if history is kept.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::reports::Reports;
 use crate::disk::Root;

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::origin::{Arrival, Traces};
 use crate::disk::{self, FoundReport, Hasher, Packages, Root, Stamp};
 use crate::history::{ContentHash, Interner, Place};
-use crate::report::{Refusal, Report};
+use crate::report::{Reader, Refusal, Report};
 
 const MAX_REPORT_BYTES: u64 = 256 * 1024 * 1024;
 
@@ -26,19 +26,29 @@ pub fn read_all(
 ) -> Vec<Vec<Content>> {
     // Each report is stored as soon as it is read, so only one for each thread is ever whole.
     let shared = Mutex::new((interner, Packages::new(root)));
+    let readers: Vec<Mutex<Reader>> =
+        (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
     let read = |file: &&FoundReport| {
-        read_file(root, file, |place, report, hash, stamp| {
-            let traces = Traces::of(&report);
-            let (interner, packages) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-            let (report, package) = (interner.store(report, hash), packages.of(&file.path));
-            Arrival { place, package, report, stamp, traces }
-        })
+        let reader = &readers[rayon::current_thread_index().unwrap_or_default()];
+        read_file(
+            &mut reader.lock().unwrap_or_else(PoisonError::into_inner),
+            root,
+            file,
+            |place, report, hash, stamp| {
+                let traces = Traces::of(&report);
+                let (interner, packages) =
+                    &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+                let (report, package) = (interner.store(report, hash), packages.of(&file.path));
+                Arrival { place, package, report, stamp, traces }
+            },
+        )
     };
     files.par_iter().map(read).inspect(|_| step()).collect()
 }
 
 /// What `keep` makes of each report in a file, or why that was refused.
 pub fn read_file<T>(
+    reader: &mut Reader,
     root: &Root,
     file: &FoundReport,
     keep: impl Fn(Place, Report, ContentHash, Stamp) -> T,
@@ -53,7 +63,7 @@ pub fn read_file<T>(
     };
     let mut contents = Vec::new();
     let ControlFlow::<Infallible>::Continue(()) =
-        disk::read_reports(&file.path, MAX_REPORT_BYTES, |member, content| {
+        disk::read_reports(reader, &file.path, MAX_REPORT_BYTES, |member, content| {
             let kept = content.map(|(report, hasher): (_, Xxh3Default)| {
                 keep(place(member), report, ContentHash(hasher.digest128()), stamp)
             });

@@ -1,9 +1,10 @@
 //! The files in which tests may be defined, as they are on disk.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::disk::{self, FoundSource, Root, Stamp};

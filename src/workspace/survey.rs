@@ -1,9 +1,9 @@
 //! Notes what the source has for each test when a report comes, so that a test can be compared once
 //! it is gone.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 

@@ -4,11 +4,12 @@
 //! queue overflows and when a watched folder is made anew; so whoever is told scans everything,
 //! and is told once more after each new watch.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
+use foldhash::HashSet;
 use notify::event::ModifyKind;
 use notify::{
     Config, ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher as _,
@@ -184,7 +185,7 @@ impl<W: notify::Watcher> State<W> {
     /// Brings the watches in line with the interest, and says whether any is new.
     fn arm(&mut self) -> bool {
         let Interest { essential, others, always_poll, .. } = self.interest.clone();
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let wanted: Vec<&PathBuf> = essential
             .iter()
             .chain(&others)

@@ -1,8 +1,8 @@
 //! Each key's own way through the runs, and which keys have been joined into one test.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{Identity, Part, Runs, TestRun};

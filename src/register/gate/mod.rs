@@ -6,9 +6,9 @@ mod doubts;
 mod tests;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::civil::Date;
 
 pub use doubts::Doubt;
@@ -82,7 +82,7 @@ impl<'a> Job<'a> {
         fits_several: &dyn Fn(&JobReport, &Execution) -> bool,
     ) -> Decision<'a> {
         let entries = entries(validation, today);
-        let mut bearers: HashMap<Pair, Bearers> = HashMap::new();
+        let mut bearers: HashMap<Pair, Bearers> = HashMap::default();
         for (report, execution) in self.executions() {
             let pair = pair(&execution.key);
             if entries.contains_key(&pair) {
@@ -212,10 +212,10 @@ fn excuse_parents(rulings: &mut [Ruling]) {
     let mut innermost_first: Vec<&mut Ruling> = rulings.iter_mut().collect();
     innermost_first.sort_by_key(|ruling| Reverse(ruling.execution.key.name.len()));
     // Whether all the failures below a test are excused: the final ones, and all of them.
-    let mut below: HashMap<(&Place, &str, &str, bool), bool> = HashMap::new();
+    let mut below: HashMap<(&Place, &str, &str, bool), bool> = HashMap::default();
     for ruling in innermost_first {
         let (place, execution) = (&ruling.report.place, ruling.execution);
-        let Key { suite, name, .. } = &execution.key;
+        let Key { suite, name, .. } = &*execution.key;
         if ruling.excuse.is_err()
             && let Some(&are_excused) = below.get(&(place, suite, name, ruling.is_final))
         {

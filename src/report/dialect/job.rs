@@ -1,7 +1,8 @@
 //! What a runner's failures and exit codes say about the job as a whole.
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use super::{Runner, has_failed};
 use crate::model::{Position, pattern};

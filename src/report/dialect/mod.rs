@@ -3,9 +3,9 @@
 
 mod job;
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet, HashSetExt};
 use jiff::SignedDuration;
 
 pub use job::may_tell_of_failure;
@@ -127,6 +127,9 @@ pub fn marked_status(value: &str) -> Option<Status> {
 
 /// The attempts that one `<testcase>` tells of, in the order in which they were made.
 fn attempts_of(results: Vec<CaseResult>, marked: Option<Status>) -> Attempts {
+    if results.is_empty() {
+        return Attempts::one(Attempt::bare(marked.unwrap_or(Status::Pass)));
+    }
     let with_role = |role| {
         results.iter().filter(move |result| result.role == role).map(|result| &result.attempt)
     };
@@ -164,7 +167,7 @@ fn drop_run_times(groups: &[Group], cases: &mut [Case]) {
         if let Some(suite) = &timeless[case.group]
             && (*suite == case.key.classname || suite.ends_with("._ErrorHolder"))
         {
-            case.key.suite = suite.clone();
+            Arc::make_mut(&mut case.key).suite = suite.clone();
         }
     }
 }
@@ -246,9 +249,18 @@ enum Repeat {
 }
 
 fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link> {
-    let mut first_with = HashMap::with_capacity(cases.len());
-    let mut repeated: HashMap<usize, Vec<usize>> = HashMap::new();
-    for (index, case) in cases.iter().enumerate() {
+    let mut links = vec![Link::default(); cases.len()];
+    // Few keys are repeated, and their hashes tell which may be.
+    let mut digests = HashSet::with_capacity(cases.len());
+    let doubles: HashSet<u64> =
+        cases.iter().map(|case| case.digest).filter(|&digest| !digests.insert(digest)).collect();
+    if doubles.is_empty() {
+        return links;
+    }
+    let mut first_with = HashMap::default();
+    let mut repeated: HashMap<usize, Vec<usize>> = HashMap::default();
+    for (index, case) in cases.iter().enumerate().filter(|(_, case)| doubles.contains(&case.digest))
+    {
         let variant = variant_of(&groups[case.group], &suites[case.group]);
         let first = *first_with.entry((&case.key, variant)).or_insert(index);
         if first != index {
@@ -267,7 +279,6 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link>
             .filter(|&group| suites[group].runner == Runner::Other)
             .collect();
 
-    let mut links = vec![Link::default(); cases.len()];
     for same_key in repeated.values() {
         let in_one_suite = || same_key.chunk_by(same_group);
         let first = &cases[same_key[0]];
@@ -334,13 +345,13 @@ fn pytest_repeat(
 /// gotestsum does not escape the pattern of a rerun, so a failed subtest with `(` in its name is
 /// left out of it, and the parent seems to recover.
 fn mark_incomplete_retries(executions: &mut [Execution]) {
-    let mut parents_of_failed = HashSet::new();
+    let mut parents_of_failed = HashSet::default();
     for failed in executions.iter().filter(|e| e.attempts.outcome() == Outcome::Failed) {
-        let key = |name: &str| Key { name: name.into(), ..failed.key.clone() };
+        let key = |name: &str| Key { name: name.into(), ..(*failed.key).clone() };
         parents_of_failed.extend(failed.parents().map(key));
     }
     for execution in executions {
-        execution.attempts.incomplete_retry = parents_of_failed.contains(&execution.key);
+        execution.attempts.incomplete_retry = parents_of_failed.contains(&*execution.key);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Works out a subtest's name for each row of the table that its loop goes through.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tree_sitter::Node;
 
 use crate::model::{Span, pattern};
@@ -57,7 +56,7 @@ struct Taken {
 impl<'t, 's> Scope<'t, 's> {
     /// What is declared outside functions is visible above its declaration too.
     pub fn of_file(captured: &Captured<'t>, text: &'s str) -> Self {
-        let (mut of_file, mut function_end) = (HashMap::new(), 0);
+        let (mut of_file, mut function_end) = (HashMap::default(), 0);
         for &(capture, node) in captured {
             match capture {
                 "function" => function_end = node.end_byte(),
@@ -76,7 +75,7 @@ impl<'t, 's> Scope<'t, 's> {
         while self.blocks.pop_if(|(end, _)| *end <= node.start_byte()).is_some() {}
         while self.loops.pop_if(|open| open.end <= node.start_byte()).is_some() {}
         match (capture, self.blocks.last_mut()) {
-            ("block", _) => self.blocks.push((node.end_byte(), HashMap::new())),
+            ("block", _) => self.blocks.push((node.end_byte(), HashMap::default())),
             ("declaration", Some((_, names))) => names.extend(declared(node, self.text)),
             ("loop", _) => {
                 let Some(&clause) = parts(node).first() else { return };

@@ -1,0 +1,112 @@
+//! The `<testcase>` tags that have been parsed, so that the next report need not parse them again.
+//!
+//! From one run to the next, a test's tag differs only in its times. Where the bytes around those
+//! are the same, so is what they mean.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use memchr::memmem::Finder;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::junit::Head;
+
+/// A longer tag is parsed each time.
+pub const LONGEST_TAG: usize = 2048;
+
+/// Names that never come again must not fill the memory.
+const MOST_TAGS: usize = 250_000;
+
+pub struct KnownTags {
+    /// In the order in which they came, which most runners keep.
+    tags: Vec<KnownTag>,
+    by_hash: HashMap<u64, usize>,
+    /// The one that probably comes next.
+    next: usize,
+    time: Finder<'static>,
+}
+
+struct KnownTag {
+    /// From `<` to `>`, without the values of its times.
+    text: Box<[u8]>,
+    /// Where in the text those were. It is also the end, for a time that it lacks.
+    holes: [usize; 2],
+    is_empty: bool,
+    head: Head,
+}
+
+impl Default for KnownTags {
+    fn default() -> Self {
+        Self { tags: Vec::new(), by_hash: HashMap::default(), next: 0, time: Finder::new(" time") }
+    }
+}
+
+impl KnownTags {
+    /// If `text` begins with a known `<testcase>` that has nothing inside: the element's length, and its head.
+    pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, &mut Head)> {
+        let fitting = |index: usize| Some((index, self.tags.get(index)?.length_in(text)?));
+        let (index, length) =
+            fitting(self.next).or_else(|| fitting(*self.by_hash.get(&self.hash(text)?)?))?;
+        self.next = index + 1;
+        let (tag, rest) = (&mut self.tags[index], &text[length..]);
+        let rest = match tag.is_empty {
+            true => rest,
+            false => rest.trim_ascii_start().strip_prefix(b"</testcase>")?,
+        };
+        Some((text.len() - rest.len(), &mut tag.head))
+    }
+
+    /// `inside` is what a tag has between its brackets, and `times` are where its times' values are in that.
+    pub fn learn(&mut self, inside: &str, is_empty: bool, times: &[Range<usize>], head: &Head) {
+        if inside.len() > LONGEST_TAG / 2 || times.len() > 2 {
+            return;
+        }
+        if self.tags.len() == MOST_TAGS {
+            *self = Self::default();
+        }
+        let mut text = ["<", inside, if is_empty { "/>" } else { ">" }].concat().into_bytes();
+        let Some(hash) = self.hash(&text).filter(|hash| !self.by_hash.contains_key(hash)) else {
+            return;
+        };
+        let (mut holes, mut removed) = ([usize::MAX; 2], 0);
+        for (hole, time) in holes.iter_mut().zip(times) {
+            *hole = 1 + time.start - removed;
+            text.drain(*hole..*hole + time.len());
+            removed += time.len();
+        }
+        self.by_hash.insert(hash, self.tags.len());
+        let holes = holes.map(|hole| hole.min(text.len()));
+        self.tags.push(KnownTag { text: text.into(), holes, is_empty, head: head.clone() });
+    }
+
+    /// Of the `<testcase>` at the start of `text`, without what seem to be its times. A wrong guess only costs a parse.
+    fn hash(&self, text: &[u8]) -> Option<u64> {
+        let text = text.strip_prefix(b"<testcase")?;
+        let mut rest = &text[..memchr::memchr(b'>', &text[..text.len().min(LONGEST_TAG)])?];
+        let mut hash = xxh3_64(b"");
+        while let Some(at) = self.time.find(rest) {
+            let (before, time) = rest.split_at(at + " time".len());
+            let value = time.strip_prefix(b"stamp").unwrap_or(time);
+            hash = xxh3_64_with_seed(before, hash);
+            rest =
+                if let [b'=', b'"' | b'\'', value @ ..] = value { after_time(value) } else { time };
+        }
+        Some(xxh3_64_with_seed(rest, hash))
+    }
+}
+
+impl KnownTag {
+    fn length_in(&self, text: &[u8]) -> Option<usize> {
+        let (mut rest, mut from) = (text, 0);
+        for hole in self.holes.into_iter().filter(|&hole| hole < self.text.len()) {
+            rest = after_time(rest.strip_prefix(&self.text[from..hole])?);
+            from = hole;
+        }
+        Some(text.len() - rest.strip_prefix(&self.text[from..])?.len())
+    }
+}
+
+fn after_time(text: &[u8]) -> &[u8] {
+    let is_of_time = |byte: &&u8| matches!(byte, b'+'..=b':' | b'e' | b'E' | b'T' | b'Z');
+    &text[text.iter().take_while(is_of_time).count()..]
+}
