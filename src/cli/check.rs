@@ -58,7 +58,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         tell("note", &loaded.snapshot.no_reports_message());
     }
     let output = match options.format {
-        CiFormat::Text => Output::text(text(&loaded, &findings)),
+        CiFormat::Text => Output::text(text(&loaded, findings)),
         CiFormat::Json => {
             Output::json(&CheckJson { diagnostics: findings.iter().map(json).collect() })
         }

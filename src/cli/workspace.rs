@@ -143,14 +143,13 @@ impl WorkspaceOptions {
         };
         let mut job = workspace.scan_job();
         job.extras = extras;
-        let scan = job.run(&progress, None);
-        scan.prepare();
+        let scan = job.run(&progress);
         bar.finish_and_clear();
         workspace.apply(Event::Scanned(Box::new(scan)));
-        Ok(Loaded {
-            snapshot: workspace.snapshot(as_of.unwrap_or_else(today)),
-            paths: Paths::new(root),
-        })
+        let snapshot = workspace.snapshot(as_of.unwrap_or_else(today));
+        // The process is about to end, which frees a large history faster than we could.
+        std::mem::forget(workspace);
+        Ok(Loaded { snapshot, paths: Paths::new(root) })
     }
 }
 

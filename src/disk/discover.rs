@@ -33,8 +33,22 @@ pub struct Folders {
 
 /// The reports where the settings say, or else where runners and people put them.
 pub fn find_reports(root: &Root, settings: &Settings) -> (Vec<FoundReport>, Folders) {
+    search(root, settings, None)
+}
+
+/// Those of them that are one of `paths` or lie below one. No other folder is entered.
+pub fn find_reports_among(root: &Root, settings: &Settings, paths: &[PathBuf]) -> Vec<FoundReport> {
+    search(root, settings, Some(paths)).0
+}
+
+fn search(
+    root: &Root,
+    settings: &Settings,
+    among: Option<&[PathBuf]>,
+) -> (Vec<FoundReport>, Folders) {
     let is_confined = settings.reports.is_empty() || settings.reports_origin == Origin::Workspace;
-    let mut search = Search { confined_to: is_confined.then_some(root), ..Search::default() };
+    let mut search =
+        Search { confined_to: is_confined.then_some(root), among, ..Search::default() };
     search.essential.insert(root.path().to_owned());
     if settings.reports.is_empty() {
         search.walk(root.path().to_owned(), Zone::Top);
@@ -90,6 +104,7 @@ enum Zone<'g> {
 #[derive(Default)]
 struct Search<'r> {
     confined_to: Option<&'r Root>,
+    among: Option<&'r [PathBuf]>,
     reports: BTreeMap<PathBuf, FoundReport>,
     essential: BTreeSet<PathBuf>,
     below_report_folders: Vec<(Reverse<Option<SystemTime>>, PathBuf)>,
@@ -147,7 +162,11 @@ impl Search<'_> {
             let is_package = has(names::is_package_file);
             self.note_folder(&folder, zone, is_package);
 
+            let names = self.names_to_follow(&folder);
             for (name, mut path, kind) in entries {
+                if names.as_ref().is_some_and(|names| !names.contains(&name)) {
+                    continue;
+                }
                 let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
                 let (inner, is_expected) = if is_folder {
                     (zone.of_folder(&name, &path), None)
@@ -176,6 +195,16 @@ impl Search<'_> {
                 }
             }
         }
+    }
+
+    /// Those in `folder` that lead to the paths which the search is among. None stands for all.
+    fn names_to_follow(&self, folder: &Path) -> Option<HashSet<String>> {
+        let paths =
+            self.among.filter(|paths| !paths.iter().any(|path| folder.starts_with(path)))?;
+        let next = |path: &PathBuf| {
+            Some(path.strip_prefix(folder).ok()?.iter().next()?.to_string_lossy().into_owned())
+        };
+        Some(paths.iter().filter_map(next).collect())
     }
 
     fn list(&mut self, folder: &Path, zone: Zone) -> Option<Vec<(String, PathBuf, FileType)>> {

@@ -17,7 +17,9 @@ use std::time::{Duration, SystemTime};
 use jiff::Timestamp;
 
 pub use container::{Hasher, read_reports};
-pub use discover::{Folders, FoundReport, find_reports, reports_at, reports_in, split_glob};
+pub use discover::{
+    Folders, FoundReport, find_reports, find_reports_among, reports_at, reports_in, split_glob,
+};
 pub use names::is_runners_own_place;
 pub use packages::Packages;
 pub use root::{Root, real_path};

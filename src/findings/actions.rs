@@ -32,15 +32,17 @@ pub enum Deed {
 }
 
 impl Snapshot {
-    /// The actions for the lines of `range`. `findings` are those in the file.
+    /// The actions for the lines of `range`.
     pub fn actions(
         &self,
         (path, range): (&str, Range),
-        findings: &[Finding],
         owners: &dyn Fn() -> Owners,
     ) -> Vec<Action> {
-        let here: Vec<&Finding> =
-            findings.iter().filter(|one| one.location.range.shares_a_line(range)).collect();
+        let here: Vec<&Finding> = self
+            .findings_in(path)
+            .iter()
+            .filter(|one| one.location.range.shares_a_line(range))
+            .collect();
         if *self.facts.register_path == *path {
             return self.actions_in_register(range, &here);
         }

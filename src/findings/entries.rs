@@ -25,19 +25,37 @@ pub struct Quarantine<'a> {
     pub(super) gap: Option<Uncovered>,
 }
 
-impl Snapshot {
-    pub fn new(facts: Facts) -> Self {
-        let (mut entries, mut entry_of) = (Vec::new(), HashMap::default());
+#[derive(Default)]
+pub(super) struct Matches {
+    /// For each entry, in order.
+    pub entries: Vec<Matched>,
+    pub entry_of: HashMap<Identity, usize>,
+}
+
+impl Matches {
+    fn of(facts: &Facts) -> Self {
+        let mut matches = Self::default();
         if let Some(register) = facts.register.as_ref().filter(|one| !one.entries.is_empty()) {
             let pairs = Pairs::new(&facts.runs);
-            for entry in &register.entries {
+            for (index, entry) in register.entries.iter().enumerate() {
                 let (tests, streak) = (pairs.tests(entry), pairs.streak(entry, &[]));
-                entry_of.extend(tests.iter().map(|&test| (test, entries.len())));
+                matches.entry_of.extend(tests.iter().map(|&test| (test, index)));
                 let standing = register.standing(entry, facts.today, streak);
-                entries.push(Matched { tests, renamed: pairs.renamed(entry), streak, standing });
+                matches.entries.push(Matched {
+                    tests,
+                    renamed: pairs.renamed(entry),
+                    streak,
+                    standing,
+                });
             }
         }
-        Self { facts, entries, entry_of }
+        matches
+    }
+}
+
+impl Snapshot {
+    pub(super) fn matches(&self) -> &Matches {
+        self.matches.get_or_init(|| Matches::of(&self.facts))
     }
 
     pub fn register(&self) -> Option<&Register> {
@@ -58,7 +76,7 @@ impl Snapshot {
     }
 
     pub(super) fn matched(&self, entry: &Entry) -> &Matched {
-        &self.entries[self.entries().partition_point(|other| other.index < entry.index)]
+        &self.matches().entries[self.entries().partition_point(|other| other.index < entry.index)]
     }
 
     pub(super) fn entries(&self) -> &[Entry] {
@@ -100,7 +118,8 @@ impl Snapshot {
 
     /// Whether the reports or the source show another test with its suite and id.
     pub(super) fn shares_its_pair(&self, Test { evidence, .. }: &Test) -> bool {
-        let matched = self.entry_of.get(&evidence.identity).map(|&at| &self.entries[at]);
+        let Matches { entries, entry_of } = self.matches();
+        let matched = entry_of.get(&evidence.identity).map(|&at| &entries[at]);
         evidence.has_namesake()
             || evidence.package.is_some()
             || matched.is_some_and(|matched| matched.tests.len() > 1)

@@ -15,7 +15,7 @@ impl Snapshot {
     /// Each error says what a snapshot cannot hold.
     pub fn export(&self, register: &Register) -> Result<Export, Vec<String>> {
         let (mut outcomes, mut gaps, mut errors) = (Outcomes::new(), Vec::new(), Vec::new());
-        for (entry, matched) in register.entries.iter().zip(&self.entries) {
+        for (entry, matched) in register.entries.iter().zip(&self.matches().entries) {
             let (id, (suite, test_id)) = (quoted(entry.pair().1), entry.pair());
             let test = matched.tests.first().map(|&test| self.test(test));
             let Some((test, latest)) =

@@ -41,16 +41,20 @@ impl Snapshot {
         path: &str,
         position: Position,
     ) -> Option<(Location, Vec<Test<'_>>)> {
-        let (location, may_fit) = self.facts.locator.definition_at(path, position)?;
+        let (location, fragments) = self.facts.locator.definition_at(path, position)?;
         let runs = &self.facts.runs;
         let is_here = |line: u32| line.checked_sub(1) == Some(position.line);
         let is_named =
             runs.history().interner.settings().any(|setting| setting.line.is_some_and(is_here));
-        let is_near = |&test: &Identity| {
-            runs.keys_of(test).any(|key| may_fit(runs.key(key)))
-                || (is_named && runs.lines(test).any(is_here))
-        };
-        let mut near: BTreeSet<Identity> = runs.tests().filter(is_near).collect();
+        let mut near = BTreeSet::new();
+        for fragment in &fragments {
+            let fits =
+                |&test: &Identity| runs.keys_of(test).any(|key| fragment.fits(runs.key(key)));
+            near.extend(runs.tests_containing(fragment.text).filter(fits));
+        }
+        if is_named {
+            near.extend(runs.tests().filter(|&test| runs.lines(test).any(is_here)));
+        }
         let bequests = near
             .iter()
             .flat_map(|&test| runs.keys_of(test))

@@ -16,8 +16,7 @@ pub struct Lens {
 }
 
 impl Snapshot {
-    /// `findings` are those in the file.
-    pub fn lenses(&self, path: &str, findings: &[Finding]) -> Vec<Lens> {
+    pub fn lenses(&self, path: &str) -> Vec<Lens> {
         if let Some(register) = self.register_at(path) {
             let lens = |entry: &Entry| Lens {
                 range: entry.test_id.range,
@@ -37,7 +36,7 @@ impl Snapshot {
             let tests = for_a_page(finding.tests.iter().copied());
             is_placed.then_some(Lens { range: finding.location.range, title, tests })
         };
-        findings.iter().filter_map(lens).collect()
+        self.findings_in(path).iter().filter_map(lens).collect()
     }
 
     pub(super) fn progress(&self, entry: &Entry) -> String {

@@ -21,9 +21,8 @@ mod sentences;
 mod triage;
 mod unplaced;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
 use jiff::civil::Date;
 
 pub use actions::{Action, Deed};
@@ -45,7 +44,7 @@ use crate::identity::Resolution;
 use crate::locate::{Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
 use crate::register::Register;
-use entries::Matched;
+use entries::Matches;
 
 /// Everything that is known about a workspace at one moment.
 pub struct Facts {
@@ -68,12 +67,11 @@ pub struct Facts {
     pub today: Date,
 }
 
-/// The facts, with the register's entries matched to tests. It never changes.
+/// The facts, and what follows from them, which is worked out when it is first needed. It never changes.
 pub struct Snapshot {
     pub facts: Facts,
-    /// For each entry, in order.
-    entries: Vec<Matched>,
-    entry_of: HashMap<Identity, usize>,
+    matches: OnceLock<Matches>,
+    findings: OnceLock<Vec<Finding>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,8 +107,28 @@ pub struct Test<'a> {
 }
 
 impl Snapshot {
+    pub fn new(facts: Facts) -> Self {
+        Self { facts, matches: OnceLock::new(), findings: OnceLock::new() }
+    }
+
+    /// Works out now what requests will need.
+    pub fn prepare(&self) {
+        self.findings();
+        self.facts.runs.prepare_search();
+    }
+
     /// In the order of their places.
-    pub fn findings(&self) -> Vec<Finding> {
+    pub fn findings(&self) -> &[Finding] {
+        self.findings.get_or_init(|| self.find_all())
+    }
+
+    pub fn findings_in(&self, path: &str) -> &[Finding] {
+        let all = self.findings();
+        let start = all.partition_point(|finding| *finding.location.path < *path);
+        &all[start..all.partition_point(|finding| *finding.location.path <= *path)]
+    }
+
+    fn find_all(&self) -> Vec<Finding> {
         let on_settings = self.facts.settings_problems.iter().map(|problem| {
             Finding::new(
                 &SETTINGS_FILE.into(),
@@ -136,7 +154,7 @@ impl Snapshot {
             Err(miss) => (Vec::new(), Some(miss)),
         };
         let mut test = Test { evidence, candidates, miss, has_its_key, quarantine: None };
-        let entry = self.entry_of.get(&identity).zip(self.register());
+        let entry = self.matches().entry_of.get(&identity).zip(self.register());
         test.quarantine =
             entry.map(|(&at, register)| self.quarantine(&register.entries[at], &test));
         test
@@ -150,6 +168,10 @@ impl Snapshot {
 }
 
 impl Finding {
+    pub fn is_on_a_definition(&self) -> bool {
+        self.brief.is_some()
+    }
+
     fn new(path: &FilePath, range: Range, code: Code, message: String) -> Self {
         let location = Location { path: path.clone(), range };
         let (related, brief, tests) = (Vec::new(), None, Vec::new());

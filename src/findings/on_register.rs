@@ -25,7 +25,7 @@ impl Snapshot {
         }
         let has_tests = self.facts.runs.tests().next().is_some();
         let mut unknown = 0;
-        for (entry, matched) in register.entries.iter().zip(&self.entries) {
+        for (entry, matched) in register.entries.iter().zip(&self.matches().entries) {
             problems.extend(register.problems_of(
                 entry,
                 matched.standing,
@@ -112,7 +112,7 @@ impl Snapshot {
     /// are left out.
     pub(super) fn nearest_tests(&self, entry: &Entry) -> Vec<&Key> {
         let (runs, (suite, test_id)) = (&self.facts.runs, entry.pair());
-        let free = runs.tests().filter(|test| !self.entry_of.contains_key(test));
+        let free = runs.tests().filter(|test| !self.matches().entry_of.contains_key(test));
         let tests: Vec<(String, &Key)> =
             free.map(|test| runs.key(test)).map(|key| (key.test_id(), key)).collect();
         let ends_in_name = |key: &Key| {

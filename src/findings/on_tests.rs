@@ -20,7 +20,7 @@ impl Snapshot {
     pub(super) fn on_tests(&self) -> Vec<Finding> {
         let runs = &self.facts.runs;
         let may_have_one =
-            |test: &Identity| runs.has_failed(*test) || self.entry_of.contains_key(test);
+            |test: &Identity| runs.has_failed(*test) || self.matches().entry_of.contains_key(test);
         let mut findings = Vec::new();
         let mut by_definition: BTreeMap<Location, Vec<(Finding, Reverse<usize>)>> = BTreeMap::new();
         for test in runs.tests().filter(may_have_one).map(|test| self.test(test)) {

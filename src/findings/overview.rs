@@ -35,11 +35,11 @@ pub struct QuarantinedTest {
 }
 
 impl Snapshot {
-    /// The most troublesome first. `findings` are all of them.
-    pub fn troublesome(&self, findings: &[Finding]) -> Vec<TroublesomeTest> {
+    /// The most troublesome first.
+    pub fn troublesome(&self) -> Vec<TroublesomeTest> {
         let mut seen = HashSet::default();
         let members =
-            findings.iter().flat_map(|one| one.tests.iter().map(move |&test| (test, one)));
+            self.findings().iter().flat_map(|one| one.tests.iter().map(move |&test| (test, one)));
         let describe = |(identity, finding): (Identity, &Finding)| {
             let test = self.test(identity);
             let (code, _) = test.code().filter(|&(code, _)| code != Code::Quarantined)?;
@@ -64,8 +64,9 @@ impl Snapshot {
         ranked.into_iter().map(|(_, test)| test).collect()
     }
 
-    /// Those that need attention first, then by their end. `findings` are those in the register.
-    pub fn quarantined(&self, findings: &[Finding]) -> Vec<QuarantinedTest> {
+    /// Those that need attention first, then by their end.
+    pub fn quarantined(&self) -> Vec<QuarantinedTest> {
+        let findings = self.findings_in(&self.facts.register_path);
         let describe = |entry: &Entry| {
             let (quarantine, test) = self.about(entry);
             let from = findings.partition_point(|one| one.location.range.start < entry.range.start);

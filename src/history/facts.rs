@@ -1,13 +1,12 @@
 //! The compact form in which a report is kept.
 
-use std::borrow::Borrow;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{Key, Position};
-use crate::report::{Attempts, Failure, Report, ReportTime, SuiteError};
+use crate::report::{Attempts, Execution, Failure, Report, ReportTime, Signature, SuiteError};
 
 /// A small number for a key. It says nothing about order, and means nothing to another process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -69,9 +68,13 @@ pub struct Exception {
 #[derive(Clone, Default)]
 pub struct Interner {
     keys: Numbered<Key>,
+    /// For each key.
+    digests: Vec<u64>,
     settings: Numbered<Setting>,
     layouts: HashSet<Arc<Layout>>,
     failures: HashSet<Arc<Failure>>,
+    /// For each signature, the latest failure that shares with no other.
+    models: HashMap<Arc<Signature>, Arc<Failure>>,
 }
 
 impl StoredReport {
@@ -82,22 +85,26 @@ impl StoredReport {
 }
 
 impl Interner {
-    pub fn store(&mut self, report: Report, hash: ContentHash) -> Arc<StoredReport> {
+    pub fn store(&mut self, report: &Report, hash: ContentHash) -> Arc<StoredReport> {
         let mut slots: Vec<Slot> = Vec::with_capacity(report.executions.len());
-        let mut exceptions = Vec::new();
-        for (slot, mut execution) in (0..).zip(report.executions) {
-            let setting = Setting {
-                variant: execution.variant,
-                file: execution.file,
-                line: execution.line,
-                has_namesake: execution.has_namesake,
-            };
-            slots.push(self.slot(execution.key, setting, slots.last().copied()));
+        let (mut exceptions, mut setting) = (Vec::new(), Setting::default());
+        for (slot, execution) in (0..).zip(&report.executions) {
+            let Execution { variant, file, line, has_namesake, .. } = execution;
+            if (variant, file) != (&setting.variant, &setting.file) {
+                (setting.variant, setting.file) = (variant.clone(), file.clone());
+            }
+            (setting.line, setting.has_namesake) = (*line, *has_namesake);
+            slots.push(self.slot(
+                (&execution.key, execution.digest),
+                &setting,
+                slots.last().copied(),
+            ));
             if !execution.attempts.is_plain_pass() {
-                for failure in execution.attempts.failures_mut() {
+                let mut attempts = execution.attempts.clone();
+                for failure in attempts.failures_mut() {
                     *failure = self.failure(failure.clone());
                 }
-                exceptions.push(Exception { slot, at: execution.at, attempts: execution.attempts });
+                exceptions.push(Exception { slot, at: execution.at, attempts });
             }
         }
         Arc::new(StoredReport {
@@ -105,30 +112,59 @@ impl Interner {
             started: report.started,
             layout: self.layout(slots),
             exceptions: exceptions.into(),
-            suite_errors: report.suite_errors.into(),
+            suite_errors: report.suite_errors.as_slice().into(),
         })
     }
 
-    /// `previous` is the slot before it, from which its numbers can mostly be guessed.
+    /// Runners mostly keep their order, so its numbers can be guessed from the `previous` slot.
+    /// A key that has the guessed one's digest is taken for it.
+    #[inline]
     pub fn slot(
         &mut self,
-        key: impl Borrow<Key> + Into<Arc<Key>>,
-        setting: Setting,
+        (key, digest): (&Key, u64),
+        setting: &Setting,
         previous: Option<Slot>,
     ) -> Slot {
         let step = u32::from(setting.line.is_some());
-        Slot {
-            key: KeyId(self.keys.number(key, previous.map_or(0, |slot| slot.key.0 + 1))),
-            setting: self.settings.number(setting, previous.map_or(0, |slot| slot.setting + step)),
+        let mut slot = previous.map_or(Slot { key: KeyId(0), setting: 0 }, |slot| Slot {
+            key: KeyId(slot.key.0 + 1),
+            setting: slot.setting + step,
+        });
+        if self.digests.get(slot.key.index()) != Some(&digest) {
+            slot.key = KeyId(self.keys.number(key));
+            self.digests.extend((slot.key.index() == self.digests.len()).then_some(digest));
         }
+        if self
+            .settings
+            .values
+            .get(slot.setting as usize)
+            .is_none_or(|guessed| **guessed != *setting)
+        {
+            slot.setting = self.settings.number(setting);
+        }
+        slot
     }
 
     pub fn layout(&mut self, slots: Vec<Slot>) -> Arc<Layout> {
-        share(&mut self.layouts, Arc::new(Layout(slots.into())))
+        let layout = Layout(slots.into());
+        self.layouts.get(&layout).cloned().unwrap_or_else(|| {
+            let layout = Arc::new(layout);
+            self.layouts.insert(layout.clone());
+            layout
+        })
     }
 
     pub fn failure(&mut self, failure: Arc<Failure>) -> Arc<Failure> {
-        share(&mut self.failures, failure)
+        if let Some(known) = self.failures.get(&failure) {
+            return known.clone();
+        }
+        let sharing = self.models.get(&failure.signature).and_then(|model| failure.sharing(model));
+        let failure = sharing.map(Arc::new).unwrap_or_else(|| {
+            self.models.insert(failure.signature.clone(), failure.clone());
+            failure
+        });
+        self.failures.insert(failure.clone());
+        failure
     }
 
     /// Lets go of the layouts and failures that none of `reports` has.
@@ -140,6 +176,7 @@ impl Interner {
         }
         self.layouts.retain(|layout| layouts.contains(&Arc::as_ptr(layout)));
         self.failures.retain(|failure| failures.contains(&Arc::as_ptr(failure)));
+        self.models.retain(|_, failure| failures.contains(&Arc::as_ptr(failure)));
     }
 
     pub fn settings(&self) -> impl Iterator<Item = &Setting> {
@@ -171,13 +208,6 @@ impl Interner {
     }
 }
 
-fn share<T: Eq + Hash>(known: &mut HashSet<Arc<T>>, value: Arc<T>) -> Arc<T> {
-    known.get(&value).cloned().unwrap_or_else(|| {
-        known.insert(value.clone());
-        value
-    })
-}
-
 /// Numbers distinct values in the order in which they come.
 #[derive(Clone)]
 struct Numbered<T> {
@@ -185,16 +215,12 @@ struct Numbered<T> {
     numbers: HashMap<Arc<T>, u32>,
 }
 
-impl<T: Eq + Hash> Numbered<T> {
-    /// Runners mostly keep their order, so a right `guess` spares hashing the value.
-    fn number(&mut self, value: impl Borrow<T> + Into<Arc<T>>, guess: u32) -> u32 {
-        if self.values.get(guess as usize).is_some_and(|guessed| **guessed == *value.borrow()) {
-            return guess;
-        }
-        if let Some(&number) = self.numbers.get::<T>(value.borrow()) {
+impl<T: Clone + Eq + Hash> Numbered<T> {
+    fn number(&mut self, value: &T) -> u32 {
+        if let Some(&number) = self.numbers.get(value) {
             return number;
         }
-        let (value, number) = (value.into(), self.values.len() as u32);
+        let (value, number) = (Arc::new(value.clone()), self.values.len() as u32);
         self.values.push(value.clone());
         self.numbers.insert(value, number);
         number

@@ -33,7 +33,7 @@ impl History {
         let hash = ContentHash(xxhash_rust::xxh3::xxh3_128(xml.as_bytes()));
         let latest = self.sightings().map(|sighting| sighting.seen).max().unwrap_or(minute(0));
         Sighting {
-            report: self.interner.store(report::read(xml.as_bytes(), u64::MAX).unwrap(), hash),
+            report: self.interner.store(&report::read(xml.as_bytes(), u64::MAX).unwrap(), hash),
             source: Source::File,
             place: place(file),
             package: Arc::default(),

@@ -14,6 +14,8 @@ pub struct File {
     pub(super) path: FilePath,
     pub(super) language: Option<Language>,
     read: Box<dyn Fn() -> Arc<str> + Send + Sync>,
+    /// Gives its outline, if there is another way to that than parsing its text.
+    recall: Option<Box<dyn Fn() -> Option<Arc<Outline>> + Send + Sync>>,
     /// Kept only if a report names a line of it.
     lines: OnceLock<Vec<(Range, Box<str>)>>,
     declared: OnceLock<Vec<Box<str>>>,
@@ -31,6 +33,7 @@ impl File {
             language: Language::of(&path),
             path,
             read: Box::new(read),
+            recall: None,
             lines: OnceLock::new(),
             declared: OnceLock::new(),
             manifest: OnceLock::new(),
@@ -41,14 +44,24 @@ impl File {
         }
     }
 
-    /// Its definitions come from `outline`, whatever its text says.
-    pub fn with_outline(self, outline: Arc<Outline>) -> Self {
-        Self { outline: outline.into(), ..self }
+    /// Its definitions come from `recall`, whatever its text says, unless that gives none.
+    pub fn recalling(
+        self,
+        recall: impl Fn() -> Option<Arc<Outline>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { recall: Some(Box::new(recall)), ..self }
+    }
+
+    /// Its outline, if anything has needed that yet.
+    pub fn known_outline(&self) -> Option<&Outline> {
+        self.outline.get().map(|outline| &**outline)
     }
 
     pub(super) fn outline(&self) -> &Outline {
         let parse = |language| Arc::new(outline(language, &(self.read)()));
-        self.outline.get_or_init(|| self.language.map(parse).unwrap_or_default())
+        let recalled = || self.recall.as_ref()?();
+        self.outline
+            .get_or_init(|| recalled().or_else(|| self.language.map(parse)).unwrap_or_default())
     }
 
     pub(super) fn declared(&self) -> &[Box<str>] {

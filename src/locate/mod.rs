@@ -145,13 +145,13 @@ impl Locator {
         all.is_ok_and(|all| all.len() > 1 && own.iter().all(|one| all.contains(one)))
     }
 
-    /// What may be a test's name at `position`, and a quick test that rules out most keys that
-    /// cannot be placed there, unless their report names that line.
+    /// What may be a test's name at `position`. Any key that can be placed there has one of the
+    /// fragments, unless its report names that line.
     pub fn definition_at(
         &self,
         path: &str,
         position: Position,
-    ) -> Option<(Location, impl Fn(&Key) -> bool)> {
+    ) -> Option<(Location, Vec<Fragment<'_>>)> {
         let file = &self.files[self.files.at(path)?];
         let outline = file.outline();
         let is_here = |one: &Definition| one.kind != Kind::Helper && one.range.touches(position);
@@ -166,11 +166,7 @@ impl Locator {
             }
             None => (file.line(position.line)?.0, Vec::new()),
         };
-        let may_fit = move |key: &Key| {
-            let parts = [&*key.name, &*key.classname, &*key.suite];
-            fragments.iter().any(|fragment| parts.iter().any(|part| fragment.is_in(part)))
-        };
-        Some((Location { path: file.path.clone(), range }, may_fit))
+        Some((Location { path: file.path.clone(), range }, fragments))
     }
 
     fn on_named_line(
@@ -207,8 +203,8 @@ impl Locator {
 
 /// A part of a title that any key with that title has.
 #[derive(Clone, Copy, Default)]
-struct Fragment<'a> {
-    text: &'a str,
+pub struct Fragment<'a> {
+    pub text: &'a str,
     /// Whether no letter or digit follows it there.
     ends_word: bool,
 }
@@ -221,6 +217,10 @@ impl<'a> Fragment<'a> {
             ends_word: title.as_literal().is_some(),
         };
         definition.titles().map(of).collect()
+    }
+
+    pub fn fits(self, key: &Key) -> bool {
+        [&*key.name, &*key.classname, &*key.suite].iter().any(|part| self.is_in(part))
     }
 
     fn is_in(self, part: &str) -> bool {

@@ -17,7 +17,6 @@ use super::session::Event;
 use crate::history::{Identity, Reference};
 use crate::model::safe::quoted;
 use crate::model::words::count;
-use crate::workspace::today;
 
 /// With a URI, a range and an action's title: makes that action's edit.
 pub const APPLY: &str = "flakesight.apply";
@@ -44,7 +43,7 @@ pub struct Subject {
 impl Subject {
     /// There is none without tests.
     pub fn new(folder: &mut Folder, tests: &[Identity]) -> Option<Self> {
-        let runs = &folder.snapshot(today()).facts.runs;
+        let runs = &folder.snapshot().facts.runs;
         let tests: Vec<Reference> = tests.iter().map(|&test| runs.reference(test)).collect();
         Some(Self { folder: folder.uri()?, tests }).filter(|subject| !subject.tests.is_empty())
     }
@@ -53,7 +52,7 @@ impl Subject {
     pub fn find<'a>(&self, folders: &'a mut [Folder]) -> Option<(&'a mut Folder, Vec<Identity>)> {
         let root = convert::path_of(&self.folder)?;
         let folder = folders.iter_mut().find(|folder| folder.root() == root)?;
-        let runs = &folder.snapshot(today()).facts.runs;
+        let runs = &folder.snapshot().facts.runs;
         let tests: Vec<Identity> = self.tests.iter().filter_map(|one| runs.referred(one)).collect();
         (!tests.is_empty()).then_some((folder, tests))
     }
@@ -100,7 +99,7 @@ impl Desk<'_> {
     /// A client that cannot be asked to open a file is told where it is, and gets the hover's text.
     fn open(&mut self, subject: &Subject) -> Option<Outgoing> {
         let (folder, tests) = subject.find(self.folders)?;
-        let (snapshot, now) = (folder.snapshot(today()), Timestamp::now());
+        let (snapshot, now) = (folder.snapshot(), Timestamp::now());
         let file = match temporary_page(&snapshot.full_evidence(&tests, now)?.to_markdown()) {
             Ok(file) => self.pages.push_mut(file),
             Err(error) => {
@@ -116,7 +115,7 @@ impl Desk<'_> {
 
     fn forget(&mut self, subject: &Subject) -> Option<Outgoing> {
         let (folder, tests) = subject.find(self.folders)?;
-        let runs = &folder.snapshot(today()).facts.runs;
+        let runs = &folder.snapshot().facts.runs;
         let what = match tests[..] {
             [only] => quoted(runs.key(only).test_id().trim()),
             _ => count(tests.len(), "test"),

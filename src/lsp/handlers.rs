@@ -91,7 +91,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_save(&self, _: DidSaveTextDocumentParams) {
-        self.send(Event::DiskChanged(None));
+        self.send(Event::Saved);
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
@@ -99,7 +99,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
-        self.send(Event::DiskChanged(None));
+        self.send(Event::Saved);
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {

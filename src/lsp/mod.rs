@@ -2,12 +2,13 @@
 //!
 //! ```text
 //! stdin → frames → tower-lsp → handlers ─┐              ┌→ outbox → tower-lsp → stdout
-//!                    watchers, scans ────┴→ session ────┘
+//!                    watchers, workers ──┴→ session ────┘
 //! ```
 //!
 //! tower-lsp interleaves its handlers and runs them on the task that does its I/O. So a handler
 //! only puts an event on the session's channel, and only the outbox ever waits for the client.
 
+mod background;
 mod capabilities;
 mod commands;
 mod convert;
@@ -47,6 +48,8 @@ pub fn serve(root: Option<PathBuf>, flags: Map<String, Value>) -> io::Result<boo
         .with_max_level(tracing::Level::WARN)
         .log_internal_errors(false)
         .init();
+    let pool = rayon::ThreadPoolBuilder::new().start_handler(|_| background::yield_to_others());
+    pool.build_global().map_err(io::Error::other)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let was_shut_down = runtime.block_on(connect(root, flags));
     // The threads that read stdin or the disk cannot be interrupted, and must not be waited for.

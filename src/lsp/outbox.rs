@@ -4,6 +4,7 @@
 //! if the answer finds nobody waiting, and a client that never answers must hold up nothing.
 
 use std::sync::mpsc::Sender;
+use std::time::Instant;
 
 use serde_json::json;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -40,8 +41,8 @@ pub enum Outgoing {
     DidChange,
     RefreshLenses,
     AskForSettings,
-    /// A long scan's percentage. The scan has ended when the sender is dropped.
-    Progress(watch::Receiver<u32>),
+    /// When to begin showing a scan, and its percentage. It has ended when the sender is dropped.
+    Progress(Instant, watch::Receiver<u32>),
 }
 
 impl Outbox {
@@ -76,10 +77,10 @@ pub fn start(client: Client, events: Sender<Event>) -> Outbox {
                 Outgoing::AskForSettings => {
                     drop(tokio::spawn(ask_for_settings(client.clone(), events.clone())))
                 }
-                Outgoing::Progress(percentage) => {
+                Outgoing::Progress(begin, percentage) => {
                     scans += 1;
                     let token = NumberOrString::String(format!("flakesight/scan/{scans}"));
-                    tokio::spawn(show_progress(client.clone(), token, percentage));
+                    tokio::spawn(show_progress(client.clone(), token, begin, percentage));
                 }
             }
         }
@@ -146,8 +147,12 @@ async fn ask_for_settings(client: Client, events: Sender<Event>) {
 async fn show_progress(
     client: Client,
     token: NumberOrString,
+    begin: Instant,
     mut percentage: watch::Receiver<u32>,
 ) {
+    if tokio::time::timeout_at(begin.into(), percentage.wait_for(|_| false)).await.is_ok() {
+        return;
+    }
     let create = WorkDoneProgressCreateParams { token: token.clone() };
     if client.send_request::<WorkDoneProgressCreate>(create).await.is_err() {
         return;

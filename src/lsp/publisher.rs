@@ -1,30 +1,41 @@
 //! Publishes a file's diagnostics only when they have changed.
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use foldhash::HashMap;
 use tower_lsp::lsp_types::{Diagnostic, Url};
 
 use super::outbox::{Outbox, Outgoing};
 
-pub type Diagnostics = BTreeMap<Url, Vec<Diagnostic>>;
+/// A file's diagnostics, of which there is at least one, and its URI.
+pub type Diagnostics = (Url, Vec<Diagnostic>);
 
 #[derive(Default)]
 pub struct Publisher {
-    published: Diagnostics,
+    published: HashMap<PathBuf, Diagnostics>,
 }
 
 impl Publisher {
-    /// Says whether any had.
-    pub fn publish(&mut self, current: Diagnostics, outbox: &Outbox) -> bool {
-        // Clearing comes first: an old and a new URI may be two spellings of one file.
-        for uri in self.published.keys().filter(|uri| !current.contains_key(uri)) {
-            outbox.send(Outgoing::Diagnostics(uri.clone(), Vec::new()));
+    /// Those that have diagnostics.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.published.keys().cloned()
+    }
+
+    /// Says whether they had changed.
+    pub fn publish(&mut self, file: PathBuf, now: Option<Diagnostics>, outbox: &Outbox) -> bool {
+        if self.published.get(&file) == now.as_ref() {
+            return false;
         }
-        for (uri, diagnostics) in
-            current.iter().filter(|&(uri, now)| self.published.get(uri) != Some(now))
+        // The client may have shown that it spells the file's URI otherwise.
+        if let Some((uri, _)) = self.published.remove(&file)
+            && now.as_ref().is_none_or(|(new, _)| *new != uri)
         {
-            outbox.send(Outgoing::Diagnostics(uri.clone(), diagnostics.clone()));
+            outbox.send(Outgoing::Diagnostics(uri, Vec::new()));
         }
-        std::mem::replace(&mut self.published, current) != self.published
+        if let Some((uri, diagnostics)) = now {
+            outbox.send(Outgoing::Diagnostics(uri.clone(), diagnostics.clone()));
+            self.published.insert(file, (uri, diagnostics));
+        }
+        true
     }
 }

@@ -17,7 +17,6 @@ use super::outbox::Outbox;
 use super::views::command_link;
 use crate::findings::{Action, Deed, Hover, Lens};
 use crate::model::Code;
-use crate::workspace::today;
 
 /// What a request may look at.
 pub struct Desk<'a> {
@@ -68,11 +67,8 @@ impl Desk<'_> {
     ) -> Option<(Hover, Option<Subject>)> {
         let (path, position) = (convert::path_of(uri)?, convert::position(at));
         self.folders.iter_mut().find_map(|folder| {
-            let hover = folder.snapshot(today()).hover(
-                &folder.name_of(&path),
-                position,
-                Timestamp::now(),
-            )?;
+            let hover =
+                folder.snapshot().hover(&folder.name_of(&path), position, Timestamp::now())?;
             let subject = Subject::new(folder, &hover.tests);
             Some((hover, subject))
         })
@@ -122,7 +118,7 @@ impl Desk<'_> {
     ) -> Option<lsp::CompletionResponse> {
         let position = convert::position(at.position);
         let found = self.first(&at.text_document.uri, |folder, name| {
-            folder.snapshot(today()).completions(name, position, &|| folder.owners())
+            folder.snapshot().completions(name, position, &|| folder.owners())
         });
         (!found.is_empty()).then(|| convert::completions(found))
     }
@@ -133,7 +129,7 @@ impl Desk<'_> {
     ) -> Option<lsp::GotoDefinitionResponse> {
         let documents = self.documents;
         let found = self.first(&at.text_document.uri, |folder, name| {
-            let found = folder.snapshot(today()).definitions(name, convert::position(at.position));
+            let found = folder.snapshot().definitions(name, convert::position(at.position));
             found.iter().filter_map(|at| folder.locate(at, documents)).collect()
         });
         (!found.is_empty()).then(|| found.into())
@@ -141,8 +137,7 @@ impl Desk<'_> {
 
     pub fn code_lenses(&mut self, uri: &Url) -> Option<Vec<lsp::CodeLens>> {
         Some(self.first(uri, |folder, name| {
-            folder.refresh(today());
-            let lenses = folder.snapshot(today()).lenses(name, folder.findings_in(name));
+            let lenses = folder.snapshot().lenses(name);
             let convert = |Lens { range, title, tests }| {
                 let range = convert::range(range);
                 let command = match Subject::new(folder, &tests) {
@@ -174,9 +169,8 @@ impl Desk<'_> {
     fn offers(&mut self, uri: &Url, range: lsp::Range) -> Vec<Offer> {
         let (documents, features) = (self.documents, self.features);
         self.first(uri, |folder, name| {
-            folder.refresh(today());
-            let (snapshot, place) = (folder.snapshot(today()), (name, convert::from_range(range)));
-            let actions = snapshot.actions(place, folder.findings_in(name), &|| folder.owners());
+            let (snapshot, place) = (folder.snapshot(), (name, convert::from_range(range)));
+            let actions = snapshot.actions(place, &|| folder.owners());
             let offer = |Action { title, codes, deed }| {
                 let mut command = |name: &str, tests: &[_]| {
                     Some(Means::Command(Subject::new(folder, tests)?.command(title.clone(), name)))

@@ -1,5 +1,6 @@
 //! The one loop that changes the server's state, one event at a time.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,13 +11,13 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 use tempfile::TempPath;
 use tower_lsp::lsp_types::{
-    InitializeParams, TextDocumentContentChangeEvent, Url, WorkspaceFoldersChangeEvent,
+    Diagnostic, InitializeParams, TextDocumentContentChangeEvent, Url, WorkspaceFoldersChangeEvent,
 };
 
 use super::capabilities::Features;
 use super::convert;
 use super::documents::Documents;
-use super::folder::{Folder, FolderId};
+use super::folder::{Done, Folder, FolderId};
 use super::outbox::{Outbox, Outgoing};
 use super::publisher::{Diagnostics, Publisher};
 use super::requests::Desk;
@@ -24,7 +25,6 @@ use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
 use crate::history::Reference;
 use crate::model::Code;
-use crate::workspace::{self, Scan, today};
 
 /// An endless stream of events must not keep their results from being published.
 const LONGEST_BURST: usize = 1000;
@@ -41,11 +41,11 @@ pub enum Event {
     FoldersChanged(WorkspaceFoldersChangeEvent),
     SettingsPushed(Value),
     SettingsPulled(Value),
-    /// In one folder, or in any.
-    DiskChanged(Option<FolderId>),
-    /// A first result of a scan that goes on.
-    Glimpsed(FolderId, Box<Scan>),
-    Scanned(FolderId, Option<Box<Scan>>),
+    /// The client knows of some change on disk.
+    Saved,
+    /// With some of the paths.
+    DiskChanged(FolderId, Vec<PathBuf>),
+    Done(FolderId, Done),
     Forget(FolderId, Vec<Reference>),
 }
 
@@ -62,6 +62,12 @@ struct Session {
     folders_opened: u64,
     documents: Documents,
     publisher: Publisher,
+    /// The files whose diagnostics may no longer be those that were published.
+    outdated: BTreeSet<PathBuf>,
+    /// Since the lenses were last refreshed.
+    has_published: bool,
+    /// Than when the client was last told of a change.
+    has_other_folders: bool,
     pages: Vec<TempPath>,
 }
 
@@ -83,6 +89,9 @@ pub fn start(
         folders_opened: 0,
         documents: Documents::default(),
         publisher: Publisher::default(),
+        outdated: BTreeSet::new(),
+        has_published: false,
+        has_other_folders: false,
         pages: Vec::new(),
     };
     std::thread::spawn(move || session.run(&inbox));
@@ -121,6 +130,7 @@ impl Session {
         match event {
             Event::Initialize(params) => self.initialize(*params),
             Event::Initialized => {
+                self.has_other_folders = true;
                 self.configure();
                 std::mem::take(&mut self.initial_roots)
                     .into_iter()
@@ -132,7 +142,7 @@ impl Session {
             Event::Changed(uri, changes) => {
                 let Some(path) = convert::path_of(&uri) else { return };
                 if let Some(text) = self.documents.change(&path, changes) {
-                    self.edited(&path, &text);
+                    self.edited(&path, Some(&text));
                 }
             }
             Event::Closed(uri) => self.close(&uri),
@@ -147,6 +157,8 @@ impl Session {
                 let removed: Vec<PathBuf> =
                     removed.iter().filter_map(|folder| convert::path_of(&folder.uri)).collect();
                 self.folders.retain(|folder| !removed.iter().any(|root| root == folder.root()));
+                self.outdated.extend(self.publisher.files());
+                self.has_other_folders = true;
                 added
                     .iter()
                     .filter_map(|folder| convert::spelled_path(&folder.uri))
@@ -161,16 +173,11 @@ impl Session {
                     self.configure();
                 }
             }
-            Event::DiskChanged(id) => {
-                self.folders
-                    .iter_mut()
-                    .filter(|folder| id.is_none_or(|id| id == folder.id))
-                    .for_each(Folder::rescan);
+            Event::Saved => self.folders.iter_mut().for_each(Folder::rescan),
+            Event::DiskChanged(id, paths) => {
+                self.in_folder(id, |folder| folder.disk_changed(paths))
             }
-            Event::Glimpsed(id, scan) => {
-                self.in_folder(id, |folder| folder.apply(workspace::Event::Scanned(scan)))
-            }
-            Event::Scanned(id, scan) => self.in_folder(id, |folder| folder.scanned(scan)),
+            Event::Done(id, done) => self.in_folder(id, |folder| folder.take(done)),
             Event::Forget(id, keys) => self.in_folder(id, |folder| folder.forget(keys)),
         }
     }
@@ -182,34 +189,44 @@ impl Session {
         }
     }
 
-    /// After a burst of events: starts the scans that are due, and publishes what has changed.
+    /// After a burst of events: publishes what has changed, and starts the work that is due.
     fn settle(&mut self) {
-        for folder in &mut self.folders {
-            folder.scan_if_needed(&self.events, self.features.progress.then_some(&self.outbox));
-            folder.refresh(today());
+        let mut has_snapshot = std::mem::take(&mut self.has_other_folders);
+        for news in self.folders.iter_mut().map(Folder::take_news) {
+            self.outdated.extend(news.files);
+            has_snapshot |= news.has_snapshot;
         }
-        let mut current = Diagnostics::new();
-        // Where one folder lies in another, the inner one speaks for a place that both know.
-        for folder in &self.folders {
-            let locate = |at: &_| folder.locate(at, &self.documents);
-            for in_file in folder.findings().chunk_by(|a, b| a.location.path == b.location.path) {
-                let Some(uri) = folder.uri_of(&in_file[0].location.path, &self.documents) else {
-                    continue;
-                };
-                let list = current.entry(uri).or_default();
-                let known: Vec<_> = list.iter().map(|diagnostic| diagnostic.range).collect();
-                let diagnostics = in_file
-                    .iter()
-                    .map(|finding| convert::diagnostic(finding, self.features, locate));
-                list.extend(diagnostics.filter(|diagnostic| !known.contains(&diagnostic.range)));
-            }
+        for file in std::mem::take(&mut self.outdated) {
+            let now = self.diagnostics_in(&file);
+            self.has_published |= self.publisher.publish(file, now, &self.outbox);
         }
-        if self.publisher.publish(current, &self.outbox) && self.features.lens_refresh {
+        // A lens that was asked for before the findings are derived would wait for them, and hovers behind it.
+        if has_snapshot && std::mem::take(&mut self.has_published) && self.features.lens_refresh {
             self.outbox.send(Outgoing::RefreshLenses);
         }
-        if self.features.did_change {
+        if has_snapshot && self.features.did_change {
             self.outbox.send(Outgoing::DidChange);
         }
+        for folder in &mut self.folders {
+            folder.start_work(self.features.progress.then_some(&self.outbox));
+        }
+    }
+
+    /// Where one folder lies in another, the inner one speaks for a place that both know.
+    fn diagnostics_in(&self, file: &Path) -> Option<Diagnostics> {
+        let (mut uri, mut list) = (None, Vec::<Diagnostic>::new());
+        for folder in &self.folders {
+            let name = folder.name_of(file);
+            let known: Vec<_> = list.iter().map(|diagnostic| diagnostic.range).collect();
+            let locate = |at: &_| folder.locate(at, &self.documents);
+            let own = folder.findings_in(&name).iter();
+            let own = own.map(|finding| convert::diagnostic(finding, self.features, locate));
+            list.extend(own.filter(|diagnostic| !known.contains(&diagnostic.range)));
+            if uri.is_none() && !list.is_empty() {
+                uri = folder.uri_of(&name, &self.documents);
+            }
+        }
+        Some((uri?, list))
     }
 
     fn initialize(&mut self, params: InitializeParams) {
@@ -240,7 +257,7 @@ impl Session {
         ) {
             Ok(mut folder) => {
                 for (path, text) in self.documents.all() {
-                    folder.apply(workspace::Event::Edited(folder.name_of(path), text.clone()));
+                    folder.edit(path, Some(text));
                 }
                 self.folders.push(folder);
                 self.folders
@@ -260,8 +277,14 @@ impl Session {
                 self.add_folder(root);
             }
         }
+        // Any diagnostic may point to it, and must then have the client's spelling.
+        if self.folders.iter().any(|folder| {
+            folder.uri_of(&folder.name_of(&path), &self.documents).as_ref() != Some(&uri)
+        }) {
+            self.outdated.extend(self.publisher.files());
+        }
         let text = self.documents.open(&path, uri, text);
-        self.edited(&path, &text);
+        self.edited(&path, Some(&text));
         // Not every folder with sources is watched.
         self.folders
             .iter_mut()
@@ -270,18 +293,14 @@ impl Session {
     }
 
     /// Every folder is told, since a register may lie outside its workspace.
-    fn edited(&mut self, path: &Path, text: &Arc<str>) {
-        for folder in &mut self.folders {
-            folder.apply(workspace::Event::Edited(folder.name_of(path), text.clone()));
-        }
+    fn edited(&mut self, path: &Path, text: Option<&Arc<str>>) {
+        self.folders.iter_mut().for_each(|folder| folder.edit(path, text));
     }
 
     fn close(&mut self, uri: &Url) {
         let Some(path) = convert::path_of(uri) else { return };
         self.documents.close(&path);
-        for folder in &mut self.folders {
-            folder.apply(workspace::Event::Closed(folder.name_of(&path)));
-        }
+        self.edited(&path, None);
     }
 
     fn ask_for_settings(&self) {
@@ -297,8 +316,7 @@ impl Session {
             self.outbox.send(tell(format!("in the editor's settings, {message}")));
         }
         for folder in &mut self.folders {
-            folder.apply(workspace::Event::Configured(self.settings.merged()));
-            folder.rescan();
+            folder.configure(self.settings.merged());
         }
     }
 }

@@ -12,7 +12,6 @@ use super::folder::Folder;
 use super::requests::Desk;
 use crate::findings::{QuarantinedTest, TroublesomeTest};
 use crate::html;
-use crate::workspace::today;
 
 pub const OVERVIEW: &str = "flakesight/overview";
 pub const EVIDENCE: &str = "flakesight/evidence";
@@ -49,7 +48,7 @@ impl Desk<'_> {
 
     pub fn evidence(&mut self, params: &EvidenceParams) -> Option<Value> {
         let (folder, tests) = params.subject.find(self.folders)?;
-        let page = folder.snapshot(today()).full_evidence(&tests, Timestamp::now())?;
+        let page = folder.snapshot().full_evidence(&tests, Timestamp::now())?;
         let content = match params.format {
             PageFormat::Markdown => page.to_markdown(),
             PageFormat::Html => html::evidence_page(&page, &|to| {
@@ -62,10 +61,9 @@ impl Desk<'_> {
 }
 
 fn overview(folder: &mut Folder, documents: &Documents) -> Value {
-    folder.refresh(today());
-    let snapshot = folder.snapshot(today());
-    let troublesome = snapshot.troublesome(folder.findings());
-    let quarantined = snapshot.quarantined(folder.findings_in(&snapshot.facts.register_path));
+    let snapshot = folder.snapshot();
+    let troublesome = snapshot.troublesome();
+    let quarantined = snapshot.quarantined();
     let describe = |test: TroublesomeTest| {
         json!({
             "subject": Subject::new(folder, &[test.identity]), "name": test.name,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A test as a report names it. Two keys are one only if all three parts are equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -14,6 +15,12 @@ pub struct Key {
 }
 
 impl Key {
+    /// A hash, which is quicker to compare. It is never stored.
+    pub fn digest(&self) -> u64 {
+        let parts = [&*self.suite, &self.classname, &self.name];
+        parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed))
+    }
+
     /// The name that people and the register use, beside the suite.
     pub fn test_id(&self) -> String {
         let adds_nothing = self.classname.is_empty()

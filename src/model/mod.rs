@@ -9,6 +9,7 @@ mod position;
 pub mod safe;
 mod settings;
 mod settings_file;
+mod shift;
 #[cfg(test)]
 pub mod testing;
 pub mod words;
@@ -22,6 +23,7 @@ pub(crate) use pattern::pattern;
 pub use position::{LineIndex, Position, Range, Span};
 pub use settings::{CONFIDENCES, Origin, Settings};
 pub use settings_file::{SETTINGS_FILE, apply_settings_file};
+pub use shift::Shift;
 
 /// The register's usual names, the first of which counts.
 pub const REGISTER_FILES: [&str; 2] = ["quarantine.json", "register.json"];

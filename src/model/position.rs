@@ -3,17 +3,23 @@
 //! Findings outlive the text that they were found in, so they carry lines and columns. Columns
 //! are UTF-16 units, which every editor understands.
 
+use serde::{Deserialize, Serialize};
+
 /// A range of bytes in a text.
 pub type Span = std::ops::Range<usize>;
 
 /// A line and a column, both from 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Position {
     pub line: u32,
     pub column: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Range {
     pub start: Position,
     pub end: Position,

@@ -2,17 +2,22 @@
 
 use std::sync::LazyLock;
 
-use regex::Captures;
+use regex::{Captures, Regex};
 
 use super::rules::Replacement::{Decide, Text};
-use super::rules::Rules;
+use super::rules::{Replacement, Rules};
+use crate::model::compile;
 
 pub fn mask_credentials(text: &str) -> String {
-    RULES.apply(text)
+    // Few texts have any, and one pass over them is quicker than one for each rule.
+    static ANY: LazyLock<Regex> =
+        LazyLock::new(|| compile(&rules().map(|(pattern, _)| format!("(?:{pattern})")).join("|")));
+    static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new(rules()));
+    if ANY.is_match(text) { RULES.apply(text) } else { text.to_owned() }
 }
 
-static RULES: LazyLock<Rules> = LazyLock::new(|| {
-    Rules::new([
+fn rules() -> [(&'static str, Replacement); 14] {
+    [
         // Either end of a private key may have been cut off with the middle of a long text.
         (
             r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|(?:[A-Za-z0-9+/=\s]|\\n)*)",
@@ -62,8 +67,8 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
             ),
             Decide(assignment),
         ),
-    ])
-});
+    ]
+}
 
 /// "Bearer token is missing" gives nothing away.
 fn unless_a_word(found: &Captures) -> Option<String> {

@@ -72,18 +72,22 @@ impl<'a> Decoded<'a> {
         self.tag_bytes = 0;
     }
 
+    #[inline]
     pub fn position(&mut self) -> Position {
-        if self.consumed <= self.plain_until {
-            self.counter.advance_in_line(self.consumed - self.counted);
-        } else {
-            self.counter.advance(&self.text[self.counted..self.consumed]);
-            // pytest writes thousands of tests on one line, and one look ahead serves for many.
-            let ahead = &self.text[self.consumed..self.text.len().min(self.consumed + PLAIN_AHEAD)];
-            let line = &ahead[..memchr::memchr2(b'\n', b'\r', ahead).unwrap_or(ahead.len())];
-            self.plain_until = self.consumed + Encoding::ascii_valid_up_to(line);
+        match self.consumed <= self.plain_until {
+            true => self.counter.advance_in_line(self.consumed - self.counted),
+            false => self.count_lines(),
         }
         self.counted = self.consumed;
         self.counter.position
+    }
+
+    fn count_lines(&mut self) {
+        self.counter.advance(&self.text[self.counted..self.consumed]);
+        // pytest writes thousands of tests on one line, and one look ahead serves for many.
+        let ahead = &self.text[self.consumed..self.text.len().min(self.consumed + PLAIN_AHEAD)];
+        let line = &ahead[..memchr::memchr2(b'\n', b'\r', ahead).unwrap_or(ahead.len())];
+        self.plain_until = self.consumed + Encoding::ascii_valid_up_to(line);
     }
 
     pub fn check_tag_length(&self) -> Result<(), Cause> {
@@ -159,7 +163,7 @@ fn encoding_of(head: &[u8]) -> Result<(&'static Encoding, usize), Cause> {
     if let Some(marked) = Encoding::for_bom(head) {
         return Ok(marked);
     }
-    let head = String::from_utf8_lossy(head);
+    let head = UTF_8.decode_without_bom_handling(head).0;
     let Some(label) = DECLARED.captures(&head).and_then(|found| found.get(1)) else {
         return Ok((UTF_8, 0));
     };

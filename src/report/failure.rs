@@ -1,9 +1,14 @@
 //! What is kept of a failure: enough to show it and to make its signature again.
 
+use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::credentials::mask_credentials;
 use super::signature::Signature;
+use super::text::Text;
 use crate::model::pattern;
 
 /// Stack traces have their cause at the start, Python's at the end.
@@ -17,16 +22,32 @@ const MOST_KEPT_BYTES: usize = 4 * (HEAD_BYTES + TAIL_BYTES);
 pub const GAP: &str = "[…]";
 
 /// The texts are capped, and have neither credentials nor colour codes.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub struct Failure {
     /// The `type` attribute.
     pub kind: String,
     pub message: String,
-    pub text: String,
+    text: Text,
     /// Other failures of the same attempt, as with soft assertions.
     pub further: Vec<Arc<Failure>>,
     /// Of this failure and the further ones together.
-    pub signature: Signature,
+    pub signature: Arc<Signature>,
+    /// Two failures are equal if this is.
+    digest: u128,
+}
+
+impl PartialEq for Failure {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
+impl Eq for Failure {}
+
+impl Hash for Failure {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.digest.hash(hasher);
+    }
 }
 
 impl Failure {
@@ -36,7 +57,32 @@ impl Failure {
 
     fn of([kind, message, text]: [String; 3]) -> Self {
         let signature = Signature::of(&kind, &message, &text);
-        Self { kind, message, text, further: Vec::new(), signature }
+        Self::with_signature([kind, message, text], Vec::new(), signature)
+    }
+
+    /// From all the parts of one that was kept.
+    pub fn with_signature(
+        texts: [String; 3],
+        further: Vec<Arc<Self>>,
+        signature: Signature,
+    ) -> Self {
+        let digests = texts.iter().chain([&signature.id]).map(|text| xxh3_128(text.as_bytes()));
+        let digests = digests.chain(further.iter().map(|one| one.digest));
+        let digest = xxh3_128(&digests.flat_map(u128::to_le_bytes).collect::<Vec<u8>>());
+        let [kind, message, text] = texts;
+        Self { kind, message, text: text.into(), further, signature: signature.into(), digest }
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        self.text.whole()
+    }
+
+    /// An equal failure that shares most of its memory with `other`, if they are that alike.
+    pub fn sharing(&self, other: &Self) -> Option<Self> {
+        let text = self.text.sharing(&other.text).filter(|_| self.signature == other.signature)?;
+        let (kind, message, further) =
+            (self.kind.clone(), self.message.clone(), self.further.clone());
+        Some(Self { kind, message, text, further, signature: other.signature.clone(), ..*self })
     }
 
     /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.
@@ -57,7 +103,8 @@ impl Failure {
 
     /// All that the runner wrote. Most repeat the message in the text, but not all.
     pub fn in_full(&self) -> String {
-        let text = self.text.trim_matches(['\n', '\r']).trim_end();
+        let text = self.text();
+        let text = text.trim_matches(['\n', '\r']).trim_end();
         let lacks = |part: &str| part.lines().any(|line| !text.contains(line.trim()));
         match (&*self.kind, &*self.message) {
             (kind, "") if text.is_empty() => kind.to_owned(),
@@ -80,9 +127,9 @@ impl Failure {
         }
         let signature = self
             .signature
-            .followed_by(&further.iter().map(|one| &one.signature).collect::<Vec<_>>());
-        let [kind, message, text] = [&self.kind, &self.message, &self.text].map(String::clone);
-        Arc::new(Self { kind, message, text, further, signature })
+            .followed_by(&further.iter().map(|one| &*one.signature).collect::<Vec<_>>());
+        let texts = [self.kind.clone(), self.message.clone(), self.text().into_owned()];
+        Arc::new(Self::with_signature(texts, further, signature))
     }
 }
 
@@ -92,9 +139,16 @@ fn clean(excerpt: Excerpt) -> String {
     pattern!(
         COLOUR = r"(?:\x1b|#x1B|&#27;|&amp#27;|\\u001[bB]|\x{fffd}|\x{241b})\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\[\d{1,2}(?:;\d{1,3})*m\b"
     );
-    let text = excerpt.into_text().replace("\r\n", "\n").replace('\r', "\n");
+    let mut text = excerpt.into_text();
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
     let mut text = COLOUR.replace_all(&text, "").into_owned();
-    text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+    // Beyond ASCII, every control character begins with this byte.
+    let may_be_control = |byte: u8| matches!(byte, 0..=8 | 11..=31 | 0x7f | 0xc2);
+    if text.bytes().fold(false, |any, byte| any | may_be_control(byte)) {
+        text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+    }
     mask_credentials(text.trim_start_matches('\n').trim_end())
 }
 

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
 use super::escape::{attribute, unescape};
 use super::failure::Excerpt;
 use super::known::{KnownTags, LONGEST_TAG};
@@ -53,7 +51,7 @@ pub struct Group {
 
 pub struct Case {
     pub key: Arc<Key>,
-    /// A hash of its classname and name.
+    /// Its key's.
     pub digest: u64,
     /// The element directly around it, as an index into the groups.
     pub group: usize,
@@ -77,10 +75,12 @@ pub struct Head {
 }
 
 impl Head {
+    #[inline]
     fn case(&mut self, groups: &[Group], group: usize, at: Position) -> Case {
         let Group { suite, file, .. } = &groups[group];
         if self.key.suite != *suite {
             self.key = Arc::new(Key { suite: suite.clone(), ..(*self.key).clone() });
+            self.digest = self.key.digest();
         }
         let (key, file) = (self.key.clone(), self.file.as_ref().or(file.as_ref()).cloned());
         let Self { digest, line, marked, .. } = *self;
@@ -107,15 +107,19 @@ pub enum Role {
 }
 
 pub fn parse(mut xml: Xml, known: &mut KnownTags) -> Result<Written, Refusal> {
+    let cases = Vec::with_capacity(known.last_count);
     let mut parser = Parser {
         known,
-        written: Written::default(),
+        written: Written { cases, ..Written::default() },
         open: Vec::new(),
         result: None,
         foreign_child: None,
     };
     match parser.documents(&mut xml) {
-        Ok(()) => Ok(parser.written),
+        Ok(()) => {
+            parser.known.last_count = parser.written.cases.len();
+            Ok(parser.written)
+        }
         Err(cause) => Err(Refusal {
             at: if cause == Cause::NotXml { Position::default() } else { xml.position() },
             is_junit: !parser.written.groups.is_empty() && !cause.is_other_format(),
@@ -366,8 +370,7 @@ impl Parser<'_> {
             (file, line) = (Some(path.to_owned().into()), Some(number));
         }
         let file = file.map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())));
-        let digest = xxh3_64_with_seed(key.name.as_bytes(), xxh3_64(key.classname.as_bytes()));
-        let mut head = Head { key: Arc::new(key), digest, file, line, marked };
+        let mut head = Head { digest: key.digest(), key: Arc::new(key), file, line, marked };
         self.known.learn(tag.inside(), tag.is_empty, &times, &head);
         self.written.cases.push(head.case(&self.written.groups, index, tag.at));
         Ok(Open::Case(self.written.cases.len() - 1))

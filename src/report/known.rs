@@ -24,6 +24,8 @@ pub struct KnownTags {
     /// The one that probably comes next.
     next: usize,
     time: Finder<'static>,
+    /// How many cases the last report had.
+    pub last_count: usize,
 }
 
 struct KnownTag {
@@ -37,12 +39,19 @@ struct KnownTag {
 
 impl Default for KnownTags {
     fn default() -> Self {
-        Self { tags: Vec::new(), by_hash: HashMap::default(), next: 0, time: Finder::new(" time") }
+        Self {
+            tags: Vec::new(),
+            by_hash: HashMap::default(),
+            next: 0,
+            time: Finder::new(" time"),
+            last_count: 0,
+        }
     }
 }
 
 impl KnownTags {
     /// If `text` begins with a known `<testcase>` that has nothing inside: the element's length, and its head.
+    #[inline]
     pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, &mut Head)> {
         let fitting = |index: usize| Some((index, self.tags.get(index)?.length_in(text)?));
         let (index, length) =
@@ -96,6 +105,7 @@ impl KnownTags {
 }
 
 impl KnownTag {
+    #[inline]
     fn length_in(&self, text: &[u8]) -> Option<usize> {
         let (mut rest, mut from) = (text, 0);
         for hole in self.holes.into_iter().filter(|&hole| hole < self.text.len()) {

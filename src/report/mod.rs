@@ -13,6 +13,7 @@ mod known;
 mod refusal;
 mod rules;
 mod signature;
+mod text;
 mod time;
 mod xml;
 
@@ -70,6 +71,8 @@ pub struct Report {
 #[derive(Debug)]
 pub struct Execution {
     pub key: Arc<Key>,
+    /// Its key's.
+    pub digest: u64,
     /// Where it ran, if the runner says: a Playwright project.
     pub variant: Option<Arc<str>>,
     /// The source file, if the runner says. It may be stale, or from another machine.

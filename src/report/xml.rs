@@ -62,6 +62,7 @@ impl<'a> Xml<'a> {
 
     /// Passes over blanks, and gives what follows them and where that is. It is `wanted` bytes or
     /// more, unless the blanks are many or the text ends first.
+    #[inline]
     pub fn peek_past_blanks(&mut self, wanted: usize) -> Result<(&[u8], Position), Cause> {
         let text = self.reader.get_mut();
         let ahead = text.peek(wanted)?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::model::pattern;
+use crate::model::words::hex;
 
 /// Tests nest, so without a limit the work could grow with the square of a file's size.
 const MOST_BYTES: usize = 8 * 1024;
@@ -19,8 +20,10 @@ const SAMPLE: usize = 24;
 const LEAST_WORDS: u16 = 4;
 
 /// Words that assertions have whatever they are about.
-const IDIOMS: &str = "self this t is not in and or to be eq equal true false none null nil await \
-    with pytest len new if";
+const IDIOMS: [&str; 23] = [
+    "self", "this", "t", "is", "not", "in", "and", "or", "to", "be", "eq", "equal", "true",
+    "false", "none", "null", "nil", "await", "with", "pytest", "len", "new", "if",
+];
 
 /// Comments, a docstring, white space, quotes and brackets make no difference to it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,8 +60,9 @@ impl Body {
             }
             let (mut tokens, mut assigned) = (tokens(line).peekable(), None);
             while let Some((token, is_quoted)) = tokens.next() {
-                depth += isize::from("([{".contains(token)) - isize::from(")]}".contains(token));
-                if "()[]{},;:.".contains(token) {
+                depth += isize::from(matches!(token, "(" | "[" | "{"))
+                    - isize::from(matches!(token, ")" | "]" | "}"));
+                if matches!(token, "(" | ")" | "[" | "]" | "{" | "}" | "," | ";" | ":" | ".") {
                     continue;
                 }
                 if token == "=" && depth == 0 && !is_quoted && !is_asserting && assigned.is_none() {
@@ -133,7 +137,7 @@ fn is_idiom(word: &str) -> bool {
     let is_matcher = |start| {
         word.strip_prefix(start).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase))
     };
-    (word.len() <= 6 && IDIOMS.split(' ').any(|idiom| idiom.eq_ignore_ascii_case(word)))
+    (word.len() <= 6 && IDIOMS.iter().any(|idiom| idiom.eq_ignore_ascii_case(word)))
         || is_matcher("to")
         || word == "isEqualTo"
 }
@@ -145,7 +149,10 @@ fn tokens(line: &str) -> impl Iterator<Item = (&str, bool)> {
     std::iter::from_fn(move || {
         loop {
             // An arrow only says how a function is written.
-            rest = rest.trim_start().trim_start_matches("=>").trim_start();
+            rest = rest.trim_start();
+            if rest.starts_with("=>") {
+                rest = rest.trim_start_matches("=>").trim_start();
+            }
             let first = rest.chars().next()?;
             if quote.is_none() && ["#", "//", "/*"].iter().any(|start| rest.starts_with(start)) {
                 return None;
@@ -184,7 +191,7 @@ impl Sample {
 
 impl From<Sample> for String {
     fn from(sample: Sample) -> Self {
-        sample.0.iter().map(|hash| format!("{hash:04x}")).collect()
+        hex(&sample.0.iter().flat_map(|hash| hash.to_be_bytes()).collect::<Vec<u8>>())
     }
 }
 

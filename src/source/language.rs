@@ -41,6 +41,8 @@ pub(super) struct Grammar {
     /// Makes text of the same length that the grammar understands, from valid text that it may not.
     /// It is told whether the text has given syntax errors.
     pub repair: fn(&str, bool) -> Option<String>,
+    /// Gives a text with the same definitions at the same offsets, which is quicker to parse.
+    pub shortcut: fn(&str) -> Option<String>,
 }
 
 /// A grammar with its query and patterns, each compiled when it is first needed.
@@ -140,6 +142,7 @@ impl Grammar {
             sign: None,
             declares: None,
             repair: |_, _| None,
+            shortcut: |_| None,
         }
     }
 }

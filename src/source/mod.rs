@@ -25,6 +25,7 @@ mod title;
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, Parser, QueryCursor, StreamingIterator, Tree};
 
 pub use body::Body;
@@ -40,14 +41,14 @@ use language::Compiled;
 pub const MAX_SOURCE_BYTES: u64 = 2 * 1024 * 1024;
 
 /// The definitions in one file, each after those around it.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
     pub definitions: Vec<Definition>,
     /// Whether the text has a syntax error, so that some may be missing.
     pub has_errors: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Definition {
     pub kind: Kind,
     pub title: Title,
@@ -60,7 +61,7 @@ pub struct Definition {
     pub body: Option<Body>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Test,
     /// A class, a module or a `describe`.
@@ -78,7 +79,7 @@ pub enum Kind {
 }
 
 /// What only some languages tell.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Details {
     /// Other titles that a runner may report it by, such as a display name.
     pub aliases: Vec<Title>,
@@ -101,7 +102,7 @@ pub struct Details {
 }
 
 /// A class that a class inherits from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Base {
     pub name: String,
     /// The module, package or class that it comes from, as far as the text says.
@@ -119,6 +120,11 @@ struct Found {
 }
 
 impl Outline {
+    /// Whether each definition comes after its parent, as all that reads it relies on.
+    pub fn is_well_formed(&self) -> bool {
+        self.definitions.iter().enumerate().all(|(index, one)| one.parent < Some(index))
+    }
+
     /// The definitions directly inside `parent`, or at the top, with their indexes.
     pub fn children(&self, parent: Option<usize>) -> impl Iterator<Item = (usize, &Definition)> {
         self.descendants(parent).filter(move |(_, definition)| definition.parent == parent)
@@ -168,6 +174,10 @@ pub fn outline(language: Language, text: &str) -> Outline {
     let mut parser = Parser::new();
     parser.set_language(&compiled.grammar.language).expect("built-in grammars are compatible");
     let mut parse = |seen: &str| Some(read(compiled, &parser.parse(seen, None)?, text));
+    let quick = (compiled.grammar.shortcut)(text).and_then(|seen| parse(&seen));
+    if let Some(quick) = quick.filter(|quick| !quick.has_errors) {
+        return quick;
+    }
     let plain = parse(text).unwrap_or_default();
     let repaired =
         (compiled.grammar.repair)(text, plain.has_errors).and_then(|repaired| parse(&repaired));

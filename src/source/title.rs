@@ -3,7 +3,7 @@
 /// Stands for any text. It is a noncharacter, so no title has it.
 const HOLE: char = '\u{fdd0}';
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Title(String);
 
 impl Title {

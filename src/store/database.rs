@@ -100,12 +100,7 @@ impl Database {
     /// Writes nothing, not even a lock file.
     pub fn open_read_only(folder: &Path) -> Result<Self, Fault> {
         let lock = File::open(plain_file(folder, "lock")?).ok().map(Lock::on).transpose()?;
-        let path = plain_file(folder, STORE_FILE)?;
-        let escaped =
-            path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-        let uri = PathBuf::from(format!("file:{escaped}?immutable=1"));
-        let connection =
-            connect(&uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+        let connection = immutable(&plain_file(folder, STORE_FILE)?)?;
         match version(&connection)? {
             0 => Err(Fault::ReadOnly),
             _ => Ok(Self { connection, _lock: lock }),
@@ -145,8 +140,16 @@ pub fn set_aside(
     Ok(Some(name))
 }
 
+/// For reading, with no lock or log beside the file.
+pub fn immutable(path: &Path) -> Result<Connection, Fault> {
+    let escaped =
+        path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    let uri = PathBuf::from(format!("file:{escaped}?immutable=1"));
+    connect(&uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+}
+
 /// A repository may bring this file along, so nothing in it is trusted.
-fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Fault> {
+pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Fault> {
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(LONGEST_WAIT)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
@@ -171,7 +174,7 @@ fn version(connection: &Connection) -> Result<usize, Fault> {
 }
 
 /// A link could lead out of the workspace, and a named pipe would never open.
-fn plain_file(folder: &Path, name: &str) -> io::Result<PathBuf> {
+pub fn plain_file(folder: &Path, name: &str) -> io::Result<PathBuf> {
     let path = folder.join(name);
     let is_other = |path: &Path, is_plain: fn(&fs::Metadata) -> bool| {
         path.symlink_metadata().is_ok_and(|found| !is_plain(&found))

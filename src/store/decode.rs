@@ -15,9 +15,9 @@ use crate::model::{Key, Position};
 use crate::report::{Attempt, Attempts, Failure, ReportTime, SuiteError};
 
 /// Gives each sighting with its row's number, and notes all other numbers in `numbering`. The error
-/// says what is wrong with the rows.
+/// says what is wrong with the rows, whose failures are from [`failures`].
 pub fn decode(
-    rows: Rows,
+    rows: Rows<Arc<Failure>>,
     interner: &mut Interner,
     numbering: &mut Numbering,
 ) -> Result<Vec<(RowId, Sighting)>, String> {
@@ -26,9 +26,10 @@ pub fn decode(
     let (mut cases, mut previous) = (HashMap::with_capacity(rows.cases.len()), None);
     for (id, rows::Case { suite, classname, name, variant, file, line, has_namesake }) in rows.cases
     {
+        let key = Key { suite, classname, name };
         let slot = interner.slot(
-            Key { suite, classname, name },
-            Setting { variant, file, line, has_namesake },
+            (&key, key.digest()),
+            &Setting { variant, file, line, has_namesake },
             previous,
         );
         previous = Some(slot);
@@ -47,14 +48,7 @@ pub fn decode(
         layouts.insert(id, layout);
     }
 
-    let trusts_signatures = numbering.keeps_signatures;
-    let made: Vec<(RowId, Arc<Failure>)> = rows
-        .failures
-        .into_par_iter()
-        .map(|(id, row)| (id, failure(row, trusts_signatures)))
-        .collect();
-    let failures: HashMap<RowId, Arc<Failure>> =
-        made.into_iter().map(|(id, failure)| (id, interner.failure(failure))).collect();
+    let failures: HashMap<RowId, Arc<Failure>> = rows.failures.into_iter().collect();
     failures.iter().for_each(|(&id, failure)| numbering.failures.insert(failure, id));
 
     let mut reports: HashMap<RowId, Arc<StoredReport>> = HashMap::default();
@@ -66,7 +60,18 @@ pub fn decode(
     rows.sightings.into_iter().map(|(id, row)| Ok((id, sighting(row, &reports)?))).collect()
 }
 
-impl Rows {
+/// Only a store's own signatures are trusted.
+pub fn failures(
+    rows: Vec<(RowId, rows::Failure)>,
+    trusts_signatures: bool,
+    interner: &mut Interner,
+) -> Vec<(RowId, Arc<Failure>)> {
+    let made = rows.into_par_iter().map(|(id, row)| (id, failure(row, trusts_signatures)));
+    let made: Vec<(RowId, Arc<Failure>)> = made.collect();
+    made.into_iter().map(|(id, failure)| (id, interner.failure(failure))).collect()
+}
+
+impl<F> Rows<F> {
     fn last_id(&self) -> RowId {
         fn last<T>(table: &[(RowId, T)]) -> RowId {
             table.iter().map(|&(id, _)| id).max().unwrap_or_default()
@@ -90,7 +95,9 @@ fn failure(row: rows::Failure, trusts_signatures: bool) -> Arc<Failure> {
     let rows::Failure { kind, message, text, further, signature } = row;
     let further = further.into_iter().map(|further| failure(further, trusts_signatures)).collect();
     match signature.filter(|signature| trusts_signatures && signature.is_current()) {
-        Some(signature) => Arc::new(Failure { kind, message, text, further, signature }),
+        Some(signature) => {
+            Arc::new(Failure::with_signature([kind, message, text], further, signature))
+        }
         None => Arc::new(Failure::restored(&kind, &message, &text)).followed_by(further),
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rusqlite::Connection;
 
 use super::Fault;
-use super::mirror::{read, write};
 use super::rows::RowId;
+use super::tables::{read, write};
 use crate::history::Definitions;
 use crate::model::Key;
 
@@ -47,7 +47,9 @@ pub fn write_definitions(
     if Arc::ptr_eq(&earlier.sights, &now.sights) {
         return Ok(());
     }
-    let text = |key: &Key| serde_json::json!([key.suite, key.classname, key.name]).to_string();
+    let text = |key: &Key| {
+        serde_json::to_string(&(&key.suite, &key.classname, &key.name)).expect("it is only text")
+    };
     for key in earlier.sights.keys().filter(|key| !now.sights.contains_key(*key)) {
         connection
             .prepare_cached("DELETE FROM definitions WHERE test = ?")?

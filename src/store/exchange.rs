@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::decode::decode;
+use super::decode::{decode, failures};
 use super::mirror::forgotten_tests;
-use super::numbering::Numbering;
+use super::numbering::{Numbering, failure_row};
 use super::rows::{ForgottenTest, Rows};
 use crate::history::{History, Runs, Sighting, Source};
 use crate::model::safe;
@@ -46,10 +46,13 @@ pub fn export(runs: &Runs) -> String {
         Arc::new(Sighting { source: sighting.source.min(Source::Imported), ..sighting.clone() })
     };
     let sightings: Vec<Arc<Sighting>> = runs.parts().iter().map(|part| exported(part)).collect();
+    let rows = Numbering::default().new_rows(sightings.iter(), &runs.history().interner);
     let export = Export {
         format: FORMAT.to_owned(),
         schema_version: VERSION.to_owned(),
-        history: Numbering::default().new_rows(sightings.iter(), &runs.history().interner),
+        history: rows.with_failures(|all| {
+            all.iter().map(|(id, one)| (*id, failure_row(one, false))).collect()
+        }),
         forgotten_tests: forgotten_tests(&runs.history().tombstones).collect(),
     };
     serde_json::to_string(&export).expect("rows have only text as keys") + "\n"
@@ -84,7 +87,8 @@ impl Export {
 
     /// Adds all of it or nothing.
     pub fn merge_into(self, history: &mut History, now: Timestamp) -> Result<Merged, String> {
-        let sightings = decode(self.history, &mut history.interner, &mut Numbering::default());
+        let rows = self.history.with_failures(|all| failures(all, false, &mut history.interner));
+        let sightings = decode(rows, &mut history.interner, &mut Numbering::default());
         let sightings = sightings.map_err(|why| format!("the export is damaged: {why}"))?;
         let mut merged = Merged::default();
         for (_, sighting) in sightings {

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rusqlite::types::Type;
 use rusqlite::{Connection, Row, params};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::decode::decode;
+use super::decode::{self, decode};
 use super::definitions::{read_definitions, write_definitions};
-use super::numbering::Numbering;
+use super::numbering::{Numbering, failure_row};
 use super::rows::{ForgottenReport, ForgottenTest, RowId, Rows, from_hex, to_hex};
+use super::tables::{read, read_in_batches, write};
 use super::{Fault, KnownFile, Ledger};
 use crate::history::{ContentHash, Definitions, History, Tombstones};
 use crate::model::FilePath;
@@ -36,17 +34,21 @@ impl Mirror {
             let (ids, _) = row.get_ref(1)?.as_blob()?.as_chunks();
             Ok((row.get(0)?, ids.iter().map(|&id| RowId::from_le_bytes(id)).collect()))
         };
+        let mut failures = Vec::new();
+        read_in_batches(connection, "failures", |rows| {
+            failures.extend(decode::failures(rows, true, &mut history.interner))
+        })?;
         let rows = Rows {
             cases: read(connection, "cases")?,
             layouts: connection
                 .prepare("SELECT * FROM layouts")?
                 .query_map([], layout)?
                 .collect::<Result<_, _>>()?,
-            failures: read(connection, "failures")?,
+            failures,
             reports: read(connection, "reports")?,
             sightings: read(connection, "sightings")?,
         };
-        let mut numbering = Numbering { keeps_signatures: true, ..Numbering::default() };
+        let mut numbering = Numbering::default();
         for (id, sighting) in
             decode(rows, &mut history.interner, &mut numbering).map_err(Fault::Damaged)?
         {
@@ -96,7 +98,11 @@ impl Mirror {
                 .prepare_cached("INSERT INTO layouts VALUES (?, ?)")?
                 .execute(params![id, bytes])?;
         }
-        write(connection, "failures", rows.failures)?;
+        write(
+            connection,
+            "failures",
+            rows.failures.iter().map(|(id, one)| (*id, failure_row(one, true))),
+        )?;
         write(connection, "reports", rows.reports)?;
         write(connection, "sightings", rows.sightings)?;
 
@@ -146,40 +152,4 @@ pub fn forgotten_tests(tombstones: &Tombstones) -> impl Iterator<Item = Forgotte
 
 fn token(connection: &Connection) -> rusqlite::Result<i64> {
     connection.query_row("SELECT token FROM state", [], |row| row.get(0))
-}
-
-/// A table of keys and JSON, in the order of its keys.
-pub fn read<K: rusqlite::types::FromSql, T: DeserializeOwned>(
-    connection: &Connection,
-    table: &str,
-) -> rusqlite::Result<Vec<(K, T)>> {
-    let parse = |row: &Row| {
-        let value = serde_json::from_str(row.get_ref(1)?.as_str()?);
-        Ok((
-            row.get(0)?,
-            value.map_err(|error| {
-                rusqlite::Error::FromSqlConversionFailure(1, Type::Text, error.into())
-            })?,
-        ))
-    };
-    connection
-        .prepare(&format!("SELECT * FROM {table} ORDER BY 1"))?
-        .query_map([], parse)?
-        .collect()
-}
-
-pub fn write<K: rusqlite::ToSql, T: Serialize>(
-    connection: &Connection,
-    table: &str,
-    rows: impl IntoIterator<Item = (K, T)>,
-) -> rusqlite::Result<()> {
-    let mut insert =
-        connection.prepare(&format!("INSERT OR REPLACE INTO {table} VALUES (?, ?)"))?;
-    for (key, row) in rows {
-        insert.execute(params![
-            key,
-            serde_json::to_string(&row).expect("rows have only text as keys")
-        ])?;
-    }
-    Ok(())
 }

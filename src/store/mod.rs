@@ -9,17 +9,21 @@ mod definitions;
 mod exchange;
 mod mirror;
 mod numbering;
+mod outlines;
 mod rows;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use rusqlite::ErrorCode;
 use serde::{Deserialize, Serialize};
 
 pub use exchange::{Export, export};
+pub use outlines::{OutlineCache, PackedOutline};
 
 use crate::history::{Definitions, History};
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
@@ -31,6 +35,8 @@ pub struct Store {
     access: Access,
     /// If the ledger in memory is the one on disk.
     mirror: Option<Mirror>,
+    /// It has the mirror while it writes.
+    saving: Option<JoinHandle<Result<Mirror, Fault>>>,
     /// Whether the ledger has been loaded again since [`Self::pull`] last said so. A change does that too.
     has_news: bool,
     /// Why a damaged file was set aside, and under which name.
@@ -83,6 +89,7 @@ impl Store {
             folder: root.join(STORE_FOLDER),
             access,
             mirror: None,
+            saving: None,
             has_news: false,
             set_aside: None,
         }
@@ -101,24 +108,27 @@ impl Store {
         self.open(ledger, true).map(|_| std::mem::take(&mut self.has_news))
     }
 
-    /// Makes `change` to the latest ledger, and stores the result whole or not at all. Even then the
-    /// change is made in memory.
-    pub fn change<T>(
-        &mut self,
-        ledger: &mut Ledger,
-        change: impl FnOnce(&mut Ledger) -> T,
-    ) -> (T, Result<(), Fault>) {
+    /// Makes `change` to the latest ledger, and begins to store the result, whole or not at all.
+    /// [`Self::wait`] says which. Either way the change is made in memory.
+    pub fn change<T>(&mut self, ledger: &mut Ledger, change: impl FnOnce(&mut Ledger) -> T) -> T {
         let opened = self.open(ledger, false);
         let result = change(ledger);
-        let saved = opened.and_then(|mut database| {
-            let mut mirror = self.mirror.take().expect("opening gives a mirror");
+        let (mirror, ledger) = (self.mirror.take_if(|_| opened.is_ok()), ledger.clone());
+        self.saving = Some(std::thread::spawn(move || {
+            let (mut database, mut mirror) = (opened?, mirror.expect("opening gives a mirror"));
             let transaction = database.connection.transaction()?;
-            mirror.save(&transaction, ledger)?;
+            mirror.save(&transaction, &ledger)?;
             transaction.commit()?;
-            self.mirror = Some(mirror);
-            Ok(())
-        });
-        (result, saved)
+            Ok(mirror)
+        }));
+        result
+    }
+
+    /// Until the latest change is on disk, or has failed. It gives nothing if none was under way.
+    pub fn wait(&mut self) -> Option<Result<(), Fault>> {
+        let saved =
+            self.saving.take()?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Some(saved.map(|mirror| self.mirror = Some(mirror)))
     }
 
     /// What to tell the user, if a damaged file has been set aside.

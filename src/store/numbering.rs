@@ -18,7 +18,6 @@ pub struct Numbering {
     pub sightings: ByAddress<Sighting>,
     /// The highest number of any row.
     pub last: RowId,
-    pub keeps_signatures: bool,
 }
 
 /// It holds each value, so that no other can get its address.
@@ -33,7 +32,7 @@ impl Numbering {
         &mut self,
         sightings: impl Iterator<Item = &'a Arc<Sighting>>,
         interner: &Interner,
-    ) -> Rows {
+    ) -> Rows<Arc<Failure>> {
         let mut rows = Rows::default();
         for sighting in sightings {
             if self.sightings.get(sighting).is_none() {
@@ -81,7 +80,7 @@ impl Numbering {
         &mut self,
         report: &Arc<StoredReport>,
         interner: &Interner,
-        rows: &mut Rows,
+        rows: &mut Rows<Arc<Failure>>,
     ) -> RowId {
         if let Some(id) = self.reports.get(report) {
             return id;
@@ -118,7 +117,12 @@ impl Numbering {
         id
     }
 
-    fn layout(&mut self, layout: &Arc<Layout>, interner: &Interner, rows: &mut Rows) -> RowId {
+    fn layout(
+        &mut self,
+        layout: &Arc<Layout>,
+        interner: &Interner,
+        rows: &mut Rows<Arc<Failure>>,
+    ) -> RowId {
         if let Some(id) = self.layouts.get(layout) {
             return id;
         }
@@ -137,11 +141,11 @@ impl Numbering {
         id
     }
 
-    fn failure(&mut self, failure: &Arc<Failure>, rows: &mut Rows) -> RowId {
+    fn failure(&mut self, failure: &Arc<Failure>, rows: &mut Rows<Arc<Failure>>) -> RowId {
         self.failures.get(failure).unwrap_or_else(|| {
             let id = self.next();
             self.failures.insert(failure, id);
-            rows.failures.push((id, failure_row(failure, self.keeps_signatures)));
+            rows.failures.push((id, failure.clone()));
             id
         })
     }
@@ -160,17 +164,17 @@ fn case_row(slot: Slot, interner: &Interner) -> rows::Case {
     }
 }
 
-fn failure_row(failure: &Failure, keeps_signature: bool) -> rows::Failure {
+pub fn failure_row(failure: &Failure, keeps_signature: bool) -> rows::Failure {
     rows::Failure {
         kind: failure.kind.clone(),
         message: failure.message.clone(),
-        text: failure.text.clone(),
+        text: failure.text().into_owned(),
         further: failure
             .further
             .iter()
             .map(|further| failure_row(further, keeps_signature))
             .collect(),
-        signature: keeps_signature.then(|| failure.signature.clone()),
+        signature: keeps_signature.then(|| (*failure.signature).clone()),
     }
 }
 

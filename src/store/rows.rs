@@ -14,15 +14,33 @@ use crate::report::Signature;
 
 pub type RowId = u32;
 
-#[derive(Default, Serialize, Deserialize)]
+/// Failures are most of the bytes, so on their way in or out they are held in a smaller form, `F`.
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Rows {
+pub struct Rows<F = Failure> {
     pub cases: Vec<(RowId, Case)>,
     /// Each is a list of cases.
     pub layouts: Vec<(RowId, Vec<RowId>)>,
-    pub failures: Vec<(RowId, Failure)>,
+    pub failures: Vec<(RowId, F)>,
     pub reports: Vec<(RowId, Report)>,
     pub sightings: Vec<(RowId, Sighting)>,
+}
+
+impl<F> Rows<F> {
+    pub fn with_failures<G>(
+        self,
+        convert: impl FnOnce(Vec<(RowId, F)>) -> Vec<(RowId, G)>,
+    ) -> Rows<G> {
+        let Self { cases, layouts, failures, reports, sightings } = self;
+        Rows { cases, layouts, failures: convert(failures), reports, sightings }
+    }
+}
+
+impl<F> Default for Rows<F> {
+    fn default() -> Self {
+        let (cases, layouts, failures, reports, sightings) = Default::default();
+        Self { cases, layouts, failures, reports, sightings }
+    }
 }
 
 /// All that a report says about a test, but its outcome.

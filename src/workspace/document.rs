@@ -1,4 +1,4 @@
-//! An open file. It is parsed only when a snapshot needs it, so a burst of edits is parsed once.
+//! An open file. It is parsed only when its definitions are needed, so a burst of edits is parsed once.
 
 use std::sync::{Arc, OnceLock};
 
@@ -8,9 +8,9 @@ use crate::register::Register;
 use crate::source::{Language, Outline, outline};
 
 pub struct Document {
-    current: Version,
+    current: Arc<Version>,
     /// The latest earlier text that is known to have no syntax error, or else the first.
-    sound: Option<Version>,
+    sound: Option<Arc<Version>>,
     /// Whether it was not on disk when it was opened, so that no scan can vouch for it.
     pub is_new: bool,
     definitions: OnceLock<Arc<File>>,
@@ -24,7 +24,7 @@ struct Version {
 
 impl Document {
     pub fn new(text: Arc<str>, is_new: bool) -> Self {
-        let current = Version { text, outline: OnceLock::new() };
+        let current = Arc::new(Version { text, outline: OnceLock::new() });
         Self {
             current,
             sound: None,
@@ -40,28 +40,20 @@ impl Document {
         Self { sound, ..Self::new(text, self.is_new) }
     }
 
-    pub fn text(&self) -> &str {
+    pub fn text(&self) -> &Arc<str> {
         &self.current.text
     }
 
     pub fn file(&self, path: &FilePath) -> Arc<File> {
         let file = self.definitions.get_or_init(|| {
-            let text = self.current.text.clone();
+            let (text, language) = (self.current.text.clone(), Language::of(path));
+            let (current, sound) = (self.current.clone(), self.sound.clone());
             let file = File::new(path.clone(), move || text.clone());
-            Arc::new(match Language::of(path) {
-                Some(language) => file.with_outline(self.outline(language)),
-                None => file,
-            })
+            Arc::new(
+                file.recalling(move || Some(current.best_outline(language?, sound.as_deref()))),
+            )
         });
         file.clone()
-    }
-
-    fn outline(&self, language: Language) -> Arc<Outline> {
-        let parsed = self.current.outline(language);
-        let sound = (self.sound.as_ref())
-            .filter(|sound| parsed.has_errors && !sound.outline(language).has_errors);
-        let moved = sound.and_then(|sound| sound.outline(language).moved(&sound.text, self.text()));
-        moved.map_or_else(|| parsed.clone(), Arc::new)
     }
 
     pub fn register(&self) -> Arc<Register> {
@@ -72,5 +64,13 @@ impl Document {
 impl Version {
     fn outline(&self, language: Language) -> &Arc<Outline> {
         self.outline.get_or_init(|| Arc::new(outline(language, &self.text)))
+    }
+
+    /// While it has a syntax error, that of the `sound` text, moved along.
+    fn best_outline(&self, language: Language, sound: Option<&Self>) -> Arc<Outline> {
+        let parsed = self.outline(language);
+        let sound = sound.filter(|sound| parsed.has_errors && !sound.outline(language).has_errors);
+        let moved = sound.and_then(|sound| sound.outline(language).moved(&sound.text, &self.text));
+        moved.map_or_else(|| parsed.clone(), Arc::new)
     }
 }

@@ -25,6 +25,7 @@ impl Memory {
 
     /// Takes in the settings and what other processes have stored, and says whether that changed anything.
     pub fn refresh(&mut self, root: &Root, settings: &Settings) -> bool {
+        self.wait();
         let is_switched = settings.history != self.store.is_some();
         if is_switched {
             let store = settings.history.then(|| Store::at(root.path(), self.access));
@@ -40,14 +41,31 @@ impl Memory {
         }
     }
 
+    /// Whether the store is ours to write, and was in order when it was last tried.
+    pub fn may_write(&self) -> bool {
+        self.access == Access::Write && self.store.is_some() && self.fault.is_none()
+    }
+
     /// Whether it was stored is in [`Self::fault`].
     pub fn change<T>(&mut self, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let Some(store) = self.store.as_mut().filter(|_| self.access == Access::Write) else {
-            return change(&mut self.ledger);
-        };
-        let (result, saved) = store.change(&mut self.ledger, change);
-        self.fault = saved.err();
+        let result = self.begin_change(change);
+        self.wait();
         result
+    }
+
+    /// The ledger has the change at once, and the disk after [`Self::wait`].
+    pub fn begin_change<T>(&mut self, change: impl FnOnce(&mut Ledger) -> T) -> T {
+        self.wait();
+        match self.store.as_mut().filter(|_| self.access == Access::Write) {
+            Some(store) => store.change(&mut self.ledger, change),
+            None => change(&mut self.ledger),
+        }
+    }
+
+    pub fn wait(&mut self) {
+        if let Some(saved) = self.store.as_mut().and_then(Store::wait) {
+            self.fault = saved.err();
+        }
     }
 
     /// What is worth a diagnostic. A read-only workspace is not.

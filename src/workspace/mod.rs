@@ -5,7 +5,9 @@
 
 mod document;
 mod editing;
+mod glimpse;
 mod inputs;
+mod interest;
 mod job;
 mod memory;
 mod origin;
@@ -21,7 +23,7 @@ mod survey;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
@@ -30,6 +32,7 @@ use jiff::tz::Offset;
 use serde_json::{Map, Value};
 
 pub use editing::edit_file;
+pub use glimpse::{GlimpseJob, Known};
 pub use inputs::{Configured, MAX_SETTINGS_BYTES, read_register_at};
 pub use job::JobFiles;
 pub use owners::read_owners;
@@ -38,8 +41,8 @@ pub use scan::{Extras, Scan, ScanJob};
 
 use crate::disk::{Interest, Root};
 use crate::findings::{Facts, Finding, Snapshot};
-use crate::locate::{File, Locator};
-use crate::model::{FilePath, SETTINGS_FILE, STORE_FOLDER, Settings, apply_settings_file};
+use crate::locate::Locator;
+use crate::model::{FilePath, SETTINGS_FILE, Settings, apply_settings_file};
 use crate::register::Register;
 use crate::source::Language;
 use crate::store::Access;
@@ -47,11 +50,15 @@ use document::Document;
 use inputs::the_register;
 use memory::Memory;
 
+/// Settings from flags or the editor, which win over the file's.
+pub type Overrides = Map<String, Value>;
+
 pub struct Workspace {
     root: Root,
-    /// Settings from flags or the editor, which win over the file's.
-    overrides: Map<String, Value>,
+    overrides: Overrides,
     scan: Arc<Scan>,
+    /// It lies over what the scan knows.
+    glimpse: Option<Known>,
     memory: Arc<Mutex<Memory>>,
     documents: BTreeMap<FilePath, Document>,
     /// Both are dropped by an event that outdates them.
@@ -61,11 +68,13 @@ pub struct Workspace {
 
 pub enum Event {
     Scanned(Box<Scan>),
+    /// None, once a scan has caught up with it.
+    Glimpsed(Option<Known>),
     /// A file was opened or edited, and this is all of its text.
     Edited(FilePath, Arc<str>),
     Closed(FilePath),
     /// Takes effect with the next scan.
-    Configured(Map<String, Value>),
+    Configured(Overrides),
 }
 
 /// The day by which entries are judged.
@@ -74,11 +83,12 @@ pub fn today() -> Date {
 }
 
 impl Workspace {
-    pub fn new(root: Root, overrides: Map<String, Value>, access: Access) -> Self {
+    pub fn new(root: Root, overrides: Overrides, access: Access) -> Self {
         Self {
             root,
             overrides,
             scan: Arc::default(),
+            glimpse: None,
             memory: Arc::new(Mutex::new(Memory::new(access))),
             documents: BTreeMap::new(),
             locator: None,
@@ -101,31 +111,67 @@ impl Workspace {
         }
     }
 
-    pub fn apply(&mut self, event: Event) {
-        let changes_definitions = match event {
+    pub fn glimpse_job(&self) -> GlimpseJob {
+        GlimpseJob {
+            root: self.root.clone(),
+            scan: self.scan.clone(),
+            earlier: self.known().clone(),
+        }
+    }
+
+    /// The text of an open file.
+    pub fn text_of(&self, path: &str) -> Option<&Arc<str>> {
+        self.documents.get(path).map(Document::text)
+    }
+
+    /// Says whether the next snapshot may differ.
+    pub fn apply(&mut self, event: Event) -> bool {
+        let (changes_definitions, changes_more) = match event {
             Event::Scanned(scan) => {
                 let is_same = Arc::ptr_eq(&scan.sources, &self.scan.sources);
                 self.scan = scan.into();
-                !is_same
+                (!is_same, true)
             }
-            Event::Edited(path, _) | Event::Closed(path) if is_foreign_source(&path) => return,
+            Event::Glimpsed(known) => {
+                let earlier = std::mem::replace(&mut self.glimpse, known);
+                (false, earlier.is_some() || self.glimpse.is_some())
+            }
+            Event::Edited(path, _) | Event::Closed(path) if is_foreign_source(&path) => {
+                (false, false)
+            }
             Event::Edited(path, text) => {
-                let is_source = Language::of(&path).is_some() || self.scan.sources.has(&path);
                 let document = match self.documents.remove(&path) {
                     Some(open) => open.edited(text),
                     None => Document::new(text, !self.root.join(&path).exists()),
                 };
-                self.documents.insert(path, document);
-                is_source
+                self.documents.insert(path.clone(), document);
+                self.roles_of(&path)
             }
-            Event::Closed(path) => self.documents.remove(&path).is_some(),
+            Event::Closed(path) => {
+                self.documents.remove(&path);
+                self.roles_of(&path)
+            }
             Event::Configured(overrides) => {
                 self.overrides = overrides;
-                false
+                (false, false)
             }
         };
-        self.snapshot = None;
         self.locator.take_if(|_| changes_definitions);
+        self.snapshot.take_if(|_| changes_definitions || changes_more);
+        changes_definitions || changes_more
+    }
+
+    /// Whether a file may have definitions, and whether it is the settings or may be the register.
+    fn roles_of(&self, path: &str) -> (bool, bool) {
+        let is_register = self.scan.registers.iter().any(|candidate| *candidate.path == *path);
+        (
+            Language::of(path).is_some() || self.scan.sources.has(path),
+            is_register || path == SETTINGS_FILE,
+        )
+    }
+
+    fn known(&self) -> &Known {
+        self.glimpse.as_ref().unwrap_or(&self.scan.known)
     }
 
     pub fn snapshot(&mut self, today: Date) -> Arc<Snapshot> {
@@ -145,11 +191,11 @@ impl Workspace {
         let snapshot = Snapshot::new(Facts {
             settings: self.scan.settings.clone(),
             settings_problems,
-            settings_text: (self.documents.get(SETTINGS_FILE).map(|open| open.text().into()))
+            settings_text: (self.documents.get(SETTINGS_FILE).map(|open| open.text().clone()))
                 .or_else(|| self.scan.settings_text.clone()),
             reports: self.scan.reports.states.clone(),
-            runs: self.scan.runs.clone(),
-            resolution: self.scan.resolution.clone(),
+            runs: self.known().runs.clone(),
+            resolution: self.known().resolution.clone(),
             definitions: self.scan.definitions.clone(),
             is_stored: self.scan.is_stored,
             history_problem: self.scan.history_problem.clone(),
@@ -161,52 +207,18 @@ impl Workspace {
         self.snapshot.insert(Arc::new(snapshot)).clone()
     }
 
-    /// What to watch, given the current findings.
-    pub fn interest(&self, findings: &[Finding]) -> Interest {
-        let folder_of = |path: &str| {
-            self.root
-                .join(path)
-                .ancestors()
-                .skip(1)
-                .find(|folder| folder.is_dir())
-                .map(PathBuf::from)
-        };
-        let Scan { settings, folders, .. } = &*self.scan;
-        let mut paths: Vec<&str> = findings.iter().map(|finding| &*finding.location.path).collect();
-        paths.dedup();
-        let ending =
-            |place: &String| place.rsplit(['/', '*', '?', ']', '}']).next().map(str::to_owned);
-        Interest {
-            essential: folders
-                .essential
-                .iter()
-                .cloned()
-                .chain(settings.register.as_deref().and_then(folder_of))
-                .chain(Some(self.root.join(STORE_FOLDER)).filter(|store| store.is_dir()))
-                .collect(),
-            others: paths
-                .into_iter()
-                .filter_map(folder_of)
-                .chain(folders.others.iter().cloned())
-                .collect(),
-            endings: settings
-                .reports
-                .iter()
-                .chain(&settings.register)
-                .filter_map(ending)
-                .filter(|end| !end.is_empty())
-                .collect(),
-            always_poll: settings.poll,
-        }
+    /// Gives what to watch, from the current findings. It looks at the disk, on any thread.
+    pub fn interest(&self) -> impl FnOnce(&[Finding]) -> Interest + use<> {
+        let (root, scan) = (self.root.clone(), self.scan.clone());
+        move |findings| interest::of(&root, &scan, findings)
     }
 
     fn new_locator(&self) -> Locator {
         let sources = &self.scan.sources;
-        let mut files: BTreeMap<&FilePath, Arc<File>> = sources.files().collect();
+        let closed = sources.files().filter(|(path, _)| !self.documents.contains_key(*path));
         // Opening a file in `dist` or `node_modules` must not make its tests ours.
         let ours = self.documents.iter().filter(|(path, open)| open.is_new || sources.has(path));
-        files.extend(ours.map(|(path, open)| (path, open.file(path))));
-        Locator::new(files.into_values())
+        Locator::new(closed.map(|(_, file)| file).chain(ours.map(|(path, open)| open.file(path))))
     }
 
     fn register(&self) -> (FilePath, Option<Arc<Register>>) {

@@ -24,11 +24,11 @@ pub struct Arrival {
     pub package: Arc<str>,
     pub report: Arc<StoredReport>,
     pub stamp: Stamp,
-    pub traces: Traces,
+    traces: Traces,
 }
 
 #[derive(Clone)]
-pub struct Traces {
+struct Traces {
     host: Option<Arc<str>>,
     duration: SignedDuration,
     /// Absolute ones, with `/`.
@@ -36,7 +36,7 @@ pub struct Traces {
 }
 
 impl Traces {
-    pub fn of(report: &Report) -> Self {
+    fn of(report: &Report) -> Self {
         pattern!(PATH = r#"(?:^|[\s("'\[]|file://)((?:[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}\.\w+)"#);
         let files = report
             .executions
@@ -45,9 +45,9 @@ impl Traces {
             .take(MOST_PATHS);
         let failures =
             report.executions.iter().flat_map(|execution| execution.attempts.failures()).take(4);
-        let found = files
-            .chain(failures.map(|failure| &*failure.text))
-            .flat_map(|text| PATH.captures_iter(text));
+        let texts: Vec<_> = failures.map(|failure| failure.text()).collect();
+        let found =
+            files.chain(texts.iter().map(|text| &**text)).flat_map(|text| PATH.captures_iter(text));
         let paths = found.map(|found| found[1].replace('\\', "/")).take(2 * MOST_PATHS).collect();
         Self { host: report.host.clone(), duration: report.duration, paths }
     }
@@ -71,6 +71,15 @@ impl Traces {
 }
 
 impl Arrival {
+    /// `stored` is the compact form of `report`.
+    pub fn new(
+        (place, package, stamp): (Place, Arc<str>, Stamp),
+        report: &Report,
+        stored: Arc<StoredReport>,
+    ) -> Self {
+        Self { place, package, stamp, traces: Traces::of(report), report: stored }
+    }
+
     /// As a file of which nothing more is known.
     pub fn sighting(&self) -> Sighting {
         let now = Timestamp::now();

@@ -2,12 +2,12 @@
 
 use std::convert::Infallible;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::origin::{Arrival, Traces};
+use super::origin::Arrival;
 use crate::disk::{self, FoundReport, Hasher, Packages, Root, Stamp};
 use crate::history::{ContentHash, Interner, Place};
 use crate::report::{Reader, Refusal, Report};
@@ -25,25 +25,22 @@ pub fn read_all(
     step: &(dyn Fn() + Sync),
 ) -> Vec<Vec<Content>> {
     // Each report is stored as soon as it is read, so only one for each thread is ever whole.
-    let shared = Mutex::new((interner, Packages::new(root)));
+    let (interner, packages) = (Mutex::new(interner), Mutex::new(Packages::new(root)));
     let readers: Vec<Mutex<Reader>> =
         (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
     let read = |file: &&FoundReport| {
-        let reader = &readers[rayon::current_thread_index().unwrap_or_default()];
-        read_file(
-            &mut reader.lock().unwrap_or_else(PoisonError::into_inner),
-            root,
-            file,
-            |place, report, hash, stamp| {
-                let traces = Traces::of(&report);
-                let (interner, packages) =
-                    &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-                let (report, package) = (interner.store(report, hash), packages.of(&file.path));
-                Arrival { place, package, report, stamp, traces }
-            },
-        )
+        let mut reader = lock(&readers[rayon::current_thread_index().unwrap_or_default()]);
+        read_file(&mut reader, root, file, |place, report, hash, stamp| {
+            let package = lock(&packages).of(&file.path);
+            let stored = lock(&interner).store(&report, hash);
+            Arrival::new((place, package, stamp), &report, stored)
+        })
     };
     files.par_iter().map(read).inspect(|_| step()).collect()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What `keep` makes of each report in a file, or why that was refused.

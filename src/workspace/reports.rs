@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::origin::Arrival;
 use super::reading::{Content, read_all};
@@ -14,6 +15,9 @@ use crate::report::Cause;
 use crate::store::{KnownFile, Ledger};
 
 const MAX_REPORT_FILES: usize = 100_000;
+
+/// Is told, from any thread, how many files of how many have been read.
+pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 #[derive(Clone, Default)]
 pub struct Reports {
@@ -46,7 +50,7 @@ impl Reports {
         root: &Root,
         mut found: Vec<FoundReport>,
         ledger: &mut Ledger,
-        step: &(dyn Fn() + Sync),
+        progress: Progress,
     ) -> Option<(Self, News)> {
         refuse_beyond(&mut found, MAX_REPORT_FILES);
         let names: Vec<FilePath> = found.iter().map(|file| root.name_of(&file.path)).collect();
@@ -67,14 +71,16 @@ impl Reports {
             unchanged((name, file)).cloned().or_else(stored)
         };
         let known: Vec<Option<File>> = names.iter().zip(&found).map(known).collect();
-        known.iter().flatten().for_each(|_| step());
         let unknown: Vec<&FoundReport> = found
             .iter()
             .zip(&known)
             .filter(|(_, known)| known.is_none())
             .map(|(file, _)| file)
             .collect();
-        let mut contents = read_all(root, &unknown, &mut ledger.history.interner, step).into_iter();
+        let done = AtomicUsize::new(0);
+        let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, unknown.len());
+        let mut contents =
+            read_all(root, &unknown, &mut ledger.history.interner, &step).into_iter();
 
         let (mut files, mut states, mut news) = (BTreeMap::new(), Vec::new(), News::default());
         for ((name, found), known) in names.into_iter().zip(found).zip(known) {
@@ -87,6 +93,11 @@ impl Reports {
             files.insert(name, file);
         }
         Some((Self { files: Arc::new(files), states: states.into() }, news))
+    }
+
+    /// Whether `found` is as it was when it was read.
+    pub fn is_still(&self, name: &str, found: &FoundReport) -> bool {
+        self.files.get(name).is_some_and(|known| known.is_still(found))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &FilePath> {

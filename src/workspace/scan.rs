@@ -1,24 +1,21 @@
 //! One look at the disk, which reads only what has changed since the last.
 
 use std::cell::LazyCell;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
+use super::glimpse::Known;
 use super::inputs::{RegisterCandidate, read_registers, read_settings, settings_from};
 use super::memory::{Memory, Pruning};
-use super::origin::Arrival;
-use super::reports::{News, Reports};
+use super::reports::{News, Progress, Reports};
 use super::sources::Sources;
 use super::survey::Survey;
 use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
 use crate::history::{Definitions, Reference, Runs, Sighting};
-use crate::identity::{Resolution, carry_over, resolve};
+use crate::identity::resolve;
 use crate::model::{Problem, Settings};
-use crate::report::Outcome;
-use crate::store::Ledger;
 
 #[derive(Clone, Default)]
 pub struct Scan {
@@ -26,8 +23,7 @@ pub struct Scan {
     pub(super) settings_problems: Vec<Problem>,
     pub(super) settings_text: Option<Arc<str>>,
     pub(super) reports: Reports,
-    pub(super) runs: Arc<Runs>,
-    pub(super) resolution: Arc<Resolution>,
+    pub(super) known: Known,
     pub(super) definitions: Definitions,
     pub(super) is_stored: bool,
     pub(super) history_problem: Option<String>,
@@ -59,13 +55,23 @@ pub struct Extras {
     pub forget: Vec<Reference>,
 }
 
-/// Is told, from any thread, how many files of how many have been read.
-pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
-
 impl ScanJob {
-    /// `early` may be given a first result, before the slow look at the working tree.
-    pub fn run(self, progress: Progress, early: Option<&dyn Fn(Scan)>) -> Scan {
-        let Self { root, overrides, previous, memory, mut extras } = self;
+    pub fn run(self, progress: Progress) -> Scan {
+        let (root, memory) = (self.root.clone(), self.memory.clone());
+        let memory = &mut *memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let scan = self.look(memory, progress);
+        // Whoever asks for the findings need not wait for their sources.
+        scan.sources.prepare(&scan.known.runs);
+        if memory.may_write() {
+            scan.sources.cache(&root);
+        }
+        memory.wait();
+        let is_stored = scan.settings.history && memory.fault.is_none();
+        Scan { history_problem: memory.problem(), is_stored, ..scan }
+    }
+
+    fn look(self, memory: &mut Memory, progress: Progress) -> Scan {
+        let Self { root, overrides, previous, mut extras, .. } = self;
         let settings_text = read_settings(&root);
         let (mut settings, settings_problems) = settings_from(&settings_text, &overrides);
         settings.identity = extras.threshold.unwrap_or(settings.identity);
@@ -82,68 +88,42 @@ impl ScanJob {
             ..(*previous).clone()
         };
 
-        let memory = &mut *memory.lock().unwrap_or_else(PoisonError::into_inner);
         let has_stored_news = memory.refresh(&root, &scan.settings);
-        let (done, total) = (AtomicUsize::new(0), found.len());
-        let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-        let update = previous.reports.update(&root, found, &mut memory.ledger, &step);
+        let update = previous.reports.update(&root, found, &mut memory.ledger, progress);
         let has_changed = has_stored_news || update.is_some() || scan.settings != previous.settings;
         let (reports, news) = update.unwrap_or_else(|| (previous.reports.clone(), News::default()));
         scan.reports = reports;
-        if let Some(early) = early
-            && news.arrivals.iter().any(has_retry)
-            && !scan.sources.is_empty()
-        {
-            let mut ledger = memory.ledger.clone();
-            news.arrivals.iter().for_each(|arrival| {
-                ledger.history.saw(arrival.sighting_here(&root, &memory.ledger.history, || None))
-            });
-            let mut runs = scan.runs_of(&root, &ledger);
-            let resolution =
-                carry_over(&mut runs, &ledger.definitions, (&scan.runs, &scan.resolution));
-            early(Scan { runs: Arc::new(runs), resolution: Arc::new(resolution), ..scan.clone() });
-        }
 
         // A project without reports pays for no more than looking for them.
         let is_idle = news.arrivals.is_empty() && memory.ledger.history.is_empty();
         let (listed_at, has_arrivals) = (Timestamp::now(), !news.arrivals.is_empty());
         let listing = if is_idle { Listing::default() } else { disk::find_sources(&root) };
         if !has_changed && !extras.surveys_all && extras.forget.is_empty() {
-            scan.sources = previous.sources.update_for(&root, listing.files, &scan.runs);
+            scan.sources = previous.sources.update_for(&root, listing.files, &scan.known.runs);
             return scan;
         }
         scan.remember(&root, news, &listing, memory);
         if !extras.forget.is_empty() {
-            memory.change(|ledger| ledger.history.forget_tests(extras.forget));
+            memory.begin_change(|ledger| ledger.history.forget_tests(extras.forget));
         }
-        let mut runs = scan.runs_of(&root, &memory.ledger);
+        let on_disk = scan.reports.on_disk(&root, &memory.ledger);
+        let mut runs = Runs::new(memory.ledger.history.clone(), &on_disk, scan.settings.window);
         scan.sources = previous.sources.update_for(&root, listing.files, &runs);
         let known = memory.ledger.definitions.clone();
         if runs.count() > 0 && (has_arrivals || extras.surveys_all || Survey::is_due(&runs, &known))
         {
             let survey = Survey::take(listed_at, &runs, &scan.sources, &known, extras.surveys_all);
-            memory.change(|ledger| {
+            memory.begin_change(|ledger| {
                 survey.add_to(&mut ledger.definitions, &runs, scan.settings.retention)
             });
         }
-        scan.history_problem = memory.problem();
-        scan.is_stored = scan.settings.history && memory.fault.is_none();
         scan.definitions = memory.ledger.definitions.clone();
-        scan.resolution = Arc::new(resolve(&mut runs, &scan.definitions, &scan.settings));
-        Scan { runs: Arc::new(runs), ..scan }
+        let resolution = resolve(&mut runs, &scan.definitions, &scan.settings).into();
+        Scan { known: Known { runs: runs.into(), resolution, on_disk: on_disk.into() }, ..scan }
     }
-}
-
-fn has_retry(arrival: &Arrival) -> bool {
-    arrival.report.exceptions.iter().any(|one| one.attempts.outcome() == Outcome::PassedOnRetry)
 }
 
 impl Scan {
-    /// Parses the sources that the findings will need, so that whoever asks for them need not wait.
-    pub fn prepare(&self) {
-        self.sources.prepare(&self.runs);
-    }
-
     fn remember(&self, root: &Root, news: News, listing: &Listing, memory: &mut Memory) {
         let tree = LazyCell::new(|| {
             let ours = self
@@ -160,16 +140,11 @@ impl Scan {
         let register = self.registers.iter().find_map(|candidate| candidate.register.as_deref());
         let pruning = Pruning { root, settings: &self.settings, reports: &self.reports, register };
         if !sightings.is_empty() || pruning.is_due(&memory.ledger) {
-            memory.change(|ledger| {
+            memory.begin_change(|ledger| {
                 sightings.into_iter().for_each(|sighting| ledger.history.saw(sighting));
                 ledger.known_files.extend(news.known_files);
                 pruning.apply(ledger);
             });
         }
-    }
-
-    /// Each key is still a test of its own in them.
-    fn runs_of(&self, root: &Root, ledger: &Ledger) -> Runs {
-        Runs::new(ledger.history.clone(), &self.reports.on_disk(root, ledger), self.settings.window)
     }
 }

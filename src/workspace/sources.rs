@@ -13,11 +13,40 @@ use crate::history::{Identity, Runs};
 use crate::locate::{File, Locator};
 use crate::model::FilePath;
 use crate::source::{Language, MAX_SOURCE_BYTES, Manifest};
+use crate::store::{OutlineCache, PackedOutline};
 
 #[derive(Default)]
 pub struct Sources {
-    files: BTreeMap<FilePath, (Stamp, Arc<File>)>,
+    files: BTreeMap<FilePath, Arc<Source>>,
     is_prepared: AtomicBool,
+}
+
+struct Source {
+    stamp: Stamp,
+    file: Arc<File>,
+    is_cached: AtomicBool,
+}
+
+impl Source {
+    /// `packed` is what the cache has for its path.
+    fn new(
+        name: FilePath,
+        FoundSource { path, stamp, .. }: FoundSource,
+        packed: Option<PackedOutline>,
+    ) -> Self {
+        let mut file = File::new(name, move || {
+            let is_small = stamp.length <= MAX_SOURCE_BYTES;
+            let bytes = is_small.then(|| disk::read_up_to(&path, MAX_SOURCE_BYTES).ok());
+            disk::decode_text(&bytes.flatten().unwrap_or_default()).into()
+        });
+        let packed =
+            packed.filter(|packed| stamp.digest().is_some_and(|digest| packed.is_of(digest)));
+        let is_cached = packed.is_some().into();
+        if let Some(packed) = packed {
+            file = file.recalling(move || packed.unpack().map(Arc::new));
+        }
+        Self { stamp, file: Arc::new(file), is_cached }
+    }
 }
 
 impl Sources {
@@ -32,7 +61,7 @@ impl Sources {
         if runs.count() == 0 { self.clone() } else { self.update(root, found, named) }
     }
 
-    /// Reads nothing, and gives itself if nothing has changed. Reports have `named` some files.
+    /// Reads no source, and gives itself if nothing has changed. Reports have `named` some files.
     pub fn update<'a>(
         self: &Arc<Self>,
         root: &Root,
@@ -46,19 +75,16 @@ impl Sources {
             Language::of(&name).is_some() || Manifest::is_named(&name) || named.contains(&*name)
         };
 
+        let mut cached =
+            if self.is_empty() { OutlineCache::at(root.path()).read() } else { Default::default() };
         let (mut sources, mut is_same) = (BTreeMap::new(), true);
-        for FoundSource { path, stamp, .. } in found.into_iter().filter(is_wanted) {
-            let name = root.name_of(&path);
+        for found in found.into_iter().filter(is_wanted) {
+            let name = root.name_of(&found.path);
             let known =
-                self.files.get(&name).filter(|(earlier, _)| stamp.is_unchanged_since(earlier));
+                self.files.get(&name).filter(|known| found.stamp.is_unchanged_since(&known.stamp));
             is_same &= known.is_some();
-            let read = move || {
-                let is_small = stamp.length <= MAX_SOURCE_BYTES;
-                let bytes = is_small.then(|| disk::read_up_to(&path, MAX_SOURCE_BYTES).ok());
-                disk::decode_text(&bytes.flatten().unwrap_or_default()).into()
-            };
-            let source =
-                known.cloned().unwrap_or_else(|| (stamp, Arc::new(File::new(name.clone(), read))));
+            let new = || Arc::new(Source::new(name.clone(), found, cached.remove(&name)));
+            let source = known.cloned().unwrap_or_else(new);
             sources.insert(name, source);
         }
         if is_same && sources.len() == self.files.len() {
@@ -78,15 +104,29 @@ impl Sources {
 
     /// When a file last changed, if it is there.
     pub fn changed(&self, path: &str) -> Option<jiff::Timestamp> {
-        self.files.get(path).map(|(stamp, _)| stamp.arrived())
+        self.files.get(path).map(|source| source.stamp.arrived())
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&FilePath, Arc<File>)> {
-        self.files.iter().map(|(path, (_, file))| (path, file.clone()))
+        self.files.iter().map(|(path, source)| (path, source.file.clone()))
     }
 
     pub fn locator(&self) -> Locator {
         Locator::new(self.files().map(|(_, file)| file))
+    }
+
+    /// Keeps the outlines that have been parsed since the last call.
+    pub fn cache(&self, root: &Root) {
+        let fresh = self.files.iter().filter_map(|(path, source)| {
+            // A file that could not be read has none, and may have some the next time.
+            let outline = source.file.known_outline().filter(|one| !one.definitions.is_empty())?;
+            let is_fresh = !source.is_cached.swap(true, Ordering::Relaxed);
+            Some((path, is_fresh.then(|| source.stamp.digest())??, outline))
+        });
+        let fresh: Vec<_> = fresh.collect();
+        if !fresh.is_empty() {
+            OutlineCache::at(root.path()).write(&fresh, |path| self.has(path));
+        }
     }
 
     /// Looks for each test that has failed, on all cores. The files keep what that parses.

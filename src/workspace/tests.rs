@@ -1,4 +1,3 @@
-use std::cell::RefCell;
 use std::fs;
 
 use proptest::prelude::*;
@@ -51,7 +50,7 @@ fn xml(attempts: &str, time: Option<Timestamp>) -> String {
 
 /// After a scan: the findings, the reports' states, and each run with its code.
 fn state(workspace: &mut Workspace) -> String {
-    let scan = workspace.scan_job().run(&|_, _| {}, None);
+    let scan = workspace.scan_job().run(&|_, _| {});
     workspace.apply(Event::Scanned(Box::new(scan)));
     let snapshot = workspace.snapshot(today());
     let parts = snapshot.facts.runs.parts().iter();
@@ -106,9 +105,9 @@ proptest! {
         let scan = |surveys_all| {
             let mut job = Workspace::new(root.clone(), Map::new(), Access::Write).scan_job();
             job.extras = Extras { surveys_all, threshold: Some(threshold), ..Extras::default() };
-            let scan = job.run(&|_, _| {}, None);
-            let evidence = scan.runs.tests().map(|test| (scan.runs.key(test).clone(), scan.runs.of(test).len()));
-            (scan.resolution.decisions.clone(), evidence.collect::<Vec<_>>(), scan.definitions.sights.clone())
+            let scan = job.run(&|_, _| {});
+            let evidence = scan.known.runs.tests().map(|test| (scan.known.runs.key(test).clone(), scan.known.runs.of(test).len()));
+            (scan.known.resolution.decisions.clone(), evidence.collect::<Vec<_>>(), scan.definitions.sights.clone())
         };
         for (hour, (name, body, is_run)) in states.into_iter().enumerate() {
             let names = ["test_first", NAMES[name], "test_last"];
@@ -125,7 +124,7 @@ proptest! {
 }
 
 #[test]
-fn a_retry_is_shown_before_the_working_tree_is_looked_at() {
+fn a_retry_is_shown_without_a_scan() {
     let folder = tempfile::tempdir().unwrap();
     let root = Root::open(folder.path()).unwrap();
     let mut workspace = Workspace::new(root.clone(), Map::new(), Access::Write);
@@ -142,14 +141,11 @@ fn a_retry_is_shown_before_the_working_tree_is_looked_at() {
     state(&mut workspace);
 
     write(&root, "junit.xml", &xml("fp", Some(Timestamp::now())));
-    let (job, early) = (workspace.scan_job(), RefCell::new(None));
-    let take = |scan| {
-        early.replace(Some(scan));
-        write(&root, "later.py", "");
-    };
-    let last = job.run(&|_, _| {}, Some(&take));
-    assert!(last.sources.has("later.py"));
-    workspace.apply(Event::Scanned(Box::new(early.take().unwrap())));
+    write(&root, "reports/a.xml", &xml("p", Some(Timestamp::now())));
+    write(&root, "node_modules/junit.xml", &xml("fp", Some(Timestamp::now())));
+    let glimpse = |path: &str| workspace.glimpse_job().run(&[root.join(path)]);
+    assert!(glimpse("reports").is_none() && glimpse("node_modules").is_none());
+    workspace.apply(Event::Glimpsed(glimpse("junit.xml")));
     let snapshot = workspace.snapshot(today());
     let test = snapshot.test(snapshot.facts.runs.tests().next().unwrap());
     assert_eq!(test.evidence.runs.len(), 3);

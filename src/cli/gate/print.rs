@@ -204,7 +204,7 @@ impl<'a> Row<'a> {
             test_id: execution.key.test_id(),
             variant: ruling.variant.as_deref(),
             report: report.place.to_string(),
-            signature: execution.attempts.last_failure().map(|failure| &failure.signature),
+            signature: execution.attempts.last_failure().map(|failure| &*failure.signature),
             not_excused: ruling.excuse.err(),
             message: message(ruling, entry.as_ref()),
             entry,

@@ -25,6 +25,9 @@ pub const MAX_FOLDERS: usize = 2000;
 const QUIET: Duration = Duration::from_millis(20);
 const LONGEST_BURST: Duration = Duration::from_millis(300);
 
+/// In one burst. The scan that follows finds the others.
+const MOST_NOTICED: usize = 64;
+
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Watches until it is dropped.
@@ -49,8 +52,8 @@ enum Message {
 }
 
 impl Watcher {
-    /// `changed` is called on the watcher's own thread.
-    pub fn start(changed: impl Fn() + Send + 'static) -> Self {
+    /// `changed` is called on the watcher's own thread, with some of the paths at which a report may have come.
+    pub fn start(changed: impl Fn(Vec<PathBuf>) + Send + 'static) -> Self {
         Self::start_with(changed, |events| {
             // By default, opening a file is an event, and a scan would cause the next one.
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
@@ -60,7 +63,7 @@ impl Watcher {
     }
 
     fn start_with<W: notify::Watcher>(
-        changed: impl Fn() + Send + 'static,
+        changed: impl Fn(Vec<PathBuf>) + Send + 'static,
         backend: impl FnOnce(Sender<Message>) -> notify::Result<W> + Send + 'static,
     ) -> Self {
         let (sender, messages) = mpsc::channel();
@@ -73,6 +76,7 @@ impl Watcher {
                 watched: BTreeSet::new(),
                 interest: Interest::default(),
                 is_polling: false,
+                noticed: Vec::new(),
             };
             state.run(&messages, changed);
         });
@@ -96,10 +100,12 @@ struct State<W> {
     watched: BTreeSet<PathBuf>,
     interest: Interest,
     is_polling: bool,
+    /// For the next telling.
+    noticed: Vec<PathBuf>,
 }
 
 impl<W: notify::Watcher> State<W> {
-    fn run(mut self, messages: &Receiver<Message>, changed: impl Fn()) {
+    fn run(mut self, messages: &Receiver<Message>, changed: impl Fn(Vec<PathBuf>)) {
         // When to tell, and when at the latest.
         let mut due: Option<(Instant, Instant)> = None;
         loop {
@@ -124,7 +130,7 @@ impl<W: notify::Watcher> State<W> {
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     due = None;
-                    changed();
+                    changed(std::mem::take(&mut self.noticed));
                     false
                 }
                 Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return,
@@ -166,19 +172,20 @@ impl<W: notify::Watcher> State<W> {
                 EventKind::Create(_) => path.is_dir(),
                 _ => is_move && (path.is_dir() || path.extension().is_none()),
             };
-            matters |= self.is_wanted_file(&name)
-                || (may_be_folder && (name == STORE_FOLDER || !names::is_dependency_folder(&name)));
+            let may_be_report =
+                self.may_be_report(&name) || (may_be_folder && !names::is_dependency_folder(&name));
+            if may_be_report && self.noticed.len() < MOST_NOTICED && !self.noticed.contains(path) {
+                self.noticed.push(path.clone());
+            }
+            matters |=
+                may_be_report || is_other_input(&name) || (may_be_folder && name == STORE_FOLDER);
         }
         matters
     }
 
-    fn is_wanted_file(&self, name: &str) -> bool {
+    fn may_be_report(&self, name: &str) -> bool {
         names::is_xml(name)
             || names::is_archive(name)
-            || Language::of(name).is_some()
-            || Manifest::is_named(name)
-            || REGISTER_FILES.contains(&name)
-            || [SETTINGS_FILE, ".gitignore", ".ignore"].contains(&name)
             || self.interest.endings.iter().any(|ending| name.ends_with(ending))
     }
 
@@ -237,6 +244,13 @@ impl<W: notify::Watcher> State<W> {
             drop(self.backend.as_mut().map(|backend| backend.unwatch(&folder)));
         }
     }
+}
+
+fn is_other_input(name: &str) -> bool {
+    Language::of(name).is_some()
+        || Manifest::is_named(name)
+        || REGISTER_FILES.contains(&name)
+        || [SETTINGS_FILE, ".gitignore", ".ignore"].contains(&name)
 }
 
 #[cfg(test)]

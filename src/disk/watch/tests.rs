@@ -47,7 +47,7 @@ impl Rig {
             watches.map(|left| Limited { left, set: sender }).ok_or(notify::Error::generic("none"))
         };
         Self {
-            watcher: Watcher::start_with(move || tell.send(()).unwrap_or_default(), backend),
+            watcher: Watcher::start_with(move |_| tell.send(()).unwrap_or_default(), backend),
             told,
             set,
         }

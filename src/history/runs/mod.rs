@@ -1,10 +1,11 @@
 //! The runs that count, and each test's way through them.
 
 mod keys;
+mod search;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -40,6 +41,7 @@ pub struct Runs {
     /// For a recorded variant, each of a runner's own with the name of both together.
     joint_variants: HashMap<Arc<str>, Vec<(Arc<str>, String)>>,
     window: usize,
+    key_text: OnceLock<search::KeyText>,
 }
 
 /// One execution of a test in one run.

@@ -139,7 +139,7 @@ fn restrictions_hold() {
             expected
         );
     }
-    let known = report::Failure::restored("", "boom", "").signature.id;
+    let known = report::Failure::restored("", "boom", "").signature.id.clone();
     let only_boom = live(&[entry("a", json!({"signatures": [known]}))]);
     check(&[case("a", FAIL)], &only_boom, "pass");
     for other in [

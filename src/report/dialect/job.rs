@@ -72,9 +72,10 @@ impl Execution {
         pattern!(PANIC = r"(?m)^(?:panic|fatal error): ");
         let is_cut = |text: &str| text.starts_with("=== RUN") && !text.contains("--- FAIL: ");
         match self.runner {
-            Runner::Go => {
-                self.attempts.failures().any(|one| PANIC.is_match(&one.text) || is_cut(&one.text))
-            }
+            Runner::Go => self
+                .attempts
+                .failures()
+                .any(|one| PANIC.is_match(&one.text()) || is_cut(&one.text())),
             Runner::Pytest => self.key.name.is_empty() && self.attempts.is_plain_pass(),
             _ => false,
         }
@@ -89,7 +90,8 @@ impl Execution {
     /// Whether a Go test wrote nothing as it failed. Its log cannot be told from its errors.
     pub fn has_failed_silently(&self) -> bool {
         pattern!(FRAME = r"^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)\s|--- (?:FAIL|PASS|SKIP): |$)");
-        let mut lines = self.attempts.failures().flat_map(|failure| failure.text.lines());
+        let texts: Vec<_> = self.attempts.failures().map(|failure| failure.text()).collect();
+        let mut lines = texts.iter().flat_map(|text| text.lines());
         self.runner == Runner::Go && lines.all(|line| FRAME.is_match(line))
     }
 

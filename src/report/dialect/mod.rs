@@ -3,6 +3,7 @@
 
 mod job;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet, HashSetExt};
@@ -44,29 +45,46 @@ pub fn interpret(written: Written) -> Report {
     suite_errors.extend(job::errors_in_comments(&comments, &groups, &cases));
 
     let links = link_repeats(&groups, &suites, &cases);
-    let mut executions: Vec<Execution> = Vec::with_capacity(cases.len());
-    let mut execution_of = Vec::with_capacity(cases.len());
-    for (case, link) in cases.into_iter().zip(links) {
-        let attempts = attempts_of(case.results, case.marked);
-        let Some((earlier, repeat)) = link.continues else {
-            execution_of.push(executions.len());
-            executions.push(Execution {
-                variant: variant_of(&groups[case.group], &suites[case.group]).cloned(),
-                key: case.key,
-                file: case.file,
-                line: case.line,
-                has_namesake: link.has_namesake,
-                is_repeated: false,
-                runner: suites[case.group].runner,
-                at: case.at,
-                attempts,
-            });
-            continue;
-        };
-        let index = execution_of[earlier];
-        execution_of.push(index);
-        executions[index].is_repeated = true;
-        let so_far = &mut executions[index].attempts;
+    let execution = |case: Case| Execution {
+        variant: variant_of(&groups[case.group], &suites[case.group]).cloned(),
+        key: case.key,
+        digest: case.digest,
+        file: case.file,
+        line: case.line,
+        has_namesake: false,
+        is_repeated: false,
+        runner: suites[case.group].runner,
+        at: case.at,
+        attempts: Attempts::PLAIN_PASS,
+    };
+    // Most cases are plain passes, and this way those cost one write each.
+    let eventful = cases
+        .iter()
+        .enumerate()
+        .filter(|(_, case)| !case.results.is_empty() || case.marked.is_some());
+    let eventful: Vec<_> =
+        eventful.map(|(index, case)| (index, attempts_of(&case.results, case.marked))).collect();
+    let mut executions: Vec<Execution> = cases.into_iter().map(execution).collect();
+    eventful.into_iter().for_each(|(index, attempts)| executions[index].attempts = attempts);
+    join_repeats(&mut executions, &links);
+    if suites.iter().any(|suite| suite.runner == Runner::Go) {
+        mark_incomplete_retries(&mut executions);
+    }
+    let (host, duration) = (host(&groups, &suites), duration(&groups, &suites));
+    Report { started, executions, suite_errors, host, duration }
+}
+
+/// There is an execution for each case, until those that continue another have become part of it.
+fn join_repeats(executions: &mut Vec<Execution>, links: &BTreeMap<usize, Link>) {
+    let mut first_of: HashMap<usize, usize> = HashMap::default();
+    for (&index, link) in links {
+        executions[index].has_namesake = link.has_namesake;
+        let Some((earlier, repeat)) = link.continues else { continue };
+        let first = first_of.get(&earlier).copied().unwrap_or(earlier);
+        first_of.insert(index, first);
+        let attempts = std::mem::replace(&mut executions[index].attempts, Attempts::PLAIN_PASS);
+        executions[first].is_repeated = true;
+        let so_far = &mut executions[first].attempts;
         match repeat {
             Repeat::Teardown => {}
             Repeat::Retry => so_far.append(attempts),
@@ -76,11 +94,10 @@ pub fn interpret(written: Written) -> Report {
             }
         }
     }
-    if suites.iter().any(|suite| suite.runner == Runner::Go) {
-        mark_incomplete_retries(&mut executions);
+    if !first_of.is_empty() {
+        let mut indexes = 0..;
+        executions.retain(|_| indexes.next().is_some_and(|index| !first_of.contains_key(&index)));
     }
-    let (host, duration) = (host(&groups, &suites), duration(&groups, &suites));
-    Report { started, executions, suite_errors, host, duration }
 }
 
 /// Playwright has its project there, and Ant and Gradle write `localhost` if they cannot tell.
@@ -126,10 +143,7 @@ pub fn marked_status(value: &str) -> Option<Status> {
 }
 
 /// The attempts that one `<testcase>` tells of, in the order in which they were made.
-fn attempts_of(results: Vec<CaseResult>, marked: Option<Status>) -> Attempts {
-    if results.is_empty() {
-        return Attempts::one(Attempt::bare(marked.unwrap_or(Status::Pass)));
-    }
+fn attempts_of(results: &[CaseResult], marked: Option<Status>) -> Attempts {
     let with_role = |role| {
         results.iter().filter(move |result| result.role == role).map(|result| &result.attempt)
     };
@@ -168,6 +182,7 @@ fn drop_run_times(groups: &[Group], cases: &mut [Case]) {
             && (*suite == case.key.classname || suite.ends_with("._ErrorHolder"))
         {
             Arc::make_mut(&mut case.key).suite = suite.clone();
+            case.digest = case.key.digest();
         }
     }
 }
@@ -248,8 +263,9 @@ enum Repeat {
     Teardown,
 }
 
-fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link> {
-    let mut links = vec![Link::default(); cases.len()];
+/// For the cases that have another with their key, by their indexes.
+fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> BTreeMap<usize, Link> {
+    let mut links: BTreeMap<usize, Link> = BTreeMap::new();
     // Few keys are repeated, and their hashes tell which may be.
     let mut digests = HashSet::with_capacity(cases.len());
     let doubles: HashSet<u64> =
@@ -291,7 +307,7 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link>
                 repeats.len() > 1 && with_free_names.contains(&cases[repeats[0]].group)
             });
         if are_different_tests {
-            same_key.iter().for_each(|&index| links[index].has_namesake = true);
+            same_key.iter().for_each(|&index| links.entry(index).or_default().has_namesake = true);
             continue;
         }
         for pair in in_one_suite().flat_map(|repeats| repeats.windows(2)) {
@@ -302,7 +318,7 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<Link>
                 }
                 _ => Some(Repeat::Retry),
             };
-            links[pair[1]].continues = repeat.map(|repeat| (pair[0], repeat));
+            links.entry(pair[1]).or_default().continues = repeat.map(|repeat| (pair[0], repeat));
         }
     }
     links

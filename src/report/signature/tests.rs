@@ -279,8 +279,9 @@ fn the_type_and_the_message_count_where_the_text_lacks_them() {
         signature("A", "got 500", "see the log").id,
         signature("A", "got 404", "see the log").id
     );
-    let pytest =
-        |message| signature("", message, "E   AssertionError\n\ntest_a.py:1: AssertionError").id;
+    let pytest = |message| {
+        signature("", message, "E   AssertionError\n\ntest_a.py:1: AssertionError").id.clone()
+    };
     assert_ne!(pytest("got 500"), pytest("got 404"));
 }
 

@@ -186,7 +186,10 @@ impl Client {
     #[track_caller]
     pub fn wait_for(&mut self, expected: &[impl AsRef<str>]) {
         let expected: Vec<&str> = expected.iter().map(AsRef::as_ref).collect();
-        while self.shown() != expected {
+        let count = |client: &Self| {
+            client.diagnostics.values().map(|(_, list)| items(list).count()).sum::<usize>()
+        };
+        while count(self) != expected.len() || self.shown() != expected {
             self.receive(&format!("{expected:?}"));
         }
     }
@@ -204,6 +207,14 @@ impl Client {
             .is_some_and(|(_, list)| items(list).any(|one| text(&one["message"]).contains(words)))
         {
             self.receive(words);
+        }
+    }
+
+    /// Until the file's first diagnostic is on `line`, from 0.
+    #[track_caller]
+    pub fn wait_for_line(&mut self, path: &str, line: u32) {
+        while self.first(path)["range"]["start"]["line"] != line {
+            self.receive("a moved diagnostic");
         }
     }
 

@@ -7,7 +7,6 @@ use crate::report::signature::frame::{Frame, leading};
 
 /// pytest shows the source of each frame, outermost first, and marks the exception with `E`.
 pub fn pytest<'a>(message: &'a str, text: &'a str) -> Option<Trace<'a>> {
-    pattern!(PLACE = r"^(\S.*?\.py):\d+:(?: in (\S+)| ?[\w.]*)$");
     pattern!(DEF = r"^>?\s*(?:async )?def (\w+)");
     fn marked(line: &str) -> Option<&str> {
         line.strip_prefix("E ").or((line == "E").then_some(""))
@@ -47,16 +46,28 @@ pub fn pytest<'a>(message: &'a str, text: &'a str) -> Option<Trace<'a>> {
 
     let (mut frames, mut shown_function) = (Vec::new(), None);
     for line in &lines {
-        if let Some(place) = PLACE.captures(line) {
-            let [file, named] = [1, 2].map(|group| place.get(group).map(|part| part.as_str()));
+        if let Some((file, named)) = place(line) {
             let function = named.or(shown_function.take()).unwrap_or_default();
-            frames.push(Frame { file: file.unwrap_or_default(), function });
+            frames.push(Frame { file, function });
         } else if shown_function.is_none() && line.contains("def ") {
             shown_function =
                 DEF.captures(line).and_then(|def| def.get(1)).map(|name| name.as_str());
         }
     }
     Some(Trace { cause, frames: leading(frames.into_iter().rev()) })
+}
+
+/// The file of a line such as `a.py:3: in test_a` or `a.py:3: KeyError`, and the function if it names one.
+fn place(line: &str) -> Option<(&str, Option<&str>)> {
+    // Groups in one pattern would say the same, and take ten times as long.
+    pattern!(REST = r"^\d+:(?: in \S+| ?[\w.]*)$");
+    let colons =
+        memchr::memchr_iter(b':', line.as_bytes()).filter(|&colon| line[..colon].ends_with(".py"));
+    let mut splits = colons
+        .filter(|&colon| colon > ".py".len() && !line.starts_with(char::is_whitespace))
+        .map(|colon| (&line[..colon], &line[colon + 1..]));
+    let (file, rest) = splits.find(|(_, rest)| REST.is_match(rest))?;
+    Some((file, rest.split_once(':')?.1.strip_prefix(" in ")))
 }
 
 /// An exception without the explanations that pytest varies with `-v` and in CI.

@@ -2,6 +2,8 @@
 //!
 //! Projects choose their own prefixes for tests, so every function may be one.
 
+mod skeleton;
+
 use foldhash::HashMap;
 use tree_sitter::Node;
 
@@ -13,8 +15,13 @@ use super::{Base, Found, Kind};
 type Imports<'s> = HashMap<&'s str, (&'s str, &'s str)>;
 
 pub fn grammar() -> Grammar {
-    let grammar = Grammar::new(tree_sitter_python::LANGUAGE, include_str!("python.scm"), read);
-    Grammar { sign: Some("test|Test|assert"), declares: Some(r"\bclass\s+([^\s(:\[]+)"), ..grammar }
+    let grammar = Grammar::new(tree_sitter_python::LANGUAGE, include_str!("query.scm"), read);
+    Grammar {
+        sign: Some("test|Test|assert"),
+        declares: Some(r"\bclass\s+([^\s(:\[]+)"),
+        shortcut: skeleton::skeleton,
+        ..grammar
+    }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {

@@ -1,0 +1,59 @@
+//! The threads that do a folder's slow work, so that the session is always free to answer.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::outbox::{Outbox, Outgoing};
+use super::session::Event;
+
+const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(300);
+
+/// Does `work` on a thread of its own, and sends its result. Work that panics has none.
+pub fn spawn<T>(
+    events: &Sender<Event>,
+    work: impl FnOnce() -> T + Send + 'static,
+    event: impl FnOnce(Option<T>) -> Event + Send + 'static,
+) {
+    let events = events.clone();
+    std::thread::spawn(move || drop(events.send(event(catch_unwind(AssertUnwindSafe(work)).ok()))));
+}
+
+/// Freeing a large history takes as long as a hover may.
+pub fn discard(value: impl Send + 'static) {
+    std::thread::spawn(move || drop(value));
+}
+
+/// Scans take all cores, and must not keep the editor or our own answers waiting for one.
+pub fn yield_to_others() {
+    // Elsewhere, this would lower the whole process.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
+
+/// Tells the client of a scan that takes long, until it is dropped.
+pub struct Progress {
+    started: Instant,
+    outbox: Option<Outbox>,
+    percentage: std::sync::OnceLock<watch::Sender<u32>>,
+}
+
+impl Progress {
+    pub fn new(outbox: Option<Outbox>) -> Self {
+        Self { started: Instant::now(), outbox, percentage: Default::default() }
+    }
+
+    /// It is shown once the scan has lasted a while, if that has not ended by then.
+    pub fn tell(&self, done: usize, total: usize) {
+        let Some(outbox) = &self.outbox else { return };
+        let percentage = self.percentage.get_or_init(|| {
+            let (sender, receiver) = watch::channel(0);
+            outbox.send(Outgoing::Progress(self.started + SHOW_PROGRESS_AFTER, receiver));
+            sender
+        });
+        let now = (done * 100 / total.max(1)) as u32;
+        percentage.send_if_modified(|shown| std::mem::replace(shown, now.max(*shown)) < now);
+    }
+}

@@ -1,0 +1,81 @@
+//! A quick look at the reports that have just changed, which waits for no scan.
+//!
+//! A retry proves a test flaky whatever the code was. So it can be shown before the working tree has
+//! been looked at, identities resolved and anything stored, all of which the next scan does.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::origin::Arrival;
+use super::reading::read_file;
+use super::scan::Scan;
+use crate::disk::{self, Packages, Root};
+use crate::history::{OnDisk, Runs};
+use crate::identity::{Resolution, carry_over};
+use crate::report::{Outcome, Reader, Report};
+
+/// More than this is no quick look.
+const MOST_BYTES: u64 = 32 * 1024 * 1024;
+
+/// The runs as far as they are known.
+#[derive(Clone, Default)]
+pub struct Known {
+    pub(super) runs: Arc<Runs>,
+    pub(super) resolution: Arc<Resolution>,
+    pub(super) on_disk: Arc<OnDisk>,
+}
+
+pub struct GlimpseJob {
+    pub(super) root: Root,
+    pub(super) scan: Arc<Scan>,
+    /// The scan's, or those of a glimpse since.
+    pub(super) earlier: Known,
+}
+
+impl GlimpseJob {
+    /// Gives nothing unless a report in or below `changed` is new and has a retry.
+    pub fn run(self, changed: &[PathBuf]) -> Option<Known> {
+        let Self { root, scan, earlier } = self;
+        // Without sources, the findings would be shown in the wrong place first.
+        if scan.sources.is_empty() {
+            return None;
+        }
+        let mut found = disk::find_reports_among(&root, &scan.settings, changed);
+        found.retain(|file| !scan.reports.is_still(&root.name_of(&file.path), file));
+        if found.iter().flat_map(|file| &file.stamp).map(|stamp| stamp.length).sum::<u64>()
+            > MOST_BYTES
+        {
+            return None;
+        }
+        let mut reader = Reader::default();
+        let read = |file| {
+            read_file(&mut reader, &root, file, |place, report, hash, stamp| {
+                (place, report, hash, stamp)
+            })
+        };
+        let reports: Vec<_> = found.iter().flat_map(read).flatten().collect();
+        reports.iter().find(|(_, report, ..)| has_retry(report))?;
+
+        let (mut history, mut on_disk) =
+            (earlier.runs.history().clone(), (*earlier.on_disk).clone());
+        let mut packages = Packages::new(&root);
+        for (place, report, hash, stamp) in reports {
+            let package = packages.of(&root.join(&place.file));
+            on_disk.reports.insert(place.clone(), hash);
+            let arrival = Arrival::new(
+                (place, package, stamp),
+                &report,
+                history.interner.store(&report, hash),
+            );
+            history.saw(arrival.sighting_here(&root, earlier.runs.history(), || None));
+        }
+        let mut runs = Runs::new(history, &on_disk, scan.settings.window);
+        let resolution =
+            carry_over(&mut runs, &scan.definitions, (&earlier.runs, &earlier.resolution));
+        Some(Known { runs: runs.into(), resolution: resolution.into(), on_disk: on_disk.into() })
+    }
+}
+
+fn has_retry(report: &Report) -> bool {
+    report.executions.iter().any(|one| one.attempts.outcome() == Outcome::PassedOnRetry)
+}
