@@ -39,10 +39,11 @@ pub struct WorkspaceOptions {
 fn settings(json: &str) -> Result<Map<String, Value>, String> {
     let given =
         serde_json::from_str(json).map_err(|error| format!("it is no JSON object: {error}"))?;
-    match Settings::default().apply(&given, Origin::User).into_iter().next() {
-        Some(rejected) => Err(rejected.message),
-        None => Ok(given),
+    // As in the editor, a bad one is left out. It must not keep `doctor` from saying the rest.
+    for rejected in Settings::default().apply(&given, Origin::User) {
+        tell("warning", &format!("in --settings, {}", rejected.message));
     }
+    Ok(given)
 }
 
 pub struct Loaded {
@@ -120,7 +121,12 @@ impl WorkspaceOptions {
         let root = self.root()?;
         let overrides = self.overrides(&root);
         let mut given = Settings::default();
-        if let Some(rejected) = given.apply(&overrides, Origin::User).first() {
+        let rejected = given.apply(&overrides, Origin::User);
+        let is_flag = |name: &str| {
+            (name == "reports" && !self.reports.is_empty())
+                || (name == "register" && self.register.is_some())
+        };
+        if let Some(rejected) = rejected.iter().find(|one| is_flag(&one.path[0])) {
             return Err(Error(format!("--{}", rejected.message)));
         }
         let mut places = given.reports.iter().zip(&self.reports);

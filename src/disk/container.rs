@@ -10,6 +10,7 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::names;
+use crate::model::words::natural_order;
 use crate::report::{self, Cause, Reader, Refusal, Report};
 
 /// Enough of a file to tell which format it has.
@@ -59,7 +60,7 @@ fn read_archive<H: Hasher, B>(
     let file_name = |name: &str| name.rsplit('/').next().unwrap_or_default().to_owned();
     let is_wanted = |name: &str| names::is_xml(&file_name(name)) || names::is_archive(name);
     let mut members: Vec<(String, usize)> = named.filter(|(name, _)| is_wanted(name)).collect();
-    members.sort_by(|(a, _), (b, _)| alphanumeric_sort::compare_str(a, b));
+    members.sort_by(|(a, _), (b, _)| natural_order(a, b));
     if members.is_empty() {
         return take(
             None,

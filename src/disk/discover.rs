@@ -10,6 +10,7 @@ use foldhash::HashSet;
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Root, Stamp, names};
+use crate::model::words::natural_order;
 use crate::model::{Origin, Settings};
 use crate::report::Cause;
 
@@ -291,7 +292,7 @@ impl Search<'_> {
         };
         let mut keyed: Vec<(String, FoundReport)> =
             reports.drain(..).map(|report| (text(&report), report)).collect();
-        keyed.sort_by(|(a, _), (b, _)| alphanumeric_sort::compare_str(a, b));
+        keyed.sort_by(|(a, _), (b, _)| natural_order(a, b));
         let folders = Folders { essential: self.essential.into_iter().collect(), others };
         (keyed.into_iter().map(|(_, report)| report).collect(), folders)
     }

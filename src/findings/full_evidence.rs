@@ -28,7 +28,7 @@ pub(super) fn for_a_page(tests: impl IntoIterator<Item = Identity>) -> Vec<Ident
 impl Snapshot {
     pub fn full_evidence(&self, tests: &[Identity], now: Timestamp) -> Option<Page> {
         let name = self.facts.runs.key(*tests.first()?).name.trim();
-        let tests = tests.iter().take(TESTS_ON_A_PAGE).map(|&test| self.test(test));
+        let tests = for_a_page(tests.iter().copied()).into_iter().map(|test| self.test(test));
         let blocks = tests.flat_map(|test| self.blocks(&test, now)).collect();
         Some(Page { title: safe::line(&shorten(name, 60)), blocks })
     }

@@ -111,6 +111,15 @@ impl Snapshot {
         Self { facts, matches: OnceLock::new(), findings: OnceLock::new() }
     }
 
+    /// Whether an action's edit is to the same text, and has the same dates.
+    pub fn gives_the_same_edits_as(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|one| {
+            let Facts { today, register_path, settings_text, .. } = &one.facts;
+            (today, register_path, settings_text, one.register().map(Register::text))
+        });
+        std::ptr::eq(self, other) || own == others
+    }
+
     /// Works out now what requests will need.
     pub fn prepare(&self) {
         self.findings();
@@ -168,10 +177,6 @@ impl Snapshot {
 }
 
 impl Finding {
-    pub fn is_on_a_definition(&self) -> bool {
-        self.brief.is_some()
-    }
-
     fn new(path: &FilePath, range: Range, code: Code, message: String) -> Self {
         let location = Location { path: path.clone(), range };
         let (related, brief, tests) = (Vec::new(), None, Vec::new());

@@ -6,8 +6,8 @@ use super::{Finding, Snapshot, sentences};
 use crate::evidence::Rate;
 use crate::history::Identity;
 use crate::locate::Location;
-use crate::model::words::shorten;
-use crate::model::{Code, safe};
+use crate::model::Code;
+use crate::model::safe::label;
 use crate::register::{Entry, State};
 
 /// A test that has a finding, other than that it is quarantined. Its texts are one plain line each.
@@ -94,8 +94,4 @@ impl Snapshot {
         all.sort_by_key(|(urgency, _)| *urgency);
         all.into_iter().map(|(_, entry)| entry).collect()
     }
-}
-
-fn label(name: &str) -> String {
-    safe::line(&shorten(name.trim(), 300))
 }

@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 
 use super::{ContentHash, History, Place, Revision, Sighting, Source};
 use crate::model::FilePath;
+use crate::model::words::natural_order;
 
 /// Files that are copied or unpacked together get times this close, in no meaningful order.
 const FILE_TIME_BLUR: SignedDuration = SignedDuration::from_secs(1);
@@ -76,8 +77,8 @@ fn put_in_order(parts: &mut [Part]) {
                 [a, b].map(|part| part.place.member.as_deref().unwrap_or(""));
             a_recorded
                 .cmp(&b_recorded)
-                .then_with(|| alphanumeric_sort::compare_str(&*a.place.file, &*b.place.file))
-                .then_with(|| alphanumeric_sort::compare_str(a_member, b_member))
+                .then_with(|| natural_order(&a.place.file, &b.place.file))
+                .then_with(|| natural_order(a_member, b_member))
                 .then(a.seen.cmp(&b.seen))
         });
     }

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 use super::{document, line};
 use crate::evidence::Verdict;
 use crate::findings::{Line, Triage, TriageRow, sign};
-use crate::model::safe;
-use crate::model::words::{count, shorten};
+use crate::model::safe::{self, label};
+use crate::model::words::count;
 use crate::report::Outcome;
 
 /// A browser lays out only the groups of rows that are in view.
@@ -226,8 +226,4 @@ fn details(row: &TriageRow) -> Markup {
         }
         @for text in &row.details { p { (line(text, &|_| None)) } }
     } }
-}
-
-fn label(text: &str) -> String {
-    safe::line(&shorten(text.trim(), 300))
 }

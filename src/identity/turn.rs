@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
@@ -43,7 +44,14 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
     let mut least_size = usize::MAX;
     for (step, parts) in timeline.steps.iter().enumerate().skip(1) {
         let size: usize = parts.clone().map(|part| timeline.part(part).report.layout.0.len()).sum();
-        if newcomers[step].is_empty() && size <= least_size {
+        // Where the step before had the same tests, it has left none of them due.
+        let tests = |part: usize| {
+            let part = timeline.part(part);
+            (Arc::as_ptr(&part.report.layout), &part.package)
+        };
+        let is_a_repeat =
+            || parts.clone().map(tests).eq(timeline.steps[step - 1].clone().map(tests));
+        if newcomers[step].is_empty() && (size <= least_size || is_a_repeat()) {
             continue;
         }
         let is_new = |&family: &FamilyId| {

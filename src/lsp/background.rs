@@ -26,6 +26,13 @@ pub fn discard(value: impl Send + 'static) {
     std::thread::spawn(move || drop(value));
 }
 
+/// A server runs all day beside others, and gives up some speed to stay out of their way.
+pub fn keep_a_low_profile() -> Result<(), rayon::ThreadPoolBuildError> {
+    // What a scan has freed goes back to the system at once.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    rayon::ThreadPoolBuilder::new().start_handler(|_| yield_to_others()).build_global()
+}
+
 /// Scans take all cores, and must not keep the editor or our own answers waiting for one.
 pub fn yield_to_others() {
     // Elsewhere, this would lower the whole process.

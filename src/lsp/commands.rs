@@ -1,7 +1,8 @@
 //! The commands that actions and lenses name, and what they do.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,23 @@ pub const FORGET: &str = "flakesight.forget";
 pub const COMMANDS: [&str; 5] = [APPLY, REMIND_TO_SAVE, SHOW_EVIDENCE, OPEN_EVIDENCE, FORGET];
 
 const GONE: &str = "there is no longer any evidence for that test";
+
+/// The temporary files that hold full evidence.
+#[derive(Clone, Default)]
+pub struct Pages(Arc<Mutex<Vec<TempPath>>>);
+
+impl Pages {
+    fn write(&self, markdown: &str) -> io::Result<PathBuf> {
+        let mut file = tempfile::Builder::new().prefix("flakesight-").suffix(".md").tempfile()?;
+        file.write_all(markdown.as_bytes())?;
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(all.push_mut(file.into_temp_path()).to_path_buf())
+    }
+
+    pub fn delete(&self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+}
 
 /// Some tests of one workspace folder, named so that a later request finds them again.
 #[derive(Serialize, Deserialize)]
@@ -100,8 +118,8 @@ impl Desk<'_> {
     fn open(&mut self, subject: &Subject) -> Option<Outgoing> {
         let (folder, tests) = subject.find(self.folders)?;
         let (snapshot, now) = (folder.snapshot(), Timestamp::now());
-        let file = match temporary_page(&snapshot.full_evidence(&tests, now)?.to_markdown()) {
-            Ok(file) => self.pages.push_mut(file),
+        let file = match self.pages.write(&snapshot.full_evidence(&tests, now)?.to_markdown()) {
+            Ok(file) => file,
             Err(error) => {
                 return Some(Outgoing::Warning(format!("cannot write the evidence: {error}")));
             }
@@ -126,12 +144,6 @@ impl Desk<'_> {
             then: Box::new(Event::Forget(folder.id, runs.all_references(tests.into_iter()))),
         })
     }
-}
-
-fn temporary_page(markdown: &str) -> io::Result<TempPath> {
-    let mut file = tempfile::Builder::new().prefix("flakesight-").suffix(".md").tempfile()?;
-    file.write_all(markdown.as_bytes())?;
-    Ok(file.into_temp_path())
 }
 
 fn reminder(path: &Path) -> String {

@@ -1,8 +1,7 @@
 //! One workspace folder: its workspace, its watcher, and the work that is under way for it.
 //!
-//! There are three kinds of work, each done one at a time: scans, glimpses, and deriving the findings.
+//! There are three kinds of work, each on its own thread: scans, glimpses, and deriving the findings.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,12 +13,14 @@ use super::background::{self, Progress};
 use super::convert;
 use super::documents::Documents;
 use super::outbox::Outbox;
+use super::schedule::Schedule;
 use super::session::Event;
+use super::shown::{Derived, Shown};
 use crate::disk::{Root, Watcher};
-use crate::findings::{Finding, Snapshot};
+use crate::findings::Snapshot;
 use crate::history::Reference;
 use crate::locate::Location;
-use crate::model::{FilePath, Shift};
+use crate::model::FilePath;
 use crate::register::Owners;
 use crate::store::Access;
 use crate::workspace::{self, Known, Overrides, Scan, Workspace, read_owners, today};
@@ -30,21 +31,10 @@ pub struct FolderId(pub u64);
 
 /// The result of a folder's work.
 pub enum Done {
-    /// With the number of changes on disk that had been heard of when it began.
+    /// With the schedule's count.
     Scan(u64, Option<Box<Scan>>),
     Glimpse(u64, Option<Known>),
     Findings(Derived),
-}
-
-/// A snapshot whose findings have been worked out.
-#[derive(Clone)]
-pub struct Derived {
-    snapshot: Arc<Snapshot>,
-    /// How many edits there had been.
-    edits: u64,
-    /// Whether the first scan had ended.
-    is_read: bool,
-    is_whole: bool,
 }
 
 pub struct Folder {
@@ -54,32 +44,18 @@ pub struct Folder {
     workspace: Workspace,
     watcher: Arc<Watcher>,
     events: Sender<Event>,
-
-    /// How many changes on disk have been heard of, and how many of them the scan and the glimpse have.
-    heard: u64,
-    scanned: u64,
-    glimpsed: u64,
-    is_scanning: bool,
+    schedule: Schedule,
     /// For the next scan.
     to_forget: Vec<Reference>,
-    is_glimpsing: bool,
-    to_glimpse: Vec<PathBuf>,
-
-    edits: u64,
-    is_deriving: bool,
     needs_watches: bool,
-    derived: Derived,
-    /// Those that were derived last, moved along with the edits since.
-    findings: BTreeMap<FilePath, Vec<Finding>>,
-    news: News,
-}
-
-/// What has changed since the session last asked.
-#[derive(Default)]
-pub struct News {
-    /// The files whose findings may have.
-    pub files: Vec<PathBuf>,
-    pub has_snapshot: bool,
+    /// How many edits have outdated a snapshot.
+    edits: u64,
+    /// How many derivations have been begun, and how many of those have not ended.
+    derivations: u64,
+    deriving: u32,
+    /// Whether a glimpse has come since the last one began.
+    is_urgent: bool,
+    pub shown: Shown,
 }
 
 impl Folder {
@@ -90,39 +66,33 @@ impl Folder {
         events: Sender<Event>,
     ) -> io::Result<Self> {
         let mut workspace = Workspace::new(Root::open(&spelled)?, overrides, Access::Write);
-        let derived = Derived {
-            snapshot: workspace.snapshot(today()),
-            edits: 0,
-            is_read: false,
-            is_whole: true,
-        };
-        let from_disk = events.clone();
+        let (from_disk, mut schedule) = (events.clone(), Schedule::default());
         let watcher =
             Watcher::start(move |paths| drop(from_disk.send(Event::DiskChanged(id, paths))));
+        schedule.hear(Vec::new());
         Ok(Self {
             id,
             spelled,
+            shown: Shown::new(workspace.snapshot(today())),
             workspace,
             watcher: Arc::new(watcher),
             events,
-            heard: 1,
-            scanned: 0,
-            glimpsed: 0,
-            is_scanning: false,
+            schedule,
             to_forget: Vec::new(),
-            is_glimpsing: false,
-            to_glimpse: Vec::new(),
-            edits: 0,
-            is_deriving: false,
             needs_watches: false,
-            derived,
-            findings: BTreeMap::new(),
-            news: News { files: Vec::new(), has_snapshot: true },
+            edits: 0,
+            derivations: 0,
+            deriving: 0,
+            is_urgent: false,
         })
     }
 
     pub fn root(&self) -> &Path {
         self.workspace.root().path()
+    }
+
+    pub fn path_of(&self, name: &str) -> PathBuf {
+        self.workspace.root().join(name)
     }
 
     pub fn name_of(&self, path: &Path) -> FilePath {
@@ -132,7 +102,7 @@ impl Folder {
     /// As the client has spelled it, or else under its spelling of the root.
     pub fn uri_of(&self, name: &str, documents: &Documents) -> Option<Url> {
         let spelled: PathBuf = self.spelled.join(name).components().collect();
-        let known = documents.uri_of(&self.workspace.root().join(name));
+        let known = documents.uri_of(&self.path_of(name));
         known.cloned().or_else(|| Url::from_file_path(spelled).ok())
     }
 
@@ -144,26 +114,12 @@ impl Folder {
         Some(lsp::Location::new(self.uri_of(&at.path, documents)?, convert::range(at.range)))
     }
 
-    /// For answering a request. It has every edit, but does not wait for news from the disk.
+    /// For answering a request. It has every edit, but does not wait for new runs to be judged.
     pub fn snapshot(&mut self) -> Arc<Snapshot> {
-        match self.derived.edits == self.edits {
-            true => self.derived.snapshot.clone(),
-            false => self.workspace.snapshot(today()),
-        }
-    }
-
-    /// Whether the snapshot is from after the first scan.
-    pub fn is_read(&self) -> bool {
-        self.derived.is_read
-    }
-
-    /// Those to publish.
-    pub fn findings_in(&self, name: &str) -> &[Finding] {
-        self.findings.get(name).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn take_news(&mut self) -> News {
-        std::mem::take(&mut self.news)
+        let (latest, ready) = (self.workspace.snapshot(today()), &self.shown.derived.snapshot);
+        let is_good =
+            self.shown.derived.edits == self.edits && ready.gives_the_same_edits_as(&latest);
+        if is_good { ready.clone() } else { latest }
     }
 
     /// They are read when an action needs them, and so need no watching.
@@ -180,7 +136,7 @@ impl Folder {
     pub fn edit(&mut self, path: &Path, text: Option<&Arc<str>>) {
         let name = self.name_of(path);
         if let Some((before, after)) = self.workspace.text_of(&name).cloned().zip(text) {
-            self.shift(&name, &before, after);
+            self.shown.shift(&name, &before, after);
         }
         let event = match text {
             Some(text) => workspace::Event::Edited(name, text.clone()),
@@ -189,26 +145,13 @@ impl Folder {
         self.edits += u64::from(self.workspace.apply(event));
     }
 
-    /// Parsing a long file takes longer than the eye allows, so its tests' findings move at once.
-    fn shift(&mut self, name: &str, before: &str, after: &str) {
-        let are_on_tests = |all: &&mut Vec<Finding>| all.iter().all(Finding::is_on_a_definition);
-        let Some(findings) = self.findings.get_mut(name).filter(are_on_tests) else { return };
-        let shift = Shift::between(before, after);
-        for finding in findings {
-            finding.location.range =
-                shift.of(finding.location.range).unwrap_or(finding.location.range);
-        }
-        self.news.files.push(self.workspace.root().join(name));
-    }
-
     pub fn rescan(&mut self) {
-        self.heard += 1;
+        self.disk_changed(Vec::new());
     }
 
     /// `paths` are some of those that changed.
     pub fn disk_changed(&mut self, paths: Vec<PathBuf>) {
-        self.to_glimpse.extend(paths);
-        self.rescan();
+        self.schedule.hear(paths);
     }
 
     pub fn forget(&mut self, keys: Vec<Reference>) {
@@ -218,77 +161,50 @@ impl Folder {
 
     pub fn take(&mut self, done: Done) {
         match done {
-            Done::Scan(heard, scan) => {
-                (self.is_scanning, self.needs_watches, self.scanned) = (false, true, heard);
-                if let Some(scan) = scan {
-                    self.workspace.apply(workspace::Event::Scanned(scan));
-                }
-                // An earlier scan lacks what the glimpse has shown, and would take it back.
-                if heard >= self.glimpsed {
+            Done::Scan(count, scan) => {
+                self.needs_watches = true;
+                let has_news =
+                    scan.is_some_and(|scan| self.workspace.apply(workspace::Event::Scanned(scan)));
+                if self.schedule.end_scan(count, has_news) {
                     self.workspace.apply(workspace::Event::Glimpsed(None));
                 }
             }
-            Done::Glimpse(heard, known) => {
-                self.is_glimpsing = false;
-                if known.is_some() && heard > self.scanned {
-                    self.glimpsed = heard;
+            Done::Glimpse(count, known) => {
+                if self.schedule.end_glimpse(count, known.is_some()) {
+                    self.is_urgent = true;
                     self.workspace.apply(workspace::Event::Glimpsed(known));
                 }
             }
             Done::Findings(derived) => {
-                self.is_deriving = false;
-                if derived.edits == self.edits {
-                    self.show(derived);
+                self.deriving -= 1;
+                if derived.edits == self.edits && derived.number > self.shown.derived.number {
+                    self.shown.replace(derived);
                 }
             }
         }
     }
 
-    fn show(&mut self, derived: Derived) {
-        // After a fault of ours the earlier findings stand, until something changes.
-        if derived.is_whole {
-            let by_file =
-                derived.snapshot.findings().chunk_by(|a, b| a.location.path == b.location.path);
-            let mut earlier = std::mem::take(&mut self.findings);
-            for now in by_file {
-                let name = now[0].location.path.clone();
-                let kept = earlier.remove(&name).filter(|before| before == now);
-                self.news.files.extend(kept.is_none().then(|| self.workspace.root().join(&name)));
-                self.findings.insert(name, kept.unwrap_or_else(|| now.to_vec()));
-            }
-            self.news.files.extend(earlier.keys().map(|name| self.workspace.root().join(name)));
-        }
-        self.news.has_snapshot = true;
-        background::discard(std::mem::replace(&mut self.derived, derived));
-    }
-
     /// Starts whatever is due. A scan's progress goes to `outbox`, if there is one.
     pub fn start_work(&mut self, outbox: Option<&Outbox>) {
-        if !self.is_glimpsing && !self.to_glimpse.is_empty() {
-            self.start_glimpse();
+        if let Some((count, changed)) = self.schedule.begin_glimpse() {
+            let (id, job) = (self.id, self.workspace.glimpse_job());
+            let done = move |known: Option<Option<Known>>| {
+                Event::Done(id, Done::Glimpse(count, known.flatten()))
+            };
+            background::spawn(&self.events, move || job.run(&changed), done);
         }
-        if !self.is_scanning && self.heard > self.scanned {
-            self.start_scan(outbox.cloned());
+        if let Some(count) = self.schedule.begin_scan() {
+            self.start_scan(count, outbox.cloned());
         }
-        if !self.is_deriving {
+        // A glimpse does not wait for findings that it has outdated.
+        if self.deriving <= u32::from(self.is_urgent) {
             self.start_deriving();
         }
     }
 
-    fn start_glimpse(&mut self) {
-        self.is_glimpsing = true;
-        let (id, heard, job) = (self.id, self.heard, self.workspace.glimpse_job());
-        let changed = std::mem::take(&mut self.to_glimpse);
-        let done = move |known: Option<Option<Known>>| {
-            Event::Done(id, Done::Glimpse(heard, known.flatten()))
-        };
-        background::spawn(&self.events, move || job.run(&changed), done);
-    }
-
-    fn start_scan(&mut self, outbox: Option<Outbox>) {
-        self.is_scanning = true;
-        let (id, heard, is_first, mut job) =
-            (self.id, self.heard, self.scanned == 0, self.workspace.scan_job());
+    fn start_scan(&mut self, count: u64, outbox: Option<Outbox>) {
+        let (id, is_first, mut job) =
+            (self.id, !self.schedule.has_scanned(), self.workspace.scan_job());
         job.extras.forget = std::mem::take(&mut self.to_forget);
         let work = move || {
             background::yield_to_others();
@@ -299,29 +215,39 @@ impl Folder {
             }
             Box::new(job.run(&|done, total| progress.tell(done, total)))
         };
-        background::spawn(&self.events, work, move |scan| Event::Done(id, Done::Scan(heard, scan)));
+        background::spawn(&self.events, work, move |scan| Event::Done(id, Done::Scan(count, scan)));
     }
 
     fn start_deriving(&mut self) {
         let snapshot = self.workspace.snapshot(today());
-        if Arc::ptr_eq(&snapshot, &self.derived.snapshot) && !self.needs_watches {
+        if Arc::ptr_eq(&snapshot, &self.shown.derived.snapshot) && !self.needs_watches {
             return;
         }
-        self.is_deriving = true;
+        (self.deriving, self.derivations) = (self.deriving + 1, self.derivations + 1);
+        let is_urgent = std::mem::take(&mut self.is_urgent);
+        let is_awaited = is_urgent || self.edits != self.shown.derived.edits;
         let (id, watcher) = (self.id, self.watcher.clone());
         let interest = std::mem::take(&mut self.needs_watches).then(|| self.workspace.interest());
         let derived = Derived {
             snapshot: snapshot.clone(),
+            number: self.derivations,
             edits: self.edits,
-            is_read: self.scanned > 0,
-            is_whole: true,
+            is_read: self.schedule.has_scanned(),
+            progress: None,
         };
         let work = move || {
+            if !is_awaited {
+                background::yield_to_others();
+            }
             snapshot.prepare();
-            interest.into_iter().for_each(|interest| watcher.watch(interest(snapshot.findings())));
+            let lenses = snapshot.lenses(&snapshot.facts.register_path);
+            lenses.into_iter().map(|lens| lens.title).collect()
         };
-        let done = move |result: Option<()>| {
-            Event::Done(id, Done::Findings(Derived { is_whole: result.is_some(), ..derived }))
+        let done = move |progress: Option<Vec<String>>| {
+            // After a fault, the change that ends it must still be seen.
+            let findings = progress.as_ref().map_or(&[][..], |_| derived.snapshot.findings());
+            interest.into_iter().for_each(|interest| watcher.watch(interest(findings)));
+            Event::Done(id, Done::Findings(Derived { progress, ..derived }))
         };
         background::spawn(&self.events, work, done);
     }

@@ -76,8 +76,6 @@ impl LanguageServer for Handlers {
     }
 
     async fn shutdown(&self) -> Result<()> {
-        // Once this is answered, the process may end at any moment.
-        self.ask(|desk| Some(std::mem::take(desk.pages))).await?;
         self.send(Event::Shutdown);
         Ok(())
     }

@@ -18,10 +18,13 @@ mod frames;
 mod handlers;
 mod lifetime;
 mod outbox;
+mod output;
 mod publisher;
 mod requests;
+mod schedule;
 mod session;
 mod settings;
+mod shown;
 mod views;
 
 use std::io;
@@ -48,8 +51,7 @@ pub fn serve(root: Option<PathBuf>, flags: Map<String, Value>) -> io::Result<boo
         .with_max_level(tracing::Level::WARN)
         .log_internal_errors(false)
         .init();
-    let pool = rayon::ThreadPoolBuilder::new().start_handler(|_| background::yield_to_others());
-    pool.build_global().map_err(io::Error::other)?;
+    background::keep_a_low_profile().map_err(io::Error::other)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let was_shut_down = runtime.block_on(connect(root, flags));
     // The threads that read stdin or the disk cannot be interrupted, and must not be waited for.
@@ -65,17 +67,19 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
         drop(frames.try_for_each(|message| from_stdin.send(message)));
     });
 
+    let pages = commands::Pages::default();
     let (service, socket) = LspService::build(|client| {
         let (events, inbox) = std::sync::mpsc::channel();
         let outbox = outbox::start(client, events.clone());
-        session::start(inbox, events.clone(), outbox, root, flags);
+        session::start(inbox, events.clone(), outbox, pages.clone(), root, flags);
         Handlers::new(events, incoming)
     })
     .custom_method(views::OVERVIEW, Handlers::overview)
     .custom_method(views::EVIDENCE, Handlers::evidence)
     .finish();
     let (mut to_server, from_client) = tokio::io::duplex(64 * 1024);
-    let server = tokio::spawn(Server::new(from_client, tokio::io::stdout(), socket).serve(service));
+    let (output, written) = output::Output::start();
+    let server = tokio::spawn(Server::new(from_client, output, socket).serve(service));
 
     let mut was_shut_down = false;
     while let Some(Incoming::Message { body, is_shutdown }) = messages.recv().await {
@@ -86,6 +90,7 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
         }
     }
     drop(to_server);
-    drop(tokio::time::timeout(GRACE, server).await);
+    drop(tokio::time::timeout(GRACE, async { (server.await, written.await) }).await);
+    pages.delete();
     was_shut_down
 }

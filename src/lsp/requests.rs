@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde_json::json;
-use tempfile::TempPath;
 use tower_lsp::lsp_types as lsp;
 use tower_lsp::lsp_types::{CodeActionKind, CodeActionOrCommand, Command, Url};
 
 use super::capabilities::Features;
-use super::commands::{APPLY, FORGET, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject};
+use super::commands::{
+    APPLY, FORGET, OPEN_EVIDENCE, Pages, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject,
+};
 use super::convert;
 use super::documents::Documents;
 use super::folder::Folder;
@@ -25,8 +26,7 @@ pub struct Desk<'a> {
     pub documents: &'a Documents,
     pub features: Features,
     pub outbox: &'a Outbox,
-    /// The files that the client was asked to show, which are deleted when the session ends.
-    pub pages: &'a mut Vec<TempPath>,
+    pub pages: &'a Pages,
 }
 
 /// An action, in the protocol's terms.

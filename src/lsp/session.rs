@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use tempfile::TempPath;
 use tower_lsp::lsp_types::{
     Diagnostic, InitializeParams, TextDocumentContentChangeEvent, Url, WorkspaceFoldersChangeEvent,
 };
 
 use super::capabilities::Features;
+use super::commands::Pages;
 use super::convert;
 use super::documents::Documents;
 use super::folder::{Done, Folder, FolderId};
@@ -64,17 +64,18 @@ struct Session {
     publisher: Publisher,
     /// The files whose diagnostics may no longer be those that were published.
     outdated: BTreeSet<PathBuf>,
-    /// Since the lenses were last refreshed.
-    has_published: bool,
+    /// Than when they were last refreshed.
+    has_other_lenses: bool,
     /// Than when the client was last told of a change.
     has_other_folders: bool,
-    pages: Vec<TempPath>,
+    pages: Pages,
 }
 
 pub fn start(
     inbox: Receiver<Event>,
     events: Sender<Event>,
     outbox: Outbox,
+    pages: Pages,
     root: Option<PathBuf>,
     flags: Map<String, Value>,
 ) {
@@ -90,9 +91,9 @@ pub fn start(
         documents: Documents::default(),
         publisher: Publisher::default(),
         outdated: BTreeSet::new(),
-        has_published: false,
+        has_other_lenses: false,
         has_other_folders: false,
-        pages: Vec::new(),
+        pages,
     };
     std::thread::spawn(move || session.run(&inbox));
 }
@@ -151,7 +152,7 @@ impl Session {
                 documents: &self.documents,
                 features: self.features,
                 outbox: &self.outbox,
-                pages: &mut self.pages,
+                pages: &self.pages,
             }),
             Event::FoldersChanged(WorkspaceFoldersChangeEvent { added, removed }) => {
                 let removed: Vec<PathBuf> =
@@ -192,16 +193,19 @@ impl Session {
     /// After a burst of events: publishes what has changed, and starts the work that is due.
     fn settle(&mut self) {
         let mut has_snapshot = std::mem::take(&mut self.has_other_folders);
-        for news in self.folders.iter_mut().map(Folder::take_news) {
-            self.outdated.extend(news.files);
+        for folder in &mut self.folders {
+            let news = std::mem::take(&mut folder.shown.news);
+            self.outdated.extend(news.files.iter().map(|name| folder.path_of(name)));
             has_snapshot |= news.has_snapshot;
+            self.has_other_lenses |= news.has_progress;
         }
         for file in std::mem::take(&mut self.outdated) {
             let now = self.diagnostics_in(&file);
-            self.has_published |= self.publisher.publish(file, now, &self.outbox);
+            self.has_other_lenses |= self.publisher.publish(file, now, &self.outbox);
         }
         // A lens that was asked for before the findings are derived would wait for them, and hovers behind it.
-        if has_snapshot && std::mem::take(&mut self.has_published) && self.features.lens_refresh {
+        if has_snapshot && std::mem::take(&mut self.has_other_lenses) && self.features.lens_refresh
+        {
             self.outbox.send(Outgoing::RefreshLenses);
         }
         if has_snapshot && self.features.did_change {
@@ -219,7 +223,7 @@ impl Session {
             let name = folder.name_of(file);
             let known: Vec<_> = list.iter().map(|diagnostic| diagnostic.range).collect();
             let locate = |at: &_| folder.locate(at, &self.documents);
-            let own = folder.findings_in(&name).iter();
+            let own = folder.shown.findings_in(&name).iter();
             let own = own.map(|finding| convert::diagnostic(finding, self.features, locate));
             list.extend(own.filter(|diagnostic| !known.contains(&diagnostic.range)));
             if uri.is_none() && !list.is_empty() {

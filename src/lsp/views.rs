@@ -85,7 +85,7 @@ fn overview(folder: &mut Folder, documents: &Documents) -> Value {
     };
     let quarantined: Vec<Value> = quarantined.into_iter().map(describe).collect();
     json!({
-        "uri": folder.uri(), "isRead": folder.is_read(),
+        "uri": folder.uri(), "isRead": folder.shown.derived.is_read,
         "runs": snapshot.facts.runs.count(), "tests": snapshot.facts.runs.tests().len(),
         "refusedReports": snapshot.refused_reports().count(),
         "troublesome": troublesome, "quarantined": quarantined,

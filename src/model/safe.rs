@@ -16,6 +16,11 @@ pub fn line(text: &str) -> String {
     shown
 }
 
+/// A name as one line of a bounded length.
+pub fn label(name: &str) -> String {
+    line(&shorten(name.trim(), 300))
+}
+
 /// A value that a message repeats to its author, in quotes and of a bounded length.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", line(&shorten(text, 120)))

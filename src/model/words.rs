@@ -24,6 +24,15 @@ pub fn minute(time: jiff::Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 
+/// `run-2` comes before `run-10`.
+pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
+    // Paths share most of their length, and bytes pass that much faster.
+    let shared = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let is_plain = |byte: &u8| byte.is_ascii() && !byte.is_ascii_digit();
+    let from = a.as_bytes()[..shared].iter().rposition(is_plain).unwrap_or(0);
+    alphanumeric_sort::compare_str(&a[from..], &b[from..])
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |number: u8| char::from(b"0123456789abcdef"[usize::from(number)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
@@ -59,6 +68,16 @@ mod tests {
         assert_eq!(nearest("expireson", ["owner", "expiresOn"]), Some("expiresOn"));
         assert_eq!(nearest("onwer", ["owner", "since"]), Some("owner"));
         assert_eq!(nearest("ticket", ["owner", "since"]), None);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::model::testing::seeded(2000))]
+
+        #[test]
+        fn the_natural_order_is_the_librarys(start in "[aé/012]{0,4}", a in "[aé/012]{0,4}", b in "[aé/012]{0,4}") {
+            let [a, b] = [a, b].map(|end| format!("{start}{end}"));
+            proptest::prop_assert_eq!(natural_order(&a, &b), alphanumeric_sort::compare_str(&a, &b));
+        }
     }
 
     #[test]

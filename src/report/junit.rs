@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::escape::{attribute, unescape};
 use super::failure::Excerpt;
 use super::known::{KnownTags, LONGEST_TAG};
+use super::written::{CaseResult, Group, Head, Role, Written};
 use super::xml::{Tag, Token, Xml};
 use super::{Attempt, Cause, Failure, Refusal, ReportTime, SuiteError, dialect};
 use crate::model::{Key, Position, Status, safe};
@@ -14,97 +15,6 @@ pub const MAX_DEPTH: usize = 128;
 
 /// Each nested suite repeats the names around it, so a small file could otherwise fill the memory.
 pub const MAX_SUITE_BYTES: usize = 16 * 1024;
-
-/// A file as it is written. It may hold several XML documents.
-#[derive(Default)]
-pub struct Written {
-    /// Every `<testsuites>`, `<testrun>` and `<testsuite>`.
-    pub groups: Vec<Group>,
-    pub cases: Vec<Case>,
-    pub suite_errors: Vec<SuiteError>,
-    pub started: Option<ReportTime>,
-    pub is_from_testng: bool,
-    /// Those among the suites that may tell of a failure.
-    pub comments: Vec<(Position, String)>,
-}
-
-#[derive(Default)]
-pub struct Group {
-    pub name: String,
-    /// The suite of the cases directly inside it.
-    pub suite: Arc<str>,
-    /// Whether it is a `<testsuite>` or lies in one.
-    is_in_suite: bool,
-    /// The element around it, as an index into the groups.
-    pub parent: Option<usize>,
-    /// The root element of its document, as an index into the groups.
-    pub root: usize,
-    pub at: Position,
-    pub hostname: Option<Arc<str>>,
-    pub file: Option<Arc<str>>,
-    pub has_id: bool,
-    /// What the header says, which is often wrong.
-    pub claimed_tests: Option<usize>,
-    pub claimed_errors: Option<usize>,
-    pub seconds: f64,
-}
-
-pub struct Case {
-    pub key: Arc<Key>,
-    /// Its key's.
-    pub digest: u64,
-    /// The element directly around it, as an index into the groups.
-    pub group: usize,
-    pub at: Position,
-    pub file: Option<Arc<str>>,
-    pub line: Option<u32>,
-    /// What its `status` or `result` attribute says.
-    pub marked: Option<Status>,
-    pub results: Vec<CaseResult>,
-}
-
-/// What a `<testcase>` tag says.
-#[derive(Clone)]
-pub struct Head {
-    /// In the suite that it was last seen in.
-    key: Arc<Key>,
-    digest: u64,
-    file: Option<Arc<str>>,
-    line: Option<u32>,
-    marked: Option<Status>,
-}
-
-impl Head {
-    #[inline]
-    fn case(&mut self, groups: &[Group], group: usize, at: Position) -> Case {
-        let Group { suite, file, .. } = &groups[group];
-        if self.key.suite != *suite {
-            self.key = Arc::new(Key { suite: suite.clone(), ..(*self.key).clone() });
-            self.digest = self.key.digest();
-        }
-        let (key, file) = (self.key.clone(), self.file.as_ref().or(file.as_ref()).cloned());
-        let Self { digest, line, marked, .. } = *self;
-        Case { key, digest, group, at, file, line, marked, results: Vec::new() }
-    }
-}
-
-/// A child of `<testcase>` that tells of an outcome.
-pub struct CaseResult {
-    pub role: Role,
-    pub attempt: Attempt,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    /// `<failure>`, `<error>` or `<skipped>`.
-    Own,
-    /// `<skipped type="todo">`.
-    Todo,
-    /// `<flakyFailure>` or `<flakyError>`: an attempt before the case's own.
-    Before,
-    /// `<rerunFailure>` or `<rerunError>`: an attempt after it.
-    After,
-}
 
 pub fn parse(mut xml: Xml, known: &mut KnownTags) -> Result<Written, Refusal> {
     let cases = Vec::with_capacity(known.last_count);

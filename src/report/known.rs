@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use memchr::memmem::Finder;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::junit::Head;
+use super::written::Head;
 
 /// A longer tag is parsed each time.
 pub const LONGEST_TAG: usize = 2048;
@@ -119,4 +119,59 @@ impl KnownTag {
 fn after_time(text: &[u8]) -> &[u8] {
     let is_of_time = |byte: &&u8| matches!(byte, b'+'..=b':' | b'e' | b'E' | b'T' | b'Z');
     &text[text.iter().take_while(is_of_time).count()..]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use crate::model::testing::seeded;
+    use crate::report::{Reader, read};
+
+    /// One reader that has seen all of `reports`, in that order, reads each as a new reader would.
+    #[track_caller]
+    fn check_known_tags_change_nothing(reports: &[Vec<u8>]) {
+        let mut reader = Reader::default();
+        for bytes in reports.iter().chain(reports) {
+            let [known, fresh] = [reader.read(&bytes[..], u64::MAX), read(&bytes[..], u64::MAX)];
+            assert_eq!(
+                format!("{known:?}"),
+                format!("{fresh:?}"),
+                "{}",
+                String::from_utf8_lossy(bytes)
+            );
+        }
+    }
+
+    #[test]
+    fn known_tags_change_nothing_in_the_reports_of_real_runners() {
+        let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures");
+        let mut walk = ignore::WalkBuilder::new(fixtures);
+        let paths = walk
+            .standard_filters(false)
+            .sort_by_file_path(Ord::cmp)
+            .build()
+            .map(|entry| entry.unwrap().into_path());
+        let reports =
+            paths.filter(|path| path.extension().is_some_and(|extension| extension == "xml"));
+        let reports: Vec<Vec<u8>> = reports.map(|path| std::fs::read(path).unwrap()).collect();
+        assert!(reports.len() > 100);
+        check_known_tags_change_nothing(&reports);
+    }
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn known_tags_change_nothing_where_names_look_like_times(reports in prop::collection::vec(
+            concat!(
+                "<testsuite name='[st]'( file='f')?>((\n|\r\n| )?<testcase",
+                "( name='a[12]'| name='a time=\"[12]\"'| name='é>[12]'| time=\"(1|2.5|x|)\"| timestamp='[12]T'| line='[12]'){1,3}",
+                "(/>| />|></testcase>|>\n</testcase>|><skipped/></testcase>)){1,6}(</testsuite>)?"
+            ),
+            1..8,
+        )) {
+            check_known_tags_change_nothing(&reports.into_iter().map(String::into_bytes).collect::<Vec<_>>());
+        }
+    }
 }

@@ -15,6 +15,7 @@ mod rules;
 mod signature;
 mod text;
 mod time;
+mod written;
 mod xml;
 
 #[cfg(test)]

@@ -28,19 +28,17 @@ pub struct Known {
 pub struct GlimpseJob {
     pub(super) root: Root,
     pub(super) scan: Arc<Scan>,
-    /// The scan's, or those of a glimpse since.
-    pub(super) earlier: Known,
 }
 
 impl GlimpseJob {
     /// Gives nothing unless a report in or below `changed` is new and has a retry.
     pub fn run(self, changed: &[PathBuf]) -> Option<Known> {
-        let Self { root, scan, earlier } = self;
+        let (Self { root, scan }, earlier) = (&self, &self.scan.known);
         // Without sources, the findings would be shown in the wrong place first.
         if scan.sources.is_empty() {
             return None;
         }
-        let mut found = disk::find_reports_among(&root, &scan.settings, changed);
+        let mut found = disk::find_reports_among(root, &scan.settings, changed);
         found.retain(|file| !scan.reports.is_still(&root.name_of(&file.path), file));
         if found.iter().flat_map(|file| &file.stamp).map(|stamp| stamp.length).sum::<u64>()
             > MOST_BYTES
@@ -49,7 +47,7 @@ impl GlimpseJob {
         }
         let mut reader = Reader::default();
         let read = |file| {
-            read_file(&mut reader, &root, file, |place, report, hash, stamp| {
+            read_file(&mut reader, root, file, |place, report, hash, stamp| {
                 (place, report, hash, stamp)
             })
         };
@@ -58,7 +56,7 @@ impl GlimpseJob {
 
         let (mut history, mut on_disk) =
             (earlier.runs.history().clone(), (*earlier.on_disk).clone());
-        let mut packages = Packages::new(&root);
+        let mut packages = Packages::new(root);
         for (place, report, hash, stamp) in reports {
             let package = packages.of(&root.join(&place.file));
             on_disk.reports.insert(place.clone(), hash);
@@ -67,7 +65,7 @@ impl GlimpseJob {
                 &report,
                 history.interner.store(&report, hash),
             );
-            history.saw(arrival.sighting_here(&root, earlier.runs.history(), || None));
+            history.saw(arrival.sighting_here(root, earlier.runs.history(), || None));
         }
         let mut runs = Runs::new(history, &on_disk, scan.settings.window);
         let resolution =

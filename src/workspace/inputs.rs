@@ -39,6 +39,13 @@ impl Configured {
 }
 
 impl RegisterCandidate {
+    pub fn is_like(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|one| {
+            (&one.path, one.is_certain, one.register.as_ref().map(|it| (it.text(), &it.problems)))
+        });
+        own == others
+    }
+
     pub fn fits(&self, content: &[u8]) -> bool {
         self.is_certain || memchr::memmem::find(content, b"\"quarantines\"").is_some()
     }

@@ -112,11 +112,7 @@ impl Workspace {
     }
 
     pub fn glimpse_job(&self) -> GlimpseJob {
-        GlimpseJob {
-            root: self.root.clone(),
-            scan: self.scan.clone(),
-            earlier: self.known().clone(),
-        }
+        GlimpseJob { root: self.root.clone(), scan: self.scan.clone() }
     }
 
     /// The text of an open file.
@@ -129,8 +125,9 @@ impl Workspace {
         let (changes_definitions, changes_more) = match event {
             Event::Scanned(scan) => {
                 let is_same = Arc::ptr_eq(&scan.sources, &self.scan.sources);
+                let has_news = !scan.says_the_same_as(&self.scan);
                 self.scan = scan.into();
-                (!is_same, true)
+                (!is_same, has_news)
             }
             Event::Glimpsed(known) => {
                 let earlier = std::mem::replace(&mut self.glimpse, known);

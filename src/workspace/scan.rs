@@ -124,6 +124,18 @@ impl ScanJob {
 }
 
 impl Scan {
+    /// Most scans follow a saved file or our own write to the store, and find nothing new. This leaves out the sources.
+    pub(super) fn says_the_same_as(&self, earlier: &Self) -> bool {
+        let is_alike = |(a, b): (&RegisterCandidate, &RegisterCandidate)| a.is_like(b);
+        Arc::ptr_eq(&self.known.runs, &earlier.known.runs)
+            && (&self.settings_text, &self.settings_problems)
+                == (&earlier.settings_text, &earlier.settings_problems)
+            && (&self.history_problem, self.is_stored)
+                == (&earlier.history_problem, earlier.is_stored)
+            && self.registers.len() == earlier.registers.len()
+            && self.registers.iter().zip(&earlier.registers).all(is_alike)
+    }
+
     fn remember(&self, root: &Root, news: News, listing: &Listing, memory: &mut Memory) {
         let tree = LazyCell::new(|| {
             let ours = self

@@ -250,3 +250,19 @@ fn a_half_typed_line_does_not_unplace_the_tests_below_it() {
     client.insert("test_m.py", 0, 8, "[\n");
     client.wait_for(&["test_m.py:3 warning flaky"]);
 }
+
+#[test]
+fn a_diagnostic_moves_with_each_key_and_ends_where_the_parse_puts_it() {
+    let project = Project::with_runs("r");
+    let mut client = Client::start(&project);
+    client.open("test_m.py", SOURCE);
+    client.wait_for(&["test_m.py:1 warning flaky"]);
+    for line in 1..=5 {
+        client.insert("test_m.py", 0, 0, "\n");
+        client.wait_for_line("test_m.py", line);
+    }
+    // This only seems to move it.
+    client.insert("test_m.py", 5, 0, "def  test_a(): pass\n# ");
+    client.wait_for_line("test_m.py", 6);
+    client.wait_for_line("test_m.py", 5);
+}

@@ -184,3 +184,33 @@ fn a_read_only_workspace_keeps_nothing_but_its_history_is_read() {
     project.write("junit.xml", report(3, PASS, PASS));
     assert_eq!(project.verdict(), "flaky 1/2");
 }
+
+#[test]
+fn the_cache_of_outlines_never_outlives_an_edit_and_survives_damage() {
+    const CACHE: &str = ".flakesight/outlines.db";
+    let project = Project::with_runs("r");
+    let cached = || fs::read(project.root.join(CACHE)).unwrap();
+    assert_eq!(project.check(""), ["test_m.py:1 warning flaky"]);
+    let first = cached();
+    assert_eq!(
+        (project.check(""), cached()),
+        (vec!["test_m.py:1 warning flaky".to_owned()], first.clone())
+    );
+
+    let at = memchr::memmem::find(&first, b"test_a").unwrap();
+    let renamed = [&first[..at], b"test_x", &first[at + 6..]].concat();
+    for damaged in [&renamed, &first[..first.len() / 2], b"no database"] {
+        project.write(CACHE, damaged);
+        assert_eq!(project.check(""), ["test_m.py:1 warning flaky"]);
+        assert!(memchr::memmem::find(&cached(), b"test_a").is_some());
+    }
+
+    // Its length and its time stay.
+    let file = fs::File::options().write(true).open(project.root.join("test_m.py")).unwrap();
+    let time = file.metadata().unwrap().modified().unwrap();
+    project.write("test_m.py", format!("\n{}", SOURCE.trim_end()));
+    file.set_modified(time).unwrap();
+    if cfg!(unix) {
+        assert_eq!(project.check(""), ["test_m.py:2 warning flaky"]);
+    }
+}

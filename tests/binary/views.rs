@@ -91,9 +91,8 @@ fn the_full_evidence_opens_as_a_file_that_goes_with_the_server() {
     let page = std::fs::read_to_string(&file).unwrap();
     insta::assert_snapshot!(regex::Regex::new(r"\d+ days ago").unwrap().replace(&page, "long ago"));
 
-    client.request("shutdown", Value::Null);
-    client.notify("exit", Value::Null);
-    assert_eq!(client.exit_code(), 0);
+    client.close_stdin();
+    assert_eq!(client.exit_code(), 1);
     assert!(!file.exists());
 }
 
@@ -178,6 +177,21 @@ fn a_brief_diagnostic_still_says_that_a_failure_is_new() {
 }
 
 #[test]
+fn lenses_are_refreshed_when_an_entry_changes_and_no_diagnostic_does() {
+    let project = Project::with_runs("r");
+    let entry = |end: &str| register(json!({"expiresOn": end, "recovery": {"requiredPasses": 9}}));
+    project.write("quarantine.json", entry("2999-01-01"));
+    project.write("flakesight.toml", "severity.quarantined = 'off'");
+    let mut client =
+        with_capabilities(&project, json!({"workspace": {"codeLens": {"refreshSupport": true}}}));
+    let is_refresh = |message: &Value| message["method"] == "workspace/codeLens/refresh";
+    client.take(is_refresh);
+    client.open("quarantine.json", &entry("2999-01-08"));
+    client.take(is_refresh);
+    assert!(client.diagnostics.is_empty());
+}
+
+#[test]
 fn the_editors_settings_hold_from_the_first_scan_and_can_be_unset() {
     let project = Project::with_runs("r");
     let given = json!({"history": false, "severity": {"flaky": "error"}});
@@ -189,7 +203,8 @@ fn the_editors_settings_hold_from_the_first_scan_and_can_be_unset() {
     project
         .run(&format!("record reports --settings {given}"))
         .assert_refused(&["--settings: history is false"]);
-    project.run(r#"check --settings {"histroy":1}"#).assert_refused(&["did you mean \"history\""]);
+    let done = project.run(r#"doctor --settings {"history":false,"pol":true}"#);
+    assert!(done.code == 0 && done.stderr.contains("did you mean \"poll\""), "{}", done.stderr);
 
     client.notify("workspace/didChangeConfiguration", json!({"settings": {"flakesight": {}}}));
     client.wait_for(&FLAKY);

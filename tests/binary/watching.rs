@@ -187,3 +187,25 @@ fn without_history_an_overwritten_report_is_gone() {
     project.write("junit.xml", report(2, PASS, RETRIED));
     client.wait_for(&[B_FLAKY]);
 }
+
+#[test]
+fn a_retry_is_shown_and_hovers_are_answered_while_the_scan_waits() {
+    let project = Project::with_runs("r");
+    let mut client = Client::start(&project);
+    client.wait_for(&[A_FLAKY]);
+    project.write("reports/watched.xml", "");
+    client.wait_for_code("reports/watched.xml", "report-refused");
+
+    let lock = fs::File::open(project.root.join(".flakesight/lock")).unwrap();
+    lock.lock().unwrap();
+    for round in 1..=3 {
+        project.write(format!("reports/new-{round}.xml"), report(round, PASS, RETRIED));
+        client.wait_for_message("test_m.py", &format!("test_b failed {round} of {}", round + 1));
+    }
+    assert!(client.hover("test_m.py", 4, 5).contains("failed 3 of 4"));
+    project.remove("reports/watched.xml");
+    project.remove("reports/new-3.xml");
+    drop(lock);
+    client.wait_for_message("test_m.py", "test_b failed 2 of 3");
+    client.wait_for(&[A_FLAKY, B_FLAKY]);
+}

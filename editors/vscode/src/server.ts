@@ -76,6 +76,11 @@ export class Server {
   }
 
   private async start(): Promise<void> {
+    // An empty window has no use for a server, nor for the news that there is none.
+    if (vscode.workspace.workspaceFolders === undefined) {
+      this.show('noFolder');
+      return;
+    }
     const command = this.program();
     this.show(command === undefined ? 'missing' : 'reading');
     if (command === undefined) return;
@@ -107,7 +112,7 @@ export class Server {
     const features = client.initializeResult?.capabilities.experimental as { flakesight?: object } | undefined;
     if (features?.flakesight === undefined) {
       await this.stop();
-      this.show('missing');
+      this.show('stopped');
       void offer(`${command} is too old for this extension. Install a newer flakesight.`, 'Try Again', 'flakesight.restart');
     }
   }

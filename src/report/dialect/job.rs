@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::{Runner, has_failed};
 use crate::model::{Position, pattern};
 use crate::report::failure::Excerpt;
-use crate::report::junit::{Case, Group};
+use crate::report::written::{Case, Group};
 use crate::report::{Execution, Failure, SuiteError};
 
 /// node:test has its counts in comments, and also the errors that come after a test has ended.

@@ -12,7 +12,7 @@ use jiff::SignedDuration;
 pub use job::may_tell_of_failure;
 
 use super::failure::Excerpt;
-use super::junit::{Case, CaseResult, Group, Role, Written};
+use super::written::{Case, CaseResult, Group, Role, Written};
 use super::{Attempt, Attempts, Execution, Failure, Outcome, Report, SuiteError};
 use crate::model::{Key, Status, pattern};
 
