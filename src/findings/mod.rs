@@ -147,7 +147,7 @@ impl Snapshot {
             )
         });
         let others = self.on_register().into_iter().chain(self.on_reports()).chain(on_settings);
-        let mut findings = self.on_tests();
+        let mut findings = self.on_tests(self.facts.runs.tests());
         findings.extend(others.filter_map(|finding| self.as_configured(finding)));
         findings.sort();
         findings

@@ -1,7 +1,7 @@
 //! Findings on tests: at most one for each definition.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::card::Line;
 use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
@@ -17,13 +17,23 @@ use crate::report::Outcome;
 const RELATED_FAILURES: usize = 3;
 
 impl Snapshot {
-    pub(super) fn on_tests(&self) -> Vec<Finding> {
+    /// The findings on the definitions of `tests`, without the time that all others take.
+    pub fn findings_on(&self, tests: &[Identity]) -> Vec<Finding> {
+        let places: BTreeSet<Location> =
+            tests.iter().flat_map(|&test| self.test(test).definitions().to_vec()).collect();
+        let families = places.iter().filter_map(|at| self.tests_at(&at.path, at.range.start));
+        let members: BTreeSet<Identity> =
+            families.flat_map(|(_, tests)| tests).map(|test| test.evidence.identity).collect();
+        self.on_tests(members.into_iter())
+    }
+
+    pub(super) fn on_tests(&self, tests: impl Iterator<Item = Identity>) -> Vec<Finding> {
         let runs = &self.facts.runs;
         let may_have_one =
             |test: &Identity| runs.has_failed(*test) || self.matches().entry_of.contains_key(test);
         let mut findings = Vec::new();
         let mut by_definition: BTreeMap<Location, Vec<(Finding, Reverse<usize>)>> = BTreeMap::new();
-        for test in runs.tests().filter(may_have_one).map(|test| self.test(test)) {
+        for test in tests.filter(may_have_one).map(|test| self.test(test)) {
             let Some(judged) = test.code().filter(|_| !self.is_outlived(&test)) else { continue };
             for definition in test.definitions() {
                 let finding =

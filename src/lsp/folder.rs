@@ -15,15 +15,15 @@ use super::documents::Documents;
 use super::outbox::Outbox;
 use super::schedule::Schedule;
 use super::session::Event;
-use super::shown::{Derived, Shown};
+use super::shown::{Derived, Shown, Turn};
 use crate::disk::{Root, Watcher};
-use crate::findings::Snapshot;
-use crate::history::Reference;
+use crate::findings::{Finding, Snapshot};
+use crate::history::{Identity, Reference};
 use crate::locate::Location;
 use crate::model::FilePath;
 use crate::register::Owners;
 use crate::store::Access;
-use crate::workspace::{self, Known, Overrides, Scan, Workspace, read_owners, today};
+use crate::workspace::{self, Glimpse, Overrides, Scan, Workspace, read_owners, today};
 
 /// Never used again, so that a late result for a removed folder is not taken for a new folder's.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,8 @@ pub struct FolderId(pub u64);
 pub enum Done {
     /// With the schedule's count.
     Scan(u64, Option<Box<Scan>>),
-    Glimpse(u64, Option<Known>),
+    Glimpse(u64, Option<Glimpse>),
+    First(Turn, Vec<Finding>),
     Findings(Derived),
 }
 
@@ -50,11 +51,10 @@ pub struct Folder {
     needs_watches: bool,
     /// How many edits have outdated a snapshot.
     edits: u64,
-    /// How many derivations have been begun, and how many of those have not ended.
-    derivations: u64,
-    deriving: u32,
-    /// Whether a glimpse has come since the last one began.
-    is_urgent: bool,
+    /// The numbers of the latest turn, and of the latest whose result was shown.
+    turns: u64,
+    admitted: u64,
+    is_deriving: bool,
     pub shown: Shown,
 }
 
@@ -81,9 +81,9 @@ impl Folder {
             to_forget: Vec::new(),
             needs_watches: false,
             edits: 0,
-            derivations: 0,
-            deriving: 0,
-            is_urgent: false,
+            turns: 0,
+            admitted: 0,
+            is_deriving: false,
         })
     }
 
@@ -114,12 +114,12 @@ impl Folder {
         Some(lsp::Location::new(self.uri_of(&at.path, documents)?, convert::range(at.range)))
     }
 
-    /// For answering a request. It has every edit, but does not wait for new runs to be judged.
+    /// For answering a request. It has every edit and all that is shown, but does not wait for more.
     pub fn snapshot(&mut self) -> Arc<Snapshot> {
-        let (latest, ready) = (self.workspace.snapshot(today()), &self.shown.derived.snapshot);
-        let is_good =
-            self.shown.derived.edits == self.edits && ready.gives_the_same_edits_as(&latest);
-        if is_good { ready.clone() } else { latest }
+        let (latest, Derived { snapshot: ready, turn, .. }) =
+            (self.workspace.snapshot(today()), &self.shown.derived);
+        let is_current = (turn.edits, turn.number) == (self.edits, self.admitted);
+        if is_current && ready.gives_the_same_edits_as(&latest) { ready.clone() } else { latest }
     }
 
     /// They are read when an action needs them, and so need no watching.
@@ -169,35 +169,62 @@ impl Folder {
                     self.workspace.apply(workspace::Event::Glimpsed(None));
                 }
             }
-            Done::Glimpse(count, known) => {
-                if self.schedule.end_glimpse(count, known.is_some()) {
-                    self.is_urgent = true;
-                    self.workspace.apply(workspace::Event::Glimpsed(known));
+            Done::Glimpse(count, glimpse) => {
+                let is_shown = self.schedule.end_glimpse(count, glimpse.is_some());
+                if let Some(Glimpse { known, retried }) = glimpse.filter(|_| is_shown) {
+                    self.workspace.apply(workspace::Event::Glimpsed(Some(known)));
+                    self.find_first(retried);
+                }
+            }
+            Done::First(turn, findings) => {
+                if self.admits(turn) {
+                    self.shown.add(findings);
                 }
             }
             Done::Findings(derived) => {
-                self.deriving -= 1;
-                if derived.edits == self.edits && derived.number > self.shown.derived.number {
+                self.is_deriving = false;
+                if self.admits(derived.turn) {
                     self.shown.replace(derived);
                 }
             }
         }
     }
 
+    fn next_turn(&mut self) -> Turn {
+        self.turns += 1;
+        Turn { number: self.turns, edits: self.edits }
+    }
+
+    /// A result that an edit or a later result has overtaken is dropped.
+    fn admits(&mut self, turn: Turn) -> bool {
+        let is_current = turn.edits == self.edits && turn.number > self.admitted;
+        if is_current {
+            self.admitted = turn.number;
+        }
+        is_current
+    }
+
+    /// The tests that have just passed on a retry do not wait for the findings on all others.
+    fn find_first(&mut self, retried: Vec<Identity>) {
+        let (id, turn, snapshot) = (self.id, self.next_turn(), self.workspace.snapshot(today()));
+        let done =
+            move |found: Option<_>| Event::Done(id, Done::First(turn, found.unwrap_or_default()));
+        background::spawn(&self.events, move || snapshot.findings_on(&retried), done);
+    }
+
     /// Starts whatever is due. A scan's progress goes to `outbox`, if there is one.
     pub fn start_work(&mut self, outbox: Option<&Outbox>) {
         if let Some((count, changed)) = self.schedule.begin_glimpse() {
             let (id, job) = (self.id, self.workspace.glimpse_job());
-            let done = move |known: Option<Option<Known>>| {
-                Event::Done(id, Done::Glimpse(count, known.flatten()))
+            let done = move |glimpse: Option<Option<Glimpse>>| {
+                Event::Done(id, Done::Glimpse(count, glimpse.flatten()))
             };
             background::spawn(&self.events, move || job.run(&changed), done);
         }
         if let Some(count) = self.schedule.begin_scan() {
             self.start_scan(count, outbox.cloned());
         }
-        // A glimpse does not wait for findings that it has outdated.
-        if self.deriving <= u32::from(self.is_urgent) {
+        if !self.is_deriving {
             self.start_deriving();
         }
     }
@@ -223,15 +250,13 @@ impl Folder {
         if Arc::ptr_eq(&snapshot, &self.shown.derived.snapshot) && !self.needs_watches {
             return;
         }
-        (self.deriving, self.derivations) = (self.deriving + 1, self.derivations + 1);
-        let is_urgent = std::mem::take(&mut self.is_urgent);
-        let is_awaited = is_urgent || self.edits != self.shown.derived.edits;
+        self.is_deriving = true;
+        let is_awaited = self.edits != self.shown.derived.turn.edits;
         let (id, watcher) = (self.id, self.watcher.clone());
         let interest = std::mem::take(&mut self.needs_watches).then(|| self.workspace.interest());
         let derived = Derived {
             snapshot: snapshot.clone(),
-            number: self.derivations,
-            edits: self.edits,
+            turn: self.next_turn(),
             is_read: self.schedule.has_scanned(),
             progress: None,
         };

@@ -8,13 +8,19 @@ use crate::findings::{Finding, Snapshot};
 use crate::model::{FilePath, Shift};
 use crate::source::Language;
 
-/// A snapshot whose findings have been worked out.
-pub struct Derived {
-    pub snapshot: Arc<Snapshot>,
-    /// Counts them in the order in which they were begun.
+/// When a derivation was begun.
+#[derive(Clone, Copy, Default)]
+pub struct Turn {
+    /// Counts them.
     pub number: u64,
     /// How many edits there had been.
     pub edits: u64,
+}
+
+/// A snapshot whose findings have been worked out.
+pub struct Derived {
+    pub snapshot: Arc<Snapshot>,
+    pub turn: Turn,
     /// Whether the first scan had ended.
     pub is_read: bool,
     /// The titles of the entries' lenses, which their tests have too. None, after a fault of ours.
@@ -43,8 +49,7 @@ impl Shown {
         Self {
             derived: Derived {
                 snapshot,
-                number: 0,
-                edits: 0,
+                turn: Turn::default(),
                 is_read: false,
                 progress: Some(Vec::new()),
             },
@@ -66,6 +71,17 @@ impl Shown {
             location.range = shift.of(location.range).unwrap_or(location.range);
         }
         self.news.files.push(name.clone());
+    }
+
+    /// Each takes the place of what is shown there, until the rest has been derived.
+    pub fn add(&mut self, findings: Vec<Finding>) {
+        for finding in findings {
+            self.news.files.push(finding.location.path.clone());
+            let in_file = self.findings.entry(finding.location.path.clone()).or_default();
+            in_file.retain(|other| other.location != finding.location);
+            in_file.push(finding);
+            in_file.sort();
+        }
     }
 
     pub fn replace(&mut self, derived: Derived) {

@@ -49,9 +49,13 @@ impl Mirror {
             sightings: read(connection, "sightings")?,
         };
         let mut numbering = Numbering::default();
-        for (id, sighting) in
-            decode(rows, &mut history.interner, &mut numbering).map_err(Fault::Damaged)?
-        {
+        let (sightings, definitions) = std::thread::scope(|scope| {
+            let decoding = scope.spawn(|| decode(rows, &mut history.interner, &mut numbering));
+            let definitions = read_definitions(connection);
+            (decoding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), definitions)
+        });
+        let definitions = definitions?;
+        for (id, sighting) in sightings.map_err(Fault::Damaged)? {
             let sighting = Arc::new(sighting);
             numbering.sightings.insert(&sighting, id);
             history.restore(sighting);
@@ -72,7 +76,6 @@ impl Mirror {
         }
         let known_files: BTreeMap<FilePath, KnownFile> =
             read(connection, "known_files")?.into_iter().collect();
-        let definitions = read_definitions(connection)?;
         let mirror = Self {
             definitions: definitions.clone(),
             token: token(connection)?,

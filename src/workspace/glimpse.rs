@@ -10,12 +10,14 @@ use super::origin::Arrival;
 use super::reading::read_file;
 use super::scan::Scan;
 use crate::disk::{self, Packages, Root};
-use crate::history::{OnDisk, Runs};
+use crate::history::{Identity, OnDisk, Runs};
 use crate::identity::{Resolution, carry_over};
-use crate::report::{Outcome, Reader, Report};
+use crate::report::{Outcome, Reader};
 
 /// More than this is no quick look.
 const MOST_BYTES: u64 = 32 * 1024 * 1024;
+
+const MOST_RETRIED: usize = 32;
 
 /// The runs as far as they are known.
 #[derive(Clone, Default)]
@@ -25,6 +27,12 @@ pub struct Known {
     pub(super) on_disk: Arc<OnDisk>,
 }
 
+pub struct Glimpse {
+    pub known: Known,
+    /// Some of the tests that passed on a retry in the new reports.
+    pub retried: Vec<Identity>,
+}
+
 pub struct GlimpseJob {
     pub(super) root: Root,
     pub(super) scan: Arc<Scan>,
@@ -32,7 +40,7 @@ pub struct GlimpseJob {
 
 impl GlimpseJob {
     /// Gives nothing unless a report in or below `changed` is new and has a retry.
-    pub fn run(self, changed: &[PathBuf]) -> Option<Known> {
+    pub fn run(self, changed: &[PathBuf]) -> Option<Glimpse> {
         let (Self { root, scan }, earlier) = (&self, &self.scan.known);
         // Without sources, the findings would be shown in the wrong place first.
         if scan.sources.is_empty() {
@@ -52,7 +60,10 @@ impl GlimpseJob {
             })
         };
         let reports: Vec<_> = found.iter().flat_map(read).flatten().collect();
-        reports.iter().find(|(_, report, ..)| has_retry(report))?;
+        let executions = reports.iter().flat_map(|(_, report, ..)| &report.executions);
+        let retried = executions.filter(|one| one.attempts.outcome() == Outcome::PassedOnRetry);
+        let retried: Vec<_> = retried.rev().take(MOST_RETRIED).map(|one| one.key.clone()).collect();
+        retried.first()?;
 
         let (mut history, mut on_disk) =
             (earlier.runs.history().clone(), (*earlier.on_disk).clone());
@@ -70,10 +81,13 @@ impl GlimpseJob {
         let mut runs = Runs::new(history, &on_disk, scan.settings.window);
         let resolution =
             carry_over(&mut runs, &scan.definitions, (&earlier.runs, &earlier.resolution));
-        Some(Known { runs: runs.into(), resolution: resolution.into(), on_disk: on_disk.into() })
+        let retried = retried
+            .iter()
+            .flat_map(|key| runs.with_key(key))
+            .map(|key| runs.test_with(key))
+            .collect();
+        let known =
+            Known { runs: runs.into(), resolution: resolution.into(), on_disk: on_disk.into() };
+        Some(Glimpse { known, retried })
     }
-}
-
-fn has_retry(report: &Report) -> bool {
-    report.executions.iter().any(|one| one.attempts.outcome() == Outcome::PassedOnRetry)
 }

@@ -32,7 +32,7 @@ use jiff::tz::Offset;
 use serde_json::{Map, Value};
 
 pub use editing::edit_file;
-pub use glimpse::{GlimpseJob, Known};
+pub use glimpse::{Glimpse, GlimpseJob, Known};
 pub use inputs::{Configured, MAX_SETTINGS_BYTES, read_register_at};
 pub use job::JobFiles;
 pub use owners::read_owners;

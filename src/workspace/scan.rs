@@ -88,6 +88,13 @@ impl ScanJob {
             ..(*previous).clone()
         };
 
+        let list = {
+            let root = root.clone();
+            move || (Timestamp::now(), disk::find_sources(&root))
+        };
+        // A start has a store to load or reports to read meanwhile.
+        let listing = (previous.sources.is_empty() && found.iter().any(|file| file.is_expected))
+            .then(|| std::thread::spawn(list.clone()));
         let has_stored_news = memory.refresh(&root, &scan.settings);
         let update = previous.reports.update(&root, found, &mut memory.ledger, progress);
         let has_changed = has_stored_news || update.is_some() || scan.settings != previous.settings;
@@ -96,8 +103,12 @@ impl ScanJob {
 
         // A project without reports pays for no more than looking for them.
         let is_idle = news.arrivals.is_empty() && memory.ledger.history.is_empty();
-        let (listed_at, has_arrivals) = (Timestamp::now(), !news.arrivals.is_empty());
-        let listing = if is_idle { Listing::default() } else { disk::find_sources(&root) };
+        let has_arrivals = !news.arrivals.is_empty();
+        let (listed_at, listing) = match listing.and_then(|thread| thread.join().ok()) {
+            Some(listed) => listed,
+            None if is_idle => (Timestamp::now(), Listing::default()),
+            None => list(),
+        };
         if !has_changed && !extras.surveys_all && extras.forget.is_empty() {
             scan.sources = previous.sources.update_for(&root, listing.files, &scan.known.runs);
             return scan;

@@ -145,7 +145,7 @@ fn a_retry_is_shown_without_a_scan() {
     write(&root, "node_modules/junit.xml", &xml("fp", Some(Timestamp::now())));
     let glimpse = |path: &str| workspace.glimpse_job().run(&[root.join(path)]);
     assert!(glimpse("reports").is_none() && glimpse("node_modules").is_none());
-    workspace.apply(Event::Glimpsed(glimpse("junit.xml")));
+    workspace.apply(Event::Glimpsed(glimpse("junit.xml").map(|glimpse| glimpse.known)));
     let snapshot = workspace.snapshot(today());
     let test = snapshot.test(snapshot.facts.runs.tests().next().unwrap());
     assert_eq!(test.evidence.runs.len(), 3);

@@ -189,6 +189,24 @@ fn without_history_an_overwritten_report_is_gone() {
 }
 
 #[test]
+fn a_retry_in_a_family_never_shows_a_lesser_finding_first() {
+    let project = Project::with_runs("");
+    let run = |minute: u32, id: u32, result: &str| {
+        let case = format!("name='test_a[{id}]'>{result}");
+        project.write(
+            format!("reports/{minute}.xml"),
+            report(minute, "", PASS).replace("name='test_a'>", &case),
+        );
+    };
+    (1..=2).for_each(|minute| run(minute, 1, FAIL));
+    let mut client = Client::start(&project);
+    client.wait_for(&["test_m.py:1 warning broken"]);
+    run(3, 2, RETRIED);
+    client.wait_for_message("test_m.py", "more test");
+    assert_eq!((&client.first("test_m.py")["code"], client.published), (&json!("broken"), 2));
+}
+
+#[test]
 fn a_retry_is_shown_and_hovers_are_answered_while_the_scan_waits() {
     let project = Project::with_runs("r");
     let mut client = Client::start(&project);

@@ -22,6 +22,8 @@ pub struct Client {
     requests: u64,
     /// By path, with the URI that they came under.
     pub diagnostics: BTreeMap<String, (String, Value)>,
+    /// How often they were published.
+    pub published: usize,
     /// The server's requests and other notifications, for a test to take.
     pub others: Vec<Value>,
 }
@@ -51,6 +53,7 @@ impl Client {
             root,
             requests: 0,
             diagnostics: BTreeMap::new(),
+            published: 0,
             others: Vec::new(),
         };
         let features = json!({"hover": {"contentFormat": ["markdown"]}, "publishDiagnostics": {"relatedInformation": true}});
@@ -290,6 +293,7 @@ impl Client {
         let path = Url::parse(uri).unwrap().to_file_path().unwrap();
         let path =
             path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().replace('\\', "/");
+        self.published += 1;
         let earlier = self.diagnostics.insert(path, (uri.to_owned(), list.clone()));
         assert_ne!(
             earlier.map_or(json!([]), |(_, list)| list),
