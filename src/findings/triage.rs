@@ -1,7 +1,7 @@
 //! All tests at a glance: their ranking and runs, the failures that they share, and their owners.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
@@ -13,7 +13,7 @@ use crate::locate::Location;
 use crate::model::words::minute;
 use crate::model::{FilePath, Key, safe};
 use crate::register::{Entry, Owners, State};
-use crate::report::{Outcome, Signature};
+use crate::report::Outcome;
 
 /// As many as decide the ranking.
 const RUNS_IN_GRID: usize = crate::evidence::LATELY;
@@ -24,8 +24,8 @@ pub struct Triage<'a> {
     pub columns: Vec<String>,
     /// The most troublesome first.
     pub rows: Vec<TriageRow<'a>>,
-    /// The most widely shared first, each with the indexes of its rows.
-    pub shared: Vec<(&'a Signature, Vec<usize>)>,
+    /// The previews of failures, the most widely shared first, each with the indexes of its rows.
+    pub shared: Vec<(&'a str, Vec<usize>)>,
     /// With the most tests first, each with the indexes of its rows that give trouble.
     pub owners: Vec<(Option<String>, Vec<usize>)>,
     /// The entries that are near their end or past it, the soonest first, each with its progress.
@@ -48,7 +48,8 @@ pub struct TriageRow<'a> {
     pub gives_trouble: bool,
     /// None for a test that has neither failed nor has an entry.
     pub details: Vec<Line>,
-    signatures: Vec<&'a Signature>,
+    /// A signature often has the test's own frame, so one cause in two tests is known by its preview.
+    causes: BTreeSet<&'a str>,
 }
 
 impl Snapshot {
@@ -77,7 +78,11 @@ impl Snapshot {
             gives_trouble: (has_failed && evidence.verdict() < Verdict::Fixed)
                 || test.quarantine.is_some(),
             details,
-            signatures: evidence.signatures().iter().map(|counted| counted.signature).collect(),
+            causes: evidence
+                .signatures()
+                .iter()
+                .map(|counted| &*counted.signature.preview)
+                .collect(),
         }
     }
 
@@ -90,14 +95,13 @@ impl Snapshot {
             row.owner = owner.clone();
         }
 
-        let (mut shared, mut owned) = (BTreeMap::new(), BTreeMap::<_, Vec<usize>>::new());
+        let mut shared: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        let mut owned: BTreeMap<Option<String>, Vec<usize>> = BTreeMap::new();
         for (index, row) in rows.iter().enumerate().filter(|(_, row)| row.gives_trouble) {
-            for &signature in &row.signatures {
-                shared.entry(&signature.id).or_insert((signature, Vec::new())).1.push(index);
-            }
+            row.causes.iter().for_each(|&cause| shared.entry(cause).or_default().push(index));
             owned.entry(row.owner.clone()).or_default().push(index);
         }
-        let mut shared: Vec<_> = shared.into_values().filter(|(_, rows)| rows.len() > 1).collect();
+        let mut shared: Vec<_> = shared.into_iter().filter(|(_, rows)| rows.len() > 1).collect();
         shared.sort_by_key(|(_, rows)| (Reverse(rows.len()), rows[0]));
         let mut owners: Vec<_> = owned.into_iter().collect();
         owners.sort_by_key(|(owner, rows)| (owner.is_none(), Reverse(rows.len())));

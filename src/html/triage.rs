@@ -36,7 +36,7 @@ pub fn triage_page(triage: &Triage, name: &str, today: Date, warnings: &[String]
         }
         aside { (ending(triage)) (shared(triage)) (owners(triage)) }
         @if !triage.rows.is_empty() {
-            main style={ "--runs:" (triage.columns.len()) } {
+            main.unowned[triage.rows.iter().all(|row| row.owner.is_none())] style={ "--runs:" (triage.columns.len()) } {
                 h2 { "Tests, the most troublesome first" }
                 (controls(triage))
                 (head(triage))
@@ -70,9 +70,9 @@ fn ending(triage: &Triage) -> Markup {
 }
 
 fn shared(triage: &Triage) -> Markup {
-    let items = triage.shared.iter().map(|(signature, tests)| {
+    let items = triage.shared.iter().map(|(preview, tests)| {
         html! { details.item {
-            summary { strong { (count(tests.len(), "test")) } " " code { (label(&signature.preview)) } }
+            summary { strong { (count(tests.len(), "test")) } " " code { (label(preview)) } }
             ul {
                 @for &index in tests.iter().take(TESTS_NAMED) {
                     li { a href={ "#t" (index) } { (label(&triage.rows[index].key.test_id())) } }

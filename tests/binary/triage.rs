@@ -47,6 +47,23 @@ fn a_filter_narrows_the_tests_their_shared_failures_and_their_entries() {
 }
 
 #[test]
+fn one_cause_is_shared_although_each_test_has_its_own_frame() {
+    let project = Project::with_source();
+    let [a, b] = ["test_a", "test_b"]
+        .map(|name| format!("<failure>test_m.py:2: in {name}\nE   OSError: disk full</failure>"));
+    project.write("junit.xml", report(1, &a, &b));
+    let listed = project.json("tests");
+    assert_ne!(
+        listed["tests"][0]["signatures"][0]["id"],
+        listed["tests"][1]["signatures"][0]["id"]
+    );
+    assert!(
+        texts(&project.must("tests --format html"), "section")[0]
+            .contains("2 tests OSError: disk full")
+    );
+}
+
+#[test]
 fn the_page_itself_says_what_was_not_read() {
     let project = Project::with_source();
     assert!(project.must("tests --format html").contains("no JUnit XML report was found"));
