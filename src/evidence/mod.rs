@@ -162,7 +162,8 @@ fn by_run<'r, 'a>(runs: &'r [TestRun<'a>]) -> impl DoubleEndedIterator<Item = &'
     runs.chunk_by(|a, b| a.is_in_run_of(b))
 }
 
-fn is_decisive(test: &TestRun) -> bool {
+/// A failure in an outage is not.
+pub fn is_decisive(test: &TestRun) -> bool {
     !(test.part.is_outage && test.attempts.outcome().has_failure())
 }
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::card::Line;
 use super::page::{Block, Page};
 use super::{Snapshot, Test, hover, on_tests, sentences};
-use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
+use crate::evidence::{Evidence, SignatureCount, is_decisive, unlisted_failures};
 use crate::history::{Identity, TestRun};
 use crate::locate::Location;
 use crate::model::words::{count, minute, shorten};
@@ -120,8 +120,7 @@ fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
 }
 
 fn result(run: &TestRun) -> Line {
-    let outcome = Some(run.attempts.outcome());
-    let outcome = outcome.filter(|one| !(run.part.is_outage && one.has_failure()));
+    let outcome = is_decisive(run).then(|| run.attempts.outcome());
     let (sign, words) = sentences::sign(outcome);
     let line = Line::new(format!("{sign} "));
     if outcome.is_some_and(Outcome::has_failure) { line.strong(words) } else { line.words(words) }

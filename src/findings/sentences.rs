@@ -27,14 +27,10 @@ pub fn rate(rate: Rate) -> String {
     match rate {
         Rate { runs: 0, .. } => "skipped in every run".to_owned(),
         Rate { failed: 0, .. } => format!("no failure in {runs}"),
-        Rate { failed, .. } => {
+        _ => {
             let (low, high) = rate.interval();
-            format!(
-                "failed {failed} of {runs} ({}%; likely {}–{}%)",
-                percent(rate.share()),
-                percent(low),
-                percent(high)
-            )
+            let [share, low, high] = [rate.share(), low, high].map(percent);
+            format!("{} ({share}%; likely {low}–{high}%)", tally(rate))
         }
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use serde_json::{Map, Value};
 use tower_lsp::lsp_types::{self as lsp, Url};
 
 use super::background::{self, Progress};
@@ -23,7 +24,7 @@ use crate::locate::Location;
 use crate::model::FilePath;
 use crate::register::Owners;
 use crate::store::Access;
-use crate::workspace::{self, Glimpse, Overrides, Scan, Workspace, read_owners, today};
+use crate::workspace::{self, Glimpse, Scan, Workspace, read_owners, today};
 
 /// Never used again, so that a late result for a removed folder is not taken for a new folder's.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +63,7 @@ impl Folder {
     pub fn open(
         id: FolderId,
         spelled: PathBuf,
-        overrides: Overrides,
+        overrides: Map<String, Value>,
         events: Sender<Event>,
     ) -> io::Result<Self> {
         let mut workspace = Workspace::new(Root::open(&spelled)?, overrides, Access::Write);
@@ -127,7 +128,7 @@ impl Folder {
         read_owners(self.workspace.root())
     }
 
-    pub fn configure(&mut self, overrides: Overrides) {
+    pub fn configure(&mut self, overrides: Map<String, Value>) {
         self.workspace.apply(workspace::Event::Configured(overrides));
         self.rescan();
     }

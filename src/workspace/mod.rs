@@ -50,12 +50,10 @@ use document::Document;
 use inputs::the_register;
 use memory::Memory;
 
-/// Settings from flags or the editor, which win over the file's.
-pub type Overrides = Map<String, Value>;
-
 pub struct Workspace {
     root: Root,
-    overrides: Overrides,
+    /// Settings from flags or the editor, which win over the file's.
+    overrides: Map<String, Value>,
     scan: Arc<Scan>,
     /// It lies over what the scan knows.
     glimpse: Option<Known>,
@@ -74,7 +72,7 @@ pub enum Event {
     Edited(FilePath, Arc<str>),
     Closed(FilePath),
     /// Takes effect with the next scan.
-    Configured(Overrides),
+    Configured(Map<String, Value>),
 }
 
 /// The day by which entries are judged.
@@ -83,7 +81,7 @@ pub fn today() -> Date {
 }
 
 impl Workspace {
-    pub fn new(root: Root, overrides: Overrides, access: Access) -> Self {
+    pub fn new(root: Root, overrides: Map<String, Value>, access: Access) -> Self {
         Self {
             root,
             overrides,

@@ -8,7 +8,7 @@ local M = {}
 ---The server's command line, with `words` in place of `lsp`.
 ---@param words string[]
 ---@return string[]
-function M.command(words)
+local function command_with(words)
   local parts = vim.tbl_map(function(word)
     return word == 'lsp' and words or { word }
   end, server.command())
@@ -21,7 +21,7 @@ end
 ---@return vim.SystemObj
 function M.run(root, format, on_exit)
   local settings = vim.tbl_isempty(server.settings()) and '{}' or vim.json.encode(server.settings())
-  local command = M.command({ 'doctor', '--root', root, '--format', format, '--settings', settings })
+  local command = command_with({ 'doctor', '--root', root, '--format', format, '--settings', settings })
   command[1] = vim.fn.exepath(command[1])
   return vim.system(command, { cwd = root, text = true, env = { NO_COLOR = '1' } }, on_exit)
 end
