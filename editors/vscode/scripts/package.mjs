@@ -15,7 +15,10 @@ const { values } = parseArgs({ options: { server: text, target: text, out: text 
  * @param {string} path @returns {string} */
 const typed = (path) => resolve(process.env['INIT_CWD'] ?? '', path);
 
-if (values.server !== undefined && !existsSync(typed(values.server))) {
+// On Windows a program is named with or without its ending.
+const endings = process.platform === 'win32' ? ['', '.exe'] : [''];
+const server = values.server === undefined ? undefined : endings.map((ending) => typed(`${values.server}${ending}`)).find(existsSync);
+if (values.server !== undefined && server === undefined) {
   console.error(`error: ${values.server}: there is no such file; build it with \`cargo build --release\``);
   process.exit(2);
 }
@@ -40,10 +43,10 @@ for (const field of ['scripts', 'dependencies', 'devDependencies']) delete manif
 
 // With a program inside, it is for one platform only.
 let target = values.target;
-if (values.server !== undefined) {
+if (server !== undefined) {
   target ??= `${process.platform}-${process.arch}`;
   const inside = target.startsWith('win32') ? 'server/flakesight.exe' : 'server/flakesight';
-  cpSync(typed(values.server), join(dist, inside), { dereference: true });
+  cpSync(server, join(dist, inside), { dereference: true });
   chmodSync(join(dist, inside), 0o755);
   manifest.files.push(inside);
 }
