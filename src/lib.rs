@@ -11,6 +11,8 @@ mod cli;
 mod disk;
 mod evidence;
 mod findings;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod history;
 mod html;
 mod identity;

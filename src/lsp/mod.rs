@@ -36,7 +36,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::unbounded_channel;
 use tower_lsp::{LspService, Server};
 
-use frames::{Frames, Incoming};
+pub use frames::{Frames, Incoming};
 use handlers::Handlers;
 
 /// How long answers that are under way may take once the client has left.

@@ -1,0 +1,183 @@
+//! What must hold for any bytes at the four places where foreign input is parsed.
+//!
+//! `tests/fuzz` calls these under cargo-fuzz, and no other build exports them. The tests below
+//! replay their seeds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::civil::{Date, date};
+
+use crate::evidence::Streak;
+use crate::findings::{Facts, Snapshot};
+use crate::history::{ContentHash, Definitions, History, Labels, OnDisk, Place, Runs};
+use crate::history::{Revision, Sighting, Source};
+use crate::identity::resolve;
+use crate::locate::Locator;
+use crate::lsp::{Frames, Incoming};
+use crate::model::{Code, LineIndex, Settings};
+use crate::packet::{Input, Packet};
+use crate::register::{Draft, Recovery, Register};
+use crate::report::Reader;
+use crate::store::{Export, export};
+
+const TODAY: Date = date(2027, 3, 1);
+const NOW: Timestamp = Timestamp::constant(1_803_859_200, 0);
+
+/// A report is read the same way twice, and all that is shown of it can be made.
+pub fn report(bytes: &[u8]) {
+    let mut reader = Reader::default();
+    let [first, second] = [(); 2].map(|()| reader.read(bytes, u64::MAX));
+    assert_eq!(format!("{first:?}"), format!("{second:?}"), "known tags changed the reading");
+    let Ok(report) = first else { return };
+
+    let mut history = History::default();
+    let stored = history.interner.store(&report, ContentHash(1));
+    history.add(Sighting {
+        report: stored,
+        source: Source::Recorded,
+        place: Place { file: "junit.xml".into(), member: None },
+        package: Arc::default(),
+        time: NOW,
+        seen: NOW,
+        revision: Revision::Unknown,
+        labels: Labels::default(),
+    });
+    show_and_export(history);
+
+    let inputs = [Input { file_name: "junit.xml".to_owned(), sha256: String::new(), report }];
+    let packet = Packet::new(&inputs);
+    assert_is_inert(&packet.to_markdown());
+    assert_is_inert(&packet.to_json());
+}
+
+/// What passes for strict JSON is that, and no edit touches another entry.
+pub fn register(bytes: &[u8]) {
+    let register = Register::from_bytes(bytes);
+    register.problems.iter().for_each(|problem| assert_is_inert(&problem.message));
+    register.validate(TODAY, &|_| Streak::default(), &Duration::default).public_report();
+    let Some(text) = register.text() else { return };
+
+    let has = |code| register.problems.iter().any(|problem| problem.code == code);
+    if !has(Code::LimitExceeded) {
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+        assert!(is_json || has(Code::InputMalformed), "bad JSON was accepted");
+    }
+    let lines = LineIndex::new(text);
+    for (offset, _) in text.char_indices().step_by(1 + text.len() / 8) {
+        register.cursor(lines.position(offset));
+    }
+
+    let count_after = |edit| Register::from_text(&register.after(&edit)).entries.len();
+    if let Ok(edit) = register.adding_all(&[draft()]) {
+        assert_eq!(count_after(edit), register.entries.len() + 1);
+    }
+    if let Some(entry) = register.entries.last() {
+        if let Ok(edit) = register.renewing(entry, TODAY, TODAY) {
+            assert_eq!(count_after(edit), register.entries.len());
+        }
+        if let Ok(edit) = register.removing(entry) {
+            assert_eq!(count_after(edit), register.entries.len() - 1);
+        }
+    }
+}
+
+/// An export is taken whole or not at all, and all that is shown of it can be made.
+pub fn import(bytes: &[u8]) {
+    let mut history = History::default();
+    match Export::read(bytes).and_then(|export| export.merge_into(&mut history, NOW)) {
+        Ok(_) => show_and_export(history),
+        Err(why) => {
+            assert!(history.is_empty());
+            assert_is_inert(&why);
+        }
+    }
+}
+
+/// Only what tower-lsp can parse gets to it.
+pub fn frames(bytes: &[u8]) {
+    use tower_lsp::jsonrpc::{Request, Response};
+    for message in Frames::new(bytes) {
+        if let Incoming::Message { body, .. } = message {
+            let is_request = serde_json::from_str::<Request>(&body).is_ok();
+            assert!(is_request || serde_json::from_str::<Response>(&body).is_ok(), "{body}");
+        }
+    }
+}
+
+fn show_and_export(history: History) {
+    let (settings, definitions) = (Settings::default(), Definitions::default());
+    let mut runs = Runs::new(history, &OnDisk::default(), settings.window);
+    let resolution = resolve(&mut runs, &definitions, &settings).into();
+    let exported = Export::read(export(&runs).as_bytes());
+    exported
+        .and_then(|exported| exported.merge_into(&mut History::default(), NOW))
+        .expect("what is exported can be imported");
+
+    let snapshot = Snapshot::new(Facts {
+        settings,
+        settings_problems: Vec::new(),
+        settings_text: None,
+        reports: Arc::default(),
+        runs: runs.into(),
+        resolution,
+        definitions,
+        is_stored: true,
+        history_problem: None,
+        locator: Locator::new([].into_iter()).into(),
+        register: None,
+        register_path: "quarantine.json".into(),
+        today: TODAY,
+    });
+    snapshot.findings().iter().for_each(|finding| assert_is_inert(&finding.message));
+    for test in snapshot.facts.runs.tests() {
+        assert_is_inert(&snapshot.card(&snapshot.test(test), NOW).to_markdown());
+        snapshot.full_evidence(&[test], NOW);
+    }
+}
+
+#[track_caller]
+fn assert_is_inert(text: &str) {
+    assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
+}
+
+fn draft() -> Draft {
+    Draft {
+        suite: "suite".to_owned(),
+        test_id: "test".to_owned(),
+        owner: "owner".to_owned(),
+        reason: None,
+        evidence_id: "run".to_owned(),
+        since: TODAY,
+        expires_on: TODAY,
+        variants: Vec::new(),
+        signatures: Vec::new(),
+        recovery: Recovery { required_passes: 1 },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    #[track_caller]
+    fn replay(name: &str, target: fn(&[u8])) {
+        let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/fuzz").join(name);
+        let paths: Vec<_> = fs::read_dir(seeds).unwrap().map(|one| one.unwrap().path()).collect();
+        assert!(!paths.is_empty());
+        for path in paths {
+            println!("{}", path.display());
+            target(&fs::read(path).unwrap());
+        }
+    }
+
+    #[test]
+    fn every_seed_and_finding_passes_its_target() {
+        replay("report", super::report);
+        replay("register", super::register);
+        replay("import", super::import);
+        replay("frames", super::frames);
+    }
+}
