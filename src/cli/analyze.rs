@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::Error;
 use super::output::{Format, Output, tell};
-use crate::disk::{self, Hasher};
+use crate::disk::{self, Hasher, Root, split_glob};
 use crate::evidence::Classification;
 use crate::model::safe;
 use crate::model::words::{count, hex};
@@ -19,7 +19,7 @@ use crate::report::{Cause, Reader, Refusal, Report};
 
 #[derive(Args)]
 pub struct Options {
-    /// JUnit XML reports (.xml or .xml.gz); a folder or a .zip stands for the reports in it
+    /// JUnit XML reports (.xml or .xml.gz); a folder, a glob or a .zip stands for the reports in it
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -52,7 +52,8 @@ struct WrittenJson {
 }
 
 pub fn run(options: &Options) -> Result<Output, Error> {
-    let mut intake = Intake { options, inputs: Vec::new(), observations: 0 };
+    let mut intake =
+        Intake { options, reader: Reader::default(), inputs: Vec::new(), observations: 0 };
     for path in &options.inputs {
         intake.argument(path)?;
     }
@@ -105,6 +106,7 @@ impl Destination {
 /// Takes reports in, and stops at the first that is refused or goes over a limit.
 struct Intake<'a> {
     options: &'a Options,
+    reader: Reader,
     inputs: Vec<Input>,
     observations: usize,
 }
@@ -112,8 +114,14 @@ struct Intake<'a> {
 impl Intake<'_> {
     fn argument(&mut self, path: &Path) -> Result<(), Error> {
         let before = self.inputs.len();
-        if path.is_dir() {
-            for found in disk::reports_in(path) {
+        // The shells of Windows leave a glob to the program.
+        let glob = path.to_str().filter(|text| split_glob(text).1.is_some() && !path.exists());
+        let several = match glob.zip(Root::open(Path::new(".")).ok()) {
+            Some((glob, here)) => Some(disk::reports_at(&here, glob)),
+            None => path.is_dir().then(|| disk::reports_in(path)),
+        };
+        if let Some(several) = several {
+            for found in several {
                 found.stamp.map_err(|cause| Error(format!("{}: {cause}", found.path.display())))?;
                 self.file(&found.path, true)?;
             }
@@ -128,8 +136,9 @@ impl Intake<'_> {
 
     /// Another format is passed over with a note if it only lay beside reports.
     fn file(&mut self, path: &Path, is_in_folder: bool) -> Result<(), Error> {
+        let mut reader = std::mem::take(&mut self.reader);
         let flow = disk::read_reports(
-            &mut Reader::default(),
+            &mut reader,
             path,
             self.options.max_report_bytes,
             |member, content| {
@@ -163,6 +172,7 @@ impl Intake<'_> {
                 }
             },
         );
+        self.reader = reader;
         flow.break_value().map_or(Ok(()), Err)
     }
 

@@ -87,8 +87,8 @@ fn json(finding: &Finding) -> DiagnosticJson<'_> {
     let start = finding.location.range.start;
     DiagnosticJson {
         path: &finding.location.path,
-        line: start.line.saturating_add(1),
-        column: start.column.saturating_add(1),
+        line: start.line_number(),
+        column: start.column_number(),
         severity: finding.severity,
         code: finding.code.as_str(),
         message: &finding.message,

@@ -70,13 +70,14 @@ fn matching(
     let keys: [Vec<Identity>; 2] =
         [runs.tests().filter(in_suite).collect(), aliases.filter(in_suite).collect()];
 
+    let place = wanted.rsplit_once(':').and_then(|(path, line)| {
+        Some((loaded.names_for(&path.replace('\\', "/")), line.parse::<u32>().ok()?))
+    });
     let is_defined_there = |id: Identity| {
-        let is_place = wanted.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
-        let is_there = |at: &Location| {
-            loaded.shown_line(at) == wanted
-                || format!("{}:{}", at.path, at.range.start.line + 1) == wanted
-        };
-        is_place && snapshot.test(runs.test_with(id)).definitions().iter().any(is_there)
+        let Some((paths, line)) = &place else { return false };
+        let is_there =
+            |at: &Location| paths.contains(&at.path) && at.range.start.line_number() == *line;
+        snapshot.test(runs.test_with(id)).definitions().iter().any(is_there)
     };
     let is_its_family = |key: &Key| {
         let name = Name::of(key, None);

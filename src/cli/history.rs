@@ -1,11 +1,10 @@
 //! `history export`, `import` and `forget`.
 
-use std::io::{self, Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args, Subcommand};
 use flate2::Compression;
-use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -102,9 +101,10 @@ fn export(file: &Path, common: &Common) -> Result<Output, Error> {
 
 fn import(files: &[PathBuf], common: &Common) -> Result<Output, Error> {
     let mut recorder = common.workspace.recorder()?;
+    let read = |file| Export::read(&disk::read_unpacked(file, MAX_EXPORT_BYTES)?);
     let (mut errors, mut new, mut known, mut forgotten) = (Vec::new(), 0, 0, 0);
     for file in files {
-        let merged = match read_export(file) {
+        let merged = match read(file) {
             Ok(export) => recorder
                 .change(|history| export.merge_into(history, Timestamp::now()))
                 .map_err(Error)?,
@@ -132,28 +132,6 @@ fn import(files: &[PathBuf], common: &Common) -> Result<Output, Error> {
         .with_errors(errors))
 }
 
-/// Browsers and CI services pack and unpack files without renaming them, so the content decides.
-fn read_export(file: &Path) -> Result<Export, String> {
-    let read = || -> io::Result<Vec<u8>> {
-        let bytes = disk::read_up_to(file, MAX_EXPORT_BYTES)?;
-        if !bytes.starts_with(&[0x1f, 0x8b]) {
-            return Ok(bytes);
-        }
-        let mut unpacked = Vec::new();
-        MultiGzDecoder::new(&bytes[..]).take(MAX_EXPORT_BYTES + 1).read_to_end(&mut unpacked)?;
-        Ok(unpacked)
-    };
-    match read().map_err(|error| format!("it cannot be read: {error}"))? {
-        bytes if bytes.len() as u64 > MAX_EXPORT_BYTES => {
-            Err(format!("it is larger than the limit of {MAX_EXPORT_BYTES} bytes"))
-        }
-        bytes if bytes.starts_with(b"PK\x03\x04") => {
-            Err("it is a zip archive; unpack it first".to_owned())
-        }
-        bytes => Export::read(&bytes),
-    }
-}
-
 fn forget(options: &Forget) -> Result<Output, Error> {
     let Forget { test, suite, run, common, .. } = options;
     // What is on disk is taken in first, so that it is forgotten too.
@@ -177,7 +155,7 @@ fn forget(options: &Forget) -> Result<Output, Error> {
 
     let as_path = run
         .as_ref()
-        .and_then(|run| dunce::canonicalize(run).ok())
+        .and_then(|run| disk::canonical(Path::new(run)).ok())
         .map(|path| loaded.root.name_of(&path));
     let names = || run.as_deref().into_iter().chain(as_path.as_deref());
     let forget = |history: &mut History| {

@@ -95,7 +95,7 @@ pub fn diagnostic(
     code: &str,
     message: &str,
 ) -> String {
-    let (line, column) = (paths.shown_line(at), at.range.start.column.saturating_add(1));
+    let (line, column) = (paths.shown_line(at), at.range.start.column_number());
     let (style, severity) = (style_of(severity), severity.as_str());
     format!("{BOLD}{line}:{column}:{BOLD:#} {style}{severity}[{code}]:{style:#} {message}\n")
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::output::tell;
-use crate::disk::Root;
+use crate::disk::{Root, real_path};
 use crate::locate::Location;
-use crate::model::{Problem, SETTINGS_FILE, safe};
+use crate::model::{FilePath, Problem, SETTINGS_FILE, safe};
 
 pub struct Paths {
     pub root: Root,
@@ -24,17 +24,19 @@ impl Paths {
         safe::line(&here.map_or_else(|| path.into(), |here| here.name_of(&whole)))
     }
 
+    /// The files that a person may mean by `typed`: from the current folder, or from the root.
+    pub fn names_for(&self, typed: &str) -> Vec<FilePath> {
+        let bases = self.current_folder.iter().chain([&self.root]);
+        bases.map(|base| self.root.name_of(&real_path(&base.join(typed)))).collect()
+    }
+
     pub fn shown_line(&self, location: &Location) -> String {
-        format!(
-            "{}:{}",
-            self.shown_path(&location.path),
-            location.range.start.line.saturating_add(1)
-        )
+        format!("{}:{}", self.shown_path(&location.path), location.range.start.line_number())
     }
 
     pub fn warn_of_settings(&self, problems: &[Problem]) {
         for problem in problems {
-            let (path, line) = (self.shown_path(SETTINGS_FILE), problem.range.start.line + 1);
+            let (path, line) = (self.shown_path(SETTINGS_FILE), problem.range.start.line_number());
             tell("warning", &format!("{path}:{line}: {}", problem.message));
         }
     }

@@ -124,7 +124,7 @@ impl<'a> IdentityJson<'a> {
 
 impl From<&Location> for LocationJson {
     fn from(at: &Location) -> Self {
-        Self { path: at.path.clone(), line: at.range.start.line + 1 }
+        Self { path: at.path.clone(), line: at.range.start.line_number() }
     }
 }
 

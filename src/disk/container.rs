@@ -1,7 +1,9 @@
-//! Reads the reports in a file: itself, or what it unpacks to.
+//! Reads what a file holds: itself, or what it unpacks to.
+//!
+//! Parsing is far slower than unpacking and takes memory, so what is packed is measured first.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -16,6 +18,14 @@ use crate::report::{self, Cause, Reader, Refusal, Report};
 /// Enough of a file to tell which format it has.
 const GLANCE_BYTES: u64 = 128 * 1024;
 
+/// For all the XML in one archive, unless one report may be larger.
+const MAX_ARCHIVE_BYTES: u64 = 1024 * 1024 * 1024;
+const MAX_ARCHIVE_FILES: usize = 100_000;
+
+const ZIP_MARK: &[u8] = b"PK\x03\x04";
+
+type Archive = ZipArchive<BufReader<File>>;
+
 /// Is fed a report's bytes, after unpacking.
 pub trait Hasher: Default {
     fn feed(&mut self, bytes: &[u8]);
@@ -29,20 +39,61 @@ pub fn read_reports<H: Hasher, B>(
     max_bytes: u64,
     mut take: impl FnMut(Option<&str>, Result<(Report, H), Refusal>) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
-    let opened = super::open(path).and_then(|file| {
-        let length = file.metadata()?.len();
-        let mut file = BufReader::new(file);
-        Ok((file.fill_buf()?.starts_with(b"PK\x03\x04"), length, file))
-    });
     let is_named_zip =
         path.file_name().is_some_and(|name| names::is_archive(&name.to_string_lossy()));
-    match opened {
+    match open_measured(path, max_bytes) {
         Err(error) => take(None, Err(Cause::from(error).into())),
-        Ok((is_zip, 1.., file)) if is_zip || is_named_zip => {
+        Ok((file, 1..)) if is_named_zip || file.buffer().starts_with(ZIP_MARK) => {
             read_archive(reader, file, max_bytes, take)
         }
-        Ok((_, length, file)) => take(None, read_one(reader, file, length, max_bytes)),
+        Ok((file, length)) => take(None, read_one(reader, file, length, max_bytes)),
     }
+}
+
+/// All of a file that may be compressed. The error is a clause.
+pub fn read_unpacked(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
+    let unreadable = |error| format!("it cannot be read: {error}");
+    let (file, length) = open_measured(path, limit).map_err(unreadable)?;
+    if length > limit {
+        return Err(format!("it is larger than the limit of {limit} bytes"));
+    }
+    if file.buffer().starts_with(ZIP_MARK) {
+        return Err("it is a zip archive; unpack it first".to_owned());
+    }
+    let mut bytes = Vec::new();
+    unpacked(file).and_then(|all| all.take(limit).read_to_end(&mut bytes)).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+/// The file with its buffer filled, and its length after unpacking.
+fn open_measured(path: &Path, limit: u64) -> io::Result<(BufReader<File>, u64)> {
+    let mut file = BufReader::new(super::open(path)?);
+    if !is_gzip(&mut file)? {
+        let length = file.get_ref().metadata()?.len();
+        return Ok((file, length));
+    }
+    let length = measure(&mut file, limit);
+    file.rewind()?;
+    file.fill_buf()?;
+    Ok((file, length))
+}
+
+/// How many bytes they unpack to, up to one beyond `limit`. A fault is left to whoever reads them.
+fn measure(bytes: impl BufRead, limit: u64) -> u64 {
+    let Ok(all) = unpacked(bytes) else { return 0 };
+    let most = limit.saturating_add(1);
+    let mut counted = all.take(most);
+    drop(io::copy(&mut counted, &mut io::sink()));
+    most - counted.limit()
+}
+
+/// Browsers and CI services pack and unpack files without renaming them, so the content decides.
+fn is_gzip(bytes: &mut impl BufRead) -> io::Result<bool> {
+    Ok(bytes.fill_buf()?.starts_with(&[0x1f, 0x8b]))
+}
+
+fn unpacked<'a>(mut bytes: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    Ok(if is_gzip(&mut bytes)? { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) })
 }
 
 fn read_archive<H: Hasher, B>(
@@ -51,64 +102,82 @@ fn read_archive<H: Hasher, B>(
     max_bytes: u64,
     mut take: impl FnMut(Option<&str>, Result<(Report, H), Refusal>) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
-    let mut archive = match ZipArchive::new(file) {
-        Ok(archive) => archive,
-        Err(error) => return take(None, Err(unpacking_failed(&error))),
+    let listed = ZipArchive::new(file).map_err(|error| unpacking_failed(&error));
+    let listed = listed.and_then(|mut archive| Ok((members(&mut archive, max_bytes)?, archive)));
+    let (members, mut archive) = match listed {
+        Ok(listed) => listed,
+        Err(cause) => return take(None, Err(cause.into())),
     };
-    let named = (0..archive.len())
-        .filter_map(|index| Some((archive.name_for_index(index)?.ok()?.replace('\\', "/"), index)));
-    let file_name = |name: &str| name.rsplit('/').next().unwrap_or_default().to_owned();
-    let is_wanted = |name: &str| names::is_xml(&file_name(name)) || names::is_archive(name);
-    let mut members: Vec<(String, usize)> = named.filter(|(name, _)| is_wanted(name)).collect();
-    members.sort_by(|(a, _), (b, _)| natural_order(a, b));
-    if members.is_empty() {
-        return take(
-            None,
-            Err(Cause::OtherFormat("an archive without XML files".to_owned()).into()),
-        );
-    }
-    for (name, index) in members {
+    for Member { name, index, length } in members {
         let content = match archive.by_index(index) {
             _ if names::is_archive(&name) => {
                 Err(Cause::OtherFormat("an archive inside an archive".to_owned()).into())
             }
-            Ok(member) => {
-                let length = member.size();
-                read_one(reader, BufReader::new(member), length, max_bytes)
-            }
-            Err(error) => Err(unpacking_failed(&error)),
+            Ok(member) => read_one(reader, BufReader::new(member), length, max_bytes),
+            Err(error) => Err(unpacking_failed(&error).into()),
         };
         take(Some(&name), content)?;
     }
     ControlFlow::Continue(())
 }
 
-fn unpacking_failed(error: &ZipError) -> Refusal {
-    Cause::Unreadable(format!("the archive is damaged, unfinished or of an unusual kind ({error})"))
-        .into()
+struct Member {
+    name: String,
+    index: usize,
+    /// After unpacking.
+    length: u64,
 }
 
-/// Browsers and CI services pack and unpack files without renaming them, so the content decides.
+/// Those that may be reports, in natural order.
+fn members(archive: &mut Archive, max_bytes: u64) -> Result<Vec<Member>, Cause> {
+    let member = |index| {
+        let name = archive.name_for_index(index)?.ok()?.replace('\\', "/");
+        let is_wanted = names::is_xml(name.rsplit('/').next()?) || names::is_archive(&name);
+        is_wanted.then_some(Member { name, index, length: 0 })
+    };
+    let mut members: Vec<Member> = (0..archive.len()).filter_map(member).collect();
+    match members.len() {
+        0 => return Err(Cause::OtherFormat("an archive without XML files".to_owned())),
+        1..=MAX_ARCHIVE_FILES => members.sort_by(|a, b| natural_order(&a.name, &b.name)),
+        _ => return Err(Cause::ArchiveTooLarge(MAX_ARCHIVE_FILES as u64, "XML files")),
+    }
+    let (mut total, limit) = (0, MAX_ARCHIVE_BYTES.max(max_bytes));
+    for member in members.iter_mut().filter(|member| !names::is_archive(&member.name)) {
+        let Ok(file) = archive.by_index(member.index) else { continue };
+        member.length = file.size();
+        // An archive may understate a length, and what it overstates is never unpacked.
+        if member.length <= max_bytes {
+            member.length = measure(BufReader::new(file), max_bytes);
+            total += member.length;
+        }
+        if total > limit {
+            return Err(Cause::ArchiveTooLarge(limit, "bytes of XML"));
+        }
+    }
+    Ok(members)
+}
+
+fn unpacking_failed(error: &ZipError) -> Cause {
+    Cause::Unreadable(format!("the archive is damaged, unfinished or of an unusual kind ({error})"))
+}
+
+/// `length` is that after unpacking.
 fn read_one<H: Hasher>(
     reader: &mut Reader,
-    mut bytes: impl BufRead,
+    bytes: impl BufRead,
     length: u64,
     max_bytes: u64,
 ) -> Result<(Report, H), Refusal> {
-    let is_packed = bytes.fill_buf().map_err(Cause::from)?.starts_with(&[0x1f, 0x8b]);
-    let mut hasher = H::default();
-    let report = if is_packed {
-        reader.read(Hashed(MultiGzDecoder::new(bytes), &mut hasher), max_bytes)
-    } else if length > max_bytes {
+    let bytes = unpacked(bytes).map_err(Cause::from)?;
+    if length > max_bytes {
         // It is refused at once, unless it is a large file of another format.
         let glance = report::read(bytes.take(GLANCE_BYTES), GLANCE_BYTES).err();
         let is_junit = glance.as_ref().is_none_or(|refusal| refusal.is_junit);
         let too_large = Refusal { is_junit, ..Cause::TooLarge(max_bytes).into() };
-        Err(glance.filter(|refusal| refusal.cause.is_other_format()).unwrap_or(too_large))
-    } else {
-        reader.read(Hashed(bytes, &mut hasher), max_bytes)
-    };
-    Ok((report?, hasher))
+        return Err(glance.filter(|refusal| refusal.cause.is_other_format()).unwrap_or(too_large));
+    }
+    let mut hasher = H::default();
+    Ok((reader.read(Hashed(bytes, &mut hasher), max_bytes)?, hasher))
 }
 
 struct Hashed<'h, R, H>(R, &'h mut H);

@@ -9,9 +9,9 @@ use std::time::SystemTime;
 use foldhash::HashSet;
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::{Root, Stamp, names};
+use super::{Root, Stamp, canonical, names};
 use crate::model::words::natural_order;
-use crate::model::{Origin, Settings};
+use crate::model::{MAX_GLOB_BYTES, Origin, Settings};
 use crate::report::Cause;
 
 #[derive(Debug)]
@@ -70,7 +70,7 @@ pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
 /// The reports in a file, folder or glob that the user has named.
 pub fn reports_at(base: &Root, place: &str) -> Vec<FoundReport> {
     let mut search = Search::default();
-    search.configured(base, place);
+    search.configured(base, &place.replace(std::path::MAIN_SEPARATOR, "/"));
     search.finish(base.path()).0
 }
 
@@ -131,6 +131,7 @@ impl Search<'_> {
         }
         let Some(base) = self.follow(base, true) else { return };
         let glob = pattern
+            .filter(|pattern| pattern.len() <= MAX_GLOB_BYTES)
             .and_then(|pattern| GlobBuilder::new(pattern).literal_separator(true).build().ok());
         match (glob.map(|glob| glob.compile_matcher()), pattern) {
             (Some(glob), Some(pattern)) => {
@@ -243,7 +244,7 @@ impl Search<'_> {
     /// The path to read for one that may be or lie behind a link. Outside a workspace it stays as
     /// it is, since a packet's labels are the names that the user sees.
     fn follow(&mut self, path: PathBuf, is_expected: bool) -> Option<PathBuf> {
-        let cause = match (dunce::canonicalize(&path), self.confined_to) {
+        let cause = match (canonical(&path), self.confined_to) {
             (Ok(real), Some(root)) if !real.starts_with(root.path()) => Cause::Unreadable(
                 "it is a link out of the workspace; give its target with --reports or as an editor setting".to_owned(),
             ),

@@ -2,6 +2,7 @@
 
 mod container;
 mod discover;
+mod ignoring;
 mod names;
 mod packages;
 mod root;
@@ -12,20 +13,22 @@ mod watch;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-pub use container::{Hasher, read_reports};
+pub use container::{Hasher, read_reports, read_unpacked};
 pub use discover::{
     Folders, FoundReport, find_reports, find_reports_among, reports_at, reports_in, split_glob,
 };
 pub use names::is_runners_own_place;
 pub use packages::Packages;
-pub use root::{Root, real_path};
-pub use sources::{FoundSource, Listing, find_sources, own_files};
+pub use root::{Root, canonical, real_path};
+pub use sources::{FoundSource, Listing, find_sources};
 pub use tree::{Moments, Tree};
 pub use watch::{Interest, Watcher};
+
+use crate::model::CLOCK_LAG;
 
 /// Tells whether a file has changed, without reading it.
 #[derive(Clone, Copy, Debug)]
@@ -33,33 +36,41 @@ pub struct Stamp {
     pub length: u64,
     pub modified: Timestamp,
     /// Shows a change that kept the file's time, as `cp -p` does.
-    identity: (u64, i64, i64),
+    change_mark: (u64, i64, i64),
     /// Whether the file was written so lately that another write could leave the same stamp.
     is_racy: bool,
 }
 
 impl Stamp {
     fn of(metadata: &Metadata) -> Self {
-        const CLOCK_TICK: Duration = Duration::from_millis(20);
+        /// FAT keeps only even seconds.
+        const COARSE_TICK: SignedDuration = SignedDuration::from_secs(2);
         let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         #[cfg(unix)]
-        let identity = {
+        let change_mark = {
             use std::os::unix::fs::MetadataExt;
             (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
         };
+        // A copy keeps its original's time of change, but not that of its making.
         #[cfg(not(unix))]
-        let identity = (0, 0, 0);
+        let change_mark = {
+            let latest = metadata.created().map_or(modified, |created| created.max(modified));
+            let latest = Timestamp::try_from(latest).unwrap_or_default();
+            (0, latest.as_second(), latest.subsec_nanosecond().into())
+        };
+        let time = Timestamp::try_from(modified).unwrap_or_default();
+        let tick = if time.subsec_nanosecond() == 0 { COARSE_TICK } else { CLOCK_LAG };
         Self {
             length: metadata.len(),
-            modified: Timestamp::try_from(modified).unwrap_or_default(),
-            identity,
-            is_racy: modified.elapsed().is_ok_and(|age| age < CLOCK_TICK),
+            modified: time,
+            change_mark,
+            is_racy: modified.elapsed().is_ok_and(|age| age < tick.unsigned_abs()),
         }
     }
 
     /// When its content came to its path. Unlike its time, this is not copied along or set by hand.
     pub fn arrived(&self) -> Timestamp {
-        let (_, seconds, nanoseconds) = self.identity;
+        let (_, seconds, nanoseconds) = self.change_mark;
         Timestamp::new(seconds, nanoseconds as i32)
             .ok()
             .filter(|_| seconds > 0)
@@ -69,13 +80,13 @@ impl Stamp {
     /// Stands for the file's content, unless the file may still be changing.
     pub fn digest(&self) -> Option<u128> {
         let facts =
-            format!("{} {} {:?}", self.length, self.modified.as_nanosecond(), self.identity);
+            format!("{} {} {:?}", self.length, self.modified.as_nanosecond(), self.change_mark);
         (!self.is_racy).then(|| xxhash_rust::xxh3::xxh3_128(facts.as_bytes()))
     }
 
     /// Whether what was read under the `earlier` stamp is still what the file holds.
     pub fn is_unchanged_since(&self, earlier: &Self) -> bool {
-        let facts = |stamp: &Self| (stamp.length, stamp.modified, stamp.identity);
+        let facts = |stamp: &Self| (stamp.length, stamp.modified, stamp.change_mark);
         !earlier.is_racy && facts(self) == facts(earlier)
     }
 }

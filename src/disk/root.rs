@@ -11,14 +11,14 @@ pub struct Root(PathBuf);
 
 impl Root {
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let real = dunce::canonicalize(folder)?;
+        let real = canonical(folder)?;
         std::fs::read_dir(&real)?;
         Ok(Self(real))
     }
 
     /// The nearest folder upward with `flakesight.toml` or `.git`, else `folder` itself.
     pub fn around(folder: &Path) -> io::Result<Self> {
-        let real = dunce::canonicalize(folder)?;
+        let real = canonical(folder)?;
         Self::open(&Self::marked_above(&real).unwrap_or(real))
     }
 
@@ -60,7 +60,42 @@ impl Root {
 pub fn real_path(path: &Path) -> PathBuf {
     let real = path.ancestors().find_map(|known| {
         let rest = path.strip_prefix(known).ok()?;
-        Some(dunce::canonicalize(known).ok()?.components().chain(rest.components()).collect())
+        Some(canonical(known).ok()?.components().chain(rest.components()).collect())
     });
     real.unwrap_or_else(|| path.to_owned())
+}
+
+/// An existing `path`, absolute and without links.
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    let real = path.canonicalize()?;
+    Ok(real.to_str().and_then(without_verbatim_prefix).map_or(real, PathBuf::from))
+}
+
+/// Windows gives real paths a prefix that editors do not write. It goes from long paths too, or
+/// they would seem to lie outside their root, and the standard library puts it back as needed.
+fn without_verbatim_prefix(path: &str) -> Option<String> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    match rest.strip_prefix(r"UNC\") {
+        Some(share) => Some(format!(r"\\{share}")),
+        None => (rest.as_bytes().get(1) == Some(&b':')).then(|| rest.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn real_paths_of_windows_are_spelled_as_editors_spell_them() {
+        let long = format!(r"C:\{}", r"folder\".repeat(50));
+        for (real, plain) in [
+            (r"\\?\C:\shop", Some(r"C:\shop")),
+            (&format!(r"\\?\{long}"), Some(&long)),
+            (r"\\?\UNC\wsl.localhost\Debian\shop", Some(r"\\wsl.localhost\Debian\shop")),
+            (r"\\?\Volume{1}\shop", None),
+            ("/home/shop", None),
+        ] {
+            assert_eq!(without_verbatim_prefix(real).as_deref(), plain);
+        }
+    }
 }

@@ -53,7 +53,7 @@ impl Line {
     }
 
     pub fn place(self, at: &Location) -> Self {
-        self.link(&format!("{}:{}", at.path, at.range.start.line.saturating_add(1)), at.clone())
+        self.link(&format!("{}:{}", at.path, at.range.start.line_number()), at.clone())
     }
 
     pub fn joined(lines: impl Iterator<Item = Self>, joint: &str) -> Self {

@@ -123,9 +123,7 @@ fn on_report(place: &Place, at: Position, code: Code, message: String) -> Findin
     Finding::new(&path, range, code, member.unwrap_or_default() + &message)
 }
 
-/// A packed file has no lines to point at.
 pub fn in_report(place: &Place, at: Position, width: usize) -> Location {
-    let is_packed = place.member.is_some() || place.file.ends_with(".gz");
-    let range = if is_packed { Range::default() } else { Range::at(at, width as u32) };
+    let range = if place.is_packed() { Range::default() } else { Range::at(at, width as u32) };
     Location { path: place.file.clone(), range }
 }

@@ -15,7 +15,7 @@ impl Test<'_> {
             None if self.candidates.len() == 1 => return None,
             None => {
                 let place =
-                    |at: &Location| format!("{}:{}", shown(&at.path), at.range.start.line + 1);
+                    |at: &Location| format!("{}:{}", shown(&at.path), at.range.start.line_number());
                 let mut places: Vec<String> =
                     self.candidates.iter().take(DEFINITIONS_NAMED).map(place).collect();
                 places.extend((self.candidates.len() > DEFINITIONS_NAMED).then(|| "…".to_owned()));
@@ -39,6 +39,9 @@ impl Test<'_> {
                     shown(path)
                 ),
             ),
+            Some(Miss::Unparsed(path, why)) => {
+                ("not-parsed", format!("{} was not parsed: {why}", shown(path)))
+            }
             Some(Miss::NoSuchFile(path)) => (
                 "no-such-file",
                 format!("its file, {}, is ignored or not in the workspace", shown(path)),

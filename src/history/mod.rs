@@ -33,7 +33,7 @@ pub use sighting::{Edition, Labels, Place, Revision, Sighting, Source};
 
 use sighting::SightingId;
 
-/// Cheap to clone: a scan changes a copy, while hovers go on reading the original.
+/// A scan changes a copy, which shares the reports, while hovers go on reading the original.
 #[derive(Clone, Default)]
 pub struct History {
     pub interner: Interner,
@@ -92,15 +92,16 @@ impl History {
     /// time stays with the first commit that it is recorded on.
     pub fn record(&mut self, sighting: Sighting) -> bool {
         self.tombstones.reports.remove(&sighting.report.hash);
-        let is_same = |other: &Arc<Sighting>| {
-            other.source == Source::Recorded && other.report.hash == sighting.report.hash
-        };
+        let same = SightingId::all_of(sighting.report.hash);
+        let is_recorded = |other: &Sighting| other.source == Source::Recorded;
         if sighting.commit().is_some() {
-            self.given.retain(|_, other| {
-                !is_same(other) || other.commit().is_some() || other.time != sighting.time
-            });
+            let is_replaced = |_: &SightingId, other: &mut Arc<Sighting>| {
+                is_recorded(other) && other.commit().is_none() && other.time == sighting.time
+            };
+            self.given.extract_if(same.clone(), is_replaced).for_each(drop);
         }
-        !(sighting.is_timed() && self.given.values().any(is_same)) && self.add(sighting)
+        let is_known = self.given.range(same).any(|(_, other)| is_recorded(other));
+        !(sighting.is_timed() && is_known) && self.add(sighting)
     }
 
     /// Puts back a sighting that the rules have let in before.

@@ -1,12 +1,13 @@
 //! Where a report was seen or recorded, and which code it ran.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::StoredReport;
+use super::{ContentHash, StoredReport};
 use crate::model::FilePath;
 
 #[derive(Clone)]
@@ -71,7 +72,14 @@ pub struct Labels {
 
 /// The same in every workspace that has the sighting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct SightingId(u128);
+pub(super) struct SightingId(ContentHash, u128);
+
+impl SightingId {
+    /// Those of all the sightings of one report.
+    pub fn all_of(report: ContentHash) -> RangeInclusive<Self> {
+        Self(report, 0)..=Self(report, u128::MAX)
+    }
+}
 
 impl Sighting {
     pub(super) fn id(&self) -> SightingId {
@@ -84,7 +92,7 @@ impl Sighting {
             ),
             source => format!("{hash} {source:?} {:?} {}", self.place, self.seen),
         };
-        SightingId(xxh3_128(facts.as_bytes()))
+        SightingId(self.report.hash, xxh3_128(facts.as_bytes()))
     }
 
     pub fn commit(&self) -> Option<&str> {
@@ -102,6 +110,14 @@ impl Sighting {
     /// be two runs.
     pub fn is_timed(&self) -> bool {
         self.report.started.is_some()
+    }
+}
+
+impl Place {
+    /// Whether it was packed, and so has no lines to point at and was not written there by a runner.
+    pub fn is_packed(&self) -> bool {
+        let ending = self.file.rsplit('.').next().unwrap_or_default();
+        self.member.is_some() || ending.eq_ignore_ascii_case("gz")
     }
 }
 

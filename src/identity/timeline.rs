@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::history::{Defined, Definitions, Identity, Part, Revision, Runs, Sight};
+use crate::model::CLOCK_LAG;
 
 pub struct Timeline<'a> {
     pub runs: &'a Runs,
@@ -99,7 +100,9 @@ impl<'a> Timeline<'a> {
         let came = self.sights(new).find(|sight| sight.definition.is_some()).map(|sight| sight.at);
         let first_report = self.part(self.first_part(new)).seen;
         let is_before = |held: Range<Timestamp>| {
-            came.is_some_and(|came| held.end <= came && held.start < first_report + BLUR)
+            came.is_some_and(|came| {
+                held.end <= came && held.start.duration_since(first_report) < CLOCK_LAG
+            })
         };
         self.presence(old).any(|(held, _)| is_before(held))
     }
@@ -142,6 +145,3 @@ impl<'a> Timeline<'a> {
 
 /// The members of a large family share their definition, so a few of them tell enough.
 const MOST_PAIRS: usize = 64;
-
-/// A file's time comes from a clock that lags behind ours.
-const BLUR: jiff::SignedDuration = jiff::SignedDuration::from_millis(20);

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::model::pattern;
+use crate::model::words::are_comparable;
 
 /// Words that say nothing about what a test checks.
 const FILLERS: &str = "test tests should it the a an is be to that of";
@@ -105,15 +106,13 @@ impl<'a> Words<'a> {
 
     /// Whether only the style, the fillers, the endings or a typo differ. The order does not.
     pub fn is_reworded_as(&self, other: &Self) -> bool {
-        let is_typo = |(a, b): (&str, &str)| {
-            a == b || (a.len().min(b.len()) >= 5 && strsim::osa_distance(a, b) == 1)
-        };
+        let is_typo =
+            |(a, b): (&str, &str)| a == b || (a.len().min(b.len()) >= 5 && is_one_edit(a, b));
         let is_alike =
             self.stems.len() == other.stems.len() && self.stems().zip(other.stems()).all(is_typo);
         let [own, others] = [self, other].map(Self::letters);
         // One edit, where it would take two without swapping neighbours.
-        let is_swap =
-            || strsim::osa_distance(&own, &others) == 1 && strsim::levenshtein(&own, &others) == 2;
+        let is_swap = || is_one_edit(&own, &others) && strsim::levenshtein(&own, &others) == 2;
         !self.stems.is_empty()
             && (is_alike || own == others || (own.len() == others.len() && is_swap()))
     }
@@ -193,5 +192,9 @@ fn is_slip(a: &str, b: &str) -> bool {
         && is_long(b)
         && (a.starts_with(b)
             || b.starts_with(a)
-            || strsim::normalized_damerau_levenshtein(a, b) >= 0.75)
+            || (are_comparable(a, b) && strsim::normalized_damerau_levenshtein(a, b) >= 0.75))
+}
+
+fn is_one_edit(a: &str, b: &str) -> bool {
+    are_comparable(a, b) && strsim::osa_distance(a, b) == 1
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::titles::Entries;
 use crate::model::{FilePath, LineIndex, Range};
-use crate::source::{Kind, Language, Manifest, Outline, outline};
+use crate::source::{Kind, Language, Manifest, Outline, Unparsed, outline};
 
 /// All that can be worked out from one file alone. A keystroke makes a new locator, but only one
 /// new file.
@@ -42,6 +42,12 @@ impl File {
             by_alias: OnceLock::new(),
             titles: OnceLock::new(),
         }
+    }
+
+    /// One that is not even read.
+    pub fn too_large(path: FilePath) -> Self {
+        let outline = Arc::new(Outline::from(Unparsed::TooLarge));
+        Self { outline: outline.into(), ..Self::new(path, Arc::default) }
     }
 
     /// Its definitions come from `recall`, whatever its text says, unless that gives none.

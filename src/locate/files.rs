@@ -47,6 +47,10 @@ impl Files {
         Self { all, by_base_name: OnceLock::new(), families }
     }
 
+    pub fn all(&self) -> &[Arc<File>] {
+        &self.all
+    }
+
     pub fn at(&self, path: &str) -> Option<usize> {
         self.all.binary_search_by(|file| (*file.path).cmp(path)).ok()
     }

@@ -25,7 +25,7 @@ use std::sync::Arc;
 pub use file::File;
 
 use crate::model::{FilePath, Key, Position, Range};
-use crate::source::{Definition, Kind, Language, Title};
+use crate::source::{Definition, Kind, Language, Title, Unparsed};
 use files::Files;
 use search::Search;
 
@@ -77,6 +77,7 @@ pub enum Miss {
         path: FilePath,
         has_errors: bool,
     },
+    Unparsed(FilePath, Unparsed),
     /// The file that the report names is not among the sources.
     NoSuchFile(Box<str>),
     /// The file is in another language, and the report names no line that it has.
@@ -169,6 +170,12 @@ impl Locator {
         Some((Location { path: file.path.clone(), range }, fragments))
     }
 
+    /// The sources that have turned out to be unfit for parsing.
+    pub fn unparsed(&self) -> impl Iterator<Item = (&FilePath, Unparsed)> {
+        let all = self.files.all().iter();
+        all.filter_map(|file| Some((&file.path, file.known_outline()?.unparsed?)))
+    }
+
     fn on_named_line(
         &self,
         search: &Search,
@@ -191,6 +198,9 @@ impl Locator {
         let file =
             search.container.or(search.named_files.first().copied()).map(|file| &self.files[file]);
         match (file, search.hints.file) {
+            (Some(file), _) if let Some(why) = file.outline().unparsed => {
+                Miss::Unparsed(file.path.clone(), why)
+            }
             (Some(file), _) if file.language.is_none() => Miss::NoLine(file.path.clone()),
             (Some(file), _) => {
                 Miss::NotIn { path: file.path.clone(), has_errors: file.outline().has_errors }

@@ -25,6 +25,17 @@ pub struct Range {
     pub end: Position,
 }
 
+impl Position {
+    /// As people count, from 1.
+    pub fn line_number(self) -> u32 {
+        self.line.saturating_add(1)
+    }
+
+    pub fn column_number(self) -> u32 {
+        self.column.saturating_add(1)
+    }
+}
+
 impl Range {
     /// The range of `width` columns from `start`.
     pub fn at(start: Position, width: u32) -> Self {
@@ -91,19 +102,22 @@ impl<'a> LineIndex<'a> {
         let Some(&start) = self.line_starts.get(position.line as usize) else {
             return self.text.len();
         };
-        let mut units = 0;
-        for (at, character) in self.text[start..].char_indices() {
-            if units >= position.column as usize || matches!(character, '\n' | '\r') {
-                return start + at;
-            }
-            units += character.len_utf16();
-        }
-        self.text.len()
+        let next = self.line_starts.get(position.line as usize + 1);
+        let line = &self.text[start..next.copied().unwrap_or(self.text.len())];
+        let end = start + line.trim_end_matches(['\n', '\r']).len();
+        let units = self.units_before(start).saturating_add(position.column as usize);
+        let wide = self.surplus.partition_point(|&(end, surplus)| end - surplus <= units);
+        let offset = units.saturating_add(self.surplus_of(wide));
+        self.text.ceil_char_boundary(offset.min(end))
     }
 
     fn units_before(&self, offset: usize) -> usize {
-        let wide = self.surplus.partition_point(|&(end, _)| end <= offset);
-        offset - wide.checked_sub(1).map_or(0, |last| self.surplus[last].1)
+        offset - self.surplus_of(self.surplus.partition_point(|&(end, _)| end <= offset))
+    }
+
+    /// That of the first so many characters beyond ASCII.
+    fn surplus_of(&self, characters: usize) -> usize {
+        characters.checked_sub(1).map_or(0, |last| self.surplus[last].1)
     }
 }
 

@@ -11,6 +11,12 @@ use super::{Code, Override, Severity, overrides};
 /// What `thresholds.identity` may be.
 pub const CONFIDENCES: std::ops::RangeInclusive<f64> = 0.5..=1.0;
 
+/// globset panics on a pattern that is too long to compile.
+pub const MAX_GLOB_BYTES: usize = 4096;
+
+/// Each may cost a walk through the workspace.
+const MAX_PLACES: usize = 1000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// Files, folders or globs. If there are none, reports are looked for in the usual places.
@@ -107,6 +113,10 @@ impl Settings {
 
     fn set_reports(&mut self, value: &Value, origin: Origin, rejected: &mut Rejections) {
         let places: Vec<String> = match value.as_array() {
+            Some(items) if items.len() > MAX_PLACES => {
+                let why = format!("has more than the limit of {MAX_PLACES} places; use a glob");
+                rejected.check(&["reports"], Err(why)).unwrap_or_default()
+            }
             Some(items) => (items.iter().enumerate())
                 .filter_map(|(at, item)| {
                     rejected.check(&["reports", &at.to_string()], place(item, origin))
@@ -250,6 +260,9 @@ fn severity(value: &Value) -> Result<Option<Severity>, String> {
 
 fn place(value: &Value, origin: Origin) -> Result<String, String> {
     let place = path(value, origin)?;
+    if place.len() > MAX_GLOB_BYTES {
+        return Err(format!("has a place that is longer than the limit of {MAX_GLOB_BYTES} bytes"));
+    }
     match globset::Glob::new(&place) {
         Ok(_) => Ok(place),
         Err(error) => Err(format!("has {}, which is no glob: {}", quoted(&place), error.kind())),

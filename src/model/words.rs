@@ -38,6 +38,11 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
+/// An edit distance takes time, and may take memory, with the square of the length.
+pub fn are_comparable(a: &str, b: &str) -> bool {
+    a.len().max(b.len()) <= 1024
+}
+
 /// The candidate that `typed` is probably a slip for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
@@ -45,6 +50,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(typed.len()) <= allowed)
+        .filter(|candidate| are_comparable(candidate, &typed))
         .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= allowed)
         .min()

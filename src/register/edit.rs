@@ -64,7 +64,7 @@ impl Register {
         }
         let pair = (&*draft.suite, &*draft.test_id);
         if let Some(entry) = self.entries.iter().find(|entry| entry.pair() == pair) {
-            let (id, line) = (safe::quoted(pair.1), entry.range.start.line + 1);
+            let (id, line) = (safe::quoted(pair.1), entry.range.start.line_number());
             return Err(format!("{id} already has an entry, on line {line}; renew or remove it"));
         }
         if let Some(blank) = self.text().filter(|text| text.trim().is_empty()) {
@@ -131,7 +131,7 @@ impl Register {
         let blocking = |code| [Code::InputMalformed, Code::DuplicateKey].contains(&code);
         let blocker = (self.problems.iter()).find(|one| self.text.is_none() || blocking(one.code));
         if let Some(problem) = blocker {
-            let line = self.text.as_ref().map(|_| problem.range.start.line + 1);
+            let line = self.text.as_ref().map(|_| problem.range.start.line_number());
             let place = line.map(|line| format!("mend line {line} first: "));
             return Err(place.unwrap_or_default() + &problem.message);
         }

@@ -2,7 +2,7 @@
 
 use globset::GlobBuilder;
 
-use crate::model::pattern;
+use crate::model::{MAX_GLOB_BYTES, pattern};
 
 /// GitHub takes the first that exists.
 pub const CODEOWNERS_FILES: [&str; 3] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];
@@ -59,7 +59,8 @@ fn rule(line: &str) -> Option<(&str, Vec<&str>)> {
 fn matches(pattern: &str, path: &str) -> bool {
     pattern!(SIGN = r"\\(.)|([\[\]{}])");
     // Compiling a glob is slow, and few of thousands of rules come near.
-    if !pattern.split(['*', '?', '/', '\\']).all(|part| path.contains(part)) {
+    let is_near = pattern.split(['*', '?', '/', '\\']).all(|part| path.contains(part));
+    if !is_near || pattern.len() > MAX_GLOB_BYTES {
         return false;
     }
     let escaped = SIGN.replace_all(pattern, r"\$1$2");

@@ -216,7 +216,7 @@ impl LineCounter {
         for at in memchr::memchr2_iter(b'\n', b'\r', text) {
             let after_return = at.checked_sub(1).map_or(self.after_return, |at| text[at] == b'\r');
             if text[at] == b'\r' || !after_return {
-                self.position.line = self.position.line.saturating_add(1);
+                self.position.line = self.position.line_number();
             }
             (self.position.column, line_start) = (0, at + 1);
         }

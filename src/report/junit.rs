@@ -16,6 +16,12 @@ pub const MAX_DEPTH: usize = 128;
 /// Each nested suite repeats the names around it, so a small file could otherwise fill the memory.
 pub const MAX_SUITE_BYTES: usize = 16 * 1024;
 
+/// Each takes far more memory than its shortest tag has bytes.
+pub const MAX_ITEMS: usize = 2_000_000;
+
+/// Every suite and test is stored with the name of its suite.
+pub const MAX_REPEATED_BYTES: usize = 256 * 1024 * 1024;
+
 pub fn parse(mut xml: Xml, known: &mut KnownTags) -> Result<Written, Refusal> {
     let cases = Vec::with_capacity(known.last_count);
     let mut parser = Parser {
@@ -24,6 +30,8 @@ pub fn parse(mut xml: Xml, known: &mut KnownTags) -> Result<Written, Refusal> {
         open: Vec::new(),
         result: None,
         foreign_child: None,
+        items: 0,
+        repeated_bytes: 0,
     };
     match parser.documents(&mut xml) {
         Ok(()) => {
@@ -46,6 +54,8 @@ struct Parser<'k> {
     result: Option<OpenResult>,
     /// The first child of a suite that JUnit does not have.
     foreign_child: Option<String>,
+    items: usize,
+    repeated_bytes: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -144,6 +154,7 @@ impl Parser<'_> {
                 Token::Declaration(keyword) if !is_text => return Err(Cause::Declaration(keyword)),
                 Token::Comment(text) if !is_text && dialect::may_tell_of_failure(&text) => {
                     let text = text.trim().to_owned();
+                    self.count(0)?;
                     self.written.comments.push((xml.position(), text));
                 }
                 Token::Declaration(_) | Token::Prolog | Token::Comment(_) => {}
@@ -159,7 +170,22 @@ impl Parser<'_> {
             let (ahead, at) = xml.peek_past_blanks(LONGEST_TAG)?;
             let Some((length, head)) = self.known.recognise(ahead) else { return Ok(()) };
             self.written.cases.push(head.case(&self.written.groups, group, at));
+            self.count(self.written.groups[group].suite.len())?;
             xml.skip(length);
+        }
+    }
+
+    /// Is told of each item that is kept, and of the length of its suite's name.
+    #[inline]
+    fn count(&mut self, suite_bytes: usize) -> Result<(), Cause> {
+        self.items += 1;
+        self.repeated_bytes += suite_bytes;
+        if self.items > MAX_ITEMS {
+            Err(Cause::TooMany(MAX_ITEMS, "suites, tests and outcomes"))
+        } else if self.repeated_bytes > MAX_REPEATED_BYTES {
+            Err(Cause::TooMany(MAX_REPEATED_BYTES, "bytes in its tests' suite names"))
+        } else {
+            Ok(())
         }
     }
 
@@ -236,6 +262,7 @@ impl Parser<'_> {
         if group.suite.len() > MAX_SUITE_BYTES {
             return Err(Cause::SuiteNameTooLong(MAX_SUITE_BYTES));
         }
+        self.count(group.suite.len())?;
         group.is_in_suite |= tag.name() == "testsuite";
         self.written.groups.push(group);
         Ok(Open::Group(index))
@@ -262,6 +289,7 @@ impl Parser<'_> {
         })?;
 
         let index = self.innermost_group().unwrap_or_default();
+        self.count(self.written.groups[index].suite.len())?;
         let group = &self.written.groups[index];
         let previous = self.written.cases.last();
         let key = Key {
@@ -287,6 +315,7 @@ impl Parser<'_> {
     }
 
     fn open_result(&mut self, tag: &Tag, (role, status): (Role, Status)) -> Result<Open, Cause> {
+        self.count(0)?;
         let (mut kind, mut message) = (Cow::default(), Cow::default());
         tag.attributes(|name, raw| match name {
             "type" => kind = raw,

@@ -38,6 +38,10 @@ pub enum Cause {
     SuiteNameTooLong(usize),
     #[error("elements are nested deeper than the limit of {0}")]
     TooDeep(usize),
+    #[error("the report has more than the limit of {0} {1}; have the runner write several")]
+    TooMany(usize, &'static str),
+    #[error("the archive has more than the limit of {0} {1}; split it")]
+    ArchiveTooLarge(u64, &'static str),
     #[error("cannot be read: {0}")]
     Unreadable(String),
 }
@@ -63,6 +67,7 @@ impl Cause {
                 | Self::TagTooLong(_)
                 | Self::SuiteNameTooLong(_)
                 | Self::TooDeep(_)
+                | Self::TooMany(..)
         )
     }
 }
@@ -101,7 +106,7 @@ impl From<Cause> for Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.cause.has_place() {
-            write!(f, "line {}: ", self.at.line.saturating_add(1))?;
+            write!(f, "line {}: ", self.at.line_number())?;
         }
         self.cause.fmt(f)
     }

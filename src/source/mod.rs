@@ -17,6 +17,7 @@ mod manifest;
 mod moved;
 mod php;
 mod python;
+mod refusal;
 mod ruby;
 mod rust;
 mod syntax;
@@ -31,14 +32,12 @@ use tree_sitter::{Node, Parser, QueryCursor, StreamingIterator, Tree};
 pub use body::Body;
 pub use language::Language;
 pub use manifest::Manifest;
+pub use refusal::{MAX_SOURCE_BYTES, Unparsed};
 pub use syntax::dotted;
 pub use title::Title;
 
 use crate::model::{LineIndex, Range, Span};
 use language::Compiled;
-
-/// A larger file is generated or minified.
-pub const MAX_SOURCE_BYTES: u64 = 2 * 1024 * 1024;
 
 /// The definitions in one file, each after those around it.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +45,8 @@ pub struct Outline {
     pub definitions: Vec<Definition>,
     /// Whether the text has a syntax error, so that some may be missing.
     pub has_errors: bool,
+    /// Why it has none. It then counts as having errors.
+    pub unparsed: Option<Unparsed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,6 +143,12 @@ impl Outline {
     }
 }
 
+impl From<Unparsed> for Outline {
+    fn from(why: Unparsed) -> Self {
+        Self { definitions: Vec::new(), has_errors: true, unparsed: Some(why) }
+    }
+}
+
 impl Definition {
     /// Its title, or nothing if that has holes.
     pub fn name(&self) -> &str {
@@ -168,8 +175,11 @@ impl Found {
 /// Text with syntax errors gives the definitions that can still be made out.
 pub fn outline(language: Language, text: &str) -> Outline {
     let compiled = language.compiled();
-    if text.len() as u64 > MAX_SOURCE_BYTES || !compiled.may_have_tests(text) {
+    if !compiled.may_have_tests(text) {
         return Outline::default();
+    }
+    if let Err(why) = refusal::check_text(text) {
+        return why.into();
     }
     let mut parser = Parser::new();
     parser.set_language(&compiled.grammar.language).expect("built-in grammars are compatible");
@@ -190,6 +200,9 @@ pub fn outline(language: Language, text: &str) -> Outline {
 }
 
 fn read(compiled: &'static Compiled, tree: &Tree, text: &str) -> Outline {
+    if let Err(why) = refusal::check_tree(tree) {
+        return why.into();
+    }
     let query = compiled.query();
     let mut cursor = QueryCursor::new();
     // A query takes time with the square of the depth, and no test lies this deep.
@@ -205,6 +218,7 @@ fn read(compiled: &'static Compiled, tree: &Tree, text: &str) -> Outline {
     Outline {
         definitions: nest((compiled.grammar.read)(&captured, text), text),
         has_errors: tree.root_node().has_error(),
+        unparsed: None,
     }
 }
 

@@ -13,6 +13,6 @@ impl Outline {
         let move_one =
             |one: &Definition| Some(Definition { range: shift.of(one.range)?, ..one.clone() });
         let definitions = self.definitions.iter().map(move_one).collect::<Option<_>>()?;
-        Some(Self { definitions, has_errors: true })
+        Some(Self { definitions, has_errors: true, unparsed: None })
     }
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
+use tempfile::TempDir;
 
 use super::Fault;
 use crate::model::STORE_FILE;
@@ -36,6 +37,9 @@ const MIGRATIONS: &[&str] = &[
 ",
 ];
 
+/// The second is of a file that is only being made.
+const LOG_ENDINGS: [&str; 2] = ["-wal", "-journal"];
+
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// While it is open, no other flakesight has it open. So making the file and setting it aside need
@@ -44,6 +48,8 @@ pub struct Database {
     pub connection: Connection,
     /// Dropped after the connection.
     _lock: Option<Lock>,
+    /// Where the connection's file lies, if that is a copy.
+    _copy: Option<TempDir>,
 }
 
 pub struct Lock(#[expect(dead_code, reason = "it is held until the file is closed")] File);
@@ -52,7 +58,10 @@ impl Lock {
     /// Makes the folder if need be. The system frees the lock of a process that is killed.
     pub fn take(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let file = File::options().append(true).create(true).open(plain_file(folder, "lock")?)?;
+        // Windows cannot lock a file that is open only for appending.
+        let mut options = File::options();
+        let file =
+            options.read(true).append(true).create(true).open(plain_file(folder, "lock")?)?;
         let lock = Self::on(file)?;
         let ignore_file = plain_file(folder, ".gitignore")?;
         if fs::metadata(&ignore_file).map_or(true, |metadata| metadata.len() == 0) {
@@ -94,18 +103,36 @@ impl Database {
         }
         // The log is synced when the file is closed, which is before anything is confirmed.
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST")?;
-        Ok(Self { connection, _lock: Some(lock) })
+        Ok(Self { connection, _lock: Some(lock), _copy: None })
     }
 
-    /// Writes nothing, not even a lock file.
+    /// Writes nothing in `folder`, not even a lock file.
     pub fn open_read_only(folder: &Path) -> Result<Self, Fault> {
         let lock = File::open(plain_file(folder, "lock")?).ok().map(Lock::on).transpose()?;
-        let connection = immutable(&plain_file(folder, STORE_FILE)?)?;
+        let copy = copy_with_log(folder)?;
+        let connection = match &copy {
+            Some(copy) => connect(&copy.path().join(STORE_FILE), OpenFlags::default())?,
+            None => immutable(&plain_file(folder, STORE_FILE)?)?,
+        };
         match version(&connection)? {
             0 => Err(Fault::ReadOnly),
-            _ => Ok(Self { connection, _lock: lock }),
+            _ => Ok(Self { connection, _lock: lock, _copy: copy }),
         }
     }
+}
+
+/// A process that was killed may have left a log, without which the file is not whole. Only a
+/// connection that may write can take that in.
+fn copy_with_log(folder: &Path) -> io::Result<Option<TempDir>> {
+    let logs = LOG_ENDINGS.map(|ending| format!("{STORE_FILE}{ending}"));
+    let has_content = |name: &&String| folder.join(name).metadata().is_ok_and(|it| it.len() > 0);
+    let Some(log) = logs.iter().find(has_content) else { return Ok(None) };
+    let copy = tempfile::tempdir()?;
+    for name in [STORE_FILE, log] {
+        let mut original = File::open(plain_file(folder, name)?)?;
+        io::copy(&mut original, &mut File::create(copy.path().join(name))?)?;
+    }
+    Ok(Some(copy))
 }
 
 /// Renames the file with its log, and gives its new name. Another process may have been quicker, so
@@ -128,7 +155,7 @@ pub fn set_aside(
         return Ok(None);
     }
     let name = format!("damaged-{}.db", Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ"));
-    for ending in ["-wal", "-shm", ""] {
+    for ending in LOG_ENDINGS.into_iter().chain(["-shm", ""]) {
         match fs::rename(
             folder.join(format!("{STORE_FILE}{ending}")),
             folder.join(format!("{name}{ending}")),

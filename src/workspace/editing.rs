@@ -13,9 +13,7 @@ pub fn edit_file(
     limit: u64,
     change: impl FnOnce(&[u8]) -> Result<String, String>,
 ) -> Result<(), String> {
-    // Two commands take turns. The file itself is replaced, so it cannot hold the lock.
-    let folder = path.parent().and_then(|folder| File::open(folder).ok());
-    let _lock = folder.filter(|folder| folder.lock().is_ok());
+    let _turn = take_turn(path);
     let bytes = match disk::read_up_to(path, limit) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => read.map_err(|error| format!("it cannot be read: {error}"))?,
@@ -29,4 +27,15 @@ pub fn edit_file(
     }
     disk::write_all_or_none(&[(path.to_owned(), text)])
         .map_err(|error| format!("it cannot be written: {error}"))
+}
+
+/// Until it is dropped, other commands wait. The file itself is replaced, so it cannot hold the lock.
+fn take_turn(path: &Path) -> io::Result<File> {
+    let locked = |file: File| file.lock().map(|()| file);
+    File::open(path.parent().unwrap_or(path)).and_then(locked).or_else(|_| {
+        // Windows cannot lock a folder.
+        let hash = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes());
+        let stand_in = std::env::temp_dir().join(format!("flakesight-{hash:x}.lock"));
+        locked(File::options().read(true).append(true).create(true).open(stand_in)?)
+    })
 }

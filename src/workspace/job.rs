@@ -24,12 +24,11 @@ impl JobFiles {
     /// Says how many reports `files` have, and which were refused. A file that is named twice counts
     /// once, and so do the copies of a report that has a time.
     pub fn read(&mut self, root: &Root, files: &[FoundReport]) -> (usize, Vec<(Place, Refusal)>) {
-        let read = |file| {
-            read_file(&mut Reader::default(), root, file, |place, report, hash, _| {
-                (place, report, hash)
-            })
+        let read = |reader: &mut Reader, file| {
+            read_file(reader, root, file, |place, report, hash, _| (place, report, hash))
         };
-        let contents: Vec<_> = files.par_iter().flat_map_iter(read).collect();
+        let contents: Vec<_> =
+            files.par_iter().map_init(Reader::default, read).flatten_iter().collect();
         let (total, mut refused, mut packages) = (contents.len(), Vec::new(), Packages::new(root));
         for content in contents {
             let Ok((place, report, hash)) = content.map_err(|one| refused.push(one)) else {

@@ -61,13 +61,18 @@ impl Traces {
             let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
             // A test's scratch folder may hold a `setup.cfg` too.
             let is_telling = |tail: &str| tail.contains('/') || Language::of(tail).is_some();
-            let is_missing =
-                !Path::new(path).exists() && !Path::new(path).starts_with(std::env::temp_dir());
+            let is_missing = !Path::new(path).exists() && !is_temporary(Path::new(path));
             is_missing && tails.any(|tail| is_telling(tail) && root.join(tail).is_file())
         };
         self.host.as_ref().is_some_and(is_another_host)
             || self.paths.iter().any(is_in_another_checkout)
     }
+}
+
+/// macOS and Windows each have two spellings of that folder.
+fn is_temporary(path: &Path) -> bool {
+    let folder = std::env::temp_dir();
+    path.starts_with(&folder) || path.starts_with(disk::real_path(&folder))
 }
 
 impl Arrival {
@@ -106,8 +111,7 @@ impl Arrival {
             (self.sighting(), self.stamp.modified, self.traces.duration);
         let began =
             self.report_time().unwrap_or(written.saturating_sub(duration).unwrap_or(written));
-        let is_packed = self.place.member.is_some() || self.place.file.ends_with(".gz");
-        if is_packed
+        if self.place.is_packed()
             || !ReportTime::is_just_before(began, duration, written)
             || self.traces.are_from_elsewhere(root)
         {

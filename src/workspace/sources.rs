@@ -34,11 +34,13 @@ impl Source {
         FoundSource { path, stamp, .. }: FoundSource,
         packed: Option<PackedOutline>,
     ) -> Self {
-        let mut file = File::new(name, move || {
-            let is_small = stamp.length <= MAX_SOURCE_BYTES;
-            let bytes = is_small.then(|| disk::read_up_to(&path, MAX_SOURCE_BYTES).ok());
-            disk::decode_text(&bytes.flatten().unwrap_or_default()).into()
-        });
+        let read = move || {
+            disk::decode_text(&disk::read_up_to(&path, MAX_SOURCE_BYTES).unwrap_or_default()).into()
+        };
+        let mut file = match stamp.length {
+            ..=MAX_SOURCE_BYTES => File::new(name, read),
+            _ => File::too_large(name),
+        };
         let packed =
             packed.filter(|packed| stamp.digest().is_some_and(|digest| packed.is_of(digest)));
         let is_cached = packed.is_some().into();

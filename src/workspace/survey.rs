@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::sources::Sources;
@@ -12,10 +12,7 @@ use crate::findings::strict_hints;
 use crate::history::{Defined, Definitions, Identity, Runs, Sight};
 use crate::identity::Name;
 use crate::locate::{Hints, Location, Locator, Miss};
-use crate::model::Key;
-
-/// A file's time comes from a clock that lags behind ours.
-const CLOCK_LAG: SignedDuration = SignedDuration::from_millis(50);
+use crate::model::{CLOCK_LAG, Key};
 
 pub struct Survey {
     at: Timestamp,
@@ -36,7 +33,8 @@ impl Survey {
         known: &Definitions,
         is_thorough: bool,
     ) -> Self {
-        let since = known.surveyed.saturating_sub(CLOCK_LAG).unwrap_or(known.surveyed);
+        // Looking once too often costs little.
+        let since = known.surveyed.saturating_sub(3 * CLOCK_LAG).unwrap_or(known.surveyed);
         let has_changed = |path: &str| sources.changed(path).is_none_or(|changed| changed >= since);
         let has_any_changed = sources.files().any(|(path, _)| has_changed(path));
         let latest: Vec<Option<&Sight>> =
@@ -72,7 +70,11 @@ impl Survey {
             let definition = match find(false)
                 .and_then(|guess| if is_credible(&guess) { Ok(guess) } else { find(true) })
             {
-                Err(Miss::NotIn { has_errors: true, .. }) if before.is_some() => return None,
+                Err(Miss::NotIn { has_errors: true, .. } | Miss::Unparsed(..))
+                    if before.is_some() =>
+                {
+                    return None;
+                }
                 found => found.ok().flatten(),
             };
             let package = runs.package(test).unwrap_or_default().into();

@@ -38,6 +38,14 @@ struct Examination<'a> {
     runners: Vec<RunnerJson>,
     tests: usize,
     unplaced: Vec<UnplacedJson<'a>>,
+    /// Sources and ignore files.
+    passed_over: Vec<PassedOverJson>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct PassedOverJson {
+    path: FilePath,
+    message: String,
 }
 
 #[derive(Serialize)]
@@ -126,7 +134,15 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
         let path = Some(loaded.root.join(path)).filter(|path| loaded.root.holds(path))?;
         disk::read_up_to(&path, MAX_SOURCE_BYTES).ok().map(|bytes| disk::decode_text(&bytes))
     };
-    let runners = runners::detect(&disk::own_files(&loaded.root), &read);
+    let listing = disk::find_sources(&loaded.root);
+    let runners = runners::detect(&listing.own_files(&loaded.root), &read);
+    let unparsed = snapshot.facts.locator.unparsed();
+    let mut passed_over: Vec<PassedOverJson> = unparsed
+        .map(|(path, why)| (path.clone(), why.to_string()))
+        .chain(listing.refused)
+        .map(|(path, message)| PassedOverJson { path, message })
+        .collect();
+    passed_over.sort();
 
     let findings = snapshot.findings();
     let file = |path: FilePath| {
@@ -149,6 +165,7 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
         runners: runners.iter().map(|runner| advise(runner, &runners, &files)).collect(),
         tests: identities.len(),
         unplaced: unplaced.into_iter().flatten().collect(),
+        passed_over,
     }
 }
 

@@ -17,6 +17,7 @@ pub fn describe(examination: &Examination, loaded: &Loaded) -> String {
         ("History", history(&examination.history)),
         ("Runners", runners(&examination.runners, loaded)),
         ("Tests", tests(examination)),
+        ("Other files", passed_over(examination, loaded)),
     ];
     let section = |(heading, lines): (&str, Vec<String>)| {
         let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
@@ -161,6 +162,14 @@ fn tests(examination: &Examination) -> Vec<String> {
             [head].into_iter().chain(listed(described.collect())).collect()
         }
     }
+}
+
+fn passed_over(examination: &Examination, loaded: &Loaded) -> Vec<String> {
+    let files = &examination.passed_over;
+    let described =
+        files.iter().map(|one| format!("{}: {}", loaded.shown_path(&one.path), one.message));
+    let head = (!files.is_empty()).then(|| format!("{} passed over:", files.len()));
+    head.into_iter().chain(listed(described.collect())).collect()
 }
 
 fn listed(items: Vec<String>) -> impl Iterator<Item = String> {

@@ -128,7 +128,7 @@ impl<'a> Printout<'a> {
         }
         for DoubtJson { doubt, .. } in &self.doubts {
             let place = doubt.at.as_ref().map(|(place, at)| {
-                format!("{}:{}: ", self.paths.shown_path(&place.to_string()), at.line + 1)
+                format!("{}:{}: ", self.paths.shown_path(&place.to_string()), at.line_number())
             });
             let (style, place) = (style_of(Severity::Error), place.unwrap_or_default());
             text += &format!("{style}{:8}{style:#} {place}{}\n", "doubt", doubt.message);

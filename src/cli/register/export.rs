@@ -39,7 +39,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         return Err(refuse(vec!["it is a snapshot already".to_owned()]));
     }
     if let Some(problem) = register.problems.first() {
-        let line = problem.range.start.line + 1;
+        let line = problem.range.start.line_number();
         return Err(Error(format!("{shown}:{line}: {}", problem.message)));
     }
     let export = snapshot.export(register).map_err(refuse)?;

@@ -94,7 +94,7 @@ fn register(loaded: &Loaded) -> Result<&Register, Error> {
     let register = register.ok_or_else(|| Error(format!("{path}: there is no register yet")))?;
     match register.problems.first().filter(|_| register.entries.is_empty()) {
         Some(problem) => {
-            Err(Error(format!("{path}:{}: {}", problem.range.start.line + 1, problem.message)))
+            Err(Error(format!("{path}:{}: {}", problem.range.start.line_number(), problem.message)))
         }
         None => Ok(register),
     }

@@ -30,6 +30,9 @@ const MOST_NOTICED: usize = 64;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
+/// Windows cannot rename a folder while one below it is watched, and watches a whole tree for the price of one folder.
+const WATCHES_TREES: bool = cfg!(windows);
+
 /// Watches until it is dropped.
 pub struct Watcher(Sender<Message>);
 
@@ -54,7 +57,7 @@ enum Message {
 impl Watcher {
     /// `changed` is called on the watcher's own thread, with some of the paths at which a report may have come.
     pub fn start(changed: impl Fn(Vec<PathBuf>) + Send + 'static) -> Self {
-        Self::start_with(changed, |events| {
+        Self::start_with(WATCHES_TREES, changed, |events| {
             // By default, opening a file is an event, and a scan would cause the next one.
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
             let forward = move |event| drop(events.send(Message::Event(event)));
@@ -63,6 +66,7 @@ impl Watcher {
     }
 
     fn start_with<W: notify::Watcher>(
+        watches_trees: bool,
         changed: impl Fn(Vec<PathBuf>) + Send + 'static,
         backend: impl FnOnce(Sender<Message>) -> notify::Result<W> + Send + 'static,
     ) -> Self {
@@ -74,6 +78,7 @@ impl Watcher {
             let state = State {
                 backend: backend.ok(),
                 watched: BTreeSet::new(),
+                in_trees: watches_trees.then(HashSet::default),
                 interest: Interest::default(),
                 is_polling: false,
                 noticed: Vec::new(),
@@ -98,6 +103,8 @@ impl Drop for Watcher {
 struct State<W> {
     backend: Option<W>,
     watched: BTreeSet<PathBuf>,
+    /// Where each watch is of a whole tree: the folders in them whose events count.
+    in_trees: Option<HashSet<PathBuf>>,
     interest: Interest,
     is_polling: bool,
     /// For the next telling.
@@ -153,6 +160,12 @@ impl<W: notify::Watcher> State<W> {
         let is_move = matches!(event.kind, EventKind::Modify(ModifyKind::Name(_)));
         let mut matters = false;
         for path in &event.paths {
+            let is_wanted = |folders: &HashSet<PathBuf>| {
+                path.ancestors().take(2).any(|folder| folders.contains(folder))
+            };
+            if !self.in_trees.as_ref().is_none_or(is_wanted) {
+                continue;
+            }
             if (is_move || event.kind.is_remove()) && self.watched.contains(path) {
                 let below = self
                     .watched
@@ -199,7 +212,13 @@ impl<W: notify::Watcher> State<W> {
             .filter(|folder| seen.insert(*folder))
             .take(MAX_FOLDERS)
             .collect();
-        let wanted = if always_poll { Vec::new() } else { wanted };
+        let mut wanted = if always_poll { Vec::new() } else { wanted };
+        let mut has_new = false;
+        if let Some(folders) = &mut self.in_trees {
+            has_new = !wanted.iter().all(|&folder| folders.contains(folder));
+            *folders = wanted.iter().copied().cloned().collect();
+            wanted.retain(|folder| !folder.ancestors().skip(1).any(|up| folders.contains(up)));
+        }
         let kept: HashSet<&PathBuf> = wanted.iter().copied().collect();
         self.forget(self.watched.iter().filter(|folder| !kept.contains(folder)).cloned().collect());
 
@@ -208,19 +227,31 @@ impl<W: notify::Watcher> State<W> {
             wanted.into_iter().filter(|folder| !self.watched.contains(*folder)).cloned().collect();
         let is_exhausted = self.add(new);
         let was_polling = self.is_polling;
-        self.is_polling =
-            is_exhausted || !essential.iter().all(|folder| self.watched.contains(folder));
+        self.is_polling = is_exhausted || !essential.iter().all(|folder| self.hears(folder));
         if self.is_polling && !was_polling && is_exhausted {
             tracing::warn!("the system has no file watches left, so polling");
         }
-        self.watched.len() > before
+        has_new || self.watched.len() > before
+    }
+
+    fn hears(&self, folder: &Path) -> bool {
+        match &self.in_trees {
+            None => self.watched.contains(folder),
+            Some(wanted) => {
+                wanted.contains(folder) && folder.ancestors().any(|up| self.watched.contains(up))
+            }
+        }
     }
 
     /// Says whether the system ran out of watches.
     fn add(&mut self, folders: Vec<PathBuf>) -> bool {
         let Some(backend) = &mut self.backend else { return false };
         // One batch, because macOS starts its event stream anew for each.
-        let mut operations: Vec<PathOp> = folders.iter().map(PathOp::watch_non_recursive).collect();
+        let watch = match self.in_trees {
+            Some(_) => PathOp::watch_recursive,
+            None => PathOp::watch_non_recursive,
+        };
+        let mut operations: Vec<PathOp> = folders.iter().map(watch).collect();
         self.watched.extend(folders);
         while let Err(failure) = backend.update_paths(operations) {
             let is_exhausted = matches!(failure.source.kind, ErrorKind::MaxFilesWatch);

@@ -36,18 +36,26 @@ impl notify::Watcher for Limited {
 
 struct Rig {
     watcher: Watcher,
-    told: Receiver<()>,
+    told: Receiver<Vec<PathBuf>>,
     set: Receiver<PathBuf>,
 }
 
 impl Rig {
     fn new(watches: Option<usize>) -> Self {
+        Self::of(watches, false)
+    }
+
+    fn of(watches: Option<usize>, are_of_trees: bool) -> Self {
         let ((tell, told), (sender, set)) = (mpsc::channel(), mpsc::channel());
         let backend = move |_| {
             watches.map(|left| Limited { left, set: sender }).ok_or(notify::Error::generic("none"))
         };
         Self {
-            watcher: Watcher::start_with(move |_| tell.send(()).unwrap_or_default(), backend),
+            watcher: Watcher::start_with(
+                are_of_trees,
+                move |paths| drop(tell.send(paths)),
+                backend,
+            ),
             told,
             set,
         }
@@ -83,6 +91,18 @@ fn a_removed_folder_is_watched_again_with_those_below_it() {
     rig.watch(&folders, 0);
     rig.event(Event::new(EventKind::Remove(RemoveKind::Folder)).add_path("/w/a".into()));
     assert_eq!(rig.watch(&folders, 0), [PathBuf::from("/w/a"), PathBuf::from("/w/a/b")]);
+}
+
+#[test]
+fn where_whole_trees_are_watched_only_the_wanted_folders_in_them_count() {
+    let rig = Rig::of(Some(10), true);
+    assert_eq!(rig.watch(&["/w", "/w/a", "/x/y"], 0), ["/w", "/x/y"].map(PathBuf::from));
+    // A folder that has just become wanted needs a scan, but no watch.
+    assert_eq!(rig.watch(&["/w", "/w/a", "/w/a/b", "/x/y"], 0).len(), 0);
+    let mut event = Event::new(EventKind::Modify(ModifyKind::Any));
+    event.paths = vec!["/w/node_modules/m/junit.xml".into(), "/w/a/b/junit.xml".into()];
+    rig.watcher.0.send(Message::Event(Ok(event))).ok().unwrap();
+    assert_eq!(rig.told.recv_timeout(DEADLINE).unwrap(), [PathBuf::from("/w/a/b/junit.xml")]);
 }
 
 #[test]

@@ -47,8 +47,10 @@ impl Project {
         };
         let found =
             self.0.find(&Key::new(parts[0], parts[1], parts[2]), &hints).unwrap_or_default();
-        let found: Vec<String> =
-            found.iter().map(|at| format!("{}:{}", at.path, at.range.start.line + 1)).collect();
+        let found: Vec<String> = found
+            .iter()
+            .map(|at| format!("{}:{}", at.path, at.range.start.line_number()))
+            .collect();
         found.join(" ")
     }
 
