@@ -46,7 +46,7 @@ pub fn report(bytes: &[u8]) {
     });
     show_and_export(history);
 
-    let inputs = [Input { file_name: "junit.xml".to_owned(), sha256: String::new(), report }];
+    let inputs = [Input { file_name: "junit.xml".to_owned(), sha256: "0".repeat(64), report }];
     let packet = Packet::new(&inputs);
     assert_is_inert(&packet.to_markdown());
     assert_is_inert(&packet.to_json());

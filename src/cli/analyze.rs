@@ -46,7 +46,9 @@ pub struct Destination {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct WrittenJson {
+    schema_version: &'static str,
     files: Vec<String>,
     summary: BTreeMap<Classification, usize>,
 }
@@ -88,7 +90,7 @@ impl Destination {
         let files: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
         let summary = packet.summary();
         if self.format == Format::Json {
-            return Ok(Output::json(&WrittenJson { files, summary }));
+            return Ok(Output::json(&WrittenJson { schema_version: "1", files, summary }));
         }
         let (tests, reports) =
             (count(summary.values().sum(), "test"), count(inputs.len(), "report"));

@@ -72,7 +72,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
                     &one.message,
                 )
             };
-            Output::text(findings.iter().map(line).collect())
+            Output::annotated(findings.iter().map(line).collect(), "")
         }
     };
     let lowest = match options.fail_on {

@@ -19,7 +19,7 @@ pub fn annotation(
     let place = at.map(|Location { path, range }| {
         let path =
             paths.shown_path(path).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
-        let [line, column] = [range.start.line, range.start.column].map(|n| n.saturating_add(1));
+        let [line, column] = [range.start.line_number(), range.start.column_number()];
         format!("file={path},line={line},col={column},")
     });
     let message = safe::line(message).replace('%', "%25");

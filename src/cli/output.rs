@@ -38,6 +38,12 @@ pub struct Output {
 
 impl Output {
     pub fn text(text: String) -> Self {
+        Self::annotated(String::new(), &text)
+    }
+
+    /// Only `annotations` are obeyed by a CI service.
+    pub fn annotated(annotations: String, text: &str) -> Self {
+        let text = annotations + &safe::log(text);
         Self { text, is_styled: true, status: Status::Pass, errors: Vec::new() }
     }
 
@@ -47,7 +53,7 @@ impl Output {
 
     /// For a program to read.
     pub fn plain(text: String) -> Self {
-        Self { is_styled: false, ..Self::text(text) }
+        Self { is_styled: false, ..Self::annotated(text, "") }
     }
 
     pub fn with_finding(self, has_finding: bool) -> Self {
@@ -84,7 +90,7 @@ impl Output {
 /// Writes `label: message` to stderr. If that is closed, nobody is left to tell.
 pub fn tell(label: &str, message: &str) {
     let lines: Vec<String> = message.lines().map(safe::line).collect();
-    drop(writeln!(anstream::stderr(), "{BOLD}{label}:{BOLD:#} {}", lines.join("\n")));
+    drop(writeln!(anstream::stderr(), "{BOLD}{label}:{BOLD:#} {}", safe::log(&lines.join("\n"))));
 }
 
 /// One line, as compilers write it.

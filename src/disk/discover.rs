@@ -171,7 +171,7 @@ impl Search<'_> {
                 }
                 let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
                 let (inner, is_expected) = if is_folder {
-                    (zone.of_folder(&name, &path), None)
+                    (zone.of_folder(&name, &path, is_package), None)
                 } else {
                     (None, zone.expects_file(&name, &path, is_package))
                 };
@@ -309,9 +309,15 @@ impl Zone<'_> {
     }
 
     /// How to search a folder in this one, if at all.
-    fn of_folder(self, name: &str, path: &Path) -> Option<Self> {
+    fn of_folder(self, name: &str, path: &Path, is_in_package: bool) -> Option<Self> {
+        // A package or a CI job may be named `vendor` too, and a failure in it must not go unseen.
+        let is_meant = match self {
+            Self::Given | Self::Glob { .. } if name == "vendor" && !is_in_package => true,
+            Self::Glob { glob, .. } => !glob.glob().glob().contains("**") && name == "vendor",
+            _ => false,
+        };
         match self {
-            _ if names::is_dependency_folder(name) => None,
+            _ if names::is_dependency_folder(name) && !is_meant => None,
             Self::Given => Some(self),
             Self::Glob { .. } if self.glob_matches(path) => Some(Self::Given),
             Self::Glob { glob, base, depth } => {

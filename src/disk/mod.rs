@@ -122,6 +122,7 @@ pub fn write_all_or_none(files: &[(std::path::PathBuf, impl AsRef<[u8]>)]) -> io
         }
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
+        #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
         // As for any new file, the umask decides. The default would keep it from other users.
         #[cfg(unix)]

@@ -77,6 +77,12 @@ pub fn is_by_product(name: &str) -> bool {
         || REGISTER_FILES.contains(&name)
 }
 
+/// What a test compares its output with, as in `expected.log` or `golden/`.
+pub fn is_expectation(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["expected", "golden", "snapshot", "baseline"].iter().any(|word| name.contains(word))
+}
+
 /// Hidden folders in which tools keep their own state.
 pub fn is_cache_folder(name: &str) -> bool {
     const NAMES: [&str; 16] = [

@@ -121,8 +121,11 @@ impl<'a> Outputs<'a> {
                 || (is_in_package && names::is_build_folder(&folder_name))
                 || (may_be_output && !may_be_written())
         };
-        (names::is_by_product(&name) && !folders.clone().any(names::is_test_data_folder))
-            || folders.any(is_output)
+        let is_expected = |path: &Path| names::is_expectation(&name_of(path));
+        let is_by_product = names::is_by_product(&name)
+            && !folders.clone().any(names::is_test_data_folder)
+            && !(name.ends_with(".log") && folders.clone().chain([file]).any(is_expected));
+        is_by_product || folders.any(is_output)
     }
 }
 

@@ -37,7 +37,7 @@ pub struct Evidence<'a> {
     pub key: &'a Key,
     /// The package that tells it from other tests with its key, if there are any.
     pub package: Option<&'a str>,
-    /// Oldest first, and never empty.
+    /// Oldest first.
     pub runs: Vec<TestRun<'a>>,
     pub counts: Counts,
     pub reason: Reason<'a>,
@@ -48,7 +48,7 @@ pub struct LatestFailure<'a> {
     pub signature: &'a Signature,
     /// How many attempts in earlier runs failed in the same way.
     pub seen_before: usize,
-    /// It is not if the runner kept no text of any earlier failure.
+    /// False if the runner kept no text of any earlier failure.
     pub is_comparable: bool,
 }
 
@@ -63,6 +63,17 @@ impl<'a> Evidence<'a> {
         let counts = attempts.map(|attempt| attempt.status).collect();
         let (key, package) = (all.key(identity), all.package(identity));
         Self { identity, key, package, reason: verdict::judge(&decisive(&runs)), counts, runs }
+    }
+
+    /// Its key has so many definitions. If each run has a failure, then a pass, and an attempt for
+    /// each definition, those are the namesakes' outcomes and no retries.
+    pub fn allow_for_namesakes(&mut self, definitions: usize) {
+        let has_one_each = |test: &TestRun| test.attempts.iter().count() == definitions;
+        if matches!(self.reason, Reason::Trouble(Trouble::PassedOnRetry { .. }))
+            && self.runs.iter().all(has_one_each)
+        {
+            self.reason = Reason::Trouble(Trouble::NamesakesDiffer);
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -162,7 +173,7 @@ fn by_run<'r, 'a>(runs: &'r [TestRun<'a>]) -> impl DoubleEndedIterator<Item = &'
     runs.chunk_by(|a, b| a.is_in_run_of(b))
 }
 
-/// A failure in an outage is not.
+/// A failure in an outage decides nothing.
 pub fn is_decisive(test: &TestRun) -> bool {
     !(test.part.is_outage && test.attempts.outcome().has_failure())
 }

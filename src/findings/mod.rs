@@ -154,7 +154,7 @@ impl Snapshot {
     }
 
     pub fn test(&self, identity: Identity) -> Test<'_> {
-        let evidence = Evidence::of(identity, &self.facts.runs);
+        let mut evidence = Evidence::of(identity, &self.facts.runs);
         let found = self.facts.locator.find(evidence.key, &hints(&evidence.runs, &self.facts.runs));
         let traced = found.is_err().then(|| self.trace(identity)).flatten();
         let has_its_key = traced.is_none() && self.heirs(identity).is_empty();
@@ -162,6 +162,9 @@ impl Snapshot {
             Ok(candidates) => (candidates, None),
             Err(miss) => (Vec::new(), Some(miss)),
         };
+        if candidates.iter().all(|at| at.path == candidates[0].path) {
+            evidence.allow_for_namesakes(candidates.len());
+        }
         let mut test = Test { evidence, candidates, miss, has_its_key, quarantine: None };
         let entry = self.matches().entry_of.get(&identity).zip(self.register());
         test.quarantine =

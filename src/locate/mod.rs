@@ -23,6 +23,7 @@ mod tests;
 use std::sync::Arc;
 
 pub use file::File;
+pub use narrow::only;
 
 use crate::model::{FilePath, Key, Position, Range};
 use crate::source::{Definition, Kind, Language, Title, Unparsed};

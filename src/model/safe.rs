@@ -1,5 +1,8 @@
 //! Keeps text from reports and registers as text, wherever it is shown.
 
+use std::borrow::Cow;
+
+use super::pattern;
 use super::words::shorten;
 
 /// `text` on one line, with nothing that a terminal would obey or that would reorder the line.
@@ -14,6 +17,13 @@ pub fn line(text: &str) -> String {
         }
     }
     shown
+}
+
+/// `text` without what a CI service would take for a command in its log.
+pub fn log(text: &str) -> Cow<'_, str> {
+    // Before GitHub's commands there may be space, and our own styles.
+    pattern!(COMMAND = r"(?m)^((?:\s|\x1b\[[\d;]*m)*:)(:)|(#)(#(?:vso|teamcity)?\[)");
+    COMMAND.replace_all(text, "$1$3\u{200b}$2$4")
 }
 
 /// A name as one line of a bounded length.
@@ -33,6 +43,8 @@ pub fn json(value: &impl serde::Serialize) -> String {
     for character in json.chars().chain(['\n']) {
         match character {
             '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(character)),
+            // See `log`.
+            '#' if escaped.ends_with('#') => escaped += r"\u0023",
             _ => escaped.push(character),
         }
     }
@@ -88,6 +100,14 @@ mod tests {
     #[test]
     fn a_line_has_no_control_characters() {
         assert_eq!(line("a\u{1b}[2J\nb\u{9b}\u{202e}"), "a\u{fffd}[2J b\u{fffd}\u{fffd}");
+    }
+
+    #[test]
+    fn a_log_has_no_commands() {
+        let logged = log("::error::a\n \x1b[1m::add-mask::b ##[error]c ##vso[d] e::f ## g");
+        let expected = ":|:error::a\n \x1b[1m:|:add-mask::b #|#[error]c #|#vso[d] e::f ## g";
+        assert_eq!(logged.replace('\u{200b}', "|"), expected);
+        assert_eq!(json(&"##[error]"), "\"#\\u0023[error]\"\n");
     }
 
     #[test]

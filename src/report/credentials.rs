@@ -16,7 +16,7 @@ pub fn mask_credentials(text: &str) -> String {
     if ANY.is_match(text) { RULES.apply(text) } else { text.to_owned() }
 }
 
-fn rules() -> [(&'static str, Replacement); 14] {
+fn rules() -> [(&'static str, Replacement); 15] {
     [
         // Either end of a private key may have been cut off with the middle of a long text.
         (
@@ -27,8 +27,10 @@ fn rules() -> [(&'static str, Replacement); 14] {
             r"(?:[A-Za-z0-9+/=]+(?:\s+|\\n))+-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----",
             Text("<secret>"),
         ),
-        // A password may itself hold an `@`, so it runs to the last one before the path.
-        (r#"(://[^\s/:@'"]*:)[^\s/'"]+@"#, Text("${1}<secret>@")),
+        // A user's name and a password may hold an `@`, so this runs to the last one before the path.
+        // PHP's JSON escapes the slashes.
+        (r#"(:(?://|\\/\\/)[^\s/:'"]*:)[^\s/'"]+(?:'[^\s/'",:]+)*@"#, Text("${1}<secret>@")),
+        (r"((?i-u:%3A%2F%2F)(?:[\w.+-]|%40)*(?i-u:%3A))[\w.%~+-]+%40", Text("${1}<secret>%40")),
         // One with a `/` must not be taken for a port and a path.
         (r#"(://[\w.-]*:)\d*[^\s\d/'"<][^\s'"@]*@([\w\[])"#, Text("${1}<secret>@${2}")),
         (r"(://)[\w-]{20,}@", Text("${1}<secret>@")),
@@ -40,16 +42,20 @@ fn rules() -> [(&'static str, Replacement); 14] {
         (r"(<(?i-u:password|secret|token|api_?key)>)[^<]+(</)", Decide(element)),
         (r#"((?i-u:cookie)["']?: *["']?[\w.-]+=)[^\n'"\\]+"#, Text("${1}<secret>")),
         (
-            r#"((?i-u:authorization)\\?["']?\s*(?:[:=,]|=>)\s*[\[b]?\\?["']?(?i-u:basic|bearer|token|negotiate|apikey) +)[\w.~+/=-]+"#,
+            r#"((?i-u:authorization)\\?["']?\s*(?:[:=,]|=>)\s*[\[b]?\\?["']?(?i-u:basic|bearer|token|negotiate|apikey) +)[\w.~+/=-]+(?:[|%!:][\w.~+/=-]+)*"#,
             Text("${1}<secret>"),
         ),
-        (r"((?i-u:bearer) +)([\w.~+/=-]{6,})", Decide(unless_a_word)),
+        // JUnit 4 puts brackets around the part that differs.
+        (
+            r"((?i-u:bearer)(?: +|%20)\[?)([\w.~+/=-]+(?:(?:[|%!:]|\[|\])[\w.~+/=-]+)*)",
+            Decide(unless_a_word),
+        ),
         (
             concat!(
                 // In quoted text, a line end is the letters `\n`.
-                r"(\b|_|\\[nrt])(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+                r"(\b|_|\\[nrt]|%[0-9A-Fa-f]{2})(?:(?:AKIA|ASIA)[0-9A-Z]{16}\b",
                 r"|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|gl(?:pat|cbt|dt|rt)-[\w-]{16,}",
-                r"|xox[abeprs]-[\w-]{10,}|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_\w{16,}",
+                r"|(?:xox[abeprs]|xapp)-[\w-]{10,}|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_\w{16,}",
                 r"|sk-[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|npm_[A-Za-z0-9]{30,}",
                 r"|pypi-[\w-]{40,}|hf_[A-Za-z0-9]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}",
                 r"|eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*)",
@@ -62,8 +68,8 @@ fn rules() -> [(&'static str, Replacement); 14] {
                 r"(?<name>(?i-u:password|passwd|passphrase|pwd|_pass|secret|token|signature|[?&](?:sig|key)",
                 r"|authorization|session_?id|secret_key_base",
                 r"|(?:api|access|account|private|secret)[_-]?key))",
-                r#"(?<sign>\\?["']?[ \t]*(?:=>|[:=])[ \t]*(?:Some\(|\[)?(?:b?\\)?|["'], ?)"#,
-                r#"(?<value>b?"[^"\n]+"|b?'[^'\n]+'|[^\s"'&,;<>=(){}\[\]][^\s"'&,;<>(){}\[\]]*)"#,
+                r#"(?<sign>\\?["']?[ \t]*(?:=>|[:=])[ \t]*(?:Some\(|\[\]string\{|\[)?(?:b?\\)?|["'], ?)"#,
+                r#"(?<value>b?"[^"\n]+"|b?'[^'\n]+'|\{[^\s{}]+\};|[^\s"'&,;<>=(){}\[\]][^\s"'&,;<>(){}\[\]]*)"#,
             ),
             Decide(assignment),
         ),
@@ -73,7 +79,8 @@ fn rules() -> [(&'static str, Replacement); 14] {
 /// "Bearer token is missing" gives nothing away.
 fn unless_a_word(found: &Captures) -> Option<String> {
     let word = found[2].trim_end_matches('.');
-    let is_word = word.len() < 16 && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    let is_plain = word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    let is_word = word.len() < 6 || (word.len() < 16 && is_plain);
     (!is_word).then(|| format!("{}<secret>", &found[1]))
 }
 
@@ -86,6 +93,10 @@ fn element(found: &Captures) -> Option<String> {
 /// `bad password: too short`, whose words are the cause.
 fn assignment(found: &Captures) -> Option<String> {
     let (name, sign, value) = (&found["name"], &found["sign"], &found["value"]);
+    // ODBC has a password in braces, and source code a name to be filled in.
+    if value.starts_with('{') {
+        return (sign == "=").then(|| format!("{name}=<secret>;"));
+    }
     let (prefix, value) =
         value.split_at(usize::from(value.starts_with("b'") || value.starts_with("b\"")));
     let quote = if value.starts_with(['"', '\'']) { &value[..1] } else { "" };
@@ -154,6 +165,19 @@ mod tests {
     }
 
     #[test]
+    fn so_are_those_with_odd_characters_or_escapes() {
+        check("smtp://me@corp.example:hunter2@host", "smtp://me@corp.example:<secret>@host");
+        check(r"mysql:\/\/app:it's@db", r"mysql:\/\/app:<secret>@db");
+        check("u=postgres%3A%2F%2Fapp%3Ahunter2%40db", "u=postgres%3A%2F%2Fapp%3A<secret>%40db");
+        check("Bearer 12|abcDEF%2F3 and", "Bearer <secret> and");
+        check("Authorization: Bearer 12|abcDEF", "Authorization: Bearer <secret>");
+        check("<Bearer [abc123def]> <Bearer ab[c123]def>", "<Bearer [<secret>]> <Bearer <secret>>");
+        check("a=Bearer%20abc123def", "a=Bearer%20<secret>");
+        check("UID=sa;PWD={hunter;2};", "UID=sa;PWD=<secret>;");
+        check(r#""X-Api-Key":[]string{"abc123"}"#, r#""X-Api-Key":[]string{"<secret>"}"#);
+    }
+
+    #[test]
     fn well_known_key_shapes_are_masked() {
         // Put together here, so that no scanner takes this file for a leak.
         let filler = "A1b2C3d4".repeat(5);
@@ -162,6 +186,7 @@ mod tests {
             check(&format!("key {prefix}{filler} refused"), "key <secret> refused");
         }
         check(&format!(r"'a\nghp_{filler}'"), r"'a\n<secret>'");
+        check(&format!("x%3Dghp_{filler} xapp-1-{filler}"), "x%3D<secret> <secret>");
         check(&format!("AKIA{}", "Q7".repeat(8)), "<secret>");
         check(&format!("eyJ{filler}.eyJ{filler}.{filler}"), "<secret>");
         let [begin, end] = ["BEGIN", "END"].map(|edge| format!("-----{edge} RSA PRIVATE KEY-----"));
@@ -181,6 +206,8 @@ mod tests {
             "password=None",
             "missing ['password', 'email']",
             "http://localhost:8080/users/@me",
+            "{'url':'http://localhost:80','to':'a@b.org'}",
+            "f'Bearer {token}' f'password={password}'",
         ] {
             check(text, text);
         }

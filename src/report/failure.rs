@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::credentials::mask_credentials;
@@ -87,18 +88,14 @@ impl Failure {
 
     /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.
     pub(super) fn together<'a>(mut all: impl Iterator<Item = &'a Arc<Self>>) -> Option<Arc<Self>> {
-        const MOST_FURTHER: usize = 8;
         let first = all.next()?;
-        let mut further: Vec<Arc<Self>> = Vec::new();
-        for next in all {
-            // Vitest writes the same failure once for each retry.
-            let is_new =
-                further.iter().chain([first]).all(|known| known.signature.id != next.signature.id);
-            if is_new && further.len() < MOST_FURTHER {
-                further.push(next.clone());
-            }
-        }
-        Some(first.followed_by(further))
+        // Vitest writes the same failure once for each retry.
+        let mut known = HashSet::from_iter([&first.signature.id]);
+        Some(
+            first.followed_by(
+                all.filter(|next| known.insert(&next.signature.id)).cloned().collect(),
+            ),
+        )
     }
 
     /// All that the runner wrote. Most repeat the message in the text, but not all.

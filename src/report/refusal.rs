@@ -28,6 +28,8 @@ pub enum Cause {
     OtherFormat(String),
     #[error("the encoding {0} is not supported; save the report as UTF-8")]
     Encoding(String),
+    #[error("a report in another encoding was appended; give each a file of its own")]
+    MixedEncodings,
     #[error("the report is larger than the limit of {0} bytes")]
     TooLarge(u64),
     #[error(
@@ -62,6 +64,7 @@ impl Cause {
             self,
             Self::CutOff(_)
                 | Self::NotXml
+                | Self::MixedEncodings
                 | Self::Malformed(_)
                 | Self::Declaration(_)
                 | Self::TagTooLong(_)

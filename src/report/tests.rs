@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::decode::MAX_TAG_BYTES;
-use super::junit::{MAX_DEPTH, MAX_SUITE_BYTES};
+use super::junit::{MAX_DEPTH, MAX_REPEATED_BYTES, MAX_SUITE_BYTES};
 use super::*;
 use crate::model::testing::seeded;
 
@@ -148,6 +148,31 @@ fn each_distinct_failure_of_an_attempt_is_part_of_its_signature() {
     assert_eq!(signature("aaa"), signature("a"));
     assert_eq!(signature("abab").preview, "a (and 1 more failure)");
     assert_ne!(signature("ab").id, signature("ac").id);
+    assert_ne!(signature("abcdefghij").id, signature("abcdefghik").id);
+    let with_error = failure_of("<error message='b'/><failure message='a'/>");
+    assert_eq!(with_error.signature, signature("ab"));
+
+    let teardown = ["<failure message='a'/>", "<error message='failed on teardown with x'/>"];
+    let report = read(repeats("name='pytest'", &teardown).as_bytes(), u64::MAX).unwrap();
+    let failure = report.executions[0].attempts.last_failure().unwrap();
+    assert_eq!(failure.signature.preview, "a (and 1 more failure)");
+}
+
+#[test]
+fn a_failure_that_pytest_counts_beside_a_pass_is_no_retry() {
+    check(repeats("name='pytest' tests='2'", &[FAIL, ""]), "pytest|c|t f\npytest|c|t p");
+    check(repeats("name='pytest' tests='1'", &[FAIL, ""]), "pytest|c|t fp");
+}
+
+#[test]
+fn a_report_that_was_appended_in_another_encoding_is_not_taken_for_console_text() {
+    let wide: Vec<u8> =
+        "\u{feff}".encode_utf16().chain(ONE.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for parts in
+        [[ONE.as_bytes(), b"", &wide], [&wide, b"", ONE.as_bytes()], [&wide, b" ", ONE.as_bytes()]]
+    {
+        check_refused(parts.concat(), "another encoding");
+    }
 }
 
 #[test]
@@ -315,6 +340,14 @@ fn each_limit_takes_n_and_refuses_one_more() {
     let suite = |length| format!("<testsuite name='{}'/>", "s".repeat(length));
     check(suite(MAX_SUITE_BYTES), "");
     check_refused(suite(MAX_SUITE_BYTES + 1), "a suite's name");
+
+    let repeating = |cases| {
+        let start = suite(MAX_SUITE_BYTES).replace("/>", ">");
+        read(format!("{start}{}</testsuite>", "<testcase/>".repeat(cases)).as_bytes(), u64::MAX)
+    };
+    let most = MAX_REPEATED_BYTES / MAX_SUITE_BYTES - 1;
+    assert_eq!(repeating(most).unwrap().executions.len(), most);
+    assert!(repeating(most + 1).unwrap_err().to_string().contains("its tests' suite names"));
 
     let comment =
         |length: usize| format!("<testsuite><!--{}--></testsuite>", "x".repeat(length - 7));

@@ -10,6 +10,7 @@ use quick_xml::errors::{Error, IllFormedError, SyntaxError};
 use quick_xml::events::{BytesStart, Event};
 
 use super::Cause;
+use super::credentials::mask_credentials;
 use super::decode::Decoded;
 use super::escape::{self, LONGEST_REFERENCE};
 use super::failure::Excerpt;
@@ -89,6 +90,10 @@ impl<'a> Xml<'a> {
             ANY_MARKUP =
                 r"^<(?:[?!]|$|[\w:.\-[^[:ascii:]]]+(?:\s+[\w:.-]+\s*(?:=|$)|\s*(?:/|>|$)))"
         );
+        // `testsuite` in UTF-16 that is read as UTF-8, and the other way round. PowerShell's `>>` mixes them.
+        pattern!(
+            MISREAD = r"t\x00e\x00s\x00t\x00s\x00u\x00i\x00t|\u{6574}\u{7473}\u{7573}\u{7469}|\u{7365}\u{7374}\u{6975}"
+        );
         const LOOK_AHEAD: usize = 256;
 
         let text = self.reader.get_mut();
@@ -109,8 +114,12 @@ impl<'a> Xml<'a> {
             };
             // Concatenated files leave a byte order mark between their documents.
             let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0');
-            *in_console_text = *in_console_text
-                || !String::from_utf8_lossy(&ahead[..length]).chars().all(is_blank);
+            let passed = String::from_utf8_lossy(&ahead[..length]);
+            if MISREAD.is_match(&passed) {
+                self.at = text.position();
+                return Err(Cause::MixedEncodings);
+            }
+            *in_console_text = *in_console_text || !passed.chars().all(is_blank);
             text.skip(length);
         }
         self.markup()
@@ -256,7 +265,8 @@ fn cause_of(error: &Error, is_at_the_end: bool) -> Cause {
         Error::Syntax(SyntaxError::UnclosedComment) => Cause::CutOff("inside a comment".to_owned()),
         Error::Syntax(_) => Cause::CutOff("inside a tag".to_owned()),
         Error::IllFormed(IllFormedError::MismatchedEndTag { expected, found }) => {
-            let (expected, found) = (safe::quoted(expected), safe::quoted(found));
+            let [expected, found] =
+                [expected, found].map(|name| safe::quoted(&mask_credentials(name)));
             Cause::Malformed(format!("the element {expected} is closed as {found}"))
         }
         other => Cause::Malformed(safe::line(&other.to_string())),

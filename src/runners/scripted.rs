@@ -150,7 +150,7 @@ pub fn vitest(folder: &Folder) -> Option<Runner> {
         Some(file) => folder.add(
             file,
             Some("test"),
-            r#"reporters: ["default", ["junit", { outputFile: "reports/vitest.xml" }]],"#,
+            r#"reporters: ["default", "junit"], outputFile: { junit: "reports/vitest.xml" },"#,
         ),
         None => run(
             "npx vitest run --reporter=default --reporter=junit --outputFile.junit=reports/vitest.xml",

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::disk::{self, Root};
 use crate::model::{
     Code, FilePath, Origin, Problem, REGISTER_FILES, Range, SETTINGS_FILE, Settings,
-    apply_settings_file,
+    apply_settings_file, pattern,
 };
 use crate::register::{self, Register};
 
@@ -28,13 +28,20 @@ pub struct Configured {
     pub settings_problems: Vec<Problem>,
     pub register_path: FilePath,
     pub register: Option<Arc<Register>>,
+    /// Whether a fault in the settings may have kept them from naming another register.
+    pub is_register_in_doubt: bool,
 }
 
 impl Configured {
     pub fn read(root: &Root, overrides: &Map<String, Value>) -> Self {
-        let (settings, settings_problems) = settings_from(&read_settings(root), overrides);
+        let text = read_settings(root);
+        let (settings, settings_problems) = settings_from(&text, overrides);
+        pattern!(REGISTER = r#"(?m)^\s*["']?register\b"#);
+        let is_register_in_doubt = settings.register.is_none()
+            && !settings_problems.is_empty()
+            && text.ok().is_none_or(|text| REGISTER.is_match(&text));
         let (register_path, register) = the_register(&read_registers(root, &settings), |_| None);
-        Self { settings_problems, register_path, register }
+        Self { settings_problems, register_path, register, is_register_in_doubt }
     }
 }
 

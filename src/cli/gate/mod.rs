@@ -14,8 +14,7 @@ use super::paths::Paths;
 use super::workspace::{WorkspaceOptions, lies_beside_reports};
 use crate::disk::Root;
 use crate::evidence::Streak;
-use crate::history::Place;
-use crate::locate::Hints;
+use crate::locate::{Hints, only};
 use crate::register::gate::{Doubt, Job, JobReport};
 use crate::register::{Entry, Pairs, Register};
 use crate::report::Execution;
@@ -68,14 +67,11 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     let loaded = options.history.then(|| options.workspace.look()).transpose()?;
     let facts = loaded.as_ref().map(|loaded| &loaded.snapshot.facts);
     if let Some(problem) = facts.and_then(|facts| facts.history_problem.as_ref()) {
-        doubts.push(Doubt::new(
-            "history-unavailable",
-            format!("recovery cannot be checked: {problem}"),
-        ));
+        doubts.push(Doubt::no_history(problem));
     }
 
     let started = Instant::now();
-    let Configured { settings_problems, register_path, register } =
+    let Configured { settings_problems, register_path, register, is_register_in_doubt } =
         Configured::read(&paths.root, &options.workspace.overrides(&paths.root));
     paths.warn_of_settings(&settings_problems);
     let (absent, day) = (Register::default(), options.as_of.unwrap_or_else(today));
@@ -86,11 +82,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     };
     let validation =
         register.as_deref().unwrap_or(&absent).validate(day, &streak, &|| started.elapsed());
-    let in_register = Place { file: register_path.clone(), member: None };
-    doubts.extend(validation.errors().map(|problem| {
-        let message = format!("{}: {}", problem.code.as_str(), problem.message);
-        Doubt::new("invalid-register", message).at(&in_register, problem.range.start)
-    }));
+    doubts.extend(validation.errors().map(|problem| Doubt::in_register(&register_path, problem)));
 
     let job = Job {
         reports: &files.reports,
@@ -99,18 +91,16 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         expected_reports: options.expect_reports,
         expected_tests: options.expect_tests,
         fails_on_flaky: options.fail_on_flaky,
+        is_register_in_doubt,
+        doubts,
     };
     // A green job needs no look at the sources.
     let locator = LazyCell::new(|| files.locator(&paths.root));
-    let mut decision = job.decide(&validation, day, &|report, execution| {
+    let decision = job.decide(&validation, day, &|report, execution| {
         locator.fits_several(&execution.key, &hints(report, execution))
     });
-    // That there is no report has been said already, and with its cause.
-    decision.doubts.retain(|doubt| doubts.is_empty() || doubt.code != "no-reports");
-    decision.doubts.splice(..0, doubts);
     let locate = |report: &JobReport, execution: &Execution| {
-        let found = locator.find(&execution.key, &hints(report, execution)).ok()?;
-        found.first().filter(|_| found.len() == 1).cloned()
+        only(locator.find(&execution.key, &hints(report, execution)).ok()?)
     };
     let is_recovery_checked = options.history || validation.register.is_snapshot;
     if facts.is_some_and(|facts| {
@@ -130,9 +120,9 @@ fn read(options: &Options, root: &Root) -> (JobFiles, Vec<Doubt>) {
     let (mut files, mut doubts) = (JobFiles::default(), Vec::new());
     if inputs.is_empty() {
         let message = "no report is named; name this job's, as in `flakesight gate junit.xml`";
-        doubts.push(Doubt::new("no-reports", message.to_owned()));
+        doubts.push(Doubt::no_reports(message));
     }
-    let missing = |why| Doubt::new("no-reports", why);
+    let missing = |why: String| Doubt::no_reports(&why);
     for input in inputs {
         let Ok(found) =
             options.workspace.reports_at(root, input).map_err(|why| doubts.push(missing(why)))
@@ -144,9 +134,7 @@ fn read(options: &Options, root: &Root) -> (JobFiles, Vec<Doubt>) {
         if read == 0 && refused.is_empty() {
             doubts.push(missing(format!("{input}: there is no JUnit XML report in it")));
         }
-        doubts.extend(refused.into_iter().map(|(place, refusal)| {
-            Doubt::new("report-refused", refusal.cause.to_string()).at(&place, refusal.at)
-        }));
+        doubts.extend(refused.iter().map(|(place, refusal)| Doubt::refused(place, refusal)));
     }
     (files, doubts)
 }

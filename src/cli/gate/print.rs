@@ -101,7 +101,7 @@ impl<'a> Printout<'a> {
         match format {
             CiFormat::Json => Output::json(self),
             CiFormat::Text => Output::text(self.lines() + &self.summary()),
-            CiFormat::Github => Output::text(self.annotations() + &self.summary()),
+            CiFormat::Github => Output::annotated(self.annotations(), &self.summary()),
         }
     }
 
@@ -182,7 +182,7 @@ impl<'a> Printout<'a> {
     fn command_to_add(&self, row: &Row) -> Option<String> {
         let report = self.paths.shown_path(&row.ruling.report.place.file);
         let words = [&report, &*row.key.suite, &row.test_id];
-        words.iter().all(|word| safe::line(word) == *word).then_some(())?;
+        words.iter().all(|word| safe::log(&safe::line(word)) == *word).then_some(())?;
         let [report, suite, id] = words.map(|word| shlex::try_quote(word).unwrap_or_default());
         let end_of_flags = if row.test_id.starts_with('-') { "-- " } else { "" };
         Some(format!("flakesight register add --from={report} --suite={suite} {end_of_flags}{id}"))

@@ -5,14 +5,15 @@ use serde::Serialize;
 use super::{Job, Ruling};
 use crate::history::Place;
 use crate::model::words::count;
-use crate::model::{Position, safe};
+use crate::model::{FilePath, Position, Problem, SETTINGS_FILE, safe};
+use crate::report::Refusal;
 
 /// From here on, exit codes are those of `timeout` and the shell: for a command that took too long,
 /// could not start or had a signal. Python gives a signal's number negated.
 const NOT_THE_RUNNERS: i64 = 124;
 
 /// A reason why the gate cannot tell.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Doubt {
     pub code: &'static str,
     /// One line of plain text.
@@ -22,11 +23,29 @@ pub struct Doubt {
 }
 
 impl Doubt {
-    pub fn new(code: &'static str, message: String) -> Self {
+    pub fn no_reports(why: &str) -> Self {
+        Self::new("no-reports", why.to_owned())
+    }
+
+    pub fn refused(place: &Place, refusal: &Refusal) -> Self {
+        Self::new("report-refused", refusal.cause.to_string()).at(place, refusal.at)
+    }
+
+    pub fn no_history(why: &str) -> Self {
+        Self::new("history-unavailable", format!("recovery cannot be checked: {why}"))
+    }
+
+    pub fn in_register(path: &FilePath, problem: &Problem) -> Self {
+        let message = format!("{}: {}", problem.code.as_str(), problem.message);
+        let place = Place { file: path.clone(), member: None };
+        Self::new("invalid-register", message).at(&place, problem.range.start)
+    }
+
+    fn new(code: &'static str, message: String) -> Self {
         Self { code, message: safe::line(&message), at: None }
     }
 
-    pub fn at(self, place: &Place, position: Position) -> Self {
+    fn at(self, place: &Place, position: Position) -> Self {
         Self { at: Some((place.clone(), position)), ..self }
     }
 }
@@ -47,9 +66,17 @@ impl Job<'_> {
             doubts.push(Doubt::new("cut-short", message).at(&given.place, last.at));
         }
         let is_explained = !doubts.is_empty();
-        doubts.extend(self.too_few());
-        doubts.extend(self.runner_exit.and_then(|code| runner(code, rulings, is_explained)));
+        // That there is no report may have been said already, and with its cause.
         doubts
+            .extend(self.too_few().filter(|_| !self.reports.is_empty() || self.doubts.is_empty()));
+        doubts.extend(self.runner_exit.and_then(|code| runner(code, rulings, is_explained)));
+        if self.is_register_in_doubt && rulings.iter().any(|ruling| ruling.excuse.is_ok()) {
+            let message = format!(
+                "{SETTINGS_FILE} has a fault, and may name another register; mend it, or give --register"
+            );
+            doubts.push(Doubt::new("invalid-register", message));
+        }
+        [self.doubts.clone(), doubts].concat()
     }
 
     fn errors_of_no_test(&self) -> Vec<Doubt> {

@@ -29,6 +29,10 @@ pub struct Job<'a> {
     pub expected_reports: usize,
     pub expected_tests: usize,
     pub fails_on_flaky: bool,
+    /// Whether the settings may have meant another register.
+    pub is_register_in_doubt: bool,
+    /// Those that came up while its files were read.
+    pub doubts: Vec<Doubt>,
 }
 
 pub struct JobReport {

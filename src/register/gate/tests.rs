@@ -49,6 +49,8 @@ fn decide(reports: &[String], register: &Value, adjust: impl FnOnce(&mut Job)) -
         expected_reports: 1,
         expected_tests: 1,
         fails_on_flaky: false,
+        is_register_in_doubt: false,
+        doubts: Vec::new(),
     };
     adjust(&mut job);
     let (register, today) =
@@ -77,6 +79,23 @@ fn only_the_exact_pair_excuses_and_only_until_its_end() {
         live(&[entry("total", json!({"expiresOn": "2027-02-28"})), entry("b", json!({}))]);
     check(&failing, &expired, "fail total:Expired");
     check(&[case("total", ""), case("b", FAIL)], &expired, "pass");
+}
+
+#[test]
+fn a_pass_after_a_failure_that_pytest_wrote_out_needs_the_runner_s_word() {
+    let cases = [case("a", FAIL), case("a", "")];
+    let report = [suite(&cases).replace("name='s'", "name='pytest' tests='3'")];
+    assert_eq!(decide(&report, &listing(&[]), |_| {}), "fail a:NoEntry");
+    assert_eq!(decide(&report, &listing(&[]), |job| job.runner_exit = Some(0)), "pass");
+}
+
+#[test]
+fn a_script_that_did_not_load_is_no_test_whatever_its_path() {
+    for path in ["/my shop/a.js", r"C:\my shop\a.js", "a.js", "my shop.test.js"] {
+        let failure = "<failure message='test failed'/>";
+        let case = format!("<testcase classname='test' name='{path}'>{failure}</testcase>");
+        check(&[case], &listing(&[&format!("test::{path}")]), "incomplete suite-error");
+    }
 }
 
 #[test]

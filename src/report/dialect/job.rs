@@ -47,7 +47,7 @@ pub(super) fn errors_in_comments(
 impl Execution {
     /// Whether it is no test, but a failure that stands for a file or package which did not load.
     pub fn is_load_error(&self) -> bool {
-        pattern!(SCRIPT = r"^\S*[/\\]\S*\.[cm]?[jt]sx?$");
+        pattern!(SCRIPT = r"^(?:\S*|.*[/\\].*|.*[._-](?:test|spec))\.[cm]?[jt]sx?$");
         let (classname, name) = (&*self.key.classname, &*self.key.name);
         let says = |words| self.attempts.failures().any(|failure| failure.message == words);
         let is_of_pytest = says("collection failure") || says("internal error");
@@ -63,7 +63,10 @@ impl Execution {
 
     /// Whether its key is repeated by a runner that is not known to mean a retry by that.
     pub fn is_retry_assumed(&self) -> bool {
-        self.is_repeated && self.runner == Runner::Other
+        // pytest's own retries leave no text.
+        let has_text = || self.attempts.last_failure().is_some();
+        self.is_repeated
+            && (self.runner == Runner::Other || (self.runner == Runner::Pytest && has_text()))
     }
 
     /// Whether the run ended in it, so that the tests after it left no trace. A Go test does that to

@@ -25,7 +25,7 @@ pub enum Runner {
     Go,
     /// Each suite is one file on one project. Titles are unique in a file.
     Playwright,
-    /// As below, and its exit code is its number of failures.
+    /// It has free titles, and its exit code is its number of failures.
     Mocha,
     /// Jest, Vitest, node:test and RSpec: titles are free text, and retries are hidden.
     /// So it is with TestNG, whose rows of data share their method's name, in any order.
@@ -86,7 +86,10 @@ fn join_repeats(executions: &mut Vec<Execution>, links: &BTreeMap<usize, Link>) 
         executions[first].is_repeated = true;
         let so_far = &mut executions[first].attempts;
         match repeat {
-            Repeat::Teardown => {}
+            Repeat::Teardown => {
+                let both = so_far.last.failure.iter().chain(attempts.failures());
+                so_far.last.failure = Failure::together(both);
+            }
             Repeat::Retry => so_far.append(attempts),
             Repeat::RetryOfBareFailure => {
                 so_far.last.status = Status::Fail;
@@ -147,11 +150,10 @@ fn attempts_of(results: &[CaseResult], marked: Option<Status>) -> Attempts {
     let with_role = |role| {
         results.iter().filter(move |result| result.role == role).map(|result| &result.attempt)
     };
-    let own = |status| {
-        let alike = || with_role(Role::Own).filter(move |attempt| attempt.status == status);
-        let failures = alike().filter_map(|attempt| attempt.failure.as_ref());
-        alike().next().map(|_| Attempt { status, failure: Failure::together(failures) })
-    };
+    let alike = |status| with_role(Role::Own).filter(move |attempt| attempt.status == status);
+    let failures = alike(Status::Fail).chain(alike(Status::Error));
+    let failure = Failure::together(failures.filter_map(|attempt| attempt.failure.as_ref()));
+    let own = |status| alike(status).next().map(|_| Attempt { status, failure: failure.clone() });
     // node:test writes the failure of a todo beside its skip, and does not fail the run for it.
     let own = (with_role(Role::Todo).next().cloned())
         .or_else(|| [Status::Fail, Status::Error, Status::Skip].into_iter().find_map(own))
@@ -348,7 +350,13 @@ fn pytest_repeat(
             })
         };
         let ends_it = cases[later].results.iter().any(is_teardown);
-        return Some(if ends_it { Repeat::Teardown } else { Repeat::Retry });
+        // xdist's `--dist each` runs a test once on each worker, and counts them all.
+        let is_counted = group.claimed_tests == Some(suite.cases);
+        return if ends_it {
+            Some(Repeat::Teardown)
+        } else {
+            (!is_counted).then_some(Repeat::Retry)
+        };
     }
     // A test that was collected twice is counted twice. Subtests are counted but not written,
     // so beside them the header says nothing, and only a repeat that follows at once is a retry.

@@ -234,6 +234,7 @@ impl Client {
         &self.diagnostics[path].1[0]
     }
 
+    #[cfg(target_os = "linux")]
     pub fn process_id(&self) -> u32 {
         self.server.id()
     }
