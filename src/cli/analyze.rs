@@ -1,20 +1,18 @@
 //! `analyze`: an evidence packet from the given reports, and from nothing else.
 
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::Error;
-use super::output::{Format, Output, tell};
+use super::destination::Destination;
+use super::output::{Output, tell};
 use crate::disk::{self, Hasher, Root, split_glob};
-use crate::evidence::Classification;
 use crate::model::safe;
 use crate::model::words::{count, hex};
-use crate::packet::{Input, Packet};
+use crate::packet::Input;
 use crate::report::{Cause, Reader, Refusal, Report};
 
 #[derive(Args)]
@@ -35,24 +33,6 @@ pub struct Options {
     max_observations: usize,
 }
 
-#[derive(Args)]
-pub struct Destination {
-    /// The folder for flakepacket.md and flakepacket.json; it is made if need be
-    #[arg(long, default_value = "evidence", value_name = "DIR")]
-    pub output_dir: PathBuf,
-    /// How to say what was written
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct WrittenJson {
-    schema_version: &'static str,
-    files: Vec<String>,
-    summary: BTreeMap<Classification, usize>,
-}
-
 pub fn run(options: &Options) -> Result<Output, Error> {
     let mut intake =
         Intake { options, reader: Reader::default(), inputs: Vec::new(), observations: 0 };
@@ -67,42 +47,6 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         )));
     }
     options.destination.write(&intake.inputs, Vec::new(), "")
-}
-
-impl Destination {
-    /// Writes the packet with `other_files`, all or nothing. `advice` ends the text for people.
-    pub fn write(
-        &self,
-        inputs: &[Input],
-        other_files: Vec<(PathBuf, &str)>,
-        advice: &str,
-    ) -> Result<Output, Error> {
-        let packet = Packet::new(inputs);
-        let (markdown, json) = (packet.to_markdown(), packet.to_json());
-        let mut files = vec![
-            (self.output_dir.join("flakepacket.md"), &*markdown),
-            (self.output_dir.join("flakepacket.json"), &*json),
-        ];
-        files.extend(other_files);
-        disk::write_all_or_none(&files)
-            .map_err(|error| Error(format!("cannot write {error}; check --output-dir")))?;
-
-        let files: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
-        let summary = packet.summary();
-        if self.format == Format::Json {
-            return Ok(Output::json(&WrittenJson { schema_version: "1", files, summary }));
-        }
-        let (tests, reports) =
-            (count(summary.values().sum(), "test"), count(inputs.len(), "report"));
-        let rows: String = summary
-            .iter()
-            .map(|(class, number)| format!("{number:>7}  {}\n", class.as_str()))
-            .collect();
-        let (markdown, json) = (safe::line(&files[0]), safe::line(&files[1]));
-        Ok(Output::text(format!(
-            "{tests} in {reports}:\n{rows}Wrote {markdown} and {json}.\n{advice}"
-        )))
-    }
 }
 
 /// Takes reports in, and stops at the first that is refused or goes over a limit.

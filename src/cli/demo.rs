@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::Error;
-use super::analyze::Destination;
+use super::destination::Destination;
 use super::output::Output;
 use crate::model::safe;
 use crate::model::words::hex;

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Error;
 use super::choose::{Fit, choose};
 use super::output::{Format, Output, tell};
-use super::workspace::WorkspaceOptions;
+use super::workspace::Common;
 use crate::disk;
 use crate::history::History;
 use crate::model::safe;
@@ -39,15 +39,6 @@ pub enum Command {
     },
     /// Drop a test's evidence, a run, or everything
     Forget(Forget),
-}
-
-#[derive(Args)]
-pub struct Common {
-    #[command(flatten)]
-    workspace: WorkspaceOptions,
-    /// How to print what was done
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
 }
 
 #[derive(Args)]

@@ -5,7 +5,9 @@ mod check;
 mod choose;
 mod ci;
 mod demo;
+mod destination;
 mod doctor;
+mod examples;
 mod gate;
 mod github;
 mod history;
@@ -21,29 +23,19 @@ mod workspace;
 
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::model::safe;
 use crate::register::Status;
 use output::Output;
 use workspace::WorkspaceOptions;
 
-const EXAMPLES: &str = "\
-Examples:
-  flakesight check                    What the editor would show in this project
-  flakesight tests --verdict flaky    The flaky tests, the worst first
-  flakesight show test_total          The evidence for one test
-  flakesight doctor                   What was found, and how to get reports
-  flakesight register add test_total  Quarantine a test for 14 days
-  flakesight gate junit.xml           In CI: fail unless each failure is quarantined
-  flakesight record junit.xml         In CI: remember this run, with its commit
-  flakesight analyze a.xml b.xml --output-dir evidence
-
-Exit codes: 0 fine, 1 a finding, 2 could not tell or bad usage.";
+const EXIT_CODES: &str = "Exit codes: 0 fine, 1 a finding, 2 could not tell or bad usage.";
 
 /// Flaky tests, their evidence and quarantine errors, from the JUnit XML you already have
 #[derive(Parser)]
-#[command(name = "flakesight", version, after_help = EXAMPLES)]
+#[command(name = "flakesight", version, after_help = EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -63,7 +55,7 @@ enum Command {
     #[command(subcommand)]
     Register(register::Command),
     /// Decide a CI job from its reports and the register
-    #[command(after_help = gate::EXAMPLES)]
+    #[command(after_help = gate::NOTES)]
     Gate(gate::Options),
     /// Add reports to the history, with the commit and variant that they ran
     Record(record::Options),
@@ -76,9 +68,11 @@ enum Command {
     /// Write an evidence packet from two or more reports
     Analyze(analyze::Options),
     /// Write a sample packet, and a small workspace to open in an editor
-    Demo(analyze::Destination),
+    Demo(destination::Destination),
     /// Run the language server on standard input and output
     Lsp(LspOptions),
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: Shell },
 }
 
 #[derive(Args)]
@@ -104,7 +98,9 @@ impl Error {
 ///
 /// The exit code is 0 if all is fine, 1 for a finding, and 2 for bad usage or "could not tell".
 pub fn run() -> ExitCode {
-    let result = match Cli::parse().command {
+    let arguments = examples::add_to(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
+    let result = match cli.command {
         Command::Check(options) => check::run(&options),
         Command::Tests(options) => list::run(&options),
         Command::Show(options) => show::run(&options),
@@ -117,6 +113,7 @@ pub fn run() -> ExitCode {
         Command::Analyze(options) => analyze::run(&options),
         Command::Demo(destination) => demo::run(&destination),
         Command::Lsp(LspOptions { workspace, .. }) => serve(&workspace),
+        Command::Completions { shell } => Ok(completions(shell)),
     };
     match result.and_then(Output::print) {
         Ok(Status::Pass) => ExitCode::SUCCESS,
@@ -127,6 +124,12 @@ pub fn run() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn completions(shell: Shell) -> Output {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "flakesight", &mut script);
+    Output::plain(String::from_utf8_lossy(&script).into_owned())
 }
 
 fn serve(options: &WorkspaceOptions) -> Result<Output, Error> {

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::output::{Format, Output, tell};
-use super::workspace::{WorkspaceOptions, lies_beside_reports};
+use super::workspace::{Common, lies_beside_reports};
 use super::{Error, ci};
 use crate::disk::FoundReport;
 use crate::history::{Labels, Revision};
@@ -31,10 +31,7 @@ pub struct Options {
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
     #[command(flatten)]
-    workspace: WorkspaceOptions,
-    /// How to print what was recorded
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    common: Common,
 }
 
 #[derive(Serialize)]
@@ -69,9 +66,9 @@ pub fn run(options: &Options) -> Result<Output, Error> {
 
     if commit.is_none() {
         // A scan notes the state of the working tree, for those of the runs that were made here.
-        options.workspace.load(None)?.warn_of_the_store();
+        options.common.workspace.load(None)?.warn_of_the_store();
     }
-    let mut recorder = options.workspace.recorder()?;
+    let mut recorder = options.common.workspace.recorder()?;
     let mut errors = Vec::new();
     let (files, inputs) = find(options, &mut errors)?;
     let results = recorder.record(&files, &revision, &labels).map_err(Error)?;
@@ -101,7 +98,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     if json.commit.is_none() {
         tell("note", "no commit is known; for runs from CI, give --commit");
     }
-    let output = match options.format {
+    let output = match options.common.format {
         Format::Text => Output::text(text(&json)),
         Format::Json => Output::json(&json),
     };
@@ -113,10 +110,10 @@ fn find<'o>(
     options: &'o Options,
     errors: &mut Vec<String>,
 ) -> Result<(Vec<FoundReport>, Vec<&'o str>), Error> {
-    let root = options.workspace.root()?;
+    let root = options.common.workspace.root()?;
     let (mut files, mut inputs) = (Vec::new(), Vec::new());
     for input in &options.inputs {
-        match options.workspace.reports_at(&root, input) {
+        match options.common.workspace.reports_at(&root, input) {
             Ok(found) => files.extend(found),
             Err(why) => errors.push(why),
         }

@@ -8,7 +8,7 @@ use super::Error;
 use super::choose::{Fit, choose};
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
-use super::workspace::{Loaded, WorkspaceOptions};
+use super::workspace::{Common, Loaded};
 use crate::findings::{BEFORE_REWRITE, Card, Snapshot, Test};
 use crate::model::{Status, safe};
 
@@ -22,10 +22,7 @@ pub struct Options {
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    workspace: WorkspaceOptions,
-    /// How to print the evidence
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    common: Common,
 }
 
 #[derive(Serialize)]
@@ -61,10 +58,10 @@ struct ObservationJson<'a> {
 }
 
 pub fn run(options: &Options) -> Result<Output, Error> {
-    let loaded = options.workspace.load(None)?;
+    let loaded = options.common.workspace.load(None)?;
     loaded.warn_of_gaps();
     let tests = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Part)?;
-    Ok(match options.format {
+    Ok(match options.common.format {
         Format::Text => Output::text(
             tests.iter().map(|test| text(&loaded, test)).collect::<Vec<String>>().join("\n"),
         ),

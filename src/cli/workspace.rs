@@ -10,7 +10,7 @@ use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use super::Error;
-use super::output::tell;
+use super::output::{Format, tell};
 use super::paths::Paths;
 use crate::disk::{self, FoundReport, Root, split_glob};
 use crate::findings::Snapshot;
@@ -23,17 +23,27 @@ use crate::workspace::{Event, Extras, Recorder, Workspace, today};
 #[derive(Args)]
 pub struct WorkspaceOptions {
     /// The workspace [default: the nearest folder upward with flakesight.toml or .git]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, help_heading = "Workspace", value_name = "DIR")]
     pub root: Option<PathBuf>,
     /// A report, folder or glob to read instead of the usual places; may be repeated
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, help_heading = "Workspace", value_name = "PATH")]
     pub reports: Vec<String>,
     /// The quarantine register [default: quarantine.json]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, help_heading = "Workspace", value_name = "FILE")]
     register: Option<String>,
     /// Settings as an editor gives them, such as '{"history": false}'
-    #[arg(long, value_name = "JSON", value_parser = settings)]
+    #[arg(long, help_heading = "Workspace", value_name = "JSON", value_parser = settings)]
     settings: Option<Map<String, Value>>,
+}
+
+/// The flags of a workspace command that prints text or JSON.
+#[derive(Args)]
+pub struct Common {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+    #[command(flatten)]
+    pub workspace: WorkspaceOptions,
 }
 
 fn settings(json: &str) -> Result<Map<String, Value>, String> {
@@ -107,8 +117,7 @@ impl WorkspaceOptions {
         self.scan(as_of, Access::Write, Extras::default())
     }
 
-    /// As [`Self::load`], but nothing is written.
-    pub fn look(&self) -> Result<Loaded, Error> {
+    pub fn load_read_only(&self) -> Result<Loaded, Error> {
         self.scan(None, Access::Read, Extras::default())
     }
 
@@ -153,7 +162,7 @@ impl WorkspaceOptions {
         bar.finish_and_clear();
         workspace.apply(Event::Scanned(Box::new(scan)));
         let snapshot = workspace.snapshot(as_of.unwrap_or_else(today));
-        // The process is about to end, which frees a large history faster than we could.
+        // The process soon ends, which frees a large history faster than we could.
         std::mem::forget(workspace);
         Ok(Loaded { snapshot, paths: Paths::new(root) })
     }

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 use tower_lsp::lsp_types::{self as lsp, Url};
@@ -25,6 +26,9 @@ use crate::model::FilePath;
 use crate::register::Owners;
 use crate::store::Access;
 use crate::workspace::{self, Glimpse, Scan, Workspace, read_owners, today};
+
+/// A scan stores what it shows, so where it is this quick, no glimpse comes before it.
+const HEAD_START: Duration = Duration::from_millis(30);
 
 /// Never used again, so that a late result for a removed folder is not taken for a new folder's.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -220,7 +224,12 @@ impl Folder {
             let done = move |glimpse: Option<Option<Glimpse>>| {
                 Event::Done(id, Done::Glimpse(count, glimpse.flatten()))
             };
-            background::spawn(&self.events, move || job.run(&changed), done);
+            let work = move || {
+                let (started, glimpse) = (Instant::now(), job.run(&changed)?);
+                std::thread::sleep(HEAD_START.saturating_sub(started.elapsed()));
+                Some(glimpse)
+            };
+            background::spawn(&self.events, work, done);
         }
         if let Some(count) = self.schedule.begin_scan() {
             self.start_scan(count, outbox.cloned());

@@ -163,7 +163,10 @@ impl Store {
             Access::Read => Err(Fault::ReadOnly),
         };
         let database = match opened {
-            Err(Fault::ReadOnly) if may_be_read_only => Database::open_read_only(&self.folder)?,
+            // On a full disk, SQLite cannot even make the files with which it reads.
+            Err(Fault::ReadOnly | Fault::Unavailable(_)) if may_be_read_only => {
+                Database::open_read_only(&self.folder)?
+            }
             opened => opened?,
         };
         let is_current =

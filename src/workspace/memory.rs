@@ -37,6 +37,11 @@ impl Memory {
                 self.fault = None;
                 true
             }
+            // What a full disk has kept out must not wait for the next report.
+            Some(Ok(false)) if matches!(self.fault, Some(Fault::Unavailable(_))) => {
+                self.change(|_| ());
+                true
+            }
             _ => is_switched,
         }
     }

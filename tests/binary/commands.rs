@@ -315,3 +315,25 @@ fn a_closed_pipe_is_not_a_crash() {
     let done = Done::from(project.command(&["tests"]).stdout(Stdio::from(writer)));
     assert_eq!((done.code, &*done.stderr), (0, ""));
 }
+
+#[test]
+fn no_name_becomes_a_command_in_a_ci_log() {
+    let project = Project::empty();
+    let case = |name| format!("<testcase name='::error::{name} ##[error]'>{FAIL}</testcase>");
+    project.write("junit.xml", format!("<testsuite>{}{}</testsuite>", case("one"), case("two")));
+    for line in [
+        "check",
+        "tests",
+        "tests --format json",
+        "doctor",
+        "show one",
+        "show error",
+        "gate junit.xml",
+    ] {
+        let done = project.run(line);
+        let said = done.stdout + &done.stderr;
+        let is_command = |line: &str| line.trim_start().starts_with("::") || line.contains("##[");
+        assert!(!said.lines().any(is_command), "{said}");
+        assert!(line == "check" || said.contains("error::one"), "{said}");
+    }
+}

@@ -135,6 +135,22 @@ fn ignored_sources_hold_no_definitions() {
 }
 
 #[test]
+fn the_nearest_ignore_file_decides_and_dot_ignore_wins_over_git_s() {
+    let project = Project::empty();
+    project.write("a/test_m.py", SOURCE);
+    project.write("junit.xml", report(1, RETRIED, PASS));
+    for (file, rule, place) in [
+        (".git/info/exclude", "*.py", "junit.xml:2"),
+        (".gitignore", "!/a/*.py", "a/test_m.py:1"),
+        ("a/.gitignore", "/test_*", "junit.xml:2"),
+        (".ignore", "!test_m.py", "a/test_m.py:1"),
+    ] {
+        project.write(file, rule);
+        assert_eq!(project.check(""), [format!("{place} warning flaky")], "{file}");
+    }
+}
+
+#[test]
 fn the_register_is_quarantine_json_else_a_register_json_with_quarantines() {
     let project = Project::empty();
     project.write("register.json", "{\"users\": []}");

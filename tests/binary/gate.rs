@@ -176,3 +176,27 @@ fn the_command_that_it_offers_can_be_pasted() {
     assert_eq!(crate::support::Done::from(&mut shell).code, 0, "{offered}");
     assert!(gate(&project, "junit.xml") == "0" && !project.root.join("x").exists());
 }
+
+#[test]
+fn a_package_named_vendor_is_gated_and_a_package_s_dependencies_are_not() {
+    let project = Project::empty();
+    project.write("packages/vendor/junit.xml", report(1, FAIL, PASS));
+    project.write("packages/web/junit.xml", report(2, PASS, PASS));
+    project.write("packages/web/composer.json", "{}");
+    project.write("packages/web/vendor/phpunit/junit.xml", report(3, PASS, FAIL));
+    for reports in ["packages", "packages/*/junit.xml", "**/junit.xml"] {
+        assert_eq!(gate(&project, reports), "1; test_a no-entry");
+    }
+}
+
+#[test]
+fn settings_that_may_name_another_register_excuse_nothing() {
+    let project = Project::with_runs("fp");
+    project.write("quarantine.json", register(json!({})));
+    project.write("flakesight.toml", "register = 'ci/q.json'\nhistory =");
+    assert_eq!(gate(&project, "reports/0.xml"), "2; invalid-register");
+    assert_eq!(gate(&project, "reports/0.xml --register quarantine.json"), "0");
+    assert_eq!(gate(&project, "reports/1.xml"), "0");
+    project.write("flakesight.toml", "history =");
+    assert_eq!(gate(&project, "reports/0.xml"), "0");
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::actions::{applied, capable, titles};
-use crate::support::{Client, Project, RETRIED, fixture, items, register, text};
+use crate::support::{Client, Project, RETRIED, items, register, text};
 
 const LOGIN: &str = "    user = login('ann', 'pw')\n    assert user.is_active\n";
 
@@ -295,26 +295,4 @@ fn a_bad_override_is_marked_on_its_line() {
     );
     project.write("flakesight.toml", "[identity]\nversion = 2\n");
     assert_eq!(project.check(""), ["flakesight.toml:2 error bad-setting"]);
-}
-
-#[test]
-fn a_store_and_an_export_of_version_1_open_whole() {
-    let stored = |name: &str| std::fs::read(fixture(&format!("stored/version-1/{name}"))).unwrap();
-    let project = Project::with_source();
-    project.write(".flakesight/history.db", stored("history.db"));
-    project.write("quarantine.json", register(json!({})));
-    let read_only = project.json("register validate");
-    assert_eq!(read_only["findings"][0]["ruleId"], "quarantine-recovered");
-    assert!(
-        std::fs::read(project.root.join(".flakesight/history.db")).unwrap() == stored("history.db")
-    );
-    assert_eq!(
-        (project.verdict(), project.verdict()),
-        ("flaky 2/5".to_owned(), "flaky 2/5".to_owned())
-    );
-
-    let other = Project::with_source();
-    other.write("history.json", stored("history.json"));
-    other.must("history import history.json");
-    assert_eq!(other.json("show test_a"), project.json("show test_a"));
 }

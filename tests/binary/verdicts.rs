@@ -218,6 +218,8 @@ fn an_edit_is_seen_wherever_code_or_data_may_be() {
         "vendor/lib.go",
         "shop/reports/invoice.xml",
         "tests/fixtures/sample.log",
+        "tests/expected.log",
+        "tests/golden/start.log",
         "build/config.yaml",
     ] {
         let project = Project::with_source();
@@ -268,4 +270,16 @@ fn a_scratch_file_in_a_failure_does_not_make_its_run_foreign() {
     run_here(&project, 60, "<failure>No such file: '/var/scratch/a0/pyproject.toml'</failure>");
     run_here(&project, 50, PASS);
     assert_eq!(project.verdict(), "flaky 1/2");
+}
+
+#[test]
+fn a_failure_and_a_pass_of_two_methods_with_one_display_name_are_no_retry() {
+    let project = Project::empty();
+    let method = |name| format!("@Test @DisplayName(\"works\") void {name}() {{}}\n");
+    let case = |inside| format!("<testcase classname='CartTest' name='works'>{inside}</testcase>");
+    project.write("junit.xml", format!("<testsuite>{}{}</testsuite>", case(FAIL), case(PASS)));
+    project.write("CartTest.java", format!("class CartTest {{\n{}}}", method("a")));
+    assert_eq!(project.check(""), ["CartTest.java:2 warning flaky"]);
+    project.write("CartTest.java", format!("class CartTest {{\n{}{}}}", method("a"), method("b")));
+    assert_eq!(project.check(""), ["junit.xml:1 information duplicate-name"]);
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Error;
 use super::list::{ReportJson, reports_json};
 use super::output::{Format, Output};
-use super::workspace::{Loaded, WorkspaceOptions};
+use super::workspace::{Common, Loaded};
 use crate::disk;
 use crate::findings::Facts;
 use crate::history::{Identity, Revision};
@@ -20,10 +20,7 @@ use crate::source::{Language, MAX_SOURCE_BYTES};
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
-    workspace: WorkspaceOptions,
-    /// How to print the result; JSON lists every report and unplaced test
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    common: Common,
 }
 
 #[derive(Serialize)]
@@ -104,9 +101,9 @@ struct UnplacedJson<'a> {
 }
 
 pub fn run(options: &Options) -> Result<Output, Error> {
-    let loaded = options.workspace.load(None)?;
+    let loaded = options.common.workspace.load(None)?;
     let examination = examine(&loaded);
-    Ok(match options.format {
+    Ok(match options.common.format {
         Format::Text => Output::text(text::describe(&examination, &loaded)),
         Format::Json => Output::json(&examination),
     })

@@ -21,10 +21,8 @@ use crate::report::Execution;
 use crate::workspace::{Configured, JobFiles, today};
 use print::Printout;
 
-pub const EXAMPLES: &str = "\
-Example:
-  rm -f junit.xml   # a build error would leave the last run's report in place
-  pytest --junitxml=junit.xml; flakesight gate junit.xml --runner-exit $?
+pub const NOTES: &str = "\
+Remove the last run's report before the tests, or a build error leaves it in place.
 
 Exit codes: 0 every failure has its own valid entry, 1 one has none, 2 cannot tell.";
 
@@ -64,7 +62,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<Output, Error> {
     let paths = Paths::new(options.workspace.root()?);
     let (files, mut doubts) = read(options, &paths.root);
-    let loaded = options.history.then(|| options.workspace.look()).transpose()?;
+    let loaded = options.history.then(|| options.workspace.load_read_only()).transpose()?;
     let facts = loaded.as_ref().map(|loaded| &loaded.snapshot.facts);
     if let Some(problem) = facts.and_then(|facts| facts.history_problem.as_ref()) {
         doubts.push(Doubt::no_history(problem));

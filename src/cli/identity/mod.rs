@@ -3,11 +3,11 @@
 mod log;
 mod overrule;
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
 use super::Error;
-use super::output::{Format, Output};
-use super::workspace::{Loaded, WorkspaceOptions};
+use super::output::Output;
+use super::workspace::{Common, Loaded};
 use crate::model::SETTINGS_FILE;
 use crate::workspace::{MAX_SETTINGS_BYTES, edit_file};
 
@@ -21,15 +21,6 @@ pub enum Command {
     Split(overrule::Split),
     /// Look at the source and resolve all history again, and print what changes
     Backfill(log::Backfill),
-}
-
-#[derive(Args)]
-struct Common {
-    #[command(flatten)]
-    workspace: WorkspaceOptions,
-    /// How to print the result
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
 }
 
 pub fn run(command: &Command) -> Result<Output, Error> {

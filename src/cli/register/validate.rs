@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     }
 
     let needs_history = !register.is_snapshot && !register.entries.is_empty();
-    let loaded = needs_history.then(|| options.workspace.look()).transpose()?;
+    let loaded = needs_history.then(|| options.workspace.load_read_only()).transpose()?;
     loaded.iter().for_each(|loaded| loaded.warn_of_the_store());
     let pairs = loaded.as_ref().map(|loaded| Pairs::new(&loaded.snapshot.facts.runs));
     let streak = |entry: &Entry| pairs.as_ref().map_or(Streak::default(), |p| p.streak(entry, &[]));

@@ -198,19 +198,24 @@ impl Client {
     }
 
     #[track_caller]
+    pub fn wait_until(&mut self, what: &str, holds: impl Fn(&Self) -> bool) {
+        while !holds(self) {
+            self.receive(what);
+        }
+    }
+
+    #[track_caller]
     pub fn wait_for_none(&mut self) {
         self.wait_for(&[""; 0]);
     }
 
     #[track_caller]
     pub fn wait_for_message(&mut self, path: &str, words: &str) {
-        while !self
-            .diagnostics
-            .get(path)
-            .is_some_and(|(_, list)| items(list).any(|one| text(&one["message"]).contains(words)))
-        {
-            self.receive(words);
-        }
+        self.wait_until(words, |client| {
+            let mut all =
+                client.diagnostics.get(path).into_iter().flat_map(|(_, list)| items(list));
+            all.any(|one| text(&one["message"]).contains(words))
+        });
     }
 
     /// Until the file's first diagnostic is on `line`, from 0.

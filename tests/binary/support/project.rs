@@ -8,6 +8,8 @@ use super::{FAIL, PASS, RETRIED, SOURCE, items, report, seconds_ago, text};
 
 pub struct Project {
     pub root: PathBuf,
+    /// A program and its arguments, through which the binary is started.
+    pub launcher: Vec<String>,
     folder: tempfile::TempDir,
 }
 
@@ -31,7 +33,7 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(folder.path()).unwrap().join(name);
         fs::create_dir_all(root.join(".git")).unwrap();
-        Self { root, folder }
+        Self { root, launcher: Vec::new(), folder }
     }
 
     pub fn with_source() -> Self {
@@ -108,8 +110,10 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_flakesight"));
-        command.args(arguments).current_dir(&self.root);
+        let launcher = self.launcher.iter().map(String::as_str);
+        let mut words = launcher.chain([env!("CARGO_BIN_EXE_flakesight")]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).args(arguments).current_dir(&self.root);
         let is_of_ci = |name: &str| {
             ["GITHUB_", "GITLAB_", "CI_", "BUILDKITE", "CIRCLE", "JENKINS_", "CLICOLOR"]
                 .iter()

@@ -1,0 +1,84 @@
+//! What released versions have stored, in `fixtures/stored`. Every later version must open it whole,
+//! so neither those files nor what is expected of them may change.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn a_store_and_an_export_of_version_1_open_whole() {
+    let stored = |name: &str| std::fs::read(fixture(&format!("stored/version-1/{name}"))).unwrap();
+    let project = Project::with_source();
+    project.write(".flakesight/history.db", stored("history.db"));
+    project.write("quarantine.json", register(json!({})));
+    let read_only = project.json("register validate");
+    assert_eq!(read_only["findings"][0]["ruleId"], "quarantine-recovered");
+    assert!(
+        std::fs::read(project.root.join(".flakesight/history.db")).unwrap() == stored("history.db")
+    );
+    assert_eq!(
+        (project.verdict(), project.verdict()),
+        ("flaky 2/5".to_owned(), "flaky 2/5".to_owned())
+    );
+
+    let other = Project::with_source();
+    other.write("history.json", stored("history.json"));
+    other.must("history import history.json");
+    assert_eq!(other.json("show test_a"), project.json("show test_a"));
+}
+
+/// The workspace of version 2, with its store if `history` is that, and else with its export imported.
+fn version_2(history: &str) -> Project {
+    let project = Project::copy_of("stored/version-2");
+    if history == "history.db" {
+        project.write(".flakesight/history.db", std::fs::read(project.root.join(history)).unwrap());
+    } else {
+        project.must(&format!("history import {history}"));
+        // An export has no fingerprints, which alone show this rename.
+        project.must("identity merge test_sum test_total");
+    }
+    project
+}
+
+/// Each test with its id, its earlier names and all its observations.
+fn facts(project: &Project) -> String {
+    let describe = |test: &Value| {
+        let (identity, id) = (&test["identity"], text(&test["testId"]));
+        let aliases: Vec<&str> = items(&identity["aliases"]).map(|it| text(&it["name"])).collect();
+        let shown = project.json(&format!("show {id}"))["tests"][0]["observations"].take();
+        let fields =
+            ["time", "report", "status", "signature", "commit", "branch", "variant", "runId"];
+        let line = |one: &Value| {
+            let values: Vec<&str> = fields.iter().filter_map(|field| one[field].as_str()).collect();
+            format!("  {}\n", values.join(" "))
+        };
+        format!(
+            "{id} {} {aliases:?}\n{}",
+            text(&identity["id"]),
+            items(&shown).map(line).collect::<String>()
+        )
+    };
+    let mut tests: Vec<String> = items(&project.json("tests")["tests"]).map(describe).collect();
+    tests.sort();
+    tests.concat()
+}
+
+#[test]
+fn a_store_an_export_and_overrides_of_version_2_open_whole() {
+    for history in ["history.db", "history.json"] {
+        let project = version_2(history);
+        assert_eq!(facts(&project), project.read("expected.txt"), "{history}");
+        assert!(project.check("--as-of 2026-03-10").iter().all(|one| !one.contains(" error ")));
+    }
+}
+
+#[test]
+fn the_registers_of_version_2_excuse_what_they_did() {
+    let project = version_2("history.db");
+    let gate = |arguments: &str| project.run(&format!("gate {arguments} --as-of 2026-03-10")).code;
+    assert_eq!(gate("known.out --variant linux"), 0);
+    assert_eq!(gate("known.out --variant windows"), 1);
+    project.write("new.out", project.read("known.out").replace("got 500", "got 404"));
+    assert_eq!(gate("new.out --variant linux"), 1);
+    assert_eq!(gate("known.out --register snapshot.json"), 0);
+}
