@@ -11,8 +11,8 @@ use jiff::civil::{Date, date};
 
 use crate::evidence::Streak;
 use crate::findings::{Facts, Snapshot};
-use crate::history::{ContentHash, Definitions, History, Labels, OnDisk, Place, Runs};
-use crate::history::{Revision, Sighting, Source};
+use crate::history::{ContentHash, History, Labels, OnDisk, Place, Runs, SourceLog};
+use crate::history::{Provenance, Revision, Sighting};
 use crate::identity::resolve;
 use crate::locate::Locator;
 use crate::lsp::{Frames, Incoming};
@@ -36,7 +36,7 @@ pub fn report(bytes: &[u8]) {
     let stored = history.interner.store(&report, ContentHash(1));
     history.add(Sighting {
         report: stored,
-        source: Source::Recorded,
+        source: Provenance::Recorded,
         place: Place { file: "junit.xml".into(), member: None },
         package: Arc::default(),
         time: NOW,
@@ -107,9 +107,9 @@ pub fn frames(bytes: &[u8]) {
 }
 
 fn show_and_export(history: History) {
-    let (settings, definitions) = (Settings::default(), Definitions::default());
+    let (settings, source_log) = (Settings::default(), SourceLog::default());
     let mut runs = Runs::new(history, &OnDisk::default(), settings.window);
-    let resolution = resolve(&mut runs, &definitions, &settings).into();
+    let resolution = resolve(&mut runs, &source_log, &settings).into();
     let exported = Export::read(export(&runs).as_bytes());
     exported
         .and_then(|exported| exported.merge_into(&mut History::default(), NOW))
@@ -122,10 +122,10 @@ fn show_and_export(history: History) {
         reports: Arc::default(),
         runs: runs.into(),
         resolution,
-        definitions,
+        source_log,
         is_stored: true,
         history_problem: None,
-        locator: Locator::new([].into_iter()).into(),
+        locator: Locator::new([]).into(),
         register: None,
         register_path: "quarantine.json".into(),
         today: TODAY,

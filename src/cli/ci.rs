@@ -2,7 +2,7 @@
 
 /// Each part is absent if the service does not tell.
 #[derive(Default)]
-pub struct Job {
+pub struct JobLabels {
     pub commit: Option<String>,
     pub branch: Option<String>,
     pub variant: Option<String>,
@@ -11,7 +11,7 @@ pub struct Job {
     pub machine: Option<String>,
 }
 
-pub fn job() -> Job {
+pub fn job() -> JobLabels {
     let first = |names: &[&str]| {
         names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
     };
@@ -23,7 +23,7 @@ pub fn job() -> Job {
     let is_set = |name| first(&[name]).is_some();
 
     if is_set("GITHUB_ACTIONS") || is_set("GITHUB_SHA") {
-        Job {
+        JobLabels {
             // In a pull request this is the merge commit, which is the code that ran.
             commit: first(&["GITHUB_SHA"]),
             branch: first(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME"]),
@@ -32,7 +32,7 @@ pub fn job() -> Job {
             machine: first(&["RUNNER_NAME"]),
         }
     } else if is_set("GITLAB_CI") || is_set("CI_COMMIT_SHA") {
-        Job {
+        JobLabels {
             commit: first(&["CI_COMMIT_SHA"]),
             branch: first(&[
                 "CI_COMMIT_BRANCH",
@@ -44,7 +44,7 @@ pub fn job() -> Job {
             machine: None,
         }
     } else if is_set("BUILDKITE") || is_set("BUILDKITE_COMMIT") {
-        Job {
+        JobLabels {
             // A build that was started by hand has `HEAD` here until it has checked out.
             commit: first(&["BUILDKITE_COMMIT"]).filter(|commit| commit != "HEAD"),
             branch: first(&["BUILDKITE_BRANCH"]),
@@ -53,7 +53,7 @@ pub fn job() -> Job {
             machine: None,
         }
     } else if is_set("CIRCLECI") || is_set("CIRCLE_SHA1") {
-        Job {
+        JobLabels {
             commit: first(&["CIRCLE_SHA1"]),
             branch: first(&["CIRCLE_BRANCH"]),
             variant: first(&["CIRCLE_JOB"]),
@@ -62,7 +62,7 @@ pub fn job() -> Job {
         }
     } else if is_set("JENKINS_URL") || is_set("JENKINS_HOME") {
         let branch = first(&["CHANGE_BRANCH", "BRANCH_NAME", "GIT_BRANCH"]);
-        Job {
+        JobLabels {
             commit: first(&["GIT_COMMIT"]),
             branch: branch.map(|branch| branch.trim_start_matches("origin/").to_owned()),
             variant: None,
@@ -70,7 +70,7 @@ pub fn job() -> Job {
             machine: first(&["NODE_NAME"]),
         }
     } else {
-        Job::default()
+        JobLabels::default()
     }
 }
 

@@ -27,7 +27,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::model::safe;
-use crate::register::Status;
+use crate::register::Conclusion;
 use output::Output;
 use workspace::WorkspaceOptions;
 
@@ -116,9 +116,9 @@ pub fn run() -> ExitCode {
         Command::Completions { shell } => Ok(completions(shell)),
     };
     match result.and_then(Output::print) {
-        Ok(Status::Pass) => ExitCode::SUCCESS,
-        Ok(Status::Fail) => ExitCode::from(1),
-        Ok(Status::Incomplete) => ExitCode::from(2),
+        Ok(Conclusion::Pass) => ExitCode::SUCCESS,
+        Ok(Conclusion::Fail) => ExitCode::from(1),
+        Ok(Conclusion::Incomplete) => ExitCode::from(2),
         Err(Error(message)) => {
             output::tell("error", &message);
             ExitCode::from(2)
@@ -134,9 +134,9 @@ fn completions(shell: Shell) -> Output {
 
 fn serve(options: &WorkspaceOptions) -> Result<Output, Error> {
     let root = options.root()?;
-    let overrides = options.overrides(&root);
+    let user_settings = options.user_settings(&root);
     let given_root = options.root.is_some().then(|| root.path().to_owned());
-    let was_orderly = crate::lsp::serve(given_root, overrides)
+    let was_orderly = crate::lsp::serve(given_root, user_settings)
         .map_err(|error| Error(format!("the server cannot start: {error}")))?;
     Ok(Output::text(String::new()).with_finding(!was_orderly))
 }

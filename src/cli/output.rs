@@ -9,7 +9,7 @@ use super::Error;
 use super::paths::Paths;
 use crate::locate::Location;
 use crate::model::{Severity, safe};
-use crate::register::Status;
+use crate::register::Conclusion;
 
 pub const BOLD: Style = Style::new().bold();
 
@@ -31,7 +31,7 @@ pub struct Output {
     text: String,
     /// Styles are dropped unless stdout is a terminal and `NO_COLOR` is not set.
     is_styled: bool,
-    status: Status,
+    status: Conclusion,
     /// What could not be done, although the rest was.
     errors: Vec<String>,
 }
@@ -44,7 +44,7 @@ impl Output {
     /// Only `annotations` are obeyed by a CI service.
     pub fn annotated(annotations: String, text: &str) -> Self {
         let text = annotations + &safe::log(text);
-        Self { text, is_styled: true, status: Status::Pass, errors: Vec::new() }
+        Self { text, is_styled: true, status: Conclusion::Pass, errors: Vec::new() }
     }
 
     pub fn json(value: &impl serde::Serialize) -> Self {
@@ -57,10 +57,10 @@ impl Output {
     }
 
     pub fn with_finding(self, has_finding: bool) -> Self {
-        self.with_status(if has_finding { Status::Fail } else { Status::Pass })
+        self.with_conclusion(if has_finding { Conclusion::Fail } else { Conclusion::Pass })
     }
 
-    pub fn with_status(self, status: Status) -> Self {
+    pub fn with_conclusion(self, status: Conclusion) -> Self {
         Self { status, ..self }
     }
 
@@ -69,7 +69,7 @@ impl Output {
     }
 
     /// A reader that has seen enough is no error.
-    pub fn print(self) -> Result<Status, Error> {
+    pub fn print(self) -> Result<Conclusion, Error> {
         let write =
             |to: &mut dyn Write| to.write_all(self.text.as_bytes()).and_then(|()| to.flush());
         let written = match self.is_styled {

@@ -1,13 +1,11 @@
 //! A test, as `tests` and `show` print it in JSON.
 
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use crate::evidence::{Classification, Counts, Rate, SignatureCount, Verdict};
 use crate::findings::{self, Snapshot, Test};
-use crate::identity::{Decision, Level};
+use crate::identity::{Decision, Level, lasting_id};
 use crate::locate::Location;
-use crate::model::words::hex;
 use crate::model::{FilePath, Key};
 
 #[derive(Serialize)]
@@ -102,16 +100,11 @@ impl From<&Decision> for GroundsJson {
 
 impl<'a> IdentityJson<'a> {
     fn new(snapshot: &'a Snapshot, test: &Test) -> Self {
-        let (runs, identity) = (&snapshot.facts.runs, test.evidence.identity);
-        let oldest =
-            runs.keys_of(identity).min_by_key(|&key| runs.first_place(key)).unwrap_or(identity);
-        let key = runs.key(oldest);
-        let parts =
-            [&*key.suite, &*key.classname, &*key.name, runs.package(oldest).unwrap_or_default()];
+        let identity = test.evidence.identity;
         let alias =
             |(key, decision): (&'a Key, &Decision)| AliasJson { key, grounds: decision.into() };
         Self {
-            id: hex(&Sha256::digest(parts.join("\0"))[..8]),
+            id: lasting_id(&snapshot.facts.runs, identity),
             family: snapshot.family(test),
             aliases: snapshot.aliases(identity).map(alias).collect(),
             offered: snapshot.offers(identity).map(alias).collect(),

@@ -15,7 +15,7 @@ use super::paths::Paths;
 use crate::disk::{self, FoundReport, Root, split_glob};
 use crate::findings::Snapshot;
 use crate::history::Place;
-use crate::model::{Origin, STORE_FILE, STORE_FOLDER, Settings};
+use crate::model::{STORE_PATH, SetBy, Settings};
 use crate::report::Refusal;
 use crate::store::Access;
 use crate::workspace::{Event, Extras, Recorder, Workspace, today};
@@ -50,7 +50,7 @@ fn settings(json: &str) -> Result<Map<String, Value>, String> {
     let given =
         serde_json::from_str(json).map_err(|error| format!("it is no JSON object: {error}"))?;
     // As in the editor, a bad one is left out. It must not keep `doctor` from saying the rest.
-    for rejected in Settings::default().apply(&given, Origin::User) {
+    for rejected in Settings::default().apply(&given, SetBy::User) {
         tell("warning", &format!("in --settings, {}", rejected.message));
     }
     Ok(given)
@@ -78,7 +78,7 @@ impl WorkspaceOptions {
         if self.root.is_some() { [root.clone(), here] } else { [here, root.clone()] }
     }
 
-    pub fn overrides(&self, root: &Root) -> Map<String, Value> {
+    pub fn user_settings(&self, root: &Root) -> Map<String, Value> {
         let bases = self.bases(root);
         let resolve = |path: &String| {
             let base = bases
@@ -88,12 +88,13 @@ impl WorkspaceOptions {
             let name = root.name_of(&base.join(path));
             Value::from(if name.is_empty() { "." } else { &name })
         };
-        let mut overrides = self.settings.clone().unwrap_or_default();
+        let mut user_settings = self.settings.clone().unwrap_or_default();
         if !self.reports.is_empty() {
-            overrides.insert("reports".to_owned(), self.reports.iter().map(resolve).collect());
+            user_settings.insert("reports".to_owned(), self.reports.iter().map(resolve).collect());
         }
-        overrides.extend(self.register.as_ref().map(|file| ("register".to_owned(), resolve(file))));
-        overrides
+        user_settings
+            .extend(self.register.as_ref().map(|file| ("register".to_owned(), resolve(file))));
+        user_settings
     }
 
     /// The reports in a file, folder or glob that the user has named. The error names it.
@@ -108,8 +109,8 @@ impl WorkspaceOptions {
 
     pub fn recorder(&self) -> Result<Recorder, Error> {
         let root = self.root()?;
-        let overrides = self.overrides(&root);
-        Recorder::open(root, &overrides).map_err(Error)
+        let user_settings = self.user_settings(&root);
+        Recorder::open(root, &user_settings).map_err(Error)
     }
 
     /// `as_of` stands in for today's date in UTC.
@@ -128,9 +129,9 @@ impl WorkspaceOptions {
         extras: Extras,
     ) -> Result<Loaded, Error> {
         let root = self.root()?;
-        let overrides = self.overrides(&root);
+        let user_settings = self.user_settings(&root);
         let mut given = Settings::default();
-        let rejected = given.apply(&overrides, Origin::User);
+        let rejected = given.apply(&user_settings, SetBy::User);
         let is_flag = |name: &str| {
             (name == "reports" && !self.reports.is_empty())
                 || (name == "register" && self.register.is_some())
@@ -146,7 +147,7 @@ impl WorkspaceOptions {
             )));
         }
 
-        let mut workspace = Workspace::new(root.clone(), overrides, access);
+        let mut workspace = Workspace::new(root.clone(), user_settings, access);
         let (bar, started) = (progress_bar(), Instant::now());
         let progress = |done: usize, total: usize| {
             if started.elapsed() > Duration::from_secs(1) {
@@ -193,7 +194,7 @@ impl Loaded {
     /// Only the scan that sets a damaged store aside knows of it, so its command must tell.
     pub fn warn_of_the_store(&self) {
         if let Some(problem) = &self.snapshot.facts.history_problem {
-            let path = self.shown_path(&format!("{STORE_FOLDER}/{STORE_FILE}"));
+            let path = self.shown_path(STORE_PATH);
             tell("warning", &format!("{path}: {problem}"));
         }
     }

@@ -11,7 +11,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Root, Stamp, canonical, names};
 use crate::model::words::natural_order;
-use crate::model::{MAX_GLOB_BYTES, Origin, Settings};
+use crate::model::{MAX_GLOB_BYTES, SetBy, Settings};
 use crate::report::Cause;
 
 #[derive(Debug)]
@@ -47,7 +47,7 @@ fn search(
     settings: &Settings,
     among: Option<&[PathBuf]>,
 ) -> (Vec<FoundReport>, Folders) {
-    let is_confined = settings.reports.is_empty() || settings.reports_origin == Origin::Workspace;
+    let is_confined = settings.reports.is_empty() || settings.reports_set_by == SetBy::Workspace;
     let mut search =
         Search { confined_to: is_confined.then_some(root), among, ..Search::default() };
     search.essential.insert(root.path().to_owned());

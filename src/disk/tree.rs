@@ -73,7 +73,7 @@ impl Tree {
 /// Most runners compile or load the code before they start their clock, so a fix that was saved
 /// meanwhile would seem to have been run. pytest starts its clock first.
 fn time_to_load(path: &str) -> SignedDuration {
-    SignedDuration::from_secs(match Language::of(path).map(Language::family) {
+    SignedDuration::from_secs(match Language::of(path).map(Language::ecosystem) {
         None | Some(Language::Python) => 0,
         Some(Language::JavaScript | Language::Ruby | Language::Php) => 10,
         Some(_) => 120,

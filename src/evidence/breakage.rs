@@ -1,6 +1,6 @@
 //! Whether a test is broken: failing for a reason, and not by chance.
 
-use super::lines::{Line, Track, live_lines, steps};
+use super::series::{Series, Track, live_series, steps};
 use super::{Rate, by_run, by_variant};
 use crate::history::TestRun;
 use crate::report::Outcome;
@@ -28,12 +28,15 @@ pub enum Breakage<'a> {
 
 /// With whether only runs made here show it.
 pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<'a>, bool)> {
-    let lines = live_lines(runs);
-    always_red(runs, &lines, is_known_flake).or_else(|| {
-        let broken = lines.iter().filter_map(|line| {
-            let how =
-                if is_known_flake { streak_too_long(runs, line)? } else { red_on_the_last(line)? };
-            Some((how, line.track == Track::Here))
+    let all_series = live_series(runs);
+    always_red(runs, &all_series, is_known_flake).or_else(|| {
+        let broken = all_series.iter().filter_map(|series| {
+            let how = if is_known_flake {
+                streak_too_long(runs, series)?
+            } else {
+                red_on_the_last(series)?
+            };
+            Some((how, series.track == Track::Here))
         });
         broken.min_by_key(|&(_, made_here)| made_here)
     })
@@ -41,7 +44,7 @@ pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<
 
 fn always_red<'a>(
     runs: &[TestRun<'a>],
-    live: &[Line],
+    live: &[Series],
     is_known_flake: bool,
 ) -> Option<(Breakage<'a>, bool)> {
     if is_always_red(runs) {
@@ -57,7 +60,7 @@ fn always_red<'a>(
     let is_red = |own: &&Vec<TestRun>| {
         is_always_red(own)
             && !is_overtaken(own)
-            && live.iter().any(|line| line.variant == own[0].variant)
+            && live.iter().any(|series| series.variant == own[0].variant)
             && !may_be_chance(own)
     };
     let red: Vec<&Vec<TestRun>> = variants.iter().filter(is_red).collect();
@@ -76,25 +79,25 @@ fn is_always_red(runs: &[TestRun]) -> bool {
     failed_twice && runs.iter().all(|test| test.attempts.outcome() == Outcome::Failed)
 }
 
-fn red_on_the_last<'a>(line: &Line<'a>) -> Option<Breakage<'a>> {
-    let revisions = steps(&line.runs).iter().rev().take_while(|step| !step.passed).count();
+fn red_on_the_last<'a>(series: &Series<'a>) -> Option<Breakage<'a>> {
+    let revisions = steps(&series.runs).iter().rev().take_while(|step| !step.passed).count();
     (revisions >= 2).then_some(Breakage::RedOnTheLast {
         revisions,
-        track: line.track,
-        variant: line.variant,
+        track: series.track,
+        variant: series.variant,
     })
 }
 
-fn streak_too_long<'a>(all: &[TestRun], line: &Line<'a>) -> Option<Breakage<'a>> {
-    let failures = line
+fn streak_too_long<'a>(all: &[TestRun], series: &Series<'a>) -> Option<Breakage<'a>> {
+    let failures = series
         .runs
         .iter()
         .rev()
         .take_while(|test| test.attempts.outcome() == Outcome::Failed)
         .count();
-    let streak = &line.runs[line.runs.len() - failures..];
+    let streak = &series.runs[series.runs.len() - failures..];
     (failures >= 2 && is_too_long(all, streak))
-        .then_some(Breakage::StreakTooLong { failures, variant: line.variant })
+        .then_some(Breakage::StreakTooLong { failures, variant: series.variant })
 }
 
 /// Judged by the rate on the streak's variant before it began, or else by that on the others.

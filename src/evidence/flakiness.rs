@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::lines::{Track, comparable, lines, steps};
+use super::series::{Track, all_series, comparable, steps};
 use super::{Rate, Verdict, by_run, by_variant, outcomes};
 use crate::history::{Revision, TestRun};
 use crate::report::Outcome;
@@ -128,8 +128,9 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
     if is_unexplained {
         return Some(Trouble::OnUnknownCode);
     }
-    let on_branches = lines(runs).into_iter().filter(|line| matches!(line.track, Track::Branch(_)));
-    let times = on_branches.map(|line| recoveries(&line.runs)).max()?;
+    let on_branches =
+        all_series(runs).into_iter().filter(|series| matches!(series.track, Track::Branch(_)));
+    let times = on_branches.map(|series| recoveries(&series.runs)).max()?;
     (times >= LEAST_RECOVERIES).then_some(Trouble::BrokeAndRecovered { times })
 }
 

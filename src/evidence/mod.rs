@@ -3,24 +3,22 @@
 mod breakage;
 mod classification;
 mod flakiness;
-mod lines;
 mod rate;
+mod series;
 mod signatures;
 mod streak;
 mod verdict;
 
 #[cfg(test)]
 mod simulation;
-#[cfg(test)]
-mod tests;
 
 use std::cmp::Reverse;
 
 pub use breakage::Breakage;
 pub use classification::{Classification, Counts};
 pub use flakiness::Trouble;
-pub use lines::Track;
 pub use rate::Rate;
+pub use series::Track;
 pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
 pub use streak::Streak;
 pub use verdict::{Reason, Verdict};

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{Evidence, Rate, Verdict};
 use crate::history::testing::minute;
-use crate::history::{History, Labels, Revision, Sighting, Source};
+use crate::history::{History, Labels, Provenance, Revision, Sighting};
 
 const TESTS: usize = 1000;
 const COMMITS: usize = 200;
@@ -73,7 +73,7 @@ fn simulate() -> (History, Vec<[Record; 2]>) {
                 );
                 let run_id = Some(format!("{commit}-{attempt}").into());
                 let sighting = Sighting {
-                    source: Source::Recorded,
+                    source: Provenance::Recorded,
                     revision: Revision::Commit(Arc::from(commit.to_string())),
                     labels: Labels {
                         branch: Some("main".into()),

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::breakage::{self, Breakage};
 use super::flakiness::{self, Trouble};
-use super::lines::{Line, live_lines};
+use super::series::{Series, live_series};
 use super::{Classification, Counts};
 use crate::history::{Revision, TestRun};
 use crate::report::Outcome;
@@ -65,12 +65,12 @@ pub fn judge<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     }
 
     let failures = || runs.iter().filter(|test| test.attempts.outcome().has_failure());
-    let is_red = |line: &Line| {
-        line.runs.last().is_some_and(|test| test.attempts.outcome() == Outcome::Failed)
+    let is_red = |series: &Series| {
+        series.runs.last().is_some_and(|test| test.attempts.outcome() == Outcome::Failed)
     };
     let is_explained =
         |test: &TestRun| test.part.revision != Revision::Unknown || test.part.run < course.start;
-    if !live_lines(runs).iter().any(is_red) && counts.pass > 0 && failures().all(is_explained) {
+    if !live_series(runs).iter().any(is_red) && counts.pass > 0 && failures().all(is_explained) {
         Reason::PassesOnOtherCode {
             made_here: failures().next_back().is_some_and(|test| test.part.is_made_here()),
         }

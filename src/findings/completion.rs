@@ -1,4 +1,4 @@
-//! The values that can be completed in an entry, and where an entry leads.
+//! The values that can be completed in an entry.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,6 @@ use foldhash::HashSet;
 
 use super::{Snapshot, sentences};
 use crate::history::Identity;
-use crate::locate::Location;
 use crate::model::{Position, Range, safe};
 use crate::register::{Cursor, Owners};
 
@@ -46,16 +45,6 @@ impl Snapshot {
         };
         let fitting = values.iter().filter(|value| fits(&cursor, value));
         fitting.take(MOST_COMPLETIONS).map(|value| completion(&cursor, value)).collect()
-    }
-
-    /// The entry's test, for "go to definition".
-    pub fn definitions(&self, path: &str, position: Position) -> Vec<Location> {
-        let matched = self.entry_at(path, position).map(|entry| self.matched(entry));
-        matched
-            .into_iter()
-            .flat_map(|one| one.tests.iter().chain(&one.renamed))
-            .flat_map(|&test| self.test(test).candidates)
-            .collect()
     }
 
     /// Tests that have no entry yet: those of the entry's suite first, and those that have failed.

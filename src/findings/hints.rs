@@ -1,6 +1,6 @@
 //! What a test's runs tell the search for its definition.
 
-use crate::history::{Runs, Source, TestRun};
+use crate::history::{Provenance, Runs, TestRun};
 use crate::locate::Hints;
 
 pub fn hints<'a>(runs: &[TestRun<'a>], all: &Runs) -> Hints<'a> {
@@ -8,7 +8,7 @@ pub fn hints<'a>(runs: &[TestRun<'a>], all: &Runs) -> Hints<'a> {
     let newest = all.parts().last().map(|part| part.time).unwrap_or_default();
     let is_current = |test: &TestRun| {
         test.part.is_current
-            || (test.part.source != Source::File
+            || (test.part.source != Provenance::File
                 && newest.duration_since(test.part.time).as_hours() < 24)
     };
     let latest = runs.chunk_by(|a, b| a.is_in_run_of(b)).next_back().unwrap_or_default();

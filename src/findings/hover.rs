@@ -1,7 +1,5 @@
 //! The evidence for a test or an entry, on half a screen.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 
 use super::card::{Card, Line};
@@ -9,7 +7,6 @@ use super::full_evidence::for_a_page;
 use super::{Snapshot, Test, sentences};
 use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
 use crate::history::Identity;
-use crate::locate::Location;
 use crate::model::words::count;
 use crate::model::{Position, Range};
 use crate::register::Entry;
@@ -33,56 +30,6 @@ impl Snapshot {
             Some(entry) => Some(self.hover_on_entry(entry, now)),
             None => self.hover_on_definition(path, position, now),
         }
-    }
-
-    /// The definition whose name is at `position`, and its tests, the worst first.
-    pub(super) fn tests_at(
-        &self,
-        path: &str,
-        position: Position,
-    ) -> Option<(Location, Vec<Test<'_>>)> {
-        let (location, fragments) = self.facts.locator.definition_at(path, position)?;
-        let runs = &self.facts.runs;
-        let is_here = |line: u32| line.checked_sub(1) == Some(position.line);
-        let is_named =
-            runs.history().interner.settings().any(|setting| setting.line.is_some_and(is_here));
-        let mut near = BTreeSet::new();
-        for fragment in &fragments {
-            let fits =
-                |&test: &Identity| runs.keys_of(test).any(|key| fragment.fits(runs.key(key)));
-            near.extend(runs.tests_containing(fragment.text).filter(fits));
-        }
-        if is_named {
-            near.extend(runs.tests().filter(|&test| runs.lines(test).any(is_here)));
-        }
-        let bequests = near
-            .iter()
-            .flat_map(|&test| runs.keys_of(test))
-            .flat_map(|key| self.facts.resolution.about(key));
-        near.extend(
-            bequests
-                .filter(|one| one.is_bequest())
-                .map(|one| runs.test_with(one.old))
-                .collect::<Vec<_>>(),
-        );
-        let defined_here = |tests: BTreeSet<Identity>| -> Vec<Test> {
-            tests
-                .into_iter()
-                .map(|test| self.test(test))
-                .filter(|test| test.definitions().contains(&location))
-                .collect()
-        };
-        let mut family = defined_here(near);
-        // It may have been renamed since the last run.
-        if family.is_empty()
-            && self.facts.locator.mark(&location).is_some_and(|mark| mark.body.is_some())
-        {
-            family = defined_here(
-                self.last_defined_in(path).into_iter().map(|(test, _)| test).collect(),
-            );
-        }
-        family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));
-        Some((location, family))
     }
 
     fn hover_on_definition(&self, path: &str, position: Position, now: Timestamp) -> Option<Hover> {

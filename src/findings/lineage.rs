@@ -3,9 +3,9 @@
 use super::card::Line;
 use super::{Snapshot, Test, hints, sentences, strict_hints};
 use crate::evidence::{Evidence, Verdict};
-use crate::history::{Defined, Identity, Part};
+use crate::history::{Fingerprint, Identity, Part};
 use crate::identity::{Decision, Effect, Name};
-use crate::locate::{Hints, Location};
+use crate::locate::{Hints, Location, only};
 use crate::model::Key;
 use crate::model::words::count;
 
@@ -64,17 +64,17 @@ impl Snapshot {
             let run = runs.last_run(key);
             let found =
                 self.facts.locator.find(run.key, &Hints { is_past, ..strict_hints(&run) }).ok()?;
-            found.first().filter(|_| found.len() == 1).cloned()
+            only(found)
         };
         others.find_map(find).or_else(|| self.renamed_since(self.last_defined(test)?))
     }
 
     /// The tests that the source had in this file when a report last came.
-    pub(super) fn last_defined_in(&self, path: &str) -> Vec<(Identity, &Defined)> {
-        let is_here = |defined: &Defined| *defined.path == *path;
-        let all = self.facts.definitions.sights.iter();
-        let keys = all.filter(|(_, sights)| {
-            sights.iter().filter_map(|one| one.definition.as_ref()).any(is_here)
+    pub(super) fn last_defined_in(&self, path: &str) -> Vec<(Identity, &Fingerprint)> {
+        let is_here = |defined: &Fingerprint| *defined.path == *path;
+        let all = self.facts.source_log.states.iter();
+        let keys = all.filter(|(_, states)| {
+            states.iter().filter_map(|one| one.definition.as_ref()).any(is_here)
         });
         let tests = keys.flat_map(|(key, _)| self.facts.runs.with_key(key));
         tests
@@ -87,13 +87,13 @@ impl Snapshot {
             .collect()
     }
 
-    fn last_defined(&self, key: Identity) -> Option<&Defined> {
+    fn last_defined(&self, key: Identity) -> Option<&Fingerprint> {
         let runs = &self.facts.runs;
-        self.facts.definitions.of(runs, key).next_back()?.definition.as_ref()
+        self.facts.source_log.of(runs, key).next_back()?.definition.as_ref()
     }
 
     /// The one definition in its file that has its body, and that is not another test's.
-    fn renamed_since(&self, before: &Defined) -> Option<Location> {
+    fn renamed_since(&self, before: &Fingerprint) -> Option<Location> {
         let body = before.body.as_ref()?;
         let marks = self.facts.locator.marks(&before.path).filter(|mark| {
             let is_between = mark.between == before.between;

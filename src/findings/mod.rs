@@ -17,9 +17,13 @@ mod on_tests;
 mod overruling;
 mod overview;
 mod page;
+mod pointing;
 mod sentences;
 mod triage;
 mod unplaced;
+
+#[cfg(test)]
+mod verdict_tests;
 
 use std::sync::{Arc, OnceLock};
 
@@ -39,7 +43,7 @@ pub use sentences::{BEFORE_REWRITE, reason, sign, strip};
 pub use triage::{Triage, TriageRow};
 
 use crate::evidence::Evidence;
-use crate::history::{Definitions, Identity, Runs};
+use crate::history::{Identity, Runs, SourceLog};
 use crate::identity::Resolution;
 use crate::locate::{Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
@@ -55,7 +59,7 @@ pub struct Facts {
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
     pub resolution: Arc<Resolution>,
-    pub definitions: Definitions,
+    pub source_log: SourceLog,
     /// Whether the runs are kept on disk.
     pub is_stored: bool,
     pub history_problem: Option<String>,

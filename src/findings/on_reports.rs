@@ -3,7 +3,7 @@
 use super::{Finding, Snapshot};
 use crate::history::Place;
 use crate::locate::Location;
-use crate::model::{Code, Position, Range, STORE_FILE, STORE_FOLDER, Severity, safe};
+use crate::model::{Code, Position, Range, STORE_PATH, Severity, safe};
 use crate::report::Refusal;
 
 const PLACES_SEARCHED: &str = "folders such as reports, test-reports, test-results, surefire-reports and \
@@ -73,11 +73,7 @@ impl Snapshot {
     pub fn gaps(&self) -> Vec<String> {
         let refused =
             self.refused_reports().map(|(place, why)| format!("{place} was not read: {why}"));
-        let store = self
-            .facts
-            .history_problem
-            .iter()
-            .map(|why| format!("{STORE_FOLDER}/{STORE_FILE}: {why}"));
+        let store = self.facts.history_problem.iter().map(|why| format!("{STORE_PATH}: {why}"));
         let none = (!self.has_reports()).then(|| self.no_reports_message());
         refused.chain(store).chain(none).collect()
     }
@@ -102,7 +98,7 @@ impl Snapshot {
         }
         findings.extend(self.facts.runs.outages().iter().filter_map(|outage| {
             let parts = outage.parts.iter().map(|&at| &self.facts.runs.parts()[at]);
-            let shown = parts.filter(|part| part.is_current).min_by_key(|part| part.report.exceptions.is_empty())?;
+            let shown = parts.filter(|part| part.is_current).min_by_key(|part| part.report.non_passes.is_empty())?;
             let message = format!(
                 "an outage: {} of the {} tests that are usually green failed in this run, so its failures decide no verdict",
                 outage.failed, outage.usually_green
@@ -110,7 +106,7 @@ impl Snapshot {
             Some(on_report(&shown.place, Position::default(), Code::Outage, message))
         }));
         findings.extend(self.facts.history_problem.iter().map(|problem| {
-            let path = format!("{STORE_FOLDER}/{STORE_FILE}").into();
+            let path = STORE_PATH.into();
             Finding::new(&path, Range::default(), Code::HistoryUnavailable, safe::line(problem))
         }));
         findings

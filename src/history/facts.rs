@@ -34,7 +34,7 @@ pub struct StoredReport {
     pub started: Option<ReportTime>,
     pub layout: Arc<Layout>,
     /// In the order of their slots.
-    pub exceptions: Box<[Exception]>,
+    pub non_passes: Box<[NonPass]>,
     pub suite_errors: Box<[SuiteError]>,
 }
 
@@ -45,12 +45,12 @@ pub struct Layout(pub Box<[Slot]>);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Slot {
     pub(super) key: KeyId,
-    setting: u32,
+    particulars: u32,
 }
 
 /// What a report says about an execution beyond its key. Slots share those that are equal.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Setting {
+pub struct Particulars {
     pub variant: Option<Arc<str>>,
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
@@ -58,7 +58,7 @@ pub struct Setting {
 }
 
 /// An execution that was not a plain pass.
-pub struct Exception {
+pub struct NonPass {
     pub slot: u32,
     pub at: Position,
     pub attempts: Attempts,
@@ -70,7 +70,7 @@ pub struct Interner {
     keys: Numbered<Key>,
     /// For each key.
     digests: Vec<u64>,
-    settings: Numbered<Setting>,
+    all_particulars: Numbered<Particulars>,
     layouts: HashSet<Arc<Layout>>,
     failures: HashSet<Arc<Failure>>,
     /// For each signature, the latest failure that shares with no other.
@@ -79,7 +79,7 @@ pub struct Interner {
 
 impl StoredReport {
     pub fn failures(&self) -> impl Iterator<Item = &Arc<Failure>> {
-        let of_tests = self.exceptions.iter().flat_map(|exception| exception.attempts.failures());
+        let of_tests = self.non_passes.iter().flat_map(|non_pass| non_pass.attempts.failures());
         of_tests.chain(self.suite_errors.iter().map(|error| &error.failure))
     }
 }
@@ -87,16 +87,16 @@ impl StoredReport {
 impl Interner {
     pub fn store(&mut self, report: &Report, hash: ContentHash) -> Arc<StoredReport> {
         let mut slots: Vec<Slot> = Vec::with_capacity(report.executions.len());
-        let (mut exceptions, mut setting) = (Vec::new(), Setting::default());
+        let (mut non_passes, mut particulars) = (Vec::new(), Particulars::default());
         for (slot, execution) in (0..).zip(&report.executions) {
             let Execution { variant, file, line, has_namesake, .. } = execution;
-            if (variant, file) != (&setting.variant, &setting.file) {
-                (setting.variant, setting.file) = (variant.clone(), file.clone());
+            if (variant, file) != (&particulars.variant, &particulars.file) {
+                (particulars.variant, particulars.file) = (variant.clone(), file.clone());
             }
-            (setting.line, setting.has_namesake) = (*line, *has_namesake);
+            (particulars.line, particulars.has_namesake) = (*line, *has_namesake);
             slots.push(self.slot(
                 (&execution.key, execution.digest),
-                &setting,
+                &particulars,
                 slots.last().copied(),
             ));
             if !execution.attempts.is_plain_pass() {
@@ -104,14 +104,14 @@ impl Interner {
                 for failure in attempts.failures_mut() {
                     *failure = self.failure(failure.clone());
                 }
-                exceptions.push(Exception { slot, at: execution.at, attempts });
+                non_passes.push(NonPass { slot, at: execution.at, attempts });
             }
         }
         Arc::new(StoredReport {
             hash,
             started: report.started,
             layout: self.layout(slots),
-            exceptions: exceptions.into(),
+            non_passes: non_passes.into(),
             suite_errors: report.suite_errors.as_slice().into(),
         })
     }
@@ -122,25 +122,25 @@ impl Interner {
     pub fn slot(
         &mut self,
         (key, digest): (&Key, u64),
-        setting: &Setting,
+        particulars: &Particulars,
         previous: Option<Slot>,
     ) -> Slot {
-        let step = u32::from(setting.line.is_some());
-        let mut slot = previous.map_or(Slot { key: KeyId(0), setting: 0 }, |slot| Slot {
+        let step = u32::from(particulars.line.is_some());
+        let mut slot = previous.map_or(Slot { key: KeyId(0), particulars: 0 }, |slot| Slot {
             key: KeyId(slot.key.0 + 1),
-            setting: slot.setting + step,
+            particulars: slot.particulars + step,
         });
         if self.digests.get(slot.key.index()) != Some(&digest) {
             slot.key = KeyId(self.keys.number(key));
             self.digests.extend((slot.key.index() == self.digests.len()).then_some(digest));
         }
         if self
-            .settings
+            .all_particulars
             .values
-            .get(slot.setting as usize)
-            .is_none_or(|guessed| **guessed != *setting)
+            .get(slot.particulars as usize)
+            .is_none_or(|guessed| **guessed != *particulars)
         {
-            slot.setting = self.settings.number(setting);
+            slot.particulars = self.all_particulars.number(particulars);
         }
         slot
     }
@@ -179,8 +179,8 @@ impl Interner {
         self.models.retain(|_, failure| failures.contains(&Arc::as_ptr(failure)));
     }
 
-    pub fn settings(&self) -> impl Iterator<Item = &Setting> {
-        self.settings.values.iter().map(|setting| &**setting)
+    pub fn all_particulars(&self) -> impl Iterator<Item = &Particulars> {
+        self.all_particulars.values.iter().map(|particulars| &**particulars)
     }
 
     pub(super) fn key_count(&self) -> usize {
@@ -203,8 +203,8 @@ impl Interner {
         self.key(slot.key)
     }
 
-    pub fn setting(&self, slot: Slot) -> &Setting {
-        &self.settings.values[slot.setting as usize]
+    pub fn particulars(&self, slot: Slot) -> &Particulars {
+        &self.all_particulars.values[slot.particulars as usize]
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
-use super::{Interner, Labels, Part, Source};
+use super::{Interner, Labels, Part, Provenance};
 
 /// The reports of one run begin within this time of each other.
 const LONGEST_RUN: SignedDuration = SignedDuration::from_mins(30);
@@ -34,7 +34,7 @@ pub(super) fn number_runs(parts: &mut [Part], interner: &Interner) {
             let mut fits = || {
                 // Shards that are recorded on several machines may well have one path.
                 let is_overwritten =
-                    next.source != Source::Recorded && places.contains(&next.place);
+                    next.source != Provenance::Recorded && places.contains(&next.place);
                 if is_overwritten
                     || next.time.duration_since(parts[first].time) > LONGEST_RUN
                     || Arc::ptr_eq(&before.report.layout, &next.report.layout)

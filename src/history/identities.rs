@@ -187,10 +187,10 @@ fn group(parts: &[Part]) -> Vec<Group> {
             });
         let failed = part
             .report
-            .exceptions
+            .non_passes
             .iter()
-            .filter(|exception| exception.attempts.outcome().has_failure() && !part.is_outage);
-        groups[group].failed.extend(failed.map(|exception| exception.slot));
+            .filter(|non_pass| non_pass.attempts.outcome().has_failure() && !part.is_outage);
+        groups[group].failed.extend(failed.map(|non_pass| non_pass.slot));
         groups[group].parts.push(number);
     }
     groups.sort_by(|a, b| a.package.cmp(&b.package));

@@ -3,7 +3,6 @@
 //! A plain pass costs no memory: reports with the same tests share one layout, and a
 //! [`StoredReport`] holds only the executions that were anything else.
 
-mod definitions;
 mod facts;
 mod forgetting;
 mod grouping;
@@ -12,6 +11,7 @@ mod outage;
 mod parts;
 mod runs;
 mod sighting;
+mod source_log;
 
 #[cfg(test)]
 pub mod testing;
@@ -23,13 +23,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use definitions::{Defined, Definitions, Sight};
-pub use facts::{ContentHash, Exception, Interner, Layout, Setting, Slot, StoredReport};
+pub use facts::{ContentHash, Interner, Layout, NonPass, Particulars, Slot, StoredReport};
 pub use forgetting::Tombstones;
 pub use identities::{Identity, Reference};
 pub use parts::{OnDisk, Part};
 pub use runs::{Runs, TestRun};
-pub use sighting::{Edition, Labels, Place, Revision, Sighting, Source};
+pub use sighting::{Labels, Place, Provenance, Revision, Sighting, TreeState};
+pub use source_log::{Fingerprint, SourceLog, SourceState};
 
 use sighting::SightingId;
 
@@ -93,7 +93,7 @@ impl History {
     pub fn record(&mut self, sighting: Sighting) -> bool {
         self.tombstones.reports.remove(&sighting.report.hash);
         let same = SightingId::all_of(sighting.report.hash);
-        let is_recorded = |other: &Sighting| other.source == Source::Recorded;
+        let is_recorded = |other: &Sighting| other.source == Provenance::Recorded;
         if sighting.commit().is_some() {
             let is_replaced = |_: &SightingId, other: &mut Arc<Sighting>| {
                 is_recorded(other) && other.commit().is_none() && other.time == sighting.time
@@ -106,7 +106,7 @@ impl History {
 
     /// Puts back a sighting that the rules have let in before.
     pub fn restore(&mut self, sighting: Arc<Sighting>) {
-        if sighting.source == Source::File {
+        if sighting.source == Provenance::File {
             let known = self.at_places.entry(sighting.place.clone()).or_default();
             let at = known.partition_point(|other| other.seen <= sighting.seen);
             known.insert(at, sighting);

@@ -87,7 +87,7 @@ fn is_mostly_red(parts: &[Part], run: &[usize]) -> bool {
     let reports = || run.iter().map(|&at| &parts[at].report);
     let with = |outcome| {
         reports()
-            .flat_map(|report| &report.exceptions)
+            .flat_map(|report| &report.non_passes)
             .filter(|one| one.attempts.outcome() == outcome)
             .count()
     };
@@ -102,10 +102,9 @@ fn tallies<'p>(parts: &'p [Part], chosen: &[usize]) -> HashMap<(KeyId, Option<&'
     for part in chosen.iter().map(|&at| &parts[at]) {
         let (layout, variant) = (&part.report.layout, part.labels.variant.as_deref());
         layouts.entry((Arc::as_ptr(layout), variant)).or_insert((layout, 0)).1 += 1;
-        for exception in &part.report.exceptions {
-            let tally =
-                tallies.entry((layout.0[exception.slot as usize].key, variant)).or_default();
-            let outcome = exception.attempts.outcome();
+        for non_pass in &part.report.non_passes {
+            let tally = tallies.entry((layout.0[non_pass.slot as usize].key, variant)).or_default();
+            let outcome = non_pass.attempts.outcome();
             tally.passed -= i64::from(matches!(outcome, Outcome::Failed | Outcome::Skipped));
             tally.failed += i64::from(outcome == Outcome::Failed);
         }

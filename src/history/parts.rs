@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
-use super::{ContentHash, History, Place, Revision, Sighting, Source};
+use super::{ContentHash, History, Place, Provenance, Revision, Sighting};
 use crate::model::FilePath;
 use crate::model::words::natural_order;
 
@@ -18,6 +18,14 @@ pub struct OnDisk {
     pub unreadable: HashSet<FilePath>,
     /// Files that are there, but not where the settings say that reports are.
     pub left_out: HashSet<FilePath>,
+}
+
+impl OnDisk {
+    /// Without a look at the disk, the evidence of every place stands.
+    pub fn unknown(history: &History) -> Self {
+        let unreadable = history.sightings().map(|one| one.place.file.clone()).collect();
+        Self { unreadable, ..Self::default() }
+    }
 }
 
 /// A report that counts, as a part of its run.
@@ -41,7 +49,9 @@ pub(super) fn counted(history: &History, on_disk: &OnDisk) -> (Vec<Part>, HashMa
         let current = known.iter().rposition(|one| Some(&one.report.hash) == held);
         let at_place = known.iter().enumerate().map(|(index, sighting)| {
             let revision = match sighting.revision.clone() {
-                Revision::IfRewritten(edition) if known.len() > 1 => Revision::Edition(edition),
+                Revision::IfRewritten(tree_state) if known.len() > 1 => {
+                    Revision::TreeState(tree_state)
+                }
                 Revision::IfRewritten(_) => Revision::Unknown,
                 revision => revision,
             };
@@ -72,7 +82,7 @@ fn put_in_order(parts: &mut [Part]) {
     for tied in parts.chunk_by_mut(is_blurred) {
         tied.sort_by(|a, b| {
             let [a_recorded, b_recorded] =
-                [a, b].map(|part| (part.source == Source::Recorded).then_some(part.seen));
+                [a, b].map(|part| (part.source == Provenance::Recorded).then_some(part.seen));
             let [a_member, b_member] =
                 [a, b].map(|part| part.place.member.as_deref().unwrap_or(""));
             a_recorded
@@ -87,7 +97,7 @@ fn put_in_order(parts: &mut [Part]) {
 /// A report without a time has a copy only in the file that it was recorded or exported from.
 fn without_copies(mut parts: Vec<Part>) -> (Vec<Part>, HashMap<Place, Place>) {
     // What was recorded knows most, so it comes first and the others join it.
-    parts.sort_by_key(|part| (part.source, (part.source != Source::File).then_some(part.seen)));
+    parts.sort_by_key(|part| (part.source, (part.source != Provenance::File).then_some(part.seen)));
     let mut originals: HashMap<(ContentHash, Option<Place>), usize> = HashMap::default();
     let (mut kept, mut copies) = (Vec::<Part>::with_capacity(parts.len()), HashMap::default());
     for part in parts {

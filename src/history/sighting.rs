@@ -13,7 +13,7 @@ use crate::model::FilePath;
 #[derive(Clone)]
 pub struct Sighting {
     pub report: Arc<StoredReport>,
-    pub source: Source,
+    pub source: Provenance,
     pub place: Place,
     /// The folder of the monorepo's package that it lies in, as in `web/`. Empty at the top.
     pub package: Arc<str>,
@@ -27,7 +27,7 @@ pub struct Sighting {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Source {
+pub enum Provenance {
     Recorded,
     /// A file of another workspace.
     Imported,
@@ -49,14 +49,14 @@ pub enum Revision {
     Unknown,
     Commit(Arc<str>),
     /// The run was made here.
-    Edition(Edition),
+    TreeState(TreeState),
     /// A report without a time was made here if its path turns out to get rewritten.
-    IfRewritten(Edition),
+    IfRewritten(TreeState),
 }
 
 /// Stands for the working tree between two edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Edition(pub u128);
+pub struct TreeState(pub u128);
 
 /// What only CI knows, beside the commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Sighting {
         let (hash, Labels { branch, variant, run_id, .. }) = (self.report.hash.0, &self.labels);
         let facts = match self.source {
             // Where and when a report is recorded again makes no difference.
-            Source::Recorded => format!(
+            Provenance::Recorded => format!(
                 "{hash} {:?}",
                 [self.commit(), branch.as_deref(), variant.as_deref(), run_id.as_deref()]
             ),
@@ -103,7 +103,7 @@ impl Sighting {
     }
 
     pub fn is_made_here(&self) -> bool {
-        matches!(self.revision, Revision::Edition(_))
+        matches!(self.revision, Revision::TreeState(_))
     }
 
     /// Whether the report's bytes tell its run from every other. Equal bytes without a time may well

@@ -34,7 +34,7 @@ impl History {
         let latest = self.sightings().map(|sighting| sighting.seen).max().unwrap_or(minute(0));
         Sighting {
             report: self.interner.store(&report::read(xml.as_bytes(), u64::MAX).unwrap(), hash),
-            source: Source::File,
+            source: Provenance::File,
             place: place(file),
             package: Arc::default(),
             time,
@@ -51,14 +51,14 @@ impl History {
 
     /// With each place holding what came to it last.
     pub fn runs(&self, window: usize) -> Runs {
-        let files = self.sightings().filter(|sighting| sighting.source == Source::File);
+        let files = self.sightings().filter(|sighting| sighting.source == Provenance::File);
         let reports = files.map(|one| (one.place.clone(), one.report.hash)).collect();
         Runs::new(self.clone(), &OnDisk { reports, ..OnDisk::default() }, window)
     }
 }
 
 /// One run for each word, a minute apart. A word is attempts as for [`case`], then perhaps
-/// `@commit` or `=edition`, `#branch` and `/variant`.
+/// `@commit` or `=tree`, `#branch` and `/variant`.
 pub fn runs(description: &str) -> Runs {
     let mut history = History::default();
     for (number, word) in (1..).zip(description.split_whitespace()) {
@@ -67,10 +67,10 @@ pub fn runs(description: &str) -> Runs {
         let attempts = word.split(['@', '=', '#', '/']).next().unwrap();
         let xml =
             format!("<testsuite timestamp='{}'>{}</testsuite>", minute(number), case(attempts));
-        let edition =
-            after('=').map(|edit: Arc<str>| Revision::Edition(Edition(edit.parse().unwrap())));
+        let tree_state =
+            after('=').map(|edit: Arc<str>| Revision::TreeState(TreeState(edit.parse().unwrap())));
         let sighting = Sighting {
-            revision: after('@').map(Revision::Commit).or(edition).unwrap_or(Revision::Unknown),
+            revision: after('@').map(Revision::Commit).or(tree_state).unwrap_or(Revision::Unknown),
             labels: Labels { branch: after('#'), variant: after('/'), ..Labels::default() },
             ..history.sighting(&format!("run-{number}.xml"), &xml, minute(number))
         };

@@ -78,7 +78,7 @@ fn runs_of_the_same_tests_share_a_layout_and_keep_no_passes() {
     let runs = runs("p f p");
     let reports: Vec<_> = runs.parts().iter().map(|part| &part.report).collect();
     assert!(reports.iter().all(|report| Arc::ptr_eq(&report.layout, &reports[0].layout)));
-    assert_eq!(reports.iter().map(|report| report.exceptions.len()).collect::<Vec<_>>(), [0, 1, 0]);
+    assert_eq!(reports.iter().map(|report| report.non_passes.len()).collect::<Vec<_>>(), [0, 1, 0]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::families::FamilyId;
 use super::turn::{Match, Turn};
-use crate::history::Source;
+use crate::history::Provenance;
 
 /// Reports from elsewhere that begin this close together and share no test are shards.
 const SHARDS_BEGIN_WITHIN: SignedDuration = SignedDuration::from_secs(60);
@@ -69,7 +69,7 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
                 && !after.is_made_here()
                 && after.time.duration_since(before.time).abs() < SHARDS_BEGIN_WITHIN;
             let is_elsewhere = before.place != after.place
-                && after.source != Source::Recorded
+                && after.source != Provenance::Recorded
                 && after.commit().is_none();
             before.labels.variant != after.labels.variant
                 || (is_elsewhere && (runs_again || is_at_once))

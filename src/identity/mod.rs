@@ -25,10 +25,12 @@ mod tests;
 
 use foldhash::HashMap;
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 pub use name::Name;
 
-use crate::history::{Definitions, Identity, Runs};
+use crate::history::{Identity, Runs, SourceLog};
+use crate::model::words::hex;
 use crate::model::{Key, Override, Settings};
 use families::Families;
 use links::Links;
@@ -79,9 +81,10 @@ pub enum Effect {
 }
 
 /// Joins the keys of `runs` that are one test.
-pub fn resolve(runs: &mut Runs, definitions: &Definitions, settings: &Settings) -> Resolution {
-    let timeline = Timeline::new(runs, definitions);
-    let mut links = Links::new(&timeline, pairs(runs, &settings.splits), settings.identity);
+pub fn resolve(runs: &mut Runs, source_log: &SourceLog, settings: &Settings) -> Resolution {
+    let timeline = Timeline::new(runs, source_log);
+    let mut links =
+        Links::new(&timeline, pairs(runs, &settings.splits), settings.identity_threshold);
     for (old, new) in pairs(runs, &settings.merges) {
         links.merge_by_hand(old, new);
     }
@@ -96,7 +99,7 @@ pub fn resolve(runs: &mut Runs, definitions: &Definitions, settings: &Settings) 
     let (groups, mut decisions) = links.finish();
     decisions
         .sort_by_key(|decision| (timeline.first_part(decision.new), decision.new, decision.old));
-    let rewrites = rewrites::find(runs, definitions);
+    let rewrites = rewrites::find(runs, source_log);
     let steps = timeline.steps;
     runs.renumber(&steps);
     runs.join(groups, rewrites);
@@ -108,7 +111,7 @@ pub fn resolve(runs: &mut Runs, definitions: &Definitions, settings: &Settings) 
 /// quick, and nearly always what [`resolve`] comes to.
 pub fn carry_over(
     runs: &mut Runs,
-    definitions: &Definitions,
+    source_log: &SourceLog,
     (earlier, resolution): (&Runs, &Resolution),
 ) -> Resolution {
     let now = |key: Identity| {
@@ -119,9 +122,16 @@ pub fn carry_over(
     let carried =
         |one: &Decision| Some(Decision { old: now(one.old)?, new: now(one.new)?, ..one.clone() });
     let decisions = resolution.decisions.iter().filter_map(carried).collect();
-    let rewrites = rewrites::find(runs, definitions);
+    let rewrites = rewrites::find(runs, source_log);
     runs.join(groups, rewrites);
     Resolution::of(decisions)
+}
+
+/// An id that outlasts a rename, since it is that of the test's first key.
+pub fn lasting_id(runs: &Runs, test: Identity) -> String {
+    let oldest = runs.keys_of(test).min_by_key(|&key| runs.first_place(key)).unwrap_or(test);
+    let (key, package) = (runs.key(oldest), runs.package(oldest).unwrap_or_default());
+    hex(&Sha256::digest([&*key.suite, &*key.classname, &*key.name, package].join("\0"))[..8])
 }
 
 impl Resolution {

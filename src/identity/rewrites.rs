@@ -5,14 +5,14 @@ use std::ops::Range;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use crate::history::{Definitions, Identity, Runs};
+use crate::history::{Identity, Runs, SourceLog};
 use crate::source::Body;
 
 /// For each such key, the times at which reports came that ran other assertions than its latest did.
-pub fn find(runs: &Runs, definitions: &Definitions) -> HashMap<Identity, Vec<Range<Timestamp>>> {
-    let edited = definitions.sights.iter().filter(|(_, sights)| sights.len() > 1);
+pub fn find(runs: &Runs, source_log: &SourceLog) -> HashMap<Identity, Vec<Range<Timestamp>>> {
+    let edited = source_log.states.iter().filter(|(_, states)| states.len() > 1);
     let of_key = |key: Identity| {
-        let defined = definitions.of(runs, key).filter_map(|sight| sight.definition.as_ref());
+        let defined = source_log.of(runs, key).filter_map(|state| state.definition.as_ref());
         let bodies: Vec<(Timestamp, &Body)> =
             defined.filter_map(|one| Some((one.edited, one.body.as_ref()?))).collect();
         let times = other_times(&bodies, runs.last_run(key).part.seen);

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::history::testing::minute;
-use crate::history::{Defined, History, Revision, Sight, Sighting, Source};
+use crate::history::{Fingerprint, History, Provenance, Revision, Sighting, SourceState};
 use crate::model::testing::seeded;
 use crate::source::Body;
 
@@ -14,7 +14,7 @@ use crate::source::Body;
 #[derive(Clone, Default)]
 struct World {
     history: History,
-    definitions: Definitions,
+    definitions: SourceLog,
     settings: Settings,
 }
 
@@ -31,8 +31,8 @@ impl World {
 
     fn run(&mut self, number: i64, run: &str, adjust: impl Fn(Sighting) -> Sighting) {
         let (time, mut file) = (minute(60 * number), "a.py");
-        let mut source: HashMap<Key, Option<Defined>> =
-            self.definitions.sights.keys().map(|key| (key.clone(), None)).collect();
+        let mut source: HashMap<Key, Option<Fingerprint>> =
+            self.definitions.states.keys().map(|key| (key.clone(), None)).collect();
         for (shard, report) in run.split('|').enumerate() {
             let mut xml = format!("<testsuites><testsuite timestamp='{time}'/>");
             for word in report.split_whitespace() {
@@ -54,7 +54,7 @@ impl World {
                             as u32;
                     (
                         key(file, title),
-                        Some(Defined {
+                        Some(Fingerprint {
                             path: file.into(),
                             edited: time,
                             title: hash,
@@ -72,7 +72,8 @@ impl World {
             self.history.restore(Arc::new(adjust(Sighting { seen: time, ..sighting })));
         }
         for (key, definition) in source {
-            self.definitions.note(&key, Sight { package: Arc::default(), at: time, definition });
+            self.definitions
+                .note(&key, SourceState { package: Arc::default(), at: time, definition });
         }
     }
 
@@ -238,7 +239,7 @@ fn a_later_fact_undoes_a_match() {
     let mut world = World::default();
     for (number, run) in (0..).zip([old, new]) {
         world.run(number, run, |one| Sighting {
-            source: Source::Recorded,
+            source: Provenance::Recorded,
             revision: Revision::Commit("c".into()),
             ..one
         });
@@ -290,7 +291,7 @@ fn spelling_and_volatile_values_split_no_history() {
             let labels =
                 crate::history::Labels { variant: Some(variant.into()), ..Default::default() };
             let run = |one| Sighting {
-                source: Source::Recorded,
+                source: Provenance::Recorded,
                 revision: Revision::Commit("c".into()),
                 labels: labels.clone(),
                 ..one

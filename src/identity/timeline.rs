@@ -5,12 +5,12 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use crate::history::{Defined, Definitions, Identity, Part, Revision, Runs, Sight};
+use crate::history::{Fingerprint, Identity, Part, Revision, Runs, SourceLog, SourceState};
 use crate::model::CLOCK_LAG;
 
 pub struct Timeline<'a> {
     pub runs: &'a Runs,
-    definitions: &'a Definitions,
+    source_log: &'a SourceLog,
     /// The parts of each run. An edit that brings a new test begins another.
     pub steps: Vec<Range<usize>>,
     /// For each part: its step, and a number for the code that it ran, if that is known.
@@ -18,11 +18,11 @@ pub struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(runs: &'a Runs, definitions: &'a Definitions) -> Self {
+    pub fn new(runs: &'a Runs, source_log: &'a SourceLog) -> Self {
         // Maven leaves the report of a class that is gone, and that seems to be part of the next run.
         let follows_an_edit = |&(key, part): &(Identity, usize)| {
-            let mut sights = definitions.of(runs, key);
-            let edited = sights.find_map(|sight| Some(sight.definition.as_ref()?.edited));
+            let mut states = source_log.of(runs, key);
+            let edited = states.find_map(|state| Some(state.definition.as_ref()?.edited));
             let [before, own] = [part - 1, part].map(|at| &runs.parts()[at]);
             own.is_made_here()
                 && edited.is_some_and(|edited| before.seen < edited && edited <= own.seen)
@@ -48,7 +48,7 @@ impl<'a> Timeline<'a> {
                 .then(|| *codes.entry(&part.revision).or_insert(next));
             occasions.push((steps.len() as u32 - 1, code));
         }
-        Self { runs, definitions, steps, occasions }
+        Self { runs, source_log, steps, occasions }
     }
 
     /// Whether any key is missing from the first report. If not, all have run together.
@@ -97,7 +97,7 @@ impl<'a> Timeline<'a> {
 
     /// Whether the source had `old`, and had lost it by the time that it had `new`.
     pub fn was_replaced(&self, old: Identity, new: Identity) -> bool {
-        let came = self.sights(new).find(|sight| sight.definition.is_some()).map(|sight| sight.at);
+        let came = self.states(new).find(|state| state.definition.is_some()).map(|state| state.at);
         let first_report = self.part(self.first_part(new)).seen;
         let is_before = |held: Range<Timestamp>| {
             came.is_some_and(|came| {
@@ -108,8 +108,8 @@ impl<'a> Timeline<'a> {
     }
 
     /// Its definition when the source first had it, and when it last did.
-    pub fn defined(&self, key: Identity) -> Option<[&'a Defined; 2]> {
-        let mut all = self.sights(key).filter_map(|sight| sight.definition.as_ref());
+    pub fn defined(&self, key: Identity) -> Option<[&'a Fingerprint; 2]> {
+        let mut all = self.states(key).filter_map(|state| state.definition.as_ref());
         let first = all.next()?;
         Some([first, all.next_back().unwrap_or(first)])
     }
@@ -130,16 +130,16 @@ impl<'a> Timeline<'a> {
     fn presence(
         &self,
         key: Identity,
-    ) -> impl Iterator<Item = (Range<Timestamp>, &'a Defined)> + use<'a> {
-        let ends = self.sights(key).skip(1).map(|next| next.at).chain([Timestamp::MAX]);
-        self.sights(key)
+    ) -> impl Iterator<Item = (Range<Timestamp>, &'a Fingerprint)> + use<'a> {
+        let ends = self.states(key).skip(1).map(|next| next.at).chain([Timestamp::MAX]);
+        self.states(key)
             .zip(ends)
-            .filter(|(sight, end)| sight.at < *end)
-            .filter_map(|(sight, end)| Some((sight.at..end, sight.definition.as_ref()?)))
+            .filter(|(state, end)| state.at < *end)
+            .filter_map(|(state, end)| Some((state.at..end, state.definition.as_ref()?)))
     }
 
-    fn sights(&self, key: Identity) -> impl DoubleEndedIterator<Item = &'a Sight> + use<'a> {
-        self.definitions.of(self.runs, key)
+    fn states(&self, key: Identity) -> impl DoubleEndedIterator<Item = &'a SourceState> + use<'a> {
+        self.source_log.of(self.runs, key)
     }
 }
 

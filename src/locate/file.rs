@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::titles::Entries;
+use crate::model::words::single_spaced;
 use crate::model::{FilePath, LineIndex, Range};
 use crate::source::{Kind, Language, Manifest, Outline, Unparsed, outline};
 
@@ -153,8 +154,4 @@ impl File {
     pub(super) fn folder(&self) -> &str {
         &self.path[..self.path.rfind('/').map_or(0, |slash| slash + 1)]
     }
-}
-
-pub fn single_spaced(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<&str>>().join(" ")
 }

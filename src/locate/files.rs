@@ -13,10 +13,10 @@ use crate::source::{Definition, Kind, Language};
 pub struct Files {
     all: Vec<Arc<File>>,
     by_base_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
-    families: Vec<Family>,
+    ecosystems: Vec<Ecosystem>,
 }
 
-struct Family {
+struct Ecosystem {
     language: Language,
     files: Vec<usize>,
     by_declared_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
@@ -32,19 +32,19 @@ pub struct Id {
 impl Files {
     pub fn new(mut all: Vec<Arc<File>>) -> Self {
         all.sort_by(|a, b| a.path.cmp(&b.path));
-        let mut families: Vec<Family> = Vec::new();
+        let mut ecosystems: Vec<Ecosystem> = Vec::new();
         for (index, file) in all.iter().enumerate() {
-            let Some(language) = file.language.map(Language::family) else { continue };
-            match families.iter_mut().find(|family| family.language == language) {
-                Some(family) => family.files.push(index),
-                None => families.push(Family {
+            let Some(language) = file.language.map(Language::ecosystem) else { continue };
+            match ecosystems.iter_mut().find(|ecosystem| ecosystem.language == language) {
+                Some(ecosystem) => ecosystem.files.push(index),
+                None => ecosystems.push(Ecosystem {
                     language,
                     files: vec![index],
                     by_declared_name: OnceLock::new(),
                 }),
             }
         }
-        Self { all, by_base_name: OnceLock::new(), families }
+        Self { all, by_base_name: OnceLock::new(), ecosystems }
     }
 
     pub fn all(&self) -> &[Arc<File>] {
@@ -55,8 +55,8 @@ impl Files {
         self.all.binary_search_by(|file| (*file.path).cmp(path)).ok()
     }
 
-    pub fn of_family(&self, language: Language) -> &[usize] {
-        self.family(language).map_or(&[], |family| &family.files)
+    pub fn of_ecosystem(&self, language: Language) -> &[usize] {
+        self.ecosystem(language).map_or(&[], |ecosystem| &ecosystem.files)
     }
 
     pub fn with_base_name(&self, name: &str) -> &[usize] {
@@ -87,13 +87,13 @@ impl Files {
         best(named.filter_map(|file| Some((file, shared(file)?))))
     }
 
-    /// The files that seem to declare `name`. The first call reads all of the family, but parses none.
+    /// The files that seem to declare `name`. The first call reads all of the ecosystem, but parses none.
     pub fn declaring(&self, language: Language, name: &str) -> &[usize] {
-        let Some(family) = self.family(language) else { return &[] };
-        let by_name = family.by_declared_name.get_or_init(|| {
-            self.prepare(&family.files, File::is_scanned, |file| _ = file.declared());
+        let Some(ecosystem) = self.ecosystem(language) else { return &[] };
+        let by_name = ecosystem.by_declared_name.get_or_init(|| {
+            self.prepare(&ecosystem.files, File::is_scanned, |file| _ = file.declared());
             let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::default();
-            for &file in &family.files {
+            for &file in &ecosystem.files {
                 for name in self[file].declared() {
                     by_name.entry(name.clone()).or_default().push(file);
                 }
@@ -103,7 +103,7 @@ impl Files {
         by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The definitions of one `kind` that are named `name`, in any file of the family.
+    /// The definitions of one `kind` that are named `name`, in any file of the ecosystem.
     pub fn definitions(&self, language: Language, kind: Kind, name: &str) -> Vec<Id> {
         let in_file = |&file: &usize| {
             self[file].named(name).iter().map(move |&definition| Id { file, definition })
@@ -138,8 +138,8 @@ impl Files {
         });
     }
 
-    fn family(&self, language: Language) -> Option<&Family> {
-        self.families.iter().find(|family| family.language == language)
+    fn ecosystem(&self, language: Language) -> Option<&Ecosystem> {
+        self.ecosystems.iter().find(|ecosystem| ecosystem.language == language)
     }
 }
 

@@ -92,8 +92,10 @@ fn last_part(import_path: &str) -> &str {
 
 fn packages(files: &Files) -> HashMap<String, Vec<Package>> {
     let mut by_folder: HashMap<&str, Vec<usize>> = HashMap::default();
-    for &file in
-        files.of_family(Language::Go).iter().filter(|&&file| files[file].path.ends_with("_test.go"))
+    for &file in files
+        .of_ecosystem(Language::Go)
+        .iter()
+        .filter(|&&file| files[file].path.ends_with("_test.go"))
     {
         by_folder.entry(files[file].folder()).or_default().push(file);
     }

@@ -44,7 +44,7 @@ fn readings(key: &Key, has_file: bool) -> Vec<Reading> {
 }
 
 fn is_script(text: &str) -> bool {
-    Language::of(text).map(Language::family) == Some(Language::JavaScript)
+    Language::of(text).map(Language::ecosystem) == Some(Language::JavaScript)
         && (text.contains(['/', '\\'])
             || text.matches('.').count() > 1
             || !text.starts_with(char::is_uppercase))

@@ -30,8 +30,8 @@ use crate::source::{Definition, Kind, Language, Title, Unparsed};
 use files::Files;
 use search::Search;
 
-/// The families of languages, from those whose keys say most to those whose titles are free text.
-const FAMILIES: [Language; 9] = [
+/// From those whose keys say most to those whose titles are free text.
+const ECOSYSTEMS: [Language; 9] = [
     Language::Go,
     Language::Rust,
     Language::Python,
@@ -104,21 +104,21 @@ impl Locator {
         if is_in_another_language && let Some(found) = self.on_named_line(&search, |_| true) {
             return Ok(found);
         }
-        let named_family = hints.file.and_then(Language::of).map(Language::family);
-        for family in FAMILIES {
-            if self.files.of_family(family).is_empty()
-                || named_family.is_some_and(|named| named != family)
+        let named_ecosystem = hints.file.and_then(Language::of).map(Language::ecosystem);
+        for ecosystem in ECOSYSTEMS {
+            if self.files.of_ecosystem(ecosystem).is_empty()
+                || named_ecosystem.is_some_and(|named| named != ecosystem)
             {
                 continue;
             }
-            match family {
+            match ecosystem {
                 Language::Go => self.go.find(&mut search, key),
                 Language::Rust => rust::find(&mut search, key),
                 Language::Python => python::find(&mut search, key),
                 Language::Cpp => cpp::find(&mut search, key),
                 Language::Ruby => ruby::find(&self.ruby, &mut search, key),
                 Language::JavaScript => javascript::find(&self.javascript, &mut search, key),
-                _ => classes::find(&mut search, family, key),
+                _ => classes::find(&mut search, ecosystem, key),
             }
             if search.has_found() {
                 return Ok(search.best());

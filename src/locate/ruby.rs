@@ -2,9 +2,9 @@
 //! `describe`s joined by `::` with a number before each title.
 
 use super::classes;
-use super::file::single_spaced;
 use super::search::Search;
 use super::titles::{Form, Index, Reading};
+use crate::model::words::single_spaced;
 use crate::model::{Key, pattern};
 use crate::source::Language;
 

@@ -34,9 +34,9 @@ struct Entry {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Anchor(u64);
 
-/// The titles of one family of languages.
+/// The titles of one ecosystem.
 pub struct Index {
-    family: Language,
+    ecosystem: Language,
     /// Gives a text with one space between its words, and without the joints between titles.
     words: fn(&str) -> String,
     /// Each anchor with a file that has it, sorted. It is made for the first test that names no file.
@@ -68,8 +68,8 @@ struct Fit {
 }
 
 impl Index {
-    pub fn new(family: Language, words: fn(&str) -> String) -> Self {
-        Self { family, words, files: OnceLock::new() }
+    pub fn new(ecosystem: Language, words: fn(&str) -> String) -> Self {
+        Self { ecosystem, words, files: OnceLock::new() }
     }
 
     /// `named` has the files that the key or the report names, if it names one.
@@ -135,16 +135,16 @@ impl Index {
 
     fn files_for(&self, files: &Files, reading: &Reading) -> Vec<usize> {
         let all = self.files.get_or_init(|| {
-            let family = files.of_family(self.family);
+            let ecosystem = files.of_ecosystem(self.ecosystem);
             files.prepare(
-                family,
+                ecosystem,
                 |file| file.titles.get().is_some(),
                 |file| _ = self.entries(file),
             );
             let anchors = |&file: &usize| {
                 self.entries(&files[file]).iter().map(move |entry| (entry.anchor, file))
             };
-            let mut all: Vec<(Anchor, usize)> = family.iter().flat_map(anchors).collect();
+            let mut all: Vec<(Anchor, usize)> = ecosystem.iter().flat_map(anchors).collect();
             all.sort_unstable();
             all.dedup();
             all

@@ -17,7 +17,7 @@ use super::documents::Documents;
 use super::outbox::Outbox;
 use super::schedule::Schedule;
 use super::session::Event;
-use super::shown::{Derived, Shown, Turn};
+use super::shown::{Derived, Generation, Shown};
 use crate::disk::{Root, Watcher};
 use crate::findings::{Finding, Snapshot};
 use crate::history::{Identity, Reference};
@@ -39,7 +39,7 @@ pub enum Done {
     /// With the schedule's count.
     Scan(u64, Option<Box<Scan>>),
     Glimpse(u64, Option<Glimpse>),
-    First(Turn, Vec<Finding>),
+    First(Generation, Vec<Finding>),
     Findings(Derived),
 }
 
@@ -56,8 +56,8 @@ pub struct Folder {
     needs_watches: bool,
     /// How many edits have outdated a snapshot.
     edits: u64,
-    /// The numbers of the latest turn, and of the latest whose result was shown.
-    turns: u64,
+    /// The numbers of the latest generation, and of the latest whose result was shown.
+    generations: u64,
     admitted: u64,
     is_deriving: bool,
     pub shown: Shown,
@@ -67,10 +67,10 @@ impl Folder {
     pub fn open(
         id: FolderId,
         spelled: PathBuf,
-        overrides: Map<String, Value>,
+        user_settings: Map<String, Value>,
         events: Sender<Event>,
     ) -> io::Result<Self> {
-        let mut workspace = Workspace::new(Root::open(&spelled)?, overrides, Access::Write);
+        let mut workspace = Workspace::new(Root::open(&spelled)?, user_settings, Access::Write);
         let (from_disk, mut schedule) = (events.clone(), Schedule::default());
         let watcher =
             Watcher::start(move |paths| drop(from_disk.send(Event::DiskChanged(id, paths))));
@@ -86,7 +86,7 @@ impl Folder {
             to_forget: Vec::new(),
             needs_watches: false,
             edits: 0,
-            turns: 0,
+            generations: 0,
             admitted: 0,
             is_deriving: false,
         })
@@ -121,9 +121,9 @@ impl Folder {
 
     /// For answering a request. It has every edit and all that is shown, but does not wait for more.
     pub fn snapshot(&mut self) -> Arc<Snapshot> {
-        let (latest, Derived { snapshot: ready, turn, .. }) =
+        let (latest, Derived { snapshot: ready, generation, .. }) =
             (self.workspace.snapshot(today()), &self.shown.derived);
-        let is_current = (turn.edits, turn.number) == (self.edits, self.admitted);
+        let is_current = (generation.edits, generation.number) == (self.edits, self.admitted);
         if is_current && ready.gives_the_same_edits_as(&latest) { ready.clone() } else { latest }
     }
 
@@ -132,8 +132,8 @@ impl Folder {
         read_owners(self.workspace.root())
     }
 
-    pub fn configure(&mut self, overrides: Map<String, Value>) {
-        self.workspace.apply(workspace::Event::Configured(overrides));
+    pub fn configure(&mut self, user_settings: Map<String, Value>) {
+        self.workspace.apply(workspace::Event::Configured(user_settings));
         self.rescan();
     }
 
@@ -181,39 +181,41 @@ impl Folder {
                     self.find_first(retried);
                 }
             }
-            Done::First(turn, findings) => {
-                if self.admits(turn) {
+            Done::First(generation, findings) => {
+                if self.admits(generation) {
                     self.shown.add(findings);
                 }
             }
             Done::Findings(derived) => {
                 self.is_deriving = false;
-                if self.admits(derived.turn) {
+                if self.admits(derived.generation) {
                     self.shown.replace(derived);
                 }
             }
         }
     }
 
-    fn next_turn(&mut self) -> Turn {
-        self.turns += 1;
-        Turn { number: self.turns, edits: self.edits }
+    fn next_generation(&mut self) -> Generation {
+        self.generations += 1;
+        Generation { number: self.generations, edits: self.edits }
     }
 
     /// A result that an edit or a later result has overtaken is dropped.
-    fn admits(&mut self, turn: Turn) -> bool {
-        let is_current = turn.edits == self.edits && turn.number > self.admitted;
+    fn admits(&mut self, generation: Generation) -> bool {
+        let is_current = generation.edits == self.edits && generation.number > self.admitted;
         if is_current {
-            self.admitted = turn.number;
+            self.admitted = generation.number;
         }
         is_current
     }
 
     /// The tests that have just passed on a retry do not wait for the findings on all others.
     fn find_first(&mut self, retried: Vec<Identity>) {
-        let (id, turn, snapshot) = (self.id, self.next_turn(), self.workspace.snapshot(today()));
-        let done =
-            move |found: Option<_>| Event::Done(id, Done::First(turn, found.unwrap_or_default()));
+        let (id, generation, snapshot) =
+            (self.id, self.next_generation(), self.workspace.snapshot(today()));
+        let done = move |found: Option<_>| {
+            Event::Done(id, Done::First(generation, found.unwrap_or_default()))
+        };
         background::spawn(&self.events, move || snapshot.findings_on(&retried), done);
     }
 
@@ -261,12 +263,12 @@ impl Folder {
             return;
         }
         self.is_deriving = true;
-        let is_awaited = self.edits != self.shown.derived.turn.edits;
+        let is_awaited = self.edits != self.shown.derived.generation.edits;
         let (id, watcher) = (self.id, self.watcher.clone());
         let interest = std::mem::take(&mut self.needs_watches).then(|| self.workspace.interest());
         let derived = Derived {
             snapshot: snapshot.clone(),
-            turn: self.next_turn(),
+            generation: self.next_generation(),
             is_read: self.schedule.has_scanned(),
             progress: None,
         };

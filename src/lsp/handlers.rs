@@ -89,7 +89,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_save(&self, _: DidSaveTextDocumentParams) {
-        self.send(Event::Saved);
+        self.send(Event::Rescan);
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
@@ -97,7 +97,7 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
-        self.send(Event::Saved);
+        self.send(Event::Rescan);
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {

@@ -42,7 +42,7 @@ pub enum Event {
     SettingsPushed(Value),
     SettingsPulled(Value),
     /// The client knows of some change on disk.
-    Saved,
+    Rescan,
     /// With some of the paths.
     DiskChanged(FolderId, Vec<PathBuf>),
     Done(FolderId, Done),
@@ -64,9 +64,9 @@ struct Session {
     publisher: Publisher,
     /// The files whose diagnostics may no longer be those that were published.
     outdated: BTreeSet<PathBuf>,
-    /// Than when they were last refreshed.
+    /// Whether the lenses have changed since they were last refreshed.
     has_other_lenses: bool,
-    /// Than when the client was last told of a change.
+    /// Whether the folders have changed since the client was last told.
     has_other_folders: bool,
     pages: Pages,
 }
@@ -174,7 +174,7 @@ impl Session {
                     self.configure();
                 }
             }
-            Event::Saved => self.folders.iter_mut().for_each(Folder::rescan),
+            Event::Rescan => self.folders.iter_mut().for_each(Folder::rescan),
             Event::DiskChanged(id, paths) => {
                 self.in_folder(id, |folder| folder.disk_changed(paths))
             }

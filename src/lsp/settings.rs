@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::model::{Code, Origin, Settings};
+use crate::model::{Code, SetBy, Settings};
 
 /// The server's flags, then `initializationOptions`, then the editor's settings. A later one wins.
 pub struct EditorSettings([Map<String, Value>; 3]);
@@ -43,7 +43,7 @@ impl EditorSettings {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = (Code, String)> + use<> {
-        let rejected = Settings::default().apply(&self.merged(), Origin::User);
+        let rejected = Settings::default().apply(&self.merged(), SetBy::User);
         rejected.into_iter().map(|rejected| (rejected.code, rejected.message))
     }
 }

@@ -10,7 +10,7 @@ use crate::source::Language;
 
 /// When a derivation was begun.
 #[derive(Clone, Copy, Default)]
-pub struct Turn {
+pub struct Generation {
     /// Counts them.
     pub number: u64,
     /// How many edits there had been.
@@ -20,7 +20,7 @@ pub struct Turn {
 /// A snapshot whose findings have been worked out.
 pub struct Derived {
     pub snapshot: Arc<Snapshot>,
-    pub turn: Turn,
+    pub generation: Generation,
     /// Whether the first scan had ended.
     pub is_read: bool,
     /// The titles of the entries' lenses, which their tests have too. None, after a fault of ours.
@@ -49,7 +49,7 @@ impl Shown {
         Self {
             derived: Derived {
                 snapshot,
-                turn: Turn::default(),
+                generation: Generation::default(),
                 is_read: false,
                 progress: Some(Vec::new()),
             },

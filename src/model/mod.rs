@@ -21,7 +21,7 @@ pub use overrides::{Override, OverrideKind, with_overrides, with_threshold};
 pub use pattern::compile;
 pub(crate) use pattern::pattern;
 pub use position::{LineIndex, Position, Range, Span};
-pub use settings::{CONFIDENCES, MAX_GLOB_BYTES, Origin, Settings};
+pub use settings::{CONFIDENCES, MAX_GLOB_BYTES, SetBy, Settings};
 pub use settings_file::{SETTINGS_FILE, apply_settings_file};
 pub use shift::Shift;
 
@@ -31,6 +31,7 @@ pub const REGISTER_FILES: [&str; 2] = ["quarantine.json", "register.json"];
 /// The folder at the top of a workspace in which its history is kept, and that history's file.
 pub const STORE_FOLDER: &str = ".flakesight";
 pub const STORE_FILE: &str = "history.db";
+pub const STORE_PATH: &str = ".flakesight/history.db";
 
 /// A file's time comes from a clock that lags behind ours by this much at most.
 pub const CLOCK_LAG: jiff::SignedDuration = jiff::SignedDuration::from_millis(20);

@@ -144,7 +144,7 @@ mod tests {
                 []
             );
             assert_eq!(
-                (settings.merges.len(), &settings.splits[..], settings.identity),
+                (settings.merges.len(), &settings.splits[..], settings.identity_threshold),
                 (0, &pair[..], 0.9)
             );
         }

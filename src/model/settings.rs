@@ -22,9 +22,9 @@ pub struct Settings {
     /// Files, folders or globs. If there are none, reports are looked for in the usual places.
     pub reports: Vec<String>,
     /// Whether `reports` came from the user, so that they may lead out of the workspace.
-    pub reports_origin: Origin,
+    pub reports_set_by: SetBy,
     pub register: Option<String>,
-    pub register_origin: Origin,
+    pub register_set_by: SetBy,
     /// Whether runs are stored, so that an overwritten report stays as an earlier run.
     pub history: bool,
     /// Whether to look for changes on a timer, for drives that send no events.
@@ -36,7 +36,7 @@ pub struct Settings {
     /// How many days before its end an entry is `quarantine-expiring`.
     pub expiring: usize,
     /// The least confidence at which a test's history follows it to another key.
-    pub identity: f64,
+    pub identity_threshold: f64,
     pub merges: Vec<Override>,
     pub splits: Vec<Override>,
     /// `None` turns a code off.
@@ -45,7 +45,7 @@ pub struct Settings {
 
 /// Who gave a setting. Anyone can write a workspace's files, so their paths stay inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum SetBy {
     Workspace,
     User,
 }
@@ -63,15 +63,15 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             reports: Vec::new(),
-            reports_origin: Origin::Workspace,
+            reports_set_by: SetBy::Workspace,
             register: None,
-            register_origin: Origin::Workspace,
+            register_set_by: SetBy::Workspace,
             history: true,
             poll: false,
             window: 500,
             retention: 90,
             expiring: 7,
-            identity: 0.8,
+            identity_threshold: 0.8,
             merges: Vec::new(),
             splits: Vec::new(),
             severities: BTreeMap::new(),
@@ -86,18 +86,18 @@ impl Settings {
     }
 
     /// Takes every good setting of `given`, and returns the others.
-    pub fn apply(&mut self, given: &Map<String, Value>, origin: Origin) -> Vec<Rejected> {
+    pub fn apply(&mut self, given: &Map<String, Value>, set_by: SetBy) -> Vec<Rejected> {
         const KEYS: &[&str] =
             &["reports", "register", "history", "poll", "thresholds", "severity", "identity"];
         let mut rejected = Rejections::default();
         for (key, value) in present(given) {
             match key {
-                "reports" => self.set_reports(value, origin, &mut rejected),
+                "reports" => self.set_reports(value, set_by, &mut rejected),
                 // Editors send an empty string for a path that was never set.
-                "register" if value == "" && origin == Origin::User => {}
+                "register" if value == "" && set_by == SetBy::User => {}
                 "register" => {
-                    if let Some(path) = rejected.check(&[key], path(value, origin)) {
-                        (self.register, self.register_origin) = (Some(path), origin);
+                    if let Some(path) = rejected.check(&[key], path(value, set_by)) {
+                        (self.register, self.register_set_by) = (Some(path), set_by);
                     }
                 }
                 "history" => rejected.set(&mut self.history, &[key], switch(value)),
@@ -111,7 +111,7 @@ impl Settings {
         rejected.0
     }
 
-    fn set_reports(&mut self, value: &Value, origin: Origin, rejected: &mut Rejections) {
+    fn set_reports(&mut self, value: &Value, set_by: SetBy, rejected: &mut Rejections) {
         let places: Vec<String> = match value.as_array() {
             Some(items) if items.len() > MAX_PLACES => {
                 let why = format!("has more than the limit of {MAX_PLACES} places; use a glob");
@@ -119,13 +119,13 @@ impl Settings {
             }
             Some(items) => (items.iter().enumerate())
                 .filter_map(|(at, item)| {
-                    rejected.check(&["reports", &at.to_string()], place(item, origin))
+                    rejected.check(&["reports", &at.to_string()], place(item, set_by))
                 })
                 .collect(),
-            None => rejected.check(&["reports"], place(value, origin)).into_iter().collect(),
+            None => rejected.check(&["reports"], place(value, set_by)).into_iter().collect(),
         };
         if !places.is_empty() {
-            (self.reports, self.reports_origin) = (places, origin);
+            (self.reports, self.reports_set_by) = (places, set_by);
         }
     }
 
@@ -137,7 +137,7 @@ impl Settings {
                 "window" => rejected.set(&mut self.window, &at, number(value, 2, 100_000)),
                 "retention" => rejected.set(&mut self.retention, &at, number(value, 1, 36_500)),
                 "expiring" => rejected.set(&mut self.expiring, &at, number(value, 0, 365)),
-                "identity" => rejected.set(&mut self.identity, &at, confidence(value)),
+                "identity" => rejected.set(&mut self.identity_threshold, &at, confidence(value)),
                 _ => rejected.unknown(
                     &at,
                     "a threshold",
@@ -258,8 +258,8 @@ fn severity(value: &Value) -> Result<Option<Severity>, String> {
     }
 }
 
-fn place(value: &Value, origin: Origin) -> Result<String, String> {
-    let place = path(value, origin)?;
+fn place(value: &Value, set_by: SetBy) -> Result<String, String> {
+    let place = path(value, set_by)?;
     if place.len() > MAX_GLOB_BYTES {
         return Err(format!("has a place that is longer than the limit of {MAX_GLOB_BYTES} bytes"));
     }
@@ -269,7 +269,7 @@ fn place(value: &Value, origin: Origin) -> Result<String, String> {
     }
 }
 
-fn path(value: &Value, origin: Origin) -> Result<String, String> {
+fn path(value: &Value, set_by: SetBy) -> Result<String, String> {
     let Some(given) = value.as_str().filter(|path| !path.is_empty()) else {
         return Err("must be a path, in quotes".to_owned());
     };
@@ -277,7 +277,7 @@ fn path(value: &Value, origin: Origin) -> Result<String, String> {
     let leaves = path.starts_with(['/', '~'])
         || path.as_bytes().get(1) == Some(&b':')
         || path.split('/').any(|part| part == "..");
-    if leaves && origin == Origin::Workspace {
+    if leaves && set_by == SetBy::Workspace {
         return Err(format!(
             "has {}, which may lead out of the workspace; use a relative path without \"..\", \
              or give this one as a flag or an editor setting",

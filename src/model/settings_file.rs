@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use toml_edit::{Document, Item, TableLike};
 
 use super::settings::Rejected;
-use super::{Code, LineIndex, Origin, Problem, Settings, Span};
+use super::{Code, LineIndex, Problem, SetBy, Settings, Span};
 
 pub const SETTINGS_FILE: &str = "flakesight.toml";
 
@@ -24,7 +24,7 @@ pub fn apply_settings_file(settings: &mut Settings, text: &str) -> Vec<Problem> 
             }];
         }
     };
-    let rejected = settings.apply(&table_to_json(document.as_table()), Origin::Workspace);
+    let rejected = settings.apply(&table_to_json(document.as_table()), SetBy::Workspace);
     rejected
         .into_iter()
         .map(|rejected| Problem {

@@ -33,6 +33,10 @@ pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
     alphanumeric_sort::compare_str(&a[from..], &b[from..])
 }
 
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<&str>>().join(" ")
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |number: u8| char::from(b"0123456789abcdef"[usize::from(number)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()

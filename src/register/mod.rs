@@ -9,6 +9,7 @@ pub mod gate;
 mod json;
 mod owners;
 mod pairs;
+mod public_report;
 mod read;
 mod standing;
 mod style;
@@ -28,7 +29,7 @@ pub use export::Outcomes;
 pub use owners::{CODEOWNERS_FILES, MAX_CODEOWNERS_BYTES, Owners};
 pub use pairs::{Pairs, start_of};
 pub use standing::{Standing, State};
-pub use validate::{Status, Validation};
+pub use validate::{Conclusion, Validation};
 
 use crate::model::{Code, Edit, LineIndex, Problem, Range};
 

@@ -1,27 +1,20 @@
-//! A register's status, and a report of it that is safe in a public log.
+//! What a register's problems and entries add up to.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::json::{self, Node, Value};
-use super::{Entry, Register, Standing, State};
+use super::{Entry, Register, Standing};
 use crate::evidence::Streak;
-use crate::model::{Code, LineIndex, Position, Problem, Range};
+use crate::model::{Code, Problem, Range};
 
 const LONGEST_EVALUATION: Duration = Duration::from_millis(5000);
-
-/// The only names that a pointer may have. Any other would be text from the input.
-const FIELDS: &str = "$schema asOf complete consecutivePasses evidenceId expiresOn metadata \
-    outcomes owner quarantines reason recovery registry requiredPasses schemaVersion signatures \
-    since status suite testId variants";
 
 /// Ordered from the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum Conclusion {
     Pass,
     Fail,
     Incomplete,
@@ -29,35 +22,11 @@ pub enum Status {
 
 pub struct Validation<'a> {
     pub register: &'a Register,
-    pub status: Status,
+    pub status: Conclusion,
     /// In the order of their places.
     pub problems: Vec<Problem>,
     /// For each entry, in order.
     pub standings: Vec<Standing>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PublicReport {
-    status: Status,
-    findings: Vec<PublicFinding>,
-    ci_policy_input: PolicyInput,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct PublicFinding {
-    rule_id: &'static str,
-    message: &'static str,
-    source: &'static str,
-    pointer: String,
-}
-
-#[derive(Serialize)]
-struct PolicyInput {
-    r#match: &'static str,
-    active: Vec<String>,
-    recovered: Vec<String>,
 }
 
 impl Register {
@@ -84,12 +53,12 @@ impl Register {
         problems.retain(|problem| rule(problem.code).is_some());
         problems.sort_by_key(|problem| problem.range);
         let statuses = problems.iter().filter_map(|problem| Some(rule(problem.code)?.0));
-        let status = statuses.max().unwrap_or(Status::Pass);
+        let status = statuses.max().unwrap_or(Conclusion::Pass);
         Validation { register: self, status, problems, standings }
     }
 }
 
-impl Status {
+impl Conclusion {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pass => "pass",
@@ -102,48 +71,15 @@ impl Status {
 impl Validation<'_> {
     /// The problems that keep the register from deciding anything.
     pub fn errors(&self) -> impl Iterator<Item = &Problem> {
-        let is_error = |code| rule(code).is_some_and(|(status, _)| status == Status::Incomplete);
+        let is_error =
+            |code| rule(code).is_some_and(|(status, _)| status == Conclusion::Incomplete);
         self.problems.iter().filter(move |problem| is_error(problem.code))
-    }
-
-    /// It has no name, id, key or path from the input.
-    pub fn public_report(&self) -> PublicReport {
-        let text = self.register.text().unwrap_or_default();
-        let (root, lines) = (json::parse(text).0, LineIndex::new(text));
-        let sorted: BTreeSet<(String, &str, &str)> = (self.problems.iter())
-            .filter_map(|Problem { code, range, .. }| {
-                let pointer = pointer(&root, &lines, range.start, depth_of_pointer(*code));
-                Some((pointer, code.as_str(), rule(*code)?.1))
-            })
-            .collect();
-        let finding = |(pointer, rule_id, message)| PublicFinding {
-            rule_id,
-            message,
-            source: "@register",
-            pointer,
-        };
-        let pointers = |state| {
-            let entries = self.register.entries.iter().zip(&self.standings);
-            entries
-                .filter(|(_, standing)| self.status == Status::Pass && standing.state == state)
-                .map(|(entry, _)| format!("/quarantines/{}", entry.index))
-                .collect()
-        };
-        PublicReport {
-            status: self.status,
-            findings: sorted.into_iter().map(finding).collect(),
-            ci_policy_input: PolicyInput {
-                r#match: "exact-suite-and-test-id",
-                active: pointers(State::Active),
-                recovered: pointers(State::Recovered),
-            },
-        }
     }
 }
 
 /// The status that a rule leads to, and its fixed message. Warnings are no rules.
-fn rule(code: Code) -> Option<(Status, &'static str)> {
-    use Status::{Fail, Incomplete, Pass};
+pub(super) fn rule(code: Code) -> Option<(Conclusion, &'static str)> {
+    use Conclusion::{Fail, Incomplete, Pass};
     Some(match code {
         Code::InputUnreadable => (Incomplete, "The register cannot be read."),
         Code::InputOutsideRoot => (Incomplete, "The register lies outside the root."),
@@ -162,37 +98,4 @@ fn rule(code: Code) -> Option<(Status, &'static str)> {
         Code::QuarantineRecovered => (Pass, "The test has recovered, so the quarantine can go."),
         _ => return None,
     })
-}
-
-/// An editor marks a value, while a pointer names what the rule is about.
-fn depth_of_pointer(code: Code) -> usize {
-    match code {
-        Code::InvalidRecord | Code::DuplicateKey => usize::MAX,
-        Code::LimitExceeded => 1,
-        Code::InputMalformed => 0,
-        _ => 2,
-    }
-}
-
-/// The JSON pointer of the value at `position`, as far as its way has only our own names.
-fn pointer(root: &Node, lines: &LineIndex, position: Position, depth: usize) -> String {
-    let has_begun = |node: &Node| lines.position(node.span.start) <= position;
-    let (mut node, mut pointer) = (root, String::new());
-    for _ in 0..depth {
-        let inner = match &node.value {
-            _ if pointer == "/metadata" => None,
-            Value::List(items) => (items.partition_point(has_begun).checked_sub(1))
-                .map(|index| (index.to_string(), &items[index])),
-            Value::Object(members) => members[..members.partition_point(|m| has_begun(&m.node))]
-                .last()
-                .filter(|member| FIELDS.split(' ').any(|field| field == member.key))
-                .map(|member| (member.key.clone(), &member.node)),
-            _ => None,
-        };
-        match inner.filter(|(_, inner)| position < lines.position(inner.span.end)) {
-            Some((step, inner)) => (pointer, node) = (format!("{pointer}/{step}"), inner),
-            None => break,
-        }
-    }
-    pointer
 }

@@ -72,7 +72,7 @@ pub struct Report {
 #[derive(Debug)]
 pub struct Execution {
     pub key: Arc<Key>,
-    /// Its key's.
+    /// That of its key.
     pub digest: u64,
     /// Where it ran, if the runner says: a Playwright project.
     pub variant: Option<Arc<str>>,
@@ -83,7 +83,7 @@ pub struct Execution {
     pub has_namesake: bool,
     /// Whether its retries are only further `<testcase>` elements with its key.
     pub is_repeated: bool,
-    runner: dialect::Runner,
+    dialect: dialect::Dialect,
     /// The start of its first `<testcase>`.
     pub at: Position,
     pub attempts: Attempts,

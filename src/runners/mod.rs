@@ -1,5 +1,6 @@
 //! Which runners a project uses, and what to add to their settings to get reports and see retries.
 
+mod advice;
 mod compiled;
 mod scripted;
 
@@ -9,6 +10,8 @@ mod tests;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+
+pub use advice::{Advice, Reporting, RetryReporting, advise};
 
 use crate::model::FilePath;
 use crate::source::Language;
@@ -35,7 +38,7 @@ const DETECTORS: &[fn(&Folder) -> Option<Runner>] = &[
 
 pub struct Runner {
     pub name: &'static str,
-    pub family: Language,
+    pub ecosystem: Language,
     /// With its last slash, or empty at the top.
     pub folder: String,
     /// The file that shows it.
@@ -136,10 +139,10 @@ impl Folder<'_> {
         format!("{}{name}", self.path)
     }
 
-    fn runner(&self, name: &'static str, family: Language, found_in: &str) -> Runner {
+    fn runner(&self, name: &'static str, ecosystem: Language, found_in: &str) -> Runner {
         Runner {
             name,
-            family,
+            ecosystem,
             folder: self.path.to_owned(),
             found_in: self.path_of(found_in),
             writes_reports: false,

@@ -78,7 +78,7 @@ impl Language {
     }
 
     /// The language that stands for all those whose tests one runner runs together.
-    pub fn family(self) -> Self {
+    pub fn ecosystem(self) -> Self {
         match self {
             Self::TypeScript | Self::Tsx => Self::JavaScript,
             Self::Kotlin => Self::Java,

@@ -40,7 +40,7 @@ pub(super) fn check_text(text: &str) -> Result<(), Unparsed> {
 pub(super) fn check_tree(tree: &Tree) -> Result<(), Unparsed> {
     let mut waiting = vec![tree.root_node()];
     while let Some(node) = waiting.pop().filter(|node| node.has_error()) {
-        let tokens = node.child_count() as usize - node.named_child_count() as usize;
+        let tokens = node.child_count() as usize - node.named_child_count();
         if node.is_error() && tokens > MAX_STRAY_TOKENS {
             return Err(Unparsed::Tangled);
         }

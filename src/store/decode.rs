@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::numbering::Numbering;
 use super::rows::{self, RowId, Rows, from_hex};
 use crate::history::{
-    ContentHash, Edition, Exception, Interner, Layout, Place, Revision, Setting, Sighting, Slot,
-    StoredReport,
+    ContentHash, Interner, Layout, NonPass, Particulars, Place, Revision, Sighting, Slot,
+    StoredReport, TreeState,
 };
 use crate::model::{Key, Position};
 use crate::report::{Attempt, Attempts, Failure, ReportTime, SuiteError};
@@ -29,7 +29,7 @@ pub fn decode(
         let key = Key { suite, classname, name };
         let slot = interner.slot(
             (&key, key.digest()),
-            &Setting { variant, file, line, has_namesake },
+            &Particulars { variant, file, line, has_namesake },
             previous,
         );
         previous = Some(slot);
@@ -111,8 +111,8 @@ fn report(
     let failure = |id| referred(failures, id, "failure");
     let position = |[line, column]: [u32; 2]| Position { line, column };
 
-    let mut exceptions: Vec<Exception> = Vec::with_capacity(row.exceptions.len());
-    for (slot, at, attempts, is_incomplete) in row.exceptions {
+    let mut non_passes: Vec<NonPass> = Vec::with_capacity(row.non_passes.len());
+    for (slot, at, attempts, is_incomplete) in row.non_passes {
         let attempt = |(status, id): (crate::model::Status, Option<RowId>)| {
             Ok(Attempt {
                 status,
@@ -124,10 +124,10 @@ fn report(
             is_incomplete,
         );
         let is_in_order = (slot as usize) < layout.0.len()
-            && exceptions.last().is_none_or(|last| last.slot < slot);
+            && non_passes.last().is_none_or(|last| last.slot < slot);
         let attempts =
             attempts.filter(|_| is_in_order).ok_or("an outcome does not fit its report")?;
-        exceptions.push(Exception { slot, at: position(at), attempts });
+        non_passes.push(NonPass { slot, at: position(at), attempts });
     }
     let suite_error =
         |(suite, at, id)| Ok(SuiteError { suite, at: position(at), failure: failure(id)? });
@@ -137,7 +137,7 @@ fn report(
         hash: ContentHash(from_hex(&row.hash)?),
         started: started.transpose()?,
         layout,
-        exceptions: exceptions.into(),
+        non_passes: non_passes.into(),
         suite_errors: row
             .suite_errors
             .into_iter()
@@ -153,9 +153,11 @@ fn sighting(
     let rows::Sighting { report, source, path, member, package, time, seen, code, labels } = row;
     let revision = match code {
         None => Revision::Unknown,
-        Some(rows::Code::Commit(commit)) => Revision::Commit(commit),
-        Some(rows::Code::Tree(hash)) => Revision::Edition(Edition(from_hex(&hash)?)),
-        Some(rows::Code::TreeIfRewritten(hash)) => Revision::IfRewritten(Edition(from_hex(&hash)?)),
+        Some(rows::Revision::Commit(commit)) => Revision::Commit(commit),
+        Some(rows::Revision::Tree(hash)) => Revision::TreeState(TreeState(from_hex(&hash)?)),
+        Some(rows::Revision::TreeIfRewritten(hash)) => {
+            Revision::IfRewritten(TreeState(from_hex(&hash)?))
+        }
     };
     let (report, place) = (referred(reports, report, "report")?, Place { file: path, member });
     Ok(Sighting { report, source, place, package, time, seen, revision, labels })

@@ -9,7 +9,7 @@ use super::decode::{decode, failures};
 use super::mirror::forgotten_tests;
 use super::numbering::{Numbering, failure_row};
 use super::rows::{ForgottenTest, Rows};
-use crate::history::{History, Runs, Sighting, Source};
+use crate::history::{History, Provenance, Runs, Sighting};
 use crate::model::safe;
 
 const FORMAT: &str = "flakesight-history";
@@ -43,7 +43,7 @@ struct Head {
 /// The same runs give the same text.
 pub fn export(runs: &Runs) -> String {
     let exported = |sighting: &Sighting| {
-        Arc::new(Sighting { source: sighting.source.min(Source::Imported), ..sighting.clone() })
+        Arc::new(Sighting { source: sighting.source.min(Provenance::Imported), ..sighting.clone() })
     };
     let sightings: Vec<Arc<Sighting>> = runs.parts().iter().map(|part| exported(part)).collect();
     let rows = Numbering::default().new_rows(sightings.iter(), &runs.history().interner);
@@ -94,7 +94,7 @@ impl Export {
         for (_, sighting) in sightings {
             // Another machine's clock must not put a run after all that are to come, and prune them.
             let (time, seen) = (sighting.time.min(now), sighting.seen.min(now));
-            let source = sighting.source.min(Source::Imported);
+            let source = sighting.source.min(Provenance::Imported);
             let sighting = Sighting { source, time, seen, ..sighting };
             if history.tombstones.cover(&sighting) {
                 merged.forgotten += 1;

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rusqlite::{Connection, Row, params};
 
 use super::decode::{self, decode};
-use super::definitions::{read_definitions, write_definitions};
 use super::numbering::{Numbering, failure_row};
 use super::rows::{ForgottenReport, ForgottenTest, RowId, Rows, from_hex, to_hex};
+use super::source_log::{read_source_log, write_source_log};
 use super::tables::{read, read_in_batches, write};
 use super::{Fault, KnownFile, Ledger};
-use crate::history::{ContentHash, Definitions, History, Tombstones};
+use crate::history::{ContentHash, History, SourceLog, Tombstones};
 use crate::model::FilePath;
 
 pub struct Mirror {
@@ -19,7 +19,7 @@ pub struct Mirror {
     token: i64,
     numbering: Numbering,
     tombstones: Tombstones,
-    definitions: Definitions,
+    source_log: SourceLog,
     known_files: BTreeMap<FilePath, KnownFile>,
 }
 
@@ -49,12 +49,12 @@ impl Mirror {
             sightings: read(connection, "sightings")?,
         };
         let mut numbering = Numbering::default();
-        let (sightings, definitions) = std::thread::scope(|scope| {
+        let (sightings, source_log) = std::thread::scope(|scope| {
             let decoding = scope.spawn(|| decode(rows, &mut history.interner, &mut numbering));
-            let definitions = read_definitions(connection);
-            (decoding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), definitions)
+            let source_log = read_source_log(connection);
+            (decoding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), source_log)
         });
-        let definitions = definitions?;
+        let source_log = source_log?;
         for (id, sighting) in sightings.map_err(Fault::Damaged)? {
             let sighting = Arc::new(sighting);
             numbering.sightings.insert(&sighting, id);
@@ -77,13 +77,13 @@ impl Mirror {
         let known_files: BTreeMap<FilePath, KnownFile> =
             read(connection, "known_files")?.into_iter().collect();
         let mirror = Self {
-            definitions: definitions.clone(),
+            source_log: source_log.clone(),
             token: token(connection)?,
             numbering,
             tombstones: history.tombstones.clone(),
             known_files: known_files.clone(),
         };
-        Ok((mirror, Ledger { history, definitions, known_files }))
+        Ok((mirror, Ledger { history, source_log, known_files }))
     }
 
     /// Writes what differs, and nothing if nothing does.
@@ -121,8 +121,8 @@ impl Mirror {
             write(connection, "forgotten_reports", (1_u32..).zip(reports))?;
             write(connection, "forgotten_tests", (1_u32..).zip(forgotten_tests(&self.tombstones)))?;
         }
-        let earlier = std::mem::replace(&mut self.definitions, ledger.definitions.clone());
-        write_definitions(connection, &earlier, &self.definitions)?;
+        let earlier = std::mem::replace(&mut self.source_log, ledger.source_log.clone());
+        write_source_log(connection, &earlier, &self.source_log)?;
         if ledger.known_files != self.known_files {
             let earlier = std::mem::replace(&mut self.known_files, ledger.known_files.clone());
             for path in earlier.keys().filter(|path| !self.known_files.contains_key(*path)) {

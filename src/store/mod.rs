@@ -5,12 +5,12 @@
 
 mod database;
 mod decode;
-mod definitions;
 mod exchange;
 mod mirror;
 mod numbering;
 mod outlines;
 mod rows;
+mod source_log;
 mod tables;
 
 use std::collections::BTreeMap;
@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use exchange::{Export, export};
 pub use outlines::{OutlineCache, PackedOutline};
 
-use crate::history::{Definitions, History};
+use crate::history::{History, SourceLog};
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
 use database::Database;
 use mirror::Mirror;
@@ -55,7 +55,7 @@ pub enum Access {
 #[derive(Clone, Default)]
 pub struct Ledger {
     pub history: History,
-    pub definitions: Definitions,
+    pub source_log: SourceLog,
     /// A cache, which spares reading a report again.
     pub known_files: BTreeMap<FilePath, KnownFile>,
 }
@@ -193,6 +193,11 @@ impl From<rusqlite::Error> for Fault {
         use ErrorCode::*;
         match error.sqlite_error_code() {
             Some(ReadOnly | PermissionDenied) => Self::ReadOnly,
+            Some(DiskFull) => Self::Unavailable("the disk is full; free some space".to_owned()),
+            // SQLite also says this when it has no room for the files beside the database.
+            Some(SystemIoFailure) => {
+                Self::Unavailable("the disk is full or faulty; see whether it has space".to_owned())
+            }
             // What is no fault of the file must never have it set aside.
             Some(code) if !matches!(code, DatabaseCorrupt | NotADatabase | Unknown) => {
                 Self::Unavailable(error.to_string())

@@ -88,23 +88,23 @@ impl Numbering {
         let layout = self.layout(&report.layout, interner, rows);
         let mut failure = |failure| self.failure(failure, rows);
         let at = |at: Position| [at.line, at.column];
-        let exceptions = report.exceptions.iter().map(|exception| {
-            let attempts = exception
+        let non_passes = report.non_passes.iter().map(|non_pass| {
+            let attempts = non_pass
                 .attempts
                 .iter()
                 .map(|one| (one.status, one.failure.as_ref().map(&mut failure)));
             (
-                exception.slot,
-                at(exception.at),
+                non_pass.slot,
+                at(non_pass.at),
                 attempts.collect(),
-                exception.attempts.is_incomplete_retry(),
+                non_pass.attempts.is_incomplete_retry(),
             )
         });
         let row = rows::Report {
             hash: to_hex(report.hash.0),
             started: report.started.map(|time| time.to_string()),
             layout,
-            exceptions: exceptions.collect(),
+            non_passes: non_passes.collect(),
             suite_errors: report
                 .suite_errors
                 .iter()
@@ -152,15 +152,15 @@ impl Numbering {
 }
 
 fn case_row(slot: Slot, interner: &Interner) -> rows::Case {
-    let (key, setting) = (interner.key_of(slot).clone(), interner.setting(slot).clone());
+    let (key, particulars) = (interner.key_of(slot).clone(), interner.particulars(slot).clone());
     rows::Case {
         suite: key.suite,
         classname: key.classname,
         name: key.name,
-        variant: setting.variant,
-        file: setting.file,
-        line: setting.line,
-        has_namesake: setting.has_namesake,
+        variant: particulars.variant,
+        file: particulars.file,
+        line: particulars.line,
+        has_namesake: particulars.has_namesake,
     }
 }
 
@@ -182,9 +182,11 @@ fn sighting_row(sighting: &Sighting, report: RowId) -> rows::Sighting {
     let Sighting { source, place, package, time, seen, revision, labels, .. } = sighting.clone();
     let code = match revision {
         Revision::Unknown => None,
-        Revision::Commit(commit) => Some(rows::Code::Commit(commit)),
-        Revision::Edition(edition) => Some(rows::Code::Tree(to_hex(edition.0))),
-        Revision::IfRewritten(edition) => Some(rows::Code::TreeIfRewritten(to_hex(edition.0))),
+        Revision::Commit(commit) => Some(rows::Revision::Commit(commit)),
+        Revision::TreeState(tree_state) => Some(rows::Revision::Tree(to_hex(tree_state.0))),
+        Revision::IfRewritten(tree_state) => {
+            Some(rows::Revision::TreeIfRewritten(to_hex(tree_state.0)))
+        }
     };
     rows::Sighting {
         report,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::history::{Labels, Source};
+use crate::history::{Labels, Provenance};
 use crate::model::{Key, Status};
 use crate::report::Signature;
 
@@ -82,13 +82,14 @@ pub struct Report {
     /// With a `Z` only if the report gave a zone.
     pub started: Option<String>,
     pub layout: RowId,
-    pub exceptions: Vec<Exception>,
+    #[serde(rename = "exceptions")]
+    pub non_passes: Vec<NonPass>,
     pub suite_errors: Vec<SuiteError>,
 }
 
 /// Its index in the layout, its line and column, its attempts, and whether the last of them left
 /// out what had failed.
-pub type Exception = (u32, [u32; 2], Vec<(Status, Option<RowId>)>, bool);
+pub type NonPass = (u32, [u32; 2], Vec<(Status, Option<RowId>)>, bool);
 
 /// Its suite, its line and column, and its failure.
 pub type SuiteError = (Arc<str>, [u32; 2], RowId);
@@ -97,13 +98,13 @@ pub type SuiteError = (Arc<str>, [u32; 2], RowId);
 #[serde(rename_all = "camelCase")]
 pub struct Sighting {
     pub report: RowId,
-    pub source: Source,
+    pub source: Provenance,
     pub path: Arc<str>,
     pub member: Option<Arc<str>>,
     pub package: Arc<str>,
     pub time: Timestamp,
     pub seen: Timestamp,
-    pub code: Option<Code>,
+    pub code: Option<Revision>,
     #[serde(flatten)]
     pub labels: Labels,
 }
@@ -111,7 +112,7 @@ pub struct Sighting {
 /// The state of a working tree is a hash, in hex.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Code {
+pub enum Revision {
     Commit(Arc<str>),
     Tree(String),
     TreeIfRewritten(String),

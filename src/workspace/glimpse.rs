@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::origin::Arrival;
+use super::arrival::Arrival;
 use super::reading::read_file;
 use super::scan::Scan;
 use crate::disk::{self, Packages, Root};
@@ -80,7 +80,7 @@ impl GlimpseJob {
         }
         let mut runs = Runs::new(history, &on_disk, scan.settings.window);
         let resolution =
-            carry_over(&mut runs, &scan.definitions, (&earlier.runs, &earlier.resolution));
+            carry_over(&mut runs, &scan.source_log, (&earlier.runs, &earlier.resolution));
         let retried = retried
             .iter()
             .flat_map(|key| runs.with_key(key))

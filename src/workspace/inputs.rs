@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::disk::{self, Root};
 use crate::model::{
-    Code, FilePath, Origin, Problem, REGISTER_FILES, Range, SETTINGS_FILE, Settings,
+    Code, FilePath, Problem, REGISTER_FILES, Range, SETTINGS_FILE, SetBy, Settings,
     apply_settings_file, pattern,
 };
 use crate::register::{self, Register};
@@ -33,9 +33,9 @@ pub struct Configured {
 }
 
 impl Configured {
-    pub fn read(root: &Root, overrides: &Map<String, Value>) -> Self {
+    pub fn read(root: &Root, user_settings: &Map<String, Value>) -> Self {
         let text = read_settings(root);
-        let (settings, settings_problems) = settings_from(&text, overrides);
+        let (settings, settings_problems) = settings_from(&text, user_settings);
         pattern!(REGISTER = r#"(?m)^\s*["']?register\b"#);
         let is_register_in_doubt = settings.register.is_none()
             && !settings_problems.is_empty()
@@ -74,10 +74,10 @@ pub fn read_settings(root: &Root) -> SettingsText {
     }
 }
 
-/// `overrides` are from flags or the editor, and win.
+/// `user_settings` are from flags or the editor, and win.
 pub fn settings_from(
     text: &SettingsText,
-    overrides: &Map<String, Value>,
+    user_settings: &Map<String, Value>,
 ) -> (Settings, Vec<Problem>) {
     let mut settings = Settings::default();
     let problems = match text {
@@ -87,12 +87,12 @@ pub fn settings_from(
             vec![Problem { range: Range::default(), code: Code::BadSetting, message }]
         }
     };
-    settings.apply(overrides, Origin::User);
+    settings.apply(user_settings, SetBy::User);
     (settings, problems)
 }
 
 pub fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {
-    let is_confined = settings.register.is_none() || settings.register_origin == Origin::Workspace;
+    let is_confined = settings.register.is_none() || settings.register_set_by == SetBy::Workspace;
     let read = |name: &str, is_certain: bool| {
         let (path, bytes) = read_bytes(root, &root.join(name), is_confined);
         let mut candidate = RegisterCandidate { path, is_certain, register: None };

@@ -3,6 +3,7 @@
 //! Slow work is not done here. A [`ScanJob`] reads the disk, on any thread, and its result comes
 //! back as an event. The text of open files lies over what the scan found.
 
+mod arrival;
 mod document;
 mod editing;
 mod glimpse;
@@ -10,8 +11,8 @@ mod inputs;
 mod interest;
 mod job;
 mod memory;
-mod origin;
 mod owners;
+mod pruning;
 mod reading;
 mod recording;
 mod reports;
@@ -53,7 +54,7 @@ use memory::Memory;
 pub struct Workspace {
     root: Root,
     /// Settings from flags or the editor, which win over the file's.
-    overrides: Map<String, Value>,
+    user_settings: Map<String, Value>,
     scan: Arc<Scan>,
     /// It lies over what the scan knows.
     glimpse: Option<Known>,
@@ -81,10 +82,10 @@ pub fn today() -> Date {
 }
 
 impl Workspace {
-    pub fn new(root: Root, overrides: Map<String, Value>, access: Access) -> Self {
+    pub fn new(root: Root, user_settings: Map<String, Value>, access: Access) -> Self {
         Self {
             root,
-            overrides,
+            user_settings,
             scan: Arc::default(),
             glimpse: None,
             memory: Arc::new(Mutex::new(Memory::new(access))),
@@ -102,7 +103,7 @@ impl Workspace {
     pub fn scan_job(&self) -> ScanJob {
         ScanJob {
             root: self.root.clone(),
-            overrides: self.overrides.clone(),
+            user_settings: self.user_settings.clone(),
             previous: self.scan.clone(),
             memory: self.memory.clone(),
             extras: Extras::default(),
@@ -146,8 +147,8 @@ impl Workspace {
                 self.documents.remove(&path);
                 self.roles_of(&path)
             }
-            Event::Configured(overrides) => {
-                self.overrides = overrides;
+            Event::Configured(user_settings) => {
+                self.user_settings = user_settings;
                 (false, false)
             }
         };
@@ -191,7 +192,7 @@ impl Workspace {
             reports: self.scan.reports.states.clone(),
             runs: self.known().runs.clone(),
             resolution: self.known().resolution.clone(),
-            definitions: self.scan.definitions.clone(),
+            source_log: self.scan.source_log.clone(),
             is_stored: self.scan.is_stored,
             history_problem: self.scan.history_problem.clone(),
             locator,

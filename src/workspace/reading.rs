@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::origin::Arrival;
+use super::arrival::Arrival;
 use crate::disk::{self, FoundReport, Hasher, Packages, Root, Stamp};
 use crate::history::{ContentHash, Interner, Place};
 use crate::report::{Reader, Refusal, Report};

@@ -12,7 +12,7 @@ use super::reading::{Content, read_all};
 use super::sources::Sources;
 use super::survey::Survey;
 use crate::disk::{self, FoundReport, Root};
-use crate::history::{History, Labels, OnDisk, Place, Revision, Runs, Sighting, Source};
+use crate::history::{History, Labels, OnDisk, Place, Provenance, Revision, Runs, Sighting};
 use crate::model::{SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings};
 use crate::report::Refusal;
 
@@ -28,11 +28,11 @@ pub type Recorded = (Place, Result<bool, Refusal>);
 
 impl Recorder {
     /// The error names a file, the cause and what to do.
-    pub fn open(root: Root, overrides: &Map<String, Value>) -> Result<Self, String> {
-        let (settings, _) = settings_from(&read_settings(&root), overrides);
+    pub fn open(root: Root, user_settings: &Map<String, Value>) -> Result<Self, String> {
+        let (settings, _) = settings_from(&read_settings(&root), user_settings);
         if !settings.history {
             let origin =
-                if overrides.contains_key("history") { "--settings" } else { SETTINGS_FILE };
+                if user_settings.contains_key("history") { "--settings" } else { SETTINGS_FILE };
             return Err(format!(
                 "{origin}: history is false, so nothing is stored; remove that setting"
             ));
@@ -69,7 +69,7 @@ impl Recorder {
                     let of_file = arrival.sighting();
                     let (revision, labels) = (revision.clone(), labels.clone());
                     let is_new = history.record(Sighting {
-                        source: Source::Recorded,
+                        source: Provenance::Recorded,
                         seen,
                         revision,
                         labels,
@@ -98,15 +98,13 @@ impl Recorder {
     /// The source may have changed again by the next scan. If this fails, only a rename may be missed.
     fn survey(&mut self) {
         let (ledger, at) = (&self.memory.ledger, Timestamp::now());
-        let files = ledger.history.sightings().map(|one| one.place.file.clone());
-        let on_disk = OnDisk { unreadable: files.collect(), ..OnDisk::default() };
+        let on_disk = OnDisk::unknown(&ledger.history);
         let runs = Runs::new(ledger.history.clone(), &on_disk, self.settings.window);
         let found = disk::find_sources(&self.root).files;
         let sources = Arc::<Sources>::default().update_for(&self.root, found, &runs);
-        let survey = Survey::take(at, &runs, &sources, &ledger.definitions, false);
-        self.memory.change(|ledger| {
-            survey.add_to(&mut ledger.definitions, &runs, self.settings.retention)
-        });
+        let survey = Survey::take(at, &runs, &sources, &ledger.source_log, false);
+        self.memory
+            .change(|ledger| survey.add_to(&mut ledger.source_log, &runs, self.settings.retention));
     }
 
     /// That a damaged store was set aside.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::origin::Arrival;
+use super::arrival::Arrival;
 use super::reading::{Content, read_all};
 use crate::disk::{FoundReport, Root, Stamp};
 use crate::findings::ReportState;

@@ -8,12 +8,13 @@ use serde_json::{Map, Value};
 
 use super::glimpse::Known;
 use super::inputs::{RegisterCandidate, read_registers, read_settings, settings_from};
-use super::memory::{Memory, Pruning};
+use super::memory::Memory;
+use super::pruning::Pruning;
 use super::reports::{News, Progress, Reports};
 use super::sources::Sources;
 use super::survey::Survey;
 use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
-use crate::history::{Definitions, Reference, Runs, Sighting};
+use crate::history::{Reference, Runs, Sighting, SourceLog};
 use crate::identity::resolve;
 use crate::model::{Problem, Settings};
 
@@ -24,7 +25,7 @@ pub struct Scan {
     pub(super) settings_text: Option<Arc<str>>,
     pub(super) reports: Reports,
     pub(super) known: Known,
-    pub(super) definitions: Definitions,
+    pub(super) source_log: SourceLog,
     pub(super) is_stored: bool,
     pub(super) history_problem: Option<String>,
     pub(super) sources: Arc<Sources>,
@@ -35,7 +36,7 @@ pub struct Scan {
 
 pub struct ScanJob {
     pub(super) root: Root,
-    pub(super) overrides: Map<String, Value>,
+    pub(super) user_settings: Map<String, Value>,
     pub(super) previous: Arc<Scan>,
     /// Only scans use it, and they run one at a time.
     pub(super) memory: Arc<Mutex<Memory>>,
@@ -71,10 +72,10 @@ impl ScanJob {
     }
 
     fn look(self, memory: &mut Memory, progress: Progress) -> Scan {
-        let Self { root, overrides, previous, mut extras, .. } = self;
+        let Self { root, user_settings, previous, mut extras, .. } = self;
         let settings_text = read_settings(&root);
-        let (mut settings, settings_problems) = settings_from(&settings_text, &overrides);
-        settings.identity = extras.threshold.unwrap_or(settings.identity);
+        let (mut settings, settings_problems) = settings_from(&settings_text, &user_settings);
+        settings.identity_threshold = extras.threshold.unwrap_or(settings.identity_threshold);
         let (mut found, folders) = disk::find_reports(&root, &settings);
         extras.reports.retain(|further| found.iter().all(|file| file.path != further.path));
         found.extend(extras.reports);
@@ -120,16 +121,16 @@ impl ScanJob {
         let on_disk = scan.reports.on_disk(&root, &memory.ledger);
         let mut runs = Runs::new(memory.ledger.history.clone(), &on_disk, scan.settings.window);
         scan.sources = previous.sources.update_for(&root, listing.files, &runs);
-        let known = memory.ledger.definitions.clone();
+        let known = memory.ledger.source_log.clone();
         if runs.count() > 0 && (has_arrivals || extras.surveys_all || Survey::is_due(&runs, &known))
         {
             let survey = Survey::take(listed_at, &runs, &scan.sources, &known, extras.surveys_all);
             memory.begin_change(|ledger| {
-                survey.add_to(&mut ledger.definitions, &runs, scan.settings.retention)
+                survey.add_to(&mut ledger.source_log, &runs, scan.settings.retention)
             });
         }
-        scan.definitions = memory.ledger.definitions.clone();
-        let resolution = resolve(&mut runs, &scan.definitions, &scan.settings).into();
+        scan.source_log = memory.ledger.source_log.clone();
+        let resolution = resolve(&mut runs, &scan.source_log, &scan.settings).into();
         Scan { known: Known { runs: runs.into(), resolution, on_disk: on_disk.into() }, ..scan }
     }
 }

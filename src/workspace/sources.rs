@@ -59,7 +59,7 @@ impl Sources {
         found: Vec<FoundSource>,
         runs: &Runs,
     ) -> Arc<Self> {
-        let named = runs.history().interner.settings().filter_map(|one| one.file.as_deref());
+        let named = runs.history().interner.all_particulars().filter_map(|one| one.file.as_deref());
         if runs.count() == 0 { self.clone() } else { self.update(root, found, named) }
     }
 

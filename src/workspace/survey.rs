@@ -9,18 +9,18 @@ use rayon::prelude::*;
 
 use super::sources::Sources;
 use crate::findings::strict_hints;
-use crate::history::{Defined, Definitions, Identity, Runs, Sight};
+use crate::history::{Fingerprint, Identity, Runs, SourceLog, SourceState};
 use crate::identity::Name;
 use crate::locate::{Hints, Location, Locator, Miss};
 use crate::model::{CLOCK_LAG, Key};
 
 pub struct Survey {
     at: Timestamp,
-    sights: Vec<(Key, Sight)>,
+    states: Vec<(Key, SourceState)>,
 }
 
 impl Survey {
-    pub fn is_due(runs: &Runs, known: &Definitions) -> bool {
+    pub fn is_due(runs: &Runs, known: &SourceLog) -> bool {
         runs.parts().iter().any(|part| part.seen > known.surveyed)
             || runs.tests().any(|test| known.of(runs, test).next().is_none())
     }
@@ -30,21 +30,21 @@ impl Survey {
         at: Timestamp,
         runs: &Runs,
         sources: &Sources,
-        known: &Definitions,
+        known: &SourceLog,
         is_thorough: bool,
     ) -> Self {
         // Looking once too often costs little.
         let since = known.surveyed.saturating_sub(3 * CLOCK_LAG).unwrap_or(known.surveyed);
         let has_changed = |path: &str| sources.changed(path).is_none_or(|changed| changed >= since);
         let has_any_changed = sources.files().any(|(path, _)| has_changed(path));
-        let latest: Vec<Option<&Sight>> =
+        let latest: Vec<Option<&SourceState>> =
             runs.all_keys().map(|key| known.of(runs, key).next_back()).collect();
         let last = |test: Identity| latest[test.index()];
         // An inherited test goes with its class, while the file of its definition stays as it is.
         let title = |test| Name::of(runs.key(test), None).title;
         let new_titles: HashSet<&str> =
             runs.tests().filter(|&test| last(test).is_none()).map(title).collect();
-        let is_due = |&test: &_| match last(test).map(|sight| &sight.definition) {
+        let is_due = |&test: &_| match last(test).map(|state| &state.definition) {
             Some(Some(defined)) if !is_thorough => {
                 has_changed(&defined.path)
                     || (!new_titles.is_empty() && new_titles.contains(title(test)))
@@ -62,8 +62,8 @@ impl Survey {
             };
             // A title with holes fits the rows that it has had, and also many a test that is gone.
             let before =
-                last(test).map(|sight| sight.definition.as_ref().map(|defined| defined.title));
-            let is_credible = |guess: &Option<Defined>| {
+                last(test).map(|state| state.definition.as_ref().map(|defined| defined.title));
+            let is_credible = |guess: &Option<Fingerprint>| {
                 run.part.seen > known.surveyed
                     || before.is_none_or(|title| title == guess.as_ref().map(|one| one.title))
             };
@@ -78,23 +78,23 @@ impl Survey {
                 found => found.ok().flatten(),
             };
             let package = runs.package(test).unwrap_or_default().into();
-            Some((key.clone(), Sight { package, at, definition }))
+            Some((key.clone(), SourceState { package, at, definition }))
         };
         let due: Vec<_> = runs.tests().filter(is_due).collect();
-        Self { at, sights: due.into_par_iter().filter_map(look).collect() }
+        Self { at, states: due.into_par_iter().filter_map(look).collect() }
     }
 
     /// A test that has had neither evidence nor news for `days` is dropped.
-    pub fn add_to(self, known: &mut Definitions, runs: &Runs, days: usize) {
+    pub fn add_to(self, known: &mut SourceLog, runs: &Runs, days: usize) {
         known.surveyed = known.surveyed.max(self.at);
-        self.sights.into_iter().for_each(|(key, sight)| known.note(&key, sight));
+        self.states.into_iter().for_each(|(key, state)| known.note(&key, state));
         let is_recent =
-            |sight: &Sight| self.at.duration_since(sight.at).as_hours() < 24 * days as i64;
-        let is_kept = |key: &Key, sights: &[Sight]| {
-            sights.last().is_some_and(is_recent) || runs.with_key(key).next().is_some()
+            |state: &SourceState| self.at.duration_since(state.at).as_hours() < 24 * days as i64;
+        let is_kept = |key: &Key, states: &[SourceState]| {
+            states.last().is_some_and(is_recent) || runs.with_key(key).next().is_some()
         };
-        if !known.sights.iter().all(|(key, sights)| is_kept(key, sights)) {
-            Arc::make_mut(&mut known.sights).retain(|key, sights| is_kept(key, sights));
+        if !known.states.iter().all(|(key, states)| is_kept(key, states)) {
+            Arc::make_mut(&mut known.states).retain(|key, states| is_kept(key, states));
         }
     }
 }
@@ -104,9 +104,9 @@ fn defined(
     found: &[Location],
     sources: &Sources,
     at: Timestamp,
-) -> Option<Defined> {
+) -> Option<Fingerprint> {
     let mark = locator.mark(found.first()?)?;
-    Some(Defined {
+    Some(Fingerprint {
         edited: sources.changed(&mark.location.path)?.min(at),
         path: mark.location.path,
         title: mark.title,

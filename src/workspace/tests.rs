@@ -107,7 +107,7 @@ proptest! {
             job.extras = Extras { surveys_all, threshold: Some(threshold), ..Extras::default() };
             let scan = job.run(&|_, _| {});
             let evidence = scan.known.runs.tests().map(|test| (scan.known.runs.key(test).clone(), scan.known.runs.of(test).len()));
-            (scan.known.resolution.decisions.clone(), evidence.collect::<Vec<_>>(), scan.definitions.sights.clone())
+            (scan.known.resolution.decisions.clone(), evidence.collect::<Vec<_>>(), scan.source_log.states.clone())
         };
         for (hour, (name, body, is_run)) in states.into_iter().enumerate() {
             let names = ["test_first", NAMES[name], "test_last"];

@@ -60,7 +60,13 @@ fn files_folders_and_archives_are_labelled_in_input_order() {
         ["b.xml pass", "a.xml[1] fail", "c.xml.gz fail", "a.xml[2] skip", "a.xml[3] error"]
     );
     assert_eq!(packet["reports"][1]["sha256"], packet["reports"][2]["sha256"]);
-    assert!(project.run("analyze runs").stderr.contains("passed over runs/coverage.xml"));
+    assert!(
+        project
+            .run("analyze runs")
+            .stderr
+            .replace('\\', "/")
+            .contains("passed over runs/coverage.xml")
+    );
 }
 
 #[test]

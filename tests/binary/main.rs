@@ -17,6 +17,7 @@ mod register;
 mod remembering;
 mod store;
 mod stored;
+mod structure;
 mod support;
 mod triage;
 mod verdicts;

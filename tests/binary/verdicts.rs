@@ -243,6 +243,8 @@ fn the_first_run_after_an_edit_may_have_loaded_the_code_before_it() {
     }
 }
 
+/// Only Unix tells when a file whose time was set back has changed.
+#[cfg(unix)]
 #[test]
 fn equal_bytes_without_a_time_are_another_run_after_an_edit() {
     let project = Project::with_source();

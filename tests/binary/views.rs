@@ -119,6 +119,8 @@ fn forgetting_waits_for_a_yes_and_lasts() {
     client.wait_for_message("test_m.py", "failed 1 of 1 run");
 }
 
+/// Only Unix tells when a file whose time was set back has changed.
+#[cfg(unix)]
 #[test]
 fn after_replaced_assertions_the_hover_links_to_the_earlier_evidence() {
     let project = Project::empty();

@@ -187,7 +187,10 @@ fn a_server_whose_store_is_deleted_at_any_moment_begins_a_new_one() {
         while std::fs::remove_dir_all(&folder).is_err() && folder.exists() {}
         project.write("junit.xml", run(2 * round + 1));
         client.wait_for_message("test_m.py", &format!("lot {} ", 2 * round + 1));
-        client.wait_for(&["test_m.py:1 information suspect"]);
+        let is_quiet = |(_, list): &(String, Value)| items(list).count() == 0;
+        client.wait_until("no warning", |client| {
+            client.diagnostics.get(".flakesight/history.db").is_none_or(is_quiet)
+        });
     }
     drop(client);
     let stored = stored(&project);

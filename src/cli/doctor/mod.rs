@@ -14,8 +14,8 @@ use crate::disk;
 use crate::findings::Facts;
 use crate::history::{Identity, Revision};
 use crate::model::{FilePath, Key, SETTINGS_FILE, Severity};
-use crate::runners::{self, Retries, Runner, Step};
-use crate::source::{Language, MAX_SOURCE_BYTES};
+use crate::runners::{self, Advice, advise};
+use crate::source::MAX_SOURCE_BYTES;
 
 #[derive(Args)]
 pub struct Options {
@@ -32,7 +32,7 @@ struct Examination<'a> {
     register: Option<RegisterJson>,
     history: HistoryJson,
     reports: Vec<ReportJson>,
-    runners: Vec<RunnerJson>,
+    runners: Vec<Advice>,
     tests: usize,
     unplaced: Vec<UnplacedJson<'a>>,
     /// Sources and ignore files.
@@ -66,28 +66,6 @@ struct RegisterJson {
     #[serde(flatten)]
     file: FileJson,
     entries: usize,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct RunnerJson {
-    name: &'static str,
-    folder: String,
-    found_in: String,
-    reports: Reporting,
-    /// What is left to do to get a report.
-    steps: Vec<Step>,
-    /// `shown`, `hidden` or `none`.
-    retries: &'static str,
-    retry_steps: Vec<Step>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum Reporting {
-    Found,
-    NotRun,
-    NotSetUp,
 }
 
 #[derive(Serialize)]
@@ -174,42 +152,5 @@ fn history(facts: &Facts) -> HistoryJson {
         problem: facts.history_problem.clone(),
         runs: facts.runs.count(),
         on_unknown_code: unknown.count(),
-    }
-}
-
-/// `files` are those in which reported tests are defined.
-fn advise(runner: &Runner, all: &[Runner], files: &[FilePath]) -> RunnerJson {
-    let is_its = |file: &FilePath| {
-        file.starts_with(&runner.folder)
-            && Language::of(file).map(Language::family) == Some(runner.family)
-    };
-    // Of two runners in one package, a report is from the one that is set up to write it.
-    let is_anothers = |other: &Runner| {
-        other.writes_reports && (other.family, &other.folder) == (runner.family, &runner.folder)
-    };
-    let reports = match (files.iter().any(is_its), runner.writes_reports) {
-        (true, true) => Reporting::Found,
-        (true, false) if !all.iter().any(is_anothers) => Reporting::Found,
-        (_, true) => Reporting::NotRun,
-        (_, false) => Reporting::NotSetUp,
-    };
-    let steps = match reports {
-        Reporting::Found => Vec::new(),
-        Reporting::NotRun if runner.steps.iter().any(|step| step.file.is_some()) => Vec::new(),
-        _ => runner.steps.clone(),
-    };
-    let (retries, retry_steps) = match &runner.retries {
-        Retries::Absent => ("none", Vec::new()),
-        Retries::Shown(steps) => ("shown", steps.clone()),
-        Retries::Hidden(steps) => ("hidden", steps.clone()),
-    };
-    RunnerJson {
-        name: runner.name,
-        folder: runner.folder.clone(),
-        found_in: runner.found_in.clone(),
-        reports,
-        steps,
-        retries,
-        retry_steps,
     }
 }

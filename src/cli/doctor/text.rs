@@ -1,12 +1,12 @@
 //! What `doctor` found, for people.
 
-use super::{Examination, FileJson, HistoryJson, Reporting, RunnerJson};
+use super::{Examination, FileJson, HistoryJson};
 use crate::cli::output::BOLD;
 use crate::cli::workspace::Loaded;
 use crate::findings::ReportStatus;
 use crate::model::safe;
 use crate::model::words::{count, shorten};
-use crate::runners::Step;
+use crate::runners::{Advice, Reporting, RetryReporting, Step};
 
 const MOST_LISTED: usize = 10;
 
@@ -87,13 +87,12 @@ fn history(history: &HistoryJson) -> Vec<String> {
     runs.into_iter().chain(unknown).chain(history.problem.as_deref().map(safe::line)).collect()
 }
 
-fn runners(runners: &[RunnerJson], loaded: &Loaded) -> Vec<String> {
+fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {
     if runners.is_empty() {
         return vec!["None was recognised. Any runner that writes JUnit XML will do.".to_owned()];
     }
-    let is_alike = |a: &RunnerJson, b: &RunnerJson| {
-        (a.name, a.reports, a.retries) == (b.name, b.reports, b.retries)
-    };
+    let is_alike =
+        |a: &Advice, b: &Advice| (a.name, a.reports, a.retries) == (b.name, b.reports, b.retries);
     let mut lines = Vec::new();
     for (index, runner) in runners.iter().enumerate() {
         if runners[..index].iter().any(|earlier| is_alike(earlier, runner)) {
@@ -117,13 +116,17 @@ fn runners(runners: &[RunnerJson], loaded: &Loaded) -> Vec<String> {
         ));
         lines.extend(steps(&runner.steps, runner, loaded));
         let retries = match (runner.retries, runner.retry_steps.is_empty()) {
-            ("hidden", true) => {
+            (RetryReporting::Hidden, true) => {
                 "It hides retries: a pass on a retry looks like any pass, so only several runs show a flaky test."
             }
-            ("hidden", false) => "It hides retries unless told otherwise:",
-            ("shown", true) => "Its reports show retries.",
-            ("shown", false) => "A retry shows a flaky test in one run. To turn retries on:",
-            _ => "It has no retries, so only several runs show a flaky test.",
+            (RetryReporting::Hidden, false) => "It hides retries unless told otherwise:",
+            (RetryReporting::Shown, true) => "Its reports show retries.",
+            (RetryReporting::Shown, false) => {
+                "A retry shows a flaky test in one run. To turn retries on:"
+            }
+            (RetryReporting::None, _) => {
+                "It has no retries, so only several runs show a flaky test."
+            }
         };
         lines.push(format!("  {retries}"));
         lines.extend(steps(&runner.retry_steps, runner, loaded));
@@ -131,7 +134,7 @@ fn runners(runners: &[RunnerJson], loaded: &Loaded) -> Vec<String> {
     lines
 }
 
-fn steps(steps: &[Step], runner: &RunnerJson, loaded: &Loaded) -> Vec<String> {
+fn steps(steps: &[Step], runner: &Advice, loaded: &Loaded) -> Vec<String> {
     let mut lines = Vec::new();
     for (index, step) in steps.iter().enumerate() {
         let follows_a_command = index > 0 && steps[index - 1].file.is_none();

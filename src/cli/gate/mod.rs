@@ -70,7 +70,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
 
     let started = Instant::now();
     let Configured { settings_problems, register_path, register, is_register_in_doubt } =
-        Configured::read(&paths.root, &options.workspace.overrides(&paths.root));
+        Configured::read(&paths.root, &options.workspace.user_settings(&paths.root));
     paths.warn_of_settings(&settings_problems);
     let (absent, day) = (Register::default(), options.as_of.unwrap_or_else(today));
     let pairs = facts.map(|facts| Pairs::new(&facts.runs));
@@ -108,7 +108,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     }
     let printout =
         Printout::new(&paths, &decision, files.reports.len(), is_recovery_checked, &locate);
-    Ok(printout.output(options.format).with_status(decision.status()))
+    Ok(printout.output(options.format).with_conclusion(decision.status()))
 }
 
 /// With a doubt for each argument or report that gave nothing.

@@ -12,7 +12,7 @@ use crate::locate::Location;
 use crate::model::words::count;
 use crate::model::{Key, Severity, safe};
 use crate::register::gate::{Decision, Doubt, Excuse, JobReport, Ruling};
-use crate::register::{Status, Uncovered};
+use crate::register::{Conclusion, Uncovered};
 use crate::report::{Execution, Signature};
 
 #[derive(Serialize)]
@@ -21,7 +21,7 @@ pub struct Printout<'a> {
     #[serde(skip)]
     paths: &'a Paths,
     schema_version: &'static str,
-    status: Status,
+    status: Conclusion,
     reports: usize,
     tests: usize,
     recovery_checked: bool,
@@ -151,9 +151,9 @@ impl<'a> Printout<'a> {
 
     fn summary(&self) -> String {
         let word = match self.status {
-            Status::Pass => "Passed",
-            Status::Fail => "Failed",
-            Status::Incomplete => "Cannot tell",
+            Conclusion::Pass => "Passed",
+            Conclusion::Fail => "Failed",
+            Conclusion::Incomplete => "Cannot tell",
         };
         let counts = [
             (&self.failed, "not excused"),
@@ -169,7 +169,7 @@ impl<'a> Printout<'a> {
             text += "Recovery was not checked; --history does that.\n";
         }
         let unlisted = self.failed.iter().find(|row| row.not_excused == Some(Uncovered::NoEntry));
-        let unlisted = unlisted.filter(|_| self.status == Status::Fail);
+        let unlisted = unlisted.filter(|_| self.status == Conclusion::Fail);
         text.extend(
             unlisted
                 .and_then(|row| self.command_to_add(row))

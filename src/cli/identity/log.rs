@@ -59,7 +59,7 @@ pub fn log(options: &Log) -> Result<Output, Error> {
         };
         decisions.retain(|one| has_it(&one.old) || has_it(&one.new));
     }
-    let threshold = loaded.snapshot.facts.settings.identity;
+    let threshold = loaded.snapshot.facts.settings.identity_threshold;
     Ok(match options.common.format {
         Format::Json => Output::json(
             &json!({"schemaVersion": "1", "threshold": threshold, "decisions": decisions}),
@@ -78,8 +78,8 @@ pub fn backfill(options: &Backfill) -> Result<Output, Error> {
     before.warn_of_gaps();
     let extras = Extras { surveys_all: true, threshold: options.threshold, ..Extras::default() };
     let after = workspace.scan(None, access, extras)?;
-    let threshold = after.snapshot.facts.settings.identity;
-    if !options.dry_run && threshold != before.snapshot.facts.settings.identity {
+    let threshold = after.snapshot.facts.settings.identity_threshold;
+    if !options.dry_run && threshold != before.snapshot.facts.settings.identity_threshold {
         change_settings(&after, |text| with_threshold(text, threshold))?;
     }
 

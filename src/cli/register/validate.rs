@@ -15,7 +15,7 @@ use crate::evidence::Streak;
 use crate::locate::Location;
 use crate::model::words::{count, shorten};
 use crate::model::{FilePath, LineIndex, Range, safe};
-use crate::register::{Entry, Pairs, State, Status, Validation};
+use crate::register::{Conclusion, Entry, Pairs, State, Validation};
 use crate::workspace::{Configured, read_register_at, today};
 
 /// How much of a long line is shown before the value at fault, and in all.
@@ -44,7 +44,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     };
     let (path, register) = options.input.as_deref().map(read).unwrap_or_else(|| {
         let Configured { register_path, register, .. } =
-            Configured::read(&root, &options.workspace.overrides(&root));
+            Configured::read(&root, &options.workspace.user_settings(&root));
         register.map_or_else(|| read((*register_path).as_ref()), |one| (register_path.clone(), one))
     });
     if register.is_snapshot && options.as_of.is_some() {
@@ -62,7 +62,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         Format::Json => Output::json(&validation.public_report()),
         Format::Text => Output::text(text(&Paths::new(root), &path, &validation)),
     };
-    Ok(output.with_status(validation.status))
+    Ok(output.with_conclusion(validation.status))
 }
 
 fn text(paths: &Paths, path: &FilePath, validation: &Validation) -> String {
@@ -82,10 +82,10 @@ fn text(paths: &Paths, path: &FilePath, validation: &Validation) -> String {
     }
     let with = |state| validation.standings.iter().filter(|one| one.state == state).count();
     let summary = match validation.status {
-        Status::Pass => {
+        Conclusion::Pass => {
             format!("{} active, {} recovered", with(State::Active), with(State::Recovered))
         }
-        Status::Fail | Status::Incomplete => count(validation.problems.len(), "finding"),
+        Conclusion::Fail | Conclusion::Incomplete => count(validation.problems.len(), "finding"),
     };
     let gap = if text.is_empty() { "" } else { "\n" };
     text + &format!("{gap}{BOLD}{}:{BOLD:#} {summary}.\n", validation.status.as_str())

@@ -185,11 +185,11 @@ impl Runs {
     fn test_run(&self, part: u32, slot: u32) -> TestRun<'_> {
         let part = &self.parts[part as usize];
         let (interner, case) = (&self.history.interner, part.report.layout.0[slot as usize]);
-        let setting = interner.setting(case);
-        let exceptions = &part.report.exceptions;
-        let exception = exceptions.binary_search_by_key(&slot, |exception| exception.slot);
-        let exception = exception.ok().map(|at| &exceptions[at]);
-        let variant = match (&part.labels.variant, &setting.variant) {
+        let particulars = interner.particulars(case);
+        let non_passes = &part.report.non_passes;
+        let non_pass = non_passes.binary_search_by_key(&slot, |non_pass| non_pass.slot);
+        let non_pass = non_pass.ok().map(|at| &non_passes[at]);
+        let variant = match (&part.labels.variant, &particulars.variant) {
             (Some(recorded), Some(own)) => self.joint_variants[recorded]
                 .iter()
                 .find(|(one, _)| one == own)
@@ -200,11 +200,11 @@ impl Runs {
             part,
             key: interner.key_of(case),
             variant,
-            file: setting.file.as_deref(),
-            line: setting.line,
-            has_namesake: setting.has_namesake,
-            attempts: exception.map_or(&PLAIN_PASS, |exception| &exception.attempts),
-            at: exception.map(|exception| exception.at),
+            file: particulars.file.as_deref(),
+            line: particulars.line,
+            has_namesake: particulars.has_namesake,
+            attempts: non_pass.map_or(&PLAIN_PASS, |non_pass| &non_pass.attempts),
+            at: non_pass.map(|non_pass| non_pass.at),
         }
     }
 }
@@ -221,8 +221,11 @@ impl TestRun<'_> {
 fn joint_variants(parts: &[Part], history: &History) -> HashMap<Arc<str>, Vec<(Arc<str>, String)>> {
     let recorded: BTreeSet<&Arc<str>> =
         parts.iter().filter_map(|part| part.labels.variant.as_ref()).collect();
-    let own: BTreeSet<&Arc<str>> =
-        history.interner.settings().filter_map(|setting| setting.variant.as_ref()).collect();
+    let own: BTreeSet<&Arc<str>> = history
+        .interner
+        .all_particulars()
+        .filter_map(|particulars| particulars.variant.as_ref())
+        .collect();
     let joined = |recorded: &Arc<str>| {
         own.iter()
             .map(|&own| (own.clone(), [&**recorded, &**own].join(TestRun::VARIANT_JOINT)))

@@ -51,7 +51,7 @@ impl Classes<'_> {
     }
 
     fn may_follow_a_method(&self, rest: &str) -> bool {
-        match self.family {
+        match self.ecosystem {
             _ if !rest.starts_with(' ') => true,
             Language::Php => rest.starts_with(" with data set "),
             Language::CSharp => rest.starts_with(" ("),
@@ -74,7 +74,7 @@ impl Classes<'_> {
                 // In one class, two such methods are under `#if` and `#else`.
                 let is_override = |other: &&Id| {
                     files[**other].details.parameters == files[id].details.parameters
-                        && (self.family == Language::Ruby
+                        && (self.ecosystem == Language::Ruby
                             || (other.file, files[**other].parent) != (id.file, files[id].parent))
                 };
                 match methods.iter().find(is_override) {

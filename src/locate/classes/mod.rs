@@ -15,16 +15,17 @@ const CLASS_FAILURES: [&str; 4] = ["", "initializationError", "classMethod", "ex
 
 struct Classes<'a> {
     files: &'a Files,
-    family: Language,
+    ecosystem: Language,
 }
 
-pub fn find(search: &mut Search, family: Language, key: &Key) {
-    let classes = Classes { files: search.files, family };
+pub fn find(search: &mut Search, ecosystem: Language, key: &Key) {
+    let classes = Classes { files: search.files, ecosystem };
     for (classname, name) in readings(key) {
         let mut named = classes.named(&classname);
         // A module's own class is the one, even if the test has gone from it.
         prefer(&mut named, |parts| search.is_in_package(&classes.files[parts[0].file].path));
-        let mut declaring = classes.files.declaring(family, last_part(&classname)).iter().copied();
+        let mut declaring =
+            classes.files.declaring(ecosystem, last_part(&classname)).iter().copied();
         search.container =
             declaring.rfind(|&file| classes.files[file].outline().has_errors).or(search.container);
         for parts in named {
@@ -105,7 +106,7 @@ impl Classes<'_> {
     }
 
     fn simply_named(&self, name: &str) -> Vec<Id> {
-        self.files.definitions(self.family, Kind::Group, name)
+        self.files.definitions(self.ecosystem, Kind::Group, name)
     }
 
     /// Each class of `definitions` with its parts. Two gems of a monorepo do not share a class.
@@ -115,7 +116,7 @@ impl Classes<'_> {
                 .path
                 .split_once("test/")
                 .map(|(above, _)| above)
-                .filter(|_| self.family == Language::Ruby)
+                .filter(|_| self.ecosystem == Language::Ruby)
         };
         let are_one = |a: Id, b: Id| {
             self.files[a].details.is_partial

@@ -13,7 +13,7 @@ use jiff::civil::Date;
 
 pub use doubts::Doubt;
 
-use super::{Entry, Status, Uncovered, Validation};
+use super::{Conclusion, Entry, Uncovered, Validation};
 use crate::history::{Place, TestRun};
 use crate::model::Key;
 use crate::model::words::nearest;
@@ -157,11 +157,11 @@ impl<'a> Job<'a> {
 }
 
 impl Decision<'_> {
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> Conclusion {
         match self.rulings.iter().any(|ruling| ruling.fails_job) {
-            _ if !self.doubts.is_empty() => Status::Incomplete,
-            true => Status::Fail,
-            false => Status::Pass,
+            _ if !self.doubts.is_empty() => Conclusion::Incomplete,
+            true => Conclusion::Fail,
+            false => Conclusion::Pass,
         }
     }
 }
@@ -176,7 +176,7 @@ fn entries<'a>(
     today: Date,
 ) -> HashMap<Pair<'a>, (&'a Entry, Result<(), Uncovered>)> {
     let register = validation.register;
-    let worst = if register.is_snapshot { Status::Pass } else { Status::Fail };
+    let worst = if register.is_snapshot { Conclusion::Pass } else { Conclusion::Fail };
     let judge = |(entry, standing): (&'a Entry, &super::Standing)| {
         let holds = standing.state.excuses().and(match entry.has_expired_by(today) {
             true => Err(Uncovered::Expired),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Runner, has_failed};
+use super::{Dialect, has_failed};
 use crate::model::{Position, pattern};
 use crate::report::failure::Excerpt;
 use crate::report::written::{Case, Group};
@@ -56,7 +56,7 @@ impl Execution {
         let is_of_jest = classname.contains("Test suite failed to run");
         let is_of_vitest = name == classname && *name == *self.key.suite;
         let is_of_node = classname == "test" && SCRIPT.is_match(name) && says("test failed");
-        let is_of_script = self.runner == Runner::FreeTitles && (is_of_vitest || is_of_node);
+        let is_of_script = self.dialect == Dialect::FreeTitles && (is_of_vitest || is_of_node);
         self.attempts.outcome().has_failure()
             && (is_of_pytest || is_of_go || is_of_unittest || is_of_jest || is_of_script)
     }
@@ -66,7 +66,7 @@ impl Execution {
         // pytest's own retries leave no text.
         let has_text = || self.attempts.last_failure().is_some();
         self.is_repeated
-            && (self.runner == Runner::Other || (self.runner == Runner::Pytest && has_text()))
+            && (self.dialect == Dialect::Other || (self.dialect == Dialect::Pytest && has_text()))
     }
 
     /// Whether the run ended in it, so that the tests after it left no trace. A Go test does that to
@@ -74,19 +74,19 @@ impl Execution {
     pub fn has_ended_the_run(&self) -> bool {
         pattern!(PANIC = r"(?m)^(?:panic|fatal error): ");
         let is_cut = |text: &str| text.starts_with("=== RUN") && !text.contains("--- FAIL: ");
-        match self.runner {
-            Runner::Go => self
+        match self.dialect {
+            Dialect::Go => self
                 .attempts
                 .failures()
                 .any(|one| PANIC.is_match(&one.text()) || is_cut(&one.text())),
-            Runner::Pytest => self.key.name.is_empty() && self.attempts.is_plain_pass(),
+            Dialect::Pytest => self.key.name.is_empty() && self.attempts.is_plain_pass(),
             _ => false,
         }
     }
 
     /// The names of the Go tests around it, each of which fails when it does.
     pub fn parents(&self) -> impl Iterator<Item = &str> {
-        let name = if self.runner == Runner::Go { &*self.key.name } else { "" };
+        let name = if self.dialect == Dialect::Go { &*self.key.name } else { "" };
         name.match_indices('/').take(32).map(|(at, _)| &name[..at])
     }
 
@@ -95,15 +95,15 @@ impl Execution {
         pattern!(FRAME = r"^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)\s|--- (?:FAIL|PASS|SKIP): |$)");
         let texts: Vec<_> = self.attempts.failures().map(|failure| failure.text()).collect();
         let mut lines = texts.iter().flat_map(|text| text.lines());
-        self.runner == Runner::Go && lines.all(|line| FRAME.is_match(line))
+        self.dialect == Dialect::Go && lines.all(|line| FRAME.is_match(line))
     }
 
     /// Whether its runner may exit with `code` when so many tests fail. pytest has other codes for a
     /// run that was interrupted, and still writes a report then.
     pub fn explains_exit(&self, code: i64, failures: usize) -> bool {
-        match self.runner {
-            Runner::Pytest => code == 1,
-            Runner::Mocha => code <= failures as i64,
+        match self.dialect {
+            Dialect::Pytest => code == 1,
+            Dialect::Mocha => code <= failures as i64,
             _ => true,
         }
     }

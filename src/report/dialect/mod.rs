@@ -18,7 +18,7 @@ use crate::model::{Key, Status, pattern};
 
 /// Runners, as far as they differ in what a repeated key means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Runner {
+pub enum Dialect {
     /// A bare case that the header does not count is a failed attempt of pytest-rerunfailures.
     Pytest,
     /// Names are unique in a package, so a repeat is another attempt.
@@ -39,7 +39,7 @@ pub fn interpret(written: Written) -> Report {
     drop_run_times(&groups, &mut cases);
     let mut suites = describe_suites(&groups, &cases);
     if is_from_testng {
-        suites.iter_mut().for_each(|suite| suite.runner = Runner::FreeTitles);
+        suites.iter_mut().for_each(|suite| suite.dialect = Dialect::FreeTitles);
     }
     suite_errors.extend(unwritten_errors(&groups, &suites, &cases));
     suite_errors.extend(job::errors_in_comments(&comments, &groups, &cases));
@@ -53,7 +53,7 @@ pub fn interpret(written: Written) -> Report {
         line: case.line,
         has_namesake: false,
         is_repeated: false,
-        runner: suites[case.group].runner,
+        dialect: suites[case.group].dialect,
         at: case.at,
         attempts: Attempts::PLAIN_PASS,
     };
@@ -67,7 +67,7 @@ pub fn interpret(written: Written) -> Report {
     let mut executions: Vec<Execution> = cases.into_iter().map(execution).collect();
     eventful.into_iter().for_each(|(index, attempts)| executions[index].attempts = attempts);
     join_repeats(&mut executions, &links);
-    if suites.iter().any(|suite| suite.runner == Runner::Go) {
+    if suites.iter().any(|suite| suite.dialect == Dialect::Go) {
         mark_incomplete_retries(&mut executions);
     }
     let (host, duration) = (host(&groups, &suites), duration(&groups, &suites));
@@ -108,7 +108,7 @@ fn host(groups: &[Group], suites: &[Suite]) -> Option<Arc<str>> {
     let named = groups
         .iter()
         .zip(suites)
-        .filter(|(_, suite)| suite.runner != Runner::Playwright && suite.cases > 0);
+        .filter(|(_, suite)| suite.dialect != Dialect::Playwright && suite.cases > 0);
     let mut names = named.filter_map(|(group, _)| group.hostname.clone());
     names.find(|name| !matches!(&**name, "localhost" | "localhost.localdomain" | "unknown"))
 }
@@ -191,7 +191,7 @@ fn drop_run_times(groups: &[Group], cases: &mut [Case]) {
 
 /// What the cases directly inside a group show about it.
 struct Suite {
-    runner: Runner,
+    dialect: Dialect,
     cases: usize,
 }
 
@@ -201,30 +201,30 @@ fn describe_suites(groups: &[Group], cases: &[Case]) -> Vec<Suite> {
         members[case.group].push(case);
     }
     let describe = |(group, cases): (&Group, Vec<&Case>)| Suite {
-        runner: runner_of(group, &groups[group.root], &cases),
+        dialect: dialect_of(group, &groups[group.root], &cases),
         cases: cases.len(),
     };
     groups.iter().zip(members).map(describe).collect()
 }
 
-fn runner_of(suite: &Group, root: &Group, cases: &[&Case]) -> Runner {
+fn dialect_of(suite: &Group, root: &Group, cases: &[&Case]) -> Dialect {
     pattern!(SCRIPT = r"\.[cm]?[jt]sx?$");
     pattern!(GO_TEST = r"^(?:Test|Example|Fuzz|Benchmark)[^\sa-z]\S*$|^Test$");
 
     if suite.name == "pytest" || root.name == "pytest tests" {
-        return Runner::Pytest;
+        return Dialect::Pytest;
     }
     if cases.is_empty() {
-        return Runner::Other;
+        return Dialect::Other;
     }
     let all = |holds: &dyn Fn(&Key) -> bool| cases.iter().all(|case| holds(&case.key));
     let is_one_script = SCRIPT.is_match(&suite.name) && all(&|key| *key.classname == suite.name);
     let is_playwright = root.has_id || cases.iter().any(|case| case.key.name.contains(" › "));
     if is_one_script && is_playwright {
-        return Runner::Playwright;
+        return Dialect::Playwright;
     }
     if root.name == "Mocha Tests" {
-        return Runner::Mocha;
+        return Dialect::Mocha;
     }
     let has_free_titles = is_one_script
         || matches!(root.name.as_str(), "jest tests" | "vitest tests")
@@ -233,7 +233,7 @@ fn runner_of(suite: &Group, root: &Group, cases: &[&Case]) -> Runner {
         || all(&|key| *key.classname == *key.name)
         || all(&|key| &*key.classname == "test");
     if has_free_titles {
-        return Runner::FreeTitles;
+        return Dialect::FreeTitles;
     }
     // go-junit-report may shorten the classname to the last part of the import path.
     let is_go = |key: &Key| (suite.name.ends_with(&*key.classname)) && GO_TEST.is_match(&key.name);
@@ -241,11 +241,11 @@ fn runner_of(suite: &Group, root: &Group, cases: &[&Case]) -> Runner {
         (case.results.iter().filter_map(|result| result.attempt.failure.as_deref()))
             .all(|failure| failure.message == "Failed")
     };
-    if all(&is_go) && cases.iter().all(fails_like_go) { Runner::Go } else { Runner::Other }
+    if all(&is_go) && cases.iter().all(fails_like_go) { Dialect::Go } else { Dialect::Other }
 }
 
 fn variant_of<'a>(group: &'a Group, suite: &Suite) -> Option<&'a Arc<str>> {
-    group.hostname.as_ref().filter(|_| suite.runner == Runner::Playwright)
+    group.hostname.as_ref().filter(|_| suite.dialect == Dialect::Playwright)
 }
 
 /// How a case stands to the others that have its key.
@@ -294,7 +294,7 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> BTreeMap<
         (repeated.values().flat_map(|all| all.chunk_by(same_group)))
             .filter(|repeats| !are_retries(repeats, cases))
             .map(|repeats| cases[repeats[0]].group)
-            .filter(|&group| suites[group].runner == Runner::Other)
+            .filter(|&group| suites[group].dialect == Dialect::Other)
             .collect();
 
     for same_key in repeated.values() {
@@ -302,7 +302,7 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> BTreeMap<
         let first = &cases[same_key[0]];
         let are_different_tests = first.key.name.is_empty()
             || same_key.iter().map(|&index| &cases[index]).any(|case| {
-                matches!(suites[case.group].runner, Runner::FreeTitles | Runner::Mocha)
+                matches!(suites[case.group].dialect, Dialect::FreeTitles | Dialect::Mocha)
                     || (&case.file, case.line) != (&first.file, first.line)
             })
             || in_one_suite().any(|repeats| {
@@ -314,8 +314,8 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> BTreeMap<
         }
         for pair in in_one_suite().flat_map(|repeats| repeats.windows(2)) {
             let group = cases[pair[0]].group;
-            let repeat = match suites[group].runner {
-                Runner::Pytest => {
+            let repeat = match suites[group].dialect {
+                Dialect::Pytest => {
                     pytest_repeat(pair[0], pair[1], cases, &groups[group], &suites[group])
                 }
                 _ => Some(Repeat::Retry),
@@ -382,7 +382,7 @@ fn mark_incomplete_retries(executions: &mut [Execution]) {
 /// A Go package that does not compile is left out, and shows only in the root's count of errors.
 fn unwritten_errors(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<SuiteError> {
     let is_error = |result: &CaseResult| result.attempt.status == Status::Error;
-    let is_go = suites.iter().all(|suite| suite.runner == Runner::Go || suite.cases == 0);
+    let is_go = suites.iter().all(|suite| suite.dialect == Dialect::Go || suite.cases == 0);
     if !is_go || cases.iter().any(|case| case.results.iter().any(is_error)) {
         return Vec::new();
     }

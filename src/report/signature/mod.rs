@@ -13,7 +13,7 @@ mod tests;
 
 use sha2::{Digest, Sha256};
 
-use crate::model::words::{count, hex, shorten};
+use crate::model::words::{count, hex, shorten, single_spaced};
 use volatile::mask_volatile;
 
 const VERSION: &str = "v1";
@@ -35,9 +35,9 @@ pub struct Signature {
 impl Signature {
     pub(super) fn of(kind: &str, message: &str, text: &str) -> Self {
         let trace = cause::find(message, text);
-        let kind = one_line(&mask_volatile(kind));
+        let kind = single_spaced(&mask_volatile(kind));
         let masked = mask_volatile(&trace.cause.join("\n"));
-        let mut lines: Vec<String> = masked.lines().map(one_line).collect();
+        let mut lines: Vec<String> = masked.lines().map(single_spaced).collect();
         // How often a test logged "still waiting" is no part of why it failed.
         lines.dedup();
         let cause = shorten(&lines.join(" "), CAUSE_CHARACTERS);
@@ -86,8 +86,4 @@ fn preview(kind: &str, lines: &[String]) -> String {
         _ if is_exception && !cause.contains(short_kind) => format!("{short_kind}: {cause}"),
         _ => cause,
     }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<&str>>().join(" ")
 }

@@ -13,7 +13,7 @@ const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
 const RUNS_TO_RETIRE: usize = 20;
 
 /// The runs on one variant that followed one another: on one branch, here, or on unknown code.
-pub struct Line<'a> {
+pub struct Series<'a> {
     pub variant: Option<&'a str>,
     pub track: Track<'a>,
     /// Without skips and namesakes.
@@ -35,28 +35,28 @@ pub struct Step<'a> {
     pub passed: bool,
 }
 
-pub fn lines<'a>(runs: &[TestRun<'a>]) -> Vec<Line<'a>> {
+pub fn all_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
     let name = |test: &TestRun<'a>| {
         let track = match test.part.revision {
             Revision::Commit(_) => Track::Branch(test.part.labels.branch.as_deref()),
-            Revision::Edition(_) => Track::Here,
+            Revision::TreeState(_) => Track::Here,
             _ => Track::Unknown,
         };
         (test.variant, track)
     };
     let mut sorted = comparable(runs);
     sorted.sort_by_key(name);
-    let line = |runs: &[TestRun<'a>]| Line {
+    let series = |runs: &[TestRun<'a>]| Series {
         variant: runs[0].variant,
         track: name(&runs[0]).1,
         runs: runs.to_vec(),
     };
-    sorted.chunk_by(|a, b| name(a) == name(b)).map(line).collect()
+    sorted.chunk_by(|a, b| name(a) == name(b)).map(series).collect()
 }
 
-/// The lines that say how the test is now. A branch or variant that was left red would keep it
+/// The series that say how the test is now. A branch or variant that was left red would keep it
 /// broken for ever, so of the branches only the trunk counts, and the one that ran last.
-pub fn live_lines<'a>(runs: &[TestRun<'a>]) -> Vec<Line<'a>> {
+pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
     let latest_branch = runs
         .iter()
         .rfind(|test| test.part.commit().is_some())
@@ -68,16 +68,16 @@ pub fn live_lines<'a>(runs: &[TestRun<'a>]) -> Vec<Line<'a>> {
         let since = gaps.pop().unwrap_or_default();
         since >= RUNS_TO_RETIRE && gaps.into_iter().all(|gap| since > 3 * gap)
     };
-    let mut lines = lines(runs);
-    lines.retain(|line| match line.track {
+    let mut all_series = all_series(runs);
+    all_series.retain(|series| match series.track {
         Track::Branch(Some(branch))
             if !TRUNKS.contains(&branch) && latest_branch != Some(Some(branch)) =>
         {
             false
         }
-        _ => !is_retired(line.variant),
+        _ => !is_retired(series.variant),
     });
-    lines
+    all_series
 }
 
 /// Different tests with one key count as one execution where they agree, and else as none.

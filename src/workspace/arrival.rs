@@ -9,7 +9,9 @@ use jiff::{SignedDuration, Timestamp};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::disk::{self, Moments, Root, Stamp, Tree};
-use crate::history::{Edition, History, Labels, Place, Revision, Sighting, Source, StoredReport};
+use crate::history::{
+    History, Labels, Place, Provenance, Revision, Sighting, StoredReport, TreeState,
+};
 use crate::model::pattern;
 use crate::report::{Report, ReportTime};
 use crate::source::Language;
@@ -90,7 +92,7 @@ impl Arrival {
         let now = Timestamp::now();
         Sighting {
             report: self.report.clone(),
-            source: Source::File,
+            source: Provenance::File,
             place: self.place.clone(),
             package: self.package.clone(),
             time: self.report_time().unwrap_or(self.stamp.modified).min(now),
@@ -125,12 +127,12 @@ impl Arrival {
             began,
             arrived: sighting.seen,
         };
-        let edition =
-            Edition(tree().and_then(|tree| tree.as_it_was(&moments)).unwrap_or_else(unique));
+        let tree_state =
+            TreeState(tree().and_then(|tree| tree.as_it_was(&moments)).unwrap_or_else(unique));
         let in_package = self.place.file.strip_prefix(&*self.package).unwrap_or_default();
         let revision = match sighting.is_timed() || disk::is_runners_own_place(in_package) {
-            true => Revision::Edition(edition),
-            false => Revision::IfRewritten(edition),
+            true => Revision::TreeState(tree_state),
+            false => Revision::IfRewritten(tree_state),
         };
         Sighting {
             revision,

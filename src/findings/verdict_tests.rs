@@ -1,5 +1,7 @@
-use super::Evidence;
-use crate::findings::reason;
+//! Verdicts, with the words that explain them.
+
+use super::reason;
+use crate::evidence::Evidence;
 use crate::history::testing::runs;
 
 /// `expected` is the verdict, and then perhaps words of its reason.

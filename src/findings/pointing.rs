@@ -1,0 +1,70 @@
+//! Which tests a position in a file stands for.
+
+use std::collections::BTreeSet;
+
+use super::{Snapshot, Test};
+use crate::history::Identity;
+use crate::locate::Location;
+use crate::model::Position;
+
+impl Snapshot {
+    /// The definition whose name is at `position`, and its tests, the worst first.
+    pub(super) fn tests_at(
+        &self,
+        path: &str,
+        position: Position,
+    ) -> Option<(Location, Vec<Test<'_>>)> {
+        let (location, fragments) = self.facts.locator.definition_at(path, position)?;
+        let runs = &self.facts.runs;
+        let is_here = |line: u32| line.checked_sub(1) == Some(position.line);
+        let is_named =
+            runs.history().interner.all_particulars().any(|one| one.line.is_some_and(is_here));
+        let mut near = BTreeSet::new();
+        for fragment in &fragments {
+            let fits =
+                |&test: &Identity| runs.keys_of(test).any(|key| fragment.fits(runs.key(key)));
+            near.extend(runs.tests_containing(fragment.text).filter(fits));
+        }
+        if is_named {
+            near.extend(runs.tests().filter(|&test| runs.lines(test).any(is_here)));
+        }
+        let bequests = near
+            .iter()
+            .flat_map(|&test| runs.keys_of(test))
+            .flat_map(|key| self.facts.resolution.about(key));
+        near.extend(
+            bequests
+                .filter(|one| one.is_bequest())
+                .map(|one| runs.test_with(one.old))
+                .collect::<Vec<_>>(),
+        );
+        let defined_here = |tests: BTreeSet<Identity>| -> Vec<Test> {
+            tests
+                .into_iter()
+                .map(|test| self.test(test))
+                .filter(|test| test.definitions().contains(&location))
+                .collect()
+        };
+        let mut family = defined_here(near);
+        // It may have been renamed since the last run.
+        if family.is_empty()
+            && self.facts.locator.mark(&location).is_some_and(|mark| mark.body.is_some())
+        {
+            family = defined_here(
+                self.last_defined_in(path).into_iter().map(|(test, _)| test).collect(),
+            );
+        }
+        family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));
+        Some((location, family))
+    }
+
+    /// The entry's test, for "go to definition".
+    pub fn definitions(&self, path: &str, position: Position) -> Vec<Location> {
+        let matched = self.entry_at(path, position).map(|entry| self.matched(entry));
+        matched
+            .into_iter()
+            .flat_map(|one| one.tests.iter().chain(&one.renamed))
+            .flat_map(|&test| self.test(test).candidates)
+            .collect()
+    }
+}

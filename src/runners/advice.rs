@@ -1,0 +1,74 @@
+//! What is left to do for a runner, given which tests have reports.
+
+use serde::Serialize;
+
+use super::{Retries, Runner, Step};
+use crate::model::FilePath;
+use crate::source::Language;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Advice {
+    pub name: &'static str,
+    pub folder: String,
+    pub found_in: String,
+    pub reports: Reporting,
+    /// What is left to do to get a report.
+    pub steps: Vec<Step>,
+    pub retries: RetryReporting,
+    pub retry_steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reporting {
+    Found,
+    NotRun,
+    NotSetUp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RetryReporting {
+    Shown,
+    Hidden,
+    None,
+}
+
+/// `files` are those in which reported tests are defined.
+pub fn advise(runner: &Runner, all: &[Runner], files: &[FilePath]) -> Advice {
+    let is_its = |file: &FilePath| {
+        file.starts_with(&runner.folder)
+            && Language::of(file).map(Language::ecosystem) == Some(runner.ecosystem)
+    };
+    // Of two runners in one package, a report is from the one that is set up to write it.
+    let is_anothers = |other: &Runner| {
+        other.writes_reports
+            && (other.ecosystem, &other.folder) == (runner.ecosystem, &runner.folder)
+    };
+    let reports = match (files.iter().any(is_its), runner.writes_reports) {
+        (true, true) => Reporting::Found,
+        (true, false) if !all.iter().any(is_anothers) => Reporting::Found,
+        (_, true) => Reporting::NotRun,
+        (_, false) => Reporting::NotSetUp,
+    };
+    let steps = match reports {
+        Reporting::Found => Vec::new(),
+        Reporting::NotRun if runner.steps.iter().any(|step| step.file.is_some()) => Vec::new(),
+        _ => runner.steps.clone(),
+    };
+    let (retries, retry_steps) = match &runner.retries {
+        Retries::Absent => (RetryReporting::None, Vec::new()),
+        Retries::Shown(steps) => (RetryReporting::Shown, steps.clone()),
+        Retries::Hidden(steps) => (RetryReporting::Hidden, steps.clone()),
+    };
+    Advice {
+        name: runner.name,
+        folder: runner.folder.clone(),
+        found_in: runner.found_in.clone(),
+        reports,
+        steps,
+        retries,
+        retry_steps,
+    }
+}
