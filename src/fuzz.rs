@@ -1,6 +1,6 @@
 //! What must hold for any bytes at the four places where foreign input is parsed.
 //!
-//! `tests/fuzz` calls these under cargo-fuzz, and no other build exports them. The tests below
+//! `.ci/fuzz` calls these under cargo-fuzz, and no other build exports them. The tests below
 //! replay their seeds.
 
 use std::sync::Arc;

@@ -137,6 +137,20 @@ jobs:
           path: assets
           if-no-files-found: error
 
+  install:
+    needs: version
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    env:
+      RUSTUP_TOOLCHAIN: ${{ needs.version.outputs.rust }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
+      - run: .ci/install
+
   # The only job that may write. It runs none of the repository's code or its dependencies'.
   draft:
     if: github.event_name == 'push'

@@ -49,10 +49,8 @@ impl Project {
         {
             // Trying the sample leaves a history in it.
             if entry.path().is_file() && !entry.path().parent().unwrap().ends_with(".flakesight") {
-                project.write(
-                    entry.path().strip_prefix(&from).unwrap(),
-                    fs::read(entry.path()).unwrap(),
-                );
+                let path = entry.path().strip_prefix(&from).unwrap().to_str().unwrap();
+                project.write(path.trim_end_matches(".fixture"), fs::read(entry.path()).unwrap());
             }
         }
         project
