@@ -1,5 +1,8 @@
 //! Changes to a register that keep the rest of its text byte for byte.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 use jiff::civil::Date;
 
 use super::json::{self, Node, Value};
@@ -32,10 +35,23 @@ pub struct Recovery {
     pub required_passes: usize,
 }
 
+/// Gives what a suite and a test id are sorted by.
+type Order = fn((&str, &str)) -> [String; 2];
+
+impl Draft {
+    fn pair(&self) -> (&str, &str) {
+        (&self.suite, &self.test_id)
+    }
+}
+
 /// Each error is a clause that says why not, and what to do.
 impl Register {
+    /// The first decides the style of an empty register, which the others then follow.
     pub fn adding_all(&self, drafts: &[Draft]) -> Result<Edit, String> {
-        self.in_turn(drafts, Self::adding)
+        let (first, others) = drafts.split_at(drafts.len().min(1));
+        let batches: Vec<&[Draft]> =
+            [first, others].into_iter().filter(|it| !it.is_empty()).collect();
+        self.in_turn(&batches, |register, drafts| register.adding(drafts))
     }
 
     /// One edit for all that `edit` does, to each item and the register as it is by then.
@@ -54,7 +70,7 @@ impl Register {
     }
 
     /// An empty file becomes a live register.
-    fn adding(&self, draft: &Draft) -> Result<Edit, String> {
+    fn adding(&self, drafts: &[Draft]) -> Result<Edit, String> {
         if self.is_snapshot {
             return Err(
                 "it is a snapshot, in which each entry needs an outcome; add the entry to \
@@ -62,26 +78,35 @@ impl Register {
                     .to_owned(),
             );
         }
-        let pair = (&*draft.suite, &*draft.test_id);
-        if let Some(entry) = self.entries.iter().find(|entry| entry.pair() == pair) {
-            let (id, line) = (safe::quoted(pair.1), entry.range.start.line_number());
+        let pairs: HashSet<(&str, &str)> = drafts.iter().map(Draft::pair).collect();
+        if let Some(entry) = self.entries.iter().find(|entry| pairs.contains(&entry.pair())) {
+            let (id, line) = (safe::quoted(entry.pair().1), entry.range.start.line_number());
             return Err(format!("{id} already has an entry, on line {line}; renew or remove it"));
         }
         if let Some(blank) = self.text().filter(|text| text.trim().is_empty()) {
-            let filled = Self::from_text(NEW_FILE).adding(draft)?.applied_to(NEW_FILE);
+            let filled = Self::from_text(NEW_FILE).adding(drafts)?.applied_to(NEW_FILE);
             return Ok(Edit::one(0..blank.len(), filled));
         }
+        let (mut drafts, order) = (Vec::from_iter(drafts), self.order());
+        drafts.sort_by_cached_key(|draft| order.map(|order| order(draft.pair())));
         self.edited(|text, list, items| {
             let style = Style::of(text, list, items);
-            let Some(last) = items.last() else { return Some(style.first_entry(draft)) };
-            let (entry, gap) = (style.entry(draft), style.gap());
-            let next = self.next_in_order(pair).map(|next| next.index);
-            let (at, inserted) = match next {
-                Some(0) => (items[0].span.start, format!("{entry},{gap}")),
-                Some(index) => (items[index - 1].span.end, format!(",{gap}{entry}")),
-                None => (last.span.end, format!(",{gap}{entry}")),
-            };
-            Some(Edit::one(at..at, inserted))
+            let Some(last) = items.last() else { return Some(style.first_entry(drafts[0])) };
+            let mut insertions: BTreeMap<usize, String> = BTreeMap::new();
+            for draft in drafts {
+                let (entry, gap) = (style.entry(draft), style.gap());
+                let next = order.and_then(|order| {
+                    let is_before = |one: &Entry| order(one.pair()) <= order(draft.pair());
+                    self.entries.get(self.entries.partition_point(is_before))
+                });
+                let (at, inserted) = match next.map(|next| next.index) {
+                    Some(0) => (items[0].span.start, format!("{entry},{gap}")),
+                    Some(index) => (items[index - 1].span.end, format!(",{gap}{entry}")),
+                    None => (last.span.end, format!(",{gap}{entry}")),
+                };
+                insertions.entry(at).or_default().push_str(&inserted);
+            }
+            Some(Edit(insertions.into_iter().map(|(at, text)| (at..at, text)).collect()))
         })
     }
 
@@ -159,17 +184,15 @@ impl Register {
         }
     }
 
-    /// The entry before which `pair` belongs, if the entries are sorted in one of the usual ways.
-    fn next_in_order(&self, pair: (&str, &str)) -> Option<&Entry> {
-        type Order = fn((&str, &str)) -> [String; 2];
+    /// How the entries are sorted, if in one of the usual ways.
+    fn order(&self) -> Option<Order> {
         let orders: [Order; 3] = [
             |(suite, id)| [suite, id].map(str::to_owned),
             |(suite, id)| [suite, id].map(str::to_lowercase),
             |(suite, id)| [id, suite].map(str::to_owned),
         ];
         let is_kept = |order: &Order| self.entries.is_sorted_by_key(|entry| order(entry.pair()));
-        let order = orders.into_iter().find(is_kept)?;
-        self.entries.iter().find(|entry| order(entry.pair()) > order(pair))
+        orders.into_iter().find(is_kept)
     }
 }
 

@@ -72,6 +72,19 @@ fn sorted_entries_stay_sorted_and_others_keep_their_order() {
 }
 
 #[test]
+fn several_entries_at_once_give_the_same_text_as_one_after_another() {
+    let pretty = |ids| format!("{:#}", listing(ids));
+    for before in [String::new(), pretty(""), pretty("cf"), pretty("fc"), listing("c").to_string()]
+    {
+        let (register, new) = (Register::from_text(&before), ["e", "b", "z", "a", "d", "y"]);
+        let at_once = register.after(&register.adding_all(&new.map(draft)).unwrap());
+        assert_eq!(at_once, new.iter().fold(before, |text, id| added(&text, id).unwrap()));
+    }
+    let twice = Register::from_text("").adding_all(&["a", "b", "b"].map(draft));
+    assert!(twice.unwrap_err().contains("already have an entry"));
+}
+
+#[test]
 fn an_edit_that_would_do_harm_is_refused_with_its_cause() {
     let full = (0..10_000).map(|number: usize| entry(&number.to_string())).collect::<Value>();
     for (text, id, cause) in [
