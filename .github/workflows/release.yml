@@ -154,7 +154,7 @@ jobs:
   # The only job that may write. It runs none of the repository's code or its dependencies'.
   draft:
     if: github.event_name == 'push'
-    needs: build
+    needs: [build, install]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
