@@ -31,9 +31,13 @@ fn a_full_disk_is_named_and_loses_nothing() {
     let mut client = Client::start(&project);
     client.wait_for_message("test_m.py", "test_a failed 1 of 2 runs");
 
+    // Or the server may have the store open, and free the room of its log when it closes it.
+    let lock = File::open(project.root.join(".flakesight/lock")).unwrap();
+    lock.lock().unwrap();
     let filled =
         io::copy(&mut io::repeat(1), &mut File::create(project.root.join("fill")).unwrap());
     assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
+    drop(lock);
     let register = project.read("quarantine.json");
     assert_eq!(project.verdict(), "flaky 1/2");
     project.run("record ci.out --commit c").assert_refused(&["history.db", "disk is full"]);
