@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::titles::Entries;
 use crate::model::words::single_spaced;
 use crate::model::{FilePath, LineIndex, Range};
-use crate::source::{Kind, Language, Manifest, Outline, Unparsed, outline};
+use crate::source::{Kind, Language, Manifest, Outline, Unparsed};
 
 /// All that can be worked out from one file alone. A keystroke makes a new locator, but only one
 /// new file.
@@ -15,8 +15,7 @@ pub struct File {
     pub(super) path: FilePath,
     pub(super) language: Option<Language>,
     read: Box<dyn Fn() -> Arc<str> + Send + Sync>,
-    /// Gives its outline, if there is another way to that than parsing its text.
-    recall: Option<Box<dyn Fn() -> Option<Arc<Outline>> + Send + Sync>>,
+    parse: Box<dyn Fn(Language) -> Arc<Outline> + Send + Sync>,
     /// Kept only if a report names a line of it.
     lines: OnceLock<Vec<(Range, Box<str>)>>,
     declared: OnceLock<Vec<Box<str>>>,
@@ -28,13 +27,17 @@ pub struct File {
 }
 
 impl File {
-    /// `read` gives its text, and is called when that is first needed.
-    pub fn new(path: FilePath, read: impl Fn() -> Arc<str> + Send + Sync + 'static) -> Self {
+    /// `read` gives its text and `parse` its outline. Each is called only when that is needed.
+    pub fn new(
+        path: FilePath,
+        read: impl Fn() -> Arc<str> + Send + Sync + 'static,
+        parse: impl Fn(Language) -> Arc<Outline> + Send + Sync + 'static,
+    ) -> Self {
         Self {
             language: Language::of(&path),
             path,
             read: Box::new(read),
-            recall: None,
+            parse: Box::new(parse),
             lines: OnceLock::new(),
             declared: OnceLock::new(),
             manifest: OnceLock::new(),
@@ -48,15 +51,7 @@ impl File {
     /// One that is not even read.
     pub fn too_large(path: FilePath) -> Self {
         let outline = Arc::new(Outline::from(Unparsed::TooLarge));
-        Self { outline: outline.into(), ..Self::new(path, Arc::default) }
-    }
-
-    /// Its definitions come from `recall`, whatever its text says, unless that gives none.
-    pub fn recalling(
-        self,
-        recall: impl Fn() -> Option<Arc<Outline>> + Send + Sync + 'static,
-    ) -> Self {
-        Self { recall: Some(Box::new(recall)), ..self }
+        Self { outline: outline.into(), ..Self::new(path, Arc::default, |_| Arc::default()) }
     }
 
     /// Its outline, if anything has needed that yet.
@@ -65,10 +60,7 @@ impl File {
     }
 
     pub(super) fn outline(&self) -> &Outline {
-        let parse = |language| Arc::new(outline(language, &(self.read)()));
-        let recalled = || self.recall.as_ref()?();
-        self.outline
-            .get_or_init(|| recalled().or_else(|| self.language.map(parse)).unwrap_or_default())
+        self.outline.get_or_init(|| self.language.map(&self.parse).unwrap_or_default())
     }
 
     pub(super) fn declared(&self) -> &[Box<str>] {

@@ -38,6 +38,7 @@ pub use title::Title;
 
 use crate::model::{LineIndex, Range, Span};
 use language::Compiled;
+use refusal::Stopwatch;
 
 /// The definitions in one file, each after those around it.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,7 +174,7 @@ impl Found {
 }
 
 /// Text with syntax errors gives the definitions that can still be made out.
-pub fn outline(language: Language, text: &str) -> Outline {
+pub fn outline(language: Language, text: &str, spent: Stopwatch) -> Outline {
     let compiled = language.compiled();
     if !compiled.may_have_tests(text) {
         return Outline::default();
@@ -183,14 +184,17 @@ pub fn outline(language: Language, text: &str) -> Outline {
     }
     let mut parser = Parser::new();
     parser.set_language(&compiled.grammar.language).expect("built-in grammars are compatible");
-    let mut parse = |seen: &str| Some(read(compiled, &parser.parse(seen, None)?, text));
-    let quick = (compiled.grammar.shortcut)(text).and_then(|seen| parse(&seen));
+    let mut parse = |seen: &str| match refusal::parse_in_time(&mut parser, seen, spent) {
+        Ok(tree) => read(compiled, &tree, text),
+        Err(why) => why.into(),
+    };
+    let quick = (compiled.grammar.shortcut)(text).map(|seen| parse(&seen));
     if let Some(quick) = quick.filter(|quick| !quick.has_errors) {
         return quick;
     }
-    let plain = parse(text).unwrap_or_default();
+    let plain = parse(text);
     let repaired =
-        (compiled.grammar.repair)(text, plain.has_errors).and_then(|repaired| parse(&repaired));
+        (compiled.grammar.repair)(text, plain.has_errors).map(|repaired| parse(&repaired));
     let worth = |outline: &Outline| (outline.definitions.len(), !outline.has_errors);
     repaired
         .filter(|repaired| {

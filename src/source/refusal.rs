@@ -1,7 +1,10 @@
 //! Sources that are not parsed, because no person wrote them and they would take long.
 
+use std::ops::ControlFlow;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
-use tree_sitter::Tree;
+use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 pub const MAX_SOURCE_BYTES: u64 = 2 * 1024 * 1024;
 
@@ -10,6 +13,12 @@ const MAX_BRACKETS: usize = 20_000;
 
 /// In one syntax error. A query takes time with the square of their number.
 const MAX_STRAY_TOKENS: usize = 20_000;
+
+/// Senseless text can take minutes, and no count of its bytes or of the parser's steps shows that.
+const MAX_TIME: Duration = Duration::from_secs(5);
+
+/// Tells how long the work on one source has taken so far.
+pub type Stopwatch<'a> = &'a dyn Fn() -> Duration;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
@@ -21,6 +30,8 @@ pub enum Unparsed {
     Minified,
     #[error("one syntax error in it has more than the limit of {MAX_STRAY_TOKENS} tokens")]
     Tangled,
+    #[error("parsing it takes longer than the limit of {} seconds", MAX_TIME.as_secs())]
+    Slow,
 }
 
 pub(super) fn check_text(text: &str) -> Result<(), Unparsed> {
@@ -35,6 +46,23 @@ pub(super) fn check_text(text: &str) -> Result<(), Unparsed> {
     } else {
         Ok(())
     }
+}
+
+pub(super) fn parse_in_time(
+    parser: &mut Parser,
+    text: &str,
+    spent: Stopwatch,
+) -> Result<Tree, Unparsed> {
+    let mut go_on = |_: &ParseState| {
+        if spent() > MAX_TIME { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut go_on);
+    let mut rest = |offset, _| text.as_bytes().get(offset..).unwrap_or_default();
+    parser.parse_with_options(&mut rest, None, Some(options)).ok_or_else(|| {
+        // Or it would take up this text again.
+        parser.reset();
+        Unparsed::Slow
+    })
 }
 
 pub(super) fn check_tree(tree: &Tree) -> Result<(), Unparsed> {

@@ -1,4 +1,10 @@
+use std::time::Duration;
+
 use super::*;
+
+fn outline(language: Language, text: &str) -> Outline {
+    super::outline(language, text, &Duration::default)
+}
 
 /// One line for each definition: its kind, its title with `*` for a hole, and the text marked.
 fn shown(language: Language, text: &str) -> String {
@@ -122,6 +128,15 @@ fn a_syntax_error_does_not_hide_its_neighbours() {
 fn deep_nesting_does_not_overflow_the_stack() {
     let text = format!("it('a'{}, () => {{}});", " + 'b'".repeat(20_000));
     assert_eq!(outline(Language::JavaScript, &text).definitions.len(), 1);
+}
+
+#[test]
+fn a_parse_is_given_up_after_five_seconds() {
+    for (language, text) in SAMPLES {
+        let after = |time| super::outline(language, &text.repeat(20), &|| time);
+        assert_eq!(after(Duration::from_secs(5)), outline(language, &text.repeat(20)));
+        assert_eq!(after(Duration::new(5, 1)), Unparsed::Slow.into(), "{language:?}");
+    }
 }
 
 const SAMPLES: [(Language, &str); 8] = [

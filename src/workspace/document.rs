@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::parsing::timed_outline;
 use crate::locate::File;
 use crate::model::FilePath;
 use crate::register::Register;
-use crate::source::{Language, Outline, outline};
+use crate::source::{Language, Outline};
 
 pub struct Document {
     current: Arc<Version>,
@@ -46,12 +47,10 @@ impl Document {
 
     pub fn file(&self, path: &FilePath) -> Arc<File> {
         let file = self.definitions.get_or_init(|| {
-            let (text, language) = (self.current.text.clone(), Language::of(path));
+            let text = self.current.text.clone();
             let (current, sound) = (self.current.clone(), self.sound.clone());
-            let file = File::new(path.clone(), move || text.clone());
-            Arc::new(
-                file.recalling(move || Some(current.best_outline(language?, sound.as_deref()))),
-            )
+            let parse = move |language| current.best_outline(language, sound.as_deref());
+            Arc::new(File::new(path.clone(), move || text.clone(), parse))
         });
         file.clone()
     }
@@ -63,7 +62,7 @@ impl Document {
 
 impl Version {
     fn outline(&self, language: Language) -> &Arc<Outline> {
-        self.outline.get_or_init(|| Arc::new(outline(language, &self.text)))
+        self.outline.get_or_init(|| timed_outline(language, &self.text))
     }
 
     /// While it has a syntax error, that of the `sound` text, moved along.

@@ -12,6 +12,7 @@ mod interest;
 mod job;
 mod memory;
 mod owners;
+mod parsing;
 mod pruning;
 mod reading;
 mod recording;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::parsing::timed_outline;
 use crate::disk::{self, FoundSource, Root, Stamp};
 use crate::findings::hints;
 use crate::history::{Identity, Runs};
@@ -34,19 +35,21 @@ impl Source {
         FoundSource { path, stamp, .. }: FoundSource,
         packed: Option<PackedOutline>,
     ) -> Self {
-        let read = move || {
+        let read = move || -> Arc<str> {
             disk::decode_text(&disk::read_up_to(&path, MAX_SOURCE_BYTES).unwrap_or_default()).into()
-        };
-        let mut file = match stamp.length {
-            ..=MAX_SOURCE_BYTES => File::new(name, read),
-            _ => File::too_large(name),
         };
         let packed =
             packed.filter(|packed| stamp.digest().is_some_and(|digest| packed.is_of(digest)));
         let is_cached = packed.is_some().into();
-        if let Some(packed) = packed {
-            file = file.recalling(move || packed.unpack().map(Arc::new));
-        }
+        let read_again = read.clone();
+        let parse = move |language| {
+            let cached = packed.as_ref().and_then(PackedOutline::unpack);
+            cached.map_or_else(|| timed_outline(language, &read_again()), Arc::new)
+        };
+        let file = match stamp.length {
+            ..=MAX_SOURCE_BYTES => File::new(name, read, parse),
+            _ => File::too_large(name),
+        };
         Self { stamp, file: Arc::new(file), is_cached }
     }
 }

@@ -145,6 +145,8 @@ fn a_huge_minified_or_senseless_source() {
         (test.repeat(90_000), "minified"),
         ("describe('a', () => {".repeat(90_000), "minified"),
         (test.to_owned() + &"(\n".repeat(200_000), "one syntax error"),
+        // Each comment is read to the end of the file, which would take hours.
+        (test.to_owned() + &"/*\n".repeat(200_000), "longer than the limit of 5 seconds"),
     ] {
         let project = capped();
         project.write("a.test.js", source);

@@ -6,6 +6,7 @@ mod ruby;
 mod rust;
 
 use super::*;
+use crate::source::outline;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
@@ -16,10 +17,13 @@ fn project(files: &[(&str, &str)]) -> Project {
     let read = Arc::new(Mutex::new(BTreeSet::new()));
     let files = files.iter().map(|&(path, text)| {
         let (read, name, text) = (read.clone(), path.to_owned(), Arc::<str>::from(text));
-        Arc::new(File::new(path.into(), move || {
+        let read = move || {
             read.lock().unwrap().insert(name.clone());
             text.clone()
-        }))
+        };
+        let read_again = read.clone();
+        let parse = move |language| Arc::new(outline(language, &read_again(), &Default::default));
+        Arc::new(File::new(path.into(), read, parse))
     });
     Project(Locator::new(files), read)
 }
