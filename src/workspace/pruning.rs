@@ -1,5 +1,7 @@
 //! Which runs are no longer kept.
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 
 use super::reports::Reports;
@@ -13,7 +15,10 @@ pub struct Pruning<'a> {
     pub root: &'a Root,
     pub settings: &'a Settings,
     pub reports: &'a Reports,
-    pub register: Option<&'a Register>,
+    /// The one in use, and the workspace's own if a flag or the editor has named another.
+    pub registers: Vec<Arc<Register>>,
+    /// Bad ones may have been meant to name another register, or a longer retention.
+    pub has_bad_settings: bool,
 }
 
 impl Pruning<'_> {
@@ -37,11 +42,9 @@ impl Pruning<'_> {
         on_disk: &'r OnDisk,
     ) -> impl Fn(&Sighting) -> bool + use<'r> {
         // A register that cannot be read may cite any run.
-        let is_legible = self
-            .register
-            .is_none_or(|register| register.problems.is_empty() || !register.entries.is_empty());
-        let horizon = ledger.history.horizon(self.settings.retention).filter(|_| is_legible);
-        let entries = self.register.map_or(&[][..], |register| &register.entries);
+        let is_legible = |one: &Arc<Register>| one.problems.is_empty() || !one.entries.is_empty();
+        let is_sure = !self.has_bad_settings && self.registers.iter().all(is_legible);
+        let horizon = ledger.history.horizon(self.settings.retention).filter(|_| is_sure);
         let keeps_history = self.settings.history;
         let held: HashSet<_> = on_disk.reports.values().collect();
         move |sighting| {
@@ -55,8 +58,7 @@ impl Pruning<'_> {
                 Provenance::Recorded | Provenance::Imported => held.contains(&sighting.report.hash),
             };
             let is_cited = || {
-                entries
-                    .iter()
+                (self.registers.iter().flat_map(|register| &register.entries))
                     .filter_map(|entry| entry.evidence_id.as_deref())
                     .any(|id| sighting.is_named_by(id))
             };

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::glimpse::Known;
-use super::inputs::{RegisterCandidate, read_registers, read_settings, settings_from};
+use super::inputs::{Configured, RegisterCandidate, read_registers, read_settings, settings_from};
 use super::memory::Memory;
 use super::pruning::Pruning;
 use super::reports::{News, Progress, Reports};
@@ -16,7 +16,7 @@ use super::survey::Survey;
 use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
 use crate::history::{Reference, Runs, Sighting, SourceLog};
 use crate::identity::resolve;
-use crate::model::{Problem, Settings};
+use crate::model::{Code, Problem, SetBy, Settings};
 
 #[derive(Clone, Default)]
 pub struct Scan {
@@ -161,8 +161,16 @@ impl Scan {
             .iter()
             .map(|arrival| arrival.sighting_here(root, &memory.ledger.history, || Some(&tree)))
             .collect();
-        let register = self.registers.iter().find_map(|candidate| candidate.register.as_deref());
-        let pruning = Pruning { root, settings: &self.settings, reports: &self.reports, register };
+        let in_use = self.registers.iter().find_map(|candidate| candidate.register.clone());
+        let is_overruled = self.settings.register_set_by == SetBy::User;
+        let own = is_overruled.then(|| Configured::read(root, &Map::new()).register).flatten();
+        let pruning = Pruning {
+            root,
+            settings: &self.settings,
+            reports: &self.reports,
+            registers: in_use.into_iter().chain(own).collect(),
+            has_bad_settings: self.settings_problems.iter().any(|it| it.code == Code::BadSetting),
+        };
         if !sightings.is_empty() || pruning.is_due(&memory.ledger) {
             memory.begin_change(|ledger| {
                 sightings.into_iter().for_each(|sighting| ledger.history.saw(sighting));

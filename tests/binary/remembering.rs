@@ -111,6 +111,23 @@ fn a_run_whose_file_is_gone_is_pruned_after_ninety_days_unless_it_is_cited() {
 }
 
 #[test]
+fn neither_another_register_nor_a_slip_in_the_settings_prunes_a_cited_run() {
+    let project = Project::with_source();
+    project.write("flakesight.toml", "register = 'ours.json'");
+    project.write("ours.json", register(json!({"evidenceId": "run-812"})));
+    project.write("other.json", register(json!({})));
+    project.write("out.txt", on_day(1, RETRIED));
+    project.must("record out.txt --run-id run-812");
+    project.write("junit.xml", on_day(100, PASS));
+    project.must("tests --register other.json");
+    assert_eq!(project.verdict(), "flaky 1/2");
+    project.write("flakesight.toml", "register = 'ours.json");
+    assert_eq!(project.verdict(), "flaky 1/2");
+    project.write("flakesight.toml", "register = 'other.json'");
+    assert_eq!(project.verdict(), "passing 0/1");
+}
+
+#[test]
 fn a_forgotten_test_starts_afresh_though_its_reports_are_still_there() {
     let project = Project::with_source();
     project.write("reports/a.xml", report(5, RETRIED, RETRIED));
