@@ -200,6 +200,8 @@ fn opposites_and_other_values_are_other_tests() {
         ("parses_valid_date_input", "parses_invalid_date_input"),
         ("sends_the_mail_again", "does_not_send_the_mail_again"),
         ("runs_with_warm_cache", "runs_without_warm_cache"),
+        ("api_uploads_the_user_token", "api_downloads_the_user_token"),
+        ("sync_client_sends_the_token", "async_client_sends_the_token"),
         ("answers_with_status_404", "answers_with_status_500"),
     ] {
         check(&[&format!("x {old} y"), &format!("x {new} y")], "");

@@ -24,7 +24,10 @@ const OPPOSITES: &str = "\
     positive | negative; increase increment | decrease decrement; login | logout; read | write; \
     encode | decode; encrypt | decrypt; import | export; get | set; present | absent missing; \
     required | optional; public | private; above | below; greater | less; keep | drop; \
-    up | down; left | right; in | out; even | odd; push | pop";
+    up | down; left | right; in | out; even | odd; push | pop pull; upload | download; \
+    sync synchronous | async asynchronous; send | receive; attach | detach; load | save; \
+    undo | redo; pause | resume; expand | collapse; enter | leave exit; inner | outer; \
+    prefix leading | suffix trailing; next | previous; horizontal | vertical; online | offline";
 
 const NEGATING_PREFIXES: [&str; 8] = ["un", "in", "im", "il", "ir", "dis", "non", "de"];
 
