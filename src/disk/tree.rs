@@ -20,8 +20,8 @@ pub struct Tree {
     latest_edit: Timestamp,
     /// From then on, a run that begins has surely loaded the edited code.
     settled: Timestamp,
-    /// When a file was last deleted or renamed, or anything else happened to a folder.
-    latest_folder_change: Timestamp,
+    /// Of what leaves no file with a new time, as `rm`, `mv`, `cp -p` and `chmod` do.
+    latest_quiet_change: Timestamp,
 }
 
 /// What is known of the time of a run.
@@ -51,12 +51,16 @@ impl Tree {
                 tree.latest_edit = tree.latest_edit.max(stamp.modified);
                 tree.settled = tree.settled.max(stamp.modified + time_to_load(&name));
             }
+            if stamp.arrived() <= now {
+                tree.latest_quiet_change = tree.latest_quiet_change.max(stamp.arrived());
+            }
         }
         let folders = listing.folders.iter().filter(|folder| {
             folder.stamp.modified <= now && !outputs.has(&folder.path.join("any"))
         });
-        tree.latest_folder_change =
-            folders.map(|folder| folder.stamp.modified).max().unwrap_or_default();
+        tree.latest_quiet_change = folders
+            .map(|folder| folder.stamp.modified)
+            .fold(tree.latest_quiet_change, Timestamp::max);
         tree
     }
 
@@ -65,7 +69,7 @@ impl Tree {
         let is_first_after_edit = run.previous.is_some_and(|previous| previous < self.latest_edit);
         let last_change = if is_first_after_edit { self.settled } else { self.latest_edit };
         let is_same = last_change <= run.began
-            && self.latest_folder_change.duration_since(run.arrived) <= AFTERMATH;
+            && self.latest_quiet_change.duration_since(run.arrived) <= AFTERMATH;
         is_same.then_some(self.hash)
     }
 }
@@ -131,4 +135,25 @@ impl<'a> Outputs<'a> {
 
 fn name_of(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+/// Only Unix tells when a file whose time was set back has changed.
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_was_replaced_after_the_run_is_seen_though_its_time_is_old() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, file) = (Root::open(folder.path()).unwrap(), folder.path().join("cart.py"));
+        let ago = |seconds| Timestamp::now() - SignedDuration::from_secs(seconds);
+        std::fs::write(&file, "").unwrap();
+        for path in [&file, folder.path()] {
+            std::fs::File::open(path).unwrap().set_modified(ago(3600).try_into().unwrap()).unwrap();
+        }
+        let tree = Tree::of(&root, &crate::disk::find_sources(&root), &HashSet::default());
+        let run = |arrived| Moments { previous: None, began: ago(900), arrived };
+        assert_eq!(tree.as_it_was(&run(ago(600))), None);
+        assert_eq!(tree.as_it_was(&run(ago(0))), Some(tree.hash));
+    }
 }

@@ -27,6 +27,8 @@ pub enum Trouble<'a> {
     OnUnknownCode,
     /// Jobs of one run that have no variant of their own, as in a matrix.
     JobsDiffer,
+    /// Reports that may each be about another of its definitions.
+    ReportsDiffer,
     BrokeAndRecovered {
         times: usize,
     },
@@ -47,9 +49,10 @@ impl Trouble<'_> {
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::PassedOnRetry { .. } | Self::BothOutcomes { .. } => Verdict::Flaky,
-            Self::OnUnknownCode | Self::JobsDiffer | Self::BrokeAndRecovered { .. } => {
-                Verdict::Suspect
-            }
+            Self::OnUnknownCode
+            | Self::JobsDiffer
+            | Self::ReportsDiffer
+            | Self::BrokeAndRecovered { .. } => Verdict::Suspect,
             Self::NamesakesDiffer => Verdict::Unknown,
         }
     }

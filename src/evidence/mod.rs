@@ -14,6 +14,8 @@ mod simulation;
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
+
 pub use breakage::Breakage;
 pub use classification::{Classification, Counts};
 pub use flakiness::Trouble;
@@ -23,7 +25,7 @@ pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
 pub use streak::Streak;
 pub use verdict::{Reason, Verdict};
 
-use crate::history::{Identity, Runs, TestRun};
+use crate::history::{Identity, Place, Runs, TestRun};
 use crate::model::Key;
 use crate::report::{Failure, Outcome, Signature};
 
@@ -71,6 +73,19 @@ impl<'a> Evidence<'a> {
             && self.runs.iter().all(has_one_each)
         {
             self.reason = Reason::Trouble(Trouble::NamesakesDiffer);
+        }
+    }
+
+    /// Its key is defined in several files. Only reports of one place are surely about the same.
+    pub fn allow_for_namesakes_elsewhere(&mut self) {
+        let places = |outcome| -> HashSet<&Place> {
+            let runs = self.runs.iter().filter(|test| test.attempts.outcome() == outcome);
+            runs.map(|test| &test.part.place).collect()
+        };
+        if matches!(self.reason, Reason::Trouble(Trouble::BothOutcomes { .. }))
+            && places(Outcome::Failed).is_disjoint(&places(Outcome::Passed))
+        {
+            self.reason = Reason::Trouble(Trouble::ReportsDiffer);
         }
     }
 

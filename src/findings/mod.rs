@@ -168,6 +168,8 @@ impl Snapshot {
         };
         if candidates.iter().all(|at| at.path == candidates[0].path) {
             evidence.allow_for_namesakes(candidates.len());
+        } else {
+            evidence.allow_for_namesakes_elsewhere();
         }
         let mut test = Test { evidence, candidates, miss, has_its_key, quarantine: None };
         let entry = self.matches().entry_of.get(&identity).zip(self.register());

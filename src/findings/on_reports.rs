@@ -1,7 +1,7 @@
 //! Findings on reports: none is passed over in silence.
 
 use super::{Finding, Snapshot};
-use crate::history::Place;
+use crate::history::{Outage, Place, Provenance};
 use crate::locate::Location;
 use crate::model::{Code, Position, Range, STORE_PATH, Severity, safe};
 use crate::report::Refusal;
@@ -96,21 +96,40 @@ impl Snapshot {
                 on_report(&run.place, error.at, Code::SuiteError, message)
             }));
         }
-        findings.extend(self.facts.runs.outages().iter().filter_map(|outage| {
-            let parts = outage.parts.iter().map(|&at| &self.facts.runs.parts()[at]);
-            let shown = parts.filter(|part| part.is_current).min_by_key(|part| part.report.non_passes.is_empty())?;
-            let message = format!(
-                "an outage: {} of the {} tests that are usually green failed in this run, so its failures decide no verdict",
-                outage.failed, outage.usually_green
-            );
-            Some(on_report(&shown.place, Position::default(), Code::Outage, message))
-        }));
+        findings.extend(self.facts.runs.outages().iter().filter_map(|one| self.on_outage(one)));
         findings.extend(self.facts.history_problem.iter().map(|problem| {
-            let path = STORE_PATH.into();
-            Finding::new(&path, Range::default(), Code::HistoryUnavailable, safe::line(problem))
+            let Location { path, range } = in_store();
+            Finding::new(&path, range, Code::HistoryUnavailable, safe::line(problem))
         }));
         findings
     }
+
+    /// A run from CI has no file whose deletion would end the finding, so the next run does that.
+    fn on_outage(&self, outage: &Outage) -> Option<Finding> {
+        let message = |run: &str| {
+            format!(
+                "an outage: {} of the {} tests that are usually green failed in {run}, so its failures decide no verdict",
+                outage.failed, outage.usually_green
+            )
+        };
+        let all = self.facts.runs.parts();
+        let mut parts = outage.parts.iter().map(|&at| &all[at]);
+        let current = parts.clone().filter(|part| part.is_current);
+        if let Some(shown) = current.min_by_key(|part| part.report.non_passes.is_empty()) {
+            let message = message("this run");
+            return Some(on_report(&shown.place, Position::default(), Code::Outage, message));
+        }
+        let latest = all.last()?.run;
+        parts.any(|part| part.run == latest && part.source != Provenance::File).then(|| {
+            let Location { path, range } = in_store();
+            Finding::new(&path, range, Code::Outage, message("the latest run"))
+        })
+    }
+}
+
+/// For what has neither a source nor a report to be shown on.
+pub(super) fn in_store() -> Location {
+    Location { path: STORE_PATH.into(), range: Range::default() }
 }
 
 fn on_report(place: &Place, at: Position, code: Code, message: String) -> Finding {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::card::Line;
+use super::on_reports::{in_report, in_store};
 use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, Reason, Trouble, Verdict};
 use crate::history::{Identity, TestRun};
@@ -42,8 +43,9 @@ impl Snapshot {
                 by_definition.entry(definition.clone()).or_default().extend(ranked);
             }
             if test.definitions().is_empty() {
-                let finding =
-                    place_in_report(&test.evidence).map(|at| self.finding(&test, judged, at, true));
+                let is_in_source = test.candidates.len() > 1;
+                let place = place_in_report(&test.evidence).or_else(|| is_in_source.then(in_store));
+                let finding = place.map(|at| self.finding(&test, judged, at, true));
                 findings.extend(finding.and_then(|finding| self.as_configured(finding)));
             }
         }
@@ -170,7 +172,7 @@ fn place_in_report(evidence: &Evidence) -> Option<Location> {
 
 pub(super) fn testcase(test: &TestRun) -> Option<Location> {
     let at = test.at.filter(|_| test.part.is_current)?;
-    Some(super::on_reports::in_report(&test.part.place, at, "<testcase".len()))
+    Some(in_report(&test.part.place, at, "<testcase".len()))
 }
 
 fn describe(test: &TestRun) -> String {

@@ -140,6 +140,9 @@ fn trouble(trouble: &Trouble) -> Line {
         Trouble::JobsDiffer => Line::new(
             "It failed and passed on one commit, but in jobs that may differ. Give each a --variant when it records.",
         ),
+        Trouble::ReportsDiffer => Line::new(
+            "It failed and passed on the same code, but in different reports, and several files define it. Keep each report in its package.",
+        ),
         Trouble::BrokeAndRecovered { times } => Line::new(format!(
             "It broke and recovered {times} times, but never did both on one commit."
         )),

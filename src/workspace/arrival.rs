@@ -154,9 +154,10 @@ impl Arrival {
 /// only by the report's path.
 fn environment(path: &str) -> Option<Arc<str>> {
     pattern!(
-        NAME = r"(?:^|[/_.-])((?:py|pypy|python|jdk|java|node|ruby|php|net)-?\d+(?:[.-]\d+)?|test\w*(?:Debug|Release)UnitTest|chromium|firefox|webkit)[/_.-]"
+        NAME = r"(?:^|[/_.-])((?:py|pypy|python|jdk|java|node|ruby|php|net)-?\d+(?:[.-]\d+)?|test\w*(?:Debug|Release)UnitTest|chromium|firefox|webkit|postgres(?:ql)?|mysql|mariadb|sqlite3?|mssql)[/_.-]"
     );
+    pattern!(VERSION = r"(?:^|[/_-])(\d\.\d\d?)(?:[/_-]|\.xml$)");
     // A report for one class is named after its package, which may have any of these words.
     let path = path.split_once("TEST-").map_or(path, |(folders, _)| folders);
-    Some(NAME.captures(path)?[1].into())
+    Some(NAME.captures(path).or_else(|| VERSION.captures(path))?[1].into())
 }

@@ -201,6 +201,48 @@ fn namesakes_on_one_commit_prove_nothing_about_each_other() {
 }
 
 #[test]
+fn two_reports_prove_no_flake_of_a_test_that_two_packages_define() {
+    for (passing, verdict) in [("web", "suspect 1/2"), ("api", "flaky 1/2")] {
+        let project = Project::empty();
+        for package in ["api", "web"] {
+            project.write_earlier(&format!("{package}/test_m.py"), SOURCE, 600);
+        }
+        for (name, seconds, result) in [("api", 60, FAIL), (passing, 50, PASS)] {
+            project.write(format!("reports/{name}.xml"), recent_report(seconds, result, PASS));
+            project.check("");
+        }
+        assert_eq!(project.verdict(), verdict);
+    }
+}
+
+#[test]
+fn a_finding_with_neither_a_certain_place_nor_a_report_is_on_the_store() {
+    let project = Project::empty();
+    project.write("api/test_m.py", SOURCE);
+    project.write("web/test_m.py", SOURCE);
+    project.write("ci.out", report(1, RETRIED, PASS));
+    project.must("record ci.out --commit a");
+    assert_eq!(project.check(""), [".flakesight/history.db:1 warning flaky"]);
+}
+
+#[test]
+fn a_recorded_outage_is_shown_on_the_store_while_it_is_the_latest_run() {
+    let project = Project::with_source();
+    let outage = [".flakesight/history.db:1 information outage"];
+    for (minute, result, found) in
+        [(1, PASS, &[][..]), (2, FAIL, &outage), (3, FAIL, &outage), (4, PASS, &[])]
+    {
+        let others: String =
+            (0..18).map(|at| format!("<testcase name='t{at}'>{result}</testcase>")).collect();
+        let xml =
+            report(minute, result, result).replace("</testsuite>", &(others + "</testsuite>"));
+        project.write("ci.out", xml);
+        project.must(&format!("record ci.out --commit c{minute}"));
+        assert_eq!(project.check(""), found, "{minute}");
+    }
+}
+
+#[test]
 fn a_test_in_neither_the_source_nor_a_current_report_has_no_diagnostic() {
     let project = Project::with_source();
     project.write("junit.xml", report(1, RETRIED, PASS));
@@ -259,10 +301,18 @@ fn equal_bytes_without_a_time_are_another_run_after_an_edit() {
 
 #[test]
 fn environments_that_only_a_path_tells_apart_are_variants() {
-    let project = Project::with_source();
-    project.write("reports/junit-py39.xml", recent_report(60, FAIL, PASS));
-    project.write("reports/junit-py312.xml", recent_report(50, PASS, PASS));
-    assert_eq!(project.verdict(), "unknown 1/2");
+    for (failing, passing, verdict) in [
+        ("junit-py39", "junit-py312", "unknown 1/2"),
+        ("junit-3.9", "junit-3.12", "unknown 1/2"),
+        ("junit-python3.12.10", "junit-python3.13.11", "unknown 1/2"),
+        ("postgres/junit", "sqlite/junit", "unknown 1/2"),
+        ("junit-9.41.07", "junit-9.42.55", "flaky 1/2"),
+    ] {
+        let project = Project::with_source();
+        project.write(format!("reports/{failing}.xml"), recent_report(60, FAIL, PASS));
+        project.write(format!("reports/{passing}.xml"), recent_report(50, PASS, PASS));
+        assert_eq!(project.verdict(), verdict, "{failing}");
+    }
 }
 
 #[test]
