@@ -16,7 +16,7 @@ use crate::packet::Input;
 use crate::report::{Cause, Reader, Refusal, Report};
 
 #[derive(Args)]
-pub struct Options {
+pub struct AnalyzeOptions {
     /// JUnit XML reports (.xml or .xml.gz); a folder, a glob or a .zip stands for the reports in it
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<PathBuf>,
@@ -33,7 +33,7 @@ pub struct Options {
     max_observations: usize,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &AnalyzeOptions) -> Result<Output, Error> {
     let mut intake =
         Intake { options, reader: Reader::default(), inputs: Vec::new(), observations: 0 };
     for path in &options.inputs {
@@ -51,7 +51,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
 
 /// Takes reports in, and stops at the first that is refused or goes over a limit.
 struct Intake<'a> {
-    options: &'a Options,
+    options: &'a AnalyzeOptions,
     reader: Reader,
     inputs: Vec<Input>,
     observations: usize,
@@ -123,7 +123,7 @@ impl Intake<'_> {
     }
 
     fn report(&mut self, file_name: String, report: Report, hash: Sha256) -> Result<(), String> {
-        let Options { max_reports, max_observations, .. } = *self.options;
+        let AnalyzeOptions { max_reports, max_observations, .. } = *self.options;
         if self.inputs.len() == max_reports {
             return Err(format!(
                 "this is more than the limit of {}; raise it with --max-reports",

@@ -13,7 +13,7 @@ use crate::model::words::count;
 use crate::model::{Code, Severity};
 
 #[derive(Args)]
-pub struct Options {
+pub struct CheckOptions {
     #[command(flatten)]
     workspace: WorkspaceOptions,
     /// How to print the diagnostics; "github" makes annotations in GitHub Actions
@@ -49,7 +49,7 @@ struct DiagnosticJson<'a> {
     message: &'a str,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &CheckOptions) -> Result<Output, Error> {
     let loaded = options.workspace.load(options.as_of)?;
     let findings = loaded.snapshot.findings();
     if !loaded.snapshot.has_reports()

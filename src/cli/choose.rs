@@ -3,7 +3,7 @@
 use super::Error;
 use super::workspace::Loaded;
 use crate::findings::Test;
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::identity::Name;
 use crate::locate::Location;
 use crate::model::words::nearest;
@@ -12,7 +12,7 @@ use crate::model::{Key, safe};
 const MOST_CHOICES: usize = 20;
 
 /// A way in which the argument may name a test.
-type Reading<'a> = &'a dyn Fn(Identity, &Key) -> bool;
+type NameMatch<'a> = &'a dyn Fn(TestId, &Key) -> bool;
 
 /// How much of a test's name must be given. A part is too little for changing a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,11 +31,11 @@ pub fn choose<'a>(
     let snapshot = &loaded.snapshot;
     let mut found = matching(loaded, wanted, suite, fit)?;
     found.iter_mut().for_each(|key| *key = snapshot.facts.runs.test_with(*key));
-    found.extend(found.iter().flat_map(|&test| snapshot.heirs(test)).collect::<Vec<_>>());
+    found.extend(found.iter().flat_map(|&test| snapshot.successors(test)).collect::<Vec<_>>());
     found.sort();
     found.dedup();
     let first = snapshot.test(found[0]);
-    let shares_definition = |&id: &Identity| {
+    let shares_definition = |&id: &TestId| {
         first.location().is_some() && snapshot.test(id).location() == first.location()
     };
     if !is_one_family(loaded, &found) && !found[1..].iter().all(shares_definition) {
@@ -51,7 +51,7 @@ pub fn choose_keys(
     loaded: &Loaded,
     wanted: &str,
     suite: Option<&str>,
-) -> Result<Vec<Identity>, Error> {
+) -> Result<Vec<TestId>, Error> {
     let found = matching(loaded, wanted, suite, Fit::Whole)?;
     if is_one_family(loaded, &found) { Ok(found) } else { Err(too_many(loaded, wanted, &found)) }
 }
@@ -62,18 +62,18 @@ fn matching(
     wanted: &str,
     suite: Option<&str>,
     fit: Fit,
-) -> Result<Vec<Identity>, Error> {
+) -> Result<Vec<TestId>, Error> {
     let (snapshot, wanted) = (&loaded.snapshot, wanted.trim());
     let runs = &snapshot.facts.runs;
-    let in_suite = |&id: &Identity| suite.is_none_or(|suite| *suite == *runs.key(id).suite);
+    let in_suite = |&id: &TestId| suite.is_none_or(|suite| *suite == *runs.key(id).suite);
     let aliases = runs.tests().flat_map(|test| runs.aliases(test)).copied();
-    let keys: [Vec<Identity>; 2] =
+    let keys: [Vec<TestId>; 2] =
         [runs.tests().filter(in_suite).collect(), aliases.filter(in_suite).collect()];
 
     let place = wanted.rsplit_once(':').and_then(|(path, line)| {
         Some((loaded.names_for(&path.replace('\\', "/")), line.parse::<u32>().ok()?))
     });
-    let is_defined_there = |id: Identity| {
+    let is_defined_there = |id: TestId| {
         let Some((paths, line)) = &place else { return false };
         let is_there =
             |at: &Location| paths.contains(&at.path) && at.range.start.line_number() == *line;
@@ -84,15 +84,15 @@ fn matching(
         name.family(key).is_some_and(|family| family == wanted || name.title == wanted)
     };
     let has_part = |key: &Key| key.test_id().to_lowercase().contains(&wanted.to_lowercase());
-    let readings: [Reading; 5] = [
+    let readings: [NameMatch; 5] = [
         &|_, key| key.test_id().trim() == wanted,
         &|_, key| key.name.trim() == wanted,
         &|id, _| is_defined_there(id),
         &|_, key| is_its_family(key),
         &|_, key| fit == Fit::Part && has_part(key),
     ];
-    let fitting = |fits: Reading, keys: &[Identity]| {
-        keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<Identity>>()
+    let fitting = |fits: NameMatch, keys: &[TestId]| {
+        keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<TestId>>()
     };
     let mut found =
         readings.into_iter().flat_map(|fits| keys.iter().map(move |keys| fitting(fits, keys)));
@@ -110,9 +110,9 @@ fn matching(
     })
 }
 
-fn is_one_family(loaded: &Loaded, keys: &[Identity]) -> bool {
+fn is_one_family(loaded: &Loaded, keys: &[TestId]) -> bool {
     let runs = &loaded.snapshot.facts.runs;
-    let family = |&id: &Identity| {
+    let family = |&id: &TestId| {
         let key = runs.key(id);
         (
             &key.suite,
@@ -123,7 +123,7 @@ fn is_one_family(loaded: &Loaded, keys: &[Identity]) -> bool {
     keys.iter().all(|key| family(key) == family(&keys[0]))
 }
 
-fn too_many(loaded: &Loaded, wanted: &str, found: &[Identity]) -> Error {
+fn too_many(loaded: &Loaded, wanted: &str, found: &[TestId]) -> Error {
     let (snapshot, runs) = (&loaded.snapshot, &loaded.snapshot.facts.runs);
     let choices = found.iter().take(MOST_CHOICES).map(|&id| {
         let (key, test) = (runs.key(id), snapshot.test(runs.test_with(id)));

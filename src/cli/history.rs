@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Error;
 use super::choose::{Fit, choose};
 use super::output::{Format, Output, tell};
-use super::workspace::Common;
+use super::workspace::CommonOptions;
 use crate::disk;
 use crate::history::History;
 use crate::model::safe;
@@ -22,20 +22,20 @@ use crate::store::{self, Export};
 const MAX_EXPORT_BYTES: u64 = 1024 * 1024 * 1024;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum HistoryCommand {
     /// Write the runs that count to one file, for CI or another workspace
     Export {
         /// The file to write; it is compressed if its name ends in .gz
         file: PathBuf,
         #[command(flatten)]
-        common: Common,
+        common: CommonOptions,
     },
     /// Merge exports into this workspace's history, in any order
     Import {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         #[command(flatten)]
-        common: Common,
+        common: CommonOptions,
     },
     /// Drop a test's evidence, a run, or everything
     Forget(Forget),
@@ -56,18 +56,18 @@ pub struct Forget {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
-pub fn run(command: &Command) -> Result<Output, Error> {
+pub fn run(command: &HistoryCommand) -> Result<Output, Error> {
     match command {
-        Command::Export { file, common } => export(file, common),
-        Command::Import { files, common } => import(files, common),
-        Command::Forget(options) => forget(options),
+        HistoryCommand::Export { file, common } => export(file, common),
+        HistoryCommand::Import { files, common } => import(files, common),
+        HistoryCommand::Forget(options) => forget(options),
     }
 }
 
-fn export(file: &Path, common: &Common) -> Result<Output, Error> {
+fn export(file: &Path, common: &CommonOptions) -> Result<Output, Error> {
     let loaded = common.workspace.load(None)?;
     loaded.warn_of_gaps();
     let runs = &loaded.snapshot.facts.runs;
@@ -90,7 +90,7 @@ fn export(file: &Path, common: &Common) -> Result<Output, Error> {
     Ok(common.output(text, json!({"runs": runs.count(), "reports": reports})))
 }
 
-fn import(files: &[PathBuf], common: &Common) -> Result<Output, Error> {
+fn import(files: &[PathBuf], common: &CommonOptions) -> Result<Output, Error> {
     let mut recorder = common.workspace.recorder()?;
     let read = |file| Export::read(&disk::read_unpacked(file, MAX_EXPORT_BYTES)?);
     let (mut errors, mut new, mut known, mut forgotten) = (Vec::new(), 0, 0, 0);
@@ -132,7 +132,7 @@ fn forget(options: &Forget) -> Result<Output, Error> {
     if let Some(wanted) = test {
         let tests = choose(&loaded, wanted, suite.as_deref(), Fit::Part)?;
         let runs = &loaded.snapshot.facts.runs;
-        let keys = runs.all_references(tests.iter().map(|test| test.evidence.identity));
+        let keys = runs.all_names(tests.iter().map(|test| test.evidence.identity));
         recorder.change(|history| history.forget_tests(keys)).map_err(Error)?;
         let what = match &tests[..] {
             [only] => safe::line(only.evidence.key.test_id().trim()),
@@ -170,7 +170,7 @@ fn forget(options: &Forget) -> Result<Output, Error> {
     ))
 }
 
-impl Common {
+impl CommonOptions {
     fn output(&self, text: String, mut json: Value) -> Output {
         json["schemaVersion"] = "1".into();
         match self.format {

@@ -17,7 +17,7 @@ use crate::model::safe;
 use crate::workspace::read_owners;
 
 #[derive(Args)]
-pub struct Options {
+pub struct ListOptions {
     /// Only tests with this text in their suite, id or file, in any letter case
     filter: Option<String>,
     /// Only tests with one of these verdicts
@@ -30,11 +30,11 @@ pub struct Options {
     workspace: WorkspaceOptions,
     /// How to print the list
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: ListFormat,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum ListFormat {
     Text,
     Json,
     /// One page for triage, which loads nothing
@@ -56,24 +56,24 @@ pub struct ReportJson {
     pub message: Option<String>,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &ListOptions) -> Result<Output, Error> {
     let loaded = options.workspace.load(None)?;
     loaded.warn_of_gaps();
     let snapshot = &loaded.snapshot;
     Ok(match options.format {
-        Format::Text => {
+        ListFormat::Text => {
             let rows = ranked(&loaded, options, |test| (row(&loaded, test), fold(snapshot, test)));
             Output::text(table(folded(rows)))
         }
-        Format::Json => {
+        ListFormat::Json => {
             let tests = ranked(&loaded, options, |test| TestJson::new(snapshot, test));
             Output::json(&ListJson { schema_version: "1", reports: reports_json(snapshot), tests })
         }
-        Format::Html => Output::plain(page(&loaded, options)),
+        ListFormat::Html => Output::plain(page(&loaded, options)),
     })
 }
 
-fn page(loaded: &Loaded, options: &Options) -> String {
+fn page(loaded: &Loaded, options: &ListOptions) -> String {
     let snapshot = &loaded.snapshot;
     let rows = ranked(loaded, options, |test| snapshot.triage_row(test));
     let triage = snapshot.triage(rows, &read_owners(&loaded.root));
@@ -92,7 +92,7 @@ pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {
 /// Only what `describe` makes of a test is kept, since all the runs of all tests would not fit.
 fn ranked<'a, T: Send>(
     loaded: &'a Loaded,
-    options: &Options,
+    options: &ListOptions,
     describe: impl Fn(&Test<'a>) -> T + Sync,
 ) -> Vec<T> {
     let identities: Vec<_> = loaded.snapshot.facts.runs.tests().collect();
@@ -105,7 +105,7 @@ fn ranked<'a, T: Send>(
     described.into_iter().map(|(_, description)| description).collect()
 }
 
-impl Options {
+impl ListOptions {
     fn admits(&self, test: &Test) -> bool {
         let key = test.evidence.key;
         let has_text = |filter: &String| {

@@ -44,29 +44,29 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Print the diagnostics that the editor would show
-    Check(check::Options),
+    Check(check::CheckOptions),
     /// List tests, the most troublesome first
-    Tests(list::Options),
+    Tests(list::ListOptions),
     /// Print the evidence for one test
-    Show(show::Options),
+    Show(show::ShowOptions),
     /// Say what was found and what was not, and what to change
-    Doctor(doctor::Options),
+    Doctor(doctor::DoctorOptions),
     /// Validate, edit or export the quarantine register
     #[command(subcommand)]
-    Register(register::Command),
+    Register(register::RegisterCommand),
     /// Decide a CI job from its reports and the register
     #[command(after_help = gate::NOTES)]
-    Gate(gate::Options),
+    Gate(gate::GateOptions),
     /// Add reports to the history, with the commit and variant that they ran
-    Record(record::Options),
+    Record(record::RecordOptions),
     /// Export, import or forget runs
     #[command(subcommand)]
-    History(history::Command),
+    History(history::HistoryCommand),
     /// Audit or correct which keys are one test
     #[command(subcommand)]
-    Identity(identity::Command),
+    Identity(identity::IdentityCommand),
     /// Write an evidence packet from two or more reports
-    Analyze(analyze::Options),
+    Analyze(analyze::AnalyzeOptions),
     /// Write a sample packet, and a small workspace to open in an editor
     Demo(destination::Destination),
     /// Run the language server on standard input and output

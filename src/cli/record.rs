@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::output::{Format, Output, tell};
-use super::workspace::{Common, lies_beside_reports};
+use super::workspace::{CommonOptions, lies_beside_reports};
 use super::{Error, ci};
 use crate::disk::FoundReport;
 use crate::history::{Labels, Revision};
@@ -14,7 +14,7 @@ use crate::model::safe;
 use crate::model::words::count;
 
 #[derive(Args)]
-pub struct Options {
+pub struct RecordOptions {
     /// Report files, folders, globs or archives
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<String>,
@@ -31,7 +31,7 @@ pub struct Options {
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 #[derive(Serialize)]
@@ -46,7 +46,7 @@ struct RecordJson {
     refused: usize,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     let job = ci::job();
     // An empty flag, as from a variable that is not set, stands for "none".
     let given = |flag: &Option<String>, default: Option<String>| {
@@ -65,7 +65,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     let revision = commit.clone().map_or(Revision::Unknown, Revision::Commit);
 
     if commit.is_none() {
-        // A scan notes the state of the working tree, for those of the runs that were made here.
+        // A scan notes the state of the working tree, for those of the runs that were local.
         options.common.workspace.load(None)?.warn_of_the_store();
     }
     let mut recorder = options.common.workspace.recorder()?;
@@ -107,7 +107,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
 
 /// The files, and for each the argument that led to it.
 fn find<'o>(
-    options: &'o Options,
+    options: &'o RecordOptions,
     errors: &mut Vec<String>,
 ) -> Result<(Vec<FoundReport>, Vec<&'o str>), Error> {
     let root = options.common.workspace.root()?;

@@ -8,21 +8,21 @@ use super::Error;
 use super::choose::{Fit, choose};
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
-use super::workspace::{Common, Loaded};
+use super::workspace::{CommonOptions, Loaded};
 use crate::findings::{BEFORE_REWRITE, Card, Snapshot, Test};
 use crate::model::{Status, safe};
 
 const LINES_OF_FAILURE: usize = 40;
 
 #[derive(Args)]
-pub struct Options {
+pub struct ShowOptions {
     /// A test's id, its name, a part of either, or the FILE:LINE of its definition
     test: String,
     /// The test's suite, where several have a test of that name
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 #[derive(Serialize)]
@@ -51,13 +51,14 @@ struct ObservationJson<'a> {
     commit: Option<&'a str>,
     branch: Option<&'a str>,
     variant: Option<&'a str>,
-    made_here: bool,
+    #[serde(rename = "madeHere")]
+    is_local: bool,
     outage: bool,
     status: Status,
     signature: Option<&'a str>,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &ShowOptions) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(None)?;
     loaded.warn_of_gaps();
     let tests = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Part)?;
@@ -124,7 +125,7 @@ fn json<'a>(snapshot: &'a Snapshot, test: &Test<'a>) -> DetailJson<'a> {
             commit: one.part.commit(),
             branch: one.part.labels.branch.as_deref(),
             variant: one.variant,
-            made_here: one.part.is_made_here(),
+            is_local: one.part.is_local(),
             outage: one.part.is_outage,
             status: attempt.status,
             signature: attempt.failure.as_ref().map(|failure| failure.signature.id.as_str()),

@@ -38,7 +38,7 @@ pub struct WorkspaceOptions {
 
 /// The flags of a workspace command that prints text or JSON.
 #[derive(Args)]
-pub struct Common {
+pub struct CommonOptions {
     /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     pub format: Format,

@@ -108,7 +108,7 @@ fn read_archive<H: Hasher, B>(
         Ok(listed) => listed,
         Err(cause) => return take(None, Err(cause.into())),
     };
-    for Member { name, index, length } in members {
+    for ArchiveMember { name, index, length } in members {
         let content = match archive.by_index(index) {
             _ if names::is_archive(&name) => {
                 Err(Cause::OtherFormat("an archive inside an archive".to_owned()).into())
@@ -121,7 +121,7 @@ fn read_archive<H: Hasher, B>(
     ControlFlow::Continue(())
 }
 
-struct Member {
+struct ArchiveMember {
     name: String,
     index: usize,
     /// After unpacking.
@@ -129,13 +129,13 @@ struct Member {
 }
 
 /// Those that may be reports, in natural order.
-fn members(archive: &mut Archive, max_bytes: u64) -> Result<Vec<Member>, Cause> {
+fn members(archive: &mut Archive, max_bytes: u64) -> Result<Vec<ArchiveMember>, Cause> {
     let member = |index| {
         let name = archive.name_for_index(index)?.ok()?.replace('\\', "/");
         let is_wanted = names::is_xml(name.rsplit('/').next()?) || names::is_archive(&name);
-        is_wanted.then_some(Member { name, index, length: 0 })
+        is_wanted.then_some(ArchiveMember { name, index, length: 0 })
     };
-    let mut members: Vec<Member> = (0..archive.len()).filter_map(member).collect();
+    let mut members: Vec<ArchiveMember> = (0..archive.len()).filter_map(member).collect();
     match members.len() {
         0 => return Err(Cause::OtherFormat("an archive without XML files".to_owned())),
         1..=MAX_ARCHIVE_FILES => members.sort_by(|a, b| natural_order(&a.name, &b.name)),

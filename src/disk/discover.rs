@@ -49,7 +49,7 @@ fn search(
 ) -> (Vec<FoundReport>, Folders) {
     let is_confined = settings.reports.is_empty() || settings.reports_set_by == SetBy::Workspace;
     let mut search =
-        Search { confined_to: is_confined.then_some(root), among, ..Search::default() };
+        ReportSearch { confined_to: is_confined.then_some(root), among, ..ReportSearch::default() };
     search.essential.insert(root.path().to_owned());
     if settings.reports.is_empty() {
         search.walk(root.path().to_owned(), Zone::Top);
@@ -62,14 +62,14 @@ fn search(
 
 /// The XML files and archives anywhere below `folder`, in natural order.
 pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
-    let mut search = Search::default();
+    let mut search = ReportSearch::default();
     search.walk(folder.to_owned(), Zone::Given);
     search.finish(folder).0
 }
 
 /// The reports in a file, folder or glob that the user has named.
 pub fn reports_at(base: &Root, place: &str) -> Vec<FoundReport> {
-    let mut search = Search::default();
+    let mut search = ReportSearch::default();
     search.configured(base, &place.replace(std::path::MAIN_SEPARATOR, "/"));
     search.finish(base.path()).0
 }
@@ -103,7 +103,7 @@ enum Zone<'g> {
 }
 
 #[derive(Default)]
-struct Search<'r> {
+struct ReportSearch<'r> {
     confined_to: Option<&'r Root>,
     among: Option<&'r [PathBuf]>,
     reports: BTreeMap<PathBuf, FoundReport>,
@@ -114,7 +114,7 @@ struct Search<'r> {
     visited: HashSet<(PathBuf, bool)>,
 }
 
-impl Search<'_> {
+impl ReportSearch<'_> {
     fn configured(&mut self, root: &Root, place: &str) {
         let whole = root.join(place);
         let (base, pattern) = match split_glob(place) {

@@ -15,9 +15,9 @@ const KINDS: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
 
 /// For each kind, from the top folder down.
 #[derive(Clone, Default)]
-pub struct Rules([Vec<Rc<Gitignore>>; KINDS.len()]);
+pub struct IgnoreRules([Vec<Rc<Gitignore>>; KINDS.len()]);
 
-impl Rules {
+impl IgnoreRules {
     /// With those of `folder`. `has` says whether it has an entry, and `refuse` is told of each file that is left out.
     pub fn below(
         &self,

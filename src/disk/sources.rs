@@ -3,7 +3,7 @@
 use std::fs::{self, DirEntry, Metadata};
 use std::path::{Path, PathBuf};
 
-use super::ignoring::Rules;
+use super::ignoring::IgnoreRules;
 use super::{Root, Stamp, names};
 use crate::model::FilePath;
 
@@ -38,7 +38,7 @@ impl FoundSource {
 /// It follows no link. Only the workspace's own ignore files count: `*` in a home folder's would hide all of it.
 pub fn find_sources(root: &Root) -> Listing {
     let mut listing = Listing::default();
-    let mut waiting = vec![(root.path().to_owned(), Rules::default(), false)];
+    let mut waiting = vec![(root.path().to_owned(), IgnoreRules::default(), false)];
     while let Some((folder, rules, is_aside)) = waiting.pop() {
         let entries: Vec<DirEntry> =
             fs::read_dir(&folder).into_iter().flatten().flatten().collect();

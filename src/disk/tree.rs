@@ -1,4 +1,4 @@
-//! The state of the working tree, which tells whether two runs made here ran the same code.
+//! The state of the working tree, which tells whether two local runs ran the same code.
 
 use std::path::{Path, PathBuf};
 

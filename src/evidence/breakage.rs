@@ -26,7 +26,7 @@ pub enum Breakage<'a> {
     },
 }
 
-/// With whether only runs made here show it.
+/// With whether only local runs show it.
 pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<'a>, bool)> {
     let all_series = live_series(runs);
     always_red(runs, &all_series, is_known_flake).or_else(|| {
@@ -36,9 +36,9 @@ pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<
             } else {
                 red_on_the_last(series)?
             };
-            Some((how, series.track == Track::Here))
+            Some((how, series.track == Track::Local))
         });
-        broken.min_by_key(|&(_, made_here)| made_here)
+        broken.min_by_key(|&(_, is_local)| is_local)
     })
 }
 
@@ -48,10 +48,10 @@ fn always_red<'a>(
     is_known_flake: bool,
 ) -> Option<(Breakage<'a>, bool)> {
     if is_always_red(runs) {
-        return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.part.is_made_here())));
+        return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.part.is_local())));
     }
     let variants = by_variant(runs);
-    // Runs without a variant, such as those made here, are overtaken by any later run.
+    // Runs without a variant, such as local ones, are overtaken by any later run.
     let is_overtaken = |own: &[TestRun]| {
         own[0].variant.is_none() && !own[own.len() - 1].is_in_run_of(&runs[runs.len() - 1])
     };
@@ -64,15 +64,15 @@ fn always_red<'a>(
             && !may_be_chance(own)
     };
     let red: Vec<&Vec<TestRun>> = variants.iter().filter(is_red).collect();
-    let made_here = red.iter().copied().flatten().all(|test| test.part.is_made_here());
+    let is_local = red.iter().copied().flatten().all(|test| test.part.is_local());
     let variants: Vec<&str> = red.iter().map(|runs| runs[0].variant.unwrap_or_default()).collect();
-    (!variants.is_empty()).then_some((Breakage::AlwaysRedOn { variants }, made_here))
+    (!variants.is_empty()).then_some((Breakage::AlwaysRedOn { variants }, is_local))
 }
 
 fn is_always_red(runs: &[TestRun]) -> bool {
     // Two tests with one key that each failed once have not failed twice.
     let failed_twice = by_run(runs).count() > 1
-        || runs.iter().filter(|test| !test.has_namesake).count() > 1
+        || runs.iter().filter(|test| !test.has_duplicate_name).count() > 1
         || runs
             .iter()
             .any(|test| test.attempts.iter().filter(|a| a.status.is_failure()).count() > 1);

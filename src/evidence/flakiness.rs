@@ -23,7 +23,7 @@ pub enum Trouble<'a> {
         commit: Option<&'a str>,
         variant: Option<&'a str>,
     },
-    NamesakesDiffer,
+    DuplicatesDiffer,
     OnUnknownCode,
     /// Jobs of one run that have no variant of their own, as in a matrix.
     JobsDiffer,
@@ -53,7 +53,7 @@ impl Trouble<'_> {
             | Self::JobsDiffer
             | Self::ReportsDiffer
             | Self::BrokeAndRecovered { .. } => Verdict::Suspect,
-            Self::NamesakesDiffer => Verdict::Unknown,
+            Self::DuplicatesDiffer => Verdict::Unknown,
         }
     }
 }
@@ -120,10 +120,10 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
     }
 
     let differ = |same: &[TestRun]| {
-        same[0].has_namesake && has(same, Outcome::Failed) && has(same, Outcome::Passed)
+        same[0].has_duplicate_name && has(same, Outcome::Failed) && has(same, Outcome::Passed)
     };
     if runs.chunk_by(|a, b| a.is_in_run_of(b) && a.variant == b.variant).any(differ) {
-        return Some(Trouble::NamesakesDiffer);
+        return Some(Trouble::DuplicatesDiffer);
     }
     if jobs_differ {
         return Some(Trouble::JobsDiffer);

@@ -25,7 +25,7 @@ pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
 pub use streak::Streak;
 pub use verdict::{Reason, Verdict};
 
-use crate::history::{Identity, Place, Runs, TestRun};
+use crate::history::{Place, Runs, TestId, TestRun};
 use crate::model::Key;
 use crate::report::{Failure, Outcome, Signature};
 
@@ -33,7 +33,7 @@ use crate::report::{Failure, Outcome, Signature};
 pub const LATELY: usize = 50;
 
 pub struct Evidence<'a> {
-    pub identity: Identity,
+    pub identity: TestId,
     pub key: &'a Key,
     /// The package that tells it from other tests with its key, if there are any.
     pub package: Option<&'a str>,
@@ -53,12 +53,12 @@ pub struct LatestFailure<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn of(identity: Identity, all: &'a Runs) -> Self {
+    pub fn of(identity: TestId, all: &'a Runs) -> Self {
         Self::from_runs(identity, all.of(identity), all)
     }
 
     /// `runs` are some of the test's executions.
-    pub fn from_runs(identity: Identity, runs: Vec<TestRun<'a>>, all: &'a Runs) -> Self {
+    pub fn from_runs(identity: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs) -> Self {
         let attempts = runs.iter().flat_map(|run| run.attempts.iter());
         let counts = attempts.map(|attempt| attempt.status).collect();
         let (key, package) = (all.key(identity), all.package(identity));
@@ -67,17 +67,17 @@ impl<'a> Evidence<'a> {
 
     /// Its key has so many definitions. If each run has a failure, then a pass, and an attempt for
     /// each definition, those are the namesakes' outcomes and no retries.
-    pub fn allow_for_namesakes(&mut self, definitions: usize) {
+    pub fn allow_for_duplicates(&mut self, definitions: usize) {
         let has_one_each = |test: &TestRun| test.attempts.iter().count() == definitions;
         if matches!(self.reason, Reason::Trouble(Trouble::PassedOnRetry { .. }))
             && self.runs.iter().all(has_one_each)
         {
-            self.reason = Reason::Trouble(Trouble::NamesakesDiffer);
+            self.reason = Reason::Trouble(Trouble::DuplicatesDiffer);
         }
     }
 
     /// Its key is defined in several files. Only reports of one place are surely about the same.
-    pub fn allow_for_namesakes_elsewhere(&mut self) {
+    pub fn allow_for_duplicates_elsewhere(&mut self) {
         let places = |outcome| -> HashSet<&Place> {
             let runs = self.runs.iter().filter(|test| test.attempts.outcome() == outcome);
             runs.map(|test| &test.part.place).collect()
@@ -177,8 +177,8 @@ impl<'a> Evidence<'a> {
         )
     }
 
-    pub fn has_namesake(&self) -> bool {
-        self.latest().iter().any(|run| run.has_namesake)
+    pub fn has_duplicate_name(&self) -> bool {
+        self.latest().iter().any(|run| run.has_duplicate_name)
     }
 }
 

@@ -16,20 +16,20 @@ const RUNS_TO_RETIRE: usize = 20;
 pub struct Series<'a> {
     pub variant: Option<&'a str>,
     pub track: Track<'a>,
-    /// Without skips and namesakes.
+    /// Without skips and duplicate names.
     pub runs: Vec<TestRun<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Track<'a> {
     Branch(Option<&'a str>),
-    Here,
+    Local,
     Unknown,
 }
 
 /// What a test did on one revision.
 #[derive(Clone, Copy)]
-pub struct Step<'a> {
+pub struct RevisionOutcome<'a> {
     pub revision: &'a Revision,
     pub failed: bool,
     pub passed: bool,
@@ -39,7 +39,7 @@ pub fn all_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
     let name = |test: &TestRun<'a>| {
         let track = match test.part.revision {
             Revision::Commit(_) => Track::Branch(test.part.labels.branch.as_deref()),
-            Revision::TreeState(_) => Track::Here,
+            Revision::TreeState(_) => Track::Local,
             _ => Track::Unknown,
         };
         (test.variant, track)
@@ -83,12 +83,12 @@ pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
 /// Different tests with one key count as one execution where they agree, and else as none.
 pub fn comparable<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
     let mut kept = Vec::with_capacity(runs.len());
-    let are_namesakes = |a: &TestRun, b: &TestRun| {
-        a.has_namesake && std::ptr::eq(a.part, b.part) && a.variant == b.variant
+    let are_duplicates = |a: &TestRun, b: &TestRun| {
+        a.has_duplicate_name && std::ptr::eq(a.part, b.part) && a.variant == b.variant
     };
-    for namesakes in runs.chunk_by(are_namesakes) {
+    for duplicates in runs.chunk_by(are_duplicates) {
         let mut counted =
-            namesakes.iter().filter(|test| test.attempts.outcome() != Outcome::Skipped);
+            duplicates.iter().filter(|test| test.attempts.outcome() != Outcome::Skipped);
         let first = counted.next();
         kept.extend(first.filter(|first| {
             counted.all(|other| other.attempts.outcome() == first.attempts.outcome())
@@ -98,13 +98,13 @@ pub fn comparable<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
 }
 
 /// In the order in which the revisions were first run. To run an old commit again does not make it new.
-pub fn steps<'a>(runs: &[TestRun<'a>]) -> Vec<Step<'a>> {
-    let mut steps: Vec<Step> = Vec::new();
+pub fn steps<'a>(runs: &[TestRun<'a>]) -> Vec<RevisionOutcome<'a>> {
+    let mut steps: Vec<RevisionOutcome> = Vec::new();
     let mut places: HashMap<&Revision, usize> = HashMap::default();
     for test in runs {
         let revision = &test.part.revision;
         let place = *places.entry(revision).or_insert_with(|| {
-            steps.push(Step { revision, failed: false, passed: false });
+            steps.push(RevisionOutcome { revision, failed: false, passed: false });
             steps.len() - 1
         });
         let outcome = test.attempts.outcome();

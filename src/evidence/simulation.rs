@@ -23,7 +23,7 @@ enum Truth {
 }
 
 /// A test's failures on one variant, each with its commit.
-type Record = Vec<(usize, bool)>;
+type Observed = Vec<(usize, bool)>;
 
 fn truth(test: usize) -> Truth {
     match test % 10 {
@@ -40,9 +40,9 @@ fn chance(words: impl std::fmt::Debug) -> f64 {
 }
 
 /// Linux runs each commit and Windows every fourth. An outage is run again, as are half the other red jobs.
-fn simulate() -> (History, Vec<[Record; 2]>) {
+fn simulate() -> (History, Vec<[Observed; 2]>) {
     let (mut history, mut records) =
-        (History::default(), vec![[Record::new(), Record::new()]; TESTS]);
+        (History::default(), vec![[Observed::new(), Observed::new()]; TESTS]);
     for commit in 0..COMMITS {
         for (index, variant) in
             ["linux", "windows"].into_iter().enumerate().take(if commit % 4 == 3 { 2 } else { 1 })
@@ -90,12 +90,12 @@ fn simulate() -> (History, Vec<[Record; 2]>) {
     (history, records)
 }
 
-fn showed_both_outcomes(record: &Record) -> bool {
+fn showed_both_outcomes(record: &Observed) -> bool {
     let seen: HashSet<&(usize, bool)> = record.iter().collect();
     record.iter().any(|&(commit, failed)| seen.contains(&(commit, !failed)))
 }
 
-fn has_passed_enough(record: &Record) -> bool {
+fn has_passed_enough(record: &Observed) -> bool {
     let runs = record.iter().rposition(|&(_, failed)| failed).map_or(0, |last| last + 1);
     let rate = Rate { failed: record.iter().filter(|&&(_, failed)| failed).count(), runs };
     let passes = record.len() - runs;

@@ -18,7 +18,7 @@ impl Evidence<'_> {
     pub fn streak(&self, since: Option<Timestamp>) -> Streak {
         let decisive = decisive(&self.runs);
         // Passes on a laptop say nothing about a test that has failed only elsewhere.
-        let is_local = |test: &TestRun| test.part.is_made_here();
+        let is_local = |test: &TestRun| test.part.is_local();
         let mut failures =
             decisive.iter().filter(|test| test.attempts.outcome().has_failure()).peekable();
         let local_runs_count = failures.peek().is_none() || failures.any(is_local);

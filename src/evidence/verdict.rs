@@ -23,10 +23,10 @@ pub enum Verdict {
 /// The row of the verdict table that fits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason<'a> {
-    Broken { how: Breakage<'a>, made_here: bool },
+    Broken { how: Breakage<'a>, is_local: bool },
     PassedEverSince { passes: usize },
     Trouble(Trouble<'a>),
-    PassesOnOtherCode { made_here: bool },
+    PassesOnOtherCode { is_local: bool },
     NeverFailed,
     SkipsAndFailures,
     TooLittle,
@@ -54,8 +54,8 @@ pub fn judge<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     let course = flakiness::course(runs);
     let is_known_flake =
         course.trouble.as_ref().is_some_and(|trouble| trouble.verdict() == Verdict::Flaky);
-    if let Some((how, made_here)) = breakage::find(runs, is_known_flake) {
-        return Reason::Broken { how, made_here };
+    if let Some((how, is_local)) = breakage::find(runs, is_known_flake) {
+        return Reason::Broken { how, is_local };
     }
     if let Some(passes) = course.passes_that_ended_it {
         return Reason::PassedEverSince { passes };
@@ -72,7 +72,7 @@ pub fn judge<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
         |test: &TestRun| test.part.revision != Revision::Unknown || test.part.run < course.start;
     if !live_series(runs).iter().any(is_red) && counts.pass > 0 && failures().all(is_explained) {
         Reason::PassesOnOtherCode {
-            made_here: failures().next_back().is_some_and(|test| test.part.is_made_here()),
+            is_local: failures().next_back().is_some_and(|test| test.part.is_local()),
         }
     } else if counts.classification() == Classification::NeedsReview {
         Reason::SkipsAndFailures

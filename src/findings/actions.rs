@@ -7,7 +7,7 @@ use super::full_evidence::for_a_page;
 use super::on_register::named;
 use super::{Finding, Snapshot, Test};
 use crate::evidence::Verdict;
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::model::safe::quoted;
 use crate::model::{Code, Edit, FilePath, Range};
 use crate::register::{Draft, Entry, Owners, Register};
@@ -22,13 +22,13 @@ pub struct Action {
     pub title: String,
     /// The findings that it answers. One that can answer none is no quick fix.
     pub codes: &'static [Code],
-    pub deed: Deed,
+    pub effect: ActionEffect,
 }
 
-pub enum Deed {
+pub enum ActionEffect {
     Edit(FilePath, Vec<(Range, String)>),
-    OpenEvidence(Vec<Identity>),
-    Forget(Vec<Identity>),
+    OpenEvidence(Vec<TestId>),
+    Forget(Vec<TestId>),
 }
 
 impl Snapshot {
@@ -46,7 +46,7 @@ impl Snapshot {
         if *self.facts.register_path == *path {
             return self.actions_in_register(range, &here);
         }
-        let mut identities: BTreeSet<Identity> =
+        let mut identities: BTreeSet<TestId> =
             here.iter().flat_map(|finding| finding.tests.iter().copied()).collect();
         let at_cursor = self.tests_at(path, range.start).into_iter().flat_map(|(_, tests)| tests);
         identities.extend(at_cursor.map(|test| test.evidence.identity));
@@ -72,10 +72,10 @@ impl Snapshot {
             [only] => name(only),
             _ => format!("the {} tests that have failed", failed.len()),
         };
-        let failed: Vec<Identity> = failed.iter().map(|test| test.evidence.identity).collect();
+        let failed: Vec<TestId> = failed.iter().map(|test| test.evidence.identity).collect();
         let open = opening(failed.iter().copied());
         let title = format!("Forget the evidence of {what} for good");
-        let forget = Action { title, codes: &[], deed: Deed::Forget(failed) };
+        let forget = Action { title, codes: &[], effect: ActionEffect::Forget(failed) };
         [open].into_iter().chain(self.facts.is_stored.then_some(forget)).collect()
     }
 
@@ -114,7 +114,7 @@ impl Snapshot {
             .map(|name| Action {
                 title: format!("Change to \"{}\"", name.value),
                 codes: &[Code::InvalidRecord],
-                deed: Deed::Edit(
+                effect: ActionEffect::Edit(
                     self.facts.register_path.clone(),
                     vec![(name.range, format!("\"{}\"", name.value))],
                 ),
@@ -129,8 +129,11 @@ impl Snapshot {
         let has = |code| {
             here.iter().any(|one| one.code == code && entry.range.touches(one.location.range.start))
         };
-        let keys =
-            if has(Code::UnknownTest) { self.nearest_tests(entry) } else { self.successors(entry) };
+        let keys = if has(Code::UnknownTest) {
+            self.nearest_tests(entry)
+        } else {
+            self.current_keys(entry)
+        };
         for key in keys.into_iter().take(MOST_SUGGESTIONS) {
             let edit = |register: &Register| register.pointing(entry, &key.suite, &key.test_id());
             let title = format!("Change to {}", named(key, entry));
@@ -175,13 +178,17 @@ impl Snapshot {
         let absent = Register::from_text("");
         let register = self.register().unwrap_or(&absent);
         let edits = edit(register).ok()?.by_position(register.text()?);
-        Some(Action { title, codes, deed: Deed::Edit(self.facts.register_path.clone(), edits) })
+        Some(Action {
+            title,
+            codes,
+            effect: ActionEffect::Edit(self.facts.register_path.clone(), edits),
+        })
     }
 }
 
-fn opening(tests: impl IntoIterator<Item = Identity>) -> Action {
+fn opening(tests: impl IntoIterator<Item = TestId>) -> Action {
     let title = "Open the full evidence".to_owned();
-    Action { title, codes: &[], deed: Deed::OpenEvidence(for_a_page(tests)) }
+    Action { title, codes: &[], effect: ActionEffect::OpenEvidence(for_a_page(tests)) }
 }
 
 fn name(test: &Test) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::{Snapshot, sentences};
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::model::{Position, Range, safe};
 use crate::register::{Cursor, Owners};
 
@@ -52,16 +52,15 @@ impl Snapshot {
         let runs = &self.facts.runs;
         let entries = self.register().into_iter().flat_map(|register| &register.entries);
         let others = entries.filter(|entry| !entry.range.touches(position));
-        let listed: HashSet<Identity> =
-            others.flat_map(|one| self.tests_of(one)).copied().collect();
-        let other_suite = |test: Identity| {
+        let listed: HashSet<TestId> = others.flat_map(|one| self.tests_of(one)).copied().collect();
+        let other_suite = |test: TestId| {
             cursor.suite.as_ref().filter(|(suite, _)| **suite != *runs.key(test).suite)
         };
         let is_due =
-            |test: &Identity| !listed.contains(test) && fits(cursor, &runs.key(*test).test_id());
-        let mut tests: Vec<Identity> = runs.tests().filter(is_due).collect();
+            |test: &TestId| !listed.contains(test) && fits(cursor, &runs.key(*test).test_id());
+        let mut tests: Vec<TestId> = runs.tests().filter(is_due).collect();
         tests.sort_by_key(|&test| (other_suite(test).is_some(), !runs.has_failed(test)));
-        let complete = |test: Identity| {
+        let complete = |test: TestId| {
             let (key, evidence) = (runs.key(test), crate::evidence::Evidence::of(test, runs));
             let (heading, suite) = (sentences::heading(&evidence), safe::line(&key.suite));
             Completion {

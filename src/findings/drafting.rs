@@ -40,7 +40,7 @@ impl Snapshot {
     /// The error says why an entry would excuse nothing.
     pub fn draft(&self, test: &Test, owner: String, evidence_id: String) -> Result<Draft, String> {
         let key = test.evidence.key;
-        if !self.heirs(test.evidence.identity).is_empty() {
+        if !self.successors(test.evidence.identity).is_empty() {
             return Err(format!(
                 "{} now has parameters; name a set of them",
                 quoted(&key.test_id())

@@ -4,15 +4,15 @@ use foldhash::HashMap;
 
 use super::{Facts, Snapshot, Test, hints};
 use crate::evidence::Streak;
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::model::Position;
 use crate::register::{Entry, Pairs, Register, Standing, Uncovered};
 use crate::report::Outcome;
 
 pub(super) struct Matched {
-    pub tests: Vec<Identity>,
+    pub tests: Vec<TestId>,
     /// The test that had the pair, if none has it now.
-    pub renamed: Option<Identity>,
+    pub renamed: Option<TestId>,
     pub streak: Streak,
     pub standing: Standing,
 }
@@ -29,7 +29,7 @@ pub struct Quarantine<'a> {
 pub(super) struct Matches {
     /// For each entry, in order.
     pub entries: Vec<Matched>,
-    pub entry_of: HashMap<Identity, usize>,
+    pub entry_of: HashMap<TestId, usize>,
 }
 
 impl Matches {
@@ -71,7 +71,7 @@ impl Snapshot {
     }
 
     /// The tests that have the entry's pair.
-    pub fn tests_of(&self, entry: &Entry) -> &[Identity] {
+    pub fn tests_of(&self, entry: &Entry) -> &[TestId] {
         &self.matched(entry).tests
     }
 
@@ -84,7 +84,7 @@ impl Snapshot {
     }
 
     /// The test that has or had the entry's pair.
-    pub(super) fn subject_of(&self, entry: &Entry) -> Option<Identity> {
+    pub(super) fn subject_of(&self, entry: &Entry) -> Option<TestId> {
         let matched = self.matched(entry);
         matched.tests.first().copied().or(matched.renamed)
     }
@@ -106,7 +106,7 @@ impl Snapshot {
     pub(super) fn quarantine<'a>(&self, entry: &'a Entry, test: &Test) -> Quarantine<'a> {
         let latest = test.evidence.latest().iter();
         let mut failed = latest.filter(|run| run.attempts.outcome() == Outcome::Failed);
-        let gap = if !self.successors(entry).is_empty() {
+        let gap = if !self.current_keys(entry).is_empty() {
             Some(Uncovered::Renamed)
         } else if self.shares_its_pair(test) {
             Some(Uncovered::Ambiguous)
@@ -120,7 +120,7 @@ impl Snapshot {
     pub(super) fn shares_its_pair(&self, Test { evidence, .. }: &Test) -> bool {
         let Matches { entries, entry_of } = self.matches();
         let matched = entry_of.get(&evidence.identity).map(|&at| &entries[at]);
-        evidence.has_namesake()
+        evidence.has_duplicate_name()
             || evidence.package.is_some()
             || matched.is_some_and(|matched| matched.tests.len() > 1)
             || self

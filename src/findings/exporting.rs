@@ -5,7 +5,7 @@ use crate::model::safe::quoted;
 use crate::register::{Outcomes, Register, State};
 use crate::report::Outcome;
 
-pub struct Export {
+pub struct ExportedRegister {
     pub text: String,
     /// Why its outcomes are not complete, if they are not.
     pub gaps: Vec<String>,
@@ -13,7 +13,7 @@ pub struct Export {
 
 impl Snapshot {
     /// Each error says what a snapshot cannot hold.
-    pub fn export(&self, register: &Register) -> Result<Export, Vec<String>> {
+    pub fn export(&self, register: &Register) -> Result<ExportedRegister, Vec<String>> {
         let (mut outcomes, mut gaps, mut errors) = (Outcomes::new(), Vec::new(), Vec::new());
         for (entry, matched) in register.entries.iter().zip(&self.matches().entries) {
             let (id, (suite, test_id)) = (quoted(entry.pair().1), entry.pair());
@@ -60,7 +60,7 @@ impl Snapshot {
         gaps.extend(last.is_empty().then(|| "there are no reports".to_owned()));
 
         match register.snapshot(self.facts.today, &outcomes, gaps.is_empty()) {
-            Ok(text) if errors.is_empty() => Ok(Export { text, gaps }),
+            Ok(text) if errors.is_empty() => Ok(ExportedRegister { text, gaps }),
             result => Err([errors, result.err().unwrap_or_default()].concat()),
         }
     }

@@ -6,7 +6,7 @@ use super::card::Line;
 use super::page::{Block, Page};
 use super::{Snapshot, Test, hover, on_tests, sentences};
 use crate::evidence::{Evidence, SignatureCount, is_decisive, unlisted_failures};
-use crate::history::{Identity, TestRun};
+use crate::history::{TestId, TestRun};
 use crate::locate::Location;
 use crate::model::words::{count, minute, shorten};
 use crate::model::{Range, safe};
@@ -21,12 +21,12 @@ const FAILURES: usize = 10;
 const LATEST_RUNS: usize = 20;
 
 /// As many of `tests` as a page shows.
-pub(super) fn for_a_page(tests: impl IntoIterator<Item = Identity>) -> Vec<Identity> {
+pub(super) fn for_a_page(tests: impl IntoIterator<Item = TestId>) -> Vec<TestId> {
     tests.into_iter().take(TESTS_ON_A_PAGE).collect()
 }
 
 impl Snapshot {
-    pub fn full_evidence(&self, tests: &[Identity], now: Timestamp) -> Option<Page> {
+    pub fn full_evidence(&self, tests: &[TestId], now: Timestamp) -> Option<Page> {
         let name = self.facts.runs.key(*tests.first()?).name.trim();
         let tests = for_a_page(tests.iter().copied()).into_iter().map(|test| self.test(test));
         let blocks = tests.flat_map(|test| self.blocks(&test, now)).collect();
@@ -50,8 +50,8 @@ impl Snapshot {
 }
 
 fn whereabouts(test: &Test) -> Line {
-    let mut line = match (test.definitions(), test.why_unplaced()) {
-        ([], Some((_, why))) => Line::new("Unplaced: ").foreign(&why),
+    let mut line = match (test.definitions(), test.why_unlocated()) {
+        ([], Some((_, why))) => Line::new("Not located: ").foreign(&why),
         (places, _) => Line::joined(places.iter().map(|at| Line::default().place(at)), ", "),
     };
     if !test.evidence.key.suite.is_empty() {
@@ -106,7 +106,7 @@ fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
         ("Failure", &failures),
         ("Began", &|run| Some(Line::new(minute(run.part.time)))),
         ("Code", &|run| match run.part.commit() {
-            None if run.part.is_made_here() => Some(Line::new("made here")),
+            None if run.part.is_local() => Some(Line::new("local")),
             commit => named(commit.map(sentences::short_commit)),
         }),
         ("Branch", &|run| named(run.part.labels.branch.as_deref())),

@@ -12,14 +12,14 @@ pub fn hints<'a>(runs: &[TestRun<'a>], all: &Runs) -> Hints<'a> {
                 && newest.duration_since(test.part.time).as_hours() < 24)
     };
     let latest = runs.chunk_by(|a, b| a.is_in_run_of(b)).next_back().unwrap_or_default();
-    // Namesakes may be in different files, and on different lines.
+    // Tests with a duplicate name may be in different files, and on different lines.
     let agreed = latest.first().filter(|first| latest.iter().all(|other| other.file == first.file));
     let mut reports: Vec<_> =
         runs.iter().map(|test| (&*test.part.place.file, &*test.part.package)).collect();
     reports.dedup();
     Hints {
         file: agreed.and_then(|test| test.file),
-        line: agreed.filter(|test| !test.has_namesake).and_then(|test| test.line),
+        line: agreed.filter(|test| !test.has_duplicate_name).and_then(|test| test.line),
         reports,
         is_past: !runs.iter().any(is_current),
     }

@@ -6,7 +6,7 @@ use super::card::{Card, Line};
 use super::full_evidence::for_a_page;
 use super::{Snapshot, Test, sentences};
 use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::model::words::count;
 use crate::model::{Position, Range};
 use crate::register::Entry;
@@ -18,7 +18,7 @@ pub struct Hover {
     card: Card,
     pub range: Range,
     /// Those whose full evidence it leads to.
-    pub tests: Vec<Identity>,
+    pub tests: Vec<TestId>,
     /// Whether there is evidence from before the assertions were replaced.
     has_earlier: bool,
 }
@@ -101,7 +101,7 @@ impl Snapshot {
             lines.push(sentences::quarantine(quarantine));
             lines.extend(sentences::stated_reason(quarantine.entry));
         }
-        lines.extend(self.lineage(test));
+        lines.extend(self.other_keys(test));
         lines
     }
 }

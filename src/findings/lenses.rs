@@ -2,7 +2,7 @@
 
 use super::full_evidence::for_a_page;
 use super::{Finding, Snapshot, sentences};
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::model::words::count;
 use crate::model::{Code, Range};
 use crate::register::{Entry, State};
@@ -12,7 +12,7 @@ pub struct Lens {
     pub range: Range,
     pub title: String,
     /// Those whose full evidence it leads to.
-    pub tests: Vec<Identity>,
+    pub tests: Vec<TestId>,
 }
 
 impl Snapshot {
@@ -32,9 +32,9 @@ impl Snapshot {
                 Some(quarantine) => format!("Quarantined · {}", self.progress(quarantine.entry)),
                 None => format!("{heading} · {}", sentences::tally(rate)),
             };
-            let is_placed = test.definitions().contains(&finding.location);
+            let is_located = test.definitions().contains(&finding.location);
             let tests = for_a_page(finding.tests.iter().copied());
-            is_placed.then_some(Lens { range: finding.location.range, title, tests })
+            is_located.then_some(Lens { range: finding.location.range, title, tests })
         };
         self.findings_in(path).iter().filter_map(lens).collect()
     }

@@ -10,17 +10,17 @@ mod full_evidence;
 mod hints;
 mod hover;
 mod lenses;
-mod lineage;
 mod on_register;
 mod on_reports;
 mod on_tests;
+mod other_keys;
 mod overruling;
 mod overview;
 mod page;
 mod pointing;
 mod sentences;
 mod triage;
-mod unplaced;
+mod unlocated;
 
 #[cfg(test)]
 mod verdict_tests;
@@ -29,7 +29,7 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::civil::Date;
 
-pub use actions::{Action, Deed};
+pub use actions::{Action, ActionEffect};
 pub use card::{Card, Line, Piece};
 pub use completion::Completion;
 pub use entries::Quarantine;
@@ -43,7 +43,7 @@ pub use sentences::{BEFORE_REWRITE, reason, sign, strip};
 pub use triage::{Triage, TriageRow};
 
 use crate::evidence::Evidence;
-use crate::history::{Identity, Runs, SourceLog};
+use crate::history::{Runs, SourceLog, TestId};
 use crate::identity::Resolution;
 use crate::locate::{Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
@@ -89,7 +89,7 @@ pub struct Finding {
     /// For a client that shows the hover right below it, if that says the rest.
     pub brief: Option<Brief>,
     /// The tests that it is about, the worst first.
-    tests: Vec<Identity>,
+    tests: Vec<TestId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -157,19 +157,19 @@ impl Snapshot {
         findings
     }
 
-    pub fn test(&self, identity: Identity) -> Test<'_> {
+    pub fn test(&self, identity: TestId) -> Test<'_> {
         let mut evidence = Evidence::of(identity, &self.facts.runs);
         let found = self.facts.locator.find(evidence.key, &hints(&evidence.runs, &self.facts.runs));
         let traced = found.is_err().then(|| self.trace(identity)).flatten();
-        let has_its_key = traced.is_none() && self.heirs(identity).is_empty();
+        let has_its_key = traced.is_none() && self.successors(identity).is_empty();
         let (candidates, miss) = match traced.map_or(found, |at| Ok(vec![at])) {
             Ok(candidates) => (candidates, None),
             Err(miss) => (Vec::new(), Some(miss)),
         };
         if candidates.iter().all(|at| at.path == candidates[0].path) {
-            evidence.allow_for_namesakes(candidates.len());
+            evidence.allow_for_duplicates(candidates.len());
         } else {
-            evidence.allow_for_namesakes_elsewhere();
+            evidence.allow_for_duplicates_elsewhere();
         }
         let mut test = Test { evidence, candidates, miss, has_its_key, quarantine: None };
         let entry = self.matches().entry_of.get(&identity).zip(self.register());
@@ -198,10 +198,10 @@ impl Test<'_> {
         self.candidates.first().filter(|_| self.candidates.len() == 1)
     }
 
-    /// The definitions that its findings and hovers belong on. Namesakes have one each.
+    /// The definitions that its findings and hovers belong on. Duplicate names have one each.
     pub fn definitions(&self) -> &[Location] {
-        let is_certain =
-            self.candidates.len() <= self.evidence.latest().len() && self.evidence.has_namesake();
+        let is_certain = self.candidates.len() <= self.evidence.latest().len()
+            && self.evidence.has_duplicate_name();
         if is_certain || self.candidates.len() == 1 { &self.candidates } else { &[] }
     }
 }

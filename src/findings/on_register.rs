@@ -2,7 +2,7 @@
 
 use super::{Finding, Snapshot, sentences, strict_hints};
 use crate::evidence::{Evidence, Rate, Verdict};
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::model::safe::quoted;
 use crate::model::words::{count, nearest};
 use crate::model::{Code, Key, Problem, Range};
@@ -53,7 +53,7 @@ impl Snapshot {
     }
 
     /// The keys that the entry's test has now, if they are others than the entry's.
-    pub(super) fn successors(&self, entry: &Entry) -> Vec<&Key> {
+    pub(super) fn current_keys(&self, entry: &Entry) -> Vec<&Key> {
         let (runs, matched) = (&self.facts.runs, self.matched(entry));
         let Some(test) = matched.renamed.or(matched.tests.first().copied()) else {
             return Vec::new();
@@ -67,17 +67,17 @@ impl Snapshot {
                 runs.aliases(test).iter().filter(|&&key| runs.key(key).test_id() == entry.pair().1);
             !is_in_source(test) && own.any(|&key| is_in_source(key))
         };
-        let heirs = self.heirs(test);
-        let tests = if heirs.is_empty() {
+        let successors = self.successors(test);
+        let tests = if successors.is_empty() {
             Vec::from_iter(matched.renamed.filter(|_| !is_back()))
         } else {
-            heirs
+            successors
         };
         tests.into_iter().map(|test| runs.key(test)).collect()
     }
 
     fn test_renamed(&self, entry: &Entry) -> Option<Problem> {
-        let now = match self.successors(entry)[..] {
+        let now = match self.current_keys(entry)[..] {
             [] => return None,
             [key] => format!("is now {}", named(key, entry)),
             [key, ..] => format!("now has parameters, as in {}", named(key, entry)),
@@ -166,15 +166,15 @@ impl Snapshot {
     }
 
     /// An active entry that does not do what its author thinks.
-    fn misfit(&self, entry: &Entry, identity: Identity) -> Option<Problem> {
+    fn misfit(&self, entry: &Entry, identity: TestId) -> Option<Problem> {
         let test = self.test(identity);
-        // A run made here has no variant, and that is no fault of the entry.
-        let is_made_here = test.evidence.latest().iter().all(|run| run.part.is_made_here());
+        // A local run has no variant, and that is no fault of the entry.
+        let is_local = test.evidence.latest().iter().all(|run| run.part.is_local());
         let (code, message) = match test.quarantine?.gap {
             Some(Uncovered::Ambiguous) => {
                 (Code::DuplicateName, "several tests have this suite and id, so the entry excuses none of them; rename one".to_owned())
             }
-            Some(why) if why != Uncovered::UnknownVariant || !is_made_here => (Code::QuarantineHidesBreakage, format!("the test is not excused: {why}; look at its latest failure")),
+            Some(why) if why != Uncovered::UnknownVariant || !is_local => (Code::QuarantineHidesBreakage, format!("the test is not excused: {why}; look at its latest failure")),
             _ if test.evidence.verdict() == Verdict::Broken => {
                 (Code::QuarantineHidesBreakage, "the test is broken, not flaky, and this entry hides that; fix the test".to_owned())
             }

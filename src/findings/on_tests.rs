@@ -7,7 +7,7 @@ use super::card::Line;
 use super::on_reports::{in_report, in_store};
 use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, Reason, Trouble, Verdict};
-use crate::history::{Identity, TestRun};
+use crate::history::{TestId, TestRun};
 use crate::locate::Location;
 use crate::model::safe;
 use crate::model::words::{count, shorten};
@@ -19,19 +19,19 @@ const RELATED_FAILURES: usize = 3;
 
 impl Snapshot {
     /// The findings on the definitions of `tests`, without the time that all others take.
-    pub fn findings_on(&self, tests: &[Identity]) -> Vec<Finding> {
+    pub fn findings_on(&self, tests: &[TestId]) -> Vec<Finding> {
         let places: BTreeSet<Location> =
             tests.iter().flat_map(|&test| self.test(test).definitions().to_vec()).collect();
         let families = places.iter().filter_map(|at| self.tests_at(&at.path, at.range.start));
-        let members: BTreeSet<Identity> =
+        let members: BTreeSet<TestId> =
             families.flat_map(|(_, tests)| tests).map(|test| test.evidence.identity).collect();
         self.on_tests(members.into_iter())
     }
 
-    pub(super) fn on_tests(&self, tests: impl Iterator<Item = Identity>) -> Vec<Finding> {
+    pub(super) fn on_tests(&self, tests: impl Iterator<Item = TestId>) -> Vec<Finding> {
         let runs = &self.facts.runs;
         let may_have_one =
-            |test: &Identity| runs.has_failed(*test) || self.matches().entry_of.contains_key(test);
+            |test: &TestId| runs.has_failed(*test) || self.matches().entry_of.contains_key(test);
         let mut findings = Vec::new();
         let mut by_definition: BTreeMap<Location, Vec<(Finding, Reverse<usize>)>> = BTreeMap::new();
         for test in tests.filter(may_have_one).map(|test| self.test(test)) {
@@ -71,7 +71,7 @@ impl Snapshot {
         test: &Test,
         (code, severity): (Code, Severity),
         location: Location,
-        is_unplaced: bool,
+        is_unlocated: bool,
     ) -> Finding {
         let evidence = &test.evidence;
         let lead = match test.quarantine.filter(|_| code == Code::Quarantined) {
@@ -83,12 +83,16 @@ impl Snapshot {
             None => sentences::heading(evidence).to_owned(),
         };
         // Several tests may share a definition, and a report's line says little.
-        let name = if is_unplaced { evidence.key.test_id() } else { evidence.key.name.to_string() };
+        let name =
+            if is_unlocated { evidence.key.test_id() } else { evidence.key.name.to_string() };
         let name = safe::line(&shorten(name.trim(), 120));
         let mut sentences = vec![format!("{lead}: {name} {}.", rate_after_name(evidence))];
         sentences.extend(sentences::reason(&evidence.reason).map(|line| line.to_plain()));
-        if is_unplaced {
-            sentences.extend(test.why_unplaced().map(|(_, why)| format!("It is unplaced: {why}.")));
+        if is_unlocated {
+            sentences.extend(
+                test.why_unlocated()
+                    .map(|(_, why)| format!("Its definition was not found: {why}.")),
+            );
         }
         let commonest = || {
             let signatures = evidence.signatures();
@@ -110,7 +114,7 @@ impl Snapshot {
             let (path, range) = (self.facts.register_path.clone(), quarantine.entry.test_id.range);
             (Location { path, range }, "Its quarantine entry".to_owned())
         });
-        let brief = (!is_unplaced).then(|| {
+        let brief = (!is_unlocated).then(|| {
             let lead = if code == Code::Quarantined { "Quarantined" } else { &lead };
             let is_new = evidence
                 .latest_failure()
@@ -135,8 +139,8 @@ impl Test<'_> {
         let code = match self.evidence.reason {
             _ if self.quarantine.is_some_and(covers) => Code::Quarantined,
             // The developer is looking at that failure already.
-            Reason::Broken { made_here: true, .. } => return Some((Code::Broken, Severity::Hint)),
-            Reason::Trouble(Trouble::NamesakesDiffer) => Code::DuplicateName,
+            Reason::Broken { is_local: true, .. } => return Some((Code::Broken, Severity::Hint)),
+            Reason::Trouble(Trouble::DuplicatesDiffer) => Code::DuplicateName,
             Reason::SkipsAndFailures => Code::NeedsReview,
             _ => match self.evidence.verdict() {
                 Verdict::Broken => Code::Broken,

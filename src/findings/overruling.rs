@@ -1,9 +1,9 @@
 //! The actions by which a person overrules the matching of keys.
 
-use super::actions::{Action, Deed};
-use super::lineage::difference;
+use super::actions::{Action, ActionEffect};
+use super::other_keys::difference;
 use super::{Snapshot, Test};
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::identity::{Decision, Effect};
 use crate::model::safe::quoted;
 use crate::model::{Edit, Override, OverrideKind, SETTINGS_FILE, with_overrides};
@@ -25,11 +25,11 @@ impl Snapshot {
     }
 
     /// The decisions that tie `key` to others.
-    pub fn applied(&self, key: Identity) -> impl Iterator<Item = &Decision> {
+    pub fn applied(&self, key: TestId) -> impl Iterator<Item = &Decision> {
         self.facts.resolution.about(key).filter(|one| one.effect == Effect::Applied)
     }
 
-    pub fn override_of(&self, old: Identity, new: Identity) -> Override {
+    pub fn override_of(&self, old: TestId, new: TestId) -> Override {
         let [old, new] = [old, new].map(|key| self.facts.runs.key(key).clone());
         Override { old, new }
     }
@@ -49,7 +49,10 @@ impl Snapshot {
                 OverrideKind::Split => format!("Split the history of {old} from {new}"),
             },
             codes: &[],
-            deed: Deed::Edit(SETTINGS_FILE.into(), Edit::between(text, &changed).by_position(text)),
+            effect: ActionEffect::Edit(
+                SETTINGS_FILE.into(),
+                Edit::between(text, &changed).by_position(text),
+            ),
         })
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::{Finding, Snapshot, sentences};
 use crate::evidence::Rate;
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::locate::Location;
 use crate::model::Code;
 use crate::model::safe::label;
@@ -12,7 +12,7 @@ use crate::register::{Entry, State};
 
 /// A test that has a finding, other than that it is quarantined. Its texts are one plain line each.
 pub struct TroublesomeTest {
-    pub identity: Identity,
+    pub identity: TestId,
     pub name: String,
     pub code: Code,
     pub heading: &'static str,
@@ -25,7 +25,7 @@ pub struct TroublesomeTest {
 
 /// An entry of the register. Its texts are one plain line each.
 pub struct QuarantinedTest {
-    pub identity: Option<Identity>,
+    pub identity: Option<TestId>,
     pub name: String,
     pub needs_attention: bool,
     pub summary: String,
@@ -40,7 +40,7 @@ impl Snapshot {
         let mut seen = HashSet::default();
         let members =
             self.findings().iter().flat_map(|one| one.tests.iter().map(move |&test| (test, one)));
-        let describe = |(identity, finding): (Identity, &Finding)| {
+        let describe = |(identity, finding): (TestId, &Finding)| {
             let test = self.test(identity);
             let (code, _) = test.code().filter(|&(code, _)| code != Code::Quarantined)?;
             let evidence = &test.evidence;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Snapshot, Test};
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::locate::Location;
 use crate::model::Position;
 
@@ -21,24 +21,23 @@ impl Snapshot {
             runs.history().interner.all_particulars().any(|one| one.line.is_some_and(is_here));
         let mut near = BTreeSet::new();
         for fragment in &fragments {
-            let fits =
-                |&test: &Identity| runs.keys_of(test).any(|key| fragment.fits(runs.key(key)));
+            let fits = |&test: &TestId| runs.keys_of(test).any(|key| fragment.fits(runs.key(key)));
             near.extend(runs.tests_containing(fragment.text).filter(fits));
         }
         if is_named {
             near.extend(runs.tests().filter(|&test| runs.lines(test).any(is_here)));
         }
-        let bequests = near
+        let inheritances = near
             .iter()
             .flat_map(|&test| runs.keys_of(test))
             .flat_map(|key| self.facts.resolution.about(key));
         near.extend(
-            bequests
-                .filter(|one| one.is_bequest())
+            inheritances
+                .filter(|one| one.is_inheritance())
                 .map(|one| runs.test_with(one.old))
                 .collect::<Vec<_>>(),
         );
-        let defined_here = |tests: BTreeSet<Identity>| -> Vec<Test> {
+        let defined_here = |tests: BTreeSet<TestId>| -> Vec<Test> {
             tests
                 .into_iter()
                 .map(|test| self.test(test))

@@ -16,7 +16,7 @@ pub fn heading(evidence: &Evidence) -> &'static str {
         (Verdict::Suspect, _) => "Suspect",
         (Verdict::Fixed, _) => "Fixed",
         (Verdict::Passing, _) => "Passing",
-        (_, Reason::Trouble(Trouble::NamesakesDiffer)) => "Duplicate name",
+        (_, Reason::Trouble(Trouble::DuplicatesDiffer)) => "Duplicate name",
         (_, Reason::SkipsAndFailures) => "Needs review",
         (Verdict::Unknown, _) => "Unknown",
     }
@@ -75,7 +75,7 @@ pub fn reason(reason: &Reason) -> Option<Line> {
             Line::new(format!("It has passed {passes} runs since it last failed."))
         }
         Reason::Trouble(found) => trouble(found),
-        Reason::PassesOnOtherCode { made_here: true } => {
+        Reason::PassesOnOtherCode { is_local: true } => {
             Line::new("It passes now, and the code was edited after it failed.")
         }
         Reason::PassesOnOtherCode { .. } => {
@@ -104,7 +104,7 @@ fn breakage(how: &Breakage) -> Line {
             let line = match track {
                 Track::Branch(Some(branch)) => line.words("commits of ").foreign(branch),
                 Track::Branch(None) => line.words("commits"),
-                Track::Here | Track::Unknown => line.words("edits"),
+                Track::Local | Track::Unknown => line.words("edits"),
             };
             ended_by(line, variant)
         }
@@ -131,7 +131,7 @@ fn trouble(trouble: &Trouble) -> Line {
             let more = (revisions > 1).then(|| format!(" That has happened {revisions} times."));
             ended_by(line, variant).words(more.unwrap_or_default())
         }
-        Trouble::NamesakesDiffer => Line::new(
+        Trouble::DuplicatesDiffer => Line::new(
             "One report has this name several times, with different outcomes. Give each test a name of its own, or each project a report.",
         ),
         Trouble::OnUnknownCode => {

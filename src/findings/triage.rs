@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::card::Line;
 use super::{Snapshot, Test, hover, sentences};
 use crate::evidence::{Rate, Verdict};
-use crate::history::{Identity, Part};
+use crate::history::{Part, TestId};
 use crate::locate::Location;
 use crate::model::words::minute;
 use crate::model::{FilePath, Key, safe};
@@ -33,7 +33,7 @@ pub struct Triage<'a> {
 }
 
 pub struct TriageRow<'a> {
-    identity: Identity,
+    identity: TestId,
     pub key: &'a Key,
     pub verdict: Verdict,
     pub heading: &'static str,
@@ -114,7 +114,7 @@ impl Snapshot {
 
     fn ending(&self, rows: &[TriageRow]) -> Vec<(&Entry, String)> {
         let is_whole = rows.len() == self.facts.runs.tests().len();
-        let listed: HashSet<Identity> = rows.iter().map(|row| row.identity).collect();
+        let listed: HashSet<TestId> = rows.iter().map(|row| row.identity).collect();
         let is_ending = |entry: &&Entry| {
             let standing = self.standing(entry);
             let is_near = |days: i32| days <= self.facts.settings.expiring as i32;

@@ -54,7 +54,7 @@ pub struct Particulars {
     pub variant: Option<Arc<str>>,
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
-    pub has_namesake: bool,
+    pub has_duplicate_name: bool,
 }
 
 /// An execution that was not a plain pass.
@@ -89,11 +89,11 @@ impl Interner {
         let mut slots: Vec<Slot> = Vec::with_capacity(report.executions.len());
         let (mut non_passes, mut particulars) = (Vec::new(), Particulars::default());
         for (slot, execution) in (0..).zip(&report.executions) {
-            let Execution { variant, file, line, has_namesake, .. } = execution;
+            let Execution { variant, file, line, has_duplicate_name, .. } = execution;
             if (variant, file) != (&particulars.variant, &particulars.file) {
                 (particulars.variant, particulars.file) = (variant.clone(), file.clone());
             }
-            (particulars.line, particulars.has_namesake) = (*line, *has_namesake);
+            (particulars.line, particulars.has_duplicate_name) = (*line, *has_duplicate_name);
             slots.push(self.slot(
                 (&execution.key, execution.digest),
                 &particulars,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ContentHash, History, Reference, Sighting};
+use super::{ContentHash, History, Sighting, TestName};
 use crate::model::Key;
 
 /// What has been forgotten, so that a scan or an import does not bring it back.
@@ -46,9 +46,9 @@ impl History {
         forgotten.reports.len()
     }
 
-    pub fn forget_tests(&mut self, tests: Vec<Reference>) {
+    pub fn forget_tests(&mut self, tests: Vec<TestName>) {
         let Some(latest) = self.sightings().map(|sighting| sighting.seen).max() else { return };
-        for Reference { key, package } in tests {
+        for TestName { key, package } in tests {
             self.tombstones.add_test(key, package.unwrap_or_default(), latest);
         }
     }

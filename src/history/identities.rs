@@ -16,11 +16,11 @@ use crate::model::Key;
 /// A key in a package. Once keys have been joined, a test is known by the one that ran last.
 /// Identities are in the order of their keys, and mean nothing beyond one set of runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Identity(u32);
+pub struct TestId(u32);
 
 /// Names a test beyond one set of runs.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Reference {
+pub struct TestName {
     #[serde(flatten)]
     pub key: Key,
     /// Only where it tells the test from others with its key.
@@ -28,7 +28,7 @@ pub struct Reference {
     pub package: Option<Arc<str>>,
 }
 
-impl Identity {
+impl TestId {
     pub fn at(index: usize) -> Self {
         Self(index as u32)
     }
@@ -119,50 +119,50 @@ impl Identities {
         Self { tests, first_with, groups, slots }
     }
 
-    pub fn all(&self) -> impl ExactSizeIterator<Item = Identity> + use<> {
-        (0..self.tests.len() as u32).map(Identity)
+    pub fn all(&self) -> impl ExactSizeIterator<Item = TestId> + use<> {
+        (0..self.tests.len() as u32).map(TestId)
     }
 
-    pub fn key(&self, test: Identity) -> KeyId {
+    pub fn key(&self, test: TestId) -> KeyId {
         self.tests[test.0 as usize].key
     }
 
     /// The test that has `key` in a report of `package`.
-    pub fn of(&self, key: KeyId, package: &str) -> Identity {
+    pub fn of(&self, key: KeyId, package: &str) -> TestId {
         let mut with_key = self.with_key(key);
         with_key
             .find(|&test| self.package(test).is_none_or(|own| own == package))
-            .unwrap_or(Identity(0))
+            .unwrap_or(TestId(0))
     }
 
-    pub fn with_key(&self, key: KeyId) -> impl Iterator<Item = Identity> {
-        let from = (self.first_with[key.index()]..self.tests.len() as u32).map(Identity);
+    pub fn with_key(&self, key: KeyId) -> impl Iterator<Item = TestId> {
+        let from = (self.first_with[key.index()]..self.tests.len() as u32).map(TestId);
         from.take_while(move |&test| self.key(test) == key)
     }
 
     /// Its first execution and its last, each as for [`Self::executions`].
-    pub fn ends(&self, test: Identity) -> [(u32, u32); 2] {
+    pub fn ends(&self, test: TestId) -> [(u32, u32); 2] {
         self.tests[test.0 as usize].ends
     }
 
-    pub fn has_failed(&self, test: Identity) -> bool {
+    pub fn has_failed(&self, test: TestId) -> bool {
         self.tests[test.0 as usize].has_failed
     }
 
     /// The package that tells it from other tests with its key, if there are any.
-    pub fn package(&self, test: Identity) -> Option<&str> {
+    pub fn package(&self, test: TestId) -> Option<&str> {
         let test = Some(&self.tests[test.0 as usize]).filter(|test| test.is_split)?;
         Some(&self.groups[self.slots[test.slots.start].0 as usize].package)
     }
 
     /// Some of its executions, which between them have all that layouts say about it.
-    pub fn one_of_each_layout(&self, test: Identity) -> impl Iterator<Item = (u32, u32)> {
+    pub fn one_of_each_layout(&self, test: TestId) -> impl Iterator<Item = (u32, u32)> {
         let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
         slots.map(|&(group, slot)| (self.groups[group as usize].parts[0], slot))
     }
 
     /// Each as a part's index and a slot in its layout, in no order.
-    pub fn executions(&self, test: Identity) -> impl Iterator<Item = (u32, u32)> {
+    pub fn executions(&self, test: TestId) -> impl Iterator<Item = (u32, u32)> {
         let slots = self.slots[self.tests[test.0 as usize].slots.clone()].iter();
         slots.flat_map(|&(group, slot)| {
             self.groups[group as usize].parts.iter().map(move |&part| (part, slot))

@@ -25,7 +25,7 @@ use jiff::Timestamp;
 
 pub use facts::{ContentHash, Interner, Layout, NonPass, Particulars, Slot, StoredReport};
 pub use forgetting::Tombstones;
-pub use identities::{Identity, Reference};
+pub use identities::{TestId, TestName};
 pub use outage::Outage;
 pub use parts::{OnDisk, Part};
 pub use runs::{Runs, TestRun};

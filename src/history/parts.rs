@@ -59,7 +59,7 @@ pub(super) fn counted(history: &History, on_disk: &OnDisk) -> (Vec<Part>, HashMa
         });
         let at_place: Vec<Part> = at_place.collect();
         let is_a_runners_own = || {
-            at_place.iter().filter(|part| part.is_made_here()).count() > 1
+            at_place.iter().filter(|part| part.is_local()).count() > 1
                 && !on_disk.left_out.contains(&place.file)
         };
         if held.is_some() || on_disk.unreadable.contains(&place.file) || is_a_runners_own() {

@@ -48,9 +48,9 @@ pub struct Place {
 pub enum Revision {
     Unknown,
     Commit(Arc<str>),
-    /// The run was made here.
+    /// The run was local.
     TreeState(TreeState),
-    /// A report without a time was made here if its path turns out to get rewritten.
+    /// A report without a time was local if its path turns out to get rewritten.
     IfRewritten(TreeState),
 }
 
@@ -102,7 +102,7 @@ impl Sighting {
         }
     }
 
-    pub fn is_made_here(&self) -> bool {
+    pub fn is_local(&self) -> bool {
         matches!(self.revision, Revision::TreeState(_))
     }
 

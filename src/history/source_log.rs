@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Runs};
+use super::{Runs, TestId};
 use crate::model::{FilePath, Key};
 use crate::source::Body;
 
@@ -50,7 +50,7 @@ impl SourceLog {
     pub fn of<'a>(
         &'a self,
         runs: &'a Runs,
-        key: Identity,
+        key: TestId,
     ) -> impl DoubleEndedIterator<Item = &'a SourceState> + use<'a> {
         let all = self.states.get(runs.key(key)).map_or(&[][..], |states| states);
         let package = runs.package(key).unwrap_or_default();

@@ -14,7 +14,7 @@ const SHARDS_BEGIN_WITHIN: SignedDuration = SignedDuration::from_secs(60);
 pub struct Coverage<'c, 't, 'a> {
     turn: &'c Turn<'t, 'a>,
     matched: HashSet<FamilyId>,
-    known: HashMap<(usize, Around<'a>), Tally>,
+    known: HashMap<(usize, Around<'a>), Survivors>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,7 +25,7 @@ enum Around<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct Survivors {
     all: usize,
     /// Those that are in this run.
     survived: usize,
@@ -48,12 +48,13 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
                 .map(|around| self.tally(part, around));
         // A match that is only offered counts for itself, among tests that have stayed.
         let own = usize::from(report.survived > 0 && !self.matched.contains(&old));
-        let support = |tally: Tally| tally.survived + tally.matched + own;
-        let is_covered = |tally: Tally| 2 * support(tally) > tally.all;
+        let support = |tally: Survivors| tally.survived + tally.matched + own;
+        let is_covered = |tally: Survivors| 2 * support(tally) > tally.all;
         // Two files that share some common titles are not yet one that has moved.
         let least = if report.survived > 0 { 0.5 } else { 0.6 };
-        let is_shown =
-            |tally: Tally| support(tally) as f64 >= least * tally.all as f64 && support(tally) >= 2;
+        let is_shown = |tally: Survivors| {
+            support(tally) as f64 >= least * tally.all as f64 && support(tally) >= 2
+        };
         (is_shown(file) || is_shown(report) || (is_covered(report) && is_covered(run)))
             && (report.survived > 0 || !self.is_another_job(old, part))
     }
@@ -66,7 +67,7 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
         let runs_again = later.last().is_some_and(|&last| last >= now.end);
         now.map(|part| timeline.part(part)).all(|after| {
             let is_at_once = before.is_timed()
-                && !after.is_made_here()
+                && !after.is_local()
                 && after.time.duration_since(before.time).abs() < SHARDS_BEGIN_WITHIN;
             let is_elsewhere = before.place != after.place
                 && after.source != Provenance::Recorded
@@ -76,12 +77,12 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
         })
     }
 
-    fn tally(&mut self, part: usize, around: Around<'a>) -> Tally {
+    fn tally(&mut self, part: usize, around: Around<'a>) -> Survivors {
         let (turn, timeline) = (self.turn, self.turn.families.timeline);
         let step = &timeline.steps[timeline.step_of(part)];
         let parts = if around == Around::Run { step.clone() } else { part..part + 1 };
         *self.known.entry((parts.start, around)).or_insert_with(|| {
-            let mut tally = Tally::default();
+            let mut tally = Survivors::default();
             for order in parts.map(|part| turn.order_in(part)) {
                 let files = match around {
                     Around::File(file) => order.range(file..=file),

@@ -9,7 +9,7 @@ use super::name::Name;
 use super::sets::Sets;
 use super::spelling::Spelling;
 use super::timeline::Timeline;
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::source::Body;
 
 /// An index into the families.
@@ -31,7 +31,7 @@ pub struct Families<'a> {
 
 pub struct Family<'a> {
     pub name: &'a Name<'a>,
-    pub keys: Vec<Identity>,
+    pub keys: Vec<TestId>,
     pub first_step: usize,
 }
 
@@ -76,7 +76,7 @@ impl<'a> Families<'a> {
         }
     }
 
-    pub fn of(&self, key: Identity) -> Option<FamilyId> {
+    pub fn of(&self, key: TestId) -> Option<FamilyId> {
         self.family_of[key.index()]
     }
 
@@ -92,12 +92,12 @@ impl<'a> Families<'a> {
             ..all.partition_point(|one| name(one) <= file_name)]
     }
 
-    pub fn parameters(&self, key: Identity) -> &'a str {
+    pub fn parameters(&self, key: TestId) -> &'a str {
         &self.spellings[self.spellings[key.index()].original.index()].parameters
     }
 
     /// Those of `family`, and of all that are one with it.
-    pub fn keys_of_line(&self, family: FamilyId) -> Vec<Identity> {
+    pub fn keys_of_line(&self, family: FamilyId) -> Vec<TestId> {
         self.lines.with(family).flat_map(|one| self.all[one].keys.iter().copied()).collect()
     }
 
@@ -107,8 +107,7 @@ impl<'a> Families<'a> {
     }
 
     pub fn body(&self, family: FamilyId, is_old: bool) -> Option<&'a Body> {
-        let of_key =
-            |&key: &Identity| self.timeline.defined(key)?[usize::from(is_old)].body.as_ref();
+        let of_key = |&key: &TestId| self.timeline.defined(key)?[usize::from(is_old)].body.as_ref();
         self.all[family].keys.iter().find_map(of_key)
     }
 
@@ -130,7 +129,7 @@ impl<'a> Families<'a> {
     pub fn link(&mut self, old: FamilyId, new: FamilyId, grounds: Grounds, links: &mut Links) {
         let mut earlier = self.keys_of_line(old);
         earlier.sort_by_key(|&key| (self.of(key) == Some(old), self.timeline.first_part(key)));
-        let partners: HashMap<&str, Identity> =
+        let partners: HashMap<&str, TestId> =
             earlier.into_iter().map(|key| (self.parameters(key), key)).collect();
         for &key in &self.all[new].keys {
             let Some(&partner) = partners.get(self.parameters(key)) else { continue };

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::sets::Sets;
 use super::timeline::Timeline;
 use super::{Decision, Effect, LEAST_TO_OFFER, Level};
-use crate::history::Identity;
+use crate::history::TestId;
 
 pub const BY_HAND: &str = "flakesight.toml merges them";
 
@@ -21,16 +21,12 @@ pub struct Links<'a> {
     pub timeline: &'a Timeline<'a>,
     pub threshold: f64,
     sets: Sets,
-    splits: Vec<(Identity, Identity)>,
+    splits: Vec<(TestId, TestId)>,
     decisions: Vec<Decision>,
 }
 
 impl<'a> Links<'a> {
-    pub fn new(
-        timeline: &'a Timeline<'a>,
-        splits: Vec<(Identity, Identity)>,
-        threshold: f64,
-    ) -> Self {
+    pub fn new(timeline: &'a Timeline<'a>, splits: Vec<(TestId, TestId)>, threshold: f64) -> Self {
         Self {
             timeline,
             threshold,
@@ -40,20 +36,20 @@ impl<'a> Links<'a> {
         }
     }
 
-    pub fn are_one(&self, a: Identity, b: Identity) -> bool {
+    pub fn are_one(&self, a: TestId, b: TestId) -> bool {
         self.sets.of(a.index()) == self.sets.of(b.index())
     }
 
     /// The keys of the test that `key` is one of.
-    pub fn keys_of(&self, key: Identity) -> Vec<Identity> {
-        self.sets.with(key.index()).map(Identity::at).collect()
+    pub fn keys_of(&self, key: TestId) -> Vec<TestId> {
+        self.sets.with(key.index()).map(TestId::at).collect()
     }
 
-    pub fn share_a_report(&self, a: Identity, b: Identity) -> bool {
+    pub fn share_a_report(&self, a: TestId, b: TestId) -> bool {
         self.timeline.runs.shared_part(&self.keys_of(a), &self.keys_of(b)).is_some()
     }
 
-    pub fn merge_by_hand(&mut self, old: Identity, new: Identity) {
+    pub fn merge_by_hand(&mut self, old: TestId, new: TestId) {
         let (level, confidence) = (Level::Exact, 1.0);
         if !self.are_one(old, new) && self.share_a_report(old, new) {
             let reason = "flakesight.toml merges them, but one report has both";
@@ -64,8 +60,8 @@ impl<'a> Links<'a> {
     }
 
     /// Applies or offers a match that nothing but a person's split could speak against.
-    pub fn decide(&mut self, old: Identity, new: Identity, grounds: Grounds) {
-        let is_split = |&(a, b): &(Identity, Identity)| {
+    pub fn decide(&mut self, old: TestId, new: TestId, grounds: Grounds) {
+        let is_split = |&(a, b): &(TestId, TestId)| {
             (self.are_one(a, old) && self.are_one(b, new))
                 || (self.are_one(a, new) && self.are_one(b, old))
         };
@@ -91,19 +87,19 @@ impl<'a> Links<'a> {
     }
 
     /// The keys of each test that has several, and the decisions.
-    pub fn finish(mut self) -> (Vec<Vec<Identity>>, Vec<Decision>) {
+    pub fn finish(mut self) -> (Vec<Vec<TestId>>, Vec<Decision>) {
         // An offer lapses once either of its keys has found a better match, or is offered again.
         let applied = || self.decisions.iter().filter(|one| one.effect == Effect::Applied);
-        let olds: HashSet<Identity> = applied().map(|one| one.old).collect();
-        let mut news: HashSet<Identity> = applied().map(|one| one.new).collect();
+        let olds: HashSet<TestId> = applied().map(|one| one.old).collect();
+        let mut news: HashSet<TestId> = applied().map(|one| one.new).collect();
         self.decisions.reverse();
         self.decisions.retain(|one| {
             one.effect != Effect::Offered || (!olds.contains(&one.old) && news.insert(one.new))
         });
-        (self.sets.joined().map(|set| set.map(Identity::at).collect()).collect(), self.decisions)
+        (self.sets.joined().map(|set| set.map(TestId::at).collect()).collect(), self.decisions)
     }
 
-    fn note(&mut self, old: Identity, new: Identity, grounds: Grounds, effect: Effect) {
+    fn note(&mut self, old: TestId, new: TestId, grounds: Grounds, effect: Effect) {
         let Grounds { level, confidence, reason } = grounds;
         // Rounding down never shows a match at a threshold that it has not reached.
         let confidence = (confidence * 100.0 + 1e-9).floor() / 100.0;

@@ -1,6 +1,6 @@
 //! Decides which keys are one test. A wrong merge is worse than a missed one.
 //!
-//! Here an [`Identity`] of the runs, which have not been joined yet, stands for one key. Keys that
+//! Here an [`TestId`] of the runs, which have not been joined yet, stands for one key. Keys that
 //! differ only in spelling are joined first. Then the runs are gone through in order, and families
 //! that have vanished are matched to those that have appeared. What the whole history shows, such
 //! as that two keys ran side by side, counts from the start.
@@ -29,7 +29,7 @@ use sha2::{Digest, Sha256};
 
 pub use name::Name;
 
-use crate::history::{Identity, Runs, SourceLog};
+use crate::history::{Runs, SourceLog, TestId};
 use crate::model::words::hex;
 use crate::model::{Key, Override, Settings};
 use families::Families;
@@ -44,13 +44,13 @@ pub struct Resolution {
     /// In the order in which their new keys appeared.
     pub decisions: Vec<Decision>,
     /// For each key, the decisions that name it.
-    about: HashMap<Identity, Vec<usize>>,
+    about: HashMap<TestId, Vec<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
-    pub old: Identity,
-    pub new: Identity,
+    pub old: TestId,
+    pub new: TestId,
     pub level: Level,
     pub confidence: f64,
     pub reason: &'static str,
@@ -94,7 +94,7 @@ pub fn resolve(runs: &mut Runs, source_log: &SourceLog, settings: &Settings) -> 
         let spellings = spelling::join(&names, &mut links);
         let mut families = Families::new(&timeline, &names, &spellings);
         turn::match_all(&mut families, &mut links);
-        parameters::find_heirs(&families, &mut links);
+        parameters::find_successors(&families, &mut links);
     }
     let (groups, mut decisions) = links.finish();
     decisions
@@ -114,7 +114,7 @@ pub fn carry_over(
     source_log: &SourceLog,
     (earlier, resolution): (&Runs, &Resolution),
 ) -> Resolution {
-    let now = |key: Identity| {
+    let now = |key: TestId| {
         runs.with_key(earlier.key(key)).find(|&one| runs.package(one) == earlier.package(key))
     };
     let joined = earlier.tests().filter(|&test| !earlier.aliases(test).is_empty());
@@ -128,7 +128,7 @@ pub fn carry_over(
 }
 
 /// An id that outlasts a rename, since it is that of the test's first key.
-pub fn lasting_id(runs: &Runs, test: Identity) -> String {
+pub fn lasting_id(runs: &Runs, test: TestId) -> String {
     let oldest = runs.keys_of(test).min_by_key(|&key| runs.first_place(key)).unwrap_or(test);
     let (key, package) = (runs.key(oldest), runs.package(oldest).unwrap_or_default());
     hex(&Sha256::digest([&*key.suite, &*key.classname, &*key.name, package].join("\0"))[..8])
@@ -136,7 +136,7 @@ pub fn lasting_id(runs: &Runs, test: Identity) -> String {
 
 impl Resolution {
     fn of(decisions: Vec<Decision>) -> Self {
-        let mut about: HashMap<Identity, Vec<usize>> = HashMap::default();
+        let mut about: HashMap<TestId, Vec<usize>> = HashMap::default();
         for (index, decision) in decisions.iter().enumerate() {
             [decision.old, decision.new]
                 .iter()
@@ -146,12 +146,12 @@ impl Resolution {
     }
 
     /// The decisions that name `key`.
-    pub fn about(&self, key: Identity) -> impl DoubleEndedIterator<Item = &Decision> {
+    pub fn about(&self, key: TestId) -> impl DoubleEndedIterator<Item = &Decision> {
         self.about.get(&key).into_iter().flatten().map(|&index| &self.decisions[index])
     }
 
     /// The decisions that have made `key` one test with another.
-    pub fn joins(&self, key: Identity) -> impl DoubleEndedIterator<Item = &Decision> {
+    pub fn joins(&self, key: TestId) -> impl DoubleEndedIterator<Item = &Decision> {
         self.about(key).filter(|one| one.effect == Effect::Applied && one.level != Level::Parameter)
     }
 }
@@ -163,7 +163,7 @@ impl Decision {
     }
 
     /// Whether the old key's history has gone to a family that the new key is in.
-    pub fn is_bequest(&self) -> bool {
+    pub fn is_inheritance(&self) -> bool {
         self.effect == Effect::Applied && self.level == Level::Parameter
     }
 }
@@ -194,11 +194,11 @@ impl Level {
 }
 
 /// An override names keys, and holds in each package that has both.
-fn pairs(runs: &Runs, overrides: &[Override]) -> Vec<(Identity, Identity)> {
+fn pairs(runs: &Runs, overrides: &[Override]) -> Vec<(TestId, TestId)> {
     let of_one = |Override { old, new }: &Override| {
-        let with = |key: &Key| runs.with_key(key).collect::<Vec<Identity>>();
+        let with = |key: &Key| runs.with_key(key).collect::<Vec<TestId>>();
         let (olds, news) = (with(old), with(new));
-        let fit = |a: Identity, b: Identity| {
+        let fit = |a: TestId, b: TestId| {
             (olds.len(), news.len()) == (1, 1)
                 || runs.last_run(a).part.package == runs.last_run(b).part.package
         };

@@ -9,21 +9,21 @@ use super::families::{Families, FamilyId};
 use super::links::{Grounds, Links};
 use super::titles::{Rarity, Words};
 use super::turn::{Match, Turn};
-use crate::history::Identity;
+use crate::history::TestId;
 
 /// For runners that put parameters after a title.
-pub fn find_heirs(families: &Families, links: &mut Links) {
+pub fn find_successors(families: &Families, links: &mut Links) {
     let timeline = families.timeline;
-    let is_plain = |key: &Identity| families.parameters(*key).is_empty();
+    let is_plain = |key: &TestId| families.parameters(*key).is_empty();
     for family in (0..families.all.len()).filter(|&family| families.lines.of(family) == family) {
-        let (plain, members): (Vec<Identity>, Vec<Identity>) =
+        let (plain, members): (Vec<TestId>, Vec<TestId>) =
             families.keys_of_line(family).into_iter().partition(is_plain);
-        let first = |keys: &[Identity]| keys.iter().map(|&key| timeline.first_part(key)).min();
+        let first = |keys: &[TestId]| keys.iter().map(|&key| timeline.first_part(key)).min();
         // unittest reports a test whose subtests pass as plain, so that must not come back.
         let has_ended = || timeline.parts_of(&plain).last().copied() < first(&members);
         if !plain.is_empty() && !members.is_empty() && has_ended() {
             let reason = "its title is the same, with parameters";
-            bequeath(
+            inherit(
                 &plain,
                 &members,
                 Grounds { level: Level::Parameter, confidence: 0.99, reason },
@@ -33,7 +33,7 @@ pub fn find_heirs(families: &Families, links: &mut Links) {
     }
 }
 
-pub fn bequeath(plain: &[Identity], members: &[Identity], grounds: Grounds, links: &mut Links) {
+pub fn inherit(plain: &[TestId], members: &[TestId], grounds: Grounds, links: &mut Links) {
     let Some(&latest) = plain.iter().max_by_key(|&&key| links.timeline.first_part(key)) else {
         return;
     };
@@ -56,7 +56,7 @@ pub fn find_tables(turn: &Turn, taken: &[Match]) -> Vec<Match> {
                 .push(new);
         }
     }
-    let (mut matches, mut bequeathed) = (Vec::new(), HashSet::default());
+    let (mut matches, mut inherited) = (Vec::new(), HashSet::default());
     for ((file, ..), rows) in tables.into_iter().filter(|(_, rows)| rows.len() > 1) {
         let title = |family: FamilyId| families.all[family].name.title;
         let rarity = Rarity::among(std::iter::empty());
@@ -84,7 +84,7 @@ pub fn find_tables(turn: &Turn, taken: &[Match]) -> Vec<Match> {
         let scored = vanished
             .iter()
             .copied()
-            .filter(|old| !bequeathed.contains(old))
+            .filter(|old| !inherited.contains(old))
             .filter_map(|old| Some((score(old)?, old)));
         let best = scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, old)| old);
         if let Some(old) = best.filter(|old| is_alone(old) && turn.may_be_one(*old, rows[0])) {
@@ -94,7 +94,7 @@ pub fn find_tables(turn: &Turn, taken: &[Match]) -> Vec<Match> {
                 reason: "a table has taken its place in the source",
             };
             matches.extend(rows.iter().map(|&new| Match { old, new, grounds }));
-            bequeathed.insert(old);
+            inherited.insert(old);
         }
     }
     matches

@@ -157,20 +157,23 @@ fn pairs<'l, 'a>(
     news: &'l [Loose<'a>],
 ) -> Vec<(&'l Loose<'a>, &'l Loose<'a>)> {
     #[derive(PartialEq, Eq, Hash)]
-    enum Mark<'a> {
+    enum Trait<'a> {
         Slot(Slot),
         Body(u32),
         Word(&'a str),
     }
-    fn marks<'l>(one: &'l Loose) -> impl Iterator<Item = Mark<'l>> {
-        let others =
-            one.body.map(|body| Mark::Body(body.hash())).into_iter().chain([Mark::Slot(one.slot)]);
-        one.words.stems().map(Mark::Word).chain(others)
+    fn marks<'l>(one: &'l Loose) -> impl Iterator<Item = Trait<'l>> {
+        let others = one
+            .body
+            .map(|body| Trait::Body(body.hash()))
+            .into_iter()
+            .chain([Trait::Slot(one.slot)]);
+        one.words.stems().map(Trait::Word).chain(others)
     }
     if olds.len() * news.len() <= MOST_PAIRS {
         return olds.iter().flat_map(|old| news.iter().map(move |new| (old, new))).collect();
     }
-    let mut bearers: HashMap<Mark, Vec<usize>> = HashMap::new();
+    let mut bearers: HashMap<Trait, Vec<usize>> = HashMap::new();
     news.iter().enumerate().for_each(|(at, new)| {
         marks(new).for_each(|mark| bearers.entry(mark).or_default().push(at))
     });

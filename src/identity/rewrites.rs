@@ -5,13 +5,13 @@ use std::ops::Range;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use crate::history::{Identity, Runs, SourceLog};
+use crate::history::{Runs, SourceLog, TestId};
 use crate::source::Body;
 
 /// For each such key, the times at which reports came that ran other assertions than its latest did.
-pub fn find(runs: &Runs, source_log: &SourceLog) -> HashMap<Identity, Vec<Range<Timestamp>>> {
+pub fn find(runs: &Runs, source_log: &SourceLog) -> HashMap<TestId, Vec<Range<Timestamp>>> {
     let edited = source_log.states.iter().filter(|(_, states)| states.len() > 1);
-    let of_key = |key: Identity| {
+    let of_key = |key: TestId| {
         let defined = source_log.of(runs, key).filter_map(|state| state.definition.as_ref());
         let bodies: Vec<(Timestamp, &Body)> =
             defined.filter_map(|one| Some((one.edited, one.body.as_ref()?))).collect();

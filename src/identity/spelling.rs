@@ -5,12 +5,12 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use super::Level;
 use super::links::{Grounds, Links};
 use super::name::{Name, is_path};
-use crate::history::Identity;
+use crate::history::TestId;
 
 /// What a key is, once its spelling is put aside.
 pub struct Spelling {
     /// The first key that is spelled alike.
-    pub original: Identity,
+    pub original: TestId,
     /// Canonical, and numbered where one report has several that are.
     pub parameters: String,
 }
@@ -18,20 +18,20 @@ pub struct Spelling {
 /// Gives a spelling for each key.
 pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
     let runs = links.timeline.runs;
-    let spelling = |(key, name): (Identity, &Name)| Spelling {
+    let spelling = |(key, name): (TestId, &Name)| Spelling {
         original: key,
         parameters: name.canonical_parameters().into_owned(),
     };
     let mut spellings: Vec<Spelling> = runs.all_keys().zip(names).map(spelling).collect();
 
-    let mut alike: HashMap<[&str; 2], Vec<Identity>> = HashMap::with_capacity(names.len());
+    let mut alike: HashMap<[&str; 2], Vec<TestId>> = HashMap::with_capacity(names.len());
     for key in runs.tests() {
         let (name, parameters) = (&names[key.index()], &spellings[key.index()].parameters);
         alike.entry([name.base, parameters]).or_default().push(key);
     }
-    let mut alike: Vec<Vec<Identity>> = alike.into_values().filter(|keys| keys.len() > 1).collect();
+    let mut alike: Vec<Vec<TestId>> = alike.into_values().filter(|keys| keys.len() > 1).collect();
     alike.sort();
-    let loosely = |key: &Identity| {
+    let loosely = |key: &TestId| {
         let whole = runs.key(*key);
         let last = |part: &str| {
             if is_path(part) {
@@ -52,18 +52,18 @@ pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
 }
 
 /// `keys` are in the order in which they came.
-fn join_alike(keys: &[Identity], names: &[Name], spellings: &mut [Spelling], links: &mut Links) {
+fn join_alike(keys: &[TestId], names: &[Name], spellings: &mut [Spelling], links: &mut Links) {
     let timeline = links.timeline;
     // For each test: its first key, its latest, and the parts that have it.
-    let mut tests: Vec<(Identity, Identity, HashSet<usize>)> = Vec::new();
+    let mut tests: Vec<(TestId, TestId, HashSet<usize>)> = Vec::new();
     for &key in keys {
         let parts = timeline.parts_of(&[key]);
-        let fits = |(_, latest, own): &(Identity, Identity, HashSet<usize>)| {
+        let fits = |(_, latest, own): &(TestId, TestId, HashSet<usize>)| {
             parts.iter().all(|part| !own.contains(part))
                 && are_spellings(*latest, key, names, links)
         };
         let Some(index) = tests.iter().take(MOST_ALIKE).position(fits) else {
-            let is_sibling = |(first, ..): &&(Identity, _, _)| {
+            let is_sibling = |(first, ..): &&(TestId, _, _)| {
                 names[first.index()].file == names[key.index()].file
             };
             let siblings = tests.iter().rev().take(MOST_ALIKE).filter(is_sibling).count();
@@ -90,7 +90,7 @@ fn join_alike(keys: &[Identity], names: &[Name], spellings: &mut [Spelling], lin
 /// Beyond this many tests with one loose spelling, comparing each with each would take too long.
 const MOST_ALIKE: usize = 100;
 
-fn are_spellings(a: Identity, b: Identity, names: &[Name], links: &Links) -> bool {
+fn are_spellings(a: TestId, b: TestId, names: &[Name], links: &Links) -> bool {
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     let (own, other) = (runs.key(a), runs.key(b));
     let (own_file, other_file) = (names[a.index()].file, names[b.index()].file);
@@ -100,7 +100,7 @@ fn are_spellings(a: Identity, b: Identity, names: &[Name], links: &Links) -> boo
             && timeline.part(x).labels.variant == timeline.part(y).labels.variant
     };
     // A value that comes again is no volatile one, though the JVM may give the same hash twice.
-    let written = |key: Identity| names[key.index()].parameters;
+    let written = |key: TestId| names[key.index()].parameters;
     let recurs = |key| timeline.parts_of(&[key]).len() > 1 && !written(key).contains('@');
     let is_masked = || names[a.index()].canonical_parameters().contains('…');
     if written(a) != written(b) && (are_shards() || (is_masked() && (recurs(a) || recurs(b)))) {

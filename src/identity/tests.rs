@@ -312,7 +312,7 @@ fn replaced_assertions_leave_earlier_runs_out_until_they_return() {
     assert_eq!(evidence(&["a~1", "a~1", "a~2", "a~1"]), 3);
     assert_eq!(evidence(&["a~1", "a~1", "+a~2 b"]), 2);
     let long_after = [&["a~1"][..], &["a~2", "b"].repeat(20)].concat();
-    assert_eq!(World::of(&long_after).resolved().0.before_rewrite(Identity::at(0))[0].part.run, 0);
+    assert_eq!(World::of(&long_after).resolved().0.before_rewrite(TestId::at(0))[0].part.run, 0);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use crate::history::{Fingerprint, Identity, Part, Revision, Runs, SourceLog, SourceState};
+use crate::history::{Fingerprint, Part, Revision, Runs, SourceLog, SourceState, TestId};
 use crate::model::CLOCK_LAG;
 
 pub struct Timeline<'a> {
@@ -20,11 +20,11 @@ pub struct Timeline<'a> {
 impl<'a> Timeline<'a> {
     pub fn new(runs: &'a Runs, source_log: &'a SourceLog) -> Self {
         // Maven leaves the report of a class that is gone, and that seems to be part of the next run.
-        let follows_an_edit = |&(key, part): &(Identity, usize)| {
+        let follows_an_edit = |&(key, part): &(TestId, usize)| {
             let mut states = source_log.of(runs, key);
             let edited = states.find_map(|state| Some(state.definition.as_ref()?.edited));
             let [before, own] = [part - 1, part].map(|at| &runs.parts()[at]);
-            own.is_made_here()
+            own.is_local()
                 && edited.is_some_and(|edited| before.seen < edited && edited <= own.seen)
         };
         let newcomers =
@@ -56,7 +56,7 @@ impl<'a> Timeline<'a> {
         self.runs.all_keys().any(|key| self.first_part(key) > 0)
     }
 
-    pub fn first_part(&self, key: Identity) -> usize {
+    pub fn first_part(&self, key: TestId) -> usize {
         self.runs.first_place(key).0
     }
 
@@ -69,7 +69,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// In order.
-    pub fn parts_of(&self, keys: &[Identity]) -> Vec<usize> {
+    pub fn parts_of(&self, keys: &[TestId]) -> Vec<usize> {
         let mut parts: Vec<usize> =
             keys.iter().flat_map(|&key| self.runs.parts_with(key)).collect();
         parts.sort_unstable();
@@ -78,7 +78,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Whether they have run side by side, or on the same code, or were in the source at one time.
-    pub fn have_coexisted(&self, old: &[Identity], new: &[Identity]) -> bool {
+    pub fn have_coexisted(&self, old: &[TestId], new: &[TestId]) -> bool {
         let (old_parts, new_parts) = (self.parts_of(old), self.parts_of(new));
         let share_a = |what: &dyn Fn(usize) -> Option<usize>| {
             let mut own: Vec<usize> = old_parts.iter().copied().filter_map(what).collect();
@@ -96,7 +96,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Whether the source had `old`, and had lost it by the time that it had `new`.
-    pub fn was_replaced(&self, old: Identity, new: Identity) -> bool {
+    pub fn was_replaced(&self, old: TestId, new: TestId) -> bool {
         let came = self.states(new).find(|state| state.definition.is_some()).map(|state| state.at);
         let first_report = self.part(self.first_part(new)).seen;
         let is_before = |held: Range<Timestamp>| {
@@ -108,14 +108,14 @@ impl<'a> Timeline<'a> {
     }
 
     /// Its definition when the source first had it, and when it last did.
-    pub fn defined(&self, key: Identity) -> Option<[&'a Fingerprint; 2]> {
+    pub fn defined(&self, key: TestId) -> Option<[&'a Fingerprint; 2]> {
         let mut all = self.states(key).filter_map(|state| state.definition.as_ref());
         let first = all.next()?;
         Some([first, all.next_back().unwrap_or(first)])
     }
 
     /// One definition has two keys when only the suite is named otherwise.
-    fn were_both_defined(&self, old: Identity, new: Identity) -> bool {
+    fn were_both_defined(&self, old: TestId, new: TestId) -> bool {
         let [a, b] = [old, new].map(|key| self.runs.key(key));
         let differ_in_suite = (&a.classname, &a.name) == (&b.classname, &b.name);
         self.presence(old).any(|(own, here)| {
@@ -129,7 +129,7 @@ impl<'a> Timeline<'a> {
 
     fn presence(
         &self,
-        key: Identity,
+        key: TestId,
     ) -> impl Iterator<Item = (Range<Timestamp>, &'a Fingerprint)> + use<'a> {
         let ends = self.states(key).skip(1).map(|next| next.at).chain([Timestamp::MAX]);
         self.states(key)
@@ -138,7 +138,7 @@ impl<'a> Timeline<'a> {
             .filter_map(|(state, end)| Some((state.at..end, state.definition.as_ref()?)))
     }
 
-    fn states(&self, key: Identity) -> impl DoubleEndedIterator<Item = &'a SourceState> + use<'a> {
+    fn states(&self, key: TestId) -> impl DoubleEndedIterator<Item = &'a SourceState> + use<'a> {
         self.source_log.of(self.runs, key)
     }
 }

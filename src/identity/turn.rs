@@ -102,15 +102,17 @@ impl<'t, 'a> Turn<'t, 'a> {
 
     fn matches(&self, links: &mut Links) -> Vec<Match> {
         let mut found = moves::find(self);
-        let heirs = parameters::find_tables(self, &found);
-        let taken: Vec<Match> = found.iter().chain(&heirs).copied().collect();
+        let successors = parameters::find_tables(self, &found);
+        let taken: Vec<Match> = found.iter().chain(&successors).copied().collect();
         found.extend(renames::find(self, &taken, links.threshold));
 
         let sure =
-            found.iter().chain(&heirs).filter(|one| one.grounds.confidence >= links.threshold);
+            found.iter().chain(&successors).filter(|one| one.grounds.confidence >= links.threshold);
         let mut coverage = Coverage::new(self, sure.map(|one| one.old).collect());
-        for Match { old, new, grounds } in heirs.into_iter().filter(|one| coverage.is_gone(one)) {
-            parameters::bequeath(
+        for Match { old, new, grounds } in
+            successors.into_iter().filter(|one| coverage.is_gone(one))
+        {
+            parameters::inherit(
                 &self.families.all[old].keys,
                 &self.families.all[new].keys,
                 grounds,

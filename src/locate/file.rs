@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::titles::Entries;
+use super::titles::TitleEntries;
 use crate::model::words::single_spaced;
 use crate::model::{FilePath, LineIndex, Range};
 use crate::source::{Kind, Language, Manifest, Outline, Unparsed};
@@ -23,7 +23,7 @@ pub struct File {
     outline: OnceLock<Arc<Outline>>,
     by_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
     by_alias: OnceLock<HashMap<Box<str>, Vec<usize>>>,
-    pub(super) titles: OnceLock<Entries>,
+    pub(super) titles: OnceLock<TitleEntries>,
 }
 
 impl File {

@@ -15,7 +15,7 @@ const MOST_CUTS: usize = 8;
 
 /// By the last part of their import path.
 #[derive(Default)]
-pub struct Packages(OnceLock<HashMap<String, Vec<Package>>>);
+pub struct GoPackages(OnceLock<HashMap<String, Vec<Package>>>);
 
 struct Package {
     /// Without a `go.mod` above it, only its folder.
@@ -38,7 +38,7 @@ struct Reach {
     is_whole: bool,
 }
 
-impl Packages {
+impl GoPackages {
     pub fn find(&self, search: &mut Search, key: &Key) {
         let (function, subtests) = key
             .name

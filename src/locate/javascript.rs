@@ -2,7 +2,7 @@
 //! and in which attribute holds which part.
 
 use super::search::Search;
-use super::titles::{Form, Index, Reading};
+use super::titles::{Index, Reading, TitleForm};
 use crate::model::Key;
 use crate::source::Language;
 
@@ -23,7 +23,7 @@ fn readings(key: &Key, has_file: bool) -> Vec<Reading> {
     // node:test escapes a quote twice.
     let [suite, classname, name] =
         [&*key.suite, &*key.classname, &*key.name].map(|part| words(&part.replace("&quot;", "\"")));
-    let full = |text: String| Reading { text, form: Form::Full };
+    let full = |text: String| Reading { text, form: TitleForm::Full };
     let joined = |outer: &str| words(&format!("{outer} {name}"));
     let mut readings = Vec::new();
     if name.starts_with(&classname) || name.ends_with(&classname) || is_script(&classname) {
@@ -35,10 +35,10 @@ fn readings(key: &Key, has_file: bool) -> Vec<Reading> {
         readings.push(full(classname.clone()));
     }
     if has_file && classname != name {
-        readings.push(Reading { text: name.clone(), form: Form::Own });
+        readings.push(Reading { text: name.clone(), form: TitleForm::Own });
     }
     if classname != name && !classname.is_empty() && classname != "test" && !is_script(&classname) {
-        readings.push(Reading { text: joined(&classname), form: Form::Joined });
+        readings.push(Reading { text: joined(&classname), form: TitleForm::Joined });
     }
     readings
 }

@@ -1,6 +1,6 @@
 //! Finds the definition that a report's key stands for.
 //!
-//! A diagnostic on the wrong test is worse than none, so what stays ambiguous is not placed.
+//! A diagnostic on the wrong test is worse than none, so what stays ambiguous is not located.
 
 mod classes;
 mod cpp;
@@ -46,7 +46,7 @@ const ECOSYSTEMS: [Language; 9] = [
 /// The definitions of a workspace. Making one reads nothing.
 pub struct Locator {
     files: Files,
-    go: go::Packages,
+    go: go::GoPackages,
     ruby: titles::Index,
     javascript: titles::Index,
 }
@@ -90,13 +90,13 @@ impl Locator {
     pub fn new(files: impl IntoIterator<Item = Arc<File>>) -> Self {
         Self {
             files: Files::new(files.into_iter().collect()),
-            go: go::Packages::default(),
+            go: go::GoPackages::default(),
             ruby: titles::Index::new(Language::Ruby, ruby::words),
             javascript: titles::Index::new(Language::JavaScript, javascript::words),
         }
     }
 
-    /// Every definition that fits equally well. The test is placed if there is just one.
+    /// Every definition that fits equally well. The test is located if there is just one.
     pub fn find(&self, key: &Key, hints: &Hints) -> Result<Vec<Location>, Miss> {
         let mut search = Search::new(&self.files, hints);
         let is_in_another_language =
@@ -147,7 +147,7 @@ impl Locator {
         all.is_ok_and(|all| all.len() > 1 && own.iter().all(|one| all.contains(one)))
     }
 
-    /// What may be a test's name at `position`. Any key that can be placed there has one of the
+    /// What may be a test's name at `position`. Any key that can be located there has one of the
     /// fragments, unless its report names that line.
     pub fn definition_at(
         &self,

@@ -3,7 +3,7 @@
 
 use super::classes;
 use super::search::Search;
-use super::titles::{Form, Index, Reading};
+use super::titles::{Index, Reading, TitleForm};
 use crate::model::words::single_spaced;
 use crate::model::{Key, pattern};
 use crate::source::Language;
@@ -16,7 +16,7 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
     if search.has_found() {
         return;
     }
-    let full = |text: &str| [Reading { text: words(text), form: Form::Full }];
+    let full = |text: &str| [Reading { text: words(text), form: TitleForm::Full }];
     if key.name.starts_with("test_") {
         // minitest-reporters names the file of a class's first test, so that says nothing.
         let class = if key.classname.is_empty() { &key.suite } else { &key.classname };

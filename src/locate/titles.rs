@@ -14,10 +14,10 @@ const LONGEST_TITLE: usize = 2048;
 const MOST_FULL_TITLES: usize = 24;
 
 /// One file's entries, in the order of their anchors.
-pub struct Entries(Vec<Entry>);
+pub struct TitleEntries(Vec<TitleEntry>);
 
 /// A title under which a report may name a definition.
-struct Entry {
+struct TitleEntry {
     anchor: Anchor,
     definition: usize,
     /// Without joints.
@@ -46,11 +46,11 @@ pub struct Index {
 /// A way to read a key as a title.
 pub struct Reading {
     pub text: String,
-    pub form: Form,
+    pub form: TitleForm,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum TitleForm {
     Full,
     /// The test's own title, without its groups'.
     Own,
@@ -61,7 +61,7 @@ pub enum Form {
 
 /// How well a definition fits. A greater one is better.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
+struct TitleFit {
     known_length: usize,
     is_exact: bool,
     is_test: bool,
@@ -75,7 +75,7 @@ impl Index {
     /// `named` has the files that the key or the report names, if it names one.
     pub fn find(&self, search: &mut Search, readings: &[Reading], named: Option<&[usize]>) {
         let (files, may_guess) = (search.files, search.may_guess());
-        let mut fits: Vec<(Id, &Entry)> = Vec::new();
+        let mut fits: Vec<(Id, &TitleEntry)> = Vec::new();
         for reading in readings {
             for &file in named.unwrap_or_default() {
                 fits.extend(self.fitting(files, file, reading));
@@ -84,10 +84,10 @@ impl Index {
         // Shared tests are defined in one file and reported under another.
         if fits.iter().all(|(_, entry)| entry.is_guess) {
             for reading in readings {
-                let is_possible = |(_, entry): &(Id, &Entry)| match reading.form {
+                let is_possible = |(_, entry): &(Id, &TitleEntry)| match reading.form {
                     _ if named.is_some() => entry.is_shared && !entry.is_own && !entry.is_guess,
-                    Form::Joined => entry.title.pieces().next() != Some(""),
-                    Form::Full | Form::Own => entry.title.known_length() > 0,
+                    TitleForm::Joined => entry.title.pieces().next() != Some(""),
+                    TitleForm::Full | TitleForm::Own => entry.title.known_length() > 0,
                 };
                 for file in self.files_for(files, reading) {
                     fits.extend(self.fitting(files, file, reading).filter(is_possible));
@@ -97,7 +97,7 @@ impl Index {
         search.container = named.and_then(<[_]>::first).copied().or(search.container);
 
         fits.retain(|&(id, entry)| may_guess || !(entry.is_guess || files[id].details.is_untitled));
-        let fit = |&(id, entry): &(Id, &Entry)| Fit {
+        let fit = |&(id, entry): &(Id, &TitleEntry)| TitleFit {
             known_length: entry.title.known_length(),
             is_exact: entry.title.as_literal().is_some()
                 || (entry.is_shared
@@ -115,8 +115,8 @@ impl Index {
         }
     }
 
-    fn entries<'f>(&self, file: &'f File) -> &'f [Entry] {
-        &file.titles.get_or_init(|| Entries::new(file.outline(), self.words)).0
+    fn entries<'f>(&self, file: &'f File) -> &'f [TitleEntry] {
+        &file.titles.get_or_init(|| TitleEntries::new(file.outline(), self.words)).0
     }
 
     fn fitting<'f>(
@@ -124,7 +124,7 @@ impl Index {
         files: &'f Files,
         file: usize,
         reading: &Reading,
-    ) -> impl Iterator<Item = (Id, &'f Entry)> {
+    ) -> impl Iterator<Item = (Id, &'f TitleEntry)> {
         let entries = self.entries(&files[file]);
         let anchored =
             reading.anchors().flat_map(move |anchor| with(entries, anchor, |entry| entry.anchor));
@@ -164,7 +164,7 @@ fn with<T>(sorted: &[T], anchor: Anchor, anchor_of: fn(&T) -> Anchor) -> &[T] {
     &sorted[start..sorted.partition_point(|one| anchor_of(one) <= anchor)]
 }
 
-impl Entries {
+impl TitleEntries {
     fn new(outline: &Outline, words: fn(&str) -> String) -> Self {
         // For each definition, the full titles that it may have, each with whether it is a guess.
         let mut full: Vec<Vec<(Title, bool)>> = Vec::with_capacity(outline.definitions.len());
@@ -215,7 +215,7 @@ impl Entries {
                     title.as_literal().or(title.longest_word()).unwrap_or_default(),
                     is_own,
                 );
-                entries.push(Entry {
+                entries.push(TitleEntry {
                     anchor,
                     definition: index,
                     title,
@@ -233,7 +233,7 @@ impl Entries {
 impl Reading {
     fn anchors(&self) -> impl Iterator<Item = Anchor> {
         let texts = self.text.split(' ').chain([&*self.text, ""]);
-        texts.map(|text| Anchor::new(text, self.form == Form::Own))
+        texts.map(|text| Anchor::new(text, self.form == TitleForm::Own))
     }
 }
 

@@ -13,9 +13,9 @@ use tower_lsp::lsp_types::{self as lsp, Command, Url};
 use super::convert;
 use super::folder::Folder;
 use super::outbox::Outgoing;
-use super::requests::Desk;
+use super::requests::RequestContext;
 use super::session::Event;
-use crate::history::{Identity, Reference};
+use crate::history::{TestId, TestName};
 use crate::model::safe::quoted;
 use crate::model::words::count;
 
@@ -55,23 +55,23 @@ impl Pages {
 #[derive(Serialize, Deserialize)]
 pub struct Subject {
     folder: Url,
-    tests: Vec<Reference>,
+    tests: Vec<TestName>,
 }
 
 impl Subject {
     /// There is none without tests.
-    pub fn new(folder: &mut Folder, tests: &[Identity]) -> Option<Self> {
+    pub fn new(folder: &mut Folder, tests: &[TestId]) -> Option<Self> {
         let runs = &folder.snapshot().facts.runs;
-        let tests: Vec<Reference> = tests.iter().map(|&test| runs.reference(test)).collect();
+        let tests: Vec<TestName> = tests.iter().map(|&test| runs.reference(test)).collect();
         Some(Self { folder: folder.uri()?, tests }).filter(|subject| !subject.tests.is_empty())
     }
 
     /// Its folder, and those of its tests that still have evidence, if any do.
-    pub fn find<'a>(&self, folders: &'a mut [Folder]) -> Option<(&'a mut Folder, Vec<Identity>)> {
+    pub fn find<'a>(&self, folders: &'a mut [Folder]) -> Option<(&'a mut Folder, Vec<TestId>)> {
         let root = convert::path_of(&self.folder)?;
         let folder = folders.iter_mut().find(|folder| folder.root() == root)?;
         let runs = &folder.snapshot().facts.runs;
-        let tests: Vec<Identity> = self.tests.iter().filter_map(|one| runs.referred(one)).collect();
+        let tests: Vec<TestId> = self.tests.iter().filter_map(|one| runs.named_by(one)).collect();
         (!tests.is_empty()).then_some((folder, tests))
     }
 
@@ -80,7 +80,7 @@ impl Subject {
     }
 }
 
-impl Desk<'_> {
+impl RequestContext<'_> {
     /// Gives nothing if the command or its arguments are not as [`COMMANDS`] describes them.
     pub fn execute(&mut self, params: lsp::ExecuteCommandParams) -> Option<()> {
         let arguments = Value::from(params.arguments);
@@ -141,7 +141,7 @@ impl Desk<'_> {
         let question = format!("Forget all past runs of {what}? This cannot be undone.");
         Some(Outgoing::Confirm {
             question: self.features.questions.then_some((question, "Forget")),
-            then: Box::new(Event::Forget(folder.id, runs.all_references(tests.into_iter()))),
+            then: Box::new(Event::Forget(folder.id, runs.all_names(tests.into_iter()))),
         })
     }
 }

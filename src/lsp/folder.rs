@@ -20,7 +20,7 @@ use super::session::Event;
 use super::shown::{Derived, Generation, Shown};
 use crate::disk::{Root, Watcher};
 use crate::findings::{Finding, Snapshot};
-use crate::history::{Identity, Reference};
+use crate::history::{TestId, TestName};
 use crate::locate::Location;
 use crate::model::FilePath;
 use crate::register::Owners;
@@ -52,7 +52,7 @@ pub struct Folder {
     events: Sender<Event>,
     schedule: Schedule,
     /// For the next scan.
-    to_forget: Vec<Reference>,
+    to_forget: Vec<TestName>,
     needs_watches: bool,
     /// How many edits have outdated a snapshot.
     edits: u64,
@@ -159,7 +159,7 @@ impl Folder {
         self.schedule.hear(paths);
     }
 
-    pub fn forget(&mut self, keys: Vec<Reference>) {
+    pub fn forget(&mut self, keys: Vec<TestName>) {
         self.to_forget.extend(keys);
         self.rescan();
     }
@@ -210,7 +210,7 @@ impl Folder {
     }
 
     /// The tests that have just passed on a retry do not wait for the findings on all others.
-    fn find_first(&mut self, retried: Vec<Identity>) {
+    fn find_first(&mut self, retried: Vec<TestId>) {
         let (id, generation, snapshot) =
             (self.id, self.next_generation(), self.workspace.snapshot(today()));
         let done = move |found: Option<_>| {

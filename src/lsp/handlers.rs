@@ -18,7 +18,7 @@ use tower_lsp::lsp_types::{
 use tower_lsp::{LanguageServer, async_trait};
 
 use super::frames::Incoming;
-use super::requests::Desk;
+use super::requests::RequestContext;
 use super::session::Event;
 use super::views::EvidenceParams;
 use super::{capabilities, lifetime};
@@ -34,11 +34,11 @@ impl Handlers {
     }
 
     pub async fn overview(&self, _: Value) -> Result<Option<Value>> {
-        self.ask(|desk| Some(desk.overview())).await
+        self.ask(|context| Some(context.overview())).await
     }
 
     pub async fn evidence(&self, params: EvidenceParams) -> Result<Option<Value>> {
-        self.ask(move |desk| desk.evidence(&params)).await
+        self.ask(move |context| context.evidence(&params)).await
     }
 
     fn send(&self, event: Event) {
@@ -48,10 +48,10 @@ impl Handlers {
 
     async fn ask<T: Send + 'static>(
         &self,
-        answer: impl FnOnce(&mut Desk) -> Option<T> + Send + 'static,
+        answer: impl FnOnce(&mut RequestContext) -> Option<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let (reply, answered) = oneshot::channel();
-        self.send(Event::Asked(Box::new(|desk| drop(reply.send(answer(desk))))));
+        self.send(Event::Asked(Box::new(|context| drop(reply.send(answer(context))))));
         Ok(answered.await.ok().flatten())
     }
 }
@@ -109,30 +109,30 @@ impl LanguageServer for Handlers {
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        self.ask(move |desk| desk.hover(&params.text_document_position_params)).await
+        self.ask(move |context| context.hover(&params.text_document_position_params)).await
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        self.ask(move |desk| desk.code_actions(&params)).await
+        self.ask(move |context| context.code_actions(&params)).await
     }
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        self.ask(move |desk| desk.completion(&params.text_document_position)).await
+        self.ask(move |context| context.completion(&params.text_document_position)).await
     }
 
     async fn goto_definition(
         &self,
         params: GotoDefinitionParams,
     ) -> Result<Option<GotoDefinitionResponse>> {
-        self.ask(move |desk| desk.definition(&params.text_document_position_params)).await
+        self.ask(move |context| context.definition(&params.text_document_position_params)).await
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        self.ask(move |desk| desk.code_lenses(&params.text_document.uri)).await
+        self.ask(move |context| context.code_lenses(&params.text_document.uri)).await
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        let done = self.ask(move |desk| desk.execute(params)).await?;
+        let done = self.ask(move |context| context.execute(params)).await?;
         done.map(|()| None)
             .ok_or_else(|| Error::invalid_params("unknown command, or wrong arguments"))
     }

@@ -78,7 +78,7 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
     .custom_method(views::EVIDENCE, Handlers::evidence)
     .finish();
     let (mut to_server, from_client) = tokio::io::duplex(64 * 1024);
-    let (output, written) = output::Output::start();
+    let (output, written) = output::Stdout::start();
     let server = tokio::spawn(Server::new(from_client, output, socket).serve(service));
 
     let mut was_shut_down = false;

@@ -11,9 +11,9 @@ use std::task::{Context, Poll};
 use tokio::io::AsyncWrite;
 use tokio::sync::oneshot;
 
-pub struct Output(Sender<Vec<u8>>);
+pub struct Stdout(Sender<Vec<u8>>);
 
-impl Output {
+impl Stdout {
     /// The receiver wakes when the output has been dropped and all is written, or cannot be.
     pub fn start() -> (Self, oneshot::Receiver<io::Result<()>>) {
         let ((sender, chunks), (ended, end)) = (mpsc::channel::<Vec<u8>>(), oneshot::channel());
@@ -26,7 +26,7 @@ impl Output {
     }
 }
 
-impl AsyncWrite for Output {
+impl AsyncWrite for Stdout {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let sent = self.0.send(bytes.to_vec()).map_err(|_| io::ErrorKind::BrokenPipe.into());
         Poll::Ready(sent.map(|()| bytes.len()))

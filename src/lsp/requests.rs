@@ -16,11 +16,11 @@ use super::documents::Documents;
 use super::folder::Folder;
 use super::outbox::Outbox;
 use super::views::command_link;
-use crate::findings::{Action, Deed, Hover, Lens};
+use crate::findings::{Action, ActionEffect, Hover, Lens};
 use crate::model::Code;
 
 /// What a request may look at.
-pub struct Desk<'a> {
+pub struct RequestContext<'a> {
     /// The innermost first.
     pub folders: &'a mut [Folder],
     pub documents: &'a Documents,
@@ -52,7 +52,7 @@ impl Offer {
     }
 }
 
-impl Desk<'_> {
+impl RequestContext<'_> {
     pub fn hover(&mut self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
         let (hover, subject) = self.hover_at(&at.text_document.uri, at.position)?;
         let link = subject.filter(|_| self.features.command_links);
@@ -171,17 +171,19 @@ impl Desk<'_> {
         self.first(uri, |folder, name| {
             let (snapshot, place) = (folder.snapshot(), (name, convert::from_range(range)));
             let actions = snapshot.actions(place, &|| folder.owners());
-            let offer = |Action { title, codes, deed }| {
+            let offer = |Action { title, codes, effect }| {
                 let mut command = |name: &str, tests: &[_]| {
                     Some(Means::Command(Subject::new(folder, tests)?.command(title.clone(), name)))
                 };
-                let means = match deed {
-                    Deed::OpenEvidence(tests) => command(OPEN_EVIDENCE, &tests)?,
-                    Deed::Forget(tests) => command(FORGET, &tests)?,
-                    Deed::Edit(..) if !(features.action_literals || features.apply_edit) => {
+                let means = match effect {
+                    ActionEffect::OpenEvidence(tests) => command(OPEN_EVIDENCE, &tests)?,
+                    ActionEffect::Forget(tests) => command(FORGET, &tests)?,
+                    ActionEffect::Edit(..)
+                        if !(features.action_literals || features.apply_edit) =>
+                    {
                         return None;
                     }
-                    Deed::Edit(name, edits) => {
+                    ActionEffect::Edit(name, edits) => {
                         let uri = folder.uri_of(&name, documents)?;
                         let path = convert::path_of(&uri)?;
                         let creates =

@@ -20,10 +20,10 @@ use super::documents::Documents;
 use super::folder::{Done, Folder, FolderId};
 use super::outbox::{Outbox, Outgoing};
 use super::publisher::{Diagnostics, Publisher};
-use super::requests::Desk;
+use super::requests::RequestContext;
 use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
-use crate::history::Reference;
+use crate::history::TestName;
 use crate::model::Code;
 
 /// An endless stream of events must not keep their results from being published.
@@ -37,7 +37,7 @@ pub enum Event {
     Changed(Url, Vec<TextDocumentContentChangeEvent>),
     Closed(Url),
     /// A request, which sends its own answer.
-    Asked(Box<dyn FnOnce(&mut Desk) + Send>),
+    Asked(Box<dyn FnOnce(&mut RequestContext) + Send>),
     FoldersChanged(WorkspaceFoldersChangeEvent),
     SettingsPushed(Value),
     SettingsPulled(Value),
@@ -46,7 +46,7 @@ pub enum Event {
     /// With some of the paths.
     DiskChanged(FolderId, Vec<PathBuf>),
     Done(FolderId, Done),
-    Forget(FolderId, Vec<Reference>),
+    Forget(FolderId, Vec<TestName>),
 }
 
 struct Session {
@@ -147,7 +147,7 @@ impl Session {
                 }
             }
             Event::Closed(uri) => self.close(&uri),
-            Event::Asked(answer) => answer(&mut Desk {
+            Event::Asked(answer) => answer(&mut RequestContext {
                 folders: &mut self.folders,
                 documents: &self.documents,
                 features: self.features,

@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::notification::Notification;
 use super::commands::Subject;
 use super::documents::Documents;
 use super::folder::Folder;
-use super::requests::Desk;
+use super::requests::RequestContext;
 use crate::findings::{QuarantinedTest, TroublesomeTest};
 use crate::html;
 
@@ -40,7 +40,7 @@ enum PageFormat {
     Html,
 }
 
-impl Desk<'_> {
+impl RequestContext<'_> {
     pub fn overview(&mut self) -> Value {
         let folders = self.folders.iter_mut().map(|folder| overview(folder, self.documents));
         json!({"folders": folders.collect::<Vec<Value>>()})

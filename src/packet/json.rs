@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Labelled, Packet, Test};
+use super::{Labelled, Packet, PacketTest};
 use crate::evidence::{Classification, Counts, SignatureCount};
 use crate::model::{Key, Status, safe};
 use crate::report::Signature;
@@ -13,14 +13,14 @@ use crate::report::Signature;
 #[serde(rename_all = "camelCase")]
 struct PacketJson<'a> {
     schema_version: &'static str,
-    reports: Vec<ReportJson<'a>>,
+    reports: Vec<PacketReportJson<'a>>,
     summary: BTreeMap<Classification, usize>,
-    tests: Vec<TestJson<'a>>,
+    tests: Vec<PacketTestJson<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ReportJson<'a> {
+struct PacketReportJson<'a> {
     label: &'a str,
     sha256: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -35,19 +35,19 @@ struct SuiteErrorJson<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct TestJson<'a> {
+struct PacketTestJson<'a> {
     #[serde(flatten)]
     key: &'a Key,
     classification: Classification,
     counts: Counts,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     shared_key: bool,
-    observations: Vec<ObservationJson<'a>>,
+    observations: Vec<PacketObservationJson<'a>>,
     signatures: &'a [SignatureCount<'a>],
 }
 
 #[derive(Serialize)]
-struct ObservationJson<'a> {
+struct PacketObservationJson<'a> {
     report: &'a str,
     status: Status,
     signature: Option<&'a str>,
@@ -66,26 +66,26 @@ impl Packet<'_> {
     }
 }
 
-fn report<'a>(Labelled { label, input }: &'a Labelled) -> ReportJson<'a> {
+fn report<'a>(Labelled { label, input }: &'a Labelled) -> PacketReportJson<'a> {
     let suite_errors = (input.report.suite_errors.iter())
         .map(|error| SuiteErrorJson { suite: &error.suite, signature: &error.failure.signature });
-    ReportJson { label, sha256: &input.sha256, suite_errors: suite_errors.collect() }
+    PacketReportJson { label, sha256: &input.sha256, suite_errors: suite_errors.collect() }
 }
 
-fn test<'a>(test: &'a Test) -> TestJson<'a> {
+fn test<'a>(test: &'a PacketTest) -> PacketTestJson<'a> {
     let observations = test.executions.iter().flat_map(|(label, execution)| {
-        execution.attempts.iter().map(|attempt| ObservationJson {
+        execution.attempts.iter().map(|attempt| PacketObservationJson {
             report: label,
             status: attempt.status,
             signature: attempt.failure.as_ref().map(|failure| failure.signature.id.as_str()),
             variant: execution.variant.as_deref(),
         })
     });
-    TestJson {
+    PacketTestJson {
         key: test.key,
         classification: test.classification(),
         counts: test.counts,
-        shared_key: test.has_namesake(),
+        shared_key: test.has_duplicate_name(),
         observations: observations.collect(),
         signatures: &test.signatures,
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Labelled, Packet, Test};
+use super::{Labelled, Packet, PacketTest};
 use crate::evidence::{Classification, Counts, unlisted_failures};
 use crate::model::safe::{markdown_cell, markdown_code};
 use crate::model::words::count;
@@ -48,7 +48,7 @@ impl Packet<'_> {
         }
         changed.sort_by_key(|test| (test.classification(), Reverse(test.counts.failures())));
 
-        let mut page = Page::default();
+        let mut page = PacketPage::default();
         page.add("# Test evidence");
         page.add(self.headline(&changed, failing.len()));
         page.add("## What changed between attempts");
@@ -77,9 +77,9 @@ impl Packet<'_> {
         page.0.join("\n\n") + "\n"
     }
 
-    fn headline(&self, changed: &[&Test], failing: usize) -> String {
+    fn headline(&self, changed: &[&PacketTest], failing: usize) -> String {
         let is_inconsistent =
-            |test: &&&Test| test.classification() == Classification::ObservedInconsistent;
+            |test: &&&PacketTest| test.classification() == Classification::ObservedInconsistent;
         let inconsistent = changed.iter().filter(is_inconsistent).count();
         let mut headline = format!(
             "**{inconsistent} of {} both passed and failed** in {}.",
@@ -99,7 +99,7 @@ impl Packet<'_> {
         headline
     }
 
-    fn suite_errors(&self, page: &mut Page) {
+    fn suite_errors(&self, page: &mut PacketPage) {
         let errors = self.reports.iter().flat_map(|Labelled { label, input }| {
             input.report.suite_errors.iter().map(move |error| {
                 let (label, suite) = (markdown_code(label), in_suite(&error.suite));
@@ -114,7 +114,7 @@ impl Packet<'_> {
         }
     }
 
-    fn shared_failures(&self, page: &mut Page) {
+    fn shared_failures(&self, page: &mut PacketPage) {
         let mut tests_with: BTreeMap<&str, (&Signature, usize)> = BTreeMap::new();
         for counted in self.tests.iter().flat_map(|test| &test.signatures) {
             tests_with.entry(&counted.signature.id).or_insert((counted.signature, 0)).1 += 1;
@@ -132,7 +132,7 @@ impl Packet<'_> {
         }
     }
 
-    fn summary_table(&self, page: &mut Page) {
+    fn summary_table(&self, page: &mut PacketPage) {
         page.add("## All tests");
         page.table(
             "| Classification | Its attempts were | Tests |\n|---|---|--:|",
@@ -151,7 +151,7 @@ impl Packet<'_> {
         page.add("`flakepacket.json` lists every test and every attempt.");
     }
 
-    fn report_table(&self, page: &mut Page) {
+    fn report_table(&self, page: &mut PacketPage) {
         page.add("## Reports");
         page.table(
             "| Report | Passes | Failures | Skips | SHA-256 |\n|---|--:|--:|--:|---|",
@@ -182,9 +182,9 @@ impl Packet<'_> {
 
 /// Blocks, to be set apart by blank lines.
 #[derive(Default)]
-struct Page(Vec<String>);
+struct PacketPage(Vec<String>);
 
-impl Page {
+impl PacketPage {
     fn add(&mut self, block: impl Into<String>) {
         self.0.push(block.into());
     }
@@ -200,7 +200,7 @@ impl Page {
         self.lines(std::iter::once(head.to_owned()).chain(rows));
     }
 
-    fn tests(&mut self, tests: &[&Test]) {
+    fn tests(&mut self, tests: &[&PacketTest]) {
         let (detailed, rest) = tests.split_at(tests.len().min(TESTS_IN_DETAIL));
         detailed.iter().for_each(|test| self.test(test));
         if !rest.is_empty() {
@@ -212,11 +212,11 @@ impl Page {
         }
     }
 
-    fn test(&mut self, test: &Test) {
+    fn test(&mut self, test: &PacketTest) {
         self.add(format!("### {}", markdown_code(&test.key.test_id())));
         let (counts, suite) = (tally(test.counts), in_suite(&test.key.suite));
         self.add(format!("{counts}{suite} · `{}`", test.classification().as_str()));
-        if test.has_namesake() {
+        if test.has_duplicate_name() {
             self.add("Different tests have this name. A pass by one says nothing about another.");
         }
 
@@ -243,7 +243,7 @@ impl Page {
     }
 }
 
-/// `fail → pass` for a retry. Variants and namesakes stand side by side.
+/// `fail → pass` for a retry. Variants and duplicate names stand side by side.
 fn attempts_in_report<'a>(executions: impl ExactSizeIterator<Item = &'a Execution>) -> String {
     let left_out = executions.len().saturating_sub(ATTEMPTS_A_ROW);
     let mut parts: Vec<String> = Vec::new();

@@ -24,7 +24,7 @@ pub struct Input {
 pub struct Packet<'a> {
     reports: Vec<Labelled<'a>>,
     /// In the order of their keys.
-    tests: Vec<Test<'a>>,
+    tests: Vec<PacketTest<'a>>,
 }
 
 struct Labelled<'a> {
@@ -32,7 +32,7 @@ struct Labelled<'a> {
     input: &'a Input,
 }
 
-struct Test<'a> {
+struct PacketTest<'a> {
     key: &'a Key,
     /// With their reports' labels, in input order.
     executions: Vec<(Arc<str>, &'a Execution)>,
@@ -56,7 +56,7 @@ impl<'a> Packet<'a> {
             }
         }
         let tests =
-            by_key.into_iter().map(|(key, executions)| Test::new(key, executions)).collect();
+            by_key.into_iter().map(|(key, executions)| PacketTest::new(key, executions)).collect();
         Self { reports, tests }
     }
 
@@ -67,7 +67,7 @@ impl<'a> Packet<'a> {
     }
 }
 
-impl<'a> Test<'a> {
+impl<'a> PacketTest<'a> {
     fn new(key: &'a Key, executions: Vec<(Arc<str>, &'a Execution)>) -> Self {
         let attempts = || executions.iter().flat_map(|(_, execution)| execution.attempts.iter());
         let counts = attempts().map(|attempt| attempt.status).collect();
@@ -80,8 +80,8 @@ impl<'a> Test<'a> {
         self.counts.classification()
     }
 
-    fn has_namesake(&self) -> bool {
-        self.executions.iter().any(|(_, execution)| execution.has_namesake)
+    fn has_duplicate_name(&self) -> bool {
+        self.executions.iter().any(|(_, execution)| execution.has_duplicate_name)
     }
 
     /// Whether an outcome differs from one attempt to another, and not just between variants or
@@ -93,7 +93,7 @@ impl<'a> Test<'a> {
             let by_report = by_variant.entry(execution.variant.as_deref()).or_default();
             by_report.entry(label).or_default().push(execution.attempts.outcome());
         }
-        let has_namesake = self.has_namesake();
+        let has_duplicate_name = self.has_duplicate_name();
         by_variant.into_values().any(|by_report| {
             let mut patterns = by_report.into_values().map(|mut outcomes| {
                 outcomes.sort();
@@ -102,7 +102,7 @@ impl<'a> Test<'a> {
             });
             let first = patterns.next().unwrap_or_default();
             first.contains(&Outcome::PassedOnRetry)
-                || (first.len() > 1 && !has_namesake)
+                || (first.len() > 1 && !has_duplicate_name)
                 || patterns.any(|other| other != first)
         })
     }

@@ -36,7 +36,7 @@ pub struct Recovery {
 }
 
 /// Gives what a suite and a test id are sorted by.
-type Order = fn((&str, &str)) -> [String; 2];
+type EntryOrder = fn((&str, &str)) -> [String; 2];
 
 impl Draft {
     fn pair(&self) -> (&str, &str) {
@@ -185,13 +185,14 @@ impl Register {
     }
 
     /// How the entries are sorted, if in one of the usual ways.
-    fn order(&self) -> Option<Order> {
-        let orders: [Order; 3] = [
+    fn order(&self) -> Option<EntryOrder> {
+        let orders: [EntryOrder; 3] = [
             |(suite, id)| [suite, id].map(str::to_owned),
             |(suite, id)| [suite, id].map(str::to_lowercase),
             |(suite, id)| [id, suite].map(str::to_owned),
         ];
-        let is_kept = |order: &Order| self.entries.is_sorted_by_key(|entry| order(entry.pair()));
+        let is_kept =
+            |order: &EntryOrder| self.entries.is_sorted_by_key(|entry| order(entry.pair()));
         orders.into_iter().find(is_kept)
     }
 }

@@ -38,7 +38,7 @@ pub struct Member {
     pub node: Node,
 }
 
-pub struct Error {
+pub struct SyntaxError {
     pub code: Code,
     pub span: Span,
     pub message: String,
@@ -51,12 +51,12 @@ impl Node {
     }
 }
 
-pub fn parse(text: &str) -> (Node, Vec<Error>) {
+pub fn parse(text: &str) -> (Node, Vec<SyntaxError>) {
     let mut parser =
-        Parser { text, token: Token::End, span: 0..0, previous: 0..0, errors: Vec::new() };
+        JsonParser { text, token: JsonToken::End, span: 0..0, previous: 0..0, errors: Vec::new() };
     parser.advance();
     let root = parser.value(1, false);
-    if parser.token != Token::End {
+    if parser.token != JsonToken::End {
         parser.error(
             parser.span.clone(),
             "the register has ended before this; remove it, or look for a \"}\" too many",
@@ -66,7 +66,7 @@ pub fn parse(text: &str) -> (Node, Vec<Error>) {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Token {
+enum JsonToken {
     /// One of `{}[]:,`.
     Sign(u8),
     Quoted,
@@ -75,24 +75,24 @@ enum Token {
     End,
 }
 
-struct Parser<'a> {
+struct JsonParser<'a> {
     text: &'a str,
-    token: Token,
+    token: JsonToken,
     span: Span,
     previous: Span,
-    errors: Vec<Error>,
+    errors: Vec<SyntaxError>,
 }
 
-impl Parser<'_> {
+impl JsonParser<'_> {
     fn value(&mut self, depth: usize, in_list: bool) -> Node {
         let (start, errors) = (self.span.start, self.errors.len());
         let value = match self.token {
-            Token::Sign(b'{' | b'[') if depth > MAX_DEPTH => self.skip_too_deep(),
-            Token::Sign(b'{') => self.object(depth, in_list),
-            Token::Sign(b'[') => self.list(depth),
-            Token::Quoted => self.string().map_or(Value::Broken, Value::Text),
-            Token::Word => self.word(),
-            Token::Sign(_) | Token::End => {
+            JsonToken::Sign(b'{' | b'[') if depth > MAX_DEPTH => self.skip_too_deep(),
+            JsonToken::Sign(b'{') => self.object(depth, in_list),
+            JsonToken::Sign(b'[') => self.list(depth),
+            JsonToken::Quoted => self.string().map_or(Value::Broken, Value::Text),
+            JsonToken::Word => self.word(),
+            JsonToken::Sign(_) | JsonToken::End => {
                 let span = self.previous.clone();
                 self.error(
                     span.clone(),
@@ -113,12 +113,12 @@ impl Parser<'_> {
         let (mut members, mut keys) = (Vec::new(), HashSet::default());
         loop {
             match self.token {
-                Token::Sign(b'}') => break self.advance(),
-                Token::Quoted | Token::Word => {}
+                JsonToken::Sign(b'}') => break self.advance(),
+                JsonToken::Quoted | JsonToken::Word => {}
                 // The list around it goes on or ends, so this object was meant to have ended.
-                Token::Sign(b'{' | b']') if in_list => break self.unclosed(opening, '}'),
-                Token::End => break self.unclosed(opening, '}'),
-                Token::Sign(_) => {
+                JsonToken::Sign(b'{' | b']') if in_list => break self.unclosed(opening, '}'),
+                JsonToken::End => break self.unclosed(opening, '}'),
+                JsonToken::Sign(_) => {
                     self.skip_unexpected(depth, "a field name in double quotes");
                     continue;
                 }
@@ -127,7 +127,7 @@ impl Parser<'_> {
             if !keys.insert(member.key.clone()) {
                 let message =
                     format!("{} is in this object twice; remove one", quoted(&member.key));
-                self.errors.push(Error {
+                self.errors.push(SyntaxError {
                     code: Code::DuplicateKey,
                     span: member.key_span.clone(),
                     message,
@@ -141,23 +141,23 @@ impl Parser<'_> {
 
     fn member(&mut self, depth: usize) -> Option<Member> {
         let key_span = self.span.clone();
-        let key = if self.token == Token::Quoted {
+        let key = if self.token == JsonToken::Quoted {
             self.string()
         } else {
             self.error(key_span.clone(), "a field name must be in double quotes");
             self.advance();
             Some(self.text[key_span.clone()].trim_matches('\'').to_owned())
         };
-        if self.token != Token::Sign(b':') {
+        if self.token != JsonToken::Sign(b':') {
             self.error(key_span, "a \":\" and a value must follow this name");
-            if self.token == Token::Sign(b',') {
+            if self.token == JsonToken::Sign(b',') {
                 self.advance();
             }
             return None;
         }
         let colon = self.take();
         // A value that is still to be typed must not swallow the next field's name.
-        let node = if self.token == Token::Quoted
+        let node = if self.token == JsonToken::Quoted
             && self.text[self.span.end..].trim_start().starts_with(':')
         {
             self.error(colon.clone(), "a value must follow");
@@ -173,9 +173,9 @@ impl Parser<'_> {
         let mut items = Vec::new();
         loop {
             match self.token {
-                Token::Sign(b']') => break self.advance(),
-                Token::Sign(b'}') | Token::End => break self.unclosed(opening, ']'),
-                Token::Sign(b',' | b':') => self.skip_unexpected(depth, "a value"),
+                JsonToken::Sign(b']') => break self.advance(),
+                JsonToken::Sign(b'}') | JsonToken::End => break self.unclosed(opening, ']'),
+                JsonToken::Sign(b',' | b':') => self.skip_unexpected(depth, "a value"),
                 _ => {
                     items.push(self.value(depth + 1, true));
                     self.separator(b']');
@@ -187,13 +187,13 @@ impl Parser<'_> {
 
     fn separator(&mut self, closing: u8) {
         match self.token {
-            Token::Sign(b',') => {
+            JsonToken::Sign(b',') => {
                 let comma = self.take();
-                if self.token == Token::Sign(closing) {
+                if self.token == JsonToken::Sign(closing) {
                     self.error(comma, "JSON allows no comma after the last item; remove it");
                 }
             }
-            Token::Sign(b'}' | b']' | b':') | Token::End => {}
+            JsonToken::Sign(b'}' | b']' | b':') | JsonToken::End => {}
             // An object that was left open has taken the comma already.
             _ if self.text[self.previous.clone()] == *"," => {}
             _ => self.error(self.previous.clone(), "a comma must follow this"),
@@ -227,13 +227,17 @@ impl Parser<'_> {
 
     fn skip_too_deep(&mut self) -> Value {
         let message = format!("this is nested deeper than the limit of {MAX_DEPTH}");
-        self.errors.push(Error { code: Code::LimitExceeded, span: self.span.clone(), message });
+        self.errors.push(SyntaxError {
+            code: Code::LimitExceeded,
+            span: self.span.clone(),
+            message,
+        });
         let mut open = 0_usize;
         loop {
             match self.token {
-                Token::Sign(b'{' | b'[') => open += 1,
-                Token::Sign(b'}' | b']') => open -= 1,
-                Token::End => return Value::Broken,
+                JsonToken::Sign(b'{' | b'[') => open += 1,
+                JsonToken::Sign(b'}' | b']') => open -= 1,
+                JsonToken::End => return Value::Broken,
                 _ => {}
             }
             self.advance();
@@ -245,7 +249,7 @@ impl Parser<'_> {
 
     fn skip_unexpected(&mut self, depth: usize, expected: &str) {
         self.error(self.span.clone(), &format!("{expected} must stand here"));
-        if matches!(self.token, Token::Sign(b'{' | b'[')) {
+        if matches!(self.token, JsonToken::Sign(b'{' | b'[')) {
             self.value(depth + 1, false);
         } else {
             self.advance();
@@ -261,7 +265,7 @@ impl Parser<'_> {
         if self.errors.len() < MOST_ERRORS
             && self.errors.last().is_none_or(|last| last.span != span)
         {
-            self.errors.push(Error {
+            self.errors.push(SyntaxError {
                 code: Code::InputMalformed,
                 span,
                 message: message.to_owned(),
@@ -284,7 +288,7 @@ impl Parser<'_> {
             from = start + length;
             match token {
                 _ if self.errors.len() >= MOST_ERRORS => {
-                    (self.token, self.span) = (Token::End, start..start)
+                    (self.token, self.span) = (JsonToken::End, start..start)
                 }
                 Some(token) => (self.token, self.span) = (token, start..from),
                 None => {
@@ -301,11 +305,11 @@ impl Parser<'_> {
 }
 
 /// The token that `rest` starts with, or none for a comment, and its length.
-fn next_token(rest: &str) -> (Option<Token>, usize) {
+fn next_token(rest: &str) -> (Option<JsonToken>, usize) {
     let line_end = || rest.find(['\n', '\r']).unwrap_or(rest.len());
     match rest.as_bytes() {
-        [] => (Some(Token::End), 0),
-        [sign @ (b'{' | b'}' | b'[' | b']' | b':' | b','), ..] => (Some(Token::Sign(*sign)), 1),
+        [] => (Some(JsonToken::End), 0),
+        [sign @ (b'{' | b'}' | b'[' | b']' | b':' | b','), ..] => (Some(JsonToken::Sign(*sign)), 1),
         [b'/', b'/', ..] => (None, line_end()),
         [b'/', b'*', ..] => (None, rest[2..].find("*/").map_or(rest.len(), |end| end + 4)),
         [b'"', inside @ ..] => {
@@ -316,12 +320,13 @@ fn next_token(rest: &str) -> (Option<Token>, usize) {
                 ends
             });
             (
-                Some(Token::Quoted),
+                Some(JsonToken::Quoted),
                 end.map_or(rest.len(), |end| end + 1 + usize::from(inside[end] == b'"')),
             )
         }
-        _ => {
-            (Some(Token::Word), rest.find(|c| "{}[]:,\" \t\n\r".contains(c)).unwrap_or(rest.len()))
-        }
+        _ => (
+            Some(JsonToken::Word),
+            rest.find(|c| "{}[]:,\" \t\n\r".contains(c)).unwrap_or(rest.len()),
+        ),
     }
 }

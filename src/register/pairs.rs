@@ -7,17 +7,17 @@ use jiff::tz::Offset;
 
 use super::Entry;
 use crate::evidence::{Evidence, Streak};
-use crate::history::{ContentHash, Identity, Runs};
+use crate::history::{ContentHash, Runs, TestId};
 
 /// The keys by suite and test id, aliases among them.
 pub struct Pairs<'a> {
     runs: &'a Runs,
-    tests: HashMap<(&'a str, String), Vec<Identity>>,
+    tests: HashMap<(&'a str, String), Vec<TestId>>,
 }
 
 impl<'a> Pairs<'a> {
     pub fn new(runs: &'a Runs) -> Self {
-        let mut tests: HashMap<(&str, String), Vec<Identity>> = HashMap::default();
+        let mut tests: HashMap<(&str, String), Vec<TestId>> = HashMap::default();
         for (test, key) in
             runs.tests().flat_map(|test| runs.keys_of(test)).map(|id| (id, runs.key(id)))
         {
@@ -27,19 +27,19 @@ impl<'a> Pairs<'a> {
     }
 
     /// Those that have its pair now. A quarantine never follows an alias.
-    pub fn tests(&self, entry: &Entry) -> Vec<Identity> {
+    pub fn tests(&self, entry: &Entry) -> Vec<TestId> {
         self.keys(entry).filter(|&key| self.runs.test_with(key) == key).collect()
     }
 
     /// The test that had its pair, if none has it now.
-    pub fn renamed(&self, entry: &Entry) -> Option<Identity> {
+    pub fn renamed(&self, entry: &Entry) -> Option<TestId> {
         self.keys(entry)
             .next()
             .filter(|_| self.tests(entry).is_empty())
             .map(|key| self.runs.test_with(key))
     }
 
-    fn keys(&self, entry: &Entry) -> impl Iterator<Item = Identity> + use<> {
+    fn keys(&self, entry: &Entry) -> impl Iterator<Item = TestId> + use<> {
         let (suite, test_id) = entry.pair();
         self.tests.get(&(suite, test_id.to_owned())).cloned().unwrap_or_default().into_iter()
     }

@@ -44,7 +44,7 @@ pub const LIVE: Form = Form {
 const MOST_OUTCOMES: usize = 200;
 
 /// A snapshot's record of one test.
-struct Outcome {
+struct RecordedOutcome {
     suite: Field<String>,
     test_id: Field<String>,
     status: Option<Field<&'static str>>,
@@ -158,7 +158,7 @@ fn snapshot(check: &mut Checker, top: Record, register: &mut Register, is_whole:
     }
 
     let items = check.list(top.get("outcomes"), MOST_OUTCOMES);
-    let outcomes: Vec<Outcome> =
+    let outcomes: Vec<RecordedOutcome> =
         items.into_iter().flatten().filter_map(|item| outcome(check, item)).collect();
     mark_duplicates(
         check,
@@ -167,7 +167,7 @@ fn snapshot(check: &mut Checker, top: Record, register: &mut Register, is_whole:
     );
     let all_outcomes_known = is_whole && items.is_some_and(|items| items.len() == outcomes.len());
 
-    let is_of = |outcome: &Outcome, entry: &Entry| {
+    let is_of = |outcome: &RecordedOutcome, entry: &Entry| {
         entry.pair() == (&*outcome.suite.value, &*outcome.test_id.value)
     };
     for entry in &mut register.entries {
@@ -194,7 +194,7 @@ fn snapshot(check: &mut Checker, top: Record, register: &mut Register, is_whole:
     }
 }
 
-fn outcome(check: &mut Checker, node: &Node) -> Option<Outcome> {
+fn outcome(check: &mut Checker, node: &Node) -> Option<RecordedOutcome> {
     let record = check.record(
         node,
         "an outcome",
@@ -211,7 +211,7 @@ fn outcome(check: &mut Checker, node: &Node) -> Option<Outcome> {
     };
     let passes =
         check.number(record.get("consecutivePasses"), allowed).filter(|_| status.is_some());
-    Some(Outcome {
+    Some(RecordedOutcome {
         suite: suite?,
         test_id: test_id?,
         status,

@@ -80,7 +80,7 @@ pub struct Execution {
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
     /// Whether the report shows that a different test has the same key.
-    pub has_namesake: bool,
+    pub has_duplicate_name: bool,
     /// Whether its retries are only further `<testcase>` elements with its key.
     pub is_repeated: bool,
     dialect: dialect::Dialect,

@@ -16,9 +16,9 @@ fn shown(bytes: impl AsRef<[u8]>) -> String {
             one.attempts.iter().map(|attempt| &attempt.status.as_str()[..1]).collect();
         let variant =
             one.variant.as_ref().map_or(String::new(), |variant| format!(" on {variant}"));
-        let namesake = if one.has_namesake { " namesake" } else { "" };
+        let duplicate = if one.has_duplicate_name { " duplicate" } else { "" };
         format!(
-            "{}|{}|{} {attempts}{variant}{namesake}",
+            "{}|{}|{} {attempts}{variant}{duplicate}",
             one.key.suite, one.key.classname, one.key.name
         )
     });
@@ -119,22 +119,22 @@ fn an_error_outside_a_case_belongs_to_no_test() {
 #[test]
 fn only_a_failure_is_tried_again() {
     check(repeats("", &[FAIL, "<error/>", ""]), "|c|t fep");
-    check(repeats("", &["", FAIL]), "|c|t p namesake\n|c|t f namesake");
+    check(repeats("", &["", FAIL]), "|c|t p duplicate\n|c|t f duplicate");
     check(
         "<testsuite><testcase><failure/></testcase><testcase/></testsuite>",
-        "|| f namesake\n|| p namesake",
+        "|| f duplicate\n|| p duplicate",
     );
     let in_two_files =
         "<testcase name='t' file='a.py'><failure/></testcase><testcase name='t' file='b.py'/>";
-    check(format!("<testsuite>{in_two_files}</testsuite>"), "||t f namesake\n||t p namesake");
+    check(format!("<testsuite>{in_two_files}</testsuite>"), "||t f duplicate\n||t p duplicate");
 }
 
 #[test]
-fn one_repeat_that_is_no_retry_makes_all_in_its_suite_namesakes() {
+fn one_repeat_that_is_no_retry_makes_all_in_its_suite_duplicate_names() {
     let cases = "<testcase name='[1]'><failure/></testcase><testcase name='[2]'/><testcase name='[1]'/><testcase name='[2]'/>";
     check(
         format!("<testsuite>{cases}</testsuite>"),
-        "||[1] f namesake\n||[2] p namesake\n||[1] p namesake\n||[2] p namesake",
+        "||[1] f duplicate\n||[2] p duplicate\n||[1] p duplicate\n||[2] p duplicate",
     );
 }
 
@@ -189,11 +189,11 @@ fn free_titles_are_never_retries() {
     for root in ["jest tests", "vitest tests", "Mocha Tests"] {
         check(
             format!("<testsuites name='{root}'>{fail_then_pass}</testsuites>"),
-            "s|c|t f namesake\ns|c|t p namesake",
+            "s|c|t f duplicate\ns|c|t p duplicate",
         );
     }
-    check(repeats("name='rspec'", &[FAIL, ""]), "rspec|c|t f namesake\nrspec|c|t p namesake");
-    check(fail_then_pass.replace("'c'", "'test'"), "s|test|t f namesake\ns|test|t p namesake");
+    check(repeats("name='rspec'", &[FAIL, ""]), "rspec|c|t f duplicate\nrspec|c|t p duplicate");
+    check(fail_then_pass.replace("'c'", "'test'"), "s|test|t f duplicate\ns|test|t p duplicate");
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn a_bare_case_is_a_failure_only_where_pytest_did_not_count_it() {
     check(repeats("name='pytest'", &["", ""]), "pytest|c|t p\npytest|c|t p");
     check(
         repeats("name='other' tests='1'", &["", ""]),
-        "other|c|t p namesake\nother|c|t p namesake",
+        "other|c|t p duplicate\nother|c|t p duplicate",
     );
     check(
         repeats("name='pytest' tests='2'", &[FAIL, "<error message='failed on teardown with x'/>"]),

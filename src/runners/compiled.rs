@@ -1,11 +1,11 @@
 //! The runners of Java, Kotlin, Go, Rust, C# and C++.
 
-use super::{Folder, Retries, Runner, run, unless};
+use super::{ProjectFolder, Retries, Runner, run, unless};
 use crate::source::Language;
 
 const GRADLE_FILES: &[&str] = &["build.gradle", "build.gradle.kts"];
 
-pub fn surefire(folder: &Folder) -> Option<Runner> {
+pub fn surefire(folder: &ProjectFolder) -> Option<Runner> {
     let pom = folder.file(&["pom.xml"])?;
     let reruns = "<surefire.rerunFailingTestsCount>2</surefire.rerunFailingTestsCount>";
     Some(Runner {
@@ -20,7 +20,7 @@ pub fn surefire(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn gradle(folder: &Folder) -> Option<Runner> {
+pub fn gradle(folder: &ProjectFolder) -> Option<Runner> {
     let build = folder.file(GRADLE_FILES)?;
     let (plugin, retry) = match build.ends_with(".kts") {
         true => (
@@ -47,7 +47,7 @@ pub fn gradle(folder: &Folder) -> Option<Runner> {
 }
 
 /// It writes a failure that it retries as a skip.
-pub fn testng(folder: &Folder) -> Option<Runner> {
+pub fn testng(folder: &ProjectFolder) -> Option<Runner> {
     let sign = folder
         .file(&["testng.xml"])
         .or(folder.file_with(&["pom.xml", "build.gradle*"], &["org.testng", "useTestNG"]))?;
@@ -59,7 +59,7 @@ pub fn testng(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn go(folder: &Folder) -> Option<Runner> {
+pub fn go(folder: &ProjectFolder) -> Option<Runner> {
     let module = folder.file(&["go.mod"])?;
     Some(Runner {
         steps: vec![
@@ -73,7 +73,7 @@ pub fn go(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn nextest(folder: &Folder) -> Option<Runner> {
+pub fn nextest(folder: &ProjectFolder) -> Option<Runner> {
     const SETTINGS: &str = ".config/nextest.toml";
     let manifest = folder.file(&["Cargo.toml"])?;
     let by_default = folder.has(SETTINGS, &["profile.default.junit"]);
@@ -100,7 +100,7 @@ pub fn nextest(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn dotnet(folder: &Folder) -> Option<Runner> {
+pub fn dotnet(folder: &ProjectFolder) -> Option<Runner> {
     let frameworks = [("xUnit", "xunit"), ("NUnit", "NUnit"), ("MSTest", "MSTest")];
     let (name, project) = frameworks
         .into_iter()
@@ -116,7 +116,7 @@ pub fn dotnet(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn googletest(folder: &Folder) -> Option<Runner> {
+pub fn googletest(folder: &ProjectFolder) -> Option<Runner> {
     let builds = ["CMakeLists.txt", "Makefile", "meson.build", "BUILD", "BUILD.bazel"];
     let sign = folder.file_with(&builds, &["gtest", "GTest", "googletest"])?;
     Some(Runner {

@@ -17,7 +17,7 @@ use crate::model::FilePath;
 use crate::source::Language;
 
 /// Each tells whether a folder's files show its runner.
-const DETECTORS: &[fn(&Folder) -> Option<Runner>] = &[
+const DETECTORS: &[fn(&ProjectFolder) -> Option<Runner>] = &[
     scripted::python,
     scripted::jest,
     scripted::vitest,
@@ -71,7 +71,7 @@ pub enum Retries {
 }
 
 /// One folder's files, and those below it.
-struct Folder<'a> {
+struct ProjectFolder<'a> {
     path: &'a str,
     names: Vec<&'a str>,
     below: &'a [FilePath],
@@ -89,7 +89,7 @@ pub fn detect(paths: &[FilePath], read: &dyn Fn(&str) -> Option<String>) -> Vec<
     for (path, names) in folders {
         let from_here = &paths[paths.partition_point(|other| **other < *path)..];
         let below = &from_here[..from_here.partition_point(|other| other.starts_with(path))];
-        let folder = Folder { path, names, below, read };
+        let folder = ProjectFolder { path, names, below, read };
         for runner in DETECTORS.iter().filter_map(|detect| detect(&folder)) {
             let covers = |above: &Runner| {
                 above.covers_subfolders
@@ -104,7 +104,7 @@ pub fn detect(paths: &[FilePath], read: &dyn Fn(&str) -> Option<String>) -> Vec<
     runners
 }
 
-impl Folder<'_> {
+impl ProjectFolder<'_> {
     /// The first of its files that fits one of `patterns`, in which `*` is any text.
     fn file(&self, patterns: &[&str]) -> Option<&str> {
         self.files(patterns).next()

@@ -1,6 +1,6 @@
 //! The runners of Python, JavaScript, Ruby and PHP.
 
-use super::{Folder, Retries, Runner, Step, run, unless};
+use super::{ProjectFolder, Retries, Runner, Step, run, unless};
 use crate::source::Language;
 
 const PYTHON_FILES: &[&str] = &[
@@ -15,7 +15,7 @@ const PYTHON_FILES: &[&str] = &[
     "Pipfile",
 ];
 
-pub fn python(folder: &Folder) -> Option<Runner> {
+pub fn python(folder: &ProjectFolder) -> Option<Runner> {
     let is_project = folder.path.is_empty()
         || folder.file(PYTHON_FILES).is_some()
         || folder.file(&["manage.py"]).is_some();
@@ -77,7 +77,7 @@ pub fn python(folder: &Folder) -> Option<Runner> {
     })
 }
 
-fn pytest(folder: &Folder, sign: &str) -> Runner {
+fn pytest(folder: &ProjectFolder, sign: &str) -> Runner {
     // In pytest's own order, each with its section.
     let homes = [
         ("pytest.toml", "[pytest]"),
@@ -115,7 +115,7 @@ fn pytest(folder: &Folder, sign: &str) -> Runner {
     }
 }
 
-pub fn jest(folder: &Folder) -> Option<Runner> {
+pub fn jest(folder: &ProjectFolder) -> Option<Runner> {
     let own = folder.file(&["jest.config.*"]);
     let sign = own.or(folder.file_with(&["package.json"], &["\"jest\"", "react-scripts test"]))?;
     let (section, line) = match own {
@@ -142,7 +142,7 @@ pub fn jest(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn vitest(folder: &Folder) -> Option<Runner> {
+pub fn vitest(folder: &ProjectFolder) -> Option<Runner> {
     let sign = folder
         .file(&["vitest.config.*"])
         .or(folder.file_with(&["package.json"], &["\"vitest\""]))?;
@@ -165,7 +165,7 @@ pub fn vitest(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn playwright(folder: &Folder) -> Option<Runner> {
+pub fn playwright(folder: &ProjectFolder) -> Option<Runner> {
     let own = folder.file(&["playwright.config.*"]);
     let sign = own.or(folder.file_with(&["package.json"], &["\"@playwright/test\""]))?;
     let file = own.unwrap_or("playwright.config.ts");
@@ -189,7 +189,7 @@ pub fn playwright(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn mocha(folder: &Folder) -> Option<Runner> {
+pub fn mocha(folder: &ProjectFolder) -> Option<Runner> {
     let own = folder.file(&[".mocharc*"]);
     let sign = own.or(folder.file_with(&["package.json"], &["\"mocha\""]))?;
     // mocha-junit-reporter does not start under Mocha 12, while Mocha's own reporter works in all.
@@ -211,7 +211,7 @@ pub fn mocha(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn node_test(folder: &Folder) -> Option<Runner> {
+pub fn node_test(folder: &ProjectFolder) -> Option<Runner> {
     let sign = folder.file_with(&["package.json"], &[" --test ", " --test\""])?;
     let flags = "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=junit.xml";
     Some(Runner {
@@ -222,7 +222,7 @@ pub fn node_test(folder: &Folder) -> Option<Runner> {
 }
 
 /// With the package manager whose lock file is there.
-fn install(folder: &Folder, package: &str) -> Vec<Step> {
+fn install(folder: &ProjectFolder, package: &str) -> Vec<Step> {
     let manager = match folder.file(&["pnpm-lock.yaml", "yarn.lock"]) {
         Some("yarn.lock") => "yarn add --dev",
         Some(_) => "pnpm add --save-dev",
@@ -234,7 +234,7 @@ fn install(folder: &Folder, package: &str) -> Vec<Step> {
     )
 }
 
-pub fn rspec(folder: &Folder) -> Option<Runner> {
+pub fn rspec(folder: &ProjectFolder) -> Option<Runner> {
     let sign =
         folder.file(&[".rspec"]).or(folder.file_with(&["Gemfile", "*.gemspec"], &["rspec"]))?;
     let line = "--format progress --format RspecJunitFormatter --out reports/rspec.xml";
@@ -253,7 +253,7 @@ pub fn rspec(folder: &Folder) -> Option<Runner> {
     })
 }
 
-pub fn minitest(folder: &Folder) -> Option<Runner> {
+pub fn minitest(folder: &ProjectFolder) -> Option<Runner> {
     const HELPER: &str = "test/test_helper.rb";
     let is_listed =
         folder.below.binary_search_by(|path| (**path).cmp(&folder.path_of(HELPER))).is_ok();
@@ -278,7 +278,7 @@ pub fn minitest(folder: &Folder) -> Option<Runner> {
     })
 }
 
-fn gem(folder: &Folder, name: &str) -> Vec<Step> {
+fn gem(folder: &ProjectFolder, name: &str) -> Vec<Step> {
     let command = match folder.file(&["Gemfile"]) {
         Some(_) => format!("bundle add {name} --group test"),
         None => format!("gem install {name}"),
@@ -286,7 +286,7 @@ fn gem(folder: &Folder, name: &str) -> Vec<Step> {
     unless(folder.has("Gemfile", &[name]), [run(&command)])
 }
 
-pub fn phpunit(folder: &Folder) -> Option<Runner> {
+pub fn phpunit(folder: &ProjectFolder) -> Option<Runner> {
     let own = folder.file(&["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"]);
     let sign = own.or(folder.file_with(&["composer.json"], &["phpunit/phpunit"]))?;
     let step = match own {

@@ -24,12 +24,13 @@ pub fn decode(
     numbering.last = rows.last_id();
 
     let (mut cases, mut previous) = (HashMap::with_capacity(rows.cases.len()), None);
-    for (id, rows::Case { suite, classname, name, variant, file, line, has_namesake }) in rows.cases
+    for (id, rows::Case { suite, classname, name, variant, file, line, has_duplicate_name }) in
+        rows.cases
     {
         let key = Key { suite, classname, name };
         let slot = interner.slot(
             (&key, key.digest()),
-            &Particulars { variant, file, line, has_namesake },
+            &Particulars { variant, file, line, has_duplicate_name },
             previous,
         );
         previous = Some(slot);
@@ -41,7 +42,7 @@ pub fn decode(
     for (id, ids) in rows.layouts {
         let slots = ids
             .iter()
-            .map(|&id| referred(&cases, id, "case"))
+            .map(|&id| named_by(&cases, id, "case"))
             .collect::<Result<Vec<Slot>, String>>()?;
         let layout = interner.layout(slots);
         numbering.layouts.insert(&layout, id);
@@ -87,7 +88,7 @@ impl<F> Rows<F> {
     }
 }
 
-fn referred<T: Clone>(table: &HashMap<RowId, T>, id: RowId, what: &str) -> Result<T, String> {
+fn named_by<T: Clone>(table: &HashMap<RowId, T>, id: RowId, what: &str) -> Result<T, String> {
     table.get(&id).cloned().ok_or_else(|| format!("the {what} {id} is missing"))
 }
 
@@ -107,8 +108,8 @@ fn report(
     layouts: &HashMap<RowId, Arc<Layout>>,
     failures: &HashMap<RowId, Arc<Failure>>,
 ) -> Result<StoredReport, String> {
-    let layout = referred(layouts, row.layout, "layout")?;
-    let failure = |id| referred(failures, id, "failure");
+    let layout = named_by(layouts, row.layout, "layout")?;
+    let failure = |id| named_by(failures, id, "failure");
     let position = |[line, column]: [u32; 2]| Position { line, column };
 
     let mut non_passes: Vec<NonPass> = Vec::with_capacity(row.non_passes.len());
@@ -159,6 +160,6 @@ fn sighting(
             Revision::IfRewritten(TreeState(from_hex(&hash)?))
         }
     };
-    let (report, place) = (referred(reports, report, "report")?, Place { file: path, member });
+    let (report, place) = (named_by(reports, report, "report")?, Place { file: path, member });
     Ok(Sighting { report, source, place, package, time, seen, revision, labels })
 }

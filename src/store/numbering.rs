@@ -160,7 +160,7 @@ fn case_row(slot: Slot, interner: &Interner) -> rows::Case {
         variant: particulars.variant,
         file: particulars.file,
         line: particulars.line,
-        has_namesake: particulars.has_namesake,
+        has_duplicate_name: particulars.has_duplicate_name,
     }
 }
 

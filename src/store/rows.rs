@@ -56,8 +56,8 @@ pub struct Case {
     pub file: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub has_namesake: bool,
+    #[serde(rename = "hasNamesake", default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_duplicate_name: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Whether a report was made here, and on which state of the working tree.
+//! Whether a report was local, and on which state of the working tree.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -102,7 +102,7 @@ impl Arrival {
         }
     }
 
-    /// `tree` is asked only if the run was made here. If it gives none, the code is like no other.
+    /// `tree` is asked only if the run was local. If it gives none, the code is like no other.
     pub fn sighting_here<'t>(
         &self,
         root: &Root,

@@ -10,7 +10,7 @@ use super::arrival::Arrival;
 use super::reading::read_file;
 use super::scan::Scan;
 use crate::disk::{self, Packages, Root};
-use crate::history::{Identity, OnDisk, Runs};
+use crate::history::{OnDisk, Runs, TestId};
 use crate::identity::{Resolution, carry_over};
 use crate::report::{Outcome, Reader};
 
@@ -30,7 +30,7 @@ pub struct Known {
 pub struct Glimpse {
     pub known: Known,
     /// Some of the tests that passed on a retry in the new reports.
-    pub retried: Vec<Identity>,
+    pub retried: Vec<TestId>,
 }
 
 pub struct GlimpseJob {

@@ -14,7 +14,7 @@ use super::reports::{News, Progress, Reports};
 use super::sources::Sources;
 use super::survey::Survey;
 use crate::disk::{self, Folders, FoundReport, Listing, Root, Tree};
-use crate::history::{Reference, Runs, Sighting, SourceLog};
+use crate::history::{Runs, Sighting, SourceLog, TestName};
 use crate::identity::resolve;
 use crate::model::{Code, Problem, SetBy, Settings};
 
@@ -53,7 +53,7 @@ pub struct Extras {
     /// In place of `thresholds.identity`.
     pub threshold: Option<f64>,
     /// The keys whose evidence is to be forgotten, with what this scan finds of it.
-    pub forget: Vec<Reference>,
+    pub forget: Vec<TestName>,
 }
 
 impl ScanJob {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::parsing::timed_outline;
 use crate::disk::{self, FoundSource, Root, Stamp};
 use crate::findings::hints;
-use crate::history::{Identity, Runs};
+use crate::history::{Runs, TestId};
 use crate::locate::{File, Locator};
 use crate::model::FilePath;
 use crate::source::{Language, MAX_SOURCE_BYTES, Manifest};
@@ -141,7 +141,7 @@ impl Sources {
             return;
         }
         let locator = self.locator();
-        let failed: Vec<Identity> = runs.tests().filter(|&test| runs.has_failed(test)).collect();
+        let failed: Vec<TestId> = runs.tests().filter(|&test| runs.has_failed(test)).collect();
         failed
             .into_par_iter()
             .for_each(|test| _ = locator.find(runs.key(test), &hints(&runs.of(test), runs)));

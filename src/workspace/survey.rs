@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::sources::Sources;
 use crate::findings::strict_hints;
-use crate::history::{Fingerprint, Identity, Runs, SourceLog, SourceState};
+use crate::history::{Fingerprint, Runs, SourceLog, SourceState, TestId};
 use crate::identity::Name;
 use crate::locate::{Hints, Location, Locator, Miss};
 use crate::model::{CLOCK_LAG, Key};
@@ -39,7 +39,7 @@ impl Survey {
         let has_any_changed = sources.files().any(|(path, _)| has_changed(path));
         let latest: Vec<Option<&SourceState>> =
             runs.all_keys().map(|key| known.of(runs, key).next_back()).collect();
-        let last = |test: Identity| latest[test.index()];
+        let last = |test: TestId| latest[test.index()];
         // An inherited test goes with its class, while the file of its definition stays as it is.
         let title = |test| Name::of(runs.key(test), None).title;
         let new_titles: HashSet<&str> =

@@ -52,7 +52,7 @@ fn without_reports_it_names_the_runner_the_line_to_add_and_hidden_retries() {
 }
 
 #[test]
-fn it_lists_reports_the_register_and_each_unplaced_test_with_its_reason() {
+fn it_lists_reports_the_register_and_each_unlocated_test_with_its_reason() {
     let project = Project::with_source();
     project.write("a.test.js", "it('twice', () => {});\nit('twice', () => {});");
     project.write("test_cut.py", "def test_c(:");

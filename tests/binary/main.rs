@@ -11,7 +11,7 @@ mod gate;
 mod help;
 mod identity;
 mod lifecycle;
-mod placing;
+mod locating;
 mod recording;
 mod register;
 mod remembering;

@@ -1,4 +1,4 @@
-//! Each row of the verdict table, from recorded runs and from runs made here.
+//! Each row of the verdict table, from recorded runs and from local runs.
 
 use serde_json::json;
 

@@ -9,18 +9,18 @@ use serde::Serialize;
 use super::Error;
 use super::list::{ReportJson, reports_json};
 use super::output::{Format, Output};
-use super::workspace::{Common, Loaded};
+use super::workspace::{CommonOptions, Loaded};
 use crate::disk;
 use crate::findings::Facts;
-use crate::history::{Identity, Revision};
+use crate::history::{Revision, TestId};
 use crate::model::{FilePath, Key, SETTINGS_FILE, Severity};
 use crate::runners::{self, Advice, advise};
 use crate::source::MAX_SOURCE_BYTES;
 
 #[derive(Args)]
-pub struct Options {
+pub struct DoctorOptions {
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 #[derive(Serialize)]
@@ -34,7 +34,8 @@ struct Examination<'a> {
     reports: Vec<ReportJson>,
     runners: Vec<Advice>,
     tests: usize,
-    unplaced: Vec<UnplacedJson<'a>>,
+    #[serde(rename = "unplaced")]
+    unlocated: Vec<UnlocatedJson<'a>>,
     /// Sources and ignore files.
     passed_over: Vec<PassedOverJson>,
 }
@@ -70,7 +71,7 @@ struct RegisterJson {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct UnplacedJson<'a> {
+struct UnlocatedJson<'a> {
     #[serde(flatten)]
     key: &'a Key,
     test_id: String,
@@ -78,7 +79,7 @@ struct UnplacedJson<'a> {
     message: String,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &DoctorOptions) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(None)?;
     let examination = examine(&loaded);
     Ok(match options.common.format {
@@ -89,19 +90,19 @@ pub fn run(options: &Options) -> Result<Output, Error> {
 
 fn examine(loaded: &Loaded) -> Examination<'_> {
     let snapshot = &loaded.snapshot;
-    let identities: Vec<Identity> = snapshot.facts.runs.tests().collect();
-    let place = |identity: Identity| {
+    let identities: Vec<TestId> = snapshot.facts.runs.tests().collect();
+    let place = |identity: TestId| {
         let test = snapshot.test(identity);
         let key = test.evidence.key;
-        let unplaced = test.why_unplaced().map(|(reason, message)| UnplacedJson {
+        let unlocated = test.why_unlocated().map(|(reason, message)| UnlocatedJson {
             key,
             test_id: key.test_id(),
             reason,
             message,
         });
-        (test.candidates.into_iter().next().map(|location| location.path), unplaced)
+        (test.candidates.into_iter().next().map(|location| location.path), unlocated)
     };
-    let (files, unplaced): (Vec<_>, Vec<_>) = identities.par_iter().copied().map(place).unzip();
+    let (files, unlocated): (Vec<_>, Vec<_>) = identities.par_iter().copied().map(place).unzip();
     let mut files: Vec<FilePath> = files.into_iter().flatten().collect();
     files.dedup();
 
@@ -139,7 +140,7 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
         reports: reports_json(snapshot),
         runners: runners.iter().map(|runner| advise(runner, &runners, &files)).collect(),
         tests: identities.len(),
-        unplaced: unplaced.into_iter().flatten().collect(),
+        unlocated: unlocated.into_iter().flatten().collect(),
         passed_over,
     }
 }

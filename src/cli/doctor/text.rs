@@ -153,15 +153,15 @@ fn steps(steps: &[Step], runner: &Advice, loaded: &Loaded) -> Vec<String> {
 }
 
 fn tests(examination: &Examination) -> Vec<String> {
-    let (all, unplaced) = (examination.tests, &examination.unplaced);
-    let described = unplaced.iter().map(|test| {
+    let (all, unlocated) = (examination.tests, &examination.unlocated);
+    let described = unlocated.iter().map(|test| {
         format!("{}: {}", safe::line(&shorten(test.test_id.trim(), 120)), test.message)
     });
-    match (all, unplaced.len()) {
+    match (all, unlocated.len()) {
         (0, _) => Vec::new(),
-        (_, 0) => vec![format!("{all} of {all} placed in the source.")],
+        (_, 0) => vec![format!("{all} of {all} located in the source.")],
         (_, left) => {
-            let head = format!("{} of {all} placed in the source. Unplaced:", all - left);
+            let head = format!("{} of {all} located in the source. Not located:", all - left);
             [head].into_iter().chain(listed(described.collect())).collect()
         }
     }

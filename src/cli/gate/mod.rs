@@ -15,7 +15,7 @@ use super::workspace::{WorkspaceOptions, lies_beside_reports};
 use crate::disk::Root;
 use crate::evidence::Streak;
 use crate::locate::{Hints, only};
-use crate::register::gate::{Doubt, Job, JobReport};
+use crate::register::gate::{GateProblem, Job, JobReport};
 use crate::register::{Entry, Pairs, Register};
 use crate::report::Execution;
 use crate::workspace::{Configured, JobFiles, today};
@@ -27,7 +27,7 @@ Remove the last run's report before the tests, or a build error leaves it in pla
 Exit codes: 0 every failure has its own valid entry, 1 one has none, 2 cannot tell.";
 
 #[derive(Args)]
-pub struct Options {
+pub struct GateOptions {
     /// This job's reports: files, folders, globs or archives
     #[arg(value_name = "REPORT")]
     inputs: Vec<String>,
@@ -59,13 +59,13 @@ pub struct Options {
     format: CiFormat,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &GateOptions) -> Result<Output, Error> {
     let paths = Paths::new(options.workspace.root()?);
-    let (files, mut doubts) = read(options, &paths.root);
+    let (files, mut problems) = read(options, &paths.root);
     let loaded = options.history.then(|| options.workspace.load_read_only()).transpose()?;
     let facts = loaded.as_ref().map(|loaded| &loaded.snapshot.facts);
     if let Some(problem) = facts.and_then(|facts| facts.history_problem.as_ref()) {
-        doubts.push(Doubt::no_history(problem));
+        problems.push(GateProblem::no_history(problem));
     }
 
     let started = Instant::now();
@@ -80,7 +80,9 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     };
     let validation =
         register.as_deref().unwrap_or(&absent).validate(day, &streak, &|| started.elapsed());
-    doubts.extend(validation.errors().map(|problem| Doubt::in_register(&register_path, problem)));
+    problems.extend(
+        validation.errors().map(|problem| GateProblem::in_register(&register_path, problem)),
+    );
 
     let job = Job {
         reports: &files.reports,
@@ -90,7 +92,7 @@ pub fn run(options: &Options) -> Result<Output, Error> {
         expected_tests: options.expect_tests,
         fails_on_flaky: options.fail_on_flaky,
         is_register_in_doubt,
-        doubts,
+        problems,
     };
     // A green job needs no look at the sources.
     let locator = LazyCell::new(|| files.locator(&paths.root));
@@ -111,30 +113,31 @@ pub fn run(options: &Options) -> Result<Output, Error> {
     Ok(printout.output(options.format).with_conclusion(decision.status()))
 }
 
-/// With a doubt for each argument or report that gave nothing.
-fn read(options: &Options, root: &Root) -> (JobFiles, Vec<Doubt>) {
+/// With a problem for each argument or report that gave nothing.
+fn read(options: &GateOptions, root: &Root) -> (JobFiles, Vec<GateProblem>) {
     let inputs =
         if options.inputs.is_empty() { &options.workspace.reports } else { &options.inputs };
-    let (mut files, mut doubts) = (JobFiles::default(), Vec::new());
+    let (mut files, mut problems) = (JobFiles::default(), Vec::new());
     if inputs.is_empty() {
         let message = "no report is named; name this job's, as in `flakesight gate junit.xml`";
-        doubts.push(Doubt::no_reports(message));
+        problems.push(GateProblem::no_reports(message));
     }
-    let missing = |why: String| Doubt::no_reports(&why);
+    let missing = |why: String| GateProblem::no_reports(&why);
     for input in inputs {
         let Ok(found) =
-            options.workspace.reports_at(root, input).map_err(|why| doubts.push(missing(why)))
+            options.workspace.reports_at(root, input).map_err(|why| problems.push(missing(why)))
         else {
             continue;
         };
         let (read, mut refused) = files.read(root, &found);
         refused.retain(|(place, refusal)| !lies_beside_reports(input, place, refusal));
         if read == 0 && refused.is_empty() {
-            doubts.push(missing(format!("{input}: there is no JUnit XML report in it")));
+            problems.push(missing(format!("{input}: there is no JUnit XML report in it")));
         }
-        doubts.extend(refused.iter().map(|(place, refusal)| Doubt::refused(place, refusal)));
+        problems
+            .extend(refused.iter().map(|(place, refusal)| GateProblem::refused(place, refusal)));
     }
-    (files, doubts)
+    (files, problems)
 }
 
 fn hints<'a>(report: &'a JobReport, execution: &'a Execution) -> Hints<'a> {

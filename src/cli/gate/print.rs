@@ -11,7 +11,7 @@ use crate::findings::in_report;
 use crate::locate::Location;
 use crate::model::words::count;
 use crate::model::{Key, Severity, safe};
-use crate::register::gate::{Decision, Doubt, Excuse, JobReport, Ruling};
+use crate::register::gate::{Excuse, GateDecision, GateProblem, JobReport, Ruling};
 use crate::register::{Conclusion, Uncovered};
 use crate::report::{Execution, Signature};
 
@@ -25,15 +25,16 @@ pub struct Printout<'a> {
     reports: usize,
     tests: usize,
     recovery_checked: bool,
-    failed: Vec<Row<'a>>,
-    excused: Vec<Row<'a>>,
-    passed_on_retry: Vec<Row<'a>>,
-    doubts: Vec<DoubtJson<'a>>,
+    failed: Vec<RulingJson<'a>>,
+    excused: Vec<RulingJson<'a>>,
+    passed_on_retry: Vec<RulingJson<'a>>,
+    #[serde(rename = "doubts")]
+    problems: Vec<GateProblemJson<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Row<'a> {
+struct RulingJson<'a> {
     #[serde(skip)]
     ruling: &'a Ruling<'a>,
     /// Its definition, else its `<testcase>`.
@@ -46,29 +47,29 @@ struct Row<'a> {
     report: String,
     location: Option<LocationJson>,
     signature: Option<&'a Signature>,
-    entry: Option<EntryJson<'a>>,
+    entry: Option<ExcuseJson<'a>>,
     not_excused: Option<Uncovered>,
     message: String,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct EntryJson<'a> {
+struct ExcuseJson<'a> {
     owner: Option<&'a str>,
     expires_on: Option<Date>,
 }
 
 #[derive(Serialize)]
-struct DoubtJson<'a> {
+struct GateProblemJson<'a> {
     #[serde(flatten)]
-    doubt: &'a Doubt,
+    problem: &'a GateProblem,
     path: Option<String>,
 }
 
 impl<'a> Printout<'a> {
     pub fn new(
         paths: &'a Paths,
-        decision: &'a Decision<'a>,
+        decision: &'a GateDecision<'a>,
         reports: usize,
         recovery_checked: bool,
         locate: &dyn Fn(&JobReport, &Execution) -> Option<Location>,
@@ -76,12 +77,12 @@ impl<'a> Printout<'a> {
         let rows = |is_wanted: fn(&Ruling) -> bool| {
             let rulings = decision.rulings.iter().filter(|ruling| is_wanted(ruling));
             rulings
-                .map(|ruling| Row::new(ruling, locate(ruling.report, ruling.execution)))
+                .map(|ruling| RulingJson::new(ruling, locate(ruling.report, ruling.execution)))
                 .collect()
         };
-        let doubt = |doubt: &'a Doubt| DoubtJson {
-            doubt,
-            path: doubt.at.as_ref().map(|(place, _)| place.to_string()),
+        let problem = |problem: &'a GateProblem| GateProblemJson {
+            problem,
+            path: problem.at.as_ref().map(|(place, _)| place.to_string()),
         };
         Self {
             paths,
@@ -93,7 +94,7 @@ impl<'a> Printout<'a> {
             failed: rows(|ruling| ruling.fails_job),
             excused: rows(|ruling| !ruling.fails_job && ruling.is_final),
             passed_on_retry: rows(|ruling| !ruling.fails_job && !ruling.is_final),
-            doubts: decision.doubts.iter().map(doubt).collect(),
+            problems: decision.problems.iter().map(problem).collect(),
         }
     }
 
@@ -106,7 +107,7 @@ impl<'a> Printout<'a> {
     }
 
     /// With a label and a severity, the gravest last, where the end of a log shows it.
-    fn rows(&self) -> impl Iterator<Item = (&'static str, Severity, &Row<'a>)> {
+    fn rows(&self) -> impl Iterator<Item = (&'static str, Severity, &RulingJson<'a>)> {
         let groups = [
             ("retried", Severity::Information, &self.passed_on_retry),
             ("excused", Severity::Warning, &self.excused),
@@ -126,27 +127,27 @@ impl<'a> Printout<'a> {
                 row.signature.map(|one| format!("{:8} │ {}\n", "", safe::line(&one.preview))),
             );
         }
-        for DoubtJson { doubt, .. } in &self.doubts {
-            let place = doubt.at.as_ref().map(|(place, at)| {
+        for GateProblemJson { problem, .. } in &self.problems {
+            let place = problem.at.as_ref().map(|(place, at)| {
                 format!("{}:{}: ", self.paths.shown_path(&place.to_string()), at.line_number())
             });
             let (style, place) = (style_of(Severity::Error), place.unwrap_or_default());
-            text += &format!("{style}{:8}{style:#} {place}{}\n", "doubt", doubt.message);
+            text += &format!("{style}{:8}{style:#} {place}{}\n", "problem", problem.message);
         }
         if text.is_empty() { text } else { text + "\n" }
     }
 
     fn annotations(&self) -> String {
-        let of_test = |(label, severity, row): (&str, Severity, &Row)| {
+        let of_test = |(label, severity, row): (&str, Severity, &RulingJson)| {
             let cause = row.signature.map(|one| format!(" {}", one.preview)).unwrap_or_default();
             annotation(self.paths, Some(&row.at), severity, label, &(row.message.clone() + &cause))
         };
-        let of_doubt = |DoubtJson { doubt, .. }: &DoubtJson| {
-            let at = doubt.at.as_ref().map(|(place, at)| in_report(place, *at, 1));
-            annotation(self.paths, at.as_ref(), Severity::Error, doubt.code, &doubt.message)
+        let of_problem = |GateProblemJson { problem, .. }: &GateProblemJson| {
+            let at = problem.at.as_ref().map(|(place, at)| in_report(place, *at, 1));
+            annotation(self.paths, at.as_ref(), Severity::Error, problem.code, &problem.message)
         };
         // GitHub shows only the first ten of each level.
-        self.doubts.iter().map(of_doubt).chain(self.rows().map(of_test)).collect()
+        self.problems.iter().map(of_problem).chain(self.rows().map(of_test)).collect()
     }
 
     fn summary(&self) -> String {
@@ -179,7 +180,7 @@ impl<'a> Printout<'a> {
     }
 
     /// None, if a name has characters that a terminal would not show as they are.
-    fn command_to_add(&self, row: &Row) -> Option<String> {
+    fn command_to_add(&self, row: &RulingJson) -> Option<String> {
         let report = self.paths.shown_path(&row.ruling.report.place.file);
         let words = [&report, &*row.key.suite, &row.test_id];
         words.iter().all(|word| safe::log(&safe::line(word)) == *word).then_some(())?;
@@ -189,10 +190,10 @@ impl<'a> Printout<'a> {
     }
 }
 
-impl<'a> Row<'a> {
+impl<'a> RulingJson<'a> {
     fn new(ruling: &'a Ruling<'a>, definition: Option<Location>) -> Self {
         let Ruling { report, execution, entry, .. } = ruling;
-        let entry = entry.map(|entry| EntryJson {
+        let entry = entry.map(|entry| ExcuseJson {
             owner: entry.owner.as_deref(),
             expires_on: entry.expires_on.as_ref().map(|end| end.value),
         });
@@ -212,7 +213,7 @@ impl<'a> Row<'a> {
     }
 }
 
-fn message(ruling: &Ruling, entry: Option<&EntryJson>) -> String {
+fn message(ruling: &Ruling, entry: Option<&ExcuseJson>) -> String {
     let variant = ruling.variant.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
     let what = match ruling.is_final {
         false => "passed on a retry",
@@ -222,7 +223,7 @@ fn message(ruling: &Ruling, entry: Option<&EntryJson>) -> String {
         true => "failed",
     };
     let why = match (ruling.excuse, entry) {
-        (Ok(Excuse::Entry), Some(EntryJson { owner: Some(owner), expires_on: Some(end) })) => {
+        (Ok(Excuse::Entry), Some(ExcuseJson { owner: Some(owner), expires_on: Some(end) })) => {
             format!("it is quarantined by {owner} until {end}")
         }
         (Ok(_), _) => "only its excused subtests fail it".to_owned(),

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Common, change_settings};
+use super::{CommonOptions, change_settings};
 use crate::cli::Error;
 use crate::cli::output::{BOLD, Format, Output};
 use crate::cli::test_json::{GroundsJson, KeyJson};
@@ -22,7 +22,7 @@ pub struct Log {
     /// Only decisions with this text in a suite or id, in any letter case
     filter: Option<String>,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 #[derive(Args)]
@@ -34,7 +34,7 @@ pub struct Backfill {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 #[derive(Serialize)]

@@ -7,12 +7,12 @@ use clap::Subcommand;
 
 use super::Error;
 use super::output::Output;
-use super::workspace::{Common, Loaded};
+use super::workspace::{CommonOptions, Loaded};
 use crate::model::SETTINGS_FILE;
 use crate::workspace::{MAX_SETTINGS_BYTES, edit_file};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum IdentityCommand {
     /// List the decisions, each with its level, confidence and reason
     Log(log::Log),
     /// Say that two keys are one test
@@ -23,12 +23,12 @@ pub enum Command {
     Backfill(log::Backfill),
 }
 
-pub fn run(command: &Command) -> Result<Output, Error> {
+pub fn run(command: &IdentityCommand) -> Result<Output, Error> {
     match command {
-        Command::Log(options) => log::log(options),
-        Command::Merge(options) => overrule::merge(options),
-        Command::Split(options) => overrule::split(options),
-        Command::Backfill(options) => log::backfill(options),
+        IdentityCommand::Log(options) => log::log(options),
+        IdentityCommand::Merge(options) => overrule::merge(options),
+        IdentityCommand::Split(options) => overrule::split(options),
+        IdentityCommand::Backfill(options) => log::backfill(options),
     }
 }
 

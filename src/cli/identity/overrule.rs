@@ -3,13 +3,13 @@
 use clap::Args;
 use serde_json::json;
 
-use super::{Common, change_settings};
+use super::{CommonOptions, change_settings};
 use crate::cli::Error;
 use crate::cli::choose::choose_keys;
 use crate::cli::output::{Format, Output};
 use crate::cli::test_json::KeyJson;
 use crate::cli::workspace::Loaded;
-use crate::history::Identity;
+use crate::history::TestId;
 use crate::identity::Name;
 use crate::model::safe::{self, quoted};
 use crate::model::{Override, OverrideKind, SETTINGS_FILE, with_overrides};
@@ -30,7 +30,7 @@ pub struct Merge {
     #[arg(long, value_name = "SUITE")]
     new_suite: Option<String>,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 #[derive(Args)]
@@ -41,7 +41,7 @@ pub struct Split {
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    common: Common,
+    common: CommonOptions,
 }
 
 pub fn merge(options: &Merge) -> Result<Output, Error> {
@@ -52,14 +52,13 @@ pub fn merge(options: &Merge) -> Result<Output, Error> {
     };
     let (olds, news) =
         (keys(&options.old, &options.old_suite)?, keys(&options.new, &options.new_suite)?);
-    let parameters = |key: Identity| Name::of(runs.key(key), None).canonical_parameters();
-    let is_partner = |old: Identity, new: Identity| {
+    let parameters = |key: TestId| Name::of(runs.key(key), None).canonical_parameters();
+    let is_partner = |old: TestId, new: TestId| {
         (olds.len(), news.len()) == (1, 1) || parameters(old) == parameters(new)
     };
-    let partner = |&old: &Identity| {
-        Some((old, *news.iter().find(|&&new| old != new && is_partner(old, new))?))
-    };
-    let pairs: Vec<(Identity, Identity)> = olds.iter().filter_map(partner).collect();
+    let partner =
+        |&old: &TestId| Some((old, *news.iter().find(|&&new| old != new && is_partner(old, new))?));
+    let pairs: Vec<(TestId, TestId)> = olds.iter().filter_map(partner).collect();
 
     let (old, new) = (quoted(&options.old), quoted(&options.new));
     if pairs.is_empty() {
@@ -67,7 +66,7 @@ pub fn merge(options: &Merge) -> Result<Output, Error> {
             "{old} and {new} are one key, or have no parameters in common; name two tests"
         )));
     }
-    let all_keys = |key: Identity| Vec::from_iter(runs.keys_of(runs.test_with(key)));
+    let all_keys = |key: TestId| Vec::from_iter(runs.keys_of(runs.test_with(key)));
     for &(a, b) in pairs.iter().filter(|&&(a, b)| runs.test_with(a) != runs.test_with(b)) {
         if let Some(part) = runs.shared_part(&all_keys(a), &all_keys(b)) {
             let report = loaded.shown_path(&part.place.to_string());
@@ -83,7 +82,7 @@ pub fn split(options: &Split) -> Result<Output, Error> {
     let loaded = load(&options.common)?;
     let keys = choose_keys(&loaded, &options.test, options.suite.as_deref())?;
     let decisions = keys.into_iter().flat_map(|key| loaded.snapshot.applied(key));
-    let mut pairs: Vec<(Identity, Identity)> = decisions.map(|one| (one.old, one.new)).collect();
+    let mut pairs: Vec<(TestId, TestId)> = decisions.map(|one| (one.old, one.new)).collect();
     pairs.sort();
     pairs.dedup();
     if pairs.is_empty() {
@@ -95,7 +94,7 @@ pub fn split(options: &Split) -> Result<Output, Error> {
     overrule(&loaded, &options.common, OverrideKind::Split, &pairs)
 }
 
-fn load(common: &Common) -> Result<Loaded, Error> {
+fn load(common: &CommonOptions) -> Result<Loaded, Error> {
     let loaded = common.workspace.load(None)?;
     loaded.warn_of_gaps();
     Ok(loaded)
@@ -103,9 +102,9 @@ fn load(common: &Common) -> Result<Loaded, Error> {
 
 fn overrule(
     loaded: &Loaded,
-    common: &Common,
+    common: &CommonOptions,
     kind: OverrideKind,
-    pairs: &[(Identity, Identity)],
+    pairs: &[(TestId, TestId)],
 ) -> Result<Output, Error> {
     let pairs: Vec<Override> =
         pairs.iter().map(|&(old, new)| loaded.snapshot.override_of(old, new)).collect();

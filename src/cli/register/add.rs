@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::{Common, End, change};
+use super::{End, RegisterOptions, change};
 use crate::cli::Error;
 use crate::cli::choose::{Fit, choose};
 use crate::cli::output::{Output, tell};
@@ -18,7 +18,7 @@ use crate::store::Access;
 use crate::workspace::{Extras, read_owners};
 
 #[derive(Args)]
-pub struct Options {
+pub struct AddOptions {
     /// A test's id, its name, or the FILE:LINE of its definition
     test: String,
     /// The test's suite, where several have a test of that name
@@ -51,10 +51,10 @@ pub struct Options {
     #[arg(long, conflicts_with = "signatures")]
     known_failures: bool,
     #[command(flatten)]
-    common: Common,
+    common: RegisterOptions,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &AddOptions) -> Result<Output, Error> {
     let (loaded, from) = load(options)?;
     let owners = read_owners(&loaded.root);
     let chosen = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Whole);
@@ -96,8 +96,8 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
 }
 
 /// With the places that count for the reports of `--from`.
-fn load(options: &Options) -> Result<(Loaded, Option<Vec<Place>>), Error> {
-    let Common { workspace, as_of, .. } = &options.common;
+fn load(options: &AddOptions) -> Result<(Loaded, Option<Vec<Place>>), Error> {
+    let RegisterOptions { workspace, as_of, .. } = &options.common;
     let Some(from) = &options.from else { return Ok((options.common.load()?, None)) };
     let root = workspace.root()?;
     let files = workspace.reports_at(&root, from).map_err(Error)?;
@@ -124,7 +124,7 @@ fn is_known(loaded: &Loaded, suite: &str, wanted: &str) -> bool {
 
 /// Of several tests on one definition, those that have failed and have no entry.
 fn drafts(
-    options: &Options,
+    options: &AddOptions,
     loaded: &Loaded,
     tests: &[Test],
     from: Option<&[Place]>,
@@ -134,7 +134,7 @@ fn drafts(
         |part: &Part| from.is_none_or(|from| part.is_current && from.contains(&part.place));
     let tests: Vec<&Test> = tests
         .iter()
-        .filter(|test| loaded.snapshot.heirs(test.evidence.identity).is_empty())
+        .filter(|test| loaded.snapshot.successors(test.evidence.identity).is_empty())
         .collect();
     let has_room =
         tests.iter().any(|test| test.quarantine.is_none() && test.evidence_id(is_cited).is_some());
@@ -183,7 +183,7 @@ fn drafts(
     }
 }
 
-impl Options {
+impl AddOptions {
     fn owner(&self, owners: &Owners, path: Option<&str>) -> Result<String, Error> {
         self.owner.clone().or_else(|| owners.of(path)).ok_or_else(|| {
             Error("neither CODEOWNERS nor git's user.name gives an owner; give --owner".to_owned())

@@ -12,7 +12,7 @@ use crate::disk;
 use crate::register::Register;
 
 #[derive(Args)]
-pub struct Options {
+pub struct ExportOptions {
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub struct Options {
     format: Format,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &ExportOptions) -> Result<Output, Error> {
     let loaded = options.workspace.load(options.as_of)?;
     loaded.warn_of_the_store();
     let (snapshot, absent) = (&loaded.snapshot, Register::default());

@@ -17,23 +17,23 @@ use crate::register::{self, Register};
 use crate::workspace::edit_file;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum RegisterCommand {
     /// Check a register, and print a report that is safe in a public log
-    Validate(validate::Options),
+    Validate(validate::ValidateOptions),
     /// Quarantine a test, with an owner, evidence, an end and a way out
-    Add(add::Options),
+    Add(add::AddOptions),
     /// Give an entry a later end, and count its passes afresh
     Renew(upkeep::Renew),
     /// Remove an entry, or all that have recovered
     Remove(upkeep::Remove),
     /// Print the live register as a snapshot, with today's outcomes
-    Export(export::Options),
+    Export(export::ExportOptions),
     /// Print the JSON schema of both forms
     Schema,
 }
 
 #[derive(Args)]
-struct Common {
+struct RegisterOptions {
     /// Act as on this day instead of today
     #[arg(long, value_name = "YYYY-MM-DD")]
     as_of: Option<Date>,
@@ -54,20 +54,20 @@ struct End {
     until: Option<Date>,
 }
 
-pub fn run(command: &Command) -> Result<Output, Error> {
+pub fn run(command: &RegisterCommand) -> Result<Output, Error> {
     match command {
-        Command::Validate(options) => validate::run(options),
-        Command::Add(options) => add::run(options),
-        Command::Renew(options) => upkeep::renew(options),
-        Command::Remove(options) => upkeep::remove(options),
-        Command::Export(options) => export::run(options),
-        Command::Schema => {
+        RegisterCommand::Validate(options) => validate::run(options),
+        RegisterCommand::Add(options) => add::run(options),
+        RegisterCommand::Renew(options) => upkeep::renew(options),
+        RegisterCommand::Remove(options) => upkeep::remove(options),
+        RegisterCommand::Export(options) => export::run(options),
+        RegisterCommand::Schema => {
             Ok(Output::text(include_str!("../../../docs/schemas/quarantine.schema.json").into()))
         }
     }
 }
 
-impl Common {
+impl RegisterOptions {
     fn load(&self) -> Result<Loaded, Error> {
         let loaded = self.workspace.load(self.as_of)?;
         loaded.warn_of_the_store();

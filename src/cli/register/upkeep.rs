@@ -3,7 +3,7 @@
 use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 
-use super::{Common, End, change};
+use super::{End, RegisterOptions, change};
 use crate::cli::Error;
 use crate::cli::choose::{Fit, choose};
 use crate::cli::output::Output;
@@ -23,7 +23,7 @@ pub struct Renew {
     #[command(flatten)]
     end: End,
     #[command(flatten)]
-    common: Common,
+    common: RegisterOptions,
 }
 
 #[derive(Args)]
@@ -38,7 +38,7 @@ pub struct Remove {
     #[arg(long)]
     recovered: bool,
     #[command(flatten)]
-    common: Common,
+    common: RegisterOptions,
 }
 
 pub fn renew(options: &Renew) -> Result<Output, Error> {

@@ -22,7 +22,7 @@ use crate::workspace::{Configured, read_register_at, today};
 const EXCERPT: (usize, usize) = (40, 120);
 
 #[derive(Args)]
-pub struct Options {
+pub struct ValidateOptions {
     /// The file, relative to the root and inside it [default: the workspace's register]
     #[arg(long, value_name = "FILE", conflicts_with = "register")]
     input: Option<PathBuf>,
@@ -36,7 +36,7 @@ pub struct Options {
     format: Format,
 }
 
-pub fn run(options: &Options) -> Result<Output, Error> {
+pub fn run(options: &ValidateOptions) -> Result<Output, Error> {
     let (root, started) = (options.workspace.root()?, Instant::now());
     let read = |path: &std::path::Path| {
         let (name, register) = read_register_at(&root, path);

@@ -8,12 +8,12 @@ use super::*;
 const DEADLINE: Duration = Duration::from_secs(20);
 
 /// A system with a fixed number of watches, which tells of each that is set.
-struct Limited {
+struct LimitedWatcher {
     left: usize,
     set: Sender<PathBuf>,
 }
 
-impl notify::Watcher for Limited {
+impl notify::Watcher for LimitedWatcher {
     fn new<F: EventHandler>(_: F, _: Config) -> notify::Result<Self> {
         Err(notify::Error::generic("made by the tests only"))
     }
@@ -48,7 +48,9 @@ impl Rig {
     fn of(watches: Option<usize>, are_of_trees: bool) -> Self {
         let ((tell, told), (sender, set)) = (mpsc::channel(), mpsc::channel());
         let backend = move |_| {
-            watches.map(|left| Limited { left, set: sender }).ok_or(notify::Error::generic("none"))
+            watches
+                .map(|left| LimitedWatcher { left, set: sender })
+                .ok_or(notify::Error::generic("none"))
         };
         Self {
             watcher: Watcher::start_with(

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::identities::{Identities, Identity};
+use super::identities::{Identities, TestId};
 use super::outage::{self, Outage};
 use super::{History, OnDisk, Part, Place, grouping, parts};
 use crate::model::{Key, Position};
@@ -27,15 +27,15 @@ pub struct Runs {
     outages: Vec<Outage>,
     identities: Identities,
     /// The tests that have evidence.
-    tests: Vec<Identity>,
+    tests: Vec<TestId>,
     /// For each test that has had several keys, the others, oldest first.
-    aliases: HashMap<Identity, Vec<Identity>>,
+    aliases: HashMap<TestId, Vec<TestId>>,
     /// For each of those, its test.
-    heads: HashMap<Identity, Identity>,
+    heads: HashMap<TestId, TestId>,
     /// The reports that came in these times ran other assertions under that key.
-    rewrites: HashMap<Identity, Vec<Range<Timestamp>>>,
+    rewrites: HashMap<TestId, Vec<Range<Timestamp>>>,
     /// What was seen of these up to that moment has been forgotten.
-    forgotten: HashMap<Identity, Timestamp>,
+    forgotten: HashMap<TestId, Timestamp>,
     /// The places that hold a copy, with the place that counts for them.
     copies: HashMap<Place, Place>,
     /// For a recorded variant, each of a runner's own with the name of both together.
@@ -53,7 +53,7 @@ pub struct TestRun<'a> {
     pub variant: Option<&'a str>,
     pub file: Option<&'a str>,
     pub line: Option<u32>,
-    pub has_namesake: bool,
+    pub has_duplicate_name: bool,
     pub attempts: &'a Attempts,
     /// Its `<testcase>`, which is not kept for a plain pass.
     pub at: Option<Position>,
@@ -82,7 +82,7 @@ impl Runs {
         runs.forgotten =
             runs.identities.all().filter_map(|test| Some((test, runs.tombstone(test)?))).collect();
         let has_evidence =
-            |test: &Identity| !runs.forgotten.contains_key(test) || !runs.of(*test).is_empty();
+            |test: &TestId| !runs.forgotten.contains_key(test) || !runs.of(*test).is_empty();
         runs.tests = runs.identities.all().filter(has_evidence).collect();
         runs
     }
@@ -105,26 +105,26 @@ impl Runs {
     }
 
     /// The tests that have evidence, in the order of their keys.
-    pub fn tests(&self) -> impl ExactSizeIterator<Item = Identity> {
+    pub fn tests(&self) -> impl ExactSizeIterator<Item = TestId> {
         self.tests.iter().copied()
     }
 
-    pub fn key(&self, test: Identity) -> &Key {
+    pub fn key(&self, test: TestId) -> &Key {
         self.history.interner.key(self.identities.key(test))
     }
 
     /// The package that tells a test from others with its key, if there are any.
-    pub fn package(&self, test: Identity) -> Option<&str> {
+    pub fn package(&self, test: TestId) -> Option<&str> {
         self.identities.package(test)
     }
 
     /// Whether any attempt at it has ever failed, outages aside. This takes no look at its runs.
-    pub fn has_failed(&self, test: Identity) -> bool {
+    pub fn has_failed(&self, test: TestId) -> bool {
         self.keys_of(test).any(|key| self.identities.has_failed(key))
     }
 
     /// The lines that reports give for its definition. This takes no look at its runs.
-    pub fn lines(&self, test: Identity) -> impl Iterator<Item = u32> {
+    pub fn lines(&self, test: TestId) -> impl Iterator<Item = u32> {
         self.identities
             .one_of_each_layout(test)
             .filter_map(|(part, slot)| self.test_run(part, slot).line)
@@ -136,17 +136,17 @@ impl Runs {
     }
 
     /// A test's executions within the evidence window, oldest first.
-    pub fn of(&self, test: Identity) -> Vec<TestRun<'_>> {
+    pub fn of(&self, test: TestId) -> Vec<TestRun<'_>> {
         self.executions(test, false)
     }
 
     /// Those from before its assertions were replaced, which are no longer its evidence.
-    pub fn before_rewrite(&self, test: Identity) -> Vec<TestRun<'_>> {
+    pub fn before_rewrite(&self, test: TestId) -> Vec<TestRun<'_>> {
         let is_rewritten = self.keys_of(test).any(|key| self.rewrites.contains_key(&key));
         if is_rewritten { self.executions(test, true) } else { Vec::new() }
     }
 
-    fn executions(&self, test: Identity, is_rewritten: bool) -> Vec<TestRun<'_>> {
+    fn executions(&self, test: TestId, is_rewritten: bool) -> Vec<TestRun<'_>> {
         let part = |&(part, _): &(u32, u32)| &self.parts[part as usize];
         let mut found: Vec<(u32, u32)> = Vec::new();
         for key in self.keys_of(test) {
@@ -170,7 +170,7 @@ impl Runs {
         found[start..].iter().map(|&(part, slot)| self.test_run(part, slot)).collect()
     }
 
-    fn tombstone(&self, test: Identity) -> Option<Timestamp> {
+    fn tombstone(&self, test: TestId) -> Option<Timestamp> {
         let tombstones = Some(&self.history.tombstones.tests).filter(|all| !all.is_empty())?;
         let (key, own) = (self.key(test), self.package(test));
         let with_key = tombstones
@@ -202,7 +202,7 @@ impl Runs {
             variant,
             file: particulars.file.as_deref(),
             line: particulars.line,
-            has_namesake: particulars.has_namesake,
+            has_duplicate_name: particulars.has_duplicate_name,
             attempts: non_pass.map_or(&PLAIN_PASS, |non_pass| &non_pass.attempts),
             at: non_pass.map(|non_pass| non_pass.at),
         }

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::{Identity, Runs};
+use super::{Runs, TestId};
 
 /// All keys as one text, each part on a line.
 pub(super) struct KeyText {
@@ -13,7 +13,7 @@ pub(super) struct KeyText {
 
 impl Runs {
     /// Some tests may come twice, and where `words` have a line end some may not have them.
-    pub fn tests_containing<'a>(&'a self, words: &'a str) -> impl Iterator<Item = Identity> {
+    pub fn tests_containing<'a>(&'a self, words: &'a str) -> impl Iterator<Item = TestId> {
         let KeyText { text, ends } = self.key_text();
         let finder = memmem::Finder::new(words);
         let mut from = 0;
@@ -21,7 +21,7 @@ impl Runs {
             let at = from + finder.find(&text.as_bytes()[from..])?;
             let index = ends.partition_point(|&end| end <= at);
             from = *ends.get(index)?;
-            Some(Identity::at(index))
+            Some(TestId::at(index))
         });
         keys.map(|key| self.test_with(key)).filter(|test| self.tests.binary_search(test).is_ok())
     }

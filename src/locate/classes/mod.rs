@@ -35,7 +35,7 @@ pub fn find(search: &mut Search, ecosystem: Language, key: &Key) {
             } else {
                 classes.test(&parts, name, search.may_guess())
             };
-            // One word may as well be a `describe` in another language, and its test a method's namesake.
+            // One word may as well be a `describe` in another language, and its test may share a method's name.
             let is_test = |id: Id| {
                 let inside = classes.files[id.file].outline().children(Some(id.definition));
                 inside

@@ -1,4 +1,4 @@
-//! Tests that macros make. One is placed where its name is written: on an argument of the call, or
+//! Tests that macros make. One is located where its name is written: on an argument of the call, or
 //! else in the macro's definition, like an inherited test.
 
 use super::Module;

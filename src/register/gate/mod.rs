@@ -1,6 +1,6 @@
 //! Decides a CI job from its reports and the register. What is in doubt excuses nothing.
 
-mod doubts;
+mod problems;
 
 #[cfg(test)]
 mod tests;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::civil::Date;
 
-pub use doubts::Doubt;
+pub use problems::GateProblem;
 
 use super::{Conclusion, Entry, Uncovered, Validation};
 use crate::history::{Place, TestRun};
@@ -32,7 +32,7 @@ pub struct Job<'a> {
     /// Whether the settings may have meant another register.
     pub is_register_in_doubt: bool,
     /// Those that came up while its files were read.
-    pub doubts: Vec<Doubt>,
+    pub problems: Vec<GateProblem>,
 }
 
 pub struct JobReport {
@@ -42,10 +42,10 @@ pub struct JobReport {
     pub report: Report,
 }
 
-pub struct Decision<'a> {
+pub struct GateDecision<'a> {
     /// In the order of the reports.
     pub rulings: Vec<Ruling<'a>>,
-    pub doubts: Vec<Doubt>,
+    pub problems: Vec<GateProblem>,
     pub tests: usize,
 }
 
@@ -75,7 +75,7 @@ pub enum Excuse {
 type Pair<'a> = (&'a str, String);
 
 /// The pair's executions, each with its report.
-type Bearers<'a> = Vec<(&'a JobReport, &'a Execution)>;
+type TestsByPair<'a> = Vec<(&'a JobReport, &'a Execution)>;
 
 impl<'a> Job<'a> {
     /// `fits_several` says whether the source has several tests with an execution's key.
@@ -84,9 +84,9 @@ impl<'a> Job<'a> {
         validation: &Validation<'a>,
         today: Date,
         fits_several: &dyn Fn(&JobReport, &Execution) -> bool,
-    ) -> Decision<'a> {
+    ) -> GateDecision<'a> {
         let entries = entries(validation, today);
-        let mut bearers: HashMap<Pair, Bearers> = HashMap::default();
+        let mut bearers: HashMap<Pair, TestsByPair> = HashMap::default();
         for (report, execution) in self.executions() {
             let pair = pair(&execution.key);
             if entries.contains_key(&pair) {
@@ -141,7 +141,11 @@ impl<'a> Job<'a> {
                 nearest(&ruling.execution.key.test_id(), unused.iter().map(|entry| entry.pair().1));
             ruling.near_entry = unused.iter().copied().find(|entry| Some(entry.pair().1) == near);
         }
-        Decision { doubts: self.doubts(&rulings), tests: self.executions().count(), rulings }
+        GateDecision {
+            problems: self.problems(&rulings),
+            tests: self.executions().count(),
+            rulings,
+        }
     }
 
     fn executions(&self) -> impl Iterator<Item = (&'a JobReport, &'a Execution)> + use<'a> {
@@ -156,10 +160,10 @@ impl<'a> Job<'a> {
     }
 }
 
-impl Decision<'_> {
+impl GateDecision<'_> {
     pub fn status(&self) -> Conclusion {
         match self.rulings.iter().any(|ruling| ruling.fails_job) {
-            _ if !self.doubts.is_empty() => Conclusion::Incomplete,
+            _ if !self.problems.is_empty() => Conclusion::Incomplete,
             true => Conclusion::Fail,
             false => Conclusion::Pass,
         }
@@ -189,13 +193,13 @@ fn entries<'a>(
 }
 
 /// Whether the reports show that these are not all one test.
-fn are_several(bearers: &Bearers) -> bool {
+fn are_several(bearers: &TestsByPair) -> bool {
     fn differ<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {
         values.next().is_some_and(|first| values.any(|other| other != first))
     }
     let executions = || bearers.iter().map(|(_, execution)| execution);
     let packages = bearers.iter().map(|(report, _)| &report.package);
-    executions().any(|execution| execution.has_namesake)
+    executions().any(|execution| execution.has_duplicate_name)
         || differ(executions().map(|execution| &execution.key))
         || differ(executions().filter_map(|execution| execution.line))
         || differ(executions().filter_map(|execution| Some(comparable(execution.file.as_ref()?))))

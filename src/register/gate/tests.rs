@@ -34,7 +34,7 @@ fn listing(ids: &[&str]) -> Value {
     live(&ids.iter().map(|id| entry(id, json!({}))).collect::<Vec<_>>())
 }
 
-/// The status, then each doubt and each failure that is not excused.
+/// The status, then each problem and each failure that is not excused.
 fn decide(reports: &[String], register: &Value, adjust: impl FnOnce(&mut Job)) -> String {
     let read = |(number, xml): (usize, &String)| JobReport {
         place: place(&number.to_string()),
@@ -50,7 +50,7 @@ fn decide(reports: &[String], register: &Value, adjust: impl FnOnce(&mut Job)) -
         expected_tests: 1,
         fails_on_flaky: false,
         is_register_in_doubt: false,
-        doubts: Vec::new(),
+        problems: Vec::new(),
     };
     adjust(&mut job);
     let (register, today) =
@@ -60,8 +60,8 @@ fn decide(reports: &[String], register: &Value, adjust: impl FnOnce(&mut Job)) -
     let failed = decision.rulings.iter().filter(|ruling| ruling.fails_job);
     let failed =
         failed.map(|one| format!(" {}:{:?}", one.execution.key.name, one.excuse.unwrap_err()));
-    let doubts = decision.doubts.iter().map(|doubt| format!(" {}", doubt.code));
-    decision.status().as_str().to_owned() + &doubts.chain(failed).collect::<String>()
+    let problems = decision.problems.iter().map(|problem| format!(" {}", problem.code));
+    decision.status().as_str().to_owned() + &problems.chain(failed).collect::<String>()
 }
 
 #[track_caller]

@@ -51,7 +51,7 @@ pub fn interpret(written: Written) -> Report {
         digest: case.digest,
         file: case.file,
         line: case.line,
-        has_namesake: false,
+        has_duplicate_name: false,
         is_repeated: false,
         dialect: suites[case.group].dialect,
         at: case.at,
@@ -78,7 +78,7 @@ pub fn interpret(written: Written) -> Report {
 fn join_repeats(executions: &mut Vec<Execution>, links: &BTreeMap<usize, Link>) {
     let mut first_of: HashMap<usize, usize> = HashMap::default();
     for (&index, link) in links {
-        executions[index].has_namesake = link.has_namesake;
+        executions[index].has_duplicate_name = link.has_duplicate_name;
         let Some((earlier, repeat)) = link.continues else { continue };
         let first = first_of.get(&earlier).copied().unwrap_or(earlier);
         first_of.insert(index, first);
@@ -253,7 +253,7 @@ fn variant_of<'a>(group: &'a Group, suite: &Suite) -> Option<&'a Arc<str>> {
 struct Link {
     /// The earlier case whose execution it belongs to.
     continues: Option<(usize, Repeat)>,
-    has_namesake: bool,
+    has_duplicate_name: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -309,7 +309,9 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> BTreeMap<
                 repeats.len() > 1 && with_free_names.contains(&cases[repeats[0]].group)
             });
         if are_different_tests {
-            same_key.iter().for_each(|&index| links.entry(index).or_default().has_namesake = true);
+            same_key
+                .iter()
+                .for_each(|&index| links.entry(index).or_default().has_duplicate_name = true);
             continue;
         }
         for pair in in_one_suite().flat_map(|repeats| repeats.windows(2)) {

@@ -34,7 +34,7 @@ struct Loop<'t, 's> {
 }
 
 /// One turn of a loop.
-struct Row<'a, 't, 's> {
+struct TableRow<'a, 't, 's> {
     of: &'a Loop<'t, 's>,
     index: usize,
     /// In a map.
@@ -119,7 +119,7 @@ impl<'t, 's> Scope<'t, 's> {
                 self.rows_left.set(self.rows_left.get().checked_sub(1)?);
                 let (key, value) = keyed(element);
                 let (row, mut taken) =
-                    (Row { of: open, index, key, value, fields: &fields }, Taken::default());
+                    (TableRow { of: open, index, key, value, fields: &fields }, Taken::default());
                 let title = self.title(name, Some(&row), &mut taken, 0);
                 if !taken.is_any && (!is_empty || open.is_irregular) {
                     return None;
@@ -132,7 +132,13 @@ impl<'t, 's> Scope<'t, 's> {
         (general, rows.unwrap_or_default())
     }
 
-    fn title(&self, node: Node<'t>, row: Option<&Row>, taken: &mut Taken, depth: usize) -> Title {
+    fn title(
+        &self,
+        node: Node<'t>,
+        row: Option<&TableRow>,
+        taken: &mut Taken,
+        depth: usize,
+    ) -> Title {
         title_with(node, self.text, depth, &mut |node, depth| {
             let name = text_of(node, self.text);
             let is_of_a_loop = |open: &Loop| open.key == name || open.value == Some(name);
@@ -153,7 +159,7 @@ impl<'t, 's> Scope<'t, 's> {
     fn formatted(
         &self,
         call: Node<'t>,
-        row: Option<&Row>,
+        row: Option<&TableRow>,
         taken: &mut Taken,
         depth: usize,
     ) -> Title {
@@ -224,7 +230,7 @@ impl<'t, 's> Scope<'t, 's> {
     }
 }
 
-impl Row<'_, '_, '_> {
+impl TableRow<'_, '_, '_> {
     /// What `node` is in this row, if it depends on the row.
     fn title(&self, node: Node, text: &str, taken: &mut Taken) -> Option<Title> {
         let written = text_of(node, text);

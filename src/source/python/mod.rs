@@ -12,7 +12,7 @@ use super::syntax::{field, field_parts, text_of};
 use super::{Base, Found, Kind};
 
 /// By the name in this file: the module, and the name there.
-type Imports<'s> = HashMap<&'s str, (&'s str, &'s str)>;
+type PythonImports<'s> = HashMap<&'s str, (&'s str, &'s str)>;
 
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_python::LANGUAGE, include_str!("query.scm"), read);
@@ -25,7 +25,7 @@ pub fn grammar() -> Grammar {
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
-    let mut imports = Imports::default();
+    let mut imports = PythonImports::default();
     let mut found = Vec::new();
     // The ends of the open blocks, and whether each is a branch.
     let mut around: Vec<(usize, bool)> = Vec::new();
@@ -50,7 +50,7 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
     found
 }
 
-fn note_imports<'s>(statement: Node, text: &'s str, imports: &mut Imports<'s>) {
+fn note_imports<'s>(statement: Node, text: &'s str, imports: &mut PythonImports<'s>) {
     let module = field(statement, "module_name", text).unwrap_or_default();
     for imported in statement.children_by_field_name("name", &mut statement.walk()) {
         let name = field(imported, "name", text).unwrap_or(text_of(imported, text));
@@ -58,7 +58,7 @@ fn note_imports<'s>(statement: Node, text: &'s str, imports: &mut Imports<'s>) {
     }
 }
 
-fn base(node: Node, text: &str, imports: &Imports) -> Option<Base> {
+fn base(node: Node, text: &str, imports: &PythonImports) -> Option<Base> {
     let node = if node.kind() == "subscript" { node.child_by_field_name("value")? } else { node };
     if !matches!(node.kind(), "identifier" | "attribute") {
         return None;

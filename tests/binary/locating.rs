@@ -62,7 +62,10 @@ fn a_saved_manifest_is_followed_and_an_ignored_copy_is_not_searched() {
     project.write("junit.xml", retried("classname='new' name='t'"));
     let mut client = Client::start(&project);
     client.wait_for(&["junit.xml:1 warning flaky"]);
-    client.wait_for_message("junit.xml", "It is unplaced: no source file has its module");
+    client.wait_for_message(
+        "junit.xml",
+        "Its definition was not found: no source file has its module",
+    );
     project.write("Cargo.toml", "package.name = 'new'");
     client.wait_for(&["src/lib.rs:2 warning flaky"]);
 }

@@ -14,7 +14,7 @@ const NOT_THE_RUNNERS: i64 = 124;
 
 /// A reason why the gate cannot tell.
 #[derive(Clone, Debug, Serialize)]
-pub struct Doubt {
+pub struct GateProblem {
     pub code: &'static str,
     /// One line of plain text.
     pub message: String,
@@ -22,7 +22,7 @@ pub struct Doubt {
     pub at: Option<(Place, Position)>,
 }
 
-impl Doubt {
+impl GateProblem {
     pub fn no_reports(why: &str) -> Self {
         Self::new("no-reports", why.to_owned())
     }
@@ -51,8 +51,8 @@ impl Doubt {
 }
 
 impl Job<'_> {
-    pub(super) fn doubts(&self, rulings: &[Ruling]) -> Vec<Doubt> {
-        let mut doubts = self.errors_of_no_test();
+    pub(super) fn problems(&self, rulings: &[Ruling]) -> Vec<GateProblem> {
+        let mut problems = self.errors_of_no_test();
         // A failure that is not excused is answer enough.
         let fails_job = |one| {
             rulings.iter().any(|ruling| ruling.fails_job && std::ptr::eq(ruling.execution, one))
@@ -63,24 +63,25 @@ impl Job<'_> {
             let name = Some(last.key.test_id()).filter(|id| !id.is_empty());
             let name = name.map_or("a test".to_owned(), |id| safe::quoted(&id));
             let message = format!("the run ended in {name}, so the tests after it did not run");
-            doubts.push(Doubt::new("cut-short", message).at(&given.place, last.at));
+            problems.push(GateProblem::new("cut-short", message).at(&given.place, last.at));
         }
-        let is_explained = !doubts.is_empty();
+        let is_explained = !problems.is_empty();
         // That there is no report may have been said already, and with its cause.
-        doubts
-            .extend(self.too_few().filter(|_| !self.reports.is_empty() || self.doubts.is_empty()));
-        doubts.extend(self.runner_exit.and_then(|code| runner(code, rulings, is_explained)));
+        problems.extend(
+            self.too_few().filter(|_| !self.reports.is_empty() || self.problems.is_empty()),
+        );
+        problems.extend(self.runner_exit.and_then(|code| runner(code, rulings, is_explained)));
         if self.is_register_in_doubt && rulings.iter().any(|ruling| ruling.excuse.is_ok()) {
             let message = format!(
                 "{SETTINGS_FILE} has a fault, and may name another register; mend it, or give --register"
             );
-            doubts.push(Doubt::new("invalid-register", message));
+            problems.push(GateProblem::new("invalid-register", message));
         }
-        [self.doubts.clone(), doubts].concat()
+        [self.problems.clone(), problems].concat()
     }
 
-    fn errors_of_no_test(&self) -> Vec<Doubt> {
-        let mut doubts = Vec::new();
+    fn errors_of_no_test(&self) -> Vec<GateProblem> {
+        let mut problems = Vec::new();
         for given in self.reports {
             let of_suites = given.report.suite_errors.iter();
             let of_suites = of_suites.map(|error| (&*error.suite, error.at, Some(&*error.failure)));
@@ -91,7 +92,7 @@ impl Job<'_> {
             let of_files = of_files
                 .into_iter()
                 .map(|one| (&*one.key.name, one.at, one.attempts.last_failure()));
-            doubts.extend(of_suites.chain(of_files).map(|(name, at, failure)| {
+            problems.extend(of_suites.chain(of_files).map(|(name, at, failure)| {
                 let name = if name.is_empty() {
                     String::new()
                 } else {
@@ -101,13 +102,13 @@ impl Job<'_> {
                 let message = format!(
                     "an error{name} belongs to no test, so some tests did not run: {cause}"
                 );
-                Doubt::new("suite-error", message).at(&given.place, at)
+                GateProblem::new("suite-error", message).at(&given.place, at)
             }));
         }
-        doubts
+        problems
     }
 
-    fn too_few(&self) -> Option<Doubt> {
+    fn too_few(&self) -> Option<GateProblem> {
         let (reports, tests) = (self.reports.len(), self.executions().count());
         let fewer = |code, number, noun, expected| {
             let found = count(number, noun);
@@ -126,11 +127,11 @@ impl Job<'_> {
             }
             _ => return None,
         };
-        Some(Doubt::new(code, message))
+        Some(GateProblem::new(code, message))
     }
 }
 
-fn runner(code: i64, rulings: &[Ruling], is_explained: bool) -> Option<Doubt> {
+fn runner(code: i64, rulings: &[Ruling], is_explained: bool) -> Option<GateProblem> {
     let failed = || rulings.iter().filter(|ruling| ruling.is_final);
     let failures = failed().count();
     let (name, what) = match code {
@@ -144,5 +145,8 @@ fn runner(code: i64, rulings: &[Ruling], is_explained: bool) -> Option<Doubt> {
         _ if failures == 0 => ("runner-failed", "although no test failed"),
         _ => ("runner-failed", "which the failed tests do not explain"),
     };
-    Some(Doubt::new(name, format!("the runner exited with {code}, {what}; look at its output")))
+    Some(GateProblem::new(
+        name,
+        format!("the runner exited with {code}, {what}; look at its output"),
+    ))
 }

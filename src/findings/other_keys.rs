@@ -3,7 +3,7 @@
 use super::card::Line;
 use super::{Snapshot, Test, hints, sentences, strict_hints};
 use crate::evidence::{Evidence, Verdict};
-use crate::history::{Fingerprint, Identity, Part};
+use crate::history::{Fingerprint, Part, TestId};
 use crate::identity::{Decision, Effect, Name};
 use crate::locate::{Hints, Location, only};
 use crate::model::Key;
@@ -16,15 +16,15 @@ const ALIASES_SHOWN: usize = 2;
 
 impl Snapshot {
     /// The tests that have taken the place of one that was parameterized.
-    pub fn heirs(&self, test: Identity) -> Vec<Identity> {
+    pub fn successors(&self, test: TestId) -> Vec<TestId> {
         let (runs, resolution) = (&self.facts.runs, &self.facts.resolution);
         let of_key = |key| resolution.about(key).filter(move |one| one.old == key);
-        let bequests = runs.keys_of(test).flat_map(of_key).filter(|one| one.is_bequest());
-        bequests.map(|one| runs.test_with(one.new)).collect()
+        let inheritances = runs.keys_of(test).flat_map(of_key).filter(|one| one.is_inheritance());
+        inheritances.map(|one| runs.test_with(one.new)).collect()
     }
 
     /// Each earlier key, with the decision that made it this test's.
-    pub fn aliases(&self, test: Identity) -> impl DoubleEndedIterator<Item = (&Key, &Decision)> {
+    pub fn aliases(&self, test: TestId) -> impl DoubleEndedIterator<Item = (&Key, &Decision)> {
         self.facts.runs.aliases(test).iter().filter_map(|&alias| {
             let joins = self.facts.resolution.joins(alias);
             Some((self.facts.runs.key(alias), joins.min_by_key(|one| one.old != alias)?))
@@ -32,7 +32,7 @@ impl Snapshot {
     }
 
     /// The matches under the threshold, each with the other test's key.
-    pub fn offers(&self, test: Identity) -> impl Iterator<Item = (&Key, &Decision)> {
+    pub fn offers(&self, test: TestId) -> impl Iterator<Item = (&Key, &Decision)> {
         let runs = &self.facts.runs;
         let offered = runs.keys_of(test).flat_map(|key| self.facts.resolution.about(key));
         offered.filter(|one| one.effect == Effect::Offered).filter_map(move |one| {
@@ -49,18 +49,21 @@ impl Snapshot {
                 Some(format!("{}::{}", at.path, self.facts.locator.mark(at)?.template?.shown()))
             })
         };
-        let heir =
-            self.heirs(test.evidence.identity).first().map(|&heir| self.facts.runs.key(heir));
-        own(heir.unwrap_or(test.evidence.key), test.location())
+        let successor = self
+            .successors(test.evidence.identity)
+            .first()
+            .map(|&successor| self.facts.runs.key(successor));
+        own(successor.unwrap_or(test.evidence.key), test.location())
     }
 
     /// Where a test is whose latest key the source does not have: under an earlier one, as after a
-    /// change of branch, under its heirs', or under a name that no run has had yet.
-    pub(super) fn trace(&self, test: Identity) -> Option<Location> {
+    /// change of branch, under its successors', or under a name that no run has had yet.
+    pub(super) fn trace(&self, test: TestId) -> Option<Location> {
         let runs = &self.facts.runs;
         let aliases = runs.aliases(test).iter().rev().map(|&alias| (alias, true));
-        let mut others = aliases.chain(self.heirs(test).first().map(|&heir| (heir, false)));
-        let find = |(key, is_past): (Identity, bool)| {
+        let mut others =
+            aliases.chain(self.successors(test).first().map(|&successor| (successor, false)));
+        let find = |(key, is_past): (TestId, bool)| {
             let run = runs.last_run(key);
             let found =
                 self.facts.locator.find(run.key, &Hints { is_past, ..strict_hints(&run) }).ok()?;
@@ -70,7 +73,7 @@ impl Snapshot {
     }
 
     /// The tests that the source had in this file when a report last came.
-    pub(super) fn last_defined_in(&self, path: &str) -> Vec<(Identity, &Fingerprint)> {
+    pub(super) fn last_defined_in(&self, path: &str) -> Vec<(TestId, &Fingerprint)> {
         let is_here = |defined: &Fingerprint| *defined.path == *path;
         let all = self.facts.source_log.states.iter();
         let keys = all.filter(|(_, states)| {
@@ -87,7 +90,7 @@ impl Snapshot {
             .collect()
     }
 
-    fn last_defined(&self, key: Identity) -> Option<&Fingerprint> {
+    fn last_defined(&self, key: TestId) -> Option<&Fingerprint> {
         let runs = &self.facts.runs;
         self.facts.source_log.of(runs, key).next_back()?.definition.as_ref()
     }
@@ -118,30 +121,30 @@ impl Snapshot {
     /// Whether a member has left its family, whose definition would go on showing its finding.
     pub(super) fn is_outlived(&self, test: &Test) -> bool {
         const LEAST_RUNS: usize = 20;
-        let Some(&heir) = self.heirs(test.evidence.identity).first() else {
+        let Some(&successor) = self.successors(test.evidence.identity).first() else {
             return self.is_dropped(test);
         };
         // A test that was parameterized warns for its family until that has runs enough of its own.
         let needed = test.evidence.rate().passes_to_be_sure().max(LEAST_RUNS);
         ![Verdict::Flaky, Verdict::Suspect].contains(&test.evidence.verdict())
-            || Evidence::of(heir, &self.facts.runs).rate().runs >= needed
+            || Evidence::of(successor, &self.facts.runs).rate().runs >= needed
     }
 
     /// Whether a set of parameters has been missing twice from its report, when that was not filtered much.
     fn is_dropped(&self, test: &Test) -> bool {
         let runs = &self.facts.runs;
         let Some(last) = test.evidence.runs.last().map(|last| last.part) else { return false };
-        let is_its_successor = |part: &&Part| {
+        let is_later_version = |part: &&Part| {
             (&part.place, &part.labels.variant) == (&last.place, &last.labels.variant)
                 && 2 * part.report.layout.0.len() > last.report.layout.0.len()
         };
         let later = runs.parts().iter().rev().take_while(|part| part.run > last.run);
-        later.filter(is_its_successor).nth(1).is_some()
+        later.filter(is_later_version).nth(1).is_some()
             && hints(&test.evidence.runs, runs).is_past
             && self.family(test).is_some()
     }
 
-    pub(super) fn lineage(&self, test: &Test) -> Vec<Line> {
+    pub(super) fn other_keys(&self, test: &Test) -> Vec<Line> {
         let (identity, own) = (test.evidence.identity, test.evidence.key);
         let line = |lead: &str, (key, decision): (&Key, &Decision)| {
             let how = format!(" ({}, {:.2})", decision.level.word(), decision.confidence);
@@ -152,7 +155,7 @@ impl Snapshot {
             notable.take(ALIASES_SHOWN).map(|alias| line("Was ", alias)).collect();
         let offers = self.offers(identity).take(ALIASES_SHOWN);
         lines.extend(offers.map(|offer| line("May be the same test as ", offer)));
-        if !self.heirs(identity).is_empty() {
+        if !self.successors(identity).is_empty() {
             lines.push(Line::new("These runs are from before it had parameters."));
         }
         lines.extend(self.before_rewrite(identity).map(|earlier| {
@@ -166,7 +169,7 @@ impl Snapshot {
     }
 
     /// The evidence from before a test's assertions were replaced.
-    pub fn before_rewrite(&self, test: Identity) -> Option<Evidence<'_>> {
+    pub fn before_rewrite(&self, test: TestId) -> Option<Evidence<'_>> {
         let earlier = self.facts.runs.before_rewrite(test);
         (!earlier.is_empty()).then(|| Evidence::from_runs(test, earlier, &self.facts.runs))
     }

@@ -9,7 +9,7 @@ const DEFINITIONS_NAMED: usize = 3;
 
 impl Test<'_> {
     /// A word for programs, and a clause for people.
-    pub fn why_unplaced(&self) -> Option<(&'static str, String)> {
+    pub fn why_unlocated(&self) -> Option<(&'static str, String)> {
         let shown = |path: &str| safe::line(&shorten(path, 200));
         Some(match &self.miss {
             None if self.candidates.len() == 1 => return None,
