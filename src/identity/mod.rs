@@ -1,6 +1,6 @@
 //! Decides which keys are one test. A wrong merge is worse than a missed one.
 //!
-//! Here an [`TestId`] of the runs, which have not been joined yet, stands for one key. Keys that
+//! Here a [`TestId`] of the runs, which have not been joined yet, stands for one key. Keys that
 //! differ only in spelling are joined first. Then the runs are gone through in order, and families
 //! that have vanished are matched to those that have appeared. What the whole history shows, such
 //! as that two keys ran side by side, counts from the start.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::escape::{attribute, unescape};
 use super::failure::Excerpt;
 use super::known::{KnownTags, LONGEST_TAG};
+use super::time::parse_millis;
 use super::written::{CaseResult, Group, Head, Role, Written};
 use super::xml::{Tag, Token, Xml};
 use super::{Attempt, Cause, Failure, Refusal, ReportTime, SuiteError, dialect};
@@ -77,6 +78,7 @@ struct OpenResult {
     at: Position,
     kind: String,
     message: String,
+    millis: Option<u32>,
     text: Excerpt,
 }
 
@@ -168,8 +170,8 @@ impl Parser<'_> {
     fn known_cases(&mut self, xml: &mut Xml, group: usize) -> Result<(), Cause> {
         loop {
             let (ahead, at) = xml.peek_past_blanks(LONGEST_TAG)?;
-            let Some((length, head)) = self.known.recognise(ahead) else { return Ok(()) };
-            self.written.cases.push(head.case(&self.written.groups, group, at));
+            let Some((length, millis, head)) = self.known.recognise(ahead) else { return Ok(()) };
+            self.written.cases.push(head.case(&self.written.groups, group, at, millis));
             self.count(self.written.groups[group].suite.len())?;
             xml.skip(length);
         }
@@ -270,7 +272,7 @@ impl Parser<'_> {
 
     fn open_case(&mut self, tag: &Tag) -> Result<Open, Cause> {
         let (mut name, mut classname, mut class, mut file) = (None, None, None, None);
-        let (mut line, mut marked, mut times) = (None, None, Vec::new());
+        let (mut line, mut marked, mut millis, mut times) = (None, None, None, Vec::new());
         tag.attributes(|attribute, raw| match attribute {
             "name" => name = Some(raw),
             "classname" => classname = Some(raw),
@@ -283,7 +285,9 @@ impl Parser<'_> {
                     .as_bytes()
                     .first()
                     .and_then(|first| tag.inside().as_bytes().element_offset(first));
-                times.extend(start.map(|start| start..start + raw.len()));
+                let is_duration = attribute == "time";
+                millis = millis.or(parse_millis(&raw).filter(|_| is_duration));
+                times.extend(start.map(|start| (start..start + raw.len(), is_duration)));
             }
             _ => {}
         })?;
@@ -310,16 +314,17 @@ impl Parser<'_> {
         let file = file.map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())));
         let mut head = Head { digest: key.digest(), key: Arc::new(key), file, line, marked };
         self.known.learn(tag.inside(), tag.is_empty, &times, &head);
-        self.written.cases.push(head.case(&self.written.groups, index, tag.at));
+        self.written.cases.push(head.case(&self.written.groups, index, tag.at, millis));
         Ok(Open::Case(self.written.cases.len() - 1))
     }
 
     fn open_result(&mut self, tag: &Tag, (role, status): (Role, Status)) -> Result<Open, Cause> {
         self.count(0)?;
-        let (mut kind, mut message) = (Cow::default(), Cow::default());
+        let (mut kind, mut message, mut millis) = (Cow::default(), Cow::default(), None);
         tag.attributes(|name, raw| match name {
             "type" => kind = raw,
             "message" => message = raw,
+            "time" => millis = parse_millis(&raw),
             _ => {}
         })?;
         self.result = Some(OpenResult {
@@ -329,6 +334,7 @@ impl Parser<'_> {
             kind: attribute(&kind).into_owned(),
             // Unlike a name, a message keeps its raw line ends: RSpec and unittest mean them.
             message: unescape(&message).into_owned(),
+            millis,
             text: Excerpt::default(),
         });
         Ok(Open::Result)
@@ -336,13 +342,14 @@ impl Parser<'_> {
 
     fn close(&mut self) {
         let Some(Open::Result) = self.open.pop() else { return };
-        let Some(OpenResult { role, status, at, kind, message, text }) = self.result.take() else {
+        let Some(OpenResult { role, status, at, kind, message, millis, text }) = self.result.take()
+        else {
             return;
         };
         let failure = status.is_failure().then(|| Arc::new(Failure::new(&kind, &message, text)));
         match (self.open.iter().rev().find(|open| !matches!(open, Open::Wrapper)), failure) {
             (Some(&Open::Case(case)), failure) => {
-                let attempt = Attempt { status, failure };
+                let attempt = Attempt { status, failure, millis };
                 self.written.cases[case].results.push(CaseResult { role, attempt });
             }
             (Some(&Open::Group(group)), Some(failure)) => {

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use memchr::memmem::Finder;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::time::parse_millis;
 use super::written::Head;
 
 /// A longer tag is parsed each time.
@@ -33,6 +34,8 @@ struct KnownTag {
     text: Box<[u8]>,
     /// Where in the text those were. It is also the end, for a time that it lacks.
     holes: [usize; 2],
+    /// Which of those is its duration.
+    duration: Option<u8>,
     is_empty: bool,
     head: Head,
 }
@@ -50,11 +53,12 @@ impl Default for KnownTags {
 }
 
 impl KnownTags {
-    /// If `text` begins with a known `<testcase>` that has nothing inside: the element's length, and its head.
+    /// If `text` begins with a known `<testcase>` that has nothing inside: the element's length, its
+    /// duration and its head.
     #[inline]
-    pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, &mut Head)> {
-        let fitting = |index: usize| Some((index, self.tags.get(index)?.length_in(text)?));
-        let (index, length) =
+    pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, Option<u32>, &mut Head)> {
+        let fitting = |index: usize| Some((index, self.tags.get(index)?.fit(text)?));
+        let (index, (length, seconds)) =
             fitting(self.next).or_else(|| fitting(*self.by_hash.get(&self.hash(text)?)?))?;
         self.next = index + 1;
         let (tag, rest) = (&mut self.tags[index], &text[length..]);
@@ -62,11 +66,22 @@ impl KnownTags {
             true => rest,
             false => rest.trim_ascii_start().strip_prefix(b"</testcase>")?,
         };
-        Some((text.len() - rest.len(), &mut tag.head))
+        Some((
+            text.len() - rest.len(),
+            str::from_utf8(seconds).ok().and_then(parse_millis),
+            &mut tag.head,
+        ))
     }
 
-    /// `inside` is what a tag has between its brackets, and `times` are where its times' values are in that.
-    pub fn learn(&mut self, inside: &str, is_empty: bool, times: &[Range<usize>], head: &Head) {
+    /// `inside` is what a tag has between its brackets, and `times` are where its times' values are
+    /// in that, each with whether it is the duration.
+    pub fn learn(
+        &mut self,
+        inside: &str,
+        is_empty: bool,
+        times: &[(Range<usize>, bool)],
+        head: &Head,
+    ) {
         if inside.len() > LONGEST_TAG / 2 || times.len() > 2 {
             return;
         }
@@ -78,14 +93,21 @@ impl KnownTags {
             return;
         };
         let (mut holes, mut removed) = ([usize::MAX; 2], 0);
-        for (hole, time) in holes.iter_mut().zip(times) {
+        for (hole, (time, _)) in holes.iter_mut().zip(times) {
             *hole = 1 + time.start - removed;
             text.drain(*hole..*hole + time.len());
             removed += time.len();
         }
         self.by_hash.insert(hash, self.tags.len());
         let holes = holes.map(|hole| hole.min(text.len()));
-        self.tags.push(KnownTag { text: text.into(), holes, is_empty, head: head.clone() });
+        let duration = (0..).zip(times).find_map(|(hole, time)| time.1.then_some(hole));
+        self.tags.push(KnownTag {
+            text: text.into(),
+            holes,
+            duration,
+            is_empty,
+            head: head.clone(),
+        });
     }
 
     /// Of the `<testcase>` at the start of `text`, without what seem to be its times. A wrong guess only costs a parse.
@@ -105,14 +127,18 @@ impl KnownTags {
 }
 
 impl KnownTag {
+    /// If `text` begins with this tag: its length there, and the text of its duration.
     #[inline]
-    fn length_in(&self, text: &[u8]) -> Option<usize> {
-        let (mut rest, mut from) = (text, 0);
-        for hole in self.holes.into_iter().filter(|&hole| hole < self.text.len()) {
-            rest = after_time(rest.strip_prefix(&self.text[from..hole])?);
-            from = hole;
+    fn fit<'t>(&self, text: &'t [u8]) -> Option<(usize, &'t [u8])> {
+        let (mut rest, mut from, mut seconds) = (text, 0, &text[..0]);
+        for (number, hole) in (0..).zip(self.holes).filter(|&(_, hole)| hole < self.text.len()) {
+            let value = rest.strip_prefix(&self.text[from..hole])?;
+            (rest, from) = (after_time(value), hole);
+            if self.duration == Some(number) {
+                seconds = &value[..value.len() - rest.len()];
+            }
         }
-        Some(text.len() - rest.strip_prefix(&self.text[from..])?.len())
+        Some((text.len() - rest.strip_prefix(&self.text[from..])?.len(), seconds))
     }
 }
 

@@ -66,6 +66,8 @@ pub struct Report {
     pub host: Option<Arc<str>>,
     /// How long it took, as far as it says.
     pub duration: SignedDuration,
+    /// The runner that wrote it, if its form shows that.
+    pub runner: Option<&'static str>,
 }
 
 /// One test being run on one variant, with all its retries.
@@ -74,6 +76,8 @@ pub struct Execution {
     pub key: Arc<Key>,
     /// That of its key.
     pub digest: u64,
+    /// Which of the runner's parallel processes ran it, if the report says.
+    pub worker: Option<u16>,
     /// Where it ran, if the runner says: a Playwright project.
     pub variant: Option<Arc<str>>,
     /// The source file, if the runner says. It may be stale, or from another machine.
@@ -103,6 +107,8 @@ pub struct Attempt {
     pub status: Status,
     /// Absent if the attempt did not fail, or the runner wrote nothing about its failure.
     pub failure: Option<Arc<Failure>>,
+    /// How long it took, if the runner says.
+    pub millis: Option<u32>,
 }
 
 /// What an execution came to, its retries taken together.
@@ -183,7 +189,7 @@ impl Attempts {
 
 impl Attempt {
     const fn bare(status: Status) -> Self {
-        Self { status, failure: None }
+        Self { status, failure: None, millis: None }
     }
 }
 

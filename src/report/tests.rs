@@ -54,6 +54,21 @@ fn failure_of(element: &str) -> Arc<Failure> {
     report.executions[0].attempts.failures().next().unwrap().clone()
 }
 
+#[test]
+fn each_attempt_has_its_own_duration_also_when_the_tag_is_known() {
+    let mut reader = Reader::default();
+    for (seconds, expected) in [("0.25", 250), ("12", 12_000)] {
+        let xml = format!(
+            "<testsuite><testcase name='a' timestamp='2026' time='{seconds}'/><testcase name='b'/>\
+             <testcase name='c' time='1'><flakyFailure time='3'/></testcase></testsuite>"
+        );
+        let report = reader.read(xml.as_bytes(), u64::MAX).unwrap();
+        let attempts = report.executions.iter().flat_map(|one| one.attempts.iter());
+        let millis: Vec<Option<u32>> = attempts.map(|attempt| attempt.millis).collect();
+        assert_eq!(millis, [Some(expected), None, Some(3000), Some(1000)]);
+    }
+}
+
 const ONE: &str = "<testsuite name='s'><testcase name='é'/></testsuite>";
 const FAIL: &str = "<failure/>";
 

@@ -1,4 +1,4 @@
-//! The time that a report gives for its run.
+//! The times that a report gives: when its run began, and how long each test took.
 
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
@@ -55,6 +55,14 @@ impl ReportTime {
     }
 }
 
+/// A `time` attribute, which is in seconds. Runners on the JVM write it for their locale, as in
+/// `1,204.5` or `0,25`.
+pub fn parse_millis(text: &str) -> Option<u32> {
+    let comma = || if text.contains('.') { "" } else { "." };
+    let seconds: f64 = text.parse().or_else(|_| text.trim().replace(',', comma()).parse()).ok()?;
+    (0.0..1e6).contains(&seconds).then_some((seconds * 1000.0 + 0.5) as u32)
+}
+
 /// In a form that [`ReportTime::parse`] reads back.
 impl std::fmt::Display for ReportTime {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -88,6 +96,14 @@ mod tests {
         ] {
             assert_eq!(resolve(text).as_deref(), Some("2026-03-01T12:00:00Z"), "{text}");
         }
+    }
+
+    #[test]
+    fn a_duration_is_rounded_to_milliseconds() {
+        let texts = ["0.0126", " 2 ", "1,204.5", "0,25", "1e-5", "", "-1", "NaN"];
+        let expected =
+            [Some(13), Some(2000), Some(1_204_500), Some(250), Some(0), None, None, None];
+        assert_eq!(texts.map(parse_millis), expected);
     }
 
     #[test]

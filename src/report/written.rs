@@ -10,7 +10,7 @@ use crate::model::{Key, Position, Status};
 pub struct Written {
     /// Every `<testsuites>`, `<testrun>` and `<testsuite>`.
     pub groups: Vec<Group>,
-    pub cases: Vec<Case>,
+    pub cases: Vec<WrittenCase>,
     pub suite_errors: Vec<SuiteError>,
     pub started: Option<ReportTime>,
     pub is_from_testng: bool,
@@ -39,7 +39,7 @@ pub struct Group {
     pub seconds: f64,
 }
 
-pub struct Case {
+pub struct WrittenCase {
     pub key: Arc<Key>,
     /// Its key's.
     pub digest: u64,
@@ -50,6 +50,7 @@ pub struct Case {
     pub line: Option<u32>,
     /// What its `status` or `result` attribute says.
     pub marked: Option<Status>,
+    pub millis: Option<u32>,
     pub results: Vec<CaseResult>,
 }
 
@@ -66,7 +67,13 @@ pub struct Head {
 
 impl Head {
     #[inline]
-    pub fn case(&mut self, groups: &[Group], group: usize, at: Position) -> Case {
+    pub fn case(
+        &mut self,
+        groups: &[Group],
+        group: usize,
+        at: Position,
+        millis: Option<u32>,
+    ) -> WrittenCase {
         let Group { suite, file, .. } = &groups[group];
         if self.key.suite != *suite {
             self.key = Arc::new(Key { suite: suite.clone(), ..(*self.key).clone() });
@@ -74,7 +81,7 @@ impl Head {
         }
         let (key, file) = (self.key.clone(), self.file.as_ref().or(file.as_ref()).cloned());
         let Self { digest, line, marked, .. } = *self;
-        Case { key, digest, group, at, file, line, marked, results: Vec::new() }
+        WrittenCase { key, digest, group, at, file, line, marked, millis, results: Vec::new() }
     }
 }
 

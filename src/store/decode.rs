@@ -117,6 +117,7 @@ fn report(
         let attempt = |(status, id): (crate::model::Status, Option<RowId>)| {
             Ok(Attempt {
                 status,
+                millis: None,
                 failure: id.filter(|_| status.is_failure()).map(failure).transpose()?,
             })
         };

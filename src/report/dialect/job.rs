@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::{Dialect, has_failed};
 use crate::model::{Position, pattern};
 use crate::report::failure::Excerpt;
-use crate::report::written::{Case, Group};
+use crate::report::written::{Group, WrittenCase};
 use crate::report::{Execution, Failure, SuiteError};
 
 /// node:test has its counts in comments, and also the errors that come after a test has ended.
@@ -21,7 +21,7 @@ pub fn may_tell_of_failure(comment: &str) -> bool {
 pub(super) fn errors_in_comments(
     comments: &[(Position, String)],
     groups: &[Group],
-    cases: &[Case],
+    cases: &[WrittenCase],
 ) -> Option<SuiteError> {
     if comments.is_empty() || cases.iter().any(|case| &*case.key.classname != "test") {
         return None;

@@ -12,7 +12,7 @@ use jiff::SignedDuration;
 pub use job::may_tell_of_failure;
 
 use super::failure::Excerpt;
-use super::written::{Case, CaseResult, Group, Role, Written};
+use super::written::{CaseResult, Group, Role, Written, WrittenCase};
 use super::{Attempt, Attempts, Execution, Failure, Outcome, Report, SuiteError};
 use crate::model::{Key, Status, pattern};
 
@@ -33,6 +33,18 @@ pub enum Dialect {
     Other,
 }
 
+impl Dialect {
+    fn runner(self) -> Option<&'static str> {
+        match self {
+            Self::Pytest => Some("pytest"),
+            Self::Go => Some("go"),
+            Self::Playwright => Some("playwright"),
+            Self::Mocha => Some("mocha"),
+            Self::FreeTitles | Self::Other => None,
+        }
+    }
+}
+
 pub fn interpret(written: Written) -> Report {
     let Written { groups, mut cases, mut suite_errors, started, is_from_testng, comments } =
         written;
@@ -45,25 +57,25 @@ pub fn interpret(written: Written) -> Report {
     suite_errors.extend(job::errors_in_comments(&comments, &groups, &cases));
 
     let links = link_repeats(&groups, &suites, &cases);
-    let execution = |case: Case| Execution {
+    let execution = |case: WrittenCase| Execution {
         variant: variant_of(&groups[case.group], &suites[case.group]).cloned(),
         key: case.key,
         digest: case.digest,
+        worker: None,
         file: case.file,
         line: case.line,
         has_duplicate_name: false,
         is_repeated: false,
         dialect: suites[case.group].dialect,
         at: case.at,
-        attempts: Attempts::PLAIN_PASS,
+        attempts: Attempts::one(Attempt { millis: case.millis, ..Attempt::bare(Status::Pass) }),
     };
     // Most cases are plain passes, and this way those cost one write each.
     let eventful = cases
         .iter()
         .enumerate()
         .filter(|(_, case)| !case.results.is_empty() || case.marked.is_some());
-    let eventful: Vec<_> =
-        eventful.map(|(index, case)| (index, attempts_of(&case.results, case.marked))).collect();
+    let eventful: Vec<_> = eventful.map(|(index, case)| (index, attempts_of(case))).collect();
     let mut executions: Vec<Execution> = cases.into_iter().map(execution).collect();
     eventful.into_iter().for_each(|(index, attempts)| executions[index].attempts = attempts);
     join_repeats(&mut executions, &links);
@@ -71,7 +83,8 @@ pub fn interpret(written: Written) -> Report {
         mark_incomplete_retries(&mut executions);
     }
     let (host, duration) = (host(&groups, &suites), duration(&groups, &suites));
-    Report { started, executions, suite_errors, host, duration }
+    let runner = suites.iter().find_map(|suite| suite.dialect.runner());
+    Report { started, executions, suite_errors, host, duration, runner }
 }
 
 /// There is an execution for each case, until those that continue another have become part of it.
@@ -146,18 +159,21 @@ pub fn marked_status(value: &str) -> Option<Status> {
 }
 
 /// The attempts that one `<testcase>` tells of, in the order in which they were made.
-fn attempts_of(results: &[CaseResult], marked: Option<Status>) -> Attempts {
+fn attempts_of(WrittenCase { results, marked, millis, .. }: &WrittenCase) -> Attempts {
     let with_role = |role| {
         results.iter().filter(move |result| result.role == role).map(|result| &result.attempt)
     };
     let alike = |status| with_role(Role::Own).filter(move |attempt| attempt.status == status);
     let failures = alike(Status::Fail).chain(alike(Status::Error));
     let failure = Failure::together(failures.filter_map(|attempt| attempt.failure.as_ref()));
-    let own = |status| alike(status).next().map(|_| Attempt { status, failure: failure.clone() });
+    let own = |status| {
+        alike(status).next().map(|_| Attempt { failure: failure.clone(), ..Attempt::bare(status) })
+    };
     // node:test writes the failure of a todo beside its skip, and does not fail the run for it.
     let own = (with_role(Role::Todo).next().cloned())
         .or_else(|| [Status::Fail, Status::Error, Status::Skip].into_iter().find_map(own))
         .unwrap_or(Attempt::bare(marked.unwrap_or(Status::Pass)));
+    let own = Attempt { millis: *millis, ..own };
 
     // Playwright writes later attempts before the first one, so the role gives the order.
     let (before, after) = (with_role(Role::Before).cloned(), with_role(Role::After).cloned());
@@ -172,7 +188,7 @@ fn attempts_of(results: &[CaseResult], marked: Option<Status>) -> Attempts {
 }
 
 /// unittest-xml-reporting ends each suite's name with the time of the run.
-fn drop_run_times(groups: &[Group], cases: &mut [Case]) {
+fn drop_run_times(groups: &[Group], cases: &mut [WrittenCase]) {
     fn without_time(suite: &str) -> Option<&str> {
         let (rest, time) = suite.rsplit_once('-')?;
         (time.len() == 14 && time.bytes().all(|byte| byte.is_ascii_digit())).then_some(rest)
@@ -195,19 +211,19 @@ struct Suite {
     cases: usize,
 }
 
-fn describe_suites(groups: &[Group], cases: &[Case]) -> Vec<Suite> {
-    let mut members: Vec<Vec<&Case>> = groups.iter().map(|_| Vec::new()).collect();
+fn describe_suites(groups: &[Group], cases: &[WrittenCase]) -> Vec<Suite> {
+    let mut members: Vec<Vec<&WrittenCase>> = groups.iter().map(|_| Vec::new()).collect();
     for case in cases {
         members[case.group].push(case);
     }
-    let describe = |(group, cases): (&Group, Vec<&Case>)| Suite {
+    let describe = |(group, cases): (&Group, Vec<&WrittenCase>)| Suite {
         dialect: dialect_of(group, &groups[group.root], &cases),
         cases: cases.len(),
     };
     groups.iter().zip(members).map(describe).collect()
 }
 
-fn dialect_of(suite: &Group, root: &Group, cases: &[&Case]) -> Dialect {
+fn dialect_of(suite: &Group, root: &Group, cases: &[&WrittenCase]) -> Dialect {
     pattern!(SCRIPT = r"\.[cm]?[jt]sx?$");
     pattern!(GO_TEST = r"^(?:Test|Example|Fuzz|Benchmark)[^\sa-z]\S*$|^Test$");
 
@@ -237,7 +253,7 @@ fn dialect_of(suite: &Group, root: &Group, cases: &[&Case]) -> Dialect {
     }
     // go-junit-report may shorten the classname to the last part of the import path.
     let is_go = |key: &Key| (suite.name.ends_with(&*key.classname)) && GO_TEST.is_match(&key.name);
-    let fails_like_go = |case: &&Case| {
+    let fails_like_go = |case: &&WrittenCase| {
         (case.results.iter().filter_map(|result| result.attempt.failure.as_deref()))
             .all(|failure| failure.message == "Failed")
     };
@@ -266,7 +282,11 @@ enum Repeat {
 }
 
 /// For the cases that have another with their key, by their indexes.
-fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> BTreeMap<usize, Link> {
+fn link_repeats(
+    groups: &[Group],
+    suites: &[Suite],
+    cases: &[WrittenCase],
+) -> BTreeMap<usize, Link> {
     let mut links: BTreeMap<usize, Link> = BTreeMap::new();
     // Few keys are repeated, and their hashes tell which may be.
     let mut digests = HashSet::with_capacity(cases.len());
@@ -329,18 +349,18 @@ fn link_repeats(groups: &[Group], suites: &[Suite], cases: &[Case]) -> BTreeMap<
 }
 
 /// Only a failure is tried again.
-fn are_retries(repeats: &[usize], cases: &[Case]) -> bool {
+fn are_retries(repeats: &[usize], cases: &[WrittenCase]) -> bool {
     repeats.iter().rev().skip(1).all(|&index| has_failed(&cases[index]))
 }
 
-fn has_failed(case: &Case) -> bool {
+fn has_failed(case: &WrittenCase) -> bool {
     case.results.iter().any(|result| result.role == Role::Own && result.attempt.status.is_failure())
 }
 
 fn pytest_repeat(
     earlier: usize,
     later: usize,
-    cases: &[Case],
+    cases: &[WrittenCase],
     group: &Group,
     suite: &Suite,
 ) -> Option<Repeat> {
@@ -382,7 +402,7 @@ fn mark_incomplete_retries(executions: &mut [Execution]) {
 }
 
 /// A Go package that does not compile is left out, and shows only in the root's count of errors.
-fn unwritten_errors(groups: &[Group], suites: &[Suite], cases: &[Case]) -> Vec<SuiteError> {
+fn unwritten_errors(groups: &[Group], suites: &[Suite], cases: &[WrittenCase]) -> Vec<SuiteError> {
     let is_error = |result: &CaseResult| result.attempt.status == Status::Error;
     let is_go = suites.iter().all(|suite| suite.dialect == Dialect::Go || suite.cases == 0);
     if !is_go || cases.iter().any(|case| case.results.iter().any(is_error)) {
