@@ -3,24 +3,20 @@
 //! `.ci/fuzz` calls these under cargo-fuzz, and no other build exports them. The tests below
 //! replay their seeds.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::civil::{Date, date};
 
 use crate::evidence::Streak;
-use crate::findings::{Facts, Snapshot};
-use crate::history::{ContentHash, History, Labels, OnDisk, Place, Runs, SourceLog};
-use crate::history::{Provenance, Revision, Sighting};
-use crate::identity::resolve;
-use crate::locate::Locator;
+use crate::findings::Snapshot;
+
 use crate::lsp::{Frames, Incoming};
 use crate::model::{Code, LineIndex, Settings};
 use crate::packet::{Input, Packet};
 use crate::register::{Draft, Recovery, Register};
 use crate::report::Reader;
-use crate::store::{Export, export};
+use crate::store::{Import, Route, Store};
 
 const TODAY: Date = date(2027, 3, 1);
 const NOW: Timestamp = Timestamp::constant(1_803_859_200, 0);
@@ -32,19 +28,10 @@ pub fn report(bytes: &[u8]) {
     assert_eq!(format!("{first:?}"), format!("{second:?}"), "known tags changed the reading");
     let Ok(report) = first else { return };
 
-    let mut history = History::default();
-    let stored = history.interner.store(&report, ContentHash(1));
-    history.add(Sighting {
-        report: stored,
-        source: Provenance::Recorded,
-        place: Place { file: "junit.xml".into(), member: None },
-        package: Arc::default(),
-        time: NOW,
-        seen: NOW,
-        revision: Revision::Unknown,
-        labels: Labels::default(),
-    });
-    show_and_export(history);
+    let mut store = Store::default();
+    let origin = store.origin("junit.xml", "", NOW);
+    store.change(|writer, _| writer.ingest(&report, &origin, Route::Scan));
+    show_and_export(store);
 
     let inputs = [Input { file_name: "junit.xml".to_owned(), sha256: "0".repeat(64), report }];
     let packet = Packet::new(&inputs);
@@ -83,16 +70,18 @@ pub fn register(bytes: &[u8]) {
     }
 }
 
-/// An export is taken whole or not at all, and all that is shown of it can be made.
+/// An export is taken whole or refused, and all that is shown of it can be made.
 pub fn import(bytes: &[u8]) {
-    let mut history = History::default();
-    match Export::read(bytes).and_then(|export| export.merge_into(&mut history, NOW)) {
-        Ok(_) => show_and_export(history),
-        Err(why) => {
-            assert!(history.is_empty());
-            assert_is_inert(&why);
-        }
+    match Import::read(bytes, NOW) {
+        Ok(import) => show_and_export(imported(&import)),
+        Err(why) => assert_is_inert(&why),
     }
+}
+
+fn imported(import: &Import) -> Store {
+    let mut store = Store::default();
+    store.change(|writer, _| import.ingest(writer, Route::Import));
+    store
 }
 
 /// Only what tower-lsp can parse gets to it.
@@ -106,30 +95,10 @@ pub fn frames(bytes: &[u8]) {
     }
 }
 
-fn show_and_export(history: History) {
-    let (settings, source_log) = (Settings::default(), SourceLog::default());
-    let mut runs = Runs::new(history, &OnDisk::default(), settings.window);
-    let resolution = resolve(&mut runs, &source_log, &settings).into();
-    let exported = Export::read(export(&runs).as_bytes());
-    exported
-        .and_then(|exported| exported.merge_into(&mut History::default(), NOW))
-        .expect("what is exported can be imported");
-
-    let snapshot = Snapshot::new(Facts {
-        settings,
-        settings_problems: Vec::new(),
-        settings_text: None,
-        reports: Arc::default(),
-        runs: runs.into(),
-        resolution,
-        source_log,
-        is_stored: true,
-        history_problem: None,
-        locator: Locator::new([]).into(),
-        register: None,
-        register_path: "quarantine.json".into(),
-        today: TODAY,
-    });
+fn show_and_export(mut store: Store) {
+    let snapshot = Snapshot::new(store.facts(&Settings::default(), None));
+    let exported = store.export(&snapshot.facts.runs).expect("the store is in memory");
+    imported(&Import::read(exported.as_bytes(), NOW).expect("what is exported can be imported"));
     snapshot.findings().iter().for_each(|finding| assert_is_inert(&finding.message));
     for test in snapshot.facts.runs.tests() {
         assert_is_inert(&snapshot.card(&snapshot.test(test), NOW).to_markdown());

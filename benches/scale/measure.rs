@@ -3,6 +3,9 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
+/// Each row's name and figure.
+pub type Column = Vec<(&'static str, String)>;
+
 pub struct Times(Vec<Duration>);
 
 impl Times {
@@ -18,6 +21,10 @@ impl Times {
 
     pub fn percentile(&self, percent: usize) -> Duration {
         self.0[(self.0.len() * percent).div_ceil(100) - 1]
+    }
+
+    pub fn p95(&self) -> String {
+        shown(self.percentile(95))
     }
 
     pub fn median(&self) -> Duration {

@@ -27,10 +27,7 @@ impl Workload {
         let project = Project::with_source();
         for file in 0..self.tests / TESTS_A_FILE {
             let tests = file * TESTS_A_FILE..(file + 1) * TESTS_A_FILE;
-            project.write(
-                module(file).replace('.', "/") + ".py",
-                source(&format!("TestFeature{file}"), tests),
-            );
+            project.write(path_of(file), source(&format!("TestFeature{file}"), tests));
         }
         project.write(LONG_FILE, long_source());
         for run in 0..self.runs {
@@ -71,9 +68,22 @@ pub fn retried_case() -> String {
     )
 }
 
-/// A report that has only [`retried_case`].
-pub fn small_report(run: usize) -> String {
-    format!("<testsuite name='pytest' timestamp='{}'>{}</testsuite>", time_of(run), retried_case())
+/// The first test of a file, which otherwise always passes, with this `result`.
+pub fn first_case(file: usize, result: &str) -> String {
+    let (module, name) = (module(file), first_name(file));
+    format!("<testcase classname='{module}.TestFeature{file}' name='{name}'>{result}</testcase>")
+}
+
+pub fn first_name(file: usize) -> String {
+    name(file * TESTS_A_FILE)
+}
+
+pub fn path_of(file: usize) -> String {
+    module(file).replace('.', "/") + ".py"
+}
+
+pub fn small_report(run: usize, case: &str) -> String {
+    format!("<testsuite name='pytest' timestamp='{}'>{case}</testsuite>", time_of(run))
 }
 
 pub fn long_source() -> String {

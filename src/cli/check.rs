@@ -1,12 +1,14 @@
 //! `check`: the diagnostics that the editor would show.
 
+use std::sync::Arc;
+
 use clap::{Args, ValueEnum};
 use jiff::civil::Date;
 use serde::Serialize;
 
 use super::Error;
 use super::github::annotation;
-use super::output::{CiFormat, Output, diagnostic, tell};
+use super::output::{CiFormat, Output, tell};
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::findings::Finding;
 use crate::model::words::count;
@@ -60,10 +62,10 @@ pub fn run(options: &CheckOptions) -> Result<Output, Error> {
     let output = match options.format {
         CiFormat::Text => Output::text(text(&loaded, findings)),
         CiFormat::Json => {
-            Output::json(&CheckJson { diagnostics: findings.iter().map(json).collect() })
+            Output::json(&CheckJson { diagnostics: findings.iter().map(|one| json(one)).collect() })
         }
         CiFormat::Github => {
-            let line = |one: &Finding| {
+            let line = |one: &Arc<Finding>| {
                 annotation(
                     &loaded,
                     Some(&one.location),
@@ -95,9 +97,9 @@ fn json(finding: &Finding) -> DiagnosticJson<'_> {
     }
 }
 
-fn text(loaded: &Loaded, findings: &[Finding]) -> String {
-    let line = |one: &Finding| {
-        diagnostic(loaded, &one.location, one.severity, one.code.as_str(), &one.message)
+fn text(loaded: &Loaded, findings: &[Arc<Finding>]) -> String {
+    let line = |one: &Arc<Finding>| {
+        loaded.diagnostic(&one.location, one.severity, one.code.as_str(), &one.message)
     };
     let text: String = findings.iter().map(line).collect();
     let snapshot = &loaded.snapshot;
@@ -105,7 +107,7 @@ fn text(loaded: &Loaded, findings: &[Finding]) -> String {
     text + &format!(
         "{gap}{} for {} in {}.\n",
         count(findings.len(), "finding"),
-        count(snapshot.facts.runs.tests().len(), "test"),
-        count(snapshot.facts.runs.parts().len(), "report"),
+        count(snapshot.facts.runs.test_count(), "test"),
+        count(snapshot.facts.runs.reports().len(), "report"),
     )
 }

@@ -32,7 +32,7 @@ pub fn choose<'a>(
     let mut found = matching(loaded, wanted, suite, fit)?;
     found.iter_mut().for_each(|key| *key = snapshot.facts.runs.test_with(*key));
     found.extend(found.iter().flat_map(|&test| snapshot.successors(test)).collect::<Vec<_>>());
-    found.sort();
+    found.sort_by_key(|&test| snapshot.facts.runs.order_of(test));
     found.dedup();
     let first = snapshot.test(found[0]);
     let shares_definition = |&id: &TestId| {

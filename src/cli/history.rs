@@ -1,5 +1,6 @@
 //! `history export`, `import` and `forget`.
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -7,17 +8,18 @@ use clap::{ArgGroup, Args, Subcommand};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Error;
 use super::choose::{Fit, choose};
-use super::output::{Format, Output, tell};
+use super::output::{Output, tell};
 use super::workspace::CommonOptions;
 use crate::disk;
-use crate::history::History;
+
 use crate::model::safe;
 use crate::model::words::count;
-use crate::store::{self, Export};
+use crate::store::Import;
+use crate::workspace::{Added, ScanOptions};
 
 const MAX_EXPORT_BYTES: u64 = 1024 * 1024 * 1024;
 
@@ -68,11 +70,11 @@ pub fn run(command: &HistoryCommand) -> Result<Output, Error> {
 }
 
 fn export(file: &Path, common: &CommonOptions) -> Result<Output, Error> {
-    let loaded = common.workspace.load(None)?;
+    let mut loaded = common.workspace.load(None)?;
     loaded.warn_of_gaps();
+    let mut bytes = loaded.scanner.export().map_err(Error)?.into_bytes();
     let runs = &loaded.snapshot.facts.runs;
     let write = || {
-        let mut bytes = store::export(runs).into_bytes();
         if file.extension().is_some_and(|extension| extension == "gz") {
             let mut packed = GzEncoder::new(Vec::new(), Compression::default());
             packed.write_all(&bytes)?;
@@ -81,7 +83,7 @@ fn export(file: &Path, common: &CommonOptions) -> Result<Output, Error> {
         disk::write_all_or_none(&[(file.to_owned(), bytes)])
     };
     write().map_err(|error| Error(format!("cannot write {error}")))?;
-    let (reports, shown) = (runs.parts().len(), safe::line(&file.display().to_string()));
+    let (reports, shown) = (runs.reports().len(), safe::line(&file.display().to_string()));
     let text = format!(
         "Exported {} in {} to {shown}.",
         count(runs.count(), "run"),
@@ -91,73 +93,67 @@ fn export(file: &Path, common: &CommonOptions) -> Result<Output, Error> {
 }
 
 fn import(files: &[PathBuf], common: &CommonOptions) -> Result<Output, Error> {
-    let mut recorder = common.workspace.recorder()?;
-    let read = |file| Export::read(&disk::read_unpacked(file, MAX_EXPORT_BYTES)?);
-    let (mut errors, mut new, mut known, mut forgotten) = (Vec::new(), 0, 0, 0);
-    for file in files {
-        let merged = match read(file) {
-            Ok(export) => recorder
-                .change(|history| export.merge_into(history, Timestamp::now()))
-                .map_err(Error)?,
-            Err(why) => Err(why),
-        };
-        match merged {
-            Ok(merged) => {
-                (new, known, forgotten) =
-                    (new + merged.new, known + merged.known, forgotten + merged.forgotten)
-            }
-            Err(why) => errors.push(format!("{}: {why}", file.display())),
-        }
-    }
-    recorder.notice().iter().for_each(|notice| tell("warning", notice));
+    let (mut scanner, errors) =
+        (common.workspace.scanner(ScanOptions::default())?, RefCell::new(Vec::new()));
+    let read = |file: &PathBuf| {
+        let read = disk::read_unpacked(file, MAX_EXPORT_BYTES)
+            .and_then(|bytes| Import::read(&bytes, Timestamp::now()));
+        read.map_err(|why| errors.borrow_mut().push(format!("{}: {why}", file.display()))).ok()
+    };
+    let imports = || {
+        errors.borrow_mut().clear();
+        files.iter().filter_map(read)
+    };
+    let (added, errors) = (scanner.import(imports).map_err(Error)?, errors.take());
+    scanner.notice().iter().for_each(|notice| tell("warning", notice));
     if errors.len() == files.len() {
         return Err(Error::of_all(&errors));
     }
-    let others = [(known, "already here"), (forgotten, "forgotten here")]
-        .into_iter()
-        .filter(|&(number, _)| number > 0);
+    let others = [(added.known, "already here"), (added.forgotten, "forgotten here")];
+    let others = others.into_iter().filter(|&(number, _)| number > 0);
     let others: String = others.map(|(number, what)| format!("; {number} {what}")).collect();
-    let text = format!("Imported {}{others}.", count(new, "report"));
-    Ok(common
-        .output(text, json!({"imported": new, "known": known, "forgotten": forgotten, "refused": errors.len()}))
-        .with_errors(errors))
+    let text = format!("Imported {}{others}.{}", count(added.new, "report"), too_old(&added));
+    let json = json!({
+        "imported": added.new, "known": added.known, "forgotten": added.forgotten,
+        "tooOld": added.too_old, "refused": errors.len(),
+    });
+    Ok(common.output(text, json).with_errors(errors))
+}
+
+/// A further sentence, if any report was pruned as soon as it was added.
+pub fn too_old(added: &Added) -> String {
+    match added.too_old {
+        0 => String::new(),
+        old => format!(
+            " Left out {} older than the history goes back; raise thresholds.retention in flakesight.toml to keep such runs.",
+            count(old, "report")
+        ),
+    }
 }
 
 fn forget(options: &Forget) -> Result<Output, Error> {
     let Forget { test, suite, run, common, .. } = options;
     // What is on disk is taken in first, so that it is forgotten too.
-    let loaded = common.workspace.load(None)?;
+    let mut loaded = common.workspace.load(None)?;
     loaded.warn_of_the_store();
-    let mut recorder = common.workspace.recorder()?;
     if let Some(wanted) = test {
         let tests = choose(&loaded, wanted, suite.as_deref(), Fit::Part)?;
-        let runs = &loaded.snapshot.facts.runs;
-        let keys = runs.all_names(tests.iter().map(|test| test.evidence.identity));
-        recorder.change(|history| history.forget_tests(keys)).map_err(Error)?;
+        let keys =
+            loaded.snapshot.facts.runs.all_names(tests.iter().map(|test| test.evidence.test));
         let what = match &tests[..] {
             [only] => safe::line(only.evidence.key.test_id().trim()),
             several => count(several.len(), "test"),
         };
-        return Ok(common.output(
-            format!("Forgot the evidence of {what}."),
-            json!({"tests": tests.len(), "reports": 0}),
-        ));
+        let json = json!({"tests": tests.len(), "reports": 0});
+        loaded.scanner.forget_tests(&keys).map_err(Error)?;
+        return Ok(common.output(format!("Forgot the evidence of {what}."), json));
     }
 
-    let as_path = run
-        .as_ref()
-        .and_then(|run| disk::canonical(Path::new(run)).ok())
-        .map(|path| loaded.root.name_of(&path));
-    let names = || run.as_deref().into_iter().chain(as_path.as_deref());
-    let forget = |history: &mut History| {
-        if run.is_none() {
-            history.tombstones.tests.clear();
-        }
-        history
-            .forget_runs(|sighting| run.is_none() || names().any(|name| sighting.is_named_by(name)))
-    };
-    let is_empty = loaded.snapshot.facts.runs.history().is_empty();
-    let reports = if is_empty { 0 } else { recorder.change(forget).map_err(Error)? };
+    let as_path = run.as_ref().and_then(|run| disk::canonical(Path::new(run)).ok());
+    let as_path = as_path.map(|path| loaded.root.name_of(&path));
+    let names = run.as_deref().map(|run| [run, as_path.as_deref().unwrap_or(run)]);
+    let reports =
+        loaded.scanner.forget_runs(names.as_ref().map(|names| &names[..])).map_err(Error)?;
     if let (Some(run), 0) = (run, reports) {
         return Err(Error(format!(
             "no run has the id or path {}; `flakesight show TEST --format json` lists a test's runs",
@@ -168,14 +164,4 @@ fn forget(options: &Forget) -> Result<Output, Error> {
         format!("Forgot {}.", count(reports, "report")),
         json!({"tests": 0, "reports": reports}),
     ))
-}
-
-impl CommonOptions {
-    fn output(&self, text: String, mut json: Value) -> Output {
-        json["schemaVersion"] = "1".into();
-        match self.format {
-            Format::Text => Output::text(text + "\n"),
-            Format::Json => Output::json(&json),
-        }
-    }
 }

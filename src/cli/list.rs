@@ -82,7 +82,7 @@ fn page(loaded: &Loaded, options: &ListOptions) -> String {
 }
 
 pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {
-    let reports = snapshot.facts.reports.iter().map(|report| {
+    let reports = snapshot.report_files().into_iter().map(|report| {
         let (status, message) = snapshot.status_of(report);
         ReportJson { path: report.place.to_string(), status, message }
     });

@@ -6,8 +6,6 @@ use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
 
 use super::Error;
-use super::paths::Paths;
-use crate::locate::Location;
 use crate::model::{Severity, safe};
 use crate::register::Conclusion;
 
@@ -91,19 +89,6 @@ impl Output {
 pub fn tell(label: &str, message: &str) {
     let lines: Vec<String> = message.lines().map(safe::line).collect();
     drop(writeln!(anstream::stderr(), "{BOLD}{label}:{BOLD:#} {}", safe::log(&lines.join("\n"))));
-}
-
-/// One line, as compilers write it.
-pub fn diagnostic(
-    paths: &Paths,
-    at: &Location,
-    severity: Severity,
-    code: &str,
-    message: &str,
-) -> String {
-    let (line, column) = (paths.shown_line(at), at.range.start.column_number());
-    let (style, severity) = (style_of(severity), severity.as_str());
-    format!("{BOLD}{line}:{column}:{BOLD:#} {style}{severity}[{code}]:{style:#} {message}\n")
 }
 
 pub fn style_of(severity: Severity) -> Style {

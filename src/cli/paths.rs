@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::output::tell;
+use super::output::{BOLD, style_of, tell};
 use crate::disk::{Root, real_path};
 use crate::locate::Location;
-use crate::model::{FilePath, Problem, SETTINGS_FILE, safe};
+use crate::model::{FilePath, Problem, SETTINGS_FILE, Severity, safe};
 
 pub struct Paths {
     pub root: Root,
@@ -32,6 +32,19 @@ impl Paths {
 
     pub fn shown_line(&self, location: &Location) -> String {
         format!("{}:{}", self.shown_path(&location.path), location.range.start.line_number())
+    }
+
+    /// One line, as compilers write it.
+    pub fn diagnostic(
+        &self,
+        at: &Location,
+        severity: Severity,
+        code: &str,
+        message: &str,
+    ) -> String {
+        let (line, column) = (self.shown_line(at), at.range.start.column_number());
+        let (style, severity) = (style_of(severity), severity.as_str());
+        format!("{BOLD}{line}:{column}:{BOLD:#} {style}{severity}[{code}]:{style:#} {message}\n")
     }
 
     pub fn warn_of_settings(&self, problems: &[Problem]) {

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use clap::Args;
-use serde::Serialize;
+use serde_json::json;
 
-use super::output::{Format, Output, tell};
+use super::history::too_old;
+use super::output::{Output, tell};
 use super::workspace::{CommonOptions, lies_beside_reports};
 use super::{Error, ci};
 use crate::disk::FoundReport;
-use crate::history::{Labels, Revision};
+use crate::history::Run;
 use crate::model::safe;
 use crate::model::words::count;
+use crate::workspace::{Added, ScanOptions};
 
 #[derive(Args)]
 pub struct RecordOptions {
@@ -34,18 +36,6 @@ pub struct RecordOptions {
     common: CommonOptions,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct RecordJson {
-    schema_version: &'static str,
-    commit: Option<Arc<str>>,
-    #[serde(flatten)]
-    labels: Labels,
-    recorded: usize,
-    known: usize,
-    refused: usize,
-}
-
 pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     let job = ci::job();
     // An empty flag, as from a variable that is not set, stands for "none".
@@ -55,54 +45,49 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
             .map(|value| Arc::<str>::from(value.trim()))
             .filter(|value| !value.is_empty())
     };
-    let labels = Labels {
+    let run = Run {
+        commit: given(&options.commit, job.commit),
         branch: given(&options.branch, job.branch),
         variant: given(&options.variant, job.variant),
-        run_id: given(&options.run_id, job.run_id),
+        ci_id: given(&options.run_id, job.run_id),
         job: job.machine.filter(|_| options.variant.is_none()).map(Arc::from),
+        ..Run::default()
     };
-    let commit = given(&options.commit, job.commit);
-    let revision = commit.clone().map_or(Revision::Unknown, Revision::Commit);
-
-    if commit.is_none() {
-        // A scan notes the state of the working tree, for those of the runs that were local.
-        options.common.workspace.load(None)?.warn_of_the_store();
-    }
-    let mut recorder = options.common.workspace.recorder()?;
+    let mut scanner = options.common.workspace.scanner(ScanOptions::default())?;
     let mut errors = Vec::new();
     let (files, inputs) = find(options, &mut errors)?;
-    let results = recorder.record(&files, &revision, &labels).map_err(Error)?;
-    recorder.notice().iter().for_each(|notice| tell("warning", notice));
+    let (added, read) = scanner.record(&files, &run).map_err(Error)?;
+    scanner.notice().iter().for_each(|notice| tell("warning", notice));
+    // The process soon ends, which frees a large history faster than we could.
+    std::mem::forget(scanner);
 
-    let mut json =
-        RecordJson { schema_version: "1", commit, labels, recorded: 0, known: 0, refused: 0 };
-    let results: Vec<_> = inputs.into_iter().zip(results).collect();
-    for of_input in results.chunk_by(|a, b| a.0 == b.0) {
-        let (input, mut has_report) = (of_input[0].0, false);
-        for (place, result) in of_input.iter().flat_map(|(_, results)| results) {
-            match result {
-                Ok(true) => json.recorded += 1,
-                Ok(false) => json.known += 1,
-                Err(refusal) if lies_beside_reports(input, place, refusal) => continue,
-                Err(refusal) => errors.push(format!("{place}: {refusal}")),
+    for of_input in read.chunk_by(|a, b| inputs[a.0] == inputs[b.0]) {
+        let (input, mut has_report) = (inputs[of_input[0].0], false);
+        for (_, place, refusal) in of_input {
+            match refusal {
+                Some(refusal) if lies_beside_reports(input, place, refusal) => continue,
+                Some(refusal) => errors.push(format!("{place}: {refusal}")),
+                None => {}
             }
             has_report = true;
         }
         errors
             .extend((!has_report).then(|| format!("{input}: there is no JUnit XML report in it")));
     }
-    json.refused = errors.len();
-    if json.recorded + json.known == 0 {
+    if added.new + added.known + added.too_old == 0 {
         return Err(Error::of_all(&errors));
     }
-    if json.commit.is_none() {
+    if run.commit.is_none() {
         tell("note", "no commit is known; for runs from CI, give --commit");
     }
-    let output = match options.common.format {
-        Format::Text => Output::text(text(&json)),
-        Format::Json => Output::json(&json),
-    };
-    Ok(output.with_errors(errors))
+    let mut json = json!({
+        "commit": run.commit, "branch": run.branch, "variant": run.variant, "runId": run.ci_id,
+        "recorded": added.new, "known": added.known, "tooOld": added.too_old, "refused": errors.len(),
+    });
+    if let Some(job) = &run.job {
+        json["job"] = json!(job);
+    }
+    Ok(options.common.output(text(&run, &added), json).with_errors(errors))
 }
 
 /// The files, and for each the argument that led to it.
@@ -122,16 +107,14 @@ fn find<'o>(
     Ok((files, inputs))
 }
 
-fn text(json: &RecordJson) -> String {
-    let Labels { branch, variant, run_id, .. } = &json.labels;
-    let named =
-        [("commit", &json.commit), ("branch", branch), ("variant", variant), ("run", run_id)];
+fn text(Run { commit, branch, variant, ci_id, .. }: &Run, added: &Added) -> String {
+    let named = [("commit", commit), ("branch", branch), ("variant", variant), ("run", ci_id)];
     let facts: Vec<String> = named
         .into_iter()
         .filter_map(|(what, value)| Some(format!("{what} {}", safe::line(value.as_ref()?))))
         .collect();
     let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
     let known =
-        if json.known > 0 { format!(", and had {} already", json.known) } else { String::new() };
-    format!("Recorded {}{facts}{known}.\n", count(json.recorded, "report"))
+        if added.known > 0 { format!(", and had {} already", added.known) } else { String::new() };
+    format!("Recorded {}{facts}{known}.{}", count(added.new, "report"), too_old(added))
 }

@@ -87,16 +87,16 @@ fn text(loaded: &Loaded, test: &Test) -> String {
     let mut text = format!("{BOLD}{id}{BOLD:#}\n{places} · suite {suite}\n\n{}\n", card.to_plain());
 
     let mut newest_first = test.evidence.runs.iter().rev();
-    if let Some((run, failure)) =
-        newest_first.find_map(|one| Some((one.part, one.attempts.last_failure()?)))
+    if let Some((run, signature)) =
+        newest_first.find_map(|one| Some((one, one.attempts.last_failure()?)))
     {
-        let place = loaded.shown_path(&run.place.to_string());
+        let place = loaded.shown_path(&run.report.place.to_string());
         text += &format!(
             "\n{BOLD}Last failure{BOLD:#} · {place} ({}) · {}\n",
             run.report.hash.short(),
-            failure.signature.id
+            signature.id
         );
-        let written = failure.in_full();
+        let written = loaded.snapshot.failure_text(run, signature).in_full();
         let lines: Vec<&str> = written.lines().collect();
         for (number, line) in lines.iter().enumerate() {
             if number < LINES_OF_FAILURE / 2 || number + LINES_OF_FAILURE / 2 >= lines.len() {
@@ -107,7 +107,7 @@ fn text(loaded: &Loaded, test: &Test) -> String {
             }
         }
     }
-    if let Some(earlier) = loaded.snapshot.before_rewrite(test.evidence.identity) {
+    if let Some(earlier) = loaded.snapshot.before_rewrite(test.evidence.test) {
         let card = Card::of(&earlier, Timestamp::now()).to_plain();
         text += &format!("\n{BOLD}{BEFORE_REWRITE}{BOLD:#}\n{card}\n");
     }
@@ -118,17 +118,17 @@ fn json<'a>(snapshot: &'a Snapshot, test: &Test<'a>) -> DetailJson<'a> {
     let observations = test.evidence.runs.iter().flat_map(|one| {
         one.attempts.iter().map(|attempt| ObservationJson {
             test_id: one.key.test_id(),
-            report: one.part.place.to_string(),
-            time: one.part.time.to_string(),
-            report_id: one.part.report.hash.short(),
-            run_id: one.part.labels.run_id.as_deref(),
-            commit: one.part.commit(),
-            branch: one.part.labels.branch.as_deref(),
+            report: one.report.place.to_string(),
+            time: one.report.time.to_string(),
+            report_id: one.report.hash.short(),
+            run_id: one.report.run.ci_id.as_deref(),
+            commit: one.report.run.commit.as_deref(),
+            branch: one.report.run.branch.as_deref(),
             variant: one.variant,
-            is_local: one.part.is_local(),
-            outage: one.part.is_outage,
+            is_local: one.report.is_local,
+            outage: one.report.is_outage,
             status: attempt.status,
-            signature: attempt.failure.as_ref().map(|failure| failure.signature.id.as_str()),
+            signature: attempt.failure.as_ref().map(|signature| signature.id.as_str()),
         })
     });
     DetailJson { test: TestJson::new(snapshot, test), observations: observations.collect() }

@@ -100,7 +100,7 @@ impl From<&Decision> for GroundsJson {
 
 impl<'a> IdentityJson<'a> {
     fn new(snapshot: &'a Snapshot, test: &Test) -> Self {
-        let identity = test.evidence.identity;
+        let identity = test.evidence.test;
         let alias =
             |(key, decision): (&'a Key, &Decision)| AliasJson { key, grounds: decision.into() };
         Self {

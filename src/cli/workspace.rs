@@ -1,7 +1,8 @@
 //! What the workspace commands share: their flags, and one scan.
 
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -10,15 +11,15 @@ use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use super::Error;
-use super::output::{Format, tell};
+use super::output::{Format, Output, tell};
 use super::paths::Paths;
 use crate::disk::{self, FoundReport, Root, split_glob};
-use crate::findings::Snapshot;
+
 use crate::history::Place;
 use crate::model::{STORE_PATH, SetBy, Settings};
 use crate::report::Refusal;
-use crate::store::Access;
-use crate::workspace::{Event, Extras, Recorder, Workspace, today};
+
+use crate::workspace::{LazySnapshot, ScanOptions, Scanner, Workspace, today};
 
 #[derive(Args)]
 pub struct WorkspaceOptions {
@@ -46,6 +47,17 @@ pub struct CommonOptions {
     pub workspace: WorkspaceOptions,
 }
 
+impl CommonOptions {
+    /// One line for people, or the object for programs.
+    pub fn output(&self, text: String, mut json: Value) -> Output {
+        json["schemaVersion"] = "1".into();
+        match self.format {
+            Format::Text => Output::text(text + "\n"),
+            Format::Json => Output::json(&json),
+        }
+    }
+}
+
 fn settings(json: &str) -> Result<Map<String, Value>, String> {
     let given =
         serde_json::from_str(json).map_err(|error| format!("it is no JSON object: {error}"))?;
@@ -56,8 +68,10 @@ fn settings(json: &str) -> Result<Map<String, Value>, String> {
     Ok(given)
 }
 
+/// It is never freed: the process soon ends, which does that faster than we could.
 pub struct Loaded {
-    pub snapshot: Arc<Snapshot>,
+    pub snapshot: ManuallyDrop<LazySnapshot>,
+    pub scanner: ManuallyDrop<Scanner>,
     paths: Paths,
 }
 
@@ -107,27 +121,17 @@ impl WorkspaceOptions {
         })
     }
 
-    pub fn recorder(&self) -> Result<Recorder, Error> {
-        let root = self.root()?;
-        let user_settings = self.user_settings(&root);
-        Recorder::open(root, &user_settings).map_err(Error)
-    }
-
     /// `as_of` stands in for today's date in UTC.
     pub fn load(&self, as_of: Option<Date>) -> Result<Loaded, Error> {
-        self.scan(as_of, Access::Write, Extras::default())
+        self.scan(as_of, ScanOptions::default())
     }
 
     pub fn load_read_only(&self) -> Result<Loaded, Error> {
-        self.scan(None, Access::Read, Extras::default())
+        self.scan(None, ScanOptions { is_read_only: true, ..ScanOptions::default() })
     }
 
-    pub fn scan(
-        &self,
-        as_of: Option<Date>,
-        access: Access,
-        extras: Extras,
-    ) -> Result<Loaded, Error> {
+    /// One that has not scanned yet.
+    pub fn scanner(&self, options: ScanOptions) -> Result<Scanner, Error> {
         let root = self.root()?;
         let user_settings = self.user_settings(&root);
         let mut given = Settings::default();
@@ -147,7 +151,11 @@ impl WorkspaceOptions {
             )));
         }
 
-        let mut workspace = Workspace::new(root.clone(), user_settings, access);
+        Ok(Scanner::new(root, ScanOptions { user_settings, ..options }))
+    }
+
+    pub fn scan(&self, as_of: Option<Date>, options: ScanOptions) -> Result<Loaded, Error> {
+        let (mut scanner, root) = (self.scanner(options)?, self.root()?);
         let (bar, started) = (progress_bar(), Instant::now());
         let progress = |done: usize, total: usize| {
             if started.elapsed() > Duration::from_secs(1) {
@@ -157,15 +165,19 @@ impl WorkspaceOptions {
                 });
             }
         };
-        let mut job = workspace.scan_job();
-        job.extras = extras;
-        let scan = job.run(&progress);
+        let mut workspace = Workspace::new(root.clone());
+        workspace.take_scan(scanner.scan(Vec::new(), &progress).clone());
+        scanner.close();
         bar.finish_and_clear();
-        workspace.apply(Event::Scanned(Box::new(scan)));
-        let snapshot = workspace.snapshot(as_of.unwrap_or_else(today));
-        // The process soon ends, which frees a large history faster than we could.
-        std::mem::forget(workspace);
-        Ok(Loaded { snapshot, paths: Paths::new(root) })
+        let snapshot = ManuallyDrop::new(workspace.snapshot(as_of.unwrap_or_else(today)));
+        Ok(Loaded { snapshot, scanner: ManuallyDrop::new(scanner), paths: Paths::new(root) })
+    }
+}
+
+impl Drop for Loaded {
+    /// Keeps the outlines that the command has parsed.
+    fn drop(&mut self) {
+        self.scanner.close();
     }
 }
 

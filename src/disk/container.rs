@@ -16,7 +16,7 @@ use crate::model::words::natural_order;
 use crate::report::{self, Cause, Reader, Refusal, Report};
 
 /// Enough of a file to tell which format it has.
-const GLANCE_BYTES: u64 = 128 * 1024;
+pub const GLANCE_BYTES: u64 = 128 * 1024;
 
 /// For all the XML in one archive, unless one report may be larger.
 const MAX_ARCHIVE_BYTES: u64 = 1024 * 1024 * 1024;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::fs::{self, FileType};
+use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -14,7 +14,7 @@ use crate::model::words::natural_order;
 use crate::model::{MAX_GLOB_BYTES, SetBy, Settings};
 use crate::report::Cause;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FoundReport {
     pub path: PathBuf,
     pub stamp: Result<Stamp, Cause>,
@@ -23,30 +23,29 @@ pub struct FoundReport {
     pub is_expected: bool,
 }
 
-/// Where new reports may appear.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Folders {
-    /// Package roots, report folders and their ancestors.
-    pub essential: Vec<PathBuf>,
-    /// The others that were searched, the likeliest first.
-    pub others: Vec<PathBuf>,
+/// Why a folder was searched. Of those that are too many to watch, the earlier kinds are watched first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FolderKind {
+    /// A package's root, a report folder, or an ancestor of one.
+    Essential,
+    /// A run's folder rarely changes once a newer one is there.
+    BelowReports(Reverse<Option<SystemTime>>),
+    /// With its depth.
+    Other(usize),
 }
 
-/// The reports where the settings say, or else where runners and people put them.
-pub fn find_reports(root: &Root, settings: &Settings) -> (Vec<FoundReport>, Folders) {
-    search(root, settings, None)
+pub struct Discovery {
+    /// In natural order.
+    pub reports: Vec<FoundReport>,
+    /// Where new ones may appear.
+    pub folders: BTreeMap<PathBuf, FolderKind>,
+    /// Whether a link has led to any. Events name the link's target, to which no search may lead.
+    pub has_links: bool,
 }
 
-/// Those of them that are one of `paths` or lie below one. No other folder is entered.
-pub fn find_reports_among(root: &Root, settings: &Settings, paths: &[PathBuf]) -> Vec<FoundReport> {
-    search(root, settings, Some(paths)).0
-}
-
-fn search(
-    root: &Root,
-    settings: &Settings,
-    among: Option<&[PathBuf]>,
-) -> (Vec<FoundReport>, Folders) {
+/// The reports where the settings say, or else where runners and people put them. With `among`, only
+/// those that are one of these sorted paths or lie below one; no other folder is entered.
+pub fn find_reports(root: &Root, settings: &Settings, among: Option<&[PathBuf]>) -> Discovery {
     let is_confined = settings.reports.is_empty() || settings.reports_set_by == SetBy::Workspace;
     let mut search =
         ReportSearch { confined_to: is_confined.then_some(root), among, ..ReportSearch::default() };
@@ -64,14 +63,14 @@ fn search(
 pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
     let mut search = ReportSearch::default();
     search.walk(folder.to_owned(), Zone::Given);
-    search.finish(folder).0
+    search.finish(folder).reports
 }
 
 /// The reports in a file, folder or glob that the user has named.
 pub fn reports_at(base: &Root, place: &str) -> Vec<FoundReport> {
     let mut search = ReportSearch::default();
     search.configured(base, &place.replace(std::path::MAIN_SEPARATOR, "/"));
-    search.finish(base.path()).0
+    search.finish(base.path()).reports
 }
 
 /// The folders of a glob before its first wildcard, and the rest; or all of a plain path.
@@ -108,8 +107,8 @@ struct ReportSearch<'r> {
     among: Option<&'r [PathBuf]>,
     reports: BTreeMap<PathBuf, FoundReport>,
     essential: BTreeSet<PathBuf>,
-    below_report_folders: Vec<(Reverse<Option<SystemTime>>, PathBuf)>,
-    others: Vec<PathBuf>,
+    folders: BTreeMap<PathBuf, FolderKind>,
+    has_links: bool,
     /// Links lead to real paths, so a loop comes back to one of these.
     visited: HashSet<(PathBuf, bool)>,
 }
@@ -143,7 +142,8 @@ impl ReportSearch<'_> {
                 self.walk(base.clone(), Zone::Glob { glob: &glob, base: &base, depth });
             }
             _ if base.is_dir() => self.walk(base, Zone::Given),
-            _ => self.add(base, true),
+            _ if self.names_to_follow(&base).is_none() => self.add(base, true),
+            _ => {}
         }
     }
 
@@ -156,6 +156,10 @@ impl ReportSearch<'_> {
             if !self.visited.insert((folder.clone(), zone.is_for_reports())) {
                 continue;
             }
+            let wanted = self.names_to_follow(&folder);
+            if wanted.as_ref().is_some_and(HashSet::is_empty) {
+                continue;
+            }
             let Some(entries) = self.list(&folder, zone) else { continue };
             let has = |wanted: fn(&str) -> bool| entries.iter().any(|(name, ..)| wanted(name));
             let is_cache = has(|name| names::CACHE_MARKS.contains(&name));
@@ -164,11 +168,10 @@ impl ReportSearch<'_> {
             let is_package = has(names::is_package_file);
             self.note_folder(&folder, zone, is_package);
 
-            let names = self.names_to_follow(&folder);
-            for (name, mut path, kind) in entries {
-                if names.as_ref().is_some_and(|names| !names.contains(&name)) {
-                    continue;
-                }
+            for (name, entry) in entries {
+                let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.contains(&name));
+                let (true, Ok(kind)) = (is_wanted, entry.file_type()) else { continue };
+                let mut path = entry.path();
                 let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
                 let (inner, is_expected) = if is_folder {
                     (zone.of_folder(&name, &path, is_package), None)
@@ -201,25 +204,23 @@ impl ReportSearch<'_> {
 
     /// Those in `folder` that lead to the paths which the search is among. None stands for all.
     fn names_to_follow(&self, folder: &Path) -> Option<HashSet<String>> {
-        let paths =
-            self.among.filter(|paths| !paths.iter().any(|path| folder.starts_with(path)))?;
+        let paths = self.among?;
+        let (before, from) = paths.split_at(paths.partition_point(|path| **path <= *folder));
+        if before.last().is_some_and(|path| folder.starts_with(path)) {
+            return None;
+        }
         let next = |path: &PathBuf| {
             Some(path.strip_prefix(folder).ok()?.iter().next()?.to_string_lossy().into_owned())
         };
-        Some(paths.iter().filter_map(next).collect())
+        Some(from.iter().map_while(next).collect())
     }
 
-    fn list(&mut self, folder: &Path, zone: Zone) -> Option<Vec<(String, PathBuf, FileType)>> {
+    fn list(&mut self, folder: &Path, zone: Zone) -> Option<Vec<(String, DirEntry)>> {
         match fs::read_dir(folder) {
             Ok(entries) => {
-                let described = entries.flatten().filter_map(|entry| {
-                    Some((
-                        entry.file_name().to_string_lossy().into_owned(),
-                        entry.path(),
-                        entry.file_type().ok()?,
-                    ))
-                });
-                Some(described.collect())
+                let named =
+                    |entry: DirEntry| (entry.file_name().to_string_lossy().into_owned(), entry);
+                Some(entries.flatten().map(named).collect())
             }
             Err(error) => {
                 if zone.is_expected() && error.kind() != std::io::ErrorKind::NotFound {
@@ -235,16 +236,20 @@ impl ReportSearch<'_> {
             self.essential.insert(folder.to_owned());
         } else if zone.is_for_reports() {
             let modified = fs::metadata(folder).and_then(|metadata| metadata.modified()).ok();
-            self.below_report_folders.push((Reverse(modified), folder.to_owned()));
+            self.folders.insert(folder.to_owned(), FolderKind::BelowReports(Reverse(modified)));
         } else {
-            self.others.push(folder.to_owned());
+            self.folders
+                .entry(folder.to_owned())
+                .or_insert(FolderKind::Other(folder.iter().count()));
         }
     }
 
     /// The path to read for one that may be or lie behind a link. Outside a workspace it stays as
     /// it is, since a packet's labels are the names that the user sees.
     fn follow(&mut self, path: PathBuf, is_expected: bool) -> Option<PathBuf> {
-        let cause = match (canonical(&path), self.confined_to) {
+        let real = canonical(&path);
+        self.has_links |= real.as_ref().is_ok_and(|real| *real != path);
+        let cause = match (real, self.confined_to) {
             (Ok(real), Some(root)) if !real.starts_with(root.path()) => Cause::Unreadable(
                 "it is a link out of the workspace; give its target with --reports or as an editor setting".to_owned(),
             ),
@@ -273,19 +278,14 @@ impl ReportSearch<'_> {
             .insert(path.clone(), FoundReport { path, stamp: Err(cause), is_expected: true });
     }
 
-    fn finish(mut self, top: &Path) -> (Vec<FoundReport>, Folders) {
+    fn finish(mut self, top: &Path) -> Discovery {
         let inside = self
             .essential
             .iter()
             .flat_map(|folder| folder.ancestors().take_while(|above| above.starts_with(top)));
         let ancestors: Vec<PathBuf> = inside.map(Path::to_owned).collect();
-        self.essential.extend(ancestors);
-        // A run's folder rarely changes once a newer one is there.
-        self.below_report_folders.sort();
-        let others =
-            self.below_report_folders.into_iter().map(|(_, folder)| folder).chain(self.others);
-        let others = others.filter(|folder| !self.essential.contains(folder)).collect();
-
+        let essential = self.essential.into_iter().chain(ancestors);
+        self.folders.extend(essential.map(|folder| (folder, FolderKind::Essential)));
         let mut reports: Vec<FoundReport> = self.reports.into_values().collect();
         // With one separator everywhere, every system gives the same order.
         let text = |report: &FoundReport| {
@@ -294,8 +294,8 @@ impl ReportSearch<'_> {
         let mut keyed: Vec<(String, FoundReport)> =
             reports.drain(..).map(|report| (text(&report), report)).collect();
         keyed.sort_by(|(a, _), (b, _)| natural_order(a, b));
-        let folders = Folders { essential: self.essential.into_iter().collect(), others };
-        (keyed.into_iter().map(|(_, report)| report).collect(), folders)
+        let reports = keyed.into_iter().map(|(_, report)| report).collect();
+        Discovery { reports, folders: self.folders, has_links: self.has_links }
     }
 }
 

@@ -3,7 +3,7 @@
 //! `ignore`'s own walk would follow a link to `/dev/zero`, wait on a named pipe, and compile a file of any size.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -15,7 +15,7 @@ const KINDS: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
 
 /// For each kind, from the top folder down.
 #[derive(Clone, Default)]
-pub struct IgnoreRules([Vec<Rc<Gitignore>>; KINDS.len()]);
+pub struct IgnoreRules([Vec<Arc<Gitignore>>; KINDS.len()]);
 
 impl IgnoreRules {
     /// With those of `folder`. `has` says whether it has an entry, and `refuse` is told of each file that is left out.
@@ -32,7 +32,7 @@ impl IgnoreRules {
             }
             let file = folder.join(kind);
             match read(folder, &file) {
-                Ok(found) => known.extend(found.map(Rc::new)),
+                Ok(found) => known.extend(found.map(Arc::new)),
                 Err(why) => refuse(&file, why),
             }
         }

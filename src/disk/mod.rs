@@ -2,11 +2,13 @@
 
 mod container;
 mod discover;
+mod git;
 mod ignoring;
+mod listing;
 mod names;
+mod outputs;
 mod packages;
 mod root;
-mod sources;
 mod tree;
 mod watch;
 
@@ -17,16 +19,15 @@ use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use container::{Hasher, read_reports, read_unpacked};
-pub use discover::{
-    Folders, FoundReport, find_reports, find_reports_among, reports_at, reports_in, split_glob,
-};
-pub use names::is_runners_own_place;
+pub use container::{GLANCE_BYTES, Hasher, read_reports, read_unpacked};
+pub use discover::{FolderKind, FoundReport, find_reports, reports_at, reports_in, split_glob};
+pub use git::{CheckedOut, Repository};
+pub use listing::{ListedFile, Listing};
+pub use names::{changes_its_folder, is_runners_own_place};
 pub use packages::Packages;
-pub use root::{Root, canonical, real_path};
-pub use sources::{FoundSource, Listing, find_sources};
+pub use root::{Root, canonical, outermost, real_path, take_within};
 pub use tree::{Moments, Tree};
-pub use watch::{Interest, Watcher};
+pub use watch::{Wake, WatchList, Watcher};
 
 use crate::model::CLOCK_LAG;
 
@@ -38,7 +39,7 @@ pub struct Stamp {
     /// Shows a change that kept the file's time, as `cp -p` does.
     change_mark: (u64, i64, i64),
     /// Whether the file was written so lately that another write could leave the same stamp.
-    is_racy: bool,
+    pub is_racy: bool,
 }
 
 impl Stamp {
@@ -86,8 +87,17 @@ impl Stamp {
 
     /// Whether what was read under the `earlier` stamp is still what the file holds.
     pub fn is_unchanged_since(&self, earlier: &Self) -> bool {
-        let facts = |stamp: &Self| (stamp.length, stamp.modified, stamp.change_mark);
-        !earlier.is_racy && facts(self) == facts(earlier)
+        !earlier.is_racy && self.is_like(earlier)
+    }
+
+    /// Whether the file at `path` still has this stamp.
+    pub fn is_on(&self, path: &Path) -> bool {
+        fs::metadata(path).is_ok_and(|metadata| self.is_like(&Self::of(&metadata)))
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        (self.length, self.modified, self.change_mark)
+            == (other.length, other.modified, other.change_mark)
     }
 }
 

@@ -179,6 +179,13 @@ pub fn is_package_file(name: &str) -> bool {
     ) || name.ends_with(".csproj")
 }
 
+/// Whether a file with this name decides how the others in its folder are searched or listed.
+pub fn changes_its_folder(name: &str) -> bool {
+    is_package_file(name)
+        || CACHE_MARKS.contains(&name)
+        || [".gitignore", ".ignore"].contains(&name)
+}
+
 pub fn is_xml(name: &str) -> bool {
     xml_stem(name).is_some()
 }

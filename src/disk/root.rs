@@ -1,5 +1,6 @@
 //! A workspace's top folder, and paths in relation to it.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -54,6 +55,29 @@ impl Root {
     pub fn holds(&self, path: &Path) -> bool {
         real_path(path).starts_with(&self.0)
     }
+}
+
+/// Takes out what `map` has for the file or folder `name` and for all below it. The root's name is empty.
+pub fn take_within<T>(
+    map: &mut BTreeMap<FilePath, T>,
+    name: &str,
+) -> impl Iterator<Item = (FilePath, T)> + use<T> {
+    if name.is_empty() {
+        return Vec::from_iter(std::mem::take(map)).into_iter();
+    }
+    // `0` is the character after `/`.
+    let below = FilePath::from(format!("{name}/"))..format!("{name}0").into();
+    let mut taken: Vec<_> = map.remove_entry(name).into_iter().collect();
+    taken.extend(map.extract_if(below, |_, _| true));
+    taken.into_iter()
+}
+
+/// Those of `paths` that do not lie below another.
+pub fn outermost(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = paths.into_iter().collect();
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
 }
 
 /// `path` without links, as far as it exists.

@@ -48,7 +48,7 @@ fn always_red<'a>(
     is_known_flake: bool,
 ) -> Option<(Breakage<'a>, bool)> {
     if is_always_red(runs) {
-        return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.part.is_local())));
+        return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.report.is_local)));
     }
     let variants = by_variant(runs);
     // Runs without a variant, such as local ones, are overtaken by any later run.
@@ -64,7 +64,7 @@ fn always_red<'a>(
             && !may_be_chance(own)
     };
     let red: Vec<&Vec<TestRun>> = variants.iter().filter(is_red).collect();
-    let is_local = red.iter().copied().flatten().all(|test| test.part.is_local());
+    let is_local = red.iter().copied().flatten().all(|test| test.report.is_local);
     let variants: Vec<&str> = red.iter().map(|runs| runs[0].variant.unwrap_or_default()).collect();
     (!variants.is_empty()).then_some((Breakage::AlwaysRedOn { variants }, is_local))
 }
@@ -106,11 +106,15 @@ fn is_too_long(all: &[TestRun], streak: &[TestRun]) -> bool {
     let rate = |counts: &dyn Fn(&&TestRun) -> bool| {
         all.iter().filter(counts).map(|test| test.attempts.outcome()).collect::<Rate>()
     };
-    let before = rate(&|test| test.variant == first.variant && test.part.run < first.part.run);
+    let before = rate(&|test| {
+        test.variant == first.variant && test.report.run_number < first.report.run_number
+    });
     let usual = if before.failed > 0 {
         before
     } else {
-        rate(&|test| test.variant != first.variant || test.part.run < first.part.run)
+        rate(&|test| {
+            test.variant != first.variant || test.report.run_number < first.report.run_number
+        })
     };
     usual.chance_of_failures_in_a_row(streak.len()) < MOST_CHANCE
 }

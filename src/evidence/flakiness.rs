@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::series::{Track, all_series, comparable, steps};
-use super::{Rate, Verdict, by_run, by_variant, outcomes};
+use super::{Rate, by_run, by_variant, outcomes};
 use crate::history::{Revision, TestRun};
 use crate::report::Outcome;
 
@@ -45,19 +45,6 @@ pub struct Course<'a> {
     pub start: u32,
 }
 
-impl Trouble<'_> {
-    pub fn verdict(&self) -> Verdict {
-        match self {
-            Self::PassedOnRetry { .. } | Self::BothOutcomes { .. } => Verdict::Flaky,
-            Self::OnUnknownCode
-            | Self::JobsDiffer
-            | Self::ReportsDiffer
-            | Self::BrokeAndRecovered { .. } => Verdict::Suspect,
-            Self::DuplicatesDiffer => Verdict::Unknown,
-        }
-    }
-}
-
 /// Enough passes end a test's trouble. A later failure brings it back only if it is one of the old
 /// failures; any other is judged by itself.
 pub fn course<'a>(runs: &[TestRun<'a>]) -> Course<'a> {
@@ -82,7 +69,7 @@ pub fn course<'a>(runs: &[TestRun<'a>]) -> Course<'a> {
     Course {
         trouble: trouble(&runs[start..]),
         passes_that_ended_it: None,
-        start: runs[start].part.run,
+        start: runs[start].report.run_number,
     }
 }
 
@@ -97,12 +84,12 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
     for on_variant in by_variant(&comparable(runs)) {
         let steps = steps(&on_variant);
         let (unknown, known): (Vec<_>, Vec<_>) =
-            steps.into_iter().partition(|step| *step.revision == Revision::Unknown);
+            steps.into_iter().partition(|step| step.revision == Revision::Unknown);
         // A failure on known code, beside passes on unknown code, is most likely work in progress.
         is_unexplained |=
             unknown.iter().any(|step| step.failed) && has(&on_variant, Outcome::Passed);
         let has_several_jobs =
-            |run: &[TestRun]| run.iter().any(|test| test.part.labels.job != run[0].part.labels.job);
+            |run: &[TestRun]| run.iter().any(|test| test.report.run.job != run[0].report.run.job);
         if by_run(&on_variant).any(has_several_jobs) {
             jobs_differ |= known.iter().any(|step| step.failed && step.passed);
             continue;
@@ -115,7 +102,7 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
         );
     }
     if let Some(&(revision, variant)) = both.last() {
-        let commit = if let Revision::Commit(commit) = revision { Some(&**commit) } else { None };
+        let commit = if let Revision::Commit(commit) = revision { Some(commit) } else { None };
         return Some(Trouble::BothOutcomes { revisions: both.len(), commit, variant });
     }
 
@@ -151,9 +138,7 @@ fn comes_back(earlier: &[TestRun], later: &[TestRun]) -> bool {
             .iter()
             .flat_map(|test| test.attempts.iter())
             .filter(|attempt| attempt.status.is_failure());
-        failed
-            .map(|attempt| attempt.failure.as_ref().map(|failure| &*failure.signature.id))
-            .collect()
+        failed.map(|attempt| attempt.failure.as_ref().map(|failure| &*failure.id)).collect()
     }
     let (earlier, later) = (signatures(earlier), signatures(later));
     !later.is_empty()
@@ -172,7 +157,7 @@ fn passes_since_failing(runs: &[TestRun]) -> Option<usize> {
         let (before, since) = on_variant.split_at(last + 1);
         let needed = outcomes(before).collect::<Rate>().passes_to_be_sure();
         let passed = since.iter().filter(|test| test.attempts.is_plain_pass());
-        let passes = passed.map(|test| test.part.report.hash).collect::<HashSet<_>>().len();
+        let passes = passed.map(|test| test.report.hash).collect::<HashSet<_>>().len();
         if passes < needed.max(LEAST_PASSES_TO_BE_FIXED) {
             return None;
         }

@@ -14,8 +14,6 @@ mod simulation;
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
-
 pub use breakage::Breakage;
 pub use classification::{Classification, Counts};
 pub use flakiness::Trouble;
@@ -23,17 +21,17 @@ pub use rate::Rate;
 pub use series::Track;
 pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
 pub use streak::Streak;
-pub use verdict::{Reason, Verdict};
+pub use verdict::{Defined, Reason, Verdict};
 
-use crate::history::{Place, Runs, TestId, TestRun};
+use crate::history::{Runs, TestId, TestRun};
 use crate::model::Key;
-use crate::report::{Failure, Outcome, Signature};
+use crate::report::{Outcome, Signature};
 
 /// How many of a test's latest runs decide its rank.
 pub const LATELY: usize = 50;
 
 pub struct Evidence<'a> {
-    pub identity: TestId,
+    pub test: TestId,
     pub key: &'a Key,
     /// The package that tells it from other tests with its key, if there are any.
     pub package: Option<&'a str>,
@@ -53,40 +51,17 @@ pub struct LatestFailure<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn of(identity: TestId, all: &'a Runs) -> Self {
-        Self::from_runs(identity, all.of(identity), all)
+    /// Without a look at the source.
+    pub fn of(test: TestId, all: &'a Runs) -> Self {
+        Self::new(test, all.of(test), all, Defined::Unknown)
     }
 
     /// `runs` are some of the test's executions.
-    pub fn from_runs(identity: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs) -> Self {
+    pub fn new(test: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs, defined: Defined) -> Self {
         let attempts = runs.iter().flat_map(|run| run.attempts.iter());
         let counts = attempts.map(|attempt| attempt.status).collect();
-        let (key, package) = (all.key(identity), all.package(identity));
-        Self { identity, key, package, reason: verdict::judge(&decisive(&runs)), counts, runs }
-    }
-
-    /// Its key has so many definitions. If each run has a failure, then a pass, and an attempt for
-    /// each definition, those are the namesakes' outcomes and no retries.
-    pub fn allow_for_duplicates(&mut self, definitions: usize) {
-        let has_one_each = |test: &TestRun| test.attempts.iter().count() == definitions;
-        if matches!(self.reason, Reason::Trouble(Trouble::PassedOnRetry { .. }))
-            && self.runs.iter().all(has_one_each)
-        {
-            self.reason = Reason::Trouble(Trouble::DuplicatesDiffer);
-        }
-    }
-
-    /// Its key is defined in several files. Only reports of one place are surely about the same.
-    pub fn allow_for_duplicates_elsewhere(&mut self) {
-        let places = |outcome| -> HashSet<&Place> {
-            let runs = self.runs.iter().filter(|test| test.attempts.outcome() == outcome);
-            runs.map(|test| &test.part.place).collect()
-        };
-        if matches!(self.reason, Reason::Trouble(Trouble::BothOutcomes { .. }))
-            && places(Outcome::Failed).is_disjoint(&places(Outcome::Passed))
-        {
-            self.reason = Reason::Trouble(Trouble::ReportsDiffer);
-        }
+        let (key, package) = (all.key(test), all.package(test));
+        Self { test, key, package, reason: verdict::judge(&runs, defined), counts, runs }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -103,7 +78,7 @@ impl<'a> Evidence<'a> {
         let worst = |run: &[TestRun]| {
             run.iter().filter(|test| is_decisive(test)).map(|test| test.attempts.outcome()).max()
         };
-        by_run(&self.runs).map(move |run| (run[0].part.run, worst(run)))
+        by_run(&self.runs).map(move |run| (run[0].report.run_number, worst(run)))
     }
 
     pub fn rate(&self) -> Rate {
@@ -129,12 +104,9 @@ impl<'a> Evidence<'a> {
         count_signatures(self.runs.iter().flat_map(|run| run.attempts.failures()).map(|f| &**f))
     }
 
-    /// The latest failure that has `signature`, and its execution.
-    pub fn latest_with(&self, signature: &Signature) -> Option<(&TestRun<'a>, &'a Failure)> {
-        self.runs.iter().rev().find_map(|run| {
-            let failure = run.attempts.failures().rfind(|one| one.signature.id == signature.id)?;
-            Some((run, &**failure))
-        })
+    /// The latest execution that failed with `signature`.
+    pub fn latest_with(&self, signature: &Signature) -> Option<&TestRun<'a>> {
+        self.runs.iter().rfind(|run| run.attempts.failures().any(|one| one.id == signature.id))
     }
 
     /// The executions of the latest run.
@@ -146,7 +118,7 @@ impl<'a> Evidence<'a> {
     pub fn latest_failure(&self) -> Option<LatestFailure<'a>> {
         let (earlier, latest) = self.runs.split_at(self.runs.len() - self.latest().len());
         let failed = latest.iter().rfind(|test| test.attempts.outcome() == Outcome::Failed)?;
-        let signature = &failed.attempts.last_failure()?.signature;
+        let signature = failed.attempts.last_failure()?;
         let attempts = || {
             earlier
                 .iter()
@@ -156,14 +128,14 @@ impl<'a> Evidence<'a> {
         let failures = || attempts().filter_map(|attempt| attempt.failure.as_ref());
         Some(LatestFailure {
             signature,
-            seen_before: failures().filter(|failure| failure.signature.id == signature.id).count(),
+            seen_before: failures().filter(|failure| failure.id == signature.id).count(),
             is_comparable: attempts().next().is_none() || failures().next().is_some(),
         })
     }
 
     /// Sorts the most troublesome test first: by the runs that it has broken lately, then by those
     /// that a retry saved. Tests that give no trouble now come last.
-    pub fn rank(&self) -> impl Ord + Send + use<> {
+    pub fn rank(&self) -> impl Ord + Send + use<'a> {
         let lately = |outcome| {
             Reverse(self.outcomes().rev().take(LATELY).filter(|&had| had == Some(outcome)).count())
         };
@@ -173,7 +145,8 @@ impl<'a> Evidence<'a> {
             lately(Outcome::Failed),
             lately(Outcome::PassedOnRetry),
             self.verdict(),
-            self.identity,
+            self.key,
+            self.package,
         )
     }
 
@@ -188,7 +161,7 @@ fn by_run<'r, 'a>(runs: &'r [TestRun<'a>]) -> impl DoubleEndedIterator<Item = &'
 
 /// A failure in an outage decides nothing.
 pub fn is_decisive(test: &TestRun) -> bool {
-    !(test.part.is_outage && test.attempts.outcome().has_failure())
+    !(test.report.is_outage && test.attempts.outcome().has_failure())
 }
 
 fn decisive<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {

@@ -30,16 +30,16 @@ pub enum Track<'a> {
 /// What a test did on one revision.
 #[derive(Clone, Copy)]
 pub struct RevisionOutcome<'a> {
-    pub revision: &'a Revision,
+    pub revision: Revision<'a>,
     pub failed: bool,
     pub passed: bool,
 }
 
 pub fn all_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
     let name = |test: &TestRun<'a>| {
-        let track = match test.part.revision {
-            Revision::Commit(_) => Track::Branch(test.part.labels.branch.as_deref()),
-            Revision::TreeState(_) => Track::Local,
+        let track = match test.report.revision() {
+            Revision::Commit(_) => Track::Branch(test.report.run.branch.as_deref()),
+            Revision::Tree(_) => Track::Local,
             _ => Track::Unknown,
         };
         (test.variant, track)
@@ -59,8 +59,8 @@ pub fn all_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
 pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
     let latest_branch = runs
         .iter()
-        .rfind(|test| test.part.commit().is_some())
-        .map(|test| test.part.labels.branch.as_deref());
+        .rfind(|test| test.report.commit().is_some())
+        .map(|test| test.report.run.branch.as_deref());
     let all: Vec<&[TestRun]> = by_run(runs).collect();
     let is_retired = |variant| {
         let has_it = |run: &&[TestRun]| run.iter().any(|test| test.variant == variant);
@@ -84,7 +84,7 @@ pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
 pub fn comparable<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
     let mut kept = Vec::with_capacity(runs.len());
     let are_duplicates = |a: &TestRun, b: &TestRun| {
-        a.has_duplicate_name && std::ptr::eq(a.part, b.part) && a.variant == b.variant
+        a.has_duplicate_name && std::ptr::eq(a.report, b.report) && a.variant == b.variant
     };
     for duplicates in runs.chunk_by(are_duplicates) {
         let mut counted =
@@ -100,9 +100,9 @@ pub fn comparable<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
 /// In the order in which the revisions were first run. To run an old commit again does not make it new.
 pub fn steps<'a>(runs: &[TestRun<'a>]) -> Vec<RevisionOutcome<'a>> {
     let mut steps: Vec<RevisionOutcome> = Vec::new();
-    let mut places: HashMap<&Revision, usize> = HashMap::default();
+    let mut places: HashMap<Revision, usize> = HashMap::default();
     for test in runs {
-        let revision = &test.part.revision;
+        let revision = test.report.revision();
         let place = *places.entry(revision).or_insert_with(|| {
             steps.push(RevisionOutcome { revision, failed: false, passed: false });
             steps.len() - 1

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Counts;
 use crate::model::words::count;
-use crate::report::{Failure, Signature};
+use crate::report::Signature;
 
 #[derive(Serialize)]
 pub struct SignatureCount<'a> {
@@ -18,11 +18,11 @@ pub struct SignatureCount<'a> {
 
 /// The commonest first, and of equally common ones the first seen.
 pub fn count_signatures<'a>(
-    failures: impl Iterator<Item = &'a Failure>,
+    signatures: impl Iterator<Item = &'a Signature>,
 ) -> Vec<SignatureCount<'a>> {
     let mut counts: Vec<SignatureCount> = Vec::new();
     let mut places: HashMap<&str, usize> = HashMap::default();
-    for Failure { signature, .. } in failures {
+    for signature in signatures {
         let place = *places.entry(&signature.id).or_insert_with(|| {
             counts.push(SignatureCount { signature, count: 0 });
             counts.len() - 1

@@ -1,12 +1,11 @@
 //! A team's CI over 200 commits, with a known truth for each test.
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 
 use super::{Evidence, Rate, Verdict};
-use crate::history::testing::minute;
-use crate::history::{History, Labels, Provenance, Revision, Sighting};
+use crate::history::Provenance;
+use crate::store::Store;
+use crate::store::testing::minute;
 
 const TESTS: usize = 1000;
 const COMMITS: usize = 200;
@@ -40,9 +39,9 @@ fn chance(words: impl std::fmt::Debug) -> f64 {
 }
 
 /// Linux runs each commit and Windows every fourth. An outage is run again, as are half the other red jobs.
-fn simulate() -> (History, Vec<[Observed; 2]>) {
+fn simulate() -> (Store, Vec<[Observed; 2]>) {
     let (mut history, mut records) =
-        (History::default(), vec![[Observed::new(), Observed::new()]; TESTS]);
+        (Store::default(), vec![[Observed::new(), Observed::new()]; TESTS]);
     for commit in 0..COMMITS {
         for (index, variant) in
             ["linux", "windows"].into_iter().enumerate().take(if commit % 4 == 3 { 2 } else { 1 })
@@ -71,19 +70,13 @@ fn simulate() -> (History, Vec<[Observed; 2]>) {
                     "<testsuite timestamp='{time}'>{}</testsuite>",
                     (0..TESTS).map(&mut case).collect::<String>()
                 );
-                let run_id = Some(format!("{commit}-{attempt}").into());
-                let sighting = Sighting {
-                    source: Provenance::Recorded,
-                    revision: Revision::Commit(Arc::from(commit.to_string())),
-                    labels: Labels {
-                        branch: Some("main".into()),
-                        variant: Some(variant.into()),
-                        run_id,
-                        job: None,
-                    },
-                    ..history.sighting("junit.xml", &xml, time)
-                };
-                history.record(sighting);
+                let mut origin = history.origin("junit.xml", &xml, time);
+                origin.source = Provenance::Recorded;
+                let run = &mut origin.run;
+                (run.commit, run.ci_id) =
+                    (Some(commit.to_string().into()), Some(format!("{commit}-{attempt}").into()));
+                (run.branch, run.variant) = (Some("main".into()), Some(variant.into()));
+                history.add(&xml, &origin);
             }
         }
     }
@@ -106,7 +99,7 @@ fn has_passed_enough(record: &Observed) -> bool {
 fn no_steady_test_is_flaky_and_no_proven_flake_is_missed() {
     let (history, records) = simulate();
     let runs = history.runs(500);
-    assert_eq!(runs.outages().len(), 2);
+    assert_eq!(runs.outages().count(), 2);
     let mut proven = 0;
     for test in runs.tests() {
         let number: usize = runs.key(test).name.parse().unwrap();

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::{Evidence, by_variant, decisive};
+use super::{by_variant, decisive};
 use crate::history::TestRun;
 use crate::report::Outcome;
 
@@ -14,11 +14,11 @@ pub struct Streak {
     pub longest: usize,
 }
 
-impl Evidence<'_> {
-    pub fn streak(&self, since: Option<Timestamp>) -> Streak {
-        let decisive = decisive(&self.runs);
+impl Streak {
+    pub fn of(runs: &[TestRun], since: Option<Timestamp>) -> Self {
+        let decisive = decisive(runs);
         // Passes on a laptop say nothing about a test that has failed only elsewhere.
-        let is_local = |test: &TestRun| test.part.is_local();
+        let is_local = |test: &TestRun| test.report.is_local;
         let mut failures =
             decisive.iter().filter(|test| test.attempts.outcome().has_failure()).peekable();
         let local_runs_count = failures.peek().is_none() || failures.any(is_local);
@@ -26,10 +26,10 @@ impl Evidence<'_> {
         let streaks = by_variant(&decisive).into_iter().map(|runs| {
             let mut streak = Streak::default();
             let mut seen = HashSet::default();
-            for test in runs.iter().filter(|test| since.is_none_or(|since| test.part.time >= since))
+            for test in
+                runs.iter().filter(|test| since.is_none_or(|since| test.report.time >= since))
             {
-                let counts =
-                    (local_runs_count || !is_local(test)) && seen.insert(test.part.report.hash);
+                let counts = (local_runs_count || !is_local(test)) && seen.insert(test.report.hash);
                 match test.attempts.outcome() {
                     Outcome::Passed if counts => streak.current += 1,
                     Outcome::Passed | Outcome::Skipped => {}
@@ -50,11 +50,12 @@ impl Evidence<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::history::testing::{case, minute, runs};
-    use crate::history::{History, Runs};
+    use crate::history::Runs;
+    use crate::store::Store;
+    use crate::store::testing::{case, minute, runs};
 
     fn streak(runs: &Runs, since: Option<i64>) -> (usize, usize) {
-        let streak = Evidence::of(runs.tests().next().unwrap(), runs).streak(since.map(minute));
+        let streak = Streak::of(&runs.of(runs.tests().next().unwrap()), since.map(minute));
         (streak.current, streak.longest)
     }
 
@@ -66,10 +67,10 @@ mod tests {
 
     #[test]
     fn equal_bytes_count_once() {
-        let mut history = History::default();
+        let mut store = Store::default();
         for file in ["a", "b"] {
-            history.saw_xml(file, &format!("<testsuite>{}</testsuite>", case("p")), minute(1));
+            store.add_file(file, &format!("<testsuite>{}</testsuite>", case("p")), minute(1));
         }
-        assert_eq!(streak(&history.runs(500), None), (1, 1));
+        assert_eq!(streak(&store.runs(500), None), (1, 1));
     }
 }

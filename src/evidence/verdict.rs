@@ -1,12 +1,13 @@
 //! What a test's runs mean, given what is known of the code that they ran.
 
+use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 
 use super::breakage::{self, Breakage};
 use super::flakiness::{self, Trouble};
 use super::series::{Series, live_series};
-use super::{Classification, Counts};
-use crate::history::{Revision, TestRun};
+use super::{Classification, Counts, decisive};
+use crate::history::{Place, Revision, TestRun};
 use crate::report::Outcome;
 
 /// Ordered from the most troublesome.
@@ -44,8 +45,51 @@ impl Reason<'_> {
     }
 }
 
+impl Trouble<'_> {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::PassedOnRetry { .. } | Self::BothOutcomes { .. } => Verdict::Flaky,
+            Self::OnUnknownCode
+            | Self::JobsDiffer
+            | Self::ReportsDiffer
+            | Self::BrokeAndRecovered { .. } => Verdict::Suspect,
+            Self::DuplicatesDiffer => Verdict::Unknown,
+        }
+    }
+}
+
+/// How often the source defines a test's key. Several definitions are different tests.
+#[derive(Clone, Copy)]
+pub enum Defined {
+    Unknown,
+    InOneFile(usize),
+    InSeveralFiles,
+}
+
+pub fn judge<'a>(runs: &[TestRun<'a>], defined: Defined) -> Reason<'a> {
+    let places = |outcome| -> HashSet<&Place> {
+        let with = runs.iter().filter(|test| test.attempts.outcome() == outcome);
+        with.map(|test| &test.report.place).collect()
+    };
+    match (judge_as_one(&decisive(runs)), defined) {
+        // If each run has an attempt for each definition, those are their outcomes and no retries.
+        (Reason::Trouble(Trouble::PassedOnRetry { .. }), Defined::InOneFile(times))
+            if runs.iter().all(|test| test.attempts.iter().count() == times) =>
+        {
+            Reason::Trouble(Trouble::DuplicatesDiffer)
+        }
+        // Only reports of one place are surely about the same definition.
+        (Reason::Trouble(Trouble::BothOutcomes { .. }), Defined::InSeveralFiles)
+            if places(Outcome::Failed).is_disjoint(&places(Outcome::Passed)) =>
+        {
+            Reason::Trouble(Trouble::ReportsDiffer)
+        }
+        (reason, _) => reason,
+    }
+}
+
 /// `runs` are without the failures of outages.
-pub fn judge<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
+fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     let counts: Counts =
         runs.iter().flat_map(|test| test.attempts.iter()).map(|attempt| attempt.status).collect();
     if counts.failures() == 0 {
@@ -68,11 +112,12 @@ pub fn judge<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     let is_red = |series: &Series| {
         series.runs.last().is_some_and(|test| test.attempts.outcome() == Outcome::Failed)
     };
-    let is_explained =
-        |test: &TestRun| test.part.revision != Revision::Unknown || test.part.run < course.start;
+    let is_explained = |test: &TestRun| {
+        test.report.revision() != Revision::Unknown || test.report.run_number < course.start
+    };
     if !live_series(runs).iter().any(is_red) && counts.pass > 0 && failures().all(is_explained) {
         Reason::PassesOnOtherCode {
-            is_local: failures().next_back().is_some_and(|test| test.part.is_local()),
+            is_local: failures().next_back().is_some_and(|test| test.report.is_local),
         }
     } else if counts.classification() == Classification::NeedsReview {
         Reason::SkipsAndFailures

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::drafting::QUARANTINE_DAYS;
-use super::full_evidence::for_a_page;
+use super::drafting::{DraftOptions, QUARANTINE_DAYS};
 use super::on_register::named;
+use super::page::for_a_page;
 use super::{Finding, Snapshot, Test};
-use crate::evidence::Verdict;
+
 use crate::history::TestId;
 use crate::model::safe::quoted;
 use crate::model::{Code, Edit, FilePath, Range};
@@ -41,16 +41,17 @@ impl Snapshot {
         let here: Vec<&Finding> = self
             .findings_in(path)
             .iter()
+            .map(|one| &**one)
             .filter(|one| one.location.range.shares_a_line(range))
             .collect();
         if *self.facts.register_path == *path {
             return self.actions_in_register(range, &here);
         }
-        let mut identities: BTreeSet<TestId> =
+        let mut ids: BTreeSet<TestId> =
             here.iter().flat_map(|finding| finding.tests.iter().copied()).collect();
         let at_cursor = self.tests_at(path, range.start).into_iter().flat_map(|(_, tests)| tests);
-        identities.extend(at_cursor.map(|test| test.evidence.identity));
-        let mut tests: Vec<Test> = identities.into_iter().map(|test| self.test(test)).collect();
+        ids.extend(at_cursor.map(|test| test.evidence.test));
+        let mut tests: Vec<Test> = ids.into_iter().map(|test| self.test(test)).collect();
         tests.sort_by_cached_key(|test| test.evidence.rank());
 
         let mut actions = self.quarantining(&tests, owners);
@@ -65,14 +66,14 @@ impl Snapshot {
 
     /// A test that has only ever passed gets none, or every test's name would have a light bulb.
     fn on_evidence(&self, tests: &[Test]) -> Vec<Action> {
-        let has_failed = |test: &&Test| self.facts.runs.has_failed(test.evidence.identity);
+        let has_failed = |test: &&Test| self.facts.runs.has_failed(test.evidence.test);
         let failed: Vec<&Test> = tests.iter().filter(has_failed).collect();
         let what = match failed[..] {
             [] => return Vec::new(),
             [only] => name(only),
             _ => format!("the {} tests that have failed", failed.len()),
         };
-        let failed: Vec<TestId> = failed.iter().map(|test| test.evidence.identity).collect();
+        let failed: Vec<TestId> = failed.iter().map(|test| test.evidence.test).collect();
         let open = opening(failed.iter().copied());
         let title = format!("Forget the evidence of {what} for good");
         let forget = Action { title, codes: &[], effect: ActionEffect::Forget(failed) };
@@ -82,18 +83,10 @@ impl Snapshot {
     fn quarantining(&self, tests: &[Test], owners: &dyn Fn() -> Owners) -> Vec<Action> {
         const CODES: &[Code] = &[Code::Flaky, Code::Suspect, Code::Broken, Code::NeedsReview];
         let owners = std::cell::LazyCell::new(owners);
-        let draft = |test: &Test| {
-            let evidence_id = test.evidence_id(|_| true)?;
-            let owner = owners.of(test.location().map(|at| &*at.path)).or(owners.login.clone())?;
-            Some((name(test), self.draft(test, owner, evidence_id).ok()?))
-        };
-        let is_due = |test: &&Test| {
-            test.quarantine.is_none()
-                && test.evidence.verdict() < Verdict::Fixed
-                && test.has_its_key
-        };
+        let options = DraftOptions { may_use_login: true, ..DraftOptions::default() };
+        let draft = |test: &Test| Some((name(test), self.draft(test, &options, &owners).ok()?));
         let (names, drafts): (Vec<String>, Vec<Draft>) =
-            tests.iter().filter(is_due).filter_map(draft).unzip();
+            tests.iter().filter(|test| test.needs_entry()).filter_map(draft).unzip();
         let action = |what: &str, drafts: &[Draft]| {
             let owner = quoted(&drafts[0].owner);
             let title = format!("Quarantine {what} for {QUARANTINE_DAYS} days, owned by {owner}");

@@ -4,10 +4,10 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::{Snapshot, Test};
-use crate::history::{Part, TestRun};
-use crate::model::safe::quoted;
+use crate::evidence::{Streak, Verdict};
+use crate::history::{CountedReport, Place, TestRun};
 use crate::model::words::shorten;
-use crate::register::{Draft, Entry, MOST_PASSES, Recovery, start_of};
+use crate::register::{Draft, Entry, MOST_PASSES, Owners, Recovery, start_of};
 use crate::report::Outcome;
 
 /// How long a quarantine lasts, unless a person says otherwise.
@@ -16,13 +16,49 @@ pub const QUARANTINE_DAYS: i64 = 14;
 /// A rate from a run or two would ask for next to none.
 const LEAST_PASSES: usize = 5;
 
+/// What a person has said about a new entry. All else follows from the test's evidence.
+#[derive(Clone, Default)]
+pub struct DraftOptions<'a> {
+    pub owner: Option<String>,
+    /// Where nobody can be asked for an owner, the login name is better than no entry.
+    pub may_use_login: bool,
+    pub evidence_id: Option<String>,
+    /// The only reports that may be cited.
+    pub cited: Option<&'a [Place]>,
+    pub passes: Option<usize>,
+}
+
+/// Why there is no entry to write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NoDraft {
+    /// Its successors can have entries instead.
+    HasParameters,
+    NoFailure,
+    NoOwner,
+    /// Several tests have its suite and id, so an entry would excuse none.
+    Ambiguous,
+}
+
+impl DraftOptions<'_> {
+    pub fn owner(&self, owners: &Owners, path: Option<&str>) -> Result<String, NoDraft> {
+        let login = || owners.login.clone().filter(|_| self.may_use_login);
+        self.owner.clone().or_else(|| owners.of(path)).or_else(login).ok_or(NoDraft::NoOwner)
+    }
+}
+
 impl Snapshot {
     pub fn days_from_today(&self, days: i64) -> Date {
         self.facts.today.saturating_add(days.days())
     }
 
     /// For a test that no report has.
-    pub fn bare_draft(&self, pair: (&str, &str), owner: String, evidence_id: String) -> Draft {
+    pub fn bare_draft(
+        &self,
+        pair: (&str, &str),
+        owner: String,
+        evidence_id: String,
+        options: &DraftOptions,
+    ) -> Draft {
         Draft {
             suite: pair.0.to_owned(),
             test_id: pair.1.to_owned(),
@@ -33,32 +69,33 @@ impl Snapshot {
             expires_on: self.days_from_today(QUARANTINE_DAYS),
             variants: Vec::new(),
             signatures: Vec::new(),
-            recovery: Recovery { required_passes: LEAST_PASSES },
+            recovery: Recovery { required_passes: options.passes.unwrap_or(LEAST_PASSES) },
         }
     }
 
-    /// The error says why an entry would excuse nothing.
-    pub fn draft(&self, test: &Test, owner: String, evidence_id: String) -> Result<Draft, String> {
-        let key = test.evidence.key;
-        if !self.successors(test.evidence.identity).is_empty() {
-            return Err(format!(
-                "{} now has parameters; name a set of them",
-                quoted(&key.test_id())
-            ));
+    /// The entry that would quarantine a test. The command and the code action both write this one.
+    pub fn draft(
+        &self,
+        test: &Test,
+        options: &DraftOptions,
+        owners: &Owners,
+    ) -> Result<Draft, NoDraft> {
+        let (key, rate) = (test.evidence.key, test.evidence.rate());
+        if !self.successors(test.evidence.test).is_empty() {
+            return Err(NoDraft::HasParameters);
         }
+        let evidence_id = options.evidence_id.clone().or_else(|| test.evidence_id(options.cited));
+        let evidence_id = evidence_id.ok_or(NoDraft::NoFailure)?;
+        let owner = options.owner(owners, test.location().map(|at| &*at.path))?;
         if self.shares_its_pair(test) {
-            return Err(format!(
-                "several tests have the suite and id of {}, so an entry would excuse none of them; rename one",
-                quoted(&key.test_id())
-            ));
+            return Err(NoDraft::Ambiguous);
         }
-        let rate = test.evidence.rate();
         let sure = if rate.failed == 0 { 0 } else { rate.passes_to_be_sure() };
-        let required_passes = sure.clamp(LEAST_PASSES, MOST_PASSES);
+        let required_passes = options.passes.unwrap_or(sure.clamp(LEAST_PASSES, MOST_PASSES));
         Ok(Draft {
             since: self.first_day(test, required_passes),
             recovery: Recovery { required_passes },
-            ..self.bare_draft((&key.suite, &key.test_id()), owner, evidence_id)
+            ..self.bare_draft((&key.suite, &key.test_id()), owner, evidence_id, options)
         })
     }
 
@@ -76,25 +113,34 @@ impl Snapshot {
     }
 
     /// Today, unless the passes earlier today would end the entry as soon as it is written.
-    pub fn first_day(&self, test: &Test, required_passes: usize) -> Date {
-        let today = test.evidence.streak(start_of(self.facts.today));
+    fn first_day(&self, test: &Test, required_passes: usize) -> Date {
+        let today = Streak::of(&test.evidence.runs, start_of(self.facts.today));
         self.days_from_today(i64::from(today.longest >= required_passes))
     }
 }
 
 impl Test<'_> {
-    /// Names its latest failure among the reports that are `chosen`, so that pruning keeps that run.
-    pub fn evidence_id(&self, chosen: impl Fn(&Part) -> bool) -> Option<String> {
+    /// Whether to offer an entry to someone who has not asked for one.
+    pub(super) fn needs_entry(&self) -> bool {
+        self.quarantine.is_none() && self.evidence.verdict() < Verdict::Fixed && self.has_its_key
+    }
+
+    /// Names its latest failure, in one of the `cited` files if there are any, so that pruning keeps that run.
+    pub fn evidence_id(&self, cited: Option<&[Place]>) -> Option<String> {
+        let chosen = |one: &CountedReport| {
+            cited.is_none_or(|all| one.is_current && all.contains(&one.place))
+        };
         let has_failed = |test: &&TestRun| test.attempts.outcome().has_failure();
-        let failed = self.evidence.runs.iter().filter(has_failed).filter(|test| chosen(test.part));
+        let failed =
+            self.evidence.runs.iter().filter(has_failed).filter(|test| chosen(test.report));
         // A failure in an outage says little about the test.
-        let part = failed.max_by_key(|test| !test.part.is_outage)?.part;
-        let place = part.place.to_string();
-        let name = match &part.labels.run_id {
+        let report = failed.max_by_key(|test| !test.report.is_outage)?.report;
+        let place = report.place.to_string();
+        let name = match &report.run.ci_id {
             Some(run_id) => format!("run {run_id}"),
             None => place.rsplit('/').next().unwrap_or_default().to_owned(),
         };
-        Some(format!("{} {}", part.report.hash.short(), shorten(&name, 50)))
+        Some(format!("{} {}", report.hash.short(), shorten(&name, 50)))
     }
 
     /// The worst outcome of the last run that did not skip it.

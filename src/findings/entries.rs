@@ -2,19 +2,19 @@
 
 use foldhash::HashMap;
 
-use super::{Facts, Snapshot, Test, hints};
-use crate::evidence::Streak;
+use super::hints::hints;
+use super::{Facts, Snapshot, Test};
 use crate::history::TestId;
 use crate::model::Position;
-use crate::register::{Entry, Pairs, Register, Standing, Uncovered};
+use crate::register::{Entry, Register, Standing, Uncovered};
 use crate::report::Outcome;
 
 pub(super) struct Matched {
     pub tests: Vec<TestId>,
     /// The test that had the pair, if none has it now.
     pub renamed: Option<TestId>,
-    pub streak: Streak,
-    pub standing: Standing,
+    /// How many entries before it match no test at all.
+    pub unknown_before: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -34,20 +34,13 @@ pub(super) struct Matches {
 
 impl Matches {
     fn of(facts: &Facts) -> Self {
-        let mut matches = Self::default();
-        if let Some(register) = facts.register.as_ref().filter(|one| !one.entries.is_empty()) {
-            let pairs = Pairs::new(&facts.runs);
-            for (index, entry) in register.entries.iter().enumerate() {
-                let (tests, streak) = (pairs.tests(entry), pairs.streak(entry, &[]));
-                matches.entry_of.extend(tests.iter().map(|&test| (test, index)));
-                let standing = register.standing(entry, facts.today, streak);
-                matches.entries.push(Matched {
-                    tests,
-                    renamed: pairs.renamed(entry),
-                    streak,
-                    standing,
-                });
-            }
+        let (mut matches, mut unknown) = (Self::default(), 0);
+        for (index, entry) in facts.register.iter().flat_map(|one| &one.entries).enumerate() {
+            let (tests, renamed) = (entry.tests(&facts.runs), entry.renamed_test(&facts.runs));
+            matches.entry_of.extend(tests.iter().map(|&test| (test, index)));
+            let unknown_before = unknown;
+            unknown += usize::from(tests.is_empty() && renamed.is_none());
+            matches.entries.push(Matched { tests, renamed, unknown_before });
         }
         matches
     }
@@ -67,7 +60,8 @@ impl Snapshot {
     }
 
     pub fn standing(&self, entry: &Entry) -> Standing {
-        self.matched(entry).standing
+        let register = self.register().expect("an entry is in a register");
+        register.standing(entry, self.facts.today, entry.streak(&self.facts.runs, &[]))
     }
 
     /// The tests that have the entry's pair.
@@ -119,13 +113,10 @@ impl Snapshot {
     /// Whether the reports or the source show another test with its suite and id.
     pub(super) fn shares_its_pair(&self, Test { evidence, .. }: &Test) -> bool {
         let Matches { entries, entry_of } = self.matches();
-        let matched = entry_of.get(&evidence.identity).map(|&at| &entries[at]);
+        let matched = entry_of.get(&evidence.test).map(|&at| &entries[at]);
         evidence.has_duplicate_name()
             || evidence.package.is_some()
             || matched.is_some_and(|matched| matched.tests.len() > 1)
-            || self
-                .facts
-                .locator
-                .fits_several(evidence.key, &hints(&evidence.runs, &self.facts.runs))
+            || self.facts.locator.fits_several(evidence.key, &hints(&evidence.runs))
     }
 }

@@ -1,6 +1,6 @@
 //! The outcomes that a snapshot of the register records.
 
-use super::{ReportStatus, Snapshot, hints};
+use super::{ReportStatus, Snapshot};
 use crate::model::safe::quoted;
 use crate::register::{Outcomes, Register, State};
 use crate::report::Outcome;
@@ -15,9 +15,9 @@ impl Snapshot {
     /// Each error says what a snapshot cannot hold.
     pub fn export(&self, register: &Register) -> Result<ExportedRegister, Vec<String>> {
         let (mut outcomes, mut gaps, mut errors) = (Outcomes::new(), Vec::new(), Vec::new());
-        for (entry, matched) in register.entries.iter().zip(&self.matches().entries) {
+        for entry in &register.entries {
             let (id, (suite, test_id)) = (quoted(entry.pair().1), entry.pair());
-            let test = matched.tests.first().map(|&test| self.test(test));
+            let test = self.tests_of(entry).first().map(|&test| self.test(test));
             let Some((test, latest)) =
                 test.and_then(|test| test.latest_outcome().map(|o| (test, o)))
             else {
@@ -25,11 +25,15 @@ impl Snapshot {
                 continue;
             };
             // The latest pass is one, even if it does not count towards recovery.
-            let passes = if latest.has_failure() { 0 } else { matched.streak.current.max(1) };
+            let passes = if latest.has_failure() {
+                0
+            } else {
+                entry.streak(&self.facts.runs, &[]).current.max(1)
+            };
             let required = entry.required_passes.as_ref().map_or(0, |field| field.value);
             if self.shares_its_pair(&test) {
                 errors.push(format!("the entry for {id} fits several tests; rename one"));
-            } else if matched.standing.state == State::Recovered && passes < required {
+            } else if self.standing(entry).state == State::Recovered && passes < required {
                 errors.push(format!(
                     "{id} had recovered, and would be excused again; renew or remove its entry"
                 ));
@@ -38,24 +42,22 @@ impl Snapshot {
         }
 
         let runs = &self.facts.runs;
-        let has_outages = !runs.outages().is_empty();
+        let has_outages = runs.outages().next().is_some();
         for test in runs.tests().filter(|&test| has_outages || runs.has_failed(test)) {
             let test = self.test(test);
-            if test.latest_outcome() == Some(Outcome::Failed)
-                && test.has_its_key
-                && !hints(&test.evidence.runs, runs).is_past
-            {
+            if test.latest_outcome() == Some(Outcome::Failed) && test.has_its_key && !test.is_past {
                 let key = test.evidence.key;
                 outcomes.insert((key.suite.to_string(), key.test_id()), 0);
             }
         }
         let is_refused = |report: &&_| self.status_of(report).0 == ReportStatus::Refused;
-        let refused = self.facts.reports.iter().filter(is_refused);
+        let refused = self.report_files().into_iter().filter(is_refused);
         gaps.extend(refused.map(|report| format!("{} was not read", report.place)));
-        let last = runs.parts().chunk_by(|a, b| a.run == b.run).next_back().unwrap_or_default();
-        let cut_short = last.iter().filter(|part| !part.report.suite_errors.is_empty());
+        let last = runs.by_run().next_back().unwrap_or_default();
+        let cut_short = last.iter().filter(|report| !report.suite_errors.is_empty());
         gaps.extend(
-            cut_short.map(|part| format!("{} has an error that belongs to no test", part.place)),
+            cut_short
+                .map(|report| format!("{} has an error that belongs to no test", report.place)),
         );
         gaps.extend(last.is_empty().then(|| "there are no reports".to_owned()));
 

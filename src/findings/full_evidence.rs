@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::card::Line;
-use super::page::{Block, Page};
+use super::page::{Block, Page, for_a_page};
 use super::{Snapshot, Test, hover, on_tests, sentences};
 use crate::evidence::{Evidence, SignatureCount, is_decisive, unlisted_failures};
 use crate::history::{TestId, TestRun};
@@ -12,18 +12,10 @@ use crate::model::words::{count, minute, shorten};
 use crate::model::{Range, safe};
 use crate::report::Outcome;
 
-/// Of the tests that share a definition.
-const TESTS_ON_A_PAGE: usize = 10;
-
 const FAILURES: usize = 10;
 
 /// Of the runs before these, only those with a failure are listed.
 const LATEST_RUNS: usize = 20;
-
-/// As many of `tests` as a page shows.
-pub(super) fn for_a_page(tests: impl IntoIterator<Item = TestId>) -> Vec<TestId> {
-    tests.into_iter().take(TESTS_ON_A_PAGE).collect()
-}
 
 impl Snapshot {
     pub fn full_evidence(&self, tests: &[TestId], now: Timestamp) -> Option<Page> {
@@ -39,11 +31,11 @@ impl Snapshot {
         let mut blocks = vec![Block::Heading(1, title), Block::Paragraph(whereabouts(test))];
         let lines = hover::summary(evidence, now).into_iter().chain(self.notes(test));
         blocks.extend(lines.map(Block::Paragraph));
-        blocks.extend(failures_and_runs(evidence, 2));
-        if let Some(earlier) = self.before_rewrite(evidence.identity) {
+        blocks.extend(failures_and_runs(self, evidence, 2));
+        if let Some(earlier) = self.before_rewrite(evidence.test) {
             blocks.push(Block::Heading(2, Line::new(sentences::BEFORE_REWRITE)));
             blocks.extend(hover::summary(&earlier, now).into_iter().map(Block::Paragraph));
-            blocks.extend(failures_and_runs(&earlier, 3));
+            blocks.extend(failures_and_runs(self, &earlier, 3));
         }
         blocks
     }
@@ -60,15 +52,16 @@ fn whereabouts(test: &Test) -> Line {
     line
 }
 
-fn failures_and_runs(evidence: &Evidence, level: usize) -> Vec<Block> {
+fn failures_and_runs(snapshot: &Snapshot, evidence: &Evidence, level: usize) -> Vec<Block> {
     let (signatures, mut blocks) = (evidence.signatures(), Vec::new());
     for (number, counted) in (1..).zip(signatures.iter().take(FAILURES)) {
-        let Some((run, failure)) = evidence.latest_with(counted.signature) else { continue };
+        let Some(run) = evidence.latest_with(counted.signature) else { continue };
+        let failure = snapshot.failure_text(run, counted.signature);
         let title = Line::new(format!("Failure #{number} · {}", count(counted.count, "time")));
-        let seen = Line::new(format!("Last on {} in ", minute(run.part.time))).then(report(run));
+        let seen = Line::new(format!("Last on {} in ", minute(run.report.time))).then(report(run));
         blocks.push(Block::Heading(level, title));
         blocks.push(Block::Paragraph(seen));
-        let all = [failure].into_iter().chain(failure.further.iter().map(|one| &**one));
+        let all = [&failure].into_iter().chain(&failure.further);
         blocks.extend(all.map(|one| Block::Listing(one.in_full())));
         blocks.push(Block::Paragraph(Line::new("Signature ").foreign(&counted.signature.id)));
     }
@@ -94,7 +87,7 @@ fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
     let named = |name: Option<&str>| name.map(|name| Line::default().foreign(name));
     let failures = |run: &TestRun| {
         let has = |counted: &SignatureCount| {
-            run.attempts.failures().any(|one| one.signature.id == counted.signature.id)
+            run.attempts.failures().any(|one| one.id == counted.signature.id)
         };
         let numbers = (1..).zip(signatures).filter(|(_, counted)| has(counted));
         let numbers: Vec<String> = numbers.map(|(number, _)| format!("#{number}")).collect();
@@ -104,12 +97,18 @@ fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
     let columns: [(&str, Cell); 7] = [
         ("Result", &|run| Some(result(run))),
         ("Failure", &failures),
-        ("Began", &|run| Some(Line::new(minute(run.part.time)))),
-        ("Code", &|run| match run.part.commit() {
-            None if run.part.is_local() => Some(Line::new("local")),
-            commit => named(commit.map(sentences::short_commit)),
+        ("Began", &|run| Some(Line::new(minute(run.report.time)))),
+        ("Code", &|run| {
+            let commit = run.report.run.commit.as_deref().map(sentences::short_commit);
+            match commit {
+                None if run.report.is_local => Some(Line::new("local")),
+                Some(commit) if run.report.is_local => {
+                    Some(Line::new("local, on ").foreign(commit))
+                }
+                _ => named(run.report.commit().and(commit)),
+            }
         }),
-        ("Branch", &|run| named(run.part.labels.branch.as_deref())),
+        ("Branch", &|run| named(run.report.run.branch.as_deref())),
         ("Variant", &|run| named(run.variant)),
         ("Report", &|run| Some(report(run))),
     ];
@@ -128,9 +127,9 @@ fn result(run: &TestRun) -> Line {
 
 /// Only a report that is still on disk can be opened.
 fn report(run: &TestRun) -> Line {
-    let (place, line) = (&run.part.place, Line::default());
+    let (place, line) = (&run.report.place, Line::default());
     let whole = || Location { path: place.file.clone(), range: Range::default() };
-    match (run.part.is_current, &run.part.labels.run_id) {
+    match (run.report.is_current, &run.report.run.ci_id) {
         (true, _) => line.link(&place.to_string(), on_tests::testcase(run).unwrap_or_else(whole)),
         (false, Some(id)) => line.words("run ").foreign(id),
         (false, None) => line.foreign(&place.to_string()),

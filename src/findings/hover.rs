@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::card::{Card, Line};
-use super::full_evidence::for_a_page;
+use super::page::for_a_page;
 use super::{Snapshot, Test, sentences};
 use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
 use crate::history::TestId;
@@ -83,7 +83,7 @@ impl Snapshot {
     }
 
     fn hover_about(&self, tests: &[Test], card: Card, range: Range) -> Hover {
-        let tests = for_a_page(tests.iter().map(|test| test.evidence.identity));
+        let tests = for_a_page(tests.iter().map(|test| test.evidence.test));
         let has_earlier = tests.first().is_some_and(|&test| self.before_rewrite(test).is_some());
         Hover { card, range, tests, has_earlier }
     }
@@ -149,7 +149,7 @@ pub(super) fn signatures(evidence: &Evidence) -> Vec<Line> {
     let signatures = evidence.signatures();
     let line = |counted: &SignatureCount| {
         let report =
-            evidence.latest_with(counted.signature).map(|(run, _)| run.part.place.to_string());
+            evidence.latest_with(counted.signature).map(|run| run.report.place.to_string());
         let line = Line::new(format!("{}× ", counted.count)).foreign(&counted.signature.preview);
         line.words(" · ").foreign(&report.unwrap_or_default())
     };
@@ -171,7 +171,7 @@ pub(super) fn headline(evidence: &Evidence) -> Line {
 }
 
 fn strip(evidence: &Evidence, now: Timestamp) -> Line {
-    let newest = evidence.latest().first().map_or(now, |test| test.part.time);
+    let newest = evidence.latest().first().map_or(now, |test| test.report.time);
     Line::default()
         .foreign(&sentences::strip(evidence))
         .words(format!(" newest last, {}", ago(newest, now)))

@@ -1,6 +1,6 @@
 //! A line of summary above a test that has a finding, and above an entry.
 
-use super::full_evidence::for_a_page;
+use super::page::for_a_page;
 use super::{Finding, Snapshot, sentences};
 use crate::history::TestId;
 use crate::model::words::count;
@@ -18,12 +18,12 @@ pub struct Lens {
 impl Snapshot {
     pub fn lenses(&self, path: &str) -> Vec<Lens> {
         if let Some(register) = self.register_at(path) {
-            let lens = |entry: &Entry| Lens {
+            let lens = |(entry, progress): (&Entry, &str)| Lens {
                 range: entry.test_id.range,
-                title: self.progress(entry),
+                title: progress.to_owned(),
                 tests: for_a_page(self.subject_of(entry)),
             };
-            return register.entries.iter().map(lens).collect();
+            return register.entries.iter().zip(self.entries_progress()).map(lens).collect();
         }
         let lens = |finding: &Finding| {
             let test = self.test(*finding.tests.first()?);
@@ -36,7 +36,7 @@ impl Snapshot {
             let tests = for_a_page(finding.tests.iter().copied());
             is_located.then_some(Lens { range: finding.location.range, title, tests })
         };
-        self.findings_in(path).iter().filter_map(lens).collect()
+        self.findings_in(path).iter().filter_map(|finding| lens(finding)).collect()
     }
 
     pub(super) fn progress(&self, entry: &Entry) -> String {

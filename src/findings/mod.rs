@@ -9,6 +9,7 @@ mod exporting;
 mod full_evidence;
 mod hints;
 mod hover;
+mod judging;
 mod lenses;
 mod on_register;
 mod on_reports;
@@ -23,6 +24,8 @@ mod triage;
 mod unlocated;
 
 #[cfg(test)]
+mod judging_tests;
+#[cfg(test)]
 mod verdict_tests;
 
 use std::sync::{Arc, OnceLock};
@@ -32,8 +35,9 @@ use jiff::civil::Date;
 pub use actions::{Action, ActionEffect};
 pub use card::{Card, Line, Piece};
 pub use completion::Completion;
+pub use drafting::{DraftOptions, NoDraft};
 pub use entries::Quarantine;
-pub use hints::{hints, strict_hints};
+pub use hints::strict_hints;
 pub use hover::Hover;
 pub use lenses::Lens;
 pub use on_reports::{ReportState, ReportStatus, in_report};
@@ -42,13 +46,18 @@ pub use page::{Block, Page};
 pub use sentences::{BEFORE_REWRITE, reason, sign, strip};
 pub use triage::{Triage, TriageRow};
 
-use crate::evidence::Evidence;
-use crate::history::{Runs, SourceLog, TestId};
+use crate::evidence::{Defined, Evidence};
+use crate::history::{Runs, TestId, TestRun};
 use crate::identity::Resolution;
 use crate::locate::{Location, Locator, Miss};
-use crate::model::{Code, FilePath, Problem, Range, SETTINGS_FILE, Settings, Severity};
+use crate::model::{Code, FilePath, Problem, Range, Settings, Severity};
 use crate::register::Register;
+use crate::report::{FailureText, Signature};
 use entries::Matches;
+use hints::hints;
+use judging::Judgements;
+
+pub type ReadFailure = Box<dyn Fn(&TestRun, &Signature) -> Option<FailureText> + Send + Sync>;
 
 /// Everything that is known about a workspace at one moment.
 pub struct Facts {
@@ -59,7 +68,8 @@ pub struct Facts {
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
     pub resolution: Arc<Resolution>,
-    pub source_log: SourceLog,
+    /// Reads the store, since no history holds the text in memory.
+    pub failure_text: ReadFailure,
     /// Whether the runs are kept on disk.
     pub is_stored: bool,
     pub history_problem: Option<String>,
@@ -75,7 +85,7 @@ pub struct Facts {
 pub struct Snapshot {
     pub facts: Facts,
     matches: OnceLock<Matches>,
-    findings: OnceLock<Vec<Finding>>,
+    judgements: OnceLock<Judgements>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,6 +115,8 @@ pub struct Test<'a> {
     pub candidates: Vec<Location>,
     /// Why there are none.
     miss: Option<Miss>,
+    /// Whether only earlier runs have it.
+    is_past: bool,
     /// Whether the next run will have its key, as far as is known.
     pub has_its_key: bool,
     pub quarantine: Option<Quarantine<'a>>,
@@ -112,76 +124,41 @@ pub struct Test<'a> {
 
 impl Snapshot {
     pub fn new(facts: Facts) -> Self {
-        Self { facts, matches: OnceLock::new(), findings: OnceLock::new() }
+        Self { facts, matches: OnceLock::new(), judgements: OnceLock::new() }
     }
 
-    /// Whether an action's edit is to the same text, and has the same dates.
-    pub fn gives_the_same_edits_as(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|one| {
-            let Facts { today, register_path, settings_text, .. } = &one.facts;
-            (today, register_path, settings_text, one.register().map(Register::text))
-        });
-        std::ptr::eq(self, other) || own == others
-    }
-
-    /// Works out now what requests will need.
-    pub fn prepare(&self) {
-        self.findings();
-        self.facts.runs.prepare_search();
-    }
-
-    /// In the order of their places.
-    pub fn findings(&self) -> &[Finding] {
-        self.findings.get_or_init(|| self.find_all())
-    }
-
-    pub fn findings_in(&self, path: &str) -> &[Finding] {
-        let all = self.findings();
-        let start = all.partition_point(|finding| *finding.location.path < *path);
-        &all[start..all.partition_point(|finding| *finding.location.path <= *path)]
-    }
-
-    fn find_all(&self) -> Vec<Finding> {
-        let on_settings = self.facts.settings_problems.iter().map(|problem| {
-            Finding::new(
-                &SETTINGS_FILE.into(),
-                problem.range,
-                problem.code,
-                problem.message.clone(),
-            )
-        });
-        let others = self.on_register().into_iter().chain(self.on_reports()).chain(on_settings);
-        let mut findings = self.on_tests(self.facts.runs.tests());
-        findings.extend(others.filter_map(|finding| self.as_configured(finding)));
-        findings.sort();
-        findings
-    }
-
-    pub fn test(&self, identity: TestId) -> Test<'_> {
-        let mut evidence = Evidence::of(identity, &self.facts.runs);
-        let found = self.facts.locator.find(evidence.key, &hints(&evidence.runs, &self.facts.runs));
-        let traced = found.is_err().then(|| self.trace(identity)).flatten();
-        let has_its_key = traced.is_none() && self.successors(identity).is_empty();
+    pub fn test(&self, id: TestId) -> Test<'_> {
+        let runs = &self.facts.runs;
+        let own = runs.of(id);
+        let (found, is_past) = {
+            let hints = hints(&own);
+            (self.facts.locator.find(runs.key(id), &hints), hints.is_past)
+        };
+        let traced = found.is_err().then(|| self.trace(id)).flatten();
+        let has_its_key = traced.is_none() && self.successors(id).is_empty();
         let (candidates, miss) = match traced.map_or(found, |at| Ok(vec![at])) {
             Ok(candidates) => (candidates, None),
             Err(miss) => (Vec::new(), Some(miss)),
         };
-        if candidates.iter().all(|at| at.path == candidates[0].path) {
-            evidence.allow_for_duplicates(candidates.len());
-        } else {
-            evidence.allow_for_duplicates_elsewhere();
-        }
-        let mut test = Test { evidence, candidates, miss, has_its_key, quarantine: None };
-        let entry = self.matches().entry_of.get(&identity).zip(self.register());
+        let defined = match candidates.iter().all(|at| at.path == candidates[0].path) {
+            true => Defined::InOneFile(candidates.len()),
+            false => Defined::InSeveralFiles,
+        };
+        let evidence = Evidence::new(id, own, runs, defined);
+        let mut test = Test { evidence, candidates, miss, is_past, has_its_key, quarantine: None };
+        let entry = self.matches().entry_of.get(&id).zip(self.register());
         test.quarantine =
             entry.map(|(&at, register)| self.quarantine(&register.entries[at], &test));
         test
     }
 
-    /// The finding with the severity that the settings give it, unless they turn it off.
-    fn as_configured(&self, finding: Finding) -> Option<Finding> {
-        let severity = self.facts.settings.severity(finding.code, finding.severity)?;
-        Some(Finding { severity, ..finding })
+    /// The text of the latest attempt in `run` that failed with `signature`.
+    pub fn failure_text(&self, run: &TestRun, signature: &Signature) -> FailureText {
+        // Another process may have removed it since this snapshot was made.
+        (self.facts.failure_text)(run, signature).unwrap_or_else(|| FailureText {
+            message: signature.preview.clone(),
+            ..FailureText::default()
+        })
     }
 }
 
@@ -190,6 +167,10 @@ impl Finding {
         let location = Location { path: path.clone(), range };
         let (related, brief, tests) = (Vec::new(), None, Vec::new());
         Self { location, severity: code.default_severity(), code, message, related, brief, tests }
+    }
+
+    fn of(path: &FilePath, Problem { code, range, message }: Problem) -> Self {
+        Self::new(path, range, code, message)
     }
 }
 

@@ -1,6 +1,8 @@
 //! Findings in the register: its own problems, and what the reports show about its entries.
 
-use super::{Finding, Snapshot, sentences, strict_hints};
+use std::sync::Arc;
+
+use super::{Facts, Finding, Snapshot, sentences, strict_hints};
 use crate::evidence::{Evidence, Rate, Verdict};
 use crate::history::TestId;
 use crate::model::safe::quoted;
@@ -11,45 +13,44 @@ use crate::register::{Entry, State, Uncovered};
 /// Each suggestion looks at every test, and a register that is all wrong needs only a few.
 const MOST_SUGGESTIONS: usize = 20;
 
+pub(super) struct EntryJudgement {
+    pub findings: Vec<Arc<Finding>>,
+    /// The title of its lens.
+    pub progress: String,
+}
+
 impl Snapshot {
-    pub(super) fn on_register(&self) -> Vec<Finding> {
+    /// Those that are about no entry.
+    pub(super) fn on_whole_register(&self) -> Vec<Finding> {
         let Some(register) = self.register() else { return Vec::new() };
-        let path = &self.facts.register_path;
-        let mut problems = register.problems.clone();
-        if !self.has_reports() {
-            problems.push(Problem {
-                code: Code::NoReports,
-                range: Range::default(),
-                message: self.no_reports_message(),
-            });
-        }
-        let has_tests = self.facts.runs.tests().next().is_some();
-        let mut unknown = 0;
-        for (entry, matched) in register.entries.iter().zip(&self.matches().entries) {
-            problems.extend(register.problems_of(
-                entry,
-                matched.standing,
-                self.facts.today,
-                self.facts.settings.expiring,
-            ));
-            match matched.tests.first() {
-                _ if let Some(problem) = self.test_renamed(entry) => problems.push(problem),
-                None if matched.renamed.is_some() => {}
-                None if has_tests => {
-                    problems.push(self.unknown_test(entry, unknown < MOST_SUGGESTIONS));
-                    unknown += 1;
-                }
-                Some(&test) if matched.standing.state == State::Active => {
-                    problems.extend(self.misfit(entry, test))
-                }
-                _ => {}
+        let none = (!self.has_reports()).then(|| Problem {
+            code: Code::NoReports,
+            range: Range::default(),
+            message: self.no_reports_message(),
+        });
+        let problems = register.problems.iter().cloned().chain(none);
+        problems.map(|problem| Finding::of(&self.facts.register_path, problem)).collect()
+    }
+
+    pub(super) fn judge_entry(&self, entry: &Entry) -> EntryJudgement {
+        let Facts { runs, register, register_path, settings, today, .. } = &self.facts;
+        let (matched, standing) = (self.matched(entry), self.standing(entry));
+        let own = register
+            .iter()
+            .flat_map(|it| it.problems_of(entry, standing, *today, settings.expiring));
+        let of_test = match matched.tests.first() {
+            _ if let Some(problem) = self.test_renamed(entry) => Some(problem),
+            None if matched.renamed.is_none() && runs.test_count() > 0 => {
+                Some(self.unknown_test(entry, matched.unknown_before < MOST_SUGGESTIONS))
             }
-            problems.extend(self.weak_recovery(entry).map(|(_, problem)| problem));
-        }
-        problems
-            .into_iter()
-            .map(|Problem { code, range, message }| Finding::new(path, range, code, message))
-            .collect()
+            Some(&test) if standing.state == State::Active => self.misfit(entry, test),
+            _ => None,
+        };
+        let problems =
+            own.chain(of_test).chain(self.weak_recovery(entry).map(|(_, problem)| problem));
+        let findings =
+            problems.filter_map(|one| self.as_configured(Finding::of(register_path, one)));
+        EntryJudgement { findings: findings.collect(), progress: self.progress(entry) }
     }
 
     /// The keys that the entry's test has now, if they are others than the entry's.
@@ -166,10 +167,10 @@ impl Snapshot {
     }
 
     /// An active entry that does not do what its author thinks.
-    fn misfit(&self, entry: &Entry, identity: TestId) -> Option<Problem> {
-        let test = self.test(identity);
+    fn misfit(&self, entry: &Entry, id: TestId) -> Option<Problem> {
+        let test = self.test(id);
         // A local run has no variant, and that is no fault of the entry.
-        let is_local = test.evidence.latest().iter().all(|run| run.part.is_local());
+        let is_local = test.evidence.latest().iter().all(|run| run.report.is_local);
         let (code, message) = match test.quarantine?.gap {
             Some(Uncovered::Ambiguous) => {
                 (Code::DuplicateName, "several tests have this suite and id, so the entry excuses none of them; rename one".to_owned())

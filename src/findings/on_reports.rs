@@ -1,7 +1,7 @@
 //! Findings on reports: none is passed over in silence.
 
 use super::{Finding, Snapshot};
-use crate::history::{Outage, Place, Provenance};
+use crate::history::{Place, Provenance, RedRun};
 use crate::locate::Location;
 use crate::model::{Code, Position, Range, STORE_PATH, Severity, safe};
 use crate::report::Refusal;
@@ -41,11 +41,21 @@ impl Snapshot {
         }
     }
 
-    /// Each with the cause.
-    pub fn refused_reports(&self) -> impl Iterator<Item = (&Place, &Refusal)> {
-        self.facts.reports.iter().filter_map(|ReportState { place, refusal }| {
+    /// In natural order.
+    pub fn report_files(&self) -> Vec<&ReportState> {
+        let mut all = Vec::from_iter(self.facts.reports.iter());
+        all.sort_by_key(|report| &report.place);
+        all
+    }
+
+    /// Each with the cause, in natural order.
+    pub fn refused_reports(&self) -> Vec<(&Place, &Refusal)> {
+        let refused = self.facts.reports.iter().filter_map(|ReportState { place, refusal }| {
             Some((place, refusal.as_ref().filter(|refusal| !refusal.cause.is_other_format())?))
-        })
+        });
+        let mut refused: Vec<_> = refused.collect();
+        refused.sort_by_key(|&(place, _)| place);
+        refused
     }
 
     pub fn has_reports(&self) -> bool {
@@ -71,8 +81,10 @@ impl Snapshot {
 
     /// What may be missing from a list of tests, for a reader who sees no diagnostics.
     pub fn gaps(&self) -> Vec<String> {
-        let refused =
-            self.refused_reports().map(|(place, why)| format!("{place} was not read: {why}"));
+        let refused = self
+            .refused_reports()
+            .into_iter()
+            .map(|(place, why)| format!("{place} was not read: {why}"));
         let store = self.facts.history_problem.iter().map(|why| format!("{STORE_PATH}: {why}"));
         let none = (!self.has_reports()).then(|| self.no_reports_message());
         refused.chain(store).chain(none).collect()
@@ -88,15 +100,15 @@ impl Snapshot {
             }
             findings.push(finding);
         }
-        for run in self.facts.runs.parts().iter().filter(|run| run.is_current) {
-            findings.extend(run.report.suite_errors.iter().map(|error| {
-                let cause = safe::line(&error.failure.signature.preview);
+        for run in self.facts.runs.reports().iter().filter(|run| run.is_current) {
+            findings.extend(run.suite_errors.iter().map(|error| {
+                let cause = safe::line(&error.failure.preview);
                 let message =
                     format!("an error belongs to no test, so some tests may not have run: {cause}");
                 on_report(&run.place, error.at, Code::SuiteError, message)
             }));
         }
-        findings.extend(self.facts.runs.outages().iter().filter_map(|one| self.on_outage(one)));
+        findings.extend(self.facts.runs.outages().filter_map(|one| self.on_outage(one)));
         findings.extend(self.facts.history_problem.iter().map(|problem| {
             let Location { path, range } = in_store();
             Finding::new(&path, range, Code::HistoryUnavailable, safe::line(problem))
@@ -105,25 +117,28 @@ impl Snapshot {
     }
 
     /// A run from CI has no file whose deletion would end the finding, so the next run does that.
-    fn on_outage(&self, outage: &Outage) -> Option<Finding> {
+    fn on_outage(&self, outage: &RedRun) -> Option<Finding> {
         let message = |run: &str| {
             format!(
                 "an outage: {} of the {} tests that are usually green failed in {run}, so its failures decide no verdict",
-                outage.failed, outage.usually_green
+                outage.failed.len(),
+                outage.usually_green.len()
             )
         };
-        let all = self.facts.runs.parts();
-        let mut parts = outage.parts.iter().map(|&at| &all[at]);
-        let current = parts.clone().filter(|part| part.is_current);
-        if let Some(shown) = current.min_by_key(|part| part.report.non_passes.is_empty()) {
+        let all = self.facts.runs.reports();
+        let mut reports = outage.reports.iter().map(|&at| &all[at]);
+        let current = reports.clone().filter(|report| report.is_current);
+        if let Some(shown) = current.min_by_key(|report| report.non_passes.is_empty()) {
             let message = message("this run");
             return Some(on_report(&shown.place, Position::default(), Code::Outage, message));
         }
-        let latest = all.last()?.run;
-        parts.any(|part| part.run == latest && part.source != Provenance::File).then(|| {
-            let Location { path, range } = in_store();
-            Finding::new(&path, range, Code::Outage, message("the latest run"))
-        })
+        let latest = all.last()?.run_number;
+        reports.any(|report| report.run_number == latest && report.source != Provenance::File).then(
+            || {
+                let Location { path, range } = in_store();
+                Finding::new(&path, range, Code::Outage, message("the latest run"))
+            },
+        )
     }
 }
 

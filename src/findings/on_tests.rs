@@ -1,13 +1,13 @@
 //! Findings on tests: at most one for each definition.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::card::Line;
 use super::on_reports::{in_report, in_store};
 use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, Reason, Trouble, Verdict};
-use crate::history::{TestId, TestRun};
+use crate::history::{Runs, TestId, TestRun};
 use crate::locate::Location;
 use crate::model::safe;
 use crate::model::words::{count, shorten};
@@ -17,53 +17,64 @@ use crate::report::Outcome;
 
 const RELATED_FAILURES: usize = 3;
 
-impl Snapshot {
-    /// The findings on the definitions of `tests`, without the time that all others take.
-    pub fn findings_on(&self, tests: &[TestId]) -> Vec<Finding> {
-        let places: BTreeSet<Location> =
-            tests.iter().flat_map(|&test| self.test(test).definitions().to_vec()).collect();
-        let families = places.iter().filter_map(|at| self.tests_at(&at.path, at.range.start));
-        let members: BTreeSet<TestId> =
-            families.flat_map(|(_, tests)| tests).map(|test| test.evidence.identity).collect();
-        self.on_tests(members.into_iter())
-    }
+pub(super) struct TestJudgement {
+    test: TestId,
+    /// One for each of its definitions, or one in a report if it has none.
+    findings: Vec<Arc<Finding>>,
+    is_located: bool,
+    failures: usize,
+    pub has_entry: bool,
+    /// Whether other tests' runs may change it, as when it was renamed or has left its family.
+    pub depends_on_others: bool,
+}
 
-    pub(super) fn on_tests(&self, tests: impl Iterator<Item = TestId>) -> Vec<Finding> {
-        let runs = &self.facts.runs;
-        let may_have_one =
-            |test: &TestId| runs.has_failed(*test) || self.matches().entry_of.contains_key(test);
-        let mut findings = Vec::new();
-        let mut by_definition: BTreeMap<Location, Vec<(Finding, Reverse<usize>)>> = BTreeMap::new();
-        for test in tests.filter(may_have_one).map(|test| self.test(test)) {
-            let Some(judged) = test.code().filter(|_| !self.is_outlived(&test)) else { continue };
-            for definition in test.definitions() {
-                let finding =
-                    self.as_configured(self.finding(&test, judged, definition.clone(), false));
-                let ranked = finding.map(|finding| (finding, Reverse(test.evidence.rate().failed)));
-                by_definition.entry(definition.clone()).or_default().extend(ranked);
-            }
-            if test.definitions().is_empty() {
-                let is_in_source = test.candidates.len() > 1;
-                let place = place_in_report(&test.evidence).or_else(|| is_in_source.then(in_store));
-                let finding = place.map(|at| self.finding(&test, judged, at, true));
-                findings.extend(finding.and_then(|finding| self.as_configured(finding)));
-            }
+/// Where several tests share a definition, the worst speaks for all.
+pub(super) fn one_for_each_definition<'a>(
+    tests: impl Iterator<Item = &'a TestJudgement>,
+    runs: &Runs,
+) -> Vec<Arc<Finding>> {
+    let all = tests.flat_map(|test| test.findings.iter().map(move |finding| (finding, test)));
+    let (mut located, others): (Vec<_>, Vec<_>) = all.partition(|(_, test)| test.is_located);
+    let rank = |&(finding, test): &(&'a Arc<Finding>, &TestJudgement)| {
+        (finding.severity, finding.code, Reverse(test.failures), runs.order_of(test.test))
+    };
+    located.sort_by(|a, b| a.0.location.cmp(&b.0.location).then_with(|| rank(a).cmp(&rank(b))));
+    let worst = |members: &[(&Arc<Finding>, &TestJudgement)]| {
+        let mut worst = members[0].0.clone();
+        if members.len() > 1 {
+            let more = format!(" (+{} with a finding here)", count(members.len() - 1, "more test"));
+            let finding = Arc::make_mut(&mut worst);
+            finding.tests = members.iter().map(|(_, test)| test.test).collect();
+            finding.message += &more;
+            finding.brief.iter_mut().for_each(|brief| brief.message += &more);
         }
-        for mut members in by_definition.into_values() {
-            let others = members.len().saturating_sub(1);
-            members.sort_by_key(|(finding, failures)| (finding.severity, finding.code, *failures));
-            let tests = members.iter().flat_map(|(finding, _)| finding.tests.clone()).collect();
-            findings.extend(members.into_iter().next().map(|(mut finding, _)| {
-                finding.tests = tests;
-                if others > 0 {
-                    let more = format!(" (+{} with a finding here)", count(others, "more test"));
-                    finding.message += &more;
-                    finding.brief.iter_mut().for_each(|brief| brief.message += &more);
-                }
-                finding
-            }));
+        worst
+    };
+    let located = located.chunk_by(|a, b| a.0.location == b.0.location).map(worst);
+    located.chain(others.into_iter().map(|(finding, _)| finding.clone())).collect()
+}
+
+impl Snapshot {
+    pub(super) fn judge_test(&self, id: TestId) -> TestJudgement {
+        let test = self.test(id);
+        let is_located = !test.definitions().is_empty();
+        let mut places = test.definitions().to_vec();
+        if !is_located {
+            let is_in_source = test.candidates.len() > 1;
+            places.extend(place_in_report(&test.evidence).or_else(|| is_in_source.then(in_store)));
         }
-        findings
+        let judged = test.code().filter(|_| !self.is_outlived(&test));
+        let finding = |at| self.as_configured(self.finding(&test, judged?, at, !is_located));
+        TestJudgement {
+            test: id,
+            findings: places.into_iter().filter_map(finding).collect(),
+            is_located,
+            failures: test.evidence.rate().failed,
+            has_entry: test.quarantine.is_some(),
+            depends_on_others: !test.has_its_key
+                || (test.is_past && self.family(&test).is_some())
+                || (test.miss.is_some() && self.last_defined(id).is_some()),
+        }
     }
 
     fn finding(
@@ -128,7 +139,7 @@ impl Snapshot {
             }
         });
         related.extend(entry);
-        let (message, tests) = (sentences.join(" "), vec![evidence.identity]);
+        let (message, tests) = (sentences.join(" "), vec![evidence.test]);
         Finding { location, severity, code, message, related, brief, tests }
     }
 }
@@ -167,16 +178,16 @@ fn rate_after_name(evidence: &Evidence) -> String {
 /// The test's latest failing `<testcase>`, else the latest report that has it. A test that is in
 /// neither the source nor a current report has gone, as after a change of branch.
 fn place_in_report(evidence: &Evidence) -> Option<Location> {
-    let current = || evidence.runs.iter().rev().filter(|test| test.part.is_current);
+    let current = || evidence.runs.iter().rev().filter(|test| test.report.is_current);
     let failing = current().filter(|test| test.attempts.outcome().has_failure()).find_map(testcase);
     let whole =
-        |test: &TestRun| Location { path: test.part.place.file.clone(), range: Range::default() };
+        |test: &TestRun| Location { path: test.report.place.file.clone(), range: Range::default() };
     failing.or_else(|| current().next().map(whole))
 }
 
 pub(super) fn testcase(test: &TestRun) -> Option<Location> {
-    let at = test.at.filter(|_| test.part.is_current)?;
-    Some(in_report(&test.part.place, at, "<testcase".len()))
+    let at = test.at.filter(|_| test.report.is_current)?;
+    Some(in_report(&test.report.place, at, "<testcase".len()))
 }
 
 fn describe(test: &TestRun) -> String {
@@ -187,7 +198,7 @@ fn describe(test: &TestRun) -> String {
         line = line.words(" on ").foreign(variant);
     }
     if let Some(failure) = test.attempts.last_failure() {
-        line = line.words(": ").foreign(&failure.signature.preview);
+        line = line.words(": ").foreign(&failure.preview);
     }
     line.to_plain()
 }

@@ -1,9 +1,9 @@
 //! A test's other keys and its family: where they put it in the source, and what to say of them.
 
 use super::card::Line;
-use super::{Snapshot, Test, hints, sentences, strict_hints};
-use crate::evidence::{Evidence, Verdict};
-use crate::history::{Fingerprint, Part, TestId};
+use super::{Snapshot, Test, sentences, strict_hints};
+use crate::evidence::{Defined, Evidence, Verdict};
+use crate::history::{CountedReport, Fingerprint, TestId};
 use crate::identity::{Decision, Effect, Name};
 use crate::locate::{Hints, Location, only};
 use crate::model::Key;
@@ -50,7 +50,7 @@ impl Snapshot {
             })
         };
         let successor = self
-            .successors(test.evidence.identity)
+            .successors(test.evidence.test)
             .first()
             .map(|&successor| self.facts.runs.key(successor));
         own(successor.unwrap_or(test.evidence.key), test.location())
@@ -74,25 +74,18 @@ impl Snapshot {
 
     /// The tests that the source had in this file when a report last came.
     pub(super) fn last_defined_in(&self, path: &str) -> Vec<(TestId, &Fingerprint)> {
-        let is_here = |defined: &Fingerprint| *defined.path == *path;
-        let all = self.facts.source_log.states.iter();
-        let keys = all.filter(|(_, states)| {
-            states.iter().filter_map(|one| one.definition.as_ref()).any(is_here)
+        let runs = &self.facts.runs;
+        let is_here = |defined: &&Fingerprint| *defined.path == *path;
+        let keys = runs.source_log.states.iter().filter(|(_, states)| {
+            states.iter().any(|one| one.definition.as_ref().filter(is_here).is_some())
         });
-        let tests = keys.flat_map(|(key, _)| self.facts.runs.with_key(key));
-        tests
-            .filter_map(|key| {
-                Some((
-                    self.facts.runs.test_with(key),
-                    self.last_defined(key).filter(|one| is_here(one))?,
-                ))
-            })
+        let keys = keys.flat_map(|(&key, _)| runs.with_key_id(key));
+        keys.filter_map(|key| Some((runs.test_with(key), self.last_defined(key).filter(is_here)?)))
             .collect()
     }
 
-    fn last_defined(&self, key: TestId) -> Option<&Fingerprint> {
-        let runs = &self.facts.runs;
-        self.facts.source_log.of(runs, key).next_back()?.definition.as_ref()
+    pub(super) fn last_defined(&self, key: TestId) -> Option<&Fingerprint> {
+        self.facts.runs.source_states(key).next_back()?.definition.as_ref()
     }
 
     /// The one definition in its file that has its body, and that is not another test's.
@@ -121,7 +114,7 @@ impl Snapshot {
     /// Whether a member has left its family, whose definition would go on showing its finding.
     pub(super) fn is_outlived(&self, test: &Test) -> bool {
         const LEAST_RUNS: usize = 20;
-        let Some(&successor) = self.successors(test.evidence.identity).first() else {
+        let Some(&successor) = self.successors(test.evidence.test).first() else {
             return self.is_dropped(test);
         };
         // A test that was parameterized warns for its family until that has runs enough of its own.
@@ -133,32 +126,33 @@ impl Snapshot {
     /// Whether a set of parameters has been missing twice from its report, when that was not filtered much.
     fn is_dropped(&self, test: &Test) -> bool {
         let runs = &self.facts.runs;
-        let Some(last) = test.evidence.runs.last().map(|last| last.part) else { return false };
-        let is_later_version = |part: &&Part| {
-            (&part.place, &part.labels.variant) == (&last.place, &last.labels.variant)
-                && 2 * part.report.layout.0.len() > last.report.layout.0.len()
+        let Some(last) = test.evidence.runs.last().map(|last| last.report) else { return false };
+        let is_later_version = |report: &&CountedReport| {
+            (&report.place, &report.run.variant) == (&last.place, &last.run.variant)
+                && 2 * report.set.size() > last.set.size()
         };
-        let later = runs.parts().iter().rev().take_while(|part| part.run > last.run);
-        later.filter(is_later_version).nth(1).is_some()
-            && hints(&test.evidence.runs, runs).is_past
+        let later =
+            runs.reports().iter().rev().take_while(|report| report.run_number > last.run_number);
+        test.is_past
             && self.family(test).is_some()
+            && later.filter(is_later_version).nth(1).is_some()
     }
 
     pub(super) fn other_keys(&self, test: &Test) -> Vec<Line> {
-        let (identity, own) = (test.evidence.identity, test.evidence.key);
+        let (id, own) = (test.evidence.test, test.evidence.key);
         let line = |lead: &str, (key, decision): (&Key, &Decision)| {
             let how = format!(" ({}, {:.2})", decision.level.word(), decision.confidence);
             Line::new(lead).foreign(&difference(key, own)).words(how)
         };
-        let notable = self.aliases(identity).rev().filter(|(_, one)| !one.is_of_spelling());
+        let notable = self.aliases(id).rev().filter(|(_, one)| !one.is_of_spelling());
         let mut lines: Vec<Line> =
             notable.take(ALIASES_SHOWN).map(|alias| line("Was ", alias)).collect();
-        let offers = self.offers(identity).take(ALIASES_SHOWN);
+        let offers = self.offers(id).take(ALIASES_SHOWN);
         lines.extend(offers.map(|offer| line("May be the same test as ", offer)));
-        if !self.successors(identity).is_empty() {
+        if !self.successors(id).is_empty() {
             lines.push(Line::new("These runs are from before it had parameters."));
         }
-        lines.extend(self.before_rewrite(identity).map(|earlier| {
+        lines.extend(self.before_rewrite(id).map(|earlier| {
             let (runs, rate) =
                 (count(earlier.outcomes().count(), "earlier run"), sentences::rate(earlier.rate()));
             Line::new(format!(
@@ -171,7 +165,8 @@ impl Snapshot {
     /// The evidence from before a test's assertions were replaced.
     pub fn before_rewrite(&self, test: TestId) -> Option<Evidence<'_>> {
         let earlier = self.facts.runs.before_rewrite(test);
-        (!earlier.is_empty()).then(|| Evidence::from_runs(test, earlier, &self.facts.runs))
+        (!earlier.is_empty())
+            .then(|| Evidence::new(test, earlier, &self.facts.runs, Defined::Unknown))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::model::{Edit, Override, OverrideKind, SETTINGS_FILE, with_overrides};
 impl Snapshot {
     /// `tests` share a definition, and each action is for all of them.
     pub(super) fn overruling(&self, tests: &[Test]) -> Vec<Action> {
-        let identities = || tests.iter().map(|test| test.evidence.identity);
+        let identities = || tests.iter().map(|test| test.evidence.test);
         let offered = identities().filter_map(|test| self.offers(test).next()).map(|(_, one)| one);
         let applied =
             identities().flat_map(|test| self.applied(test)).filter(|one| !one.is_of_spelling());

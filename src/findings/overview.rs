@@ -12,7 +12,7 @@ use crate::register::{Entry, State};
 
 /// A test that has a finding, other than that it is quarantined. Its texts are one plain line each.
 pub struct TroublesomeTest {
-    pub identity: TestId,
+    pub id: TestId,
     pub name: String,
     pub code: Code,
     pub heading: &'static str,
@@ -25,7 +25,7 @@ pub struct TroublesomeTest {
 
 /// An entry of the register. Its texts are one plain line each.
 pub struct QuarantinedTest {
-    pub identity: Option<TestId>,
+    pub id: Option<TestId>,
     pub name: String,
     pub needs_attention: bool,
     pub summary: String,
@@ -38,16 +38,18 @@ impl Snapshot {
     /// The most troublesome first.
     pub fn troublesome(&self) -> Vec<TroublesomeTest> {
         let mut seen = HashSet::default();
-        let members =
-            self.findings().iter().flat_map(|one| one.tests.iter().map(move |&test| (test, one)));
-        let describe = |(identity, finding): (TestId, &Finding)| {
-            let test = self.test(identity);
+        let members = self
+            .findings()
+            .iter()
+            .flat_map(|one| one.tests.iter().map(move |&test| (test, &**one)));
+        let describe = |(id, finding): (TestId, &Finding)| {
+            let test = self.test(id);
             let (code, _) = test.code().filter(|&(code, _)| code != Code::Quarantined)?;
             let evidence = &test.evidence;
             let mut details = vec![label(&evidence.key.test_id()), sentences::strip(evidence)];
             details.extend(sentences::grounds(evidence).iter().map(|line| line.to_plain()));
             let described = TroublesomeTest {
-                identity,
+                id,
                 name: label(&evidence.key.name),
                 code,
                 heading: sentences::heading(evidence),
@@ -74,18 +76,18 @@ impl Snapshot {
             let own = own.take_while(|one| entry.range.touches(one.location.range.start));
             let problems: Vec<String> =
                 own.map(|one| format!("{}: {}", one.code.as_str(), one.message)).collect();
-            let id = &entry.test_id;
+            let given = &entry.test_id;
             let described = QuarantinedTest {
-                identity: test.as_ref().map(|test| test.evidence.identity),
-                name: label(test.as_ref().map_or(&id.value, |test| &test.evidence.key.name)),
+                id: test.as_ref().map(|test| test.evidence.test),
+                name: label(test.as_ref().map_or(&given.value, |test| &test.evidence.key.name)),
                 needs_attention: !problems.is_empty() || quarantine.standing.state != State::Active,
                 summary: self.progress(entry),
-                details: [label(&id.value), sentences::quarantine(quarantine).to_plain()]
+                details: [label(&given.value), sentences::quarantine(quarantine).to_plain()]
                     .into_iter()
                     .chain(sentences::stated_reason(entry).map(|line| line.to_plain()))
                     .chain(problems)
                     .collect(),
-                entry: Location { path: self.facts.register_path.clone(), range: id.range },
+                entry: Location { path: self.facts.register_path.clone(), range: given.range },
                 definition: test.and_then(|test| test.location().cloned()),
             };
             ((!described.needs_attention, quarantine.standing.days_left), described)

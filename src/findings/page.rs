@@ -1,7 +1,16 @@
 //! A longer text than a card, which can be shown as Markdown or as HTML.
 
 use super::card::Line;
+use crate::history::TestId;
 use crate::model::safe;
+
+/// Of the tests that share a definition.
+const TESTS_ON_A_PAGE: usize = 10;
+
+/// As many of `tests` as a page shows.
+pub(super) fn for_a_page(tests: impl IntoIterator<Item = TestId>) -> Vec<TestId> {
+    tests.into_iter().take(TESTS_ON_A_PAGE).collect()
+}
 
 pub struct Page {
     /// One line of plain text.

@@ -16,16 +16,12 @@ impl Snapshot {
     ) -> Option<(Location, Vec<Test<'_>>)> {
         let (location, fragments) = self.facts.locator.definition_at(path, position)?;
         let runs = &self.facts.runs;
-        let is_here = |line: u32| line.checked_sub(1) == Some(position.line);
-        let is_named =
-            runs.history().interner.all_particulars().any(|one| one.line.is_some_and(is_here));
-        let mut near = BTreeSet::new();
+        let file_name = path.rsplit('/').next().unwrap_or_default();
+        let mut near: BTreeSet<TestId> =
+            runs.tests_on_line(file_name, position.line_number()).collect();
         for fragment in &fragments {
             let fits = |&test: &TestId| runs.keys_of(test).any(|key| fragment.fits(runs.key(key)));
             near.extend(runs.tests_containing(fragment.text).filter(fits));
-        }
-        if is_named {
-            near.extend(runs.tests().filter(|&test| runs.lines(test).any(is_here)));
         }
         let inheritances = near
             .iter()

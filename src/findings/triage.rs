@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::card::Line;
 use super::{Snapshot, Test, hover, sentences};
 use crate::evidence::{Rate, Verdict};
-use crate::history::{Part, TestId};
+use crate::history::{CountedReport, TestId};
 use crate::locate::Location;
 use crate::model::words::minute;
 use crate::model::{FilePath, Key, safe};
@@ -33,7 +33,7 @@ pub struct Triage<'a> {
 }
 
 pub struct TriageRow<'a> {
-    identity: TestId,
+    test: TestId,
     pub key: &'a Key,
     pub verdict: Verdict,
     pub heading: &'static str,
@@ -66,7 +66,7 @@ impl Snapshot {
             details.extend(self.notes(test));
         }
         TriageRow {
-            identity: evidence.identity,
+            test: evidence.test,
             key: evidence.key,
             verdict: evidence.verdict(),
             heading: sentences::heading(evidence),
@@ -107,14 +107,14 @@ impl Snapshot {
         owners.sort_by_key(|(owner, rows)| (owner.is_none(), Reverse(rows.len())));
 
         let runs = &self.facts.runs;
-        let all = runs.parts().chunk_by(|a, b| a.run == b.run);
+        let all = runs.by_run();
         let columns = all.skip(runs.count().saturating_sub(RUNS_IN_GRID)).map(column).collect();
         Triage { runs: runs.count(), columns, shared, owners, ending: self.ending(&rows), rows }
     }
 
     fn ending(&self, rows: &[TriageRow]) -> Vec<(&Entry, String)> {
-        let is_whole = rows.len() == self.facts.runs.tests().len();
-        let listed: HashSet<TestId> = rows.iter().map(|row| row.identity).collect();
+        let is_whole = rows.len() == self.facts.runs.test_count();
+        let listed: HashSet<TestId> = rows.iter().map(|row| row.test).collect();
         let is_ending = |entry: &&Entry| {
             let standing = self.standing(entry);
             let is_near = |days: i32| days <= self.facts.settings.expiring as i32;
@@ -127,11 +127,11 @@ impl Snapshot {
     }
 }
 
-fn column(run: &[Part]) -> String {
-    let part = &run[0];
-    let what = part.commit().map_or_else(
-        || part.place.to_string(),
+fn column(run: &[CountedReport]) -> String {
+    let report = &run[0];
+    let what = report.commit().map_or_else(
+        || report.place.to_string(),
         |commit| sentences::short_commit(commit).to_owned(),
     );
-    format!("{} · {}", minute(part.time), safe::line(&what))
+    format!("{} · {}", minute(report.time), safe::line(&what))
 }

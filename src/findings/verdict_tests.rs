@@ -2,7 +2,7 @@
 
 use super::reason;
 use crate::evidence::Evidence;
-use crate::history::testing::runs;
+use crate::store::testing::runs;
 
 /// `expected` is the verdict, and then perhaps words of its reason.
 #[track_caller]

@@ -1,234 +1,134 @@
-//! The compact form in which a report is kept.
+//! A process's view of the stored facts, which it keeps current by applying the store's changes.
 
-use std::hash::Hash;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use roaring::RoaringBitmap;
 
-use crate::model::{Key, Position};
-use crate::report::{Attempts, Execution, Failure, Report, ReportTime, Signature, SuiteError};
+use super::catalog::{CaseDetails, CaseId, Catalog, KeyId, SetId, SetIndex, TestSet};
+use super::source_log::{SourceLog, SourceState};
+use super::stored::{Place, ReportId, StoredReport};
+use crate::model::Key;
+use crate::report::Signature;
 
-/// A small number for a key. It says nothing about order, and means nothing to another process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct KeyId(u32);
-
-impl KeyId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
+/// Snapshots share what is behind an `Arc`, which is copied only when a change alters it.
+#[derive(Default)]
+pub struct History {
+    pub catalog: Arc<Catalog>,
+    pub source_log: SourceLog,
+    pub(super) set_index: Arc<SetIndex>,
+    pub(super) forgotten_tests: Arc<[ForgottenTest]>,
+    /// What has lain at each place or was recorded from it, in the order in which it came.
+    pub(super) by_place: BTreeMap<Place, Vec<Arc<StoredReport>>>,
+    sets: HashMap<SetId, Arc<TestSet>>,
+    /// One copy of each, for all the failures that have it.
+    signatures: HashSet<Arc<Signature>>,
 }
 
-/// A hash of a report's bytes, after unpacking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ContentHash(pub u128);
-
-impl ContentHash {
-    /// The id by which people name a report.
-    pub fn short(self) -> String {
-        format!("{:012x}", self.0 >> 80)
-    }
+/// What was written to the store since a history last read it.
+#[derive(Default)]
+pub struct Change {
+    pub keys: Vec<(KeyId, Key)>,
+    pub cases: Vec<(CaseId, KeyId, CaseDetails)>,
+    /// Each with its packed order.
+    pub sets: Vec<(SetId, Box<[u8]>)>,
+    pub reports: Vec<StoredReport<SetId>>,
+    pub removed_reports: BTreeSet<ReportId>,
+    pub removed_sets: BTreeSet<SetId>,
+    /// Keys are among them.
+    pub removed_cases: RoaringBitmap,
+    /// All the states of each key whose states have changed.
+    pub source_states: Vec<(KeyId, Arc<[SourceState]>)>,
+    pub sources_checked: Timestamp,
+    /// All of them, if any has changed.
+    pub forgotten_tests: Option<Vec<ForgottenTest>>,
 }
 
-pub struct StoredReport {
-    pub hash: ContentHash,
-    pub started: Option<ReportTime>,
-    pub layout: Arc<Layout>,
-    /// In the order of their slots.
-    pub non_passes: Box<[NonPass]>,
-    pub suite_errors: Box<[SuiteError]>,
+/// A test's runs that were seen up to `until` do not count. Exports have this form.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct ForgottenTest {
+    #[serde(flatten)]
+    pub key: Key,
+    /// Empty for any package.
+    pub package: Arc<str>,
+    pub until: Timestamp,
 }
 
-/// The executions of a report, in order, without their outcomes.
-#[derive(PartialEq, Eq, Hash)]
-pub struct Layout(pub Box<[Slot]>);
+impl History {
+    /// Anyone may have written a store, so the error says what does not fit.
+    pub fn apply(&mut self, change: Change) -> Result<(), &'static str> {
+        if !change.keys.is_empty() || !change.cases.is_empty() {
+            let catalog = Arc::make_mut(&mut self.catalog);
+            catalog.add_keys(change.keys);
+            change.cases.into_iter().for_each(|(id, key, case)| catalog.add_case(id, key, case));
+        }
+        for (id, order) in change.sets {
+            let set = Arc::new(self.catalog.set(id, order).ok_or("a set has an unknown test")?);
+            Arc::make_mut(&mut self.set_index).add(&set);
+            self.sets.insert(id, set);
+        }
+        change.reports.into_iter().try_for_each(|report| self.add_report(report))?;
+        self.source_log.update(change.source_states, &change.removed_cases, change.sources_checked);
+        if let Some(tests) = change.forgotten_tests {
+            self.forgotten_tests = tests.into();
+        }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Slot {
-    pub(super) key: KeyId,
-    particulars: u32,
-}
-
-/// What a report says about an execution beyond its key. Slots share those that are equal.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Particulars {
-    pub variant: Option<Arc<str>>,
-    pub file: Option<Arc<str>>,
-    pub line: Option<u32>,
-    pub has_duplicate_name: bool,
-}
-
-/// An execution that was not a plain pass.
-pub struct NonPass {
-    pub slot: u32,
-    pub at: Position,
-    pub attempts: Attempts,
-}
-
-/// Holds one copy of all that reports repeat.
-#[derive(Clone, Default)]
-pub struct Interner {
-    keys: Numbered<Key>,
-    /// For each key.
-    digests: Vec<u64>,
-    all_particulars: Numbered<Particulars>,
-    layouts: HashSet<Arc<Layout>>,
-    failures: HashSet<Arc<Failure>>,
-    /// For each signature, the latest failure that shares with no other.
-    models: HashMap<Arc<Signature>, Arc<Failure>>,
-}
-
-impl StoredReport {
-    pub fn failures(&self) -> impl Iterator<Item = &Arc<Failure>> {
-        let of_tests = self.non_passes.iter().flat_map(|non_pass| non_pass.attempts.failures());
-        of_tests.chain(self.suite_errors.iter().map(|error| &error.failure))
-    }
-}
-
-impl Interner {
-    pub fn store(&mut self, report: &Report, hash: ContentHash) -> Arc<StoredReport> {
-        let mut slots: Vec<Slot> = Vec::with_capacity(report.executions.len());
-        let (mut non_passes, mut particulars) = (Vec::new(), Particulars::default());
-        for (slot, execution) in (0..).zip(&report.executions) {
-            let Execution { variant, file, line, has_duplicate_name, .. } = execution;
-            if (variant, file) != (&particulars.variant, &particulars.file) {
-                (particulars.variant, particulars.file) = (variant.clone(), file.clone());
+        if !change.removed_reports.is_empty() {
+            self.by_place.retain(|_, reports| {
+                reports.retain(|report| !change.removed_reports.contains(&report.id));
+                !reports.is_empty()
+            });
+            self.signatures.retain(|signature| Arc::strong_count(signature) > 1);
+        }
+        if !change.removed_sets.is_empty() {
+            self.sets.retain(|id, _| !change.removed_sets.contains(id));
+            Arc::make_mut(&mut self.set_index).remove(&change.removed_sets);
+        }
+        if !change.removed_cases.is_empty() {
+            let is_used = |report: &StoredReport| {
+                [&report.set.cases, &report.set.keys]
+                    .iter()
+                    .any(|used| !used.is_disjoint(&change.removed_cases))
+            };
+            if self.reports().any(is_used) {
+                return Err("a test that a report has was removed");
             }
-            (particulars.line, particulars.has_duplicate_name) = (*line, *has_duplicate_name);
-            slots.push(self.slot(
-                (&execution.key, execution.digest),
-                &particulars,
-                slots.last().copied(),
-            ));
-            if !execution.attempts.is_plain_pass() {
-                let mut attempts = execution.attempts.clone();
-                for failure in attempts.failures_mut() {
-                    *failure = self.failure(failure.clone());
+            Arc::make_mut(&mut self.catalog).remove(&change.removed_cases);
+        }
+        Ok(())
+    }
+
+    fn add_report(&mut self, report: StoredReport<SetId>) -> Result<(), &'static str> {
+        let StoredReport { id, origin, timestamp, set, mut non_passes, suite_errors } = report;
+        let set = self.sets.get(&set).ok_or("a report has an unknown set of tests")?.clone();
+        for non_pass in Arc::get_mut(&mut non_passes).into_iter().flatten() {
+            if !set.cases.contains(non_pass.case) {
+                return Err("an outcome does not fit its report");
+            }
+            non_pass.key = self.catalog.key_of(non_pass.case);
+            for signature in non_pass.attempts.iter_mut().flat_map(|one| &mut one.failure) {
+                match self.signatures.get(signature) {
+                    Some(known) => *signature = known.clone(),
+                    None => drop(self.signatures.insert(signature.clone())),
                 }
-                non_passes.push(NonPass { slot, at: execution.at, attempts });
             }
         }
-        Arc::new(StoredReport {
-            hash,
-            started: report.started,
-            layout: self.layout(slots),
-            non_passes: non_passes.into(),
-            suite_errors: report.suite_errors.as_slice().into(),
-        })
+        let known = self.by_place.entry(origin.place.clone()).or_default();
+        // Another process may have seen a later content first.
+        let at = known.partition_point(|other| other.seen <= origin.seen);
+        let report = StoredReport { id, origin, timestamp, set, non_passes, suite_errors };
+        known.insert(at, Arc::new(report));
+        Ok(())
     }
 
-    /// Runners mostly keep their order, so its numbers can be guessed from the `previous` slot.
-    /// A key that has the guessed one's digest is taken for it.
-    #[inline]
-    pub fn slot(
-        &mut self,
-        (key, digest): (&Key, u64),
-        particulars: &Particulars,
-        previous: Option<Slot>,
-    ) -> Slot {
-        let step = u32::from(particulars.line.is_some());
-        let mut slot = previous.map_or(Slot { key: KeyId(0), particulars: 0 }, |slot| Slot {
-            key: KeyId(slot.key.0 + 1),
-            particulars: slot.particulars + step,
-        });
-        if self.digests.get(slot.key.index()) != Some(&digest) {
-            slot.key = KeyId(self.keys.number(key));
-            self.digests.extend((slot.key.index() == self.digests.len()).then_some(digest));
-        }
-        if self
-            .all_particulars
-            .values
-            .get(slot.particulars as usize)
-            .is_none_or(|guessed| **guessed != *particulars)
-        {
-            slot.particulars = self.all_particulars.number(particulars);
-        }
-        slot
+    /// With those that do not count at present.
+    pub fn reports(&self) -> impl Iterator<Item = &StoredReport> + Clone {
+        self.by_place.values().flatten().map(|report| &**report)
     }
 
-    pub fn layout(&mut self, slots: Vec<Slot>) -> Arc<Layout> {
-        let layout = Layout(slots.into());
-        self.layouts.get(&layout).cloned().unwrap_or_else(|| {
-            let layout = Arc::new(layout);
-            self.layouts.insert(layout.clone());
-            layout
-        })
-    }
-
-    pub fn failure(&mut self, failure: Arc<Failure>) -> Arc<Failure> {
-        if let Some(known) = self.failures.get(&failure) {
-            return known.clone();
-        }
-        let sharing = self.models.get(&failure.signature).and_then(|model| failure.sharing(model));
-        let failure = sharing.map(Arc::new).unwrap_or_else(|| {
-            self.models.insert(failure.signature.clone(), failure.clone());
-            failure
-        });
-        self.failures.insert(failure.clone());
-        failure
-    }
-
-    /// Lets go of the layouts and failures that none of `reports` has.
-    pub(super) fn keep_only<'a>(&mut self, reports: impl Iterator<Item = &'a StoredReport>) {
-        let (mut layouts, mut failures) = (HashSet::default(), HashSet::default());
-        for report in reports {
-            layouts.insert(Arc::as_ptr(&report.layout));
-            failures.extend(report.failures().map(Arc::as_ptr));
-        }
-        self.layouts.retain(|layout| layouts.contains(&Arc::as_ptr(layout)));
-        self.failures.retain(|failure| failures.contains(&Arc::as_ptr(failure)));
-        self.models.retain(|_, failure| failures.contains(&Arc::as_ptr(failure)));
-    }
-
-    pub fn all_particulars(&self) -> impl Iterator<Item = &Particulars> {
-        self.all_particulars.values.iter().map(|particulars| &**particulars)
-    }
-
-    pub(super) fn key_count(&self) -> usize {
-        self.keys.values.len()
-    }
-
-    pub(super) fn key_ids(&self) -> impl Iterator<Item = KeyId> + use<> {
-        (0..self.key_count() as u32).map(KeyId)
-    }
-
-    pub(super) fn key(&self, id: KeyId) -> &Key {
-        &self.keys.values[id.index()]
-    }
-
-    pub(super) fn id_of(&self, key: &Key) -> Option<KeyId> {
-        self.keys.numbers.get(key).copied().map(KeyId)
-    }
-
-    pub fn key_of(&self, slot: Slot) -> &Key {
-        self.key(slot.key)
-    }
-
-    pub fn particulars(&self, slot: Slot) -> &Particulars {
-        &self.all_particulars.values[slot.particulars as usize]
-    }
-}
-
-/// Numbers distinct values in the order in which they come.
-#[derive(Clone)]
-struct Numbered<T> {
-    values: Vec<Arc<T>>,
-    numbers: HashMap<Arc<T>, u32>,
-}
-
-impl<T: Clone + Eq + Hash> Numbered<T> {
-    fn number(&mut self, value: &T) -> u32 {
-        if let Some(&number) = self.numbers.get(value) {
-            return number;
-        }
-        let (value, number) = (Arc::new(value.clone()), self.values.len() as u32);
-        self.values.push(value.clone());
-        self.numbers.insert(value, number);
-        number
-    }
-}
-
-impl<T> Default for Numbered<T> {
-    fn default() -> Self {
-        Self { values: Vec::new(), numbers: HashMap::default() }
+    pub fn is_empty(&self) -> bool {
+        self.by_place.is_empty()
     }
 }

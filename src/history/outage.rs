@@ -1,11 +1,11 @@
 //! Runs in which so much failed that no single test can be blamed.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
+use roaring::RoaringBitmap;
 
-use super::facts::KeyId;
-use super::{Layout, Part};
+use super::catalog::{Catalog, KeyId, TestSet};
+use super::counted::CountedReport;
+use super::stored::ReportId;
 use crate::report::Outcome;
 
 const LEAST_TESTS: usize = 20;
@@ -13,13 +13,15 @@ const LEAST_TESTS: usize = 20;
 /// A test is no longer usually green once it has been red in this many more runs than it was green.
 const LONGEST_OUTAGE: i64 = 3;
 
-/// One run on one variant that was an outage.
-pub struct Outage {
-    /// The indexes of its parts.
-    pub parts: Vec<usize>,
-    pub usually_green: usize,
-    /// Of those.
-    pub failed: usize,
+/// One run on one variant in which most tests failed. It may be an outage.
+#[derive(Default)]
+pub struct RedRun {
+    /// The indexes of its reports, and their ids.
+    pub reports: Vec<usize>,
+    ids: Vec<ReportId>,
+    /// Its tests that are usually green, and those of them that failed in it.
+    pub usually_green: RoaringBitmap,
+    pub failed: RoaringBitmap,
 }
 
 /// Of a test's executions that were not skipped.
@@ -29,91 +31,111 @@ struct Tally {
     failed: i64,
 }
 
-pub(super) fn find(parts: &[Part]) -> Vec<Outage> {
-    let mut order: Vec<usize> = (0..parts.len()).collect();
-    let repeats = repeats(parts);
-    let name = |&at: &usize| (parts[at].run, parts[at].labels.variant.as_deref(), repeats[at]);
+impl RedRun {
+    /// A few tests that fail together are no outage, whatever the others do.
+    pub fn is_outage(&self) -> bool {
+        let usually_green = self.usually_green.len();
+        2 * self.failed.len() > usually_green && 2 * usually_green as usize >= LEAST_TESTS
+    }
+}
+
+/// If the red runs are those of `earlier`, only the `touched` keys are counted again.
+pub(super) fn red_runs(
+    reports: &[CountedReport],
+    catalog: &Catalog,
+    earlier: &[RedRun],
+    touched: &RoaringBitmap,
+) -> Vec<RedRun> {
+    let mut order: Vec<usize> = (0..reports.len()).collect();
+    let repeats = repeats(reports);
+    let name = |&at: &usize| (reports[at].group, reports[at].run.variant.as_deref(), repeats[at]);
     order.sort_by_key(name);
     let runs = order.chunk_by(|a, b| name(a) == name(b));
-    let (mostly_red, calm): (Vec<&[usize]>, Vec<&[usize]>) =
-        runs.partition(|run| is_mostly_red(parts, run));
-    if mostly_red.is_empty() {
-        return Vec::new();
-    }
+    let (red, calm): (Vec<&[usize]>, Vec<_>) = runs.partition(|run| is_mostly_red(reports, run));
+    let new = |run: &&[usize]| RedRun {
+        reports: run.to_vec(),
+        ids: run.iter().map(|&at| reports[at].id).collect(),
+        ..RedRun::default()
+    };
+    let mut runs: Vec<RedRun> = red.iter().map(new).collect();
 
+    let mut keys = RoaringBitmap::new();
+    red.concat().into_iter().for_each(|at| keys |= &reports[at].set.keys);
+    if runs.iter().map(|run| &run.ids).eq(earlier.iter().map(|run| &run.ids)) {
+        keys &= touched;
+        for (run, before) in runs.iter_mut().zip(earlier) {
+            run.usually_green = &before.usually_green - touched;
+            run.failed = &before.failed - touched;
+        }
+    }
+    if keys.is_empty() {
+        return runs;
+    }
+    let cases = keys.iter().flat_map(|key| catalog.cases_of(key)).collect();
+    let tallies =
+        |chosen: &[usize]| tallies(chosen.iter().map(|&at| &reports[at]), &cases, catalog);
     // An outage may last for several runs, so the calm ones say what is usual. Where there are
     // none, as when half the tests are broken for good, the other red ones do.
-    let [in_calm, in_red] = [&calm, &mostly_red].map(|runs| tallies(parts, &runs.concat()));
-    let outage = |run: &[usize]| {
-        let (mut usually_green, mut failed) = (0, 0);
-        for (test, own) in tallies(parts, run) {
-            let in_others = || Tally {
-                passed: in_red[&test].passed - own.passed,
-                failed: in_red[&test].failed - own.failed,
-            };
-            let usual = in_calm.get(&test).copied().unwrap_or_else(in_others);
-            let has_lasted = in_others().failed >= usual.passed + LONGEST_OUTAGE;
+    let [in_calm, in_red] = [&calm, &red].map(|runs| tallies(&runs.concat()));
+    for run in &mut runs {
+        for (test @ (key, _), own) in tallies(&run.reports) {
+            let all = in_red[&test];
+            let in_others =
+                Tally { passed: all.passed - own.passed, failed: all.failed - own.failed };
+            let usual = in_calm.get(&test).copied().unwrap_or(in_others);
+            let has_lasted = in_others.failed >= usual.passed + LONGEST_OUTAGE;
             if usual.passed > usual.failed && !has_lasted && own.passed + own.failed > 0 {
-                usually_green += 1;
-                failed += usize::from(own.failed > 0);
+                run.usually_green.insert(key);
+                run.failed.extend((own.failed > 0).then_some(key));
             }
         }
-        // A few tests that fail together are no outage, whatever the others do.
-        (2 * failed > usually_green && 2 * usually_green >= LEAST_TESTS).then(|| Outage {
-            parts: run.to_vec(),
-            usually_green,
-            failed,
-        })
-    };
-    mostly_red.iter().copied().filter_map(outage).collect()
-}
-
-/// For each part, how often its run had already run its tests. GitLab gives a job that is run again
-/// the same run id.
-fn repeats(parts: &[Part]) -> Vec<usize> {
-    let mut seen: HashMap<(u32, Option<&str>, Option<KeyId>), usize> = HashMap::default();
-    let mut repeats = Vec::with_capacity(parts.len());
-    for part in parts {
-        let keys = part.report.layout.0.iter().map(|slot| slot.key);
-        let any_test = part.labels.run_id.as_ref().and_then(|_| keys.min());
-        let times = seen.entry((part.run, part.labels.variant.as_deref(), any_test)).or_default();
-        repeats.push(*times);
-        *times += usize::from(any_test.is_some());
     }
-    repeats
+    runs
 }
 
-fn is_mostly_red(parts: &[Part], run: &[usize]) -> bool {
-    let reports = || run.iter().map(|&at| &parts[at].report);
+/// For each report, how often its run had already run its tests. GitLab gives a job that is run again
+/// the same run id.
+fn repeats(reports: &[CountedReport]) -> Vec<usize> {
+    let mut seen: HashMap<(u32, Option<&str>, KeyId), usize> = HashMap::default();
+    let repeats = reports.iter().map(|report| {
+        let any_test = report.run.ci_id.as_ref().and_then(|_| report.set.keys.min())?;
+        let job = (report.group, report.run.variant.as_deref(), any_test);
+        Some(*seen.entry(job).and_modify(|times| *times += 1).or_default())
+    });
+    repeats.map(Option::unwrap_or_default).collect()
+}
+
+fn is_mostly_red(reports: &[CountedReport], run: &[usize]) -> bool {
     let with = |outcome| {
-        reports()
-            .flat_map(|report| &report.non_passes)
-            .filter(|one| one.attempts.outcome() == outcome)
-            .count()
+        let non_passes = run.iter().flat_map(|&at| &*reports[at].non_passes);
+        non_passes.filter(|one| one.attempts.outcome() == outcome).count()
     };
-    let tests = reports().map(|report| report.layout.0.len()).sum::<usize>();
-    tests >= LEAST_TESTS && 2 * with(Outcome::Failed) > tests - with(Outcome::Skipped)
+    let tests: usize = run.iter().map(|&at| reports[at].set.size()).sum();
+    tests >= LEAST_TESTS && 2 * with(Outcome::Failed) + with(Outcome::Skipped) > tests
 }
 
-/// By test and variant. Each layout is gone through once, however many parts have it.
-fn tallies<'p>(parts: &'p [Part], chosen: &[usize]) -> HashMap<(KeyId, Option<&'p str>), Tally> {
+/// Of `cases`, by key and variant. Each set is gone through once, however many reports have it.
+fn tallies<'r>(
+    reports: impl Iterator<Item = &'r CountedReport>,
+    cases: &RoaringBitmap,
+    catalog: &Catalog,
+) -> HashMap<(KeyId, Option<&'r str>), Tally> {
     let mut tallies: HashMap<(KeyId, Option<&str>), Tally> = HashMap::default();
-    let mut layouts: HashMap<(*const Layout, Option<&str>), (&Layout, i64)> = HashMap::default();
-    for part in chosen.iter().map(|&at| &parts[at]) {
-        let (layout, variant) = (&part.report.layout, part.labels.variant.as_deref());
-        layouts.entry((Arc::as_ptr(layout), variant)).or_insert((layout, 0)).1 += 1;
-        for non_pass in &part.report.non_passes {
-            let tally = tallies.entry((layout.0[non_pass.slot as usize].key, variant)).or_default();
+    let mut sets: HashMap<_, (&TestSet, i64)> = HashMap::default();
+    for report in reports {
+        let variant = report.run.variant.as_deref();
+        sets.entry((report.set.id, variant)).or_insert((&report.set, 0)).1 += 1;
+        for non_pass in report.non_passes.iter().filter(|one| cases.contains(one.case)) {
+            let tally = tallies.entry((non_pass.key, variant)).or_default();
             let outcome = non_pass.attempts.outcome();
             tally.passed -= i64::from(matches!(outcome, Outcome::Failed | Outcome::Skipped));
             tally.failed += i64::from(outcome == Outcome::Failed);
         }
     }
-    for ((_, variant), (layout, times)) in layouts {
-        layout
-            .0
-            .iter()
-            .for_each(|slot| tallies.entry((slot.key, variant)).or_default().passed += times);
+    for ((_, variant), (set, times)) in sets {
+        for case in &set.cases & cases {
+            tallies.entry((catalog.key_of(case), variant)).or_default().passed += times;
+        }
     }
     tallies
 }

@@ -1,13 +1,15 @@
 //! What the source had for each test, whenever a report came.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use roaring::RoaringBitmap;
+use serde::Deserialize;
 
-use super::{Runs, TestId};
-use crate::model::{FilePath, Key};
+use super::catalog::KeyId;
+use crate::model::FilePath;
 use crate::source::Body;
 
 /// A test that is edited for months needs no more than its latest states.
@@ -17,23 +19,23 @@ const MOST_STATES: usize = 16;
 #[derive(Clone, Default)]
 pub struct SourceLog {
     /// Oldest first. A state holds until the next one of its package.
-    pub states: Arc<HashMap<Key, Arc<[SourceState]>>>,
+    pub states: Arc<HashMap<KeyId, Arc<[SourceState]>>>,
     /// Each file that has not changed since then is as the states say.
-    pub surveyed: Timestamp,
+    pub checked: Timestamp,
 }
 
-/// Users keep these, so a field can be added but never changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Stores of version 2 have these as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct SourceState {
     /// The package that tells the test from others with its key, if there are any.
-    #[serde(default, skip_serializing_if = "str::is_empty")]
+    #[serde(default)]
     pub package: Arc<str>,
     pub at: Timestamp,
     /// None, if the source did not have the test.
     pub definition: Option<Fingerprint>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Fingerprint {
     pub path: FilePath,
     /// When that file had last changed. A report that came later ran this body.
@@ -46,40 +48,55 @@ pub struct Fingerprint {
 }
 
 impl SourceLog {
-    /// Those of a key of `runs`, oldest first.
-    pub fn of<'a>(
-        &'a self,
-        runs: &'a Runs,
-        key: TestId,
-    ) -> impl DoubleEndedIterator<Item = &'a SourceState> + use<'a> {
-        let all = self.states.get(runs.key(key)).map_or(&[][..], |states| states);
-        let package = runs.package(key).unwrap_or_default();
-        all.iter().filter(move |state| *state.package == *package)
+    pub fn of(&self, key: KeyId) -> &[SourceState] {
+        self.states.get(&key).map_or(&[], |states| states)
     }
 
-    /// A test whose body is as it was gets no further state, so only changes take room.
-    pub fn note(&mut self, key: &Key, mut state: SourceState) {
-        let mut all = self.states.get(key).map(|states| states.to_vec()).unwrap_or_default();
-        let body =
-            |state: &SourceState| state.definition.as_ref().map(|defined| defined.body.clone());
-        match all.iter_mut().rfind(|last| last.package == state.package) {
-            // Another process has had a later look.
-            Some(last) if last.at > state.at => return,
-            Some(last) if body(last) == body(&state) => {
-                if let (Some(now), Some(before)) = (&mut state.definition, &last.definition) {
+    pub(super) fn update(
+        &mut self,
+        changed: Vec<(KeyId, Arc<[SourceState]>)>,
+        removed: &RoaringBitmap,
+        checked: Timestamp,
+    ) {
+        self.checked = checked;
+        if !changed.is_empty() || !removed.is_empty() {
+            let states = Arc::make_mut(&mut self.states);
+            states.extend(changed);
+            removed.iter().for_each(|key| drop(states.remove(&key)));
+        }
+    }
+
+    /// The keys that have other states than in `earlier`.
+    pub fn changed_since(&self, earlier: &Self) -> Vec<KeyId> {
+        if Arc::ptr_eq(&self.states, &earlier.states) {
+            return Vec::new();
+        }
+        let changed =
+            self.states.iter().filter(|&(&key, own)| !std::ptr::eq(&**own, earlier.of(key)));
+        changed.map(|(&key, _)| key).collect()
+    }
+}
+
+impl SourceState {
+    /// Adds it to the states of its key. A test whose body is as it was gets no further state, so
+    /// only changes take room.
+    pub fn add_to(mut self, all: &mut Vec<Self>) {
+        let body = |state: &Self| state.definition.as_ref().map(|defined| defined.body.clone());
+        match all.iter_mut().rfind(|last| last.package == self.package) {
+            // Another process has had a later look. One that is much later had a wrong clock.
+            Some(last) if last.at > self.at && last.at.duration_since(self.at).as_hours() < 1 => {}
+            Some(last) if body(last) == body(&self) => {
+                if let (Some(now), Some(before)) = (&mut self.definition, &last.definition) {
                     now.edited = before.edited;
                 }
-                last.definition = state.definition;
+                last.definition = self.definition;
             }
-            _ => all.push(state),
+            _ => all.push(self),
         }
         if all.len() > MOST_STATES {
             // The first body stays, for the runs from before a rewrite, but no longer holds for any time.
             all.remove(1);
             all[0].at = all[1].at;
-        }
-        if self.states.get(key).is_none_or(|known| **known != all) {
-            Arc::make_mut(&mut self.states).insert(key.clone(), all.into());
         }
     }
 }
@@ -88,4 +105,28 @@ impl Fingerprint {
     pub fn is_at(&self, other: &Self) -> bool {
         (&self.path, self.title, self.between) == (&other.path, other.title, other.between)
     }
+}
+
+/// A test whose assertions have been replaced is in effect another, although its key is the same.
+/// This gives the times at which reports came that ran other assertions than the `latest` one did.
+///
+/// Small edits carry a test along. So does a return to an earlier body, as with a change of branch.
+pub(super) fn other_assertions<'a>(
+    states: impl Iterator<Item = &'a SourceState>,
+    latest: Timestamp,
+) -> Vec<Range<Timestamp>> {
+    let defined = states.filter_map(|state| state.definition.as_ref());
+    let bodies: Vec<(Timestamp, &Body)> =
+        defined.filter_map(|one| Some((one.edited, one.body.as_ref()?))).collect();
+    let mut origins: Vec<usize> = Vec::new();
+    for (index, (_, body)) in bodies.iter().enumerate() {
+        let kin = bodies[..index].iter().rposition(|(_, earlier)| !earlier.is_replaced_by(body));
+        origins.push(kin.map_or(index, |kin| origins[kin]));
+    }
+    let current = bodies.iter().rposition(|&(edited, _)| edited <= latest).unwrap_or_default();
+    let time = |index: usize| {
+        let start = if index == 0 { Timestamp::MIN } else { bodies[index].0 };
+        start..bodies.get(index + 1).map_or(Timestamp::MAX, |next| next.0)
+    };
+    (0..bodies.len()).filter(|&index| origins[index] != origins[current]).map(time).collect()
 }

@@ -39,13 +39,13 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
     }
 
     pub fn is_gone(&mut self, &Match { old, new, .. }: &Match) -> bool {
-        let (families, part) = (self.turn.families, self.turn.reference(old));
+        let (families, reference) = (self.turn.families, self.turn.reference(old));
         if families.timeline.was_replaced(families.all[old].keys[0], families.all[new].keys[0]) {
             return true;
         }
         let [file, report, run] =
             [Around::File(families.all[old].name.file), Around::Report, Around::Run]
-                .map(|around| self.tally(part, around));
+                .map(|around| self.tally(reference, around));
         // A match that is only offered counts for itself, among tests that have stayed.
         let own = usize::from(report.survived > 0 && !self.matched.contains(&old));
         let support = |tally: Survivors| tally.survived + tally.matched + own;
@@ -56,34 +56,34 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
             support(tally) as f64 >= least * tally.all as f64 && support(tally) >= 2
         };
         (is_shown(file) || is_shown(report) || (is_covered(report) && is_covered(run)))
-            && (report.survived > 0 || !self.is_another_job(old, part))
+            && (report.survived > 0 || !self.is_another_job(old, reference))
     }
 
     /// Whether a report that shares no test with this run is of a job that runs beside it.
-    fn is_another_job(&self, old: FamilyId, part: usize) -> bool {
+    fn is_another_job(&self, old: FamilyId, report: usize) -> bool {
         let (families, timeline) = (self.turn.families, self.turn.families.timeline);
         let now = timeline.steps[self.turn.step].clone();
-        let (before, later) = (timeline.part(part), timeline.parts_of(&families.all[old].keys));
+        let (before, later) =
+            (timeline.report(report), timeline.reports_of(&families.all[old].keys));
         let runs_again = later.last().is_some_and(|&last| last >= now.end);
-        now.map(|part| timeline.part(part)).all(|after| {
+        now.map(|report| timeline.report(report)).all(|after| {
             let is_at_once = before.is_timed()
-                && !after.is_local()
+                && !after.is_local
                 && after.time.duration_since(before.time).abs() < SHARDS_BEGIN_WITHIN;
             let is_elsewhere = before.place != after.place
                 && after.source != Provenance::Recorded
                 && after.commit().is_none();
-            before.labels.variant != after.labels.variant
-                || (is_elsewhere && (runs_again || is_at_once))
+            before.run.variant != after.run.variant || (is_elsewhere && (runs_again || is_at_once))
         })
     }
 
-    fn tally(&mut self, part: usize, around: Around<'a>) -> Survivors {
+    fn tally(&mut self, report: usize, around: Around<'a>) -> Survivors {
         let (turn, timeline) = (self.turn, self.turn.families.timeline);
-        let step = &timeline.steps[timeline.step_of(part)];
-        let parts = if around == Around::Run { step.clone() } else { part..part + 1 };
-        *self.known.entry((parts.start, around)).or_insert_with(|| {
+        let step = &timeline.steps[timeline.step_of(report)];
+        let reports = if around == Around::Run { step.clone() } else { report..report + 1 };
+        *self.known.entry((reports.start, around)).or_insert_with(|| {
             let mut tally = Survivors::default();
-            for order in parts.map(|part| turn.order_in(part)) {
+            for order in reports.map(|report| turn.order_in(report)) {
                 let files = match around {
                     Around::File(file) => order.range(file..=file),
                     Around::Report | Around::Run => order.range::<&str, _>(..),

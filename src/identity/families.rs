@@ -18,8 +18,8 @@ pub type FamilyId = usize;
 pub struct Families<'a> {
     pub timeline: &'a Timeline<'a>,
     pub all: Vec<Family<'a>>,
-    /// For each key that has evidence.
-    family_of: Vec<Option<FamilyId>>,
+    /// For each key.
+    family_of: Vec<FamilyId>,
     spellings: &'a [Spelling],
     /// In the order of their files' names.
     pub by_title: HashMap<&'a str, Vec<FamilyId>>,
@@ -43,12 +43,12 @@ impl<'a> Families<'a> {
     ) -> Self {
         let (runs, mut all) = (timeline.runs, Vec::<Family>::new());
         let (mut numbers, mut family_of) =
-            (HashMap::with_capacity(names.len()), vec![None; names.len()]);
+            (HashMap::with_capacity(names.len()), Vec::with_capacity(names.len()));
         let (mut by_title, mut by_file) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-        for key in runs.tests() {
-            let name = &names[spellings[key.index()].original.index()];
-            let first_step = timeline.step_of(timeline.first_part(key));
+        for (key, spelling) in runs.all_keys().zip(spellings) {
+            let name = &names[timeline.index(spelling.original)];
+            let first_step = timeline.step_of(timeline.first_report(key));
             let id = *numbers
                 .entry((name.file, name.group, name.title, runs.package(key)))
                 .or_insert_with(|| {
@@ -59,7 +59,7 @@ impl<'a> Families<'a> {
                 });
             all[id].keys.push(key);
             all[id].first_step = all[id].first_step.min(first_step);
-            family_of[key.index()] = Some(id);
+            family_of.push(id);
         }
         by_title
             .values_mut()
@@ -76,13 +76,15 @@ impl<'a> Families<'a> {
         }
     }
 
+    /// A key whose evidence has been forgotten has none.
     pub fn of(&self, key: TestId) -> Option<FamilyId> {
-        self.family_of[key.index()]
+        Some(self.family_of[self.timeline.keys.get(&key)?.index])
     }
 
     /// In the report's order, and as often as it has a member of one.
-    pub fn in_part(&self, part: usize) -> impl Iterator<Item = FamilyId> {
-        self.timeline.runs.keys_in(part).filter_map(|key| self.of(key))
+    pub fn in_report(&self, report: usize) -> impl Iterator<Item = FamilyId> {
+        let (runs, report) = (self.timeline.runs, self.timeline.report(report));
+        report.set.order().into_iter().filter_map(move |case| self.of(runs.key_in(report, case)))
     }
 
     /// Those that have `title` in a file of that name, in any folder.
@@ -93,7 +95,11 @@ impl<'a> Families<'a> {
     }
 
     pub fn parameters(&self, key: TestId) -> &'a str {
-        &self.spellings[self.spellings[key.index()].original.index()].parameters
+        &self.spelling(self.spelling(key).original).parameters
+    }
+
+    fn spelling(&self, key: TestId) -> &'a Spelling {
+        &self.spellings[self.timeline.index(key)]
     }
 
     /// Those of `family`, and of all that are one with it.
@@ -128,13 +134,13 @@ impl<'a> Families<'a> {
     /// Decides on each member of `new` and the latest member of `old`'s line with its parameters.
     pub fn link(&mut self, old: FamilyId, new: FamilyId, grounds: Grounds, links: &mut Links) {
         let mut earlier = self.keys_of_line(old);
-        earlier.sort_by_key(|&key| (self.of(key) == Some(old), self.timeline.first_part(key)));
+        earlier.sort_by_key(|&key| (self.of(key) == Some(old), self.timeline.first_report(key)));
         let partners: HashMap<&str, TestId> =
             earlier.into_iter().map(|key| (self.parameters(key), key)).collect();
         for &key in &self.all[new].keys {
             let Some(&partner) = partners.get(self.parameters(key)) else { continue };
             // A person's merge may have brought in further keys.
-            if self.spellings[key.index()].original == key && !links.share_a_report(partner, key) {
+            if self.spelling(key).original == key && !links.share_a_report(partner, key) {
                 links.decide(partner, key, grounds);
             }
         }

@@ -37,16 +37,16 @@ impl<'a> Links<'a> {
     }
 
     pub fn are_one(&self, a: TestId, b: TestId) -> bool {
-        self.sets.of(a.index()) == self.sets.of(b.index())
+        self.sets.of(self.timeline.index(a)) == self.sets.of(self.timeline.index(b))
     }
 
     /// The keys of the test that `key` is one of.
     pub fn keys_of(&self, key: TestId) -> Vec<TestId> {
-        self.sets.with(key.index()).map(TestId::at).collect()
+        self.sets.with(self.timeline.index(key)).map(|at| self.timeline.all[at]).collect()
     }
 
     pub fn share_a_report(&self, a: TestId, b: TestId) -> bool {
-        self.timeline.runs.shared_part(&self.keys_of(a), &self.keys_of(b)).is_some()
+        self.timeline.runs.shared_report(&self.keys_of(a), &self.keys_of(b)).is_some()
     }
 
     pub fn merge_by_hand(&mut self, old: TestId, new: TestId) {
@@ -76,7 +76,7 @@ impl<'a> Links<'a> {
             true => {
                 self.note(old, new, grounds, Effect::Applied);
                 if grounds.level != Level::Parameter {
-                    self.sets.join(old.index(), new.index());
+                    self.sets.join(self.timeline.index(old), self.timeline.index(new));
                 }
             }
             false if grounds.confidence >= LEAST_TO_OFFER => {
@@ -96,11 +96,13 @@ impl<'a> Links<'a> {
         self.decisions.retain(|one| {
             one.effect != Effect::Offered || (!olds.contains(&one.old) && news.insert(one.new))
         });
-        (self.sets.joined().map(|set| set.map(TestId::at).collect()).collect(), self.decisions)
+        let all = &self.timeline.all;
+        (self.sets.joined().map(|set| set.map(|at| all[at]).collect()).collect(), self.decisions)
     }
 
     fn note(&mut self, old: TestId, new: TestId, grounds: Grounds, effect: Effect) {
         let Grounds { level, confidence, reason } = grounds;
+        self.timeline.take_for_gone(&self.keys_of(old));
         // Rounding down never shows a match at a threshold that it has not reached.
         let confidence = (confidence * 100.0 + 1e-9).floor() / 100.0;
         self.decisions.push(Decision { old, new, level, confidence, reason, effect });

@@ -5,14 +5,15 @@
 //! that have vanished are matched to those that have appeared. What the whole history shows, such
 //! as that two keys ran side by side, counts from the start.
 
+mod assumptions;
 mod coverage;
 mod families;
 mod links;
+mod matching;
 mod moves;
 mod name;
 mod parameters;
 mod renames;
-mod rewrites;
 mod sets;
 mod signs;
 mod spelling;
@@ -21,7 +22,9 @@ mod titles;
 mod turn;
 
 #[cfg(test)]
-mod tests;
+pub mod tests;
+
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::Serialize;
@@ -29,9 +32,10 @@ use sha2::{Digest, Sha256};
 
 pub use name::Name;
 
-use crate::history::{Runs, SourceLog, TestId};
+use crate::history::{Difference, Joins, Runs, TestId};
 use crate::model::words::hex;
-use crate::model::{Key, Override, Settings};
+use crate::model::{Override, Settings};
+use assumptions::Assumptions;
 use families::Families;
 use links::Links;
 use timeline::Timeline;
@@ -45,6 +49,9 @@ pub struct Resolution {
     pub decisions: Vec<Decision>,
     /// For each key, the decisions that name it.
     about: HashMap<TestId, Vec<usize>>,
+    /// The threshold, the merges and the splits that it was made with.
+    rules: (f64, Vec<Override>, Vec<Override>),
+    assumptions: Assumptions,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,71 +87,70 @@ pub enum Effect {
     Refused,
 }
 
-/// Joins the keys of `runs` that are one test.
-pub fn resolve(runs: &mut Runs, source_log: &SourceLog, settings: &Settings) -> Resolution {
-    let timeline = Timeline::new(runs, source_log);
+/// Joins the keys of `runs` that are one test. They differ from the `earlier` runs by `difference`, and
+/// where that cannot alter the earlier resolution, it stands.
+pub fn resolve(
+    runs: &mut Runs,
+    settings: &Settings,
+    (earlier, resolution): (&Runs, &Arc<Resolution>),
+    difference: &Difference,
+) -> Arc<Resolution> {
+    let rules = (settings.identity_threshold, settings.merges.clone(), settings.splits.clone());
+    if rules == resolution.rules
+        && runs.has_the_keys_of(earlier)
+        && Arc::ptr_eq(&runs.source_log.states, &earlier.source_log.states)
+        && resolution.assumptions.hold_with(runs, &difference.added)
+    {
+        return resolution.clone();
+    }
+    runs.join(Joins::default());
+    let timeline = Timeline::new(runs);
     let mut links =
-        Links::new(&timeline, pairs(runs, &settings.splits), settings.identity_threshold);
-    for (old, new) in pairs(runs, &settings.merges) {
+        Links::new(&timeline, pairs(&timeline, &settings.splits), settings.identity_threshold);
+    for (old, new) in pairs(&timeline, &settings.merges) {
         links.merge_by_hand(old, new);
     }
     if timeline.has_newcomers() {
-        let names: Vec<Name> =
-            runs.all_keys().map(|key| Name::of(runs.key(key), runs.last_run(key).file)).collect();
+        let name = |key| Name::of(runs.key(key), timeline.last_run(key).file);
+        let names: Vec<Name> = runs.all_keys().map(name).collect();
         let spellings = spelling::join(&names, &mut links);
         let mut families = Families::new(&timeline, &names, &spellings);
-        turn::match_all(&mut families, &mut links);
+        matching::match_all(&mut families, &mut links);
         parameters::find_successors(&families, &mut links);
     }
     let (groups, mut decisions) = links.finish();
-    decisions
-        .sort_by_key(|decision| (timeline.first_part(decision.new), decision.new, decision.old));
-    let rewrites = rewrites::find(runs, source_log);
-    let steps = timeline.steps;
-    runs.renumber(&steps);
-    runs.join(groups, rewrites);
+    let order = |key| timeline.index(key);
+    decisions.sort_by_key(|one| (timeline.first_report(one.new), order(one.new), order(one.old)));
+    let mut about: HashMap<TestId, Vec<usize>> = HashMap::default();
+    for (index, Decision { old, new, .. }) in decisions.iter().enumerate() {
+        [old, new].into_iter().for_each(|&key| about.entry(key).or_default().push(index));
+    }
 
-    Resolution::of(decisions)
-}
-
-/// Joins the keys that were one test in the `earlier` runs, and looks for no further ones. That is
-/// quick, and nearly always what [`resolve`] comes to.
-pub fn carry_over(
-    runs: &mut Runs,
-    source_log: &SourceLog,
-    (earlier, resolution): (&Runs, &Resolution),
-) -> Resolution {
-    let now = |key: TestId| {
-        runs.with_key(earlier.key(key)).find(|&one| runs.package(one) == earlier.package(key))
-    };
-    let joined = earlier.tests().filter(|&test| !earlier.aliases(test).is_empty());
-    let groups = joined.map(|test| earlier.keys_of(test).filter_map(now).collect()).collect();
-    let carried =
-        |one: &Decision| Some(Decision { old: now(one.old)?, new: now(one.new)?, ..one.clone() });
-    let decisions = resolution.decisions.iter().filter_map(carried).collect();
-    let rewrites = rewrites::find(runs, source_log);
-    runs.join(groups, rewrites);
-    Resolution::of(decisions)
+    let mut joins = Joins::default();
+    for mut keys in groups {
+        // A test is known by the key that ran last.
+        keys.sort_by_key(|&key| (timeline.last_report(key), order(key)));
+        let Some(head) = keys.pop() else { continue };
+        keys.sort_by_key(|&key| (timeline.first_report(key), order(key)));
+        timeline.take_for_gone(&keys);
+        joins.heads.extend(keys.iter().map(|&alias| (alias, head)));
+        joins.aliases.insert(head, keys);
+    }
+    let assumptions = timeline.assumptions.into_inner();
+    let run_starts = timeline.run_starts;
+    runs.join(Joins { run_starts, ..joins });
+    Arc::new(Resolution { decisions, about, rules, assumptions })
 }
 
 /// An id that outlasts a rename, since it is that of the test's first key.
 pub fn lasting_id(runs: &Runs, test: TestId) -> String {
-    let oldest = runs.keys_of(test).min_by_key(|&key| runs.first_place(key)).unwrap_or(test);
+    let is_older = |&alias: &TestId| runs.first_report(alias) <= runs.first_report(test);
+    let oldest = runs.aliases(test).first().copied().filter(is_older).unwrap_or(test);
     let (key, package) = (runs.key(oldest), runs.package(oldest).unwrap_or_default());
     hex(&Sha256::digest([&*key.suite, &*key.classname, &*key.name, package].join("\0"))[..8])
 }
 
 impl Resolution {
-    fn of(decisions: Vec<Decision>) -> Self {
-        let mut about: HashMap<TestId, Vec<usize>> = HashMap::default();
-        for (index, decision) in decisions.iter().enumerate() {
-            [decision.old, decision.new]
-                .iter()
-                .for_each(|&key| about.entry(key).or_default().push(index));
-        }
-        Self { decisions, about }
-    }
-
     /// The decisions that name `key`.
     pub fn about(&self, key: TestId) -> impl DoubleEndedIterator<Item = &Decision> {
         self.about.get(&key).into_iter().flatten().map(|&index| &self.decisions[index])
@@ -194,13 +200,12 @@ impl Level {
 }
 
 /// An override names keys, and holds in each package that has both.
-fn pairs(runs: &Runs, overrides: &[Override]) -> Vec<(TestId, TestId)> {
+fn pairs(timeline: &Timeline, overrides: &[Override]) -> Vec<(TestId, TestId)> {
     let of_one = |Override { old, new }: &Override| {
-        let with = |key: &Key| runs.with_key(key).collect::<Vec<TestId>>();
-        let (olds, news) = (with(old), with(new));
+        let (olds, news) = (timeline.runs.with_key(old), timeline.runs.with_key(new));
         let fit = |a: TestId, b: TestId| {
             (olds.len(), news.len()) == (1, 1)
-                || runs.last_run(a).part.package == runs.last_run(b).part.package
+                || timeline.last_run(a).report.package == timeline.last_run(b).report.package
         };
         let all = olds.iter().flat_map(|&a| news.iter().map(move |&b| (a, b)));
         all.filter(|&(a, b)| a != b && fit(a, b)).collect::<Vec<_>>()

@@ -18,9 +18,9 @@ pub fn find_successors(families: &Families, links: &mut Links) {
     for family in (0..families.all.len()).filter(|&family| families.lines.of(family) == family) {
         let (plain, members): (Vec<TestId>, Vec<TestId>) =
             families.keys_of_line(family).into_iter().partition(is_plain);
-        let first = |keys: &[TestId]| keys.iter().map(|&key| timeline.first_part(key)).min();
+        let first = |keys: &[TestId]| keys.iter().map(|&key| timeline.first_report(key)).min();
         // unittest reports a test whose subtests pass as plain, so that must not come back.
-        let has_ended = || timeline.parts_of(&plain).last().copied() < first(&members);
+        let has_ended = || timeline.reports_of(&plain).last().copied() < first(&members);
         if !plain.is_empty() && !members.is_empty() && has_ended() {
             let reason = "its title is the same, with parameters";
             inherit(
@@ -34,7 +34,7 @@ pub fn find_successors(families: &Families, links: &mut Links) {
 }
 
 pub fn inherit(plain: &[TestId], members: &[TestId], grounds: Grounds, links: &mut Links) {
-    let Some(&latest) = plain.iter().max_by_key(|&&key| links.timeline.first_part(key)) else {
+    let Some(&latest) = plain.iter().max_by_key(|&&key| links.timeline.first_report(key)) else {
         return;
     };
     members.iter().for_each(|&member| links.decide(latest, member, grounds));

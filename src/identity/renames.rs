@@ -58,8 +58,9 @@ pub fn find(turn: &Turn, taken: &[Match], threshold: f64) -> Vec<Match> {
             let olds = loose(turn, before, &vanished, true, |one| {
                 now(one).filter(|one| anchors.contains(one))
             });
-            let news =
-                loose(turn, &turn.present[to], &appeared, false, |one| anchors.get(&one).copied());
+            let news = loose(turn, &turn.present()[to], &appeared, false, |one| {
+                anchors.get(&one).copied()
+            });
             let titles = before.iter().map(|&one| families.all[one].name.title);
             let rarity = Rarity::among(titles.chain(news.iter().map(|new| new.words.title)));
             // One test after another, with nothing else in either run, may be two filtered runs.

@@ -17,7 +17,7 @@ pub struct Spelling {
 
 /// Gives a spelling for each key.
 pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
-    let runs = links.timeline.runs;
+    let (timeline, runs) = (links.timeline, links.timeline.runs);
     let spelling = |(key, name): (TestId, &Name)| Spelling {
         original: key,
         parameters: name.canonical_parameters().into_owned(),
@@ -25,12 +25,11 @@ pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
     let mut spellings: Vec<Spelling> = runs.all_keys().zip(names).map(spelling).collect();
 
     let mut alike: HashMap<[&str; 2], Vec<TestId>> = HashMap::with_capacity(names.len());
-    for key in runs.tests() {
-        let (name, parameters) = (&names[key.index()], &spellings[key.index()].parameters);
-        alike.entry([name.base, parameters]).or_default().push(key);
+    for ((key, name), spelling) in runs.all_keys().zip(names).zip(&spellings) {
+        alike.entry([name.base, &spelling.parameters]).or_default().push(key);
     }
     let mut alike: Vec<Vec<TestId>> = alike.into_values().filter(|keys| keys.len() > 1).collect();
-    alike.sort();
+    alike.sort_by_key(|keys| timeline.index(keys[0]));
     let loosely = |key: &TestId| {
         let whole = runs.key(*key);
         let last = |part: &str| {
@@ -43,7 +42,7 @@ pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
         (last(&whole.suite), last(&whole.classname), runs.package(*key))
     };
     for mut keys in alike {
-        keys.sort_by_cached_key(|key| (loosely(key), runs.first_place(*key)));
+        keys.sort_by_cached_key(|key| (loosely(key), timeline.first_report(*key), key.key));
         for keys in keys.chunk_by(|a, b| loosely(a) == loosely(b)).filter(|keys| keys.len() > 1) {
             join_alike(keys, names, &mut spellings, links);
         }
@@ -54,34 +53,38 @@ pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
 /// `keys` are in the order in which they came.
 fn join_alike(keys: &[TestId], names: &[Name], spellings: &mut [Spelling], links: &mut Links) {
     let timeline = links.timeline;
-    // For each test: its first key, its latest, and the parts that have it.
+    // For each test: its first key, its latest, and the reports that have it.
     let mut tests: Vec<(TestId, TestId, HashSet<usize>)> = Vec::new();
     for &key in keys {
-        let parts = timeline.parts_of(&[key]);
+        let reports = timeline.reports_of(&[key]);
         let fits = |(_, latest, own): &(TestId, TestId, HashSet<usize>)| {
-            parts.iter().all(|part| !own.contains(part))
+            reports.iter().all(|report| !own.contains(report))
                 && are_spellings(*latest, key, names, links)
         };
         let Some(index) = tests.iter().take(MOST_ALIKE).position(fits) else {
             let is_sibling = |(first, ..): &&(TestId, _, _)| {
-                names[first.index()].file == names[key.index()].file
+                names[timeline.index(*first)].file == names[timeline.index(key)].file
             };
             let siblings = tests.iter().rev().take(MOST_ALIKE).filter(is_sibling).count();
-            if siblings > 0 && !names[key.index()].parameters.is_empty() {
-                spellings[key.index()].parameters += &format!("#{}", tests.len());
+            if siblings > 0 && !names[timeline.index(key)].parameters.is_empty() {
+                spellings[timeline.index(key)].parameters += &format!("#{}", tests.len());
             }
-            tests.push((key, key, parts.into_iter().collect()));
+            tests.push((key, key, reports.into_iter().collect()));
             continue;
         };
         let (first, latest, own) = &mut tests[index];
-        let reason = match names[latest.index()].parameters == names[key.index()].parameters {
+        let has_its_parameters =
+            names[timeline.index(*latest)].parameters == names[timeline.index(key)].parameters;
+        // A value that comes again is no volatile one.
+        timeline.take_for_gone(&[*latest, key][..if has_its_parameters { 1 } else { 2 }]);
+        let reason = match has_its_parameters {
             true => "only the spelling of its path differs",
             false => "only the spelling or a volatile value of its parameters differs",
         };
         links.decide(*latest, key, Grounds { level: Level::Exact, confidence: 1.0, reason });
         if links.are_one(*latest, key) {
-            spellings[key.index()].original = *first;
-            own.extend(parts);
+            spellings[timeline.index(key)].original = *first;
+            own.extend(reports);
             *latest = key;
         }
     }
@@ -93,16 +96,16 @@ const MOST_ALIKE: usize = 100;
 fn are_spellings(a: TestId, b: TestId, names: &[Name], links: &Links) -> bool {
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     let (own, other) = (runs.key(a), runs.key(b));
-    let (own_file, other_file) = (names[a.index()].file, names[b.index()].file);
+    let (own_file, other_file) = (names[timeline.index(a)].file, names[timeline.index(b)].file);
     let are_shards = || {
-        let [x, y] = [a, b].map(|key| timeline.first_part(key));
+        let [x, y] = [a, b].map(|key| timeline.first_report(key));
         timeline.step_of(x) == timeline.step_of(y)
-            && timeline.part(x).labels.variant == timeline.part(y).labels.variant
+            && timeline.report(x).run.variant == timeline.report(y).run.variant
     };
     // A value that comes again is no volatile one, though the JVM may give the same hash twice.
-    let written = |key: TestId| names[key.index()].parameters;
-    let recurs = |key| timeline.parts_of(&[key]).len() > 1 && !written(key).contains('@');
-    let is_masked = || names[a.index()].canonical_parameters().contains('…');
+    let written = |key: TestId| names[timeline.index(key)].parameters;
+    let recurs = |key| timeline.reports_of(&[key]).len() > 1 && !written(key).contains('@');
+    let is_masked = || names[timeline.index(a)].canonical_parameters().contains('…');
     if written(a) != written(b) && (are_shards() || (is_masked() && (recurs(a) || recurs(b)))) {
         return false;
     }

@@ -1,21 +1,22 @@
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 
 use super::*;
-use crate::history::testing::minute;
-use crate::history::{Fingerprint, History, Provenance, Revision, Sighting, SourceState};
+use crate::history::{Fingerprint, Origin, Provenance, SourceState};
+use crate::model::Key;
 use crate::model::testing::seeded;
 use crate::source::Body;
+use crate::store::Store;
+use crate::store::testing::minute;
 
 /// Runs an hour apart. In one, `a.py:` begins a file and `|` a further report. `title~3` has the
-/// third of some unlike bodies in the source, and `+title~3` is there without being run.
-#[derive(Clone, Default)]
-struct World {
-    history: History,
-    definitions: SourceLog,
-    settings: Settings,
+/// third of some unlike bodies in the source, and `+title~3` is there without being run. With
+/// a `!` at its end, a test fails.
+#[derive(Default)]
+pub struct World {
+    pub store: Store,
+    pub settings: Settings,
 }
 
 fn key(file: &str, title: &str) -> Key {
@@ -25,24 +26,29 @@ fn key(file: &str, title: &str) -> Key {
 impl World {
     fn of(runs: &[impl AsRef<str>]) -> Self {
         let mut world = Self::default();
-        (0..).zip(runs).for_each(|(number, run)| world.run(number, run.as_ref(), |same| same));
+        (0..).zip(runs).for_each(|(number, run)| world.run(number, run.as_ref(), |_| {}));
         world
     }
 
-    fn run(&mut self, number: i64, run: &str, adjust: impl Fn(Sighting) -> Sighting) {
+    pub fn run(&mut self, number: i64, run: &str, adjust: impl Fn(&mut Origin)) {
         let (time, mut file) = (minute(60 * number), "a.py");
-        let mut source: HashMap<Key, Option<Fingerprint>> =
-            self.definitions.states.keys().map(|key| (key.clone(), None)).collect();
+        let history = &self.store.history;
+        let known =
+            history.source_log.states.keys().map(|&key| (history.catalog.key(key).clone(), None));
+        let mut source: BTreeMap<Key, Option<Fingerprint>> = known.collect();
         for (shard, report) in run.split('|').enumerate() {
             let mut xml = format!("<testsuites><testsuite timestamp='{time}'/>");
             for word in report.split_whitespace() {
+                let (word, result) =
+                    word.strip_suffix('!').map_or((word, ""), |rest| (rest, "<failure/>"));
                 let (title, body) =
                     word.split_once('~').map_or((word, None), |(title, body)| (title, Some(body)));
                 if let Some(name) = word.strip_suffix(':') {
                     file = name;
                 } else if !word.starts_with('+') {
-                    xml +=
-                        &format!("<testsuite name='{file}'><testcase name='{title}'/></testsuite>");
+                    xml += &format!(
+                        "<testsuite name='{file}'><testcase name='{title}'>{result}</testcase></testsuite>"
+                    );
                 }
                 let title = title.trim_start_matches('+');
                 source.extend(body.map(|n| {
@@ -64,23 +70,28 @@ impl World {
                     )
                 }));
             }
-            let sighting = self.history.sighting(
-                &format!("run-{number}/{shard}.xml"),
-                &(xml + "</testsuites>"),
-                time,
-            );
-            self.history.restore(Arc::new(adjust(Sighting { seen: time, ..sighting })));
+            xml += "</testsuites>";
+            let mut origin = self.store.origin(&format!("run-{number}/{shard}.xml"), &xml, time);
+            origin.seen = time;
+            adjust(&mut origin);
+            self.store.add(&xml, &origin);
         }
-        for (key, definition) in source {
-            self.definitions
-                .note(&key, SourceState { package: Arc::default(), at: time, definition });
-        }
+        self.store.change(|writer, history| {
+            for (key, definition) in source {
+                let id = writer.key_id(&key, key.digest())?;
+                let mut states = history.source_log.of(id).to_vec();
+                SourceState { package: Arc::default(), at: time, definition }.add_to(&mut states);
+                if states != history.source_log.of(id) {
+                    writer.note_sources(&[(id, states)], time)?;
+                }
+            }
+            Ok(())
+        });
     }
 
-    fn resolved(&self) -> (Runs, Resolution) {
-        let mut runs = self.history.runs(500);
-        let resolution = resolve(&mut runs, &self.definitions, &self.settings);
-        (runs, resolution)
+    fn resolved(&self) -> (Arc<Runs>, Arc<Resolution>) {
+        let facts = self.store.facts(&self.settings, None);
+        (facts.runs, facts.resolution)
     }
 
     /// Each decision, with `?` for an offer and `!` for a refusal.
@@ -240,10 +251,8 @@ fn a_later_fact_undoes_a_match() {
     check(&[old, new, "x sums_cart_items | sums_basket_items y"], "");
     let mut world = World::default();
     for (number, run) in (0..).zip([old, new]) {
-        world.run(number, run, |one| Sighting {
-            source: Provenance::Recorded,
-            revision: Revision::Commit("c".into()),
-            ..one
+        world.run(number, run, |one| {
+            (one.source, one.run.commit) = (Provenance::Recorded, Some("c".into()))
         });
     }
     assert_eq!(world.log(), "");
@@ -255,7 +264,7 @@ fn going_back_to_a_branch_finds_the_same_test_under_its_old_key() {
     let (runs, _) = World::of(&[old, new, old, "x adds_up~1 y", old]).resolved();
     let test = runs.tests().next().unwrap();
     assert_eq!(
-        (&*runs.key(test).name, runs.of(test).len(), runs.tests().len()),
+        (&*runs.key(test).name, runs.of(test).len(), runs.test_count()),
         ("sums_cart_items", 5, 3)
     );
 }
@@ -290,13 +299,9 @@ fn spelling_and_volatile_values_split_no_history() {
     ] {
         let mut world = World::default();
         for (file, variant) in files.into_iter().zip(["one", "other"]) {
-            let labels =
-                crate::history::Labels { variant: Some(variant.into()), ..Default::default() };
-            let run = |one| Sighting {
-                source: Provenance::Recorded,
-                revision: Revision::Commit("c".into()),
-                labels: labels.clone(),
-                ..one
+            let run = |one: &mut Origin| {
+                (one.source, one.run.commit) = (Provenance::Recorded, Some("c".into()));
+                one.run.variant = Some(variant.into());
             };
             world.run(0, &format!("{file}: x"), run);
         }
@@ -312,7 +317,8 @@ fn replaced_assertions_leave_earlier_runs_out_until_they_return() {
     assert_eq!(evidence(&["a~1", "a~1", "a~2", "a~1"]), 3);
     assert_eq!(evidence(&["a~1", "a~1", "+a~2 b"]), 2);
     let long_after = [&["a~1"][..], &["a~2", "b"].repeat(20)].concat();
-    assert_eq!(World::of(&long_after).resolved().0.before_rewrite(TestId::at(0))[0].part.run, 0);
+    let (runs, _) = World::of(&long_after).resolved();
+    assert_eq!(runs.before_rewrite(runs.tests().next().unwrap())[0].report.run_number, 0);
 }
 
 #[test]
@@ -391,7 +397,7 @@ proptest! {
     fn the_order_of_arrival_does_not_matter(runs in runs(), order in Just(Vec::from_iter(0..6_usize)).prop_shuffle()) {
         let mut world = World::default();
         for number in order.into_iter().filter(|&number| number < runs.len()) {
-            world.run(number as i64, &runs[number], |same| same);
+            world.run(number as i64, &runs[number], |_| {});
         }
         let in_order = World::of(&runs);
         prop_assert_eq!((world.log(), world.tests()), (in_order.log(), in_order.tests()));

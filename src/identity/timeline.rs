@@ -1,104 +1,153 @@
 //! When each key ran and when the source had it, and what that rules out.
 
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use roaring::RoaringBitmap;
 
-use crate::history::{Fingerprint, Part, Revision, Runs, SourceLog, SourceState, TestId};
+use super::assumptions::Assumptions;
+use crate::history::{
+    CaseId, CountedReport, Fingerprint, ReportId, Revision, Runs, SourceState, TestId, TestRun,
+};
 use crate::model::CLOCK_LAG;
 
 pub struct Timeline<'a> {
     pub runs: &'a Runs,
-    source_log: &'a SourceLog,
-    /// The parts of each run. An edit that brings a new test begins another.
+    /// All keys in order, and what is known of each.
+    pub all: Vec<TestId>,
+    pub keys: HashMap<TestId, Lifetime>,
+    /// The reports of each run. An edit that brings a new test begins another.
     pub steps: Vec<Range<usize>>,
-    /// For each part: its step, and a number for the code that it ran, if that is known.
+    /// The reports that begin such a run.
+    pub run_starts: HashSet<ReportId>,
+    /// For each report: its step, and a number for the code that it ran, if that is known.
     occasions: Vec<(u32, Option<u32>)>,
+    pub assumptions: RefCell<Assumptions>,
+    /// Whether the runs of any key have been looked at since this was last taken.
+    pub has_looked: Cell<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Lifetime {
+    /// The key's place among all.
+    pub index: usize,
+    /// The first report that has it and the last, each with a case.
+    ends: [(u32, CaseId); 2],
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(runs: &'a Runs, source_log: &'a SourceLog) -> Self {
-        // Maven leaves the report of a class that is gone, and that seems to be part of the next run.
-        let follows_an_edit = |&(key, part): &(TestId, usize)| {
-            let mut states = source_log.of(runs, key);
-            let edited = states.find_map(|state| Some(state.definition.as_ref()?.edited));
-            let [before, own] = [part - 1, part].map(|at| &runs.parts()[at]);
-            own.is_local()
-                && edited.is_some_and(|edited| before.seen < edited && edited <= own.seen)
-        };
-        let newcomers =
-            runs.all_keys().map(|key| (key, runs.first_place(key).0)).filter(|&(_, part)| part > 0);
-        let after_edits: HashSet<usize> =
-            newcomers.filter(follows_an_edit).map(|(_, part)| part).collect();
-        let (mut steps, mut occasions) = (Vec::<Range<usize>>::new(), Vec::new());
-        let mut codes = HashMap::default();
-        for (at, part) in runs.parts().iter().enumerate() {
-            match steps.last_mut() {
-                Some(step)
-                    if runs.parts()[step.start].run == part.run && !after_edits.contains(&at) =>
-                {
-                    step.end += 1
-                }
-                _ => steps.push(at..at + 1),
-            }
+    pub fn new(runs: &'a Runs) -> Self {
+        let (all, reports) = (Vec::from_iter(runs.all_keys()), runs.reports());
+        let lifetime = |(index, &key)| (key, Lifetime { index, ends: [(0, 0); 2] });
+        let mut keys: HashMap<TestId, Lifetime> = all.iter().enumerate().map(lifetime).collect();
+        find_ends(runs, &mut keys, 0, 0..reports.len());
+        find_ends(runs, &mut keys, 1, (0..reports.len()).rev());
 
-            let next = codes.len() as u32;
-            let code = (part.revision != Revision::Unknown)
-                .then(|| *codes.entry(&part.revision).or_insert(next));
-            occasions.push((steps.len() as u32 - 1, code));
+        // Maven leaves the report of a class that is gone, and that seems to be part of the next run.
+        let follows_an_edit = |&(key, at): &(TestId, usize)| {
+            let edited =
+                || runs.source_states(key).find_map(|it| Some(it.definition.as_ref()?.edited));
+            let [before, own] = [at - 1, at].map(|at| &reports[at]);
+            own.is_local
+                && own.group == before.group
+                && edited().is_some_and(|edited| before.seen < edited && edited <= own.seen)
+        };
+        let firsts = || keys.iter().map(|(&key, lifetime)| (key, lifetime.ends[0].0 as usize));
+        let after_edits = firsts().filter(|&(_, at)| at > 0).filter(follows_an_edit);
+        let run_starts: HashSet<ReportId> = after_edits.map(|(_, at)| reports[at].id).collect();
+        let eventful = firsts().map(|(_, at)| reports[at].id).collect();
+
+        let (mut steps, mut occasions, mut codes) = (Vec::new(), Vec::new(), HashMap::default());
+        for step in reports.chunk_by(|a, b| a.group == b.group && !run_starts.contains(&b.id)) {
+            steps.push(occasions.len()..occasions.len() + step.len());
+            for revision in step.iter().map(CountedReport::revision) {
+                let next = codes.len() as u32;
+                let code =
+                    (revision != Revision::Unknown).then(|| *codes.entry(revision).or_insert(next));
+                occasions.push((steps.len() as u32 - 1, code));
+            }
         }
-        Self { runs, source_log, steps, occasions }
+        let assumptions = Assumptions { eventful, ..Assumptions::default() }.into();
+        Self {
+            runs,
+            all,
+            keys,
+            steps,
+            run_starts,
+            occasions,
+            assumptions,
+            has_looked: false.into(),
+        }
     }
 
     /// Whether any key is missing from the first report. If not, all have run together.
     pub fn has_newcomers(&self) -> bool {
-        self.runs.all_keys().any(|key| self.first_part(key) > 0)
+        self.keys.values().any(|lifetime| lifetime.ends[0].0 > 0)
     }
 
-    pub fn first_part(&self, key: TestId) -> usize {
-        self.runs.first_place(key).0
+    pub fn index(&self, key: TestId) -> usize {
+        self.keys[&key].index
     }
 
-    pub fn step_of(&self, part: usize) -> usize {
-        self.occasions[part].0 as usize
+    pub fn first_report(&self, key: TestId) -> usize {
+        self.keys[&key].ends[0].0 as usize
     }
 
-    pub fn part(&self, index: usize) -> &'a Part {
-        &self.runs.parts()[index]
+    pub fn last_report(&self, key: TestId) -> usize {
+        self.keys[&key].ends[1].0 as usize
+    }
+
+    pub fn last_run(&self, key: TestId) -> TestRun<'a> {
+        let (at, case) = self.keys[&key].ends[1];
+        self.runs.test_run(at as usize, case)
+    }
+
+    pub fn take_for_gone(&self, keys: &[TestId]) {
+        self.assumptions.borrow_mut().gone.extend(keys.iter().map(|key| key.key));
+    }
+
+    pub fn step_of(&self, report: usize) -> usize {
+        self.occasions[report].0 as usize
+    }
+
+    pub fn report(&self, index: usize) -> &'a CountedReport {
+        &self.runs.reports()[index]
     }
 
     /// In order.
-    pub fn parts_of(&self, keys: &[TestId]) -> Vec<usize> {
-        let mut parts: Vec<usize> =
-            keys.iter().flat_map(|&key| self.runs.parts_with(key)).collect();
-        parts.sort_unstable();
-        parts.dedup();
-        parts
+    pub fn reports_of(&self, keys: &[TestId]) -> Vec<usize> {
+        self.has_looked.set(true);
+        self.runs.reports_with(keys)
     }
 
     /// Whether they have run side by side, or on the same code, or were in the source at one time.
     pub fn have_coexisted(&self, old: &[TestId], new: &[TestId]) -> bool {
-        let (old_parts, new_parts) = (self.parts_of(old), self.parts_of(new));
+        let (old_reports, new_reports) = (self.reports_of(old), self.reports_of(new));
         let share_a = |what: &dyn Fn(usize) -> Option<usize>| {
-            let mut own: Vec<usize> = old_parts.iter().copied().filter_map(what).collect();
+            let mut own: Vec<usize> = old_reports.iter().copied().filter_map(what).collect();
             own.sort_unstable();
-            new_parts
+            new_reports
                 .iter()
                 .copied()
                 .filter_map(what)
                 .any(|other| own.binary_search(&other).is_ok())
         };
         let pairs = || old.iter().flat_map(|&a| new.iter().map(move |&b| (a, b))).take(MOST_PAIRS);
-        share_a(&|part| self.occasions[part].1.map(|code| code as usize))
-            || share_a(&|part| Some(self.step_of(part)))
-            || pairs().any(|(a, b)| self.were_both_defined(a, b))
+        let have = share_a(&|report| self.occasions[report].1.map(|code| code as usize))
+            || share_a(&|report| Some(self.step_of(report)))
+            || pairs().any(|(a, b)| self.were_both_defined(a, b));
+        if !have {
+            self.take_for_gone(old);
+        }
+        have
     }
 
     /// Whether the source had `old`, and had lost it by the time that it had `new`.
     pub fn was_replaced(&self, old: TestId, new: TestId) -> bool {
         let came = self.states(new).find(|state| state.definition.is_some()).map(|state| state.at);
-        let first_report = self.part(self.first_part(new)).seen;
+        let first_report = self.report(self.first_report(new)).seen;
         let is_before = |held: Range<Timestamp>| {
             came.is_some_and(|came| {
                 held.end <= came && held.start.duration_since(first_report) < CLOCK_LAG
@@ -139,7 +188,31 @@ impl<'a> Timeline<'a> {
     }
 
     fn states(&self, key: TestId) -> impl DoubleEndedIterator<Item = &'a SourceState> + use<'a> {
-        self.source_log.of(self.runs, key)
+        self.runs.source_states(key)
+    }
+}
+
+/// Gives each key the first report that has it in this `order`, as that `end` of its lifetime.
+fn find_ends(
+    runs: &Runs,
+    keys: &mut HashMap<TestId, Lifetime>,
+    end: usize,
+    order: impl Iterator<Item = usize>,
+) {
+    let (mut cases, mut found) =
+        (HashMap::<&str, RoaringBitmap>::default(), vec![false; keys.len()]);
+    for at in order {
+        let report = &runs.reports()[at];
+        let known = cases.entry(&report.package).or_default();
+        let new = &report.set.cases - &*known;
+        for case in &new {
+            if let Some(lifetime) = keys.get_mut(&runs.key_in(report, case))
+                && !std::mem::replace(&mut found[lifetime.index], true)
+            {
+                lifetime.ends[end] = (at as u32, case);
+            }
+        }
+        *known |= new;
     }
 }
 

@@ -1,6 +1,7 @@
 //! How alike two titles are, by their words, in any script.
 
 use foldhash::HashMap;
+use rapidfuzz::distance::{damerau_levenshtein, levenshtein, osa};
 
 use crate::model::pattern;
 use crate::model::words::are_comparable;
@@ -115,7 +116,9 @@ impl<'a> Words<'a> {
             self.stems.len() == other.stems.len() && self.stems().zip(other.stems()).all(is_typo);
         let [own, others] = [self, other].map(Self::letters);
         // One edit, where it would take two without swapping neighbours.
-        let is_swap = || is_one_edit(&own, &others) && strsim::levenshtein(&own, &others) == 2;
+        let is_swap = || {
+            is_one_edit(&own, &others) && levenshtein::distance(own.chars(), others.chars()) == 2
+        };
         !self.stems.is_empty()
             && (is_alike || own == others || (own.len() == others.len() && is_swap()))
     }
@@ -195,9 +198,10 @@ fn is_slip(a: &str, b: &str) -> bool {
         && is_long(b)
         && (a.starts_with(b)
             || b.starts_with(a)
-            || (are_comparable(a, b) && strsim::normalized_damerau_levenshtein(a, b) >= 0.75))
+            || (are_comparable(a, b)
+                && damerau_levenshtein::normalized_similarity(a.chars(), b.chars()) >= 0.75))
 }
 
 fn is_one_edit(a: &str, b: &str) -> bool {
-    are_comparable(a, b) && strsim::osa_distance(a, b) == 1
+    are_comparable(a, b) && osa::distance(a.chars(), b.chars()) == 1
 }

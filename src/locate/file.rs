@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::titles::TitleEntries;
+use super::title_entries::TitleEntries;
 use crate::model::words::single_spaced;
 use crate::model::{FilePath, LineIndex, Range};
 use crate::source::{Kind, Language, Manifest, Outline, Unparsed};

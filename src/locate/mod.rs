@@ -15,6 +15,7 @@ mod python;
 mod ruby;
 mod rust;
 mod search;
+mod title_entries;
 mod titles;
 
 #[cfg(test)]

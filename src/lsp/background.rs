@@ -1,25 +1,12 @@
-//! The threads that do a folder's slow work, so that the session is always free to answer.
+//! Keeps slow work out of the way of the editor, and tells the client how far it has come.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
 use super::outbox::{Outbox, Outgoing};
-use super::session::Event;
 
 const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(300);
-
-/// Does `work` on a thread of its own, and sends its result. Work that panics has none.
-pub fn spawn<T>(
-    events: &Sender<Event>,
-    work: impl FnOnce() -> T + Send + 'static,
-    event: impl FnOnce(Option<T>) -> Event + Send + 'static,
-) {
-    let events = events.clone();
-    std::thread::spawn(move || drop(events.send(event(catch_unwind(AssertUnwindSafe(work)).ok()))));
-}
 
 /// Freeing a large history takes as long as a hover may.
 pub fn discard(value: impl Send + 'static) {

@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
 use super::convert;
 use crate::model::LineIndex;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Documents {
     texts: HashMap<PathBuf, Arc<str>>,
     /// Kept after a file is closed, so that its diagnostics do not move between spellings.

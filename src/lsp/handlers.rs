@@ -17,11 +17,11 @@ use tower_lsp::lsp_types::{
 };
 use tower_lsp::{LanguageServer, async_trait};
 
+use super::context::RequestContext;
+use super::events::Event;
 use super::frames::Incoming;
-use super::requests::RequestContext;
-use super::session::Event;
 use super::views::EvidenceParams;
-use super::{capabilities, lifetime};
+use super::{capabilities, convert, lifetime};
 
 pub struct Handlers {
     events: Sender<Event>,
@@ -48,10 +48,13 @@ impl Handlers {
 
     async fn ask<T: Send + 'static>(
         &self,
-        answer: impl FnOnce(&mut RequestContext) -> Option<T> + Send + 'static,
+        answer: impl FnOnce(&RequestContext) -> Option<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let (reply, answered) = oneshot::channel();
-        self.send(Event::Asked(Box::new(|context| drop(reply.send(answer(context))))));
+        let runtime = tokio::runtime::Handle::current();
+        self.send(Event::Asked(Box::new(move |context| {
+            drop(runtime.spawn_blocking(move || drop(reply.send(answer(&context)))));
+        })));
         Ok(answered.await.ok().flatten())
     }
 }
@@ -88,16 +91,17 @@ impl LanguageServer for Handlers {
         self.send(Event::Changed(params.text_document.uri, params.content_changes));
     }
 
-    async fn did_save(&self, _: DidSaveTextDocumentParams) {
-        self.send(Event::Rescan);
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        self.send(Event::Saved(Vec::from_iter(convert::path_of(&params.text_document.uri))));
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
         self.send(Event::Closed(params.text_document.uri));
     }
 
-    async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
-        self.send(Event::Rescan);
+    async fn did_change_watched_files(&self, params: DidChangeWatchedFilesParams) {
+        let paths = params.changes.iter().filter_map(|change| convert::path_of(&change.uri));
+        self.send(Event::Saved(paths.collect()));
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {

@@ -11,8 +11,11 @@
 mod background;
 mod capabilities;
 mod commands;
+mod context;
 mod convert;
 mod documents;
+mod events;
+mod execute;
 mod folder;
 mod frames;
 mod handlers;
@@ -21,7 +24,7 @@ mod outbox;
 mod output;
 mod publisher;
 mod requests;
-mod schedule;
+mod scanning;
 mod session;
 mod settings;
 mod shown;
@@ -70,7 +73,7 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
     let pages = commands::Pages::default();
     let (service, socket) = LspService::build(|client| {
         let (events, inbox) = std::sync::mpsc::channel();
-        let outbox = outbox::start(client, events.clone());
+        let outbox = outbox::start(client);
         session::start(inbox, events.clone(), outbox, pages.clone(), root, flags);
         Handlers::new(events, incoming)
     })

@@ -3,14 +3,13 @@
 //! A request waits for its answer in a task of its own that is never cancelled: tower-lsp panics
 //! if the answer finds nobody waiting, and a client that never answers must hold up nothing.
 
-use std::sync::mpsc::Sender;
 use std::time::Instant;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::watch;
 use tower_lsp::Client;
-use tower_lsp::lsp_types::notification::Progress;
+use tower_lsp::lsp_types::notification::{Notification, Progress};
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::{
     ConfigurationItem, Diagnostic, MessageActionItem, MessageType, NumberOrString, ProgressParams,
@@ -18,8 +17,13 @@ use tower_lsp::lsp_types::{
     WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport, WorkspaceEdit,
 };
 
-use super::session::Event;
-use super::views::DidChange;
+/// The answers to the overview and evidence requests may have changed.
+enum DidChange {}
+
+impl Notification for DidChange {
+    type Params = Value;
+    const METHOD: &'static str = "flakesight/didChange";
+}
 
 #[derive(Clone)]
 pub struct Outbox(UnboundedSender<Outgoing>);
@@ -33,14 +37,15 @@ pub enum Outgoing {
     /// With a note for when it has been made.
     Edit(WorkspaceEdit, String),
     Open(Url),
-    /// Sends the event if the user presses the question's button, or if there is no question.
+    /// Is called if the user presses the question's button, or if there is no question.
     Confirm {
         question: Option<(String, &'static str)>,
-        then: Box<Event>,
+        then: Box<dyn FnOnce() + Send>,
     },
     DidChange,
     RefreshLenses,
-    AskForSettings,
+    /// With what to do with them.
+    AskForSettings(Box<dyn FnOnce(Value) + Send>),
     /// When to begin showing a scan, and its percentage. It has ended when the sender is dropped.
     Progress(Instant, watch::Receiver<u32>),
 }
@@ -52,7 +57,7 @@ impl Outbox {
     }
 }
 
-pub fn start(client: Client, events: Sender<Event>) -> Outbox {
+pub fn start(client: Client) -> Outbox {
     let (sender, mut messages) = unbounded_channel();
     tokio::spawn(async move {
         let mut scans = 0_u64;
@@ -66,7 +71,7 @@ pub fn start(client: Client, events: Sender<Event>) -> Outbox {
                 Outgoing::Edit(edit, note) => drop(tokio::spawn(apply(client.clone(), edit, note))),
                 Outgoing::Open(uri) => drop(tokio::spawn(open(client.clone(), uri))),
                 Outgoing::Confirm { question, then } => {
-                    tokio::spawn(confirm(client.clone(), question, *then, events.clone()));
+                    tokio::spawn(confirm(client.clone(), question, then));
                 }
                 Outgoing::DidChange => client.send_notification::<DidChange>(json!({})).await,
                 Outgoing::RefreshLenses => {
@@ -74,8 +79,8 @@ pub fn start(client: Client, events: Sender<Event>) -> Outbox {
                     tokio::spawn(async move { client.code_lens_refresh().await });
                 }
                 Outgoing::Log(text) => client.log_message(MessageType::WARNING, text).await,
-                Outgoing::AskForSettings => {
-                    drop(tokio::spawn(ask_for_settings(client.clone(), events.clone())))
+                Outgoing::AskForSettings(then) => {
+                    drop(tokio::spawn(ask_for_settings(client.clone(), then)))
                 }
                 Outgoing::Progress(begin, percentage) => {
                     scans += 1;
@@ -105,12 +110,7 @@ async fn open(client: Client, uri: Url) {
     }
 }
 
-async fn confirm(
-    client: Client,
-    question: Option<(String, &str)>,
-    then: Event,
-    events: Sender<Event>,
-) {
+async fn confirm(client: Client, question: Option<(String, &str)>, then: Box<dyn FnOnce() + Send>) {
     if let Some((question, button)) = question {
         let buttons = [button, "Cancel"].map(|title| MessageActionItem {
             title: title.to_owned(),
@@ -125,7 +125,7 @@ async fn confirm(
             return;
         }
     }
-    drop(events.send(then));
+    then();
 }
 
 async fn apply(client: Client, edit: WorkspaceEdit, note: String) {
@@ -135,12 +135,12 @@ async fn apply(client: Client, edit: WorkspaceEdit, note: String) {
     }
 }
 
-async fn ask_for_settings(client: Client, events: Sender<Event>) {
+async fn ask_for_settings(client: Client, then: Box<dyn FnOnce(Value) + Send>) {
     let item = ConfigurationItem { scope_uri: None, section: Some("flakesight".to_owned()) };
     if let Some(settings) =
         client.configuration(vec![item]).await.ok().and_then(|mut answers| answers.pop())
     {
-        drop(events.send(Event::SettingsPulled(settings)));
+        then(settings);
     }
 }
 

@@ -7,27 +7,13 @@ use serde_json::json;
 use tower_lsp::lsp_types as lsp;
 use tower_lsp::lsp_types::{CodeActionKind, CodeActionOrCommand, Command, Url};
 
-use super::capabilities::Features;
-use super::commands::{
-    APPLY, FORGET, OPEN_EVIDENCE, Pages, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject,
-};
+use super::commands::{APPLY, FORGET, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject};
+use super::context::{FolderView, RequestContext};
 use super::convert;
-use super::documents::Documents;
-use super::folder::Folder;
-use super::outbox::Outbox;
 use super::views::command_link;
 use crate::findings::{Action, ActionEffect, Hover, Lens};
 use crate::model::Code;
-
-/// What a request may look at.
-pub struct RequestContext<'a> {
-    /// The innermost first.
-    pub folders: &'a mut [Folder],
-    pub documents: &'a Documents,
-    pub features: Features,
-    pub outbox: &'a Outbox,
-    pub pages: &'a Pages,
-}
+use crate::workspace::read_owners;
 
 /// An action, in the protocol's terms.
 struct Offer {
@@ -52,8 +38,8 @@ impl Offer {
     }
 }
 
-impl RequestContext<'_> {
-    pub fn hover(&mut self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
+impl RequestContext {
+    pub fn hover(&self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
         let (hover, subject) = self.hover_at(&at.text_document.uri, at.position)?;
         let link = subject.filter(|_| self.features.command_links);
         let link = link.map(|subject| command_link(OPEN_EVIDENCE, &subject));
@@ -61,23 +47,20 @@ impl RequestContext<'_> {
     }
 
     pub(super) fn hover_at(
-        &mut self,
+        &self,
         uri: &Url,
         at: lsp::Position,
     ) -> Option<(Hover, Option<Subject>)> {
         let (path, position) = (convert::path_of(uri)?, convert::position(at));
-        self.folders.iter_mut().find_map(|folder| {
+        self.folders.iter().find_map(|folder| {
             let hover =
-                folder.snapshot().hover(&folder.name_of(&path), position, Timestamp::now())?;
-            let subject = Subject::new(folder, &hover.tests);
+                folder.snapshot.hover(&folder.paths.name_of(&path), position, Timestamp::now())?;
+            let subject = folder.subject(&hover.tests);
             Some((hover, subject))
         })
     }
 
-    pub fn code_actions(
-        &mut self,
-        params: &lsp::CodeActionParams,
-    ) -> Option<Vec<CodeActionOrCommand>> {
+    pub fn code_actions(&self, params: &lsp::CodeActionParams) -> Option<Vec<CodeActionOrCommand>> {
         let (uri, context) = (&params.text_document.uri, &params.context);
         let admits = |kind: Option<CodeActionKind>| {
             let is_wanted = |wanted: &CodeActionKind| {
@@ -113,34 +96,33 @@ impl RequestContext<'_> {
     }
 
     pub fn completion(
-        &mut self,
+        &self,
         at: &lsp::TextDocumentPositionParams,
     ) -> Option<lsp::CompletionResponse> {
         let position = convert::position(at.position);
         let found = self.first(&at.text_document.uri, |folder, name| {
-            folder.snapshot().completions(name, position, &|| folder.owners())
+            folder.snapshot.completions(name, position, &|| read_owners(&folder.paths.root))
         });
         (!found.is_empty()).then(|| convert::completions(found))
     }
 
     pub fn definition(
-        &mut self,
+        &self,
         at: &lsp::TextDocumentPositionParams,
     ) -> Option<lsp::GotoDefinitionResponse> {
-        let documents = self.documents;
         let found = self.first(&at.text_document.uri, |folder, name| {
-            let found = folder.snapshot().definitions(name, convert::position(at.position));
-            found.iter().filter_map(|at| folder.locate(at, documents)).collect()
+            let found = folder.snapshot.definitions(name, convert::position(at.position));
+            found.iter().filter_map(|at| self.locate(folder, at)).collect()
         });
         (!found.is_empty()).then(|| found.into())
     }
 
-    pub fn code_lenses(&mut self, uri: &Url) -> Option<Vec<lsp::CodeLens>> {
+    pub fn code_lenses(&self, uri: &Url) -> Option<Vec<lsp::CodeLens>> {
         Some(self.first(uri, |folder, name| {
-            let lenses = folder.snapshot().lenses(name);
+            let lenses = folder.snapshot.lenses(name);
             let convert = |Lens { range, title, tests }| {
                 let range = convert::range(range);
-                let command = match Subject::new(folder, &tests) {
+                let command = match folder.subject(&tests) {
                     Some(subject) => subject.command(title, OPEN_EVIDENCE),
                     None => {
                         let arguments = Some(vec![json!(uri), json!(range.start)]);
@@ -155,7 +137,7 @@ impl RequestContext<'_> {
 
     /// The edit of the action that has `title` there, and the file that it changes.
     pub(super) fn edit_titled(
-        &mut self,
+        &self,
         uri: &Url,
         range: lsp::Range,
         title: &str,
@@ -166,14 +148,14 @@ impl RequestContext<'_> {
         }
     }
 
-    fn offers(&mut self, uri: &Url, range: lsp::Range) -> Vec<Offer> {
-        let (documents, features) = (self.documents, self.features);
+    fn offers(&self, uri: &Url, range: lsp::Range) -> Vec<Offer> {
+        let (documents, features) = (&self.documents, self.features);
         self.first(uri, |folder, name| {
-            let (snapshot, place) = (folder.snapshot(), (name, convert::from_range(range)));
-            let actions = snapshot.actions(place, &|| folder.owners());
+            let (snapshot, place) = (&folder.snapshot, (name, convert::from_range(range)));
+            let actions = snapshot.actions(place, &|| read_owners(&folder.paths.root));
             let offer = |Action { title, codes, effect }| {
-                let mut command = |name: &str, tests: &[_]| {
-                    Some(Means::Command(Subject::new(folder, tests)?.command(title.clone(), name)))
+                let command = |name: &str, tests: &[_]| {
+                    Some(Means::Command(folder.subject(tests)?.command(title.clone(), name)))
                 };
                 let means = match effect {
                     ActionEffect::OpenEvidence(tests) => command(OPEN_EVIDENCE, &tests)?,
@@ -184,7 +166,7 @@ impl RequestContext<'_> {
                         return None;
                     }
                     ActionEffect::Edit(name, edits) => {
-                        let uri = folder.uri_of(&name, documents)?;
+                        let uri = folder.paths.uri_of(&name, documents)?;
                         let path = convert::path_of(&uri)?;
                         let creates =
                             features.create_files && !path.exists() && !documents.is_open(&path);
@@ -198,10 +180,10 @@ impl RequestContext<'_> {
     }
 
     /// The answer of the innermost folder that has one. `ask` is given the file's name there.
-    fn first<T>(&mut self, uri: &Url, ask: impl Fn(&mut Folder, &str) -> Vec<T>) -> Vec<T> {
+    fn first<T>(&self, uri: &Url, ask: impl Fn(&FolderView, &str) -> Vec<T>) -> Vec<T> {
         let Some(path) = convert::path_of(uri) else { return Vec::new() };
-        let mut answers = self.folders.iter_mut().map(|folder| {
-            let name = folder.name_of(&path);
+        let mut answers = self.folders.iter().map(|folder| {
+            let name = folder.paths.name_of(&path);
             ask(folder, &name)
         });
         answers.find(|answer| !answer.is_empty()).unwrap_or_default()

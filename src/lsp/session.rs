@@ -9,45 +9,24 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use tower_lsp::lsp_types::{
-    Diagnostic, InitializeParams, TextDocumentContentChangeEvent, Url, WorkspaceFoldersChangeEvent,
-};
+use tower_lsp::lsp_types::{Diagnostic, InitializeParams, Url, WorkspaceFoldersChangeEvent};
 
 use super::capabilities::Features;
 use super::commands::Pages;
+use super::context::{FolderPaths, RequestContext};
 use super::convert;
 use super::documents::Documents;
-use super::folder::{Done, Folder, FolderId};
+use super::events::{Event, FolderId};
+use super::folder::Folder;
 use super::outbox::{Outbox, Outgoing};
 use super::publisher::{Diagnostics, Publisher};
-use super::requests::RequestContext;
+use super::scanning::{ScanRequest, Scanning};
 use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
-use crate::history::TestName;
 use crate::model::Code;
 
 /// An endless stream of events must not keep their results from being published.
 const LONGEST_BURST: usize = 1000;
-
-pub enum Event {
-    Initialize(Box<InitializeParams>),
-    Initialized,
-    Shutdown,
-    Opened(Url, String),
-    Changed(Url, Vec<TextDocumentContentChangeEvent>),
-    Closed(Url),
-    /// A request, which sends its own answer.
-    Asked(Box<dyn FnOnce(&mut RequestContext) + Send>),
-    FoldersChanged(WorkspaceFoldersChangeEvent),
-    SettingsPushed(Value),
-    SettingsPulled(Value),
-    /// The client knows of some change on disk.
-    Rescan,
-    /// With some of the paths.
-    DiskChanged(FolderId, Vec<PathBuf>),
-    Done(FolderId, Done),
-    Forget(FolderId, Vec<TestName>),
-}
 
 struct Session {
     events: Sender<Event>,
@@ -60,7 +39,7 @@ struct Session {
     is_rootless: bool,
     folders: Vec<Folder>,
     folders_opened: u64,
-    documents: Documents,
+    documents: Arc<Documents>,
     publisher: Publisher,
     /// The files whose diagnostics may no longer be those that were published.
     outdated: BTreeSet<PathBuf>,
@@ -88,7 +67,7 @@ pub fn start(
         is_rootless: false,
         folders: Vec::new(),
         folders_opened: 0,
-        documents: Documents::default(),
+        documents: Arc::default(),
         publisher: Publisher::default(),
         outdated: BTreeSet::new(),
         has_other_lenses: false,
@@ -108,15 +87,15 @@ impl Session {
                 received => received.ok(),
             };
             // Requests change nothing, so after them alone there is nothing to publish.
-            let mut has_news = first.is_none();
+            let mut has_changes = first.is_none();
             for event in first.into_iter().chain(inbox.try_iter().take(LONGEST_BURST)) {
                 if matches!(event, Event::Shutdown) {
                     return;
                 }
-                has_news |= !matches!(event, Event::Asked(_));
+                has_changes |= !matches!(event, Event::Asked(_));
                 self.guarded(|session| session.handle(event));
             }
-            if has_news {
+            if has_changes {
                 self.guarded(Self::settle);
             }
         }
@@ -142,17 +121,17 @@ impl Session {
             Event::Opened(uri, text) => self.open(uri, &text),
             Event::Changed(uri, changes) => {
                 let Some(path) = convert::path_of(&uri) else { return };
-                if let Some(text) = self.documents.change(&path, changes) {
+                if let Some(text) = Arc::make_mut(&mut self.documents).change(&path, changes) {
                     self.edited(&path, Some(&text));
                 }
             }
             Event::Closed(uri) => self.close(&uri),
-            Event::Asked(answer) => answer(&mut RequestContext {
-                folders: &mut self.folders,
-                documents: &self.documents,
+            Event::Asked(answer) => answer(RequestContext {
+                folders: self.folders.iter_mut().map(Folder::view).collect(),
+                documents: self.documents.clone(),
                 features: self.features,
-                outbox: &self.outbox,
-                pages: &self.pages,
+                outbox: self.outbox.clone(),
+                pages: self.pages.clone(),
             }),
             Event::FoldersChanged(WorkspaceFoldersChangeEvent { added, removed }) => {
                 let removed: Vec<PathBuf> =
@@ -165,7 +144,7 @@ impl Session {
                     .filter_map(|folder| convert::spelled_path(&folder.uri))
                     .for_each(|root| self.add_folder(root));
             }
-            // Clients that can be asked often push nothing but the news of a change.
+            // Clients that can be asked often push nothing but the unpublished of a change.
             Event::SettingsPushed(Value::Null) if self.features.configuration => {
                 self.ask_for_settings()
             }
@@ -174,12 +153,11 @@ impl Session {
                     self.configure();
                 }
             }
-            Event::Rescan => self.folders.iter_mut().for_each(Folder::rescan),
-            Event::DiskChanged(id, paths) => {
-                self.in_folder(id, |folder| folder.disk_changed(paths))
+            Event::Saved(paths) => paths.iter().for_each(|path| self.look_at(path)),
+            Event::Scanned(id, scan) => self.in_folder(id, |folder| folder.take_scan(scan)),
+            Event::Derived(id, derived) => {
+                self.in_folder(id, |folder| folder.take_derived(derived))
             }
-            Event::Done(id, done) => self.in_folder(id, |folder| folder.take(done)),
-            Event::Forget(id, keys) => self.in_folder(id, |folder| folder.forget(keys)),
         }
     }
 
@@ -194,10 +172,10 @@ impl Session {
     fn settle(&mut self) {
         let mut has_snapshot = std::mem::take(&mut self.has_other_folders);
         for folder in &mut self.folders {
-            let news = std::mem::take(&mut folder.shown.news);
-            self.outdated.extend(news.files.iter().map(|name| folder.path_of(name)));
-            has_snapshot |= news.has_snapshot;
-            self.has_other_lenses |= news.has_progress;
+            let unpublished = std::mem::take(&mut folder.shown.unpublished);
+            self.outdated.extend(unpublished.files.iter().map(|name| folder.paths.root.join(name)));
+            has_snapshot |= unpublished.has_snapshot;
+            self.has_other_lenses |= unpublished.has_progress;
         }
         for file in std::mem::take(&mut self.outdated) {
             let now = self.diagnostics_in(&file);
@@ -212,7 +190,7 @@ impl Session {
             self.outbox.send(Outgoing::DidChange);
         }
         for folder in &mut self.folders {
-            folder.start_work(self.features.progress.then_some(&self.outbox));
+            folder.derive(&self.events);
         }
     }
 
@@ -220,14 +198,14 @@ impl Session {
     fn diagnostics_in(&self, file: &Path) -> Option<Diagnostics> {
         let (mut uri, mut list) = (None, Vec::<Diagnostic>::new());
         for folder in &self.folders {
-            let name = folder.name_of(file);
+            let name = folder.paths.name_of(file);
             let known: Vec<_> = list.iter().map(|diagnostic| diagnostic.range).collect();
-            let locate = |at: &_| folder.locate(at, &self.documents);
+            let locate = |at: &_| folder.paths.locate(at, &self.documents);
             let own = folder.shown.findings_in(&name).iter();
             let own = own.map(|finding| convert::diagnostic(finding, self.features, locate));
             list.extend(own.filter(|diagnostic| !known.contains(&diagnostic.range)));
             if uri.is_none() && !list.is_empty() {
-                uri = folder.uri_of(&name, &self.documents);
+                uri = folder.paths.uri_of(&name, &self.documents);
             }
         }
         Some((uri?, list))
@@ -252,25 +230,26 @@ impl Session {
         if self.folders.iter().any(|folder| folder.root() == real) {
             return;
         }
-        self.folders_opened += 1;
-        match Folder::open(
-            FolderId(self.folders_opened),
-            root,
-            self.settings.merged(),
-            self.events.clone(),
-        ) {
-            Ok(mut folder) => {
-                for (path, text) in self.documents.all() {
-                    folder.edit(path, Some(text));
-                }
-                self.folders.push(folder);
-                self.folders
-                    .sort_by_key(|folder| std::cmp::Reverse(folder.root().components().count()));
+        let paths = match Root::open(&root) {
+            Ok(real) => FolderPaths { root: real, spelled: root },
+            Err(error) => {
+                return self
+                    .outbox
+                    .send(Outgoing::Warning(format!("cannot open {}: {error}", real.display())));
             }
-            Err(error) => self
-                .outbox
-                .send(Outgoing::Warning(format!("cannot open {}: {error}", real.display()))),
-        }
+        };
+        self.folders_opened += 1;
+        let (id, events) = (FolderId(self.folders_opened), self.events.clone());
+        let scanning = Scanning::start(
+            paths.root.clone(),
+            self.settings.merged(),
+            (self.outbox.clone(), self.features.progress),
+            move |scan| drop(events.send(Event::Scanned(id, scan))),
+        );
+        let mut folder = Folder::new(id, paths, scanning);
+        self.documents.all().for_each(|(path, text)| folder.edit(path, Some(text)));
+        self.folders.push(folder);
+        self.folders.sort_by_key(|folder| std::cmp::Reverse(folder.root().components().count()));
     }
 
     fn open(&mut self, uri: Url, text: &str) {
@@ -283,17 +262,19 @@ impl Session {
         }
         // Any diagnostic may point to it, and must then have the client's spelling.
         if self.folders.iter().any(|folder| {
-            folder.uri_of(&folder.name_of(&path), &self.documents).as_ref() != Some(&uri)
+            folder.paths.uri_of(&folder.paths.name_of(&path), &self.documents).as_ref()
+                != Some(&uri)
         }) {
             self.outdated.extend(self.publisher.files());
         }
-        let text = self.documents.open(&path, uri, text);
+        let text = Arc::make_mut(&mut self.documents).open(&path, uri, text);
         self.edited(&path, Some(&text));
-        // Not every folder with sources is watched.
-        self.folders
-            .iter_mut()
-            .filter(|folder| path.starts_with(folder.root()))
-            .for_each(Folder::rescan);
+        self.look_at(&path);
+    }
+
+    /// Not every folder is watched, and a register may lie outside its workspace.
+    fn look_at(&self, path: &Path) {
+        self.folders.iter().for_each(|folder| folder.scanning.wake.look_at(path.to_owned()));
     }
 
     /// Every folder is told, since a register may lie outside its workspace.
@@ -303,13 +284,15 @@ impl Session {
 
     fn close(&mut self, uri: &Url) {
         let Some(path) = convert::path_of(uri) else { return };
-        self.documents.close(&path);
+        Arc::make_mut(&mut self.documents).close(&path);
         self.edited(&path, None);
     }
 
     fn ask_for_settings(&self) {
         if self.features.configuration {
-            self.outbox.send(Outgoing::AskForSettings);
+            let events = self.events.clone();
+            let pulled = move |settings| drop(events.send(Event::SettingsPulled(settings)));
+            self.outbox.send(Outgoing::AskForSettings(Box::new(pulled)));
         }
     }
 
@@ -320,7 +303,7 @@ impl Session {
             self.outbox.send(tell(format!("in the editor's settings, {message}")));
         }
         for folder in &mut self.folders {
-            folder.configure(self.settings.merged());
+            folder.scanning.ask(ScanRequest::Configure(self.settings.merged()));
         }
     }
 }

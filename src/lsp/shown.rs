@@ -4,38 +4,32 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::background;
-use crate::findings::{Finding, Snapshot};
+use crate::findings::Finding;
 use crate::model::{FilePath, Shift};
 use crate::source::Language;
-
-/// When a derivation was begun.
-#[derive(Clone, Copy, Default)]
-pub struct Generation {
-    /// Counts them.
-    pub number: u64,
-    /// How many edits there had been.
-    pub edits: u64,
-}
+use crate::workspace::LazySnapshot;
 
 /// A snapshot whose findings have been worked out.
+#[derive(Clone)]
 pub struct Derived {
-    pub snapshot: Arc<Snapshot>,
-    pub generation: Generation,
+    pub snapshot: LazySnapshot,
+    /// How many edits there had been.
+    pub edits: u64,
     /// Whether the first scan had ended.
     pub is_read: bool,
     /// The titles of the entries' lenses, which their tests have too. None, after a fault of ours.
-    pub progress: Option<Vec<String>>,
+    pub progress: Option<Arc<[String]>>,
 }
 
 pub struct Shown {
     pub derived: Derived,
-    findings: BTreeMap<FilePath, Vec<Finding>>,
-    pub news: News,
+    findings: BTreeMap<FilePath, Vec<Arc<Finding>>>,
+    pub unpublished: Unpublished,
 }
 
 /// What has changed since the session last took it.
 #[derive(Default)]
-pub struct News {
+pub struct Unpublished {
     /// The files whose findings may have.
     pub files: Vec<FilePath>,
     pub has_snapshot: bool,
@@ -45,20 +39,15 @@ pub struct News {
 
 impl Shown {
     /// `snapshot` is from before any scan.
-    pub fn new(snapshot: Arc<Snapshot>) -> Self {
+    pub fn new(snapshot: LazySnapshot) -> Self {
         Self {
-            derived: Derived {
-                snapshot,
-                generation: Generation::default(),
-                is_read: false,
-                progress: Some(Vec::new()),
-            },
+            derived: Derived { snapshot, edits: 0, is_read: false, progress: Some(Arc::default()) },
             findings: BTreeMap::new(),
-            news: News { has_snapshot: true, ..News::default() },
+            unpublished: Unpublished { has_snapshot: true, ..Unpublished::default() },
         }
     }
 
-    pub fn findings_in(&self, name: &str) -> &[Finding] {
+    pub fn findings_in(&self, name: &str) -> &[Arc<Finding>] {
         self.findings.get(name).map_or(&[], Vec::as_slice)
     }
 
@@ -67,21 +56,10 @@ impl Shown {
         let findings = self.findings.get_mut(name).filter(|_| Language::of(name).is_some());
         let Some(findings) = findings else { return };
         let shift = Shift::between(before, after);
-        for Finding { location, .. } in findings {
+        for Finding { location, .. } in findings.iter_mut().map(Arc::make_mut) {
             location.range = shift.of(location.range).unwrap_or(location.range);
         }
-        self.news.files.push(name.clone());
-    }
-
-    /// Each takes the place of what is shown there, until the rest has been derived.
-    pub fn add(&mut self, findings: Vec<Finding>) {
-        for finding in findings {
-            self.news.files.push(finding.location.path.clone());
-            let in_file = self.findings.entry(finding.location.path.clone()).or_default();
-            in_file.retain(|other| other.location != finding.location);
-            in_file.push(finding);
-            in_file.sort();
-        }
+        self.unpublished.files.push(name.clone());
     }
 
     pub fn replace(&mut self, derived: Derived) {
@@ -93,13 +71,13 @@ impl Shown {
             {
                 let name = now[0].location.path.clone();
                 let kept = earlier.remove(&name).filter(|before| before == now);
-                self.news.files.extend(kept.is_none().then(|| name.clone()));
+                self.unpublished.files.extend(kept.is_none().then(|| name.clone()));
                 self.findings.insert(name, kept.unwrap_or_else(|| now.to_vec()));
             }
-            self.news.files.extend(earlier.into_keys());
+            self.unpublished.files.extend(earlier.into_keys());
         }
-        self.news.has_snapshot = true;
-        self.news.has_progress |= derived.progress != self.derived.progress;
+        self.unpublished.has_snapshot = true;
+        self.unpublished.has_progress |= derived.progress != self.derived.progress;
         background::discard(std::mem::replace(&mut self.derived, derived));
     }
 }

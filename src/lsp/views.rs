@@ -4,12 +4,9 @@ use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tower_lsp::lsp_types::notification::Notification;
 
 use super::commands::Subject;
-use super::documents::Documents;
-use super::folder::Folder;
-use super::requests::RequestContext;
+use super::context::{FolderView, RequestContext};
 use crate::findings::{QuarantinedTest, TroublesomeTest};
 use crate::html;
 
@@ -18,14 +15,6 @@ pub const EVIDENCE: &str = "flakesight/evidence";
 
 /// The client's own command, which opens a location.
 const REVEAL: &str = "flakesight.reveal";
-
-/// The answers to the two requests may have changed.
-pub enum DidChange {}
-
-impl Notification for DidChange {
-    type Params = Value;
-    const METHOD: &'static str = "flakesight/didChange";
-}
 
 #[derive(Deserialize)]
 pub struct EvidenceParams {
@@ -40,56 +29,55 @@ enum PageFormat {
     Html,
 }
 
-impl RequestContext<'_> {
-    pub fn overview(&mut self) -> Value {
-        let folders = self.folders.iter_mut().map(|folder| overview(folder, self.documents));
+impl RequestContext {
+    pub fn overview(&self) -> Value {
+        let folders = self.folders.iter().map(|folder| self.overview_of(folder));
         json!({"folders": folders.collect::<Vec<Value>>()})
     }
 
-    pub fn evidence(&mut self, params: &EvidenceParams) -> Option<Value> {
-        let (folder, tests) = params.subject.find(self.folders)?;
-        let page = folder.snapshot().full_evidence(&tests, Timestamp::now())?;
+    pub fn evidence(&self, params: &EvidenceParams) -> Option<Value> {
+        let (folder, tests) = self.find(&params.subject)?;
+        let page = folder.snapshot.full_evidence(&tests, Timestamp::now())?;
         let content = match params.format {
             PageFormat::Markdown => page.to_markdown(),
             PageFormat::Html => html::evidence_page(&page, &|to| {
-                let to = folder.locate(to, self.documents).filter(|_| self.features.command_links);
+                let to = self.locate(folder, to).filter(|_| self.features.command_links);
                 to.map(|to| command_link(REVEAL, &to))
             }),
         };
         Some(json!({"title": page.title, "content": content}))
     }
-}
 
-fn overview(folder: &mut Folder, documents: &Documents) -> Value {
-    let snapshot = folder.snapshot();
-    let troublesome = snapshot.troublesome();
-    let quarantined = snapshot.quarantined();
-    let describe = |test: TroublesomeTest| {
+    fn overview_of(&self, folder: &FolderView) -> Value {
+        let snapshot = &folder.snapshot;
+        let troublesome = snapshot.troublesome();
+        let quarantined = snapshot.quarantined();
+        let describe = |test: TroublesomeTest| {
+            json!({
+                "subject": folder.subject(&[test.id]), "name": test.name,
+                "code": test.code.as_str(), "heading": test.heading,
+                "failed": test.rate.failed, "runs": test.rate.runs,
+                "summary": test.summary, "details": test.details,
+                "location": self.locate(folder, &test.location),
+            })
+        };
+        let troublesome: Vec<Value> = troublesome.into_iter().map(describe).collect();
+        let describe = |test: QuarantinedTest| {
+            json!({
+                "subject": folder.subject(test.id.as_slice()), "name": test.name,
+                "needsAttention": test.needs_attention,
+                "summary": test.summary, "details": test.details,
+                "entry": self.locate(folder, &test.entry),
+                "location": test.definition.and_then(|at| self.locate(folder, &at)),
+            })
+        };
+        let quarantined: Vec<Value> = quarantined.into_iter().map(describe).collect();
         json!({
-            "subject": Subject::new(folder, &[test.identity]), "name": test.name,
-            "code": test.code.as_str(), "heading": test.heading,
-            "failed": test.rate.failed, "runs": test.rate.runs,
-            "summary": test.summary, "details": test.details,
-            "location": folder.locate(&test.location, documents),
-        })
-    };
-    let troublesome: Vec<Value> = troublesome.into_iter().map(describe).collect();
-    let describe = |test: QuarantinedTest| {
-        json!({
-            "subject": Subject::new(folder, test.identity.as_slice()), "name": test.name,
-            "needsAttention": test.needs_attention,
-            "summary": test.summary, "details": test.details,
-            "entry": folder.locate(&test.entry, documents),
-            "location": test.definition.and_then(|at| folder.locate(&at, documents)),
-        })
-    };
-    let quarantined: Vec<Value> = quarantined.into_iter().map(describe).collect();
-    json!({
-        "uri": folder.uri(), "isRead": folder.shown.derived.is_read,
-        "runs": snapshot.facts.runs.count(), "tests": snapshot.facts.runs.tests().len(),
-        "refusedReports": snapshot.refused_reports().count(),
-        "troublesome": troublesome, "quarantined": quarantined,
-    })
+        "uri": folder.paths.uri(), "isRead": folder.is_read,
+        "runs": snapshot.facts.runs.count(), "tests": snapshot.facts.runs.test_count(),
+        "refusedReports": snapshot.refused_reports().len(),
+        "troublesome": troublesome, "quarantined": quarantined, })
+    }
 }
 
 /// An address that runs a command in VS Code.

@@ -15,7 +15,7 @@ pub struct Key {
 }
 
 impl Key {
-    /// A hash, which is quicker to compare. It is never stored.
+    /// A hash, which is quicker to compare. Stores find keys by it, so it must never change.
     pub fn digest(&self) -> u64 {
         let parts = [&*self.suite, &self.classname, &self.name];
         parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed))

@@ -1,5 +1,7 @@
 //! Small helpers for writing sentences.
 
+use rapidfuzz::distance::osa;
+
 /// `1 run`, `2 runs`, `3 passes`.
 pub fn count(number: usize, noun: &str) -> String {
     let ending = match number {
@@ -51,11 +53,12 @@ pub fn are_comparable(a: &str, b: &str) -> bool {
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let allowed = (typed.len() / 3).clamp(1, 4);
+    let comparator = osa::BatchComparator::new(typed.chars());
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(typed.len()) <= allowed)
         .filter(|candidate| are_comparable(candidate, &typed))
-        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate))
+        .map(|candidate| (comparator.distance(candidate.to_lowercase().chars()), candidate))
         .filter(|&(distance, _)| distance <= allowed)
         .min()
         .map(|(_, candidate)| candidate)

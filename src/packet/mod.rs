@@ -71,7 +71,8 @@ impl<'a> PacketTest<'a> {
     fn new(key: &'a Key, executions: Vec<(Arc<str>, &'a Execution)>) -> Self {
         let attempts = || executions.iter().flat_map(|(_, execution)| execution.attempts.iter());
         let counts = attempts().map(|attempt| attempt.status).collect();
-        let failures = attempts().filter_map(|attempt: &'a Attempt| attempt.failure.as_deref());
+        let failures = attempts()
+            .filter_map(|attempt: &'a Attempt| Some(&*attempt.failure.as_ref()?.signature));
         let signatures = count_signatures(failures);
         Self { key, executions, counts, signatures }
     }

@@ -2,7 +2,7 @@
 
 use super::{Entry, State};
 use crate::history::TestRun;
-use crate::report::Attempts;
+use crate::report::{Attempts, Signature};
 
 /// Why a failure is not excused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, thiserror::Error)]
@@ -46,7 +46,11 @@ impl State {
 impl Entry {
     /// Whether its restrictions allow for these attempts at its test. Each failure must be listed,
     /// so that a new one cannot hide behind a retry that fails in the known way.
-    pub fn covers(&self, variant: Option<&str>, attempts: &Attempts) -> Result<(), Uncovered> {
+    pub fn covers<F: AsRef<Signature>>(
+        &self,
+        variant: Option<&str>,
+        attempts: &Attempts<F>,
+    ) -> Result<(), Uncovered> {
         if let Some(listed) = &self.variants {
             let variant = variant.ok_or(Uncovered::UnknownVariant)?;
             // Of `linux / chromium`, an entry may list either part.
@@ -57,7 +61,7 @@ impl Entry {
         }
         let is_listed = |listed: &Vec<String>| {
             attempts.last_failure().is_some()
-                && attempts.failures().all(|failure| listed.contains(&failure.signature.id))
+                && attempts.failures().all(|failure| listed.contains(&F::as_ref(failure).id))
         };
         self.signatures.as_ref().is_none_or(is_listed).then_some(()).ok_or(Uncovered::OtherFailure)
     }

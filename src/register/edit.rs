@@ -6,34 +6,9 @@ use foldhash::HashSet;
 use jiff::civil::Date;
 
 use super::json::{self, Node, Value};
-use super::style::{NEW_FILE, Style, space_before};
+use super::style::{Draft, NEW_FILE, Style, space_before};
 use super::{Entry, Register};
 use crate::model::{Code, Edit, Span, safe};
-
-/// An entry that is to be added.
-#[derive(Clone, Debug, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Draft {
-    pub suite: String,
-    pub test_id: String,
-    pub owner: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    pub evidence_id: String,
-    pub since: Date,
-    pub expires_on: Date,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub variants: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub signatures: Vec<String>,
-    pub recovery: Recovery,
-}
-
-#[derive(Clone, Copy, Debug, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Recovery {
-    pub required_passes: usize,
-}
 
 /// Gives what a suite and a test id are sorted by.
 type EntryOrder = fn((&str, &str)) -> [String; 2];

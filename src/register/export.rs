@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::edit::Recovery;
+use super::Recovery;
 use super::read::SNAPSHOT;
 use super::{Entry, Register};
 use crate::model::{Code, safe};

@@ -7,8 +7,8 @@ mod export;
 mod fields;
 pub mod gate;
 mod json;
+mod matching;
 mod owners;
-mod pairs;
 mod public_report;
 mod read;
 mod standing;
@@ -24,11 +24,11 @@ use jiff::civil::Date;
 
 pub use cover::Uncovered;
 pub use cursor::Cursor;
-pub use edit::{Draft, Recovery};
 pub use export::Outcomes;
+pub use matching::start_of;
 pub use owners::{CODEOWNERS_FILES, MAX_CODEOWNERS_BYTES, Owners};
-pub use pairs::{Pairs, start_of};
 pub use standing::{Standing, State};
+pub use style::{Draft, Recovery};
 pub use validate::{Conclusion, Validation};
 
 use crate::model::{Code, Edit, LineIndex, Problem, Range};

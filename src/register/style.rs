@@ -1,10 +1,36 @@
-//! Writes a new entry as its neighbours are written.
+//! A new entry, written as its neighbours are.
 
-use super::edit::Draft;
+use jiff::civil::Date;
+
 use super::json::{self, Node, Value};
 use crate::model::{Edit, safe};
 
 pub const NEW_FILE: &str = "{\n  \"schemaVersion\": \"2\",\n  \"quarantines\": []\n}\n";
+
+/// An entry that is to be added.
+#[derive(Clone, Debug, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Draft {
+    pub suite: String,
+    pub test_id: String,
+    pub owner: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub evidence_id: String,
+    pub since: Date,
+    pub expires_on: Date,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signatures: Vec<String>,
+    pub recovery: Recovery,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recovery {
+    pub required_passes: usize,
+}
 
 pub struct Style<'a> {
     text: &'a str,

@@ -1,15 +1,13 @@
 //! What is kept of a failure: enough to show it and to make its signature again.
 
-use std::borrow::Cow;
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use xxhash_rust::xxh3::xxh3_128;
+use serde::{Deserialize, Serialize};
 
 use super::credentials::mask_credentials;
 use super::signature::Signature;
-use super::text::Text;
+
 use crate::model::pattern;
 
 /// Stack traces have their cause at the start, Python's at the end.
@@ -22,33 +20,24 @@ const MOST_KEPT_BYTES: usize = 4 * (HEAD_BYTES + TAIL_BYTES);
 /// The line that stands for the middle of a long text.
 pub const GAP: &str = "[…]";
 
-/// The texts are capped, and have neither credentials nor colour codes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Failure {
-    /// The `type` attribute.
-    pub kind: String,
-    pub message: String,
-    text: Text,
-    /// Other failures of the same attempt, as with soft assertions.
-    pub further: Vec<Arc<Failure>>,
+    pub written: FailureText,
     /// Of this failure and the further ones together.
     pub signature: Arc<Signature>,
-    /// Two failures are equal if this is.
-    digest: u128,
 }
 
-impl PartialEq for Failure {
-    fn eq(&self, other: &Self) -> bool {
-        self.digest == other.digest
-    }
-}
-
-impl Eq for Failure {}
-
-impl Hash for Failure {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.digest.hash(hasher);
-    }
+/// What the runner wrote, capped and without credentials or colour codes. Exports have this form.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FailureText {
+    /// The `type` attribute.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub message: String,
+    pub text: String,
+    /// Other failures of the same attempt, as with soft assertions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further: Vec<FailureText>,
 }
 
 impl Failure {
@@ -57,33 +46,17 @@ impl Failure {
     }
 
     fn of([kind, message, text]: [String; 3]) -> Self {
-        let signature = Signature::of(&kind, &message, &text);
-        Self::with_signature([kind, message, text], Vec::new(), signature)
+        let signature = Signature::of(&kind, &message, &text).into();
+        Self { written: FailureText { kind, message, text, further: Vec::new() }, signature }
     }
 
-    /// From all the parts of one that was kept.
-    pub fn with_signature(
-        texts: [String; 3],
-        further: Vec<Arc<Self>>,
-        signature: Signature,
-    ) -> Self {
-        let digests = texts.iter().chain([&signature.id]).map(|text| xxh3_128(text.as_bytes()));
-        let digests = digests.chain(further.iter().map(|one| one.digest));
-        let digest = xxh3_128(&digests.flat_map(u128::to_le_bytes).collect::<Vec<u8>>());
-        let [kind, message, text] = texts;
-        Self { kind, message, text: text.into(), further, signature: signature.into(), digest }
-    }
-
-    pub fn text(&self) -> Cow<'_, str> {
-        self.text.whole()
-    }
-
-    /// An equal failure that shares most of its memory with `other`, if they are that alike.
-    pub fn sharing(&self, other: &Self) -> Option<Self> {
-        let text = self.text.sharing(&other.text).filter(|_| self.signature == other.signature)?;
-        let (kind, message, further) =
-            (self.kind.clone(), self.message.clone(), self.further.clone());
-        Some(Self { kind, message, text, further, signature: other.signature.clone(), ..*self })
+    /// From the text of one that was kept. It is masked again, since anyone may have written it.
+    pub fn restored(FailureText { kind, message, text, further }: &FailureText) -> Arc<Self> {
+        let first = Self::of([kind, message, text].map(|text| match text.len() {
+            0..=MOST_KEPT_BYTES => mask_credentials(text),
+            _ => clean(Excerpt::of(text)),
+        }));
+        Arc::new(first).followed_by(further.iter().map(Self::restored).collect())
     }
 
     /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.
@@ -91,42 +64,45 @@ impl Failure {
         let first = all.next()?;
         // Vitest writes the same failure once for each retry.
         let mut known = HashSet::from_iter([&first.signature.id]);
-        Some(
-            first.followed_by(
-                all.filter(|next| known.insert(&next.signature.id)).cloned().collect(),
-            ),
-        )
+        let further = all.filter(|next| known.insert(&next.signature.id)).cloned().collect();
+        Some(first.followed_by(further))
     }
 
+    fn followed_by(self: &Arc<Self>, further: Vec<Arc<Self>>) -> Arc<Self> {
+        if further.is_empty() {
+            return self.clone();
+        }
+        let signatures: Vec<&Signature> = further.iter().map(|one| &*one.signature).collect();
+        let signature = self.signature.followed_by(&signatures).into();
+        let further = further.iter().map(|one| one.written.clone()).collect();
+        Arc::new(Self { written: FailureText { further, ..self.written.clone() }, signature })
+    }
+}
+
+impl std::ops::Deref for Failure {
+    type Target = FailureText;
+
+    fn deref(&self) -> &FailureText {
+        &self.written
+    }
+}
+
+impl AsRef<Signature> for Failure {
+    fn as_ref(&self) -> &Signature {
+        &self.signature
+    }
+}
+
+impl FailureText {
     /// All that the runner wrote. Most repeat the message in the text, but not all.
     pub fn in_full(&self) -> String {
-        let text = self.text();
-        let text = text.trim_matches(['\n', '\r']).trim_end();
+        let text = self.text.trim_matches(['\n', '\r']).trim_end();
         let lacks = |part: &str| part.lines().any(|line| !text.contains(line.trim()));
         match (&*self.kind, &*self.message) {
             (kind, "") if text.is_empty() => kind.to_owned(),
             (_, message) if lacks(message) => format!("{message}\n\n{text}").trim_end().to_owned(),
             _ => text.to_owned(),
         }
-    }
-
-    /// From the texts of one that was kept. They are masked again, since anyone may have written them.
-    pub fn restored(kind: &str, message: &str, text: &str) -> Self {
-        Self::of([kind, message, text].map(|text| match text.len() {
-            0..=MOST_KEPT_BYTES => mask_credentials(text),
-            _ => clean(Excerpt::of(text)),
-        }))
-    }
-
-    pub fn followed_by(self: &Arc<Self>, further: Vec<Arc<Self>>) -> Arc<Self> {
-        if further.is_empty() {
-            return self.clone();
-        }
-        let signature = self
-            .signature
-            .followed_by(&further.iter().map(|one| &*one.signature).collect::<Vec<_>>());
-        let texts = [self.kind.clone(), self.message.clone(), self.text().into_owned()];
-        Arc::new(Self::with_signature(texts, further, signature))
     }
 }
 

@@ -13,7 +13,7 @@ mod known;
 mod refusal;
 mod rules;
 mod signature;
-mod text;
+
 mod time;
 mod written;
 mod xml;
@@ -26,7 +26,8 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-pub use failure::Failure;
+pub use failure::{Failure, FailureText};
+pub use junit::MAX_ITEMS;
 pub use refusal::{Cause, Refusal};
 pub use signature::Signature;
 pub use time::ReportTime;
@@ -71,7 +72,7 @@ pub struct Report {
 }
 
 /// One test being run on one variant, with all its retries.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Execution {
     pub key: Arc<Key>,
     /// That of its key.
@@ -93,20 +94,20 @@ pub struct Execution {
     pub attempts: Attempts,
 }
 
-/// One attempt or more.
+/// One attempt or more. `F` is what is held of each failure: in a history, only its signature.
 #[derive(Clone, Debug)]
-pub struct Attempts {
-    earlier: Vec<Attempt>,
-    last: Attempt,
+pub struct Attempts<F = Failure> {
+    earlier: Vec<Attempt<F>>,
+    last: Attempt<F>,
     /// The last attempt passed only because it left out the part that had failed.
     incomplete_retry: bool,
 }
 
 #[derive(Clone, Debug)]
-pub struct Attempt {
+pub struct Attempt<F = Failure> {
     pub status: Status,
     /// Absent if the attempt did not fail, or the runner wrote nothing about its failure.
-    pub failure: Option<Arc<Failure>>,
+    pub failure: Option<Arc<F>>,
     /// How long it took, if the runner says.
     pub millis: Option<u32>,
 }
@@ -122,29 +123,48 @@ pub enum Outcome {
 
 /// An error that belongs to no test, such as a class that did not load.
 #[derive(Clone, Debug)]
-pub struct SuiteError {
+pub struct SuiteError<F = Failure> {
     pub suite: Arc<str>,
     pub at: Position,
-    pub failure: Arc<Failure>,
+    pub failure: Arc<F>,
 }
 
-impl Attempts {
+impl Execution {
+    /// A plain pass, as a stored or exported report gives it back.
+    pub fn restored(key: Key) -> Self {
+        Self {
+            digest: key.digest(),
+            key: Arc::new(key),
+            worker: None,
+            variant: None,
+            file: None,
+            line: None,
+            has_duplicate_name: false,
+            is_repeated: false,
+            dialect: dialect::Dialect::Other,
+            at: Position::default(),
+            attempts: Attempts::PLAIN_PASS,
+        }
+    }
+}
+
+impl<F> Attempts<F> {
     pub const PLAIN_PASS: Self = Self::one(Attempt::bare(Status::Pass));
 
-    const fn one(attempt: Attempt) -> Self {
+    const fn one(attempt: Attempt<F>) -> Self {
         Self { earlier: Vec::new(), last: attempt, incomplete_retry: false }
     }
 
-    /// As [`Self::iter`] and [`Self::is_incomplete_retry`] gave them.
-    pub fn restored(mut all: Vec<Attempt>, incomplete_retry: bool) -> Option<Self> {
-        Some(Self { last: all.pop()?, earlier: all, incomplete_retry })
+    /// For attempts that were stored. The others are pushed.
+    pub fn beginning_with(first: Attempt<F>, incomplete_retry: bool) -> Self {
+        Self { incomplete_retry, ..Self::one(first) }
     }
 
     pub fn is_incomplete_retry(&self) -> bool {
         self.incomplete_retry
     }
 
-    fn push(&mut self, attempt: Attempt) {
+    pub fn push(&mut self, attempt: Attempt<F>) {
         self.earlier.push(std::mem::replace(&mut self.last, attempt));
     }
 
@@ -154,22 +174,21 @@ impl Attempts {
         }
     }
 
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Attempt<F>> {
         self.earlier.iter().chain([&self.last])
     }
 
-    pub fn failures(&self) -> impl DoubleEndedIterator<Item = &Arc<Failure>> {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Attempt<F>> {
+        self.earlier.iter_mut().chain([&mut self.last])
+    }
+
+    pub fn failures(&self) -> impl DoubleEndedIterator<Item = &Arc<F>> {
         self.iter().filter_map(|attempt| attempt.failure.as_ref())
     }
 
     /// The latest failure of which the runner kept any text.
-    pub fn last_failure(&self) -> Option<&Failure> {
+    pub fn last_failure(&self) -> Option<&F> {
         self.failures().next_back().map(|failure| &**failure)
-    }
-
-    pub fn failures_mut(&mut self) -> impl Iterator<Item = &mut Arc<Failure>> {
-        let attempts = self.earlier.iter_mut().chain([&mut self.last]);
-        attempts.filter_map(|attempt| attempt.failure.as_mut())
     }
 
     pub fn is_plain_pass(&self) -> bool {
@@ -187,7 +206,7 @@ impl Attempts {
     }
 }
 
-impl Attempt {
+impl<F> Attempt<F> {
     const fn bare(status: Status) -> Self {
         Self { status, failure: None, millis: None }
     }

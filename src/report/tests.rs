@@ -116,7 +116,7 @@ fn output_is_never_an_outcome() {
         "|c|t p",
     );
     assert_eq!(
-        failure_of("<failure>x &lt; <![CDATA[&lt;]]><b>y</b></failure>").text(),
+        failure_of("<failure>x &lt; <![CDATA[&lt;]]><b>y</b></failure>").text,
         "x < &lt;\ny"
     );
 }
@@ -375,11 +375,11 @@ fn a_long_failure_keeps_its_start_and_its_end() {
     let failure =
         failure_of(&format!("<failure>first\n{}last</failure>", "middle line\n".repeat(100_000)));
     assert!(
-        failure.text().starts_with("first\n")
-            && failure.text().ends_with("\nlast")
-            && failure.text().contains("\n[…]\n")
+        failure.text.starts_with("first\n")
+            && failure.text.ends_with("\nlast")
+            && failure.text.contains("\n[…]\n")
     );
-    assert!(failure.text().len() < 11 * 1024);
+    assert!(failure.text.len() < 11 * 1024);
 }
 
 #[test]
@@ -388,7 +388,7 @@ fn failure_text_has_no_colours_or_credentials() {
         "<failure message='&#27;[31mred\x1b[0m&#0; #x1B[1mhttp://u:pw@host'>pass\x1b[1mword=hunter2</failure>",
     );
     assert_eq!(
-        (&*failure.message, &*failure.text()),
+        (&*failure.message, &*failure.text),
         ("red http://u:<secret>@host", "password=<secret>")
     );
 }

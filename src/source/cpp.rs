@@ -3,7 +3,7 @@
 //! Unexpanded macros make all kinds of syntax trees, so the tree only says what is code and not a
 //! comment or a string. The arguments are read from the text.
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::syntax::text_of;
 use super::{Found, Kind, Title};
 use crate::model::pattern;

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::literal::{title_of, with_placeholders};
 use super::syntax::{
     Imports, field, field_parts, namespace, parts, parts_in, simple_name, text_of,

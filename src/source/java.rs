@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
+use super::grammar::{Captured, Grammar};
 use super::junit::{self, Annotation};
-use super::language::{Captured, Grammar};
 use super::literal::title_of;
 use super::syntax::{
     Imports, field, field_parts, namespace, parts, parts_in, simple_name, text_of,

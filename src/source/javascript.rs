@@ -3,7 +3,7 @@
 
 use tree_sitter::Node;
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::literal::{MAX_NESTING, is_string, name_span, title_of, with_placeholders};
 use super::syntax::{parts, text_of};
 use super::{Found, Kind, Title};

@@ -1,11 +1,12 @@
-//! The languages, and what each must provide.
+//! The languages, and how a file is known to be in one.
 
 use std::sync::OnceLock;
 
 use regex::Regex;
-use tree_sitter::{Node, Query};
+use tree_sitter::Query;
 
-use super::{Found, cpp, csharp, go, java, javascript, kotlin, php, python, ruby, rust};
+use super::grammar::Grammar;
+use super::{cpp, csharp, go, java, javascript, kotlin, php, python, ruby, rust};
 use crate::model::compile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,25 +26,6 @@ pub enum Language {
 }
 
 const LANGUAGES: usize = Language::Cpp as usize + 1;
-
-/// The nodes that a language's query captured, by the capture's name, in the order of the text.
-pub(super) type Captured<'t> = [(&'static str, Node<'t>)];
-
-pub(super) struct Grammar {
-    pub language: tree_sitter::Language,
-    pub query: &'static str,
-    pub read: fn(&Captured, &str) -> Vec<Found>,
-    /// A pattern without which a file has no definitions, and is not parsed.
-    pub sign: Option<&'static str>,
-    /// A pattern whose groups are the names by which a report may ask for the file, such as those
-    /// of its classes. It may find too many.
-    pub declares: Option<&'static str>,
-    /// Makes text of the same length that the grammar understands, from valid text that it may not.
-    /// It is told whether the text has given syntax errors.
-    pub repair: fn(&str, bool) -> Option<String>,
-    /// Gives a text with the same definitions at the same offsets, which is quicker to parse.
-    pub shortcut: fn(&str) -> Option<String>,
-}
 
 /// A grammar with its query and patterns, each compiled when it is first needed.
 pub(super) struct Compiled {
@@ -125,24 +107,6 @@ impl Language {
             Self::Php => php::grammar(),
             Self::CSharp => csharp::grammar(),
             Self::Cpp => cpp::grammar(),
-        }
-    }
-}
-
-impl Grammar {
-    pub fn new(
-        language: impl Into<tree_sitter::Language>,
-        query: &'static str,
-        read: fn(&Captured, &str) -> Vec<Found>,
-    ) -> Self {
-        Self {
-            language: language.into(),
-            query,
-            read,
-            sign: None,
-            declares: None,
-            repair: |_, _| None,
-            shortcut: |_| None,
         }
     }
 }

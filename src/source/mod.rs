@@ -7,6 +7,7 @@ mod body;
 mod cpp;
 mod csharp;
 mod go;
+mod grammar;
 mod java;
 mod javascript;
 mod junit;

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::syntax::{Imports, field, field_parts, namespace, parts, parts_in, text_of};
 use super::{Found, Kind};
 

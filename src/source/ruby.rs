@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::literal::{is_string, name_span, title_of};
 use super::syntax::{Imports, dotted, field, field_parts, parts, text_of};
 use super::{Found, Kind, Title};

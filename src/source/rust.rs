@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::literal::MAX_NESTING;
 use super::syntax::{field, parts, simple_name, text_of};
 use super::{Found, Kind, Title};

@@ -1,208 +1,247 @@
 //! Keeps a workspace's history in SQLite, where several processes share it, and in exports.
 //!
-//! A process holds the whole history in memory. To change it, it locks the file, takes in what
-//! others have written, makes its change and writes the difference.
+//! Every fact takes the same way: it is written to the store, and then read back as a change that
+//! the [`History`] applies, no matter which process wrote it. Where the file cannot or must not be
+//! written, a private copy in memory takes its place, so that way is still the only one.
 
+mod changes;
 mod database;
-mod decode;
-mod exchange;
-mod mirror;
-mod numbering;
+mod export;
+mod failures;
+mod fault;
+mod import;
+mod ingest;
+mod migration;
 mod outlines;
+mod removal;
 mod rows;
-mod source_log;
-mod tables;
+mod sql;
+mod writer;
 
-use std::collections::BTreeMap;
-use std::io;
+#[cfg(any(fuzzing, test))]
+pub mod testing;
+
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::thread::JoinHandle;
+use std::time::SystemTime;
 
-use rusqlite::ErrorCode;
-use serde::{Deserialize, Serialize};
+use rusqlite::Connection;
 
-pub use exchange::{Export, export};
+pub use fault::Fault;
+pub use import::Import;
+pub use ingest::{Ingested, Route};
 pub use outlines::{OutlineCache, PackedOutline};
+pub use writer::Writer;
 
-use crate::history::{History, SourceLog};
+use crate::history::{ContentHash, History, Place, Runs, TestRun};
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
-use database::Database;
-use mirror::Mirror;
+use crate::report::{FailureText, Signature};
+use changes::Checkpoint;
+use database::Lock;
+use sql::Statements;
+use writer::Write;
 
+/// It opens and locks its file when that is first needed, and keeps it so until [`Store::close`].
+#[derive(Default)]
 pub struct Store {
     folder: PathBuf,
-    access: Access,
-    /// If the ledger in memory is the one on disk.
-    mirror: Option<Mirror>,
-    /// It has the mirror while it writes.
-    saving: Option<JoinHandle<Result<Mirror, Fault>>>,
-    /// Whether the ledger has been loaded again since [`Self::pull`] last said so. A change does that too.
-    has_news: bool,
-    /// Why a damaged file was set aside, and under which name.
-    set_aside: Option<(String, String)>,
+    pub access: Access,
+    /// Without a lock, this is a private copy, which stays open.
+    db: Option<Connection>,
+    lock: Option<Lock>,
+    /// When the file had last changed as the private copy was made.
+    copied: Option<SystemTime>,
+    /// The write that is under way, or why it has failed.
+    write: Option<Result<Write, Fault>>,
+    pub history: History,
+    /// How far the history has been read.
+    read: Checkpoint,
+    /// Counts the times that facts may have been lost, as when the file was deleted or a write failed.
+    pub losses: u64,
+    /// Why the file is not in use.
+    pub fault: Option<Fault>,
+    /// What to tell the user, if a damaged file has been set aside.
+    pub notice: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Access {
-    #[default]
     Write,
     /// No file is made or changed, and changes stay in memory.
     Read,
-}
-
-/// All that is stored.
-#[derive(Clone, Default)]
-pub struct Ledger {
-    pub history: History,
-    pub source_log: SourceLog,
-    /// A cache, which spares reading a report again.
-    pub known_files: BTreeMap<FilePath, KnownFile>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct KnownFile {
-    /// Changes with the file.
-    pub stamp: u128,
-    /// The hash of each report in it, with its name there if it is an archive.
-    pub contents: Vec<(Option<Arc<str>>, u128)>,
-}
-
-/// Why the history cannot be read or kept.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("the history cannot be stored, because this workspace is read-only")]
-    ReadOnly,
-    #[error(
-        "the history has version {0}, from a newer flakesight, and is left untouched; upgrade flakesight to use it"
-    )]
-    Newer(usize),
-    #[error("the history is damaged ({0})")]
-    Damaged(String),
-    #[error("the history cannot be stored: {0}")]
-    Unavailable(String),
+    /// The file is not even read.
+    #[default]
+    Off,
 }
 
 impl Store {
     pub fn at(root: &Path, access: Access) -> Self {
-        Self {
-            folder: root.join(STORE_FOLDER),
-            access,
-            mirror: None,
-            saving: None,
-            has_news: false,
-            set_aside: None,
+        let mut store = Self::default();
+        (store.folder, store.access) = (root.join(STORE_FOLDER), access);
+        store
+    }
+
+    /// Goes back from a private copy to the file, if the fault has passed.
+    pub fn retry(&mut self) {
+        if self.access != Access::Write || self.fault.is_none() {
+            return;
+        }
+        let private = self.db.take();
+        match self.open_file() {
+            Ok(()) => self.fault = None,
+            Err(fault) if self.file_time() != self.copied => self.fail(fault),
+            Err(_) => (self.db, self.lock) = (private, None),
         }
     }
 
-    /// Takes in what other processes have stored, and says whether there was any. It makes no file.
-    pub fn pull(&mut self, ledger: &mut Ledger) -> Result<bool, Fault> {
-        if self.folder.join(STORE_FILE).symlink_metadata().is_err() {
-            // Whoever deletes the folder means to start afresh.
-            let was_deleted = self.mirror.take().is_some();
-            if was_deleted {
-                *ledger = Ledger { history: ledger.history.emptied(), ..Ledger::default() };
-            }
-            return Ok(was_deleted);
+    /// Applies to the history what has been written since it was last read. It makes no file.
+    pub fn catch_up(&mut self) {
+        // A damaged file gives way to a new one or to a copy, and a damaged copy to an empty store.
+        for _ in 0..3 {
+            self.open(false);
+            let Err(fault) = self.read_changes() else { return };
+            self.start_afresh();
+            self.fail(fault);
         }
-        self.open(ledger, true).map(|_| std::mem::take(&mut self.has_news))
     }
 
-    /// Makes `change` to the latest ledger, and begins to store the result, whole or not at all.
-    /// [`Self::wait`] says which. Either way the change is made in memory.
-    pub fn change<T>(&mut self, ledger: &mut Ledger, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let opened = self.open(ledger, false);
-        let result = change(ledger);
-        let (mirror, ledger) = (self.mirror.take_if(|_| opened.is_ok()), ledger.clone());
-        self.saving = Some(std::thread::spawn(move || {
-            let (mut database, mut mirror) = (opened?, mirror.expect("opening gives a mirror"));
-            let transaction = database.connection.transaction()?;
-            mirror.save(&transaction, &ledger)?;
-            transaction.commit()?;
-            Ok(mirror)
-        }));
-        result
-    }
-
-    /// Until the latest change is on disk, or has failed. It gives nothing if none was under way.
-    pub fn wait(&mut self) -> Option<Result<(), Fault>> {
-        let saved =
-            self.saving.take()?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        Some(saved.map(|mirror| self.mirror = Some(mirror)))
-    }
-
-    /// What to tell the user, if a damaged file has been set aside.
-    pub fn notice(&self) -> Option<String> {
-        let (why, name) = self.set_aside.as_ref()?;
-        Some(format!(
-            "the history was damaged ({why}), so it was set aside as {name} and a new one begun"
-        ))
-    }
-
-    fn open(&mut self, ledger: &mut Ledger, may_be_read_only: bool) -> Result<Database, Fault> {
-        let why = match self.open_as_it_is(ledger, may_be_read_only) {
-            Err(Fault::Damaged(why)) if self.access == Access::Write => why,
-            opened => return opened,
-        };
-        let is_damaged = |connection: &_| {
-            matches!(Mirror::load(connection, History::default()), Err(Fault::Damaged(_)))
-        };
-        if let Some(name) = database::set_aside(&self.folder, is_damaged)? {
-            self.set_aside = Some((why, name));
+    fn read_changes(&mut self) -> Result<(), Fault> {
+        let is_continued = self.db.as_ref().map(|db| self.read.is_in(db)).transpose()?;
+        if is_continued != Some(true) {
+            self.start_afresh();
         }
-        self.open_as_it_is(ledger, may_be_read_only)
+        let Some(db) = &self.db else { return Ok(()) };
+        let latest = Checkpoint::latest(db)?;
+        if latest != self.read {
+            let change = changes::read(db, self.read, latest)?;
+            self.read = latest;
+            self.history.apply(change).map_err(|why| Fault::Damaged(why.to_owned()))?;
+        }
+        Ok(())
     }
 
-    fn open_as_it_is(
+    fn start_afresh(&mut self) {
+        self.losses += u64::from(self.read != Checkpoint::default());
+        (self.history, self.read) = Default::default();
+    }
+
+    /// Differs after each change that the history has applied.
+    pub fn version(&self) -> (i64, i64) {
+        (self.read.number, self.read.token)
+    }
+
+    /// Takes a step of a write, and makes the file if need be. It gives nothing once a step has
+    /// failed, and [`Self::commit`] says why.
+    pub fn write<T>(
         &mut self,
-        ledger: &mut Ledger,
-        may_be_read_only: bool,
-    ) -> Result<Database, Fault> {
+        step: impl FnOnce(&mut Writer, &History) -> rusqlite::Result<T>,
+    ) -> Option<T> {
+        self.open(true);
+        let db = self.db.as_ref()?;
+        let begin = || Ok(db.execute_batch("BEGIN IMMEDIATE").and_then(|()| Write::begin(db))?);
+        let write = self.write.get_or_insert_with(begin).as_mut().ok()?;
+        let result = step(&mut Writer { db, write }, &self.history);
+        result.map_err(|error| self.write = Some(Err(error.into()))).ok()
+    }
+
+    /// Ends a write, which is stored whole or not at all.
+    pub fn commit(&mut self) -> Result<(), Fault> {
+        let Some((write, db)) = self.write.take().zip(self.db.as_ref()) else { return Ok(()) };
+        write.and_then(|write| Ok(write.commit(db)?)).inspect_err(|fault| self.fail(fault.clone()))
+    }
+
+    /// Returns once what was committed is on disk, and lets other processes have the file.
+    pub fn close(&mut self) {
+        if self.lock.is_some() {
+            self.db.take().into_iter().for_each(database::close);
+            (self.write, self.lock) = (None, None);
+        }
+    }
+
+    /// The reports that the file at `path` held when it last had this stamp.
+    pub fn known_file(&self, path: &FilePath, stamp: u128) -> Option<Vec<(Place, ContentHash)>> {
+        let sql = "SELECT member, hash FROM files WHERE path = ? AND stamp = ? ORDER BY number";
+        let reports = self.db.as_ref()?.rows(sql, (path, stamp.to_le_bytes()), |row| {
+            Ok((Place { file: path.clone(), member: row.get(0)? }, row.get(1)?))
+        });
+        reports.ok().filter(|reports| !reports.is_empty())
+    }
+
+    /// Of the latest attempt in `run` that has `signature`, if the store still has that.
+    pub fn failure_text(&mut self, run: &TestRun, signature: &Signature) -> Option<FailureText> {
+        let sql = "SELECT failure FROM attempts JOIN signatures ON id = signature
+            WHERE report = ? AND test_case = ? AND name = ? ORDER BY number DESC";
+        self.open(false);
+        let db = self.db.as_ref()?;
+        failures::read_failure(db, db.value(sql, (run.report.id, run.case, &signature.id)).ok()??)
+            .ok()
+    }
+
+    pub fn export(&mut self, runs: &Runs) -> Result<String, Fault> {
+        self.open(false);
+        Ok(export::export(self.db.as_ref(), runs)?)
+    }
+
+    /// What is worth a diagnostic. A read-only workspace is not.
+    pub fn problem(&self) -> Option<String> {
+        let fault = self.fault.as_ref().filter(|fault| **fault != Fault::ReadOnly);
+        fault.map(Fault::to_string).or_else(|| self.notice.clone())
+    }
+
+    fn open(&mut self, creates: bool) {
+        let is_there = || self.folder.join(STORE_FILE).symlink_metadata().is_ok();
+        if self.db.is_some() || !(creates || is_there()) {
+            return;
+        }
         let opened = match self.access {
-            Access::Write => Database::open(&self.folder),
-            Access::Read => Err(Fault::ReadOnly),
+            Access::Write => self.open_file(),
+            Access::Read => self.open_copy(true),
+            Access::Off => self.open_copy(false),
         };
-        let database = match opened {
-            // On a full disk, SQLite cannot even make the files with which it reads.
-            Err(Fault::ReadOnly | Fault::Unavailable(_)) if may_be_read_only => {
-                Database::open_read_only(&self.folder)?
-            }
-            opened => opened?,
-        };
-        let is_current =
-            self.mirror.as_ref().map(|mirror| mirror.is_of(&database.connection)).transpose()?;
-        if is_current != Some(true) {
-            let (mirror, stored) = Mirror::load(&database.connection, ledger.history.emptied())?;
-            (self.mirror, *ledger, self.has_news) = (Some(mirror), stored, true);
+        opened.unwrap_or_else(|fault| self.fail(fault));
+    }
+
+    fn open_file(&mut self) -> Result<(), Fault> {
+        let lock = self.lock.take().map_or_else(|| Lock::take(&self.folder), Ok)?;
+        self.db = Some(database::open(&self.folder, self.lock.insert(lock))?);
+        Ok(())
+    }
+
+    fn open_copy(&mut self, has_content: bool) -> Result<(), Fault> {
+        self.copied = self.file_time();
+        self.db = Some(database::private_copy(has_content.then_some(&self.folder))?);
+        Ok(())
+    }
+
+    /// Goes on with a new file if this one is damaged, else with a copy of it, else with nothing.
+    fn fail(&mut self, mut fault: Fault) {
+        let was_private = self.lock.is_none() && self.db.is_some();
+        self.db.take().into_iter().for_each(database::close);
+        self.losses += 1;
+        if let (Fault::Damaged(why), Some(lock)) = (&fault, &self.lock) {
+            let renewed = database::set_aside(&self.folder, lock).map_err(Fault::from).and_then(|name| {
+                self.notice = Some(format!(
+                    "the history was damaged ({why}), so it was set aside as {name} and a new one begun"
+                ));
+                self.open_file()
+            });
+            let Err(next) = renewed else { return self.fault = None };
+            fault = next;
         }
-        Ok(database)
+        self.lock = None;
+        if let Err(worse) = self.open_copy(!was_private) {
+            fault = if fault == Fault::ReadOnly { worse } else { fault };
+            drop(self.open_copy(false));
+        }
+        self.fault = Some(fault);
+    }
+
+    fn file_time(&self) -> Option<SystemTime> {
+        self.folder.join(STORE_FILE).metadata().and_then(|file| file.modified()).ok()
     }
 }
 
-impl From<io::Error> for Fault {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Self::ReadOnly,
-            _ => Self::Unavailable(error.to_string()),
-        }
-    }
-}
-
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Self {
-        use ErrorCode::*;
-        match error.sqlite_error_code() {
-            Some(ReadOnly | PermissionDenied) => Self::ReadOnly,
-            Some(DiskFull) => Self::Unavailable("the disk is full; free some space".to_owned()),
-            // SQLite also says this when it has no room for the files beside the database.
-            Some(SystemIoFailure) => {
-                Self::Unavailable("the disk is full or faulty; see whether it has space".to_owned())
-            }
-            // What is no fault of the file must never have it set aside.
-            Some(code) if !matches!(code, DatabaseCorrupt | NotADatabase | Unknown) => {
-                Self::Unavailable(error.to_string())
-            }
-            _ => Self::Damaged(error.to_string()),
-        }
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.close();
     }
 }

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use rusqlite::{Connection, OpenFlags, params};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::Fault;
 use super::database::{connect, immutable, plain_file};
+use super::fault::Fault;
 use crate::model::{FilePath, STORE_FOLDER};
 use crate::source::Outline;
 

@@ -1,55 +1,51 @@
-//! The stored form of a history, which the database and exports share. Rows refer to each other by
-//! numbers that mean nothing outside one of those.
+//! The rows of an export, which stores of versions 1 and 2 have too. They refer to each other by
+//! numbers that mean nothing outside one file.
 //!
-//! Users keep these, so a field can be added but never changed.
+//! Users keep these, and released versions read them, so a field can be added but never changed.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::history::{Labels, Provenance};
+use crate::history::{ForgottenTest, Provenance};
 use crate::model::{Key, Status};
-use crate::report::Signature;
+use crate::report::{FailureText, Signature};
+
+pub const FORMAT: &str = "flakesight-history";
+pub const VERSION: &str = "1";
 
 pub type RowId = u32;
 
-/// Failures are most of the bytes, so on their way in or out they are held in a smaller form, `F`.
+/// The fields that a later version has added.
+pub type UnknownFields = Map<String, Value>;
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Rows<F = Failure> {
-    pub cases: Vec<(RowId, Case)>,
-    /// Each is a list of cases.
+pub struct Export {
+    pub(super) format: String,
+    pub(super) schema_version: String,
+    pub(super) history: Rows,
+    pub(super) forgotten_tests: Vec<ForgottenTest>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rows {
+    pub cases: Vec<(RowId, CaseRow)>,
+    /// Each is a list of cases, in the order in which they ran.
     pub layouts: Vec<(RowId, Vec<RowId>)>,
-    pub failures: Vec<(RowId, F)>,
-    pub reports: Vec<(RowId, Report)>,
-    pub sightings: Vec<(RowId, Sighting)>,
-}
-
-impl<F> Rows<F> {
-    pub fn with_failures<G>(
-        self,
-        convert: impl FnOnce(Vec<(RowId, F)>) -> Vec<(RowId, G)>,
-    ) -> Rows<G> {
-        let Self { cases, layouts, failures, reports, sightings } = self;
-        Rows { cases, layouts, failures: convert(failures), reports, sightings }
-    }
-}
-
-impl<F> Default for Rows<F> {
-    fn default() -> Self {
-        let (cases, layouts, failures, reports, sightings) = Default::default();
-        Self { cases, layouts, failures, reports, sightings }
-    }
+    pub failures: Vec<(RowId, FailureRow)>,
+    pub reports: Vec<(RowId, ReportRow)>,
+    #[serde(rename = "sightings")]
+    pub origins: Vec<(RowId, OriginRow)>,
 }
 
 /// All that a report says about a test, but its outcome.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Case {
-    pub suite: Arc<str>,
-    pub classname: Arc<str>,
-    pub name: Box<str>,
+pub struct CaseRow {
+    #[serde(flatten)]
+    pub key: Key,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variant: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -61,42 +57,42 @@ pub struct Case {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Failure {
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub message: String,
-    pub text: String,
-    /// Other failures of the same attempt.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub further: Vec<Failure>,
-    /// A cache, which exports do not have.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+pub struct FailureRow {
+    #[serde(flatten)]
+    pub text: FailureText,
+    /// Only stores have it.
+    #[serde(default, skip_serializing)]
     pub signature: Option<Signature>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct ReportRow {
     /// XXH3-128 of its bytes, in hex.
     pub hash: String,
     /// With a `Z` only if the report gave a zone.
     pub started: Option<String>,
     pub layout: RowId,
     #[serde(rename = "exceptions")]
-    pub non_passes: Vec<NonPass>,
-    pub suite_errors: Vec<SuiteError>,
+    pub non_passes: Vec<NonPassRow>,
+    /// Each is a suite, a line and column, and a failure.
+    pub suite_errors: Vec<(Arc<str>, [u32; 2], RowId)>,
+    /// For each case and for each attempt, packed as in the store and written in Base64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub durations: Option<String>,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 /// Its index in the layout, its line and column, its attempts, and whether the last of them left
 /// out what had failed.
-pub type NonPass = (u32, [u32; 2], Vec<(Status, Option<RowId>)>, bool);
-
-/// Its suite, its line and column, and its failure.
-pub type SuiteError = (Arc<str>, [u32; 2], RowId);
+pub type NonPassRow = (u32, [u32; 2], Vec<(Status, Option<RowId>)>, bool);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Sighting {
+pub struct OriginRow {
     pub report: RowId,
     pub source: Provenance,
     pub path: Arc<str>,
@@ -104,32 +100,32 @@ pub struct Sighting {
     pub package: Arc<str>,
     pub time: Timestamp,
     pub seen: Timestamp,
-    pub code: Option<Revision>,
+    pub code: Option<RevisionRow>,
+    pub branch: Option<Arc<str>>,
+    pub variant: Option<Arc<str>>,
+    pub run_id: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<Arc<str>>,
+    /// The commit that was checked out for a local run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked_out: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runner: Option<Arc<str>>,
     #[serde(flatten)]
-    pub labels: Labels,
+    pub unknown: UnknownFields,
 }
 
 /// The state of a working tree is a hash, in hex.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Revision {
+pub enum RevisionRow {
     Commit(Arc<str>),
     Tree(String),
     TreeIfRewritten(String),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ForgottenTest {
-    #[serde(flatten)]
-    pub key: Key,
-    pub package: Arc<str>,
-    pub until: Timestamp,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ForgottenReport {
-    pub hash: String,
-    pub until: Timestamp,
 }
 
 pub fn to_hex(hash: u128) -> String {

@@ -14,6 +14,8 @@ pub struct Document {
     sound: Option<Arc<Version>>,
     /// Whether it was not on disk when it was opened, so that no scan can vouch for it.
     pub is_new: bool,
+    /// The source that had this very text when it was opened. While the disk has that, its outline will do.
+    pub same_as: Option<Arc<File>>,
     definitions: OnceLock<Arc<File>>,
     register: OnceLock<Arc<Register>>,
 }
@@ -30,14 +32,15 @@ impl Document {
             current,
             sound: None,
             is_new,
+            same_as: None,
             definitions: OnceLock::new(),
             register: OnceLock::new(),
         }
     }
 
-    pub fn edited(self, text: Arc<str>) -> Self {
+    pub fn edited(&self, text: Arc<str>) -> Self {
         let was_sound = self.current.outline.get().is_some_and(|outline| !outline.has_errors);
-        let sound = self.sound.filter(|_| !was_sound).or(Some(self.current));
+        let sound = self.sound.clone().filter(|_| !was_sound).or(Some(self.current.clone()));
         Self { sound, ..Self::new(text, self.is_new) }
     }
 

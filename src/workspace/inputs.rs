@@ -15,53 +15,87 @@ use crate::register::{self, Register};
 
 pub const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 
-#[derive(Clone)]
+/// What a workspace's own files and the user say, without a look at its reports.
+#[derive(Default, PartialEq)]
+pub struct Inputs {
+    pub settings: Settings,
+    pub settings_problems: Vec<Problem>,
+    /// Empty if there is no file, and none if that cannot be read.
+    pub settings_text: Option<Arc<str>>,
+    /// The first that has a register counts.
+    pub(super) registers: Vec<RegisterCandidate>,
+}
+
 pub struct RegisterCandidate {
     pub path: FilePath,
     /// Whether its name alone makes it the register. Many a `register.json` is something else.
     is_certain: bool,
-    pub register: Option<Arc<Register>>,
+    register: Option<Arc<Register>>,
 }
 
-/// What a workspace's own files say, without a look at its reports.
-pub struct Configured {
-    pub settings_problems: Vec<Problem>,
-    pub register_path: FilePath,
-    pub register: Option<Arc<Register>>,
+impl Inputs {
+    /// `user_settings` are from flags or the editor, and win. A register that is as it was in `earlier`
+    /// is not parsed again.
+    pub fn read(root: &Root, user_settings: &Map<String, Value>, earlier: &Self) -> Self {
+        let (text, mut settings) = (read_settings(root), Settings::default());
+        let settings_problems = match &text {
+            Ok(text) => apply_settings_file(&mut settings, text),
+            Err(why) => {
+                let message = format!("the settings cannot be read: {why}");
+                vec![Problem { range: Range::default(), code: Code::BadSetting, message }]
+            }
+        };
+        settings.apply(user_settings, SetBy::User);
+        let registers = read_registers(root, &settings, &earlier.registers);
+        Self { settings, settings_problems, settings_text: text.ok(), registers }
+    }
+
+    /// The register and its path, or else the place for one.
+    pub fn register(&self) -> (FilePath, Option<Arc<Register>>) {
+        self.register_with(|_| None)
+    }
+
+    /// What `open` gives for a candidate wins over the disk.
+    pub(super) fn register_with(
+        &self,
+        open: impl Fn(&RegisterCandidate) -> Option<Arc<Register>>,
+    ) -> (FilePath, Option<Arc<Register>>) {
+        let read = |one: &RegisterCandidate| (one.path.clone(), open(one).or(one.register.clone()));
+        let usual =
+            self.registers.first().map_or(REGISTER_FILES[0].into(), |first| first.path.clone());
+        self.registers
+            .iter()
+            .map(read)
+            .find(|(_, register)| register.is_some())
+            .unwrap_or((usual, None))
+    }
+
     /// Whether a fault in the settings may have kept them from naming another register.
-    pub is_register_in_doubt: bool,
-}
-
-impl Configured {
-    pub fn read(root: &Root, user_settings: &Map<String, Value>) -> Self {
-        let text = read_settings(root);
-        let (settings, settings_problems) = settings_from(&text, user_settings);
+    pub fn is_register_in_doubt(&self) -> bool {
         pattern!(REGISTER = r#"(?m)^\s*["']?register\b"#);
-        let is_register_in_doubt = settings.register.is_none()
-            && !settings_problems.is_empty()
-            && text.ok().is_none_or(|text| REGISTER.is_match(&text));
-        let (register_path, register) = the_register(&read_registers(root, &settings), |_| None);
-        Self { settings_problems, register_path, register, is_register_in_doubt }
+        self.settings.register.is_none()
+            && !self.settings_problems.is_empty()
+            && self.settings_text.as_ref().is_none_or(|text| REGISTER.is_match(text))
     }
 }
 
-impl RegisterCandidate {
-    pub fn is_like(&self, other: &Self) -> bool {
+impl PartialEq for RegisterCandidate {
+    fn eq(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|one| {
             (&one.path, one.is_certain, one.register.as_ref().map(|it| (it.text(), &it.problems)))
         });
         own == others
     }
+}
 
+impl RegisterCandidate {
     pub fn fits(&self, content: &[u8]) -> bool {
         self.is_certain || memchr::memmem::find(content, b"\"quarantines\"").is_some()
     }
 }
 
 /// The settings file's text, which is empty if there is none, or why it cannot be read.
-pub type SettingsText = Result<Arc<str>, String>;
-
-pub fn read_settings(root: &Root) -> SettingsText {
+fn read_settings(root: &Root) -> Result<Arc<str>, String> {
     let path = root.join(SETTINGS_FILE);
     match root.holds(&path).then(|| disk::read_up_to(&path, MAX_SETTINGS_BYTES)) {
         Some(Ok(bytes)) if bytes.len() as u64 <= MAX_SETTINGS_BYTES => {
@@ -74,50 +108,31 @@ pub fn read_settings(root: &Root) -> SettingsText {
     }
 }
 
-/// `user_settings` are from flags or the editor, and win.
-pub fn settings_from(
-    text: &SettingsText,
-    user_settings: &Map<String, Value>,
-) -> (Settings, Vec<Problem>) {
-    let mut settings = Settings::default();
-    let problems = match text {
-        Ok(text) => apply_settings_file(&mut settings, text),
-        Err(why) => {
-            let message = format!("the settings cannot be read: {why}");
-            vec![Problem { range: Range::default(), code: Code::BadSetting, message }]
-        }
-    };
-    settings.apply(user_settings, SetBy::User);
-    (settings, problems)
-}
-
-pub fn read_registers(root: &Root, settings: &Settings) -> Vec<RegisterCandidate> {
+fn read_registers(
+    root: &Root,
+    settings: &Settings,
+    earlier: &[RegisterCandidate],
+) -> Vec<RegisterCandidate> {
     let is_confined = settings.register.is_none() || settings.register_set_by == SetBy::Workspace;
     let read = |name: &str, is_certain: bool| {
         let (path, bytes) = read_bytes(root, &root.join(name), is_confined);
         let mut candidate = RegisterCandidate { path, is_certain, register: None };
-        let register = match bytes {
-            Ok(bytes) => candidate.fits(&bytes).then(|| Register::from_bytes(&bytes)),
-            Err(Unread::Missing(_)) if settings.register.is_none() => None,
-            Err(unread) => is_certain.then(|| unread.into()),
+        let parse = |bytes: &[u8]| {
+            let mut known = earlier.iter().filter_map(|one| one.register.clone());
+            let same = known.find(|one| one.text().map(str::as_bytes) == Some(bytes));
+            same.unwrap_or_else(|| Arc::new(Register::from_bytes(bytes)))
         };
-        candidate.register = register.map(Arc::new);
+        candidate.register = match bytes {
+            Ok(bytes) => candidate.fits(&bytes).then(|| parse(&bytes)),
+            Err(Unread::Missing(_)) if settings.register.is_none() => None,
+            Err(unread) => is_certain.then(|| Arc::new(unread.into())),
+        };
         candidate
     };
     match &settings.register {
         Some(name) => vec![read(name, true)],
         None => vec![read(REGISTER_FILES[0], true), read(REGISTER_FILES[1], false)],
     }
-}
-
-/// The first that has a register, else the place for one. What `open` gives wins over the disk.
-pub fn the_register(
-    candidates: &[RegisterCandidate],
-    open: impl Fn(&RegisterCandidate) -> Option<Arc<Register>>,
-) -> (FilePath, Option<Arc<Register>>) {
-    let read = |one: &RegisterCandidate| (one.path.clone(), open(one).or(one.register.clone()));
-    let usual = candidates.first().map_or(REGISTER_FILES[0].into(), |first| first.path.clone());
-    candidates.iter().map(read).find(|(_, register)| register.is_some()).unwrap_or((usual, None))
 }
 
 /// The register at a `path` that must lie in the workspace.

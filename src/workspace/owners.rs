@@ -3,12 +3,11 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::disk::{self, Root};
+use crate::disk::{self, Repository, Root};
 use crate::register::{CODEOWNERS_FILES, MAX_CODEOWNERS_BYTES, Owners};
 
 pub fn read_owners(root: &Root) -> Owners {
-    let top = root.path().ancestors().find(|folder| folder.join(".git").exists());
-    let top = top.and_then(|top| Root::open(top).ok()).unwrap_or_else(|| root.clone());
+    let Repository { top, common, .. } = Repository::around(root);
     let file = CODEOWNERS_FILES.iter().map(|name| top.join(name)).find(|path| path.is_file());
     let folder = top.name_of(root.path());
 
@@ -17,7 +16,7 @@ pub fn read_owners(root: &Root) -> Owners {
     let shared = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
     let mut settings = variable("GIT_CONFIG_GLOBAL")
         .map_or_else(|| vec![shared.join("git/config"), home.join(".gitconfig")], |one| vec![one]);
-    settings.push(git_folder(&top).join("config"));
+    settings.push(common.join("config"));
 
     let login = ["USER", "USERNAME"].into_iter().find_map(variable).unwrap_or(home);
     Owners {
@@ -26,15 +25,6 @@ pub fn read_owners(root: &Root) -> Owners {
         git_settings: settings.iter().filter_map(|path| text(path)).collect(),
         login: login.file_name().map(|name| name.to_string_lossy().into_owned()),
     }
-}
-
-/// In a linked work tree or a submodule, `.git` is a file that leads to the folder.
-fn git_folder(top: &Root) -> PathBuf {
-    let dot_git = top.join(".git");
-    let named =
-        text(&dot_git).and_then(|text| Some(top.join(text.strip_prefix("gitdir:")?.trim())));
-    let own = named.unwrap_or(dot_git);
-    text(&own.join("commondir")).map_or_else(|| own.clone(), |common| own.join(common.trim()))
 }
 
 fn text(path: &Path) -> Option<String> {

@@ -1,70 +1,79 @@
 //! Which runs are no longer kept.
 
-use std::sync::Arc;
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use jiff::Timestamp;
+use serde_json::Map;
 
-use super::reports::Reports;
-use crate::disk::Root;
-use crate::history::{OnDisk, Provenance, Sighting};
-use crate::model::Settings;
-use crate::register::Register;
-use crate::store::Ledger;
+use super::inputs::Inputs;
+use super::report_files::ReportFiles;
+use crate::disk::{Repository, Root};
+use crate::history::{Disk, Provenance, StoredReport};
+use crate::model::{Code, SetBy, Severity};
+use crate::register::{Register, start_of};
+use crate::store::Store;
 
-pub struct Pruning<'a> {
-    pub root: &'a Root,
-    pub settings: &'a Settings,
-    pub reports: &'a Reports,
-    /// The one in use, and the workspace's own if a flag or the editor has named another.
-    pub registers: Vec<Arc<Register>>,
-    /// Bad ones may have been meant to name another register, or a longer retention.
-    pub has_bad_settings: bool,
+/// Stores what the register cites, so that those runs stay while another branch is checked out.
+pub fn note_citations(store: &mut Store, root: &Root, inputs: &Inputs) {
+    let (path, Some(register)) = inputs.register() else { return };
+    let mut cited = BTreeMap::new();
+    for entry in &register.entries {
+        let end =
+            entry.expires_on.as_ref().and_then(|end| start_of(end.value)).unwrap_or(Timestamp::MAX);
+        let latest = entry.evidence_id.as_deref().map(|id| cited.entry(id).or_insert(end));
+        latest.into_iter().for_each(|latest| *latest = end.max(*latest));
+    }
+    // Git changes the files first, and the branch last.
+    let repository = Repository::around(root);
+    let is_whole = is_legible(&register) && !repository.is_busy();
+    let branch = repository.branch().unwrap_or_default();
+    store.write(|writer, _| writer.cite((&path, &branch), &cited, is_whole));
 }
 
-impl Pruning<'_> {
-    pub fn is_due(&self, ledger: &Ledger) -> bool {
-        let on_disk = self.reports.on_disk(self.root, ledger);
-        let is_spent = self.rule(ledger, &on_disk);
-        ledger.history.sightings().any(|sighting| is_spent(sighting))
-    }
-
-    pub fn apply(&self, ledger: &mut Ledger) {
-        let on_disk = self.reports.on_disk(self.root, ledger);
-        let is_spent = self.rule(ledger, &on_disk);
-        ledger.history.retain(|sighting| !is_spent(sighting));
-        let found: HashSet<_> = self.reports.paths().chain(&on_disk.left_out).collect();
-        ledger.known_files.retain(|path, _| found.contains(path));
-    }
-
-    fn rule<'r>(
-        &'r self,
-        ledger: &Ledger,
-        on_disk: &'r OnDisk,
-    ) -> impl Fn(&Sighting) -> bool + use<'r> {
-        // A register that cannot be read may cite any run.
-        let is_legible = |one: &Arc<Register>| one.problems.is_empty() || !one.entries.is_empty();
-        let is_sure = !self.has_bad_settings && self.registers.iter().all(is_legible);
-        let horizon = ledger.history.horizon(self.settings.retention).filter(|_| is_sure);
-        let keeps_history = self.settings.history;
-        let held: HashSet<_> = on_disk.reports.values().collect();
-        move |sighting| {
-            let file = &sighting.place.file;
-            let is_there = match sighting.source {
-                Provenance::File => {
-                    on_disk.reports.get(&sighting.place) == Some(&sighting.report.hash)
-                        || on_disk.unreadable.contains(file)
-                        || on_disk.left_out.contains(file)
-                }
-                Provenance::Recorded | Provenance::Imported => held.contains(&sighting.report.hash),
-            };
-            let is_cited = || {
-                (self.registers.iter().flat_map(|register| &register.entries))
-                    .filter_map(|entry| entry.evidence_id.as_deref())
-                    .any(|id| sighting.is_named_by(id))
-            };
-            !is_there
-                && (!keeps_history
-                    || (horizon.is_some_and(|horizon| sighting.time < horizon) && !is_cited()))
+/// Removes the reports that are no longer on disk and are old, unless they are cited. Without a
+/// history, it removes all that are no longer on disk.
+pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFiles) {
+    let settings = &inputs.settings;
+    let horizon = match store.history.horizon(settings.retention, Timestamp::now()) {
+        _ if !settings.history => Timestamp::MAX,
+        Some(horizon) => horizon,
+        None => return,
+    };
+    let held = LazyCell::new(|| files.hashes().collect::<HashSet<_>>());
+    let is_on_disk = |report: &StoredReport| match report.source {
+        Provenance::File => {
+            files.holds(&report.place) == Some(report.hash)
+                || files.is_unreadable(&report.place.file)
+                || files.is_left_out(&report.place.file)
         }
+        Provenance::Recorded | Provenance::Imported => held.contains(&report.hash),
+    };
+    let old = store.history.reports().filter(|one| one.run.started < horizon && !is_on_disk(one));
+    let mut old: Vec<_> = old.map(|report| (report.id, report.names())).collect();
+    if old.is_empty() {
+        return;
     }
+    if settings.history {
+        // The workspace's own register counts, even where a flag or the editor has named another.
+        let is_overruled = settings.register_set_by == SetBy::User;
+        let own = is_overruled.then(|| Inputs::read(root, &Map::new(), inputs));
+        // Bad settings may have been meant to name another register or a longer retention, and a
+        // register with an error may cite any run.
+        let is_sure = own.iter().chain([inputs]).all(|inputs| {
+            inputs.settings_problems.iter().all(|problem| problem.code != Code::BadSetting)
+                && inputs.register().1.is_none_or(|register| is_legible(&register))
+        });
+        own.iter().for_each(|own| note_citations(store, root, own));
+        let branch = Repository::around(root).branch().unwrap_or_default();
+        let cited = store.write(|writer, _| writer.citations(&branch, horizon)).unwrap_or_default();
+        let cited: HashSet<&str> = cited.iter().flat_map(|id| StoredReport::names_in(id)).collect();
+        old.retain(|(_, names)| is_sure && !names.iter().any(|name| cited.contains(&**name)));
+    }
+    store.write(|writer, _| writer.remove(&old.iter().map(|&(id, _)| id).collect::<Vec<_>>()));
+}
+
+fn is_legible(register: &Register) -> bool {
+    register.problems.iter().all(|problem| problem.code.default_severity() != Severity::Error)
 }

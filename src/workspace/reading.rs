@@ -1,73 +1,101 @@
-//! Reads report files, on all cores, into the compact form.
+//! Reads report files on all cores, and hands their reports over one at a time, in order.
 
 use std::convert::Infallible;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::arrival::Arrival;
-use crate::disk::{self, FoundReport, Hasher, Packages, Root, Stamp};
-use crate::history::{ContentHash, Interner, Place};
+use crate::disk::{self, FoundReport, GLANCE_BYTES, Hasher, Root};
+use crate::history::{ContentHash, Place};
 use crate::report::{Reader, Refusal, Report};
 
 const MAX_REPORT_BYTES: u64 = 256 * 1024 * 1024;
 
 /// What one place in a file holds.
-pub type Content = Result<Arrival, (Place, Refusal)>;
+pub type Content = Result<(Report, ContentHash), Refusal>;
 
-/// For each file, one content or more. `step` is called after each file.
-pub fn read_all(
+/// Calls `take` once or more for each file, with its index. A thread waits for its turn with the
+/// report that it has read, so only one for each thread is ever in memory. `take` may give the report
+/// back, so that it is freed out of turn.
+pub fn read_in_order(
     root: &Root,
-    files: &[&FoundReport],
-    interner: &mut Interner,
-    step: &(dyn Fn() + Sync),
-) -> Vec<Vec<Content>> {
-    // Each report is stored as soon as it is read, so only one for each thread is ever whole.
-    let (interner, packages) = (Mutex::new(interner), Mutex::new(Packages::new(root)));
-    let readers: Vec<Mutex<Reader>> =
-        (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
-    let read = |file: &&FoundReport| {
-        let mut reader = lock(&readers[rayon::current_thread_index().unwrap_or_default()]);
-        read_file(&mut reader, root, file, |place, report, hash, stamp| {
-            let package = lock(&packages).of(&file.path);
-            let stored = lock(&interner).store(&report, hash);
-            Arrival::new((place, package, stamp), &report, stored)
-        })
-    };
-    files.par_iter().map(read).inspect(|_| step()).collect()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// What `keep` makes of each report in a file, or why that was refused.
-pub fn read_file<T>(
-    reader: &mut Reader,
-    root: &Root,
-    file: &FoundReport,
-    keep: impl Fn(Place, Report, ContentHash, Stamp) -> T,
-) -> Vec<Result<T, (Place, Refusal)>> {
-    let place = |member: Option<&str>| Place {
-        file: root.name_of(&file.path),
-        member: member.map(Arc::from),
-    };
-    let stamp = match &file.stamp {
-        Ok(stamp) => *stamp,
-        Err(cause) => return vec![Err((place(None), cause.clone().into()))],
-    };
-    let mut contents = Vec::new();
-    let ControlFlow::<Infallible>::Continue(()) =
-        disk::read_reports(reader, &file.path, MAX_REPORT_BYTES, |member, content| {
-            let kept = content.map(|(report, hasher): (_, Xxh3Default)| {
-                keep(place(member), report, ContentHash(hasher.digest128()), stamp)
+    files: &[FoundReport],
+    take: impl FnMut(usize, Place, Content) -> Option<Report> + Send,
+) {
+    let (next, queue) = (AtomicUsize::new(0), (Mutex::new((0, take)), Condvar::new()));
+    let work = || {
+        let mut reader = Reader::default();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(file) = files.get(index) else { return };
+            let mut turn = Some(Ticket { index, queue: &queue });
+            read_file(&mut reader, file, MAX_REPORT_BYTES, |member, content| {
+                let place = Place { file: root.name_of(&file.path), member: member.map(Arc::from) };
+                let used = turn.as_ref().map(|turn| (turn.wait().1)(index, place, content));
+                // Only an archive has more to come.
+                turn.take_if(|_| member.is_none());
+                drop(used);
             });
-            contents.push(kept.map_err(|refusal| (place(member), refusal)));
+        }
+    };
+    std::thread::scope(|scope| {
+        (1..rayon::current_num_threads().min(files.len())).for_each(|_| _ = scope.spawn(work));
+        work();
+    });
+}
+
+/// One file's place in the queue. When it is dropped, also by a panic, the next file has its turn.
+struct Ticket<'a, T> {
+    index: usize,
+    queue: &'a (Mutex<(usize, T)>, Condvar),
+}
+
+impl<T> Ticket<'_, T> {
+    fn wait(&self) -> MutexGuard<'_, (usize, T)> {
+        let mut state = self.queue.0.lock().unwrap_or_else(PoisonError::into_inner);
+        while state.0 < self.index {
+            state = self.queue.1.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+        state
+    }
+}
+
+impl<T> Drop for Ticket<'_, T> {
+    fn drop(&mut self) {
+        self.wait().0 += 1;
+        self.queue.1.notify_all();
+    }
+}
+
+/// Whether a file is JUnit, or may be once it is whole. Only its start is read.
+pub fn looks_like_a_report(file: &FoundReport) -> bool {
+    let mut is_one = false;
+    read_file(&mut Reader::default(), file, GLANCE_BYTES, |_, content| {
+        let may_be =
+            |why: &Refusal| (file.is_expected || why.is_junit) && !why.cause.is_other_format();
+        is_one |= content.as_ref().err().is_none_or(may_be);
+    });
+    is_one
+}
+
+fn read_file(
+    reader: &mut Reader,
+    file: &FoundReport,
+    max_bytes: u64,
+    mut take: impl FnMut(Option<&str>, Content),
+) {
+    if let Err(cause) = &file.stamp {
+        return take(None, Err(cause.clone().into()));
+    }
+    let ControlFlow::<Infallible>::Continue(()) =
+        disk::read_reports(reader, &file.path, max_bytes, |member, content| {
+            let hashed =
+                |(report, hasher): (_, Xxh3Default)| (report, ContentHash(hasher.digest128()));
+            take(member, content.map(hashed));
             ControlFlow::Continue(())
         });
-    contents
 }
 
 impl Hasher for Xxh3Default {

@@ -1,118 +1,190 @@
 //! Changes to the stored history that a person or a CI job asks for.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
-use serde_json::{Map, Value};
 
-use super::inputs::{read_settings, settings_from};
-use super::memory::Memory;
-use super::reading::{Content, read_all};
-use super::sources::Sources;
-use super::survey::Survey;
-use crate::disk::{self, FoundReport, Root};
-use crate::history::{History, Labels, OnDisk, Place, Provenance, Revision, Runs, Sighting};
-use crate::model::{SETTINGS_FILE, STORE_FILE, STORE_FOLDER, Settings};
+use super::origin;
+use super::reading::read_in_order;
+use super::scanner::{Scanner, lock};
+use crate::disk::{FoundReport, Packages};
+use crate::history::{ForgottenTest, Origin, Place, Provenance, Run, StoredReport, TestName};
+use crate::model::{SETTINGS_FILE, STORE_PATH};
 use crate::report::Refusal;
+use crate::store::{Import, Ingested, Route, Store};
 
-/// A workspace's store, opened without a scan.
-pub struct Recorder {
-    root: Root,
-    settings: Settings,
-    memory: Memory,
+/// What became of the reports that were to be added. Each is counted once.
+#[derive(Default)]
+pub struct Added {
+    pub new: usize,
+    pub known: usize,
+    pub forgotten: usize,
+    /// Those that were pruned at once.
+    pub too_old: usize,
 }
 
-/// What became of one report that was to be recorded.
-pub type Recorded = (Place, Result<bool, Refusal>);
+/// For each report that was read: its file, as an index, and why it was refused if it was.
+pub type ReadReports = Vec<(usize, Place, Option<Refusal>)>;
 
-impl Recorder {
-    /// The error names a file, the cause and what to do.
-    pub fn open(root: Root, user_settings: &Map<String, Value>) -> Result<Self, String> {
-        let (settings, _) = settings_from(&read_settings(&root), user_settings);
-        if !settings.history {
-            let origin =
-                if user_settings.contains_key("history") { "--settings" } else { SETTINGS_FILE };
-            return Err(format!(
-                "{origin}: history is false, so nothing is stored; remove that setting"
-            ));
-        }
-        let mut recorder = Self { root, settings, memory: Memory::default() };
-        recorder.memory.refresh(&recorder.root, &recorder.settings);
-        Ok(recorder)
-    }
-
-    /// Returns once the change is on disk.
-    pub fn change<T>(&mut self, change: impl FnOnce(&mut History) -> T) -> Result<T, String> {
-        let result = self.memory.change(|ledger| change(&mut ledger.history));
-        match &self.memory.fault {
-            Some(fault) => Err(format!("{}: {fault}", self.store_path().display())),
-            None => Ok(result),
-        }
-    }
-
-    /// Gives, for each file, what became of each report in it: whether it was new, or why it was refused.
+/// Each error names a file, the cause and what to do.
+impl Scanner {
+    /// `run` has what CI knows.
     pub fn record(
         &mut self,
         files: &[FoundReport],
-        revision: &Revision,
-        labels: &Labels,
-    ) -> Result<Vec<Vec<Recorded>>, String> {
-        let files: Vec<&FoundReport> = files.iter().collect();
-        let contents =
-            read_all(&self.root, &files, &mut self.memory.ledger.history.interner, &|| {});
-        let has_reports = contents.iter().flatten().any(Result::is_ok);
-        let record = |history: &mut History| {
-            let seen = Timestamp::now();
-            let mut record_one = |content: Content| match content {
-                Ok(arrival) => {
-                    let of_file = arrival.sighting();
-                    let (revision, labels) = (revision.clone(), labels.clone());
-                    let is_new = history.record(Sighting {
-                        source: Provenance::Recorded,
-                        seen,
-                        revision,
-                        labels,
-                        ..of_file
-                    });
-                    (arrival.place, Ok(is_new))
-                }
-                Err((place, refusal)) => (place, Err(refusal)),
-            };
-            contents
-                .into_iter()
-                .map(|file| file.into_iter().map(&mut record_one).collect())
-                .collect()
-        };
-        // The store appears only once there is a report.
-        if !has_reports {
-            return Ok(record(&mut History::default()));
-        }
-        let results: Vec<Vec<Recorded>> = self.change(record)?;
-        if results.iter().flatten().any(|(_, is_new)| *is_new == Ok(true)) {
-            self.survey();
-        }
-        Ok(results)
+        run: &Run,
+    ) -> Result<(Added, ReadReports), String> {
+        let (root, mut read) = (self.root.clone(), Vec::new());
+        let added = self.add(|store| {
+            let (seen, mut packages, mut all) =
+                (Timestamp::now(), Packages::new(&root), Vec::new());
+            read.clear();
+            read_in_order(&root, files, |index, place, content| {
+                read.push((index, place.clone(), content.as_ref().err().cloned()));
+                let ((report, hash), stamp) = content.ok().zip(files[index].stamp.as_ref().ok())?;
+                let file =
+                    origin::of_file((&report, hash), place, packages.of(&files[index].path), stamp);
+                let Run { started, ended, host, runner, .. } = file.run.clone();
+                let run = Run { started, ended, host, runner, ..run.clone() };
+                let origin = Origin { source: Provenance::Recorded, seen, run, ..file };
+                all.extend(store.write(|writer, _| writer.ingest(&report, &origin, Route::Record)));
+                Some(report)
+            });
+            all
+        })?;
+        Ok((added, read))
     }
 
-    /// The source may have changed again by the next scan. If this fails, only a rename may be missed.
-    fn survey(&mut self) {
-        let (ledger, at) = (&self.memory.ledger, Timestamp::now());
-        let on_disk = OnDisk::unknown(&ledger.history);
-        let runs = Runs::new(ledger.history.clone(), &on_disk, self.settings.window);
-        let found = disk::find_sources(&self.root).files;
-        let sources = Arc::<Sources>::default().update_for(&self.root, found, &runs);
-        let survey = Survey::take(at, &runs, &sources, &ledger.source_log, false);
-        self.memory
-            .change(|ledger| survey.add_to(&mut ledger.source_log, &runs, self.settings.retention));
+    /// The imports are read one at a time, and again if the store turns out to be damaged.
+    pub fn import<I: Iterator<Item = Import>>(
+        &mut self,
+        imports: impl Fn() -> I,
+    ) -> Result<Added, String> {
+        self.add(|store| {
+            let ingest = |one: Import| store.write(|writer, _| one.ingest(writer, Route::Import));
+            imports().filter_map(ingest).flatten().collect()
+        })
+    }
+
+    /// Stores reports without reading the history first, so that an open editor soon has them. The
+    /// scan that follows notes the source, and shows which of them are kept.
+    fn add(
+        &mut self,
+        mut ingest: impl FnMut(&mut Store) -> Vec<Ingested>,
+    ) -> Result<Added, String> {
+        let mut all = self.change(&mut ingest)?;
+        if all.is_empty() {
+            return Ok(Added::default());
+        }
+        let notice = lock(&self.scan.store).notice.clone();
+        self.scan_all();
+        // Damage that only reading shows has taken the new reports with it.
+        if lock(&self.scan.store).notice != notice {
+            all = self.change(&mut ingest)?;
+            self.scan_all();
+        }
+        let kept: HashSet<_> = lock(&self.scan.store).history.reports().map(|one| one.id).collect();
+        let mut added = Added::default();
+        for ingested in all {
+            *match ingested {
+                Ingested::New(id) if kept.contains(&id) => &mut added.new,
+                Ingested::New(_) => &mut added.too_old,
+                Ingested::Known => &mut added.known,
+                Ingested::Forgotten => &mut added.forgotten,
+            } += 1;
+        }
+        Ok(added)
+    }
+
+    /// Forgets their evidence as far as the last scan has seen it.
+    pub fn forget_tests(&mut self, tests: &[TestName]) -> Result<(), String> {
+        self.change(|store| {
+            // A run from a clock that was fast must not hide the runs that are to come.
+            let seen = store.history.reports().map(|report| report.seen);
+            let Some(until) = seen.max().map(|latest| latest.min(Timestamp::now())) else { return };
+            let forgotten = |TestName { key, package }: &TestName| ForgottenTest {
+                key: key.clone(),
+                package: package.clone().unwrap_or_else(Arc::default),
+                until,
+            };
+            store.write(|writer, _| {
+                writer.forget_tests(&tests.iter().map(forgotten).collect::<Vec<_>>())
+            });
+        })
+    }
+
+    /// Forgets the reports that have one of `names`, or else all, and says how many.
+    pub fn forget_runs(&mut self, names: Option<&[&str]>) -> Result<usize, String> {
+        let names = names.map(|names| names.iter().flat_map(|one| StoredReport::names_in(one)));
+        let is_chosen = |report: &StoredReport| {
+            names.clone().is_none_or(|mut names| {
+                names.any(|name| report.names().iter().any(|own| own == name))
+            })
+        };
+        self.change(|store| {
+            store.catch_up();
+            if store.history.is_empty() {
+                return 0;
+            }
+            let forget = store.write(|writer, history| {
+                names.is_none().then(|| writer.drop_forgotten_tests()).transpose()?;
+                writer.forget_reports(history.reports(), is_chosen)
+            });
+            forget.unwrap_or_default()
+        })
+    }
+
+    /// The runs that count, as the text of an export.
+    pub fn export(&mut self) -> Result<String, String> {
+        let mut store = lock(&self.scan.store);
+        let text = store.export(&self.scan.runs);
+        store.close();
+        text.map_err(|fault| format!("{}: {fault}", self.root.join(STORE_PATH).display()))
+    }
+
+    /// Stores what the register cites by now, for a command that has just changed it.
+    pub fn note_register(&mut self) {
+        self.scan(Vec::new(), &|_, _| {});
+        self.close();
     }
 
     /// That a damaged store was set aside.
     pub fn notice(&self) -> Option<String> {
-        Some(format!("{}: {}", self.store_path().display(), self.memory.problem()?))
+        Some(format!(
+            "{}: {}",
+            self.root.join(STORE_PATH).display(),
+            lock(&self.scan.store).problem()?
+        ))
     }
 
-    fn store_path(&self) -> PathBuf {
-        self.root.path().join(STORE_FOLDER).join(STORE_FILE)
+    fn scan_all(&mut self) {
+        self.scan(vec![self.root.path().to_owned()], &|_, _| {});
+        self.close();
+    }
+
+    /// Returns once the change is on disk.
+    fn change<T>(&mut self, mut change: impl FnMut(&mut Store) -> T) -> Result<T, String> {
+        let store = self.read_inputs();
+        if !self.scan.inputs.settings.history {
+            let is_given = self.options.user_settings.contains_key("history");
+            let origin = if is_given { "--settings" } else { SETTINGS_FILE };
+            return Err(format!(
+                "{origin}: history is false, so nothing is stored; remove that setting"
+            ));
+        }
+        let store = &mut *lock(&store);
+        let mut result = change(store);
+        let mut stored = store.commit();
+        // A damaged store has been set aside by now.
+        if stored.is_err() && store.fault.is_none() {
+            result = change(store);
+            stored = store.commit();
+        }
+        store.close();
+        match stored.err().or(store.fault.clone()) {
+            Some(fault) => Err(format!("{}: {fault}", self.root.join(STORE_PATH).display())),
+            None => Ok(result),
+        }
     }
 }

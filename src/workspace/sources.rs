@@ -1,16 +1,11 @@
 //! The files in which tests may be defined, as they are on disk.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-
-use foldhash::HashSet;
-use rayon::prelude::*;
+use std::sync::{Arc, OnceLock};
 
 use super::parsing::timed_outline;
-use crate::disk::{self, FoundSource, Root, Stamp};
-use crate::findings::hints;
-use crate::history::{Runs, TestId};
+use crate::disk::{self, ListedFile, Listing, Root, Stamp};
 use crate::locate::{File, Locator};
 use crate::model::FilePath;
 use crate::source::{Language, MAX_SOURCE_BYTES, Manifest};
@@ -19,7 +14,7 @@ use crate::store::{OutlineCache, PackedOutline};
 #[derive(Default)]
 pub struct Sources {
     files: BTreeMap<FilePath, Arc<Source>>,
-    is_prepared: AtomicBool,
+    locator: OnceLock<Arc<Locator>>,
 }
 
 struct Source {
@@ -30,11 +25,8 @@ struct Source {
 
 impl Source {
     /// `packed` is what the cache has for its path.
-    fn new(
-        name: FilePath,
-        FoundSource { path, stamp, .. }: FoundSource,
-        packed: Option<PackedOutline>,
-    ) -> Self {
+    fn new(name: FilePath, listed: &ListedFile, packed: Option<PackedOutline>) -> Self {
+        let (path, stamp) = (listed.path.clone(), listed.stamp);
         let read = move || -> Arc<str> {
             disk::decode_text(&disk::read_up_to(&path, MAX_SOURCE_BYTES).unwrap_or_default()).into()
         };
@@ -55,56 +47,55 @@ impl Source {
 }
 
 impl Sources {
-    /// Sources are of no use without runs, and most will be unchanged when a report returns.
-    pub fn update_for(
-        self: &Arc<Self>,
+    /// With the files that have these `names` as the listing has them now, unless none has changed.
+    /// It reads no source. A file in another language counts if a report has `named` it.
+    pub fn updated<'a>(
+        &self,
         root: &Root,
-        found: Vec<FoundSource>,
-        runs: &Runs,
-    ) -> Arc<Self> {
-        let named = runs.history().interner.all_particulars().filter_map(|one| one.file.as_deref());
-        if runs.count() == 0 { self.clone() } else { self.update(root, found, named) }
-    }
-
-    /// Reads no source, and gives itself if nothing has changed. Reports have `named` some files.
-    pub fn update<'a>(
-        self: &Arc<Self>,
-        root: &Root,
-        found: Vec<FoundSource>,
-        named: impl Iterator<Item = &'a str>,
-    ) -> Arc<Self> {
-        let named: HashSet<&str> =
-            named.filter_map(|path| path.rsplit(['/', '\\']).next()).collect();
-        let is_wanted = |source: &FoundSource| {
-            let name = source.path.file_name().unwrap_or_default().to_string_lossy();
-            Language::of(&name).is_some() || Manifest::is_named(&name) || named.contains(&*name)
+        listing: &Listing,
+        names: impl Iterator<Item = &'a FilePath>,
+        named: &BTreeSet<Box<str>>,
+    ) -> Option<Self> {
+        let listed = |name: &str| {
+            let own = name.rsplit('/').next().unwrap_or_default();
+            let is_wanted =
+                Language::of(own).is_some() || Manifest::is_named(own) || named.contains(own);
+            is_wanted.then(|| listing.files.get(name))?.filter(|file| file.may_define_tests)
         };
-
-        let mut cached =
-            if self.is_empty() { OutlineCache::at(root.path()).read() } else { Default::default() };
-        let (mut sources, mut is_same) = (BTreeMap::new(), true);
-        for found in found.into_iter().filter(is_wanted) {
-            let name = root.name_of(&found.path);
-            let known =
-                self.files.get(&name).filter(|known| found.stamp.is_unchanged_since(&known.stamp));
-            is_same &= known.is_some();
-            let new = || Arc::new(Source::new(name.clone(), found, cached.remove(&name)));
-            let source = known.cloned().unwrap_or_else(new);
-            sources.insert(name, source);
-        }
-        if is_same && sources.len() == self.files.len() {
-            self.clone()
+        let has_changed =
+            |&(name, now): &(&FilePath, Option<&ListedFile>)| match (now, self.files.get(name)) {
+                (Some(now), Some(known)) => !now.stamp.is_unchanged_since(&known.stamp),
+                (now, known) => now.is_some() || known.is_some(),
+            };
+        let mut changed = names.map(|name| (name, listed(name))).filter(has_changed).peekable();
+        changed.peek()?;
+        let mut cached = if self.files.is_empty() {
+            OutlineCache::at(root.path()).read()
         } else {
-            Arc::new(Self { files: sources, is_prepared: false.into() })
+            Default::default()
+        };
+        let mut files = self.files.clone();
+        for (name, now) in changed {
+            match now.map(|now| Source::new(name.clone(), now, cached.remove(name))) {
+                Some(source) => files.insert(name.clone(), Arc::new(source)),
+                None => files.remove(name),
+            };
         }
+        Some(Self { files, locator: OnceLock::new() })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
+    pub fn file(&self, path: &str) -> Option<&Arc<File>> {
+        self.files.get(path).map(|source| &source.file)
     }
 
-    pub fn has(&self, path: &str) -> bool {
-        self.files.contains_key(path)
+    /// The file at `path`, if the disk has it as it was listed, and with this `text`.
+    pub fn file_with_text(&self, root: &Root, path: &str, text: &str) -> Option<Arc<File>> {
+        let (source, whole) = (self.files.get(path)?, root.join(path));
+        let bytes = disk::read_up_to(&whole, MAX_SOURCE_BYTES).ok()?;
+        let is_same = !source.stamp.is_racy
+            && source.stamp.is_on(&whole)
+            && disk::decode_text(&bytes) == text;
+        is_same.then(|| source.file.clone())
     }
 
     /// When a file last changed, if it is there.
@@ -116,8 +107,8 @@ impl Sources {
         self.files.iter().map(|(path, source)| (path, source.file.clone()))
     }
 
-    pub fn locator(&self) -> Locator {
-        Locator::new(self.files().map(|(_, file)| file))
+    pub fn locator(&self) -> &Arc<Locator> {
+        self.locator.get_or_init(|| Arc::new(Locator::new(self.files().map(|(_, file)| file))))
     }
 
     /// Keeps the outlines that have been parsed since the last call.
@@ -130,20 +121,7 @@ impl Sources {
         });
         let fresh: Vec<_> = fresh.collect();
         if !fresh.is_empty() {
-            OutlineCache::at(root.path()).write(&fresh, |path| self.has(path));
+            OutlineCache::at(root.path()).write(&fresh, |path| self.files.contains_key(path));
         }
-    }
-
-    /// Looks for each test that has failed, on all cores. The files keep what that parses.
-    pub fn prepare(&self, runs: &Runs) {
-        // A later report seldom needs more than a file or two beyond these.
-        if runs.parts().is_empty() || self.is_prepared.swap(true, Ordering::Relaxed) {
-            return;
-        }
-        let locator = self.locator();
-        let failed: Vec<TestId> = runs.tests().filter(|&test| runs.has_failed(test)).collect();
-        failed
-            .into_par_iter()
-            .for_each(|test| _ = locator.find(runs.key(test), &hints(&runs.of(test), runs)));
     }
 }

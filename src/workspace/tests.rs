@@ -1,17 +1,18 @@
 use std::fs;
 
+use jiff::Timestamp;
 use proptest::prelude::*;
 
 use super::*;
-use crate::evidence::Verdict;
-use crate::history::testing::case;
+use crate::disk::Root;
 use crate::model::testing::seeded;
+use crate::store::testing::case;
 
 const PATHS: [&str; 4] =
     ["junit.xml", "reports/a.xml", "reports/b.xml", "target/surefire-reports/TEST-t.xml"];
 
 #[derive(Clone, Debug)]
-enum Step {
+enum FileEvent {
     /// To a path: attempts, and how many days ago the run began, if the report says.
     Write(usize, &'static str, Option<i64>),
     Cut(usize),
@@ -22,16 +23,17 @@ enum Step {
     Scan(bool),
 }
 
-fn step() -> impl Strategy<Value = Step> {
+fn event() -> impl Strategy<Value = FileEvent> {
+    use FileEvent::*;
     let path = || 0..PATHS.len();
     let days = prop::sample::select(vec![None, Some(0), Some(1), Some(200), Some(-5)]);
     prop_oneof![
-        5 => (path(), prop::sample::select(vec!["p", "f", "fp", "s"]), days).prop_map(|(path, attempts, days)| Step::Write(path, attempts, days)),
-        1 => path().prop_map(Step::Cut),
-        2 => path().prop_map(Step::Delete),
-        1 => (path(), path()).prop_map(|(from, to)| Step::Copy(from, to)),
-        1 => Just(Step::Edit),
-        6 => any::<bool>().prop_map(Step::Scan),
+        5 => (path(), prop::sample::select(vec!["p", "f", "fp", "s"]), days).prop_map(|(path, attempts, days)| Write(path, attempts, days)),
+        1 => path().prop_map(Cut),
+        2 => path().prop_map(Delete),
+        1 => (path(), path()).prop_map(|(from, to)| Copy(from, to)),
+        1 => Just(Edit),
+        6 => any::<bool>().prop_map(Scan),
     ]
 }
 
@@ -40,55 +42,67 @@ fn write(root: &Root, path: &str, text: &str) {
     fs::write(root.join(path), text).unwrap();
 }
 
-fn xml(attempts: &str, time: Option<Timestamp>) -> String {
-    format!(
-        "<testsuite {}>{}</testsuite>",
-        time.map_or(String::new(), |time| format!("timestamp='{time}'")),
-        case(attempts)
-    )
+/// It is told of the paths that have changed, as by a watcher.
+struct Server {
+    scanner: Scanner,
+    workspace: Workspace,
+    changed: Vec<std::path::PathBuf>,
 }
 
-/// After a scan: the findings, the reports' states, and each run with its code.
-fn state(workspace: &mut Workspace) -> String {
-    let scan = workspace.scan_job().run(&|_, _| {});
-    workspace.apply(Event::Scanned(Box::new(scan)));
-    let snapshot = workspace.snapshot(today());
-    let parts = snapshot.facts.runs.parts().iter();
-    let parts: Vec<_> = parts
-        .map(|part| {
-            (part.run, &part.place, part.report.hash, part.time, &part.revision, part.is_current)
-        })
-        .collect();
-    format!("{:#?} {:#?} {parts:#?}", snapshot.findings(), snapshot.facts.reports)
+impl Server {
+    fn new(root: &Root) -> Self {
+        let scanner = Scanner::new(root.clone(), ScanOptions::default());
+        Self { scanner, workspace: Workspace::new(root.clone()), changed: Vec::new() }
+    }
+
+    /// After a scan: the findings, the reports' states, and each run with its code.
+    fn state(&mut self) -> String {
+        let earlier = self.workspace.snapshot(today());
+        self.workspace
+            .take_scan(self.scanner.scan(std::mem::take(&mut self.changed), &|_, _| {}).clone());
+        self.scanner.close();
+        let snapshot = self.workspace.snapshot(today());
+        snapshot.prepare(&earlier);
+        let reports = snapshot.facts.runs.reports().iter();
+        let reports: Vec<_> =
+            reports.map(|it| (it.run_number, it.id, it.revision(), it.is_current)).collect();
+        format!("{:#?} {:#?} {reports:#?}", snapshot.findings(), snapshot.facts.reports)
+    }
 }
 
 proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn any_series_of_file_events_ends_where_a_restart_does(steps in prop::collection::vec(step(), 1..30)) {
+    fn any_series_of_file_events_ends_where_a_restart_does(events in prop::collection::vec(event(), 1..30)) {
         let folder = tempfile::tempdir().unwrap();
         let root = Root::open(folder.path()).unwrap();
-        let start = || Workspace::new(root.clone(), Map::new(), Access::Write);
-        let mut servers = [start(), start()];
+        let mut servers = [Server::new(&root), Server::new(&root)];
         write(&root, "t.py", "def test_a(): ...");
-        for (number, step) in steps.into_iter().enumerate() {
-            match step {
-                Step::Write(path, attempts, days) => {
+        for (number, event) in events.into_iter().enumerate() {
+            let (path, text) = match event {
+                FileEvent::Write(path, attempts, days) => {
                     let time = days.map(|days| Timestamp::now() - jiff::SignedDuration::from_hours(24 * days));
-                    write(&root, PATHS[path], &xml(attempts, time));
+                    let time = time.map_or(String::new(), |time| format!("timestamp='{time}'"));
+                    (PATHS[path], Some(format!("<testsuite {time}>{}</testsuite>", case(attempts))))
                 }
-                Step::Cut(path) => write(&root, PATHS[path], "<testsuite>"),
-                Step::Delete(path) => drop(fs::remove_file(root.join(PATHS[path]))),
-                Step::Copy(from, to) => {
-                    fs::read_to_string(root.join(PATHS[from])).iter().for_each(|text| write(&root, PATHS[to], text));
+                FileEvent::Cut(path) => (PATHS[path], Some("<testsuite>".to_owned())),
+                FileEvent::Delete(path) => (PATHS[path], None),
+                FileEvent::Copy(from, to) => (PATHS[to], fs::read_to_string(root.join(PATHS[from])).ok()),
+                FileEvent::Edit => ("t.py", Some(format!("{}def test_a(): ...", "\n".repeat(number)))),
+                FileEvent::Scan(which) => {
+                    servers[usize::from(which)].state();
+                    continue;
                 }
-                Step::Edit => write(&root, "t.py", &format!("{}def test_a(): ...", "\n".repeat(number))),
-                Step::Scan(which) => drop(state(&mut servers[usize::from(which)])),
-            }
+            };
+            // Of a new folder, a watcher names only the folder.
+            let named = root.join(path).ancestors().take_while(|it| !it.exists()).last().map(Into::into);
+            servers.iter_mut().for_each(|it| it.changed.push(named.clone().unwrap_or(root.join(path))));
+            text.map_or_else(|| drop(fs::remove_file(root.join(path))), |text| write(&root, path, &text));
         }
-        let [first, second] = servers.each_mut().map(state);
-        let restarted = state(&mut start());
+        servers[1].state();
+        let [first, second] = servers.each_mut().map(Server::state);
+        let restarted = Server::new(&root).state();
         prop_assert_eq!(&first, &restarted);
         prop_assert_eq!(&second, &restarted);
     }
@@ -102,12 +116,11 @@ proptest! {
         const NAMES: [&str; 4] = ["test_sums_cart", "test_sums_the_cart", "test_logs_in", "test_pays"];
         let folder = tempfile::tempdir().unwrap();
         let root = Root::open(folder.path()).unwrap();
-        let scan = |surveys_all| {
-            let mut job = Workspace::new(root.clone(), Map::new(), Access::Write).scan_job();
-            job.extras = Extras { surveys_all, threshold: Some(threshold), ..Extras::default() };
-            let scan = job.run(&|_, _| {});
-            let evidence = scan.known.runs.tests().map(|test| (scan.known.runs.key(test).clone(), scan.known.runs.of(test).len()));
-            (scan.known.resolution.decisions.clone(), evidence.collect::<Vec<_>>(), scan.source_log.states.clone())
+        let scan = |checks_all_sources| {
+            let options = ScanOptions { checks_all_sources, threshold: Some(threshold), ..ScanOptions::default() };
+            let Scan { runs, resolution, .. } = Scanner::new(root.clone(), options).scan(Vec::new(), &|_, _| {}).clone();
+            let evidence = runs.tests().map(|test| (runs.key(test).clone(), runs.of(test).len()));
+            (resolution.decisions.clone(), evidence.collect::<Vec<_>>(), runs.source_log.states.clone())
         };
         for (hour, (name, body, is_run)) in states.into_iter().enumerate() {
             let names = ["test_first", NAMES[name], "test_last"];
@@ -121,36 +134,4 @@ proptest! {
         }
         prop_assert_eq!(scan(true), scan(true));
     }
-}
-
-#[test]
-fn a_retry_is_shown_without_a_scan() {
-    let folder = tempfile::tempdir().unwrap();
-    let root = Root::open(folder.path()).unwrap();
-    let mut workspace = Workspace::new(root.clone(), Map::new(), Access::Write);
-    write(&root, "t.py", "def test_a(): ...");
-    write(
-        &root,
-        "junit.xml",
-        &xml("p", Some(Timestamp::now())).replace("name='test_a'", "name='test_old'"),
-    );
-    let merge = "[[identity.merge]]\nold = {suite = '', classname = 't', name = 'test_old'}\nnew = {suite = '', classname = 't', name = 'test_a'}";
-    write(&root, SETTINGS_FILE, merge);
-    state(&mut workspace);
-    write(&root, "junit.xml", &xml("p", Some(Timestamp::now())));
-    state(&mut workspace);
-
-    write(&root, "junit.xml", &xml("fp", Some(Timestamp::now())));
-    write(&root, "reports/a.xml", &xml("p", Some(Timestamp::now())));
-    write(&root, "node_modules/junit.xml", &xml("fp", Some(Timestamp::now())));
-    let glimpse = |path: &str| workspace.glimpse_job().run(&[root.join(path)]);
-    assert!(glimpse("reports").is_none() && glimpse("node_modules").is_none());
-    workspace.apply(Event::Glimpsed(glimpse("junit.xml").map(|glimpse| glimpse.known)));
-    let snapshot = workspace.snapshot(today());
-    let test = snapshot.test(snapshot.facts.runs.tests().next().unwrap());
-    assert_eq!(test.evidence.runs.len(), 3);
-    assert_eq!(
-        (test.evidence.verdict(), test.location().map(|at| &*at.path)),
-        (Verdict::Flaky, Some("t.py"))
-    );
 }

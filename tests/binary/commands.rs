@@ -129,7 +129,8 @@ fn an_entry_covers_only_what_it_names() {
         assert_eq!(check(changes), "unknown-test suspect");
         assert!(project.run("check").stdout.contains(advice));
     }
-    project.write("reports/1.xml", report(1, FAIL, PASS));
+    project.remove("reports/1.xml");
+    project.write("reports/3.xml", report(3, FAIL, PASS));
     assert_eq!(check(json!({})), "quarantine-hides-breakage quarantined");
 }
 

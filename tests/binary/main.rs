@@ -12,6 +12,7 @@ mod help;
 mod identity;
 mod lifecycle;
 mod locating;
+mod pruning;
 mod recording;
 mod register;
 mod remembering;

@@ -181,7 +181,7 @@ fn what_is_no_sound_export_is_refused_whole() {
         (report(1, PASS, PASS), "not an export"),
         (good[..good.len() / 2].to_owned(), "cut off"),
         (good.replace("\"schemaVersion\":\"1\"", "\"schemaVersion\":\"2\""), "newer flakesight"),
-        (good.replace("\"layout\":", "\"layout\":9"), "layout 93 is missing"),
+        (good.replace("\"layout\":", "\"layout\":9"), "layout 91 is missing"),
         (good.replace("\"exceptions\":[[0", "\"exceptions\":[[2"), "does not fit"),
     ] {
         other.write("bad.json", content);
@@ -284,4 +284,68 @@ fn the_manual_s_recipe_carries_history_from_run_to_run() {
         annotations.contains("::warning file=test_m.py,line=1,col=5,title=flakesight flaky::"),
         "{annotations}"
     );
+}
+
+#[test]
+fn durations_order_workers_and_unknown_fields_outlast_an_export_and_an_import() {
+    let (project, other) = (Project::with_source(), Project::with_source());
+    for (minute, names) in [(1, ["a", "b"]), (2, ["b", "a"])] {
+        let cases =
+            names.map(|name| format!("<testcase name='{name}' time='0.{minute}'/>")).concat();
+        let xml = format!(
+            "<testsuite name='pytest' hostname='ci-7' time='2' timestamp='2020-01-01T00:0{minute}:00Z'>{cases}</testsuite>"
+        );
+        project.write(format!("reports/{minute}.xml"), xml);
+    }
+    project.must("history export first.json");
+    let mut export: serde_json::Value = serde_json::from_str(&project.read("first.json")).unwrap();
+    let rows = &mut export["history"];
+    assert_eq!(rows["layouts"], json!([[1, [1, 2]], [2, [2, 1]]]));
+    // Two numbers, each one more than its 100 ms.
+    assert_eq!(rows["reports"][0][1]["durations"], "AmVl");
+    let run = &mut rows["sightings"][0][1];
+    assert_eq!(
+        json!([run["host"], run["runner"], run["ended"]]),
+        json!(["ci-7", "pytest", "2020-01-01T00:01:02Z"])
+    );
+
+    run["later"] = json!({"any": [1]});
+    rows["reports"][1][1]["workers"] = json!("AgEC");
+    rows["reports"][1][1]["later"] = json!("too");
+    other.write("first.json", export.to_string());
+    other.must("history import first.json");
+    other.must("history export second.json");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&other.read("second.json")).unwrap(),
+        export
+    );
+}
+
+#[test]
+fn a_local_run_has_the_commit_and_branch_that_were_checked_out() {
+    let (project, commit) = (Project::with_source(), "ab".repeat(20));
+    project.write_earlier(".git/HEAD", "ref: refs/heads/fix/cart\n", 3000);
+    project.write_earlier(".git/packed-refs", &format!("{commit} refs/heads/fix/cart\n"), 3000);
+    project.write("junit.xml", recent_report(400, FAIL, PASS));
+    project.check("");
+    // The commit is the same but the code is not, so this proves no flake.
+    project.write_earlier("prices.csv", "", 300);
+    project.write("junit.xml", recent_report(200, PASS, PASS));
+    assert_eq!(project.verdict(), "fixed 1/2");
+    // This commit was made after the run had begun.
+    project.write("junit.xml", recent_report(100, PASS, PASS));
+    project.write(".git/refs/heads/fix/cart", "cd".repeat(20));
+    let shown = project.json("show test_a");
+    let code = |one: &serde_json::Value| json!([one["commit"], one["branch"], one["madeHere"]]);
+    let known = json!([commit, "fix/cart", true]);
+    assert_eq!(
+        items(&shown["tests"][0]["observations"]).map(code).collect::<Vec<_>>(),
+        [known.clone(), known, json!([null, null, true])]
+    );
+
+    let other = Project::with_source();
+    project.must("history export h.json");
+    other.write("h.json", project.read("h.json"));
+    other.must("history import h.json");
+    assert_eq!(other.json("show test_a"), shown);
 }

@@ -4,11 +4,6 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn on_day(day: u32, result: &str) -> String {
-    let date = jiff::civil::date(2020, 1, 1) + jiff::Span::new().days(day);
-    report(0, result, PASS).replace("2020-01-01", &date.to_string())
-}
-
 /// Writes each content to `path`, and lets a command see it.
 fn overwrite(project: &Project, path: &str, contents: impl IntoIterator<Item = String>) {
     for content in contents {
@@ -18,14 +13,23 @@ fn overwrite(project: &Project, path: &str, contents: impl IntoIterator<Item = S
 }
 
 #[test]
-fn an_overwritten_report_stays_unless_it_has_the_same_run_time() {
+fn a_failure_is_not_erased_by_a_pass_with_the_same_path_and_timestamp() {
     let project = Project::with_source();
     overwrite(
         &project,
         "junit.xml",
         [report(1, FAIL, PASS), report(2, FAIL, PASS), report(2, PASS, PASS)],
     );
-    assert_eq!(project.verdict(), "suspect 1/2");
+    assert_eq!(project.verdict(), "suspect 2/3");
+}
+
+#[test]
+fn a_report_that_its_runner_rewrites_with_more_in_it_is_one_run() {
+    let project = Project::with_source();
+    let first =
+        report(1, FAIL, PASS).replace("<testcase classname='test_m' name='test_b'></testcase>", "");
+    overwrite(&project, "junit.xml", [first, report(1, FAIL, PASS), report(1, RETRIED, PASS)]);
+    assert_eq!(project.verdict(), "flaky 1/1");
 }
 
 #[test]
@@ -91,40 +95,30 @@ fn a_time_in_the_future_counts_as_when_the_report_was_first_seen() {
 }
 
 #[test]
-fn a_run_whose_file_is_gone_is_pruned_after_ninety_days_unless_it_is_cited() {
-    let project = Project::with_source();
-    project.write("reports/kept.xml", on_day(0, PASS));
-    project.write("quarantine.json", register(json!({"evidenceId": "run-812"})));
-    for (day, run) in [(1, "run-812"), (2, "run-813")] {
-        project.write("out.txt", on_day(day, FAIL));
-        project.must(&format!("record out.txt --run-id {run}"));
+fn forgetting_removes_the_failures_text_from_every_file() {
+    let long = |word: &str| {
+        format!("<failure message='{word}'>{}</failure>", format!("{word} was here\n").repeat(900))
+    };
+    for what in ["test_a", "--run junit.xml", "--all"] {
+        let project = Project::with_source();
+        overwrite(&project, "junit.xml", [report(1, &long("walrus"), PASS)]);
+        project.write("reports/other.xml", report(2, PASS, &long("penguin")));
+        let mut client = Client::start(&project);
+        client.wait_for_hover("test_m.py", 4, 5, "penguin");
+        project.must("history export before.json");
+        project.must(&format!("history forget {what}"));
+        project.must("history import before.json");
+        project.must("history export .flakesight/after.json");
+        drop(client);
+        let has = |word: &str| {
+            let mut files = std::fs::read_dir(project.root.join(".flakesight")).unwrap().flatten();
+            files.any(|file| {
+                memchr::memmem::find(&std::fs::read(file.path()).unwrap(), word.as_bytes())
+                    .is_some()
+            })
+        };
+        assert_eq!([has("walrus"), has("penguin")], [false, what != "--all"], "{what}");
     }
-    overwrite(&project, "junit.xml", [on_day(3, FAIL), on_day(92, PASS)]);
-    assert_eq!(project.verdict(), "suspect 3/5");
-    overwrite(&project, "junit.xml", [on_day(93, PASS)]);
-    assert_eq!(project.verdict(), "suspect 2/5");
-    project.write("quarantine.json", "{");
-    overwrite(&project, "junit.xml", [on_day(200, PASS)]);
-    assert_eq!(project.verdict(), "suspect 2/6");
-    project.remove("quarantine.json");
-    assert_eq!(project.verdict(), "passing 0/2");
-}
-
-#[test]
-fn neither_another_register_nor_a_slip_in_the_settings_prunes_a_cited_run() {
-    let project = Project::with_source();
-    project.write("flakesight.toml", "register = 'ours.json'");
-    project.write("ours.json", register(json!({"evidenceId": "run-812"})));
-    project.write("other.json", register(json!({})));
-    project.write("out.txt", on_day(1, RETRIED));
-    project.must("record out.txt --run-id run-812");
-    project.write("junit.xml", on_day(100, PASS));
-    project.must("tests --register other.json");
-    assert_eq!(project.verdict(), "flaky 1/2");
-    project.write("flakesight.toml", "register = 'ours.json");
-    assert_eq!(project.verdict(), "flaky 1/2");
-    project.write("flakesight.toml", "register = 'other.json'");
-    assert_eq!(project.verdict(), "passing 0/1");
 }
 
 #[test]

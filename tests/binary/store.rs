@@ -59,11 +59,13 @@ fn two_servers_and_several_records_lose_nothing_and_see_each_other() {
 }
 
 #[test]
-fn deleting_the_folder_under_a_server_starts_afresh() {
+fn deleting_the_folder_under_a_server_starts_afresh_and_says_so() {
     let project = with_history();
     let mut client = Client::start(&project);
     client.wait_for_message("test_m.py", "failed 1 of 2 runs");
     fs::rename(project.root.join(".flakesight"), project.root.join(".old")).unwrap();
+    let warning = client.take(|message| message["method"] == "window/showMessage");
+    assert!(text(&warning["params"]["message"]).contains("was deleted, and with it 1 report"));
     client.wait_for_hover("test_m.py", 0, 5, "no failure in 1 run");
     project.write("junit.xml", report(3, RETRIED, PASS));
     client.wait_for_message("test_m.py", "failed 1 of 2 runs");
@@ -71,10 +73,57 @@ fn deleting_the_folder_under_a_server_starts_afresh() {
 }
 
 #[test]
+fn a_server_reads_only_what_another_process_has_added() {
+    let project = with_history();
+    project.write("flakesight.toml", KEEP_ALL);
+    let mut client = Client::start(&project);
+    client.wait_for_message("test_m.py", "failed 1 of 2 runs");
+    // Whoever read the first failure again would show it changed.
+    let lock = fs::File::open(project.root.join(".flakesight/lock")).unwrap();
+    lock.lock().unwrap();
+    let store = rusqlite::Connection::open(project.root.join(STORE)).unwrap();
+    store.execute("UPDATE signatures SET preview = 'read again'", []).unwrap();
+    drop((store, lock));
+    project.write("ci.out", report(3, PASS, PASS));
+    project.must("record ci.out --commit c");
+    client.wait_for_message("test_m.py", "failed 1 of 3 runs");
+    assert!(text(&client.first("test_m.py")["message"]).contains("got 500"));
+    assert!(project.run("check").stdout.contains("read again"));
+}
+
+#[test]
+fn a_server_follows_a_store_that_is_put_back_from_a_copy() {
+    let project = with_history();
+    project.check("");
+    let (copy, mut client) = (fs::read(project.root.join(STORE)).unwrap(), Client::start(&project));
+    project.write("ci.out", report(3, RETRIED, PASS));
+    project.must("record ci.out --commit c");
+    client.wait_for_message("test_m.py", "failed 2 of 3 runs");
+    project.write("copy.db", copy);
+    let lock = fs::File::open(project.root.join(".flakesight/lock")).unwrap();
+    lock.lock().unwrap();
+    fs::rename(project.root.join("copy.db"), project.root.join(STORE)).unwrap();
+    drop(lock);
+    client.wait_for_message("test_m.py", "failed 1 of 2 runs");
+    client.take(|message| message["method"] == "window/showMessage");
+}
+
+#[test]
+fn a_run_that_is_recorded_into_a_damaged_store_is_in_the_new_one() {
+    let project = with_history();
+    let store = rusqlite::Connection::open(project.root.join(STORE)).unwrap();
+    store.execute("UPDATE attempts SET status = 'other'", []).unwrap();
+    drop(store);
+    project.write("ci.out", report(3, RETRIED, PASS));
+    assert!(project.must("record ci.out --commit c").starts_with("Recorded 1 report"));
+    assert_eq!(project.verdict(), "flaky 1/2");
+}
+
+#[test]
 fn a_damaged_store_is_set_aside_and_never_deleted() {
     let cut = |bytes: Vec<u8>| bytes[..bytes.len() / 2].to_vec();
     let garble = |mut bytes: Vec<u8>| {
-        let at = memchr::memmem::find(&bytes, b"\"layout\"").unwrap();
+        let at = memchr::memmem::find(&bytes, b"filejunit.xml").unwrap();
         bytes[at] = b'!';
         bytes
     };

@@ -207,23 +207,64 @@ fn a_retry_in_a_family_never_shows_a_lesser_finding_first() {
 }
 
 #[test]
-fn a_retry_is_shown_and_hovers_are_answered_while_the_scan_waits() {
+fn hovers_and_edits_are_answered_while_a_scan_waits_for_the_store() {
     let project = Project::with_runs("r");
     let mut client = Client::start(&project);
     client.wait_for(&[A_FLAKY]);
-    project.write("reports/watched.xml", "");
-    client.wait_for_code("reports/watched.xml", "report-refused");
-
     let lock = fs::File::open(project.root.join(".flakesight/lock")).unwrap();
     lock.lock().unwrap();
-    for round in 1..=3 {
-        project.write(format!("reports/new-{round}.xml"), report(round, PASS, RETRIED));
-        client.wait_for_message("test_m.py", &format!("test_b failed {round} of {}", round + 1));
-    }
-    assert!(client.hover("test_m.py", 4, 5).contains("failed 3 of 4"));
-    project.remove("reports/watched.xml");
-    project.remove("reports/new-3.xml");
+    project.write("reports/new.xml", report(1, PASS, RETRIED));
+    client.open("test_m.py", &format!("\n{SOURCE}"));
+    client.wait_for(&["test_m.py:2 warning flaky"]);
+    assert!(client.hover("test_m.py", 1, 5).contains("failed 1 of 1"));
     drop(lock);
-    client.wait_for_message("test_m.py", "test_b failed 2 of 3");
-    client.wait_for(&[A_FLAKY, B_FLAKY]);
+    client.wait_for(&["test_m.py:2 warning flaky", "test_m.py:6 warning flaky"]);
+}
+
+/// The server has the project as its working folder, so the system never says that it is gone.
+#[cfg(unix)]
+#[test]
+fn a_project_that_is_deleted_and_cloned_again_is_followed() {
+    let project = Project::with_source();
+    let mut client = watching(&project);
+    for (round, waits) in [(1, true), (2, false), (3, true)] {
+        project.write("reports/a.xml", report(round, RETRIED, PASS));
+        client.wait_for(&[A_FLAKY]);
+        while fs::remove_dir_all(&project.root).is_err() {}
+        if waits {
+            client.wait_for_none();
+        }
+        project.write("test_m.py", SOURCE);
+        project.write("junit.xml", report(round, PASS, RETRIED));
+        client.wait_for(&[B_FLAKY]);
+        project.remove("junit.xml");
+    }
+    client.others.retain(|message| message["method"] != "window/showMessage");
+}
+
+#[test]
+fn an_edit_of_any_file_in_any_folder_parts_two_runs() {
+    let project = Project::with_source();
+    project.write_earlier("data/deep/prices.csv", "1", 600);
+    project.write("junit.xml", recent_report(500, FAIL, RETRIED));
+    let mut client = Client::start(&project);
+    client.wait_for(&[B_FLAKY]);
+    for (round, path) in [(1, "data/deep/prices.csv"), (2, "data/new/stock.csv")] {
+        project.write_earlier(path, "2", 400);
+        project
+            .write("junit.xml", recent_report(300 - round, [PASS, FAIL][round as usize - 1], PASS));
+        client.wait_for_message("test_m.py", &format!("test_b failed 1 of {} runs", round + 1));
+        client.wait_for(&[B_FLAKY]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_report_folder_that_is_a_link_is_followed() {
+    let project = Project::with_source();
+    project.write("elsewhere/x.txt", "");
+    std::os::unix::fs::symlink("elsewhere", project.root.join("reports")).unwrap();
+    let mut client = watching(&project);
+    project.write("elsewhere/1.xml", report(1, RETRIED, PASS));
+    client.wait_for(&[A_FLAKY]);
 }

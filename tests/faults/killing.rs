@@ -137,6 +137,51 @@ fn a_store_that_was_being_made_is_not_taken_for_a_damaged_one() {
     }
 }
 
+/// The sample of version 2, with each recorded run in it many times, so that its migration takes a while.
+fn large_store_of_version_2() -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::copy(fixture("stored/version-2/history.db"), &file).unwrap();
+    let more =
+        "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION SELECT n + 1 FROM numbers WHERE n < 100)
+        INSERT INTO sightings SELECT NULL, json_set(json, '$.variant', 'v' || n)
+        FROM sightings, numbers WHERE json ->> 'source' = 'recorded'";
+    rusqlite::Connection::open(&file).unwrap().execute_batch(more).unwrap();
+    std::fs::read(&file).unwrap()
+}
+
+#[test]
+fn a_killed_migration_loses_nothing() {
+    let (project, mut random) = (Project::copy_of("stored/version-2"), seeded());
+    let (earlier, store) = (large_store_of_version_2(), ".flakesight/history.db");
+    let rows = || {
+        let db = rusqlite::Connection::open(project.root.join(store)).unwrap();
+        let count =
+            |table| db.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
+        ["reports", "attempts", "failures", "forgotten_reports", "forgotten_tests"]
+            .map(|table| count(table).unwrap_or(-1))
+    };
+    project.write(store, &earlier);
+    let started = Instant::now();
+    let expected = (project.json("tests"), started.elapsed(), rows());
+    assert_eq!(expected.2[0], 204);
+
+    let (mut unmigrated, mut in_writes) = (0, 0);
+    for _ in 0..KILLS / 4 {
+        project.remove(".flakesight");
+        project.write(store, &earlier);
+        let mut job = project.command(&["tests"]).stdout(Stdio::null()).spawn().unwrap();
+        random_moment(&project, &mut random, expected.1);
+        job.kill().unwrap();
+        job.wait().unwrap();
+        let log = project.root.join(format!("{store}-wal")).metadata();
+        unmigrated += u32::from(log.as_ref().is_ok_and(|log| log.len() == 0));
+        in_writes += u32::from(log.is_ok_and(|log| log.len() > 0));
+        assert_eq!((&project.json("tests"), rows()), (&expected.0, expected.2));
+    }
+    println!("{unmigrated} kills before a write, {in_writes} in one");
+    assert!(unmigrated > 0 && in_writes > 0);
+}
+
 #[test]
 fn a_killed_server_loses_no_run_that_it_has_shown_and_leaves_none_in_part() {
     let (project, mut random) = (Project::with_source(), seeded());

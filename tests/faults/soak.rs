@@ -19,14 +19,14 @@ struct Day<'a> {
     client: Client,
     random: TestRng,
     hour: i64,
-    /// Each test's title changes with its number here.
+    /// Each test's title changes with its number here, and never comes back.
     renames: [usize; TESTS],
     source: String,
 }
 
 impl Day<'_> {
     fn name(&self, test: usize) -> String {
-        format!("test_pays_order_{test}{}", ["", "_again", "_twice"][self.renames[test] % 3])
+        format!("test_pays_order_{test}_in_step_{}", self.renames[test])
     }
 
     fn suite(&mut self, cases: &str) -> String {
@@ -46,7 +46,12 @@ impl Day<'_> {
             };
             format!("<testcase classname='test_m' name='{}'>{inside}</testcase>\n", self.name(test))
         };
-        let cases: String = (0..TESTS).map(case).collect();
+        let mut cases: String = (0..TESTS).map(case).collect();
+        // Parameters that are made up at run time give a test a new name in each run.
+        for row in 0..5 {
+            let name = format!("test_takes_a_token[{}-{row}-{}]", self.hour, "x".repeat(200));
+            cases += &format!("<testcase classname='test_m' name='{name}'/>\n");
+        }
         let (report, folder) = (self.suite(&cases), self.random.random_range(0..3));
         let path = format!("reports/{folder}/{}.xml", self.random.random_range(0..4));
         match self.random.random_range(0..20) {
@@ -114,7 +119,7 @@ fn after_ten_thousand_events_memory_is_level_and_a_restart_says_the_same() {
     let (random, source) = (seeded(), String::new());
     let mut day = Day { project: &project, client, random, hour: 0, renames: [0; TESTS], source };
 
-    let mut memory = Vec::new();
+    let (mut memory, mut stored) = (Vec::new(), Vec::new());
     for event in 1..=EVENTS {
         match day.random.random_range(0..10) {
             0..4 => day.report(),
@@ -124,12 +129,19 @@ fn after_ten_thousand_events_memory_is_level_and_a_restart_says_the_same() {
         if event % BURST == 0 {
             day.catch_up(event);
             memory.push(day.memory_in_kib());
+            stored.push(
+                project.root.join(".flakesight/history.db").metadata().unwrap().len() as usize
+                    / 1024,
+            );
         }
     }
     let median = |fifth: &mut [usize]| *fifth.select_nth_unstable(fifth.len() / 2).1;
-    let fifths: Vec<usize> = memory.chunks_mut(EVENTS / BURST / 5).map(median).collect();
-    println!("the median memory in each fifth, in KiB: {fifths:?}");
-    assert!(fifths[4] < fifths[1] * 5 / 4, "{fifths:?}");
+    // A share of the whole would hide a leak behind what the server needs anyway.
+    for (what, mut sizes, allowed) in [("memory", memory, 1024), ("store", stored, 128)] {
+        let fifths: Vec<usize> = sizes.chunks_mut(EVENTS / BURST / 5).map(median).collect();
+        println!("the median size of the {what} in each fifth, in KiB: {fifths:?}");
+        assert!(fifths[4] < fifths[1] + allowed, "the {what} has grown: {fifths:?}");
+    }
 
     project.write("test_m.py", &day.source);
     day.client.change("test_m.py", json!({"text": day.source}));

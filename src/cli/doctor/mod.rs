@@ -110,8 +110,8 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
         let path = Some(loaded.root.join(path)).filter(|path| loaded.root.holds(path))?;
         disk::read_up_to(&path, MAX_SOURCE_BYTES).ok().map(|bytes| disk::decode_text(&bytes))
     };
-    let listing = disk::find_sources(&loaded.root);
-    let runners = runners::detect(&listing.own_files(&loaded.root), &read);
+    let listing = disk::Listing::of(&loaded.root);
+    let runners = runners::detect(&listing.own_files(), &read);
     let unparsed = snapshot.facts.locator.unparsed();
     let mut passed_over: Vec<PassedOverJson> = unparsed
         .map(|(path, why)| (path.clone(), why.to_string()))
@@ -146,8 +146,9 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
 }
 
 fn history(facts: &Facts) -> HistoryJson {
-    let runs = facts.runs.parts().chunk_by(|a, b| a.run == b.run);
-    let unknown = runs.filter(|run| run.iter().all(|part| part.revision == Revision::Unknown));
+    let runs = facts.runs.by_run();
+    let unknown =
+        runs.filter(|run| run.iter().all(|report| report.revision() == Revision::Unknown));
     HistoryJson {
         stored: facts.is_stored,
         problem: facts.history_problem.clone(),

@@ -84,7 +84,14 @@ fn history(history: &HistoryJson) -> Vec<String> {
     let unknown = (history.on_unknown_code > 0).then(|| {
         format!("For {} it is not known which code ran. `flakesight record` adds the commit of a run from CI.", history.on_unknown_code)
     });
-    runs.into_iter().chain(unknown).chain(history.problem.as_deref().map(safe::line)).collect()
+    let clean = (history.stored && history.runs > 0).then(|| {
+        "`git clean -x` deletes that folder, and every run whose report is gone; `git clean -x -e .flakesight` keeps it.".to_owned()
+    });
+    runs.into_iter()
+        .chain(clean)
+        .chain(unknown)
+        .chain(history.problem.as_deref().map(safe::line))
+        .collect()
 }
 
 fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {

@@ -16,9 +16,9 @@ use crate::disk::Root;
 use crate::evidence::Streak;
 use crate::locate::{Hints, only};
 use crate::register::gate::{GateProblem, Job, JobReport};
-use crate::register::{Entry, Pairs, Register};
+use crate::register::{Entry, Register};
 use crate::report::Execution;
-use crate::workspace::{Configured, JobFiles, today};
+use crate::workspace::{Inputs, JobFiles, today};
 use print::Printout;
 
 pub const NOTES: &str = "\
@@ -69,14 +69,18 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
     }
 
     let started = Instant::now();
-    let Configured { settings_problems, register_path, register, is_register_in_doubt } =
-        Configured::read(&paths.root, &options.workspace.user_settings(&paths.root));
-    paths.warn_of_settings(&settings_problems);
+    let inputs = Inputs::read(
+        &paths.root,
+        &options.workspace.user_settings(&paths.root),
+        &Inputs::default(),
+    );
+    let (register_path, register) = inputs.register();
+    paths.warn_of_settings(&inputs.settings_problems);
     let (absent, day) = (Register::default(), options.as_of.unwrap_or_else(today));
-    let pairs = facts.map(|facts| Pairs::new(&facts.runs));
+
     // This job's failure ends the streak that it is to be judged by.
     let streak = |entry: &Entry| {
-        pairs.as_ref().map_or(Streak::default(), |pairs| pairs.streak(entry, &files.hashes))
+        facts.map_or(Streak::default(), |facts| entry.streak(&facts.runs, &files.hashes))
     };
     let validation =
         register.as_deref().unwrap_or(&absent).validate(day, &streak, &|| started.elapsed());
@@ -91,7 +95,7 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
         expected_reports: options.expect_reports,
         expected_tests: options.expect_tests,
         fails_on_flaky: options.fail_on_flaky,
-        is_register_in_doubt,
+        is_register_in_doubt: inputs.is_register_in_doubt(),
         problems,
     };
     // A green job needs no look at the sources.
@@ -104,7 +108,7 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
     };
     let is_recovery_checked = options.history || validation.register.is_snapshot;
     if facts.is_some_and(|facts| {
-        facts.runs.parts().iter().all(|part| files.hashes.contains(&part.report.hash))
+        facts.runs.reports().iter().all(|report| files.hashes.contains(&report.hash))
     }) {
         tell("note", "the history has no earlier runs; `flakesight history import` brings them");
     }

@@ -14,8 +14,7 @@ use crate::findings::Snapshot;
 use crate::identity::{Decision, Effect};
 use crate::model::words::count;
 use crate::model::{CONFIDENCES, Key, safe, with_threshold};
-use crate::store::Access;
-use crate::workspace::Extras;
+use crate::workspace::ScanOptions;
 
 #[derive(Args)]
 pub struct Log {
@@ -72,12 +71,14 @@ pub fn log(options: &Log) -> Result<Output, Error> {
 }
 
 pub fn backfill(options: &Backfill) -> Result<Output, Error> {
-    let (workspace, access) =
-        (&options.common.workspace, if options.dry_run { Access::Read } else { Access::Write });
-    let before = workspace.scan(None, access, Extras::default())?;
+    let workspace = &options.common.workspace;
+    let plain = || ScanOptions { is_read_only: options.dry_run, ..ScanOptions::default() };
+    let before = workspace.scan(None, plain())?;
     before.warn_of_gaps();
-    let extras = Extras { surveys_all: true, threshold: options.threshold, ..Extras::default() };
-    let after = workspace.scan(None, access, extras)?;
+    let after = workspace.scan(
+        None,
+        ScanOptions { checks_all_sources: true, threshold: options.threshold, ..plain() },
+    )?;
     let threshold = after.snapshot.facts.settings.identity_threshold;
     if !options.dry_run && threshold != before.snapshot.facts.settings.identity_threshold {
         change_settings(&after, |text| with_threshold(text, threshold))?;
@@ -120,14 +121,14 @@ fn confidence(text: &str) -> Result<f64, String> {
 fn decisions(snapshot: &Snapshot) -> Vec<DecisionJson<'_>> {
     let runs = &snapshot.facts.runs;
     let json = |decision: &Decision| {
-        let part = &runs.parts()[runs.first_place(decision.new).0];
+        let report = &runs.reports()[runs.first_report(decision.new)];
         DecisionJson {
             old: runs.key(decision.old).into(),
             new: runs.key(decision.new).into(),
             grounds: decision.into(),
             effect: decision.effect,
-            report: part.place.to_string(),
-            time: part.time,
+            report: report.place.to_string(),
+            time: report.time,
         }
     };
     snapshot.facts.resolution.decisions.iter().map(json).collect()

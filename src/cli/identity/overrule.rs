@@ -68,8 +68,8 @@ pub fn merge(options: &Merge) -> Result<Output, Error> {
     }
     let all_keys = |key: TestId| Vec::from_iter(runs.keys_of(runs.test_with(key)));
     for &(a, b) in pairs.iter().filter(|&&(a, b)| runs.test_with(a) != runs.test_with(b)) {
-        if let Some(part) = runs.shared_part(&all_keys(a), &all_keys(b)) {
-            let report = loaded.shown_path(&part.place.to_string());
+        if let Some(report) = runs.shared_report(&all_keys(a), &all_keys(b)) {
+            let report = loaded.shown_path(&report.place.to_string());
             return Err(Error(format!(
                 "{report} has both {old} and {new}, so they are two tests; if that run is a mistake, `flakesight history forget --run` drops it"
             )));
@@ -83,7 +83,7 @@ pub fn split(options: &Split) -> Result<Output, Error> {
     let keys = choose_keys(&loaded, &options.test, options.suite.as_deref())?;
     let decisions = keys.into_iter().flat_map(|key| loaded.snapshot.applied(key));
     let mut pairs: Vec<(TestId, TestId)> = decisions.map(|one| (one.old, one.new)).collect();
-    pairs.sort();
+    pairs.sort_by_key(|&(old, new)| [old, new].map(|key| loaded.snapshot.facts.runs.order_of(key)));
     pairs.dedup();
     if pairs.is_empty() {
         let test = quoted(&options.test);

@@ -9,13 +9,13 @@ use crate::cli::choose::{Fit, choose};
 use crate::cli::output::{Output, tell};
 use crate::cli::workspace::Loaded;
 use crate::evidence::Verdict;
-use crate::findings::{ReportStatus, Test};
-use crate::history::{Part, Place};
+use crate::findings::{DraftOptions, NoDraft, ReportStatus, Test};
+use crate::history::Place;
 use crate::model::safe::{self, quoted};
 use crate::model::words::count;
 use crate::register::{Draft, Owners};
-use crate::store::Access;
-use crate::workspace::{Extras, read_owners};
+
+use crate::workspace::{ScanOptions, read_owners};
 
 #[derive(Args)]
 pub struct AddOptions {
@@ -55,15 +55,28 @@ pub struct AddOptions {
 }
 
 pub fn run(options: &AddOptions) -> Result<Output, Error> {
-    let (loaded, from) = load(options)?;
+    let (mut loaded, from) = load(options)?;
     let owners = read_owners(&loaded.root);
+    let wishes = DraftOptions {
+        owner: options.owner.clone(),
+        evidence_id: options.evidence_id.clone(),
+        cited: from.as_deref(),
+        passes: options.passes,
+        ..DraftOptions::default()
+    };
     let chosen = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Whole);
     let mut drafts = match (chosen, &options.suite, &options.evidence_id) {
-        (Ok(tests), ..) => drafts(options, &loaded, &tests, from.as_deref(), &owners)?,
+        (Ok(tests), ..) => drafts(options, &loaded, &tests, &wishes, &owners)?,
         (Err(_), Some(suite), Some(evidence_id)) if !is_known(&loaded, suite, &options.test) => {
             tell("note", "no report has this test, so its suite and id are taken as given");
-            let owner = options.owner(&owners, None)?;
-            vec![loaded.snapshot.bare_draft((suite, &options.test), owner, evidence_id.clone())]
+            let owner =
+                wishes.owner(&owners, None).map_err(|why| options.refusal(why, &options.test))?;
+            vec![loaded.snapshot.bare_draft(
+                (suite, &options.test),
+                owner,
+                evidence_id.clone(),
+                &wishes,
+            )]
         }
         (Err(error), ..) => return Err(error),
     };
@@ -72,10 +85,9 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
         draft.variants.clone_from(&options.variants);
         draft.signatures.extend_from_slice(&options.signatures);
         draft.expires_on = options.end.day(&loaded)?.unwrap_or(draft.expires_on);
-        let passes = &mut draft.recovery.required_passes;
-        *passes = options.passes.unwrap_or(*passes);
     }
     change(&loaded, |register| register.adding_all(&drafts))?;
+    loaded.scanner.note_register();
 
     let path = loaded.shown_path(&loaded.snapshot.facts.register_path);
     let line = |draft: &Draft| {
@@ -103,7 +115,7 @@ fn load(options: &AddOptions) -> Result<(Loaded, Option<Vec<Place>>), Error> {
     let files = workspace.reports_at(&root, from).map_err(Error)?;
     let names: Vec<_> = files.iter().map(|file| root.name_of(&file.path)).collect();
     let loaded =
-        workspace.scan(*as_of, Access::Write, Extras { reports: files, ..Extras::default() })?;
+        workspace.scan(*as_of, ScanOptions { reports: files, ..ScanOptions::default() })?;
     loaded.warn_of_the_store();
     let (snapshot, mut places) = (&loaded.snapshot, Vec::new());
     for report in snapshot.facts.reports.iter().filter(|one| names.contains(&one.place.file)) {
@@ -127,27 +139,22 @@ fn drafts(
     options: &AddOptions,
     loaded: &Loaded,
     tests: &[Test],
-    from: Option<&[Place]>,
+    wishes: &DraftOptions,
     owners: &Owners,
 ) -> Result<Vec<Draft>, Error> {
-    let is_cited =
-        |part: &Part| from.is_none_or(|from| part.is_current && from.contains(&part.place));
-    let tests: Vec<&Test> = tests
-        .iter()
-        .filter(|test| loaded.snapshot.successors(test.evidence.identity).is_empty())
-        .collect();
-    let has_room =
-        tests.iter().any(|test| test.quarantine.is_none() && test.evidence_id(is_cited).is_some());
+    let has_failed = |test: &Test| test.evidence_id(wishes.cited).is_some();
+    let is_current = |test: &&Test| loaded.snapshot.successors(test.evidence.test).is_empty();
+    let tests: Vec<&Test> = tests.iter().filter(is_current).collect();
+    // If all have an entry, the register says so.
+    let has_room = tests.iter().any(|test| test.quarantine.is_none() && has_failed(test));
+    let is_due = |test: &&&Test| {
+        (test.quarantine.is_none() || !has_room) && (tests.len() == 1 || has_failed(test))
+    };
     let mut drafts = Vec::new();
-    for test in tests.iter().filter(|test| test.quarantine.is_none() || !has_room) {
-        let (stored, id) = (test.evidence_id(is_cited), quoted(&test.evidence.key.test_id()));
-        let given = options.evidence_id.clone().filter(|_| stored.is_some() || tests.len() == 1);
-        let Some(evidence_id) = given.or(stored) else { continue };
-        let owner = options.owner(owners, test.location().map(|at| &*at.path))?;
-        let mut draft = loaded.snapshot.draft(test, owner, evidence_id).map_err(Error)?;
-        if let Some(passes) = options.passes {
-            draft.since = loaded.snapshot.first_day(test, passes);
-        }
+    for test in tests.iter().filter(is_due) {
+        let id = quoted(&test.evidence.key.test_id());
+        let draft = loaded.snapshot.draft(test, wishes, owners);
+        let mut draft = draft.map_err(|why| options.refusal(why, &test.evidence.key.test_id()))?;
         let known = test.evidence.signatures();
         for unseen in
             options.signatures.iter().filter(|&id| known.iter().all(|one| one.signature.id != *id))
@@ -173,20 +180,29 @@ fn drafts(
         }
         drafts.push(draft);
     }
-    let place = options.from.as_ref().map_or("any stored run".to_owned(), |from| safe::line(from));
-    let advice = "name a report in which it did with --from, or give --evidence-id";
-    match drafts.is_empty() {
-        true => {
-            Err(Error(format!("{} has not failed in {place}; {advice}", quoted(&options.test))))
-        }
-        false => Ok(drafts),
+    if drafts.is_empty() {
+        Err(options.refusal(NoDraft::NoFailure, &options.test))
+    } else {
+        Ok(drafts)
     }
 }
 
 impl AddOptions {
-    fn owner(&self, owners: &Owners, path: Option<&str>) -> Result<String, Error> {
-        self.owner.clone().or_else(|| owners.of(path)).ok_or_else(|| {
-            Error("neither CODEOWNERS nor git's user.name gives an owner; give --owner".to_owned())
+    fn refusal(&self, why: NoDraft, test_id: &str) -> Error {
+        let (id, place) = (quoted(test_id), self.from.as_deref().map(safe::line));
+        Error(match why {
+            NoDraft::HasParameters => format!("{id} now has parameters; name a set of them"),
+            NoDraft::NoFailure => format!(
+                "{} has not failed in {}; name a report in which it did with --from, or give --evidence-id",
+                quoted(&self.test),
+                place.as_deref().unwrap_or("any stored run")
+            ),
+            NoDraft::NoOwner => {
+                "neither CODEOWNERS nor git's user.name gives an owner; give --owner".to_owned()
+            }
+            NoDraft::Ambiguous => format!(
+                "several tests have the suite and id of {id}, so an entry would excuse none of them; rename one"
+            ),
         })
     }
 }

@@ -8,15 +8,15 @@ use clap::Args;
 use jiff::civil::Date;
 
 use crate::cli::Error;
-use crate::cli::output::{BOLD, Format, Output, diagnostic, tell};
+use crate::cli::output::{BOLD, Format, Output, tell};
 use crate::cli::paths::Paths;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::evidence::Streak;
 use crate::locate::Location;
 use crate::model::words::{count, shorten};
 use crate::model::{FilePath, LineIndex, Range, safe};
-use crate::register::{Conclusion, Entry, Pairs, State, Validation};
-use crate::workspace::{Configured, read_register_at, today};
+use crate::register::{Conclusion, Entry, State, Validation};
+use crate::workspace::{Inputs, read_register_at, today};
 
 /// How much of a long line is shown before the value at fault, and in all.
 const EXCERPT: (usize, usize) = (40, 120);
@@ -43,8 +43,9 @@ pub fn run(options: &ValidateOptions) -> Result<Output, Error> {
         (name, Arc::new(register))
     };
     let (path, register) = options.input.as_deref().map(read).unwrap_or_else(|| {
-        let Configured { register_path, register, .. } =
-            Configured::read(&root, &options.workspace.user_settings(&root));
+        let (register_path, register) =
+            Inputs::read(&root, &options.workspace.user_settings(&root), &Inputs::default())
+                .register();
         register.map_or_else(|| read((*register_path).as_ref()), |one| (register_path.clone(), one))
     });
     if register.is_snapshot && options.as_of.is_some() {
@@ -54,8 +55,8 @@ pub fn run(options: &ValidateOptions) -> Result<Output, Error> {
     let needs_history = !register.is_snapshot && !register.entries.is_empty();
     let loaded = needs_history.then(|| options.workspace.load_read_only()).transpose()?;
     loaded.iter().for_each(|loaded| loaded.warn_of_the_store());
-    let pairs = loaded.as_ref().map(|loaded| Pairs::new(&loaded.snapshot.facts.runs));
-    let streak = |entry: &Entry| pairs.as_ref().map_or(Streak::default(), |p| p.streak(entry, &[]));
+    let runs = loaded.as_ref().map(|loaded| &loaded.snapshot.facts.runs);
+    let streak = |entry: &Entry| runs.map_or(Streak::default(), |runs| entry.streak(runs, &[]));
     let day = options.as_of.unwrap_or_else(today);
     let validation = register.validate(day, &streak, &|| started.elapsed());
     let output = match options.format {
@@ -75,7 +76,7 @@ fn text(paths: &Paths, path: &FilePath, validation: &Validation) -> String {
         let name = entry.map(|entry| format!("{}: ", safe::quoted(entry.pair().1)));
         let (at, code) = (Location { path: path.clone(), range: problem.range }, problem.code);
         let message = name.unwrap_or_default() + &problem.message;
-        text += &diagnostic(paths, &at, code.default_severity(), code.as_str(), &message);
+        text += &paths.diagnostic(&at, code.default_severity(), code.as_str(), &message);
         if problem.range != Range::default() {
             text += &excerpt(source, &lines, problem.range);
         }

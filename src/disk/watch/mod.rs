@@ -1,8 +1,9 @@
-//! Says when it is worth looking at the disk again.
+//! Says which paths have changed, and when it is worth looking at them.
 //!
-//! Events are only hints. They are lost between the making of a folder and its watch, when the
-//! queue overflows and when a watched folder is made anew; so whoever is told scans everything,
-//! and is told once more after each new watch.
+//! Events are lost between the making of a folder and its watch, and when the system's queue
+//! overflows. So a folder counts as changed once it is newly watched, and the root after an overflow.
+
+mod pace;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,34 +12,44 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 use notify::event::ModifyKind;
-use notify::{
-    Config, ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher as _,
-};
+use notify::{Config, ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher};
 
 use super::names;
+use super::root::outermost;
 use crate::model::{REGISTER_FILES, SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
 use crate::source::{Language, Manifest};
+use pace::{Pace, Urgency};
 
 pub const MAX_FOLDERS: usize = 2000;
 
-/// A burst is over after this much quiet, and an endless one is broken off after the longer time.
-const QUIET: Duration = Duration::from_millis(20);
-const LONGEST_BURST: Duration = Duration::from_millis(300);
-
-/// In one burst. The scan that follows finds the others.
-const MOST_NOTICED: usize = 64;
-
+/// With more changed paths than this, a look at everything is as quick.
+const MOST_PATHS: usize = 10_000;
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Windows cannot rename a folder while one below it is watched, and watches a whole tree for the price of one folder.
 const WATCHES_TREES: bool = cfg!(windows);
 
-/// Watches until it is dropped.
-pub struct Watcher(Sender<Message>);
+pub struct Watcher<W = RecommendedWatcher> {
+    root: PathBuf,
+    backend: Option<W>,
+    messages: Receiver<WatchMessage>,
+    list: WatchList,
+    watched: BTreeSet<PathBuf>,
+    /// Where each watch is of a whole tree: the folders in them whose events count.
+    in_trees: Option<HashSet<PathBuf>>,
+    is_polling: bool,
+    /// Whether a watch has gone that the list may still ask for.
+    has_lost_watches: bool,
+    /// The folders of the list that could not be watched, without those below them.
+    unwatched: Vec<PathBuf>,
+    /// Since the last look, and how many of them may be reports.
+    changed: BTreeSet<PathBuf>,
+    reports: usize,
+    pace: Pace,
+}
 
-/// What to watch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Interest {
+pub struct WatchList {
     /// If one of these cannot be watched, the watcher polls.
     pub essential: Vec<PathBuf>,
     /// Watched in this order, as far as [`MAX_FOLDERS`] allows.
@@ -48,190 +59,204 @@ pub struct Interest {
     pub always_poll: bool,
 }
 
-enum Message {
+/// Speaks to a watcher from another thread.
+#[derive(Clone)]
+pub struct Wake(Sender<WatchMessage>);
+
+enum WatchMessage {
     Event(notify::Result<Event>),
-    Watch(Interest),
+    LookAt(PathBuf),
     Stop,
 }
 
+impl Wake {
+    /// Asks for a look at `path`, and at the folders that are not watched.
+    pub fn look_at(&self, path: PathBuf) {
+        drop(self.0.send(WatchMessage::LookAt(path)));
+    }
+
+    pub fn stop(&self) {
+        drop(self.0.send(WatchMessage::Stop));
+    }
+}
+
 impl Watcher {
-    /// `changed` is called on the watcher's own thread, with some of the paths at which a report may have come.
-    pub fn start(changed: impl Fn(Vec<PathBuf>) + Send + 'static) -> Self {
-        Self::start_with(WATCHES_TREES, changed, |events| {
+    pub fn new(root: PathBuf) -> (Self, Wake) {
+        Self::with(root, WATCHES_TREES, |events| {
             // By default, opening a file is an event, and a scan would cause the next one.
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
-            let forward = move |event| drop(events.send(Message::Event(event)));
-            RecommendedWatcher::new(forward, config)
+            notify::Watcher::new(
+                move |event| drop(events.0.send(WatchMessage::Event(event))),
+                config,
+            )
         })
     }
+}
 
-    fn start_with<W: notify::Watcher>(
+impl<W: notify::Watcher> Watcher<W> {
+    fn with(
+        root: PathBuf,
         watches_trees: bool,
-        changed: impl Fn(Vec<PathBuf>) + Send + 'static,
-        backend: impl FnOnce(Sender<Message>) -> notify::Result<W> + Send + 'static,
-    ) -> Self {
+        backend: impl FnOnce(Wake) -> notify::Result<W>,
+    ) -> (Self, Wake) {
         let (sender, messages) = mpsc::channel();
-        let events = sender.clone();
-        std::thread::spawn(move || {
-            let backend = backend(events)
-                .inspect_err(|error| tracing::warn!("cannot watch files, so polling: {error}"));
-            let state = State {
-                backend: backend.ok(),
-                watched: BTreeSet::new(),
-                in_trees: watches_trees.then(HashSet::default),
-                interest: Interest::default(),
-                is_polling: false,
-                noticed: Vec::new(),
-            };
-            state.run(&messages, changed);
-        });
-        Self(sender)
+        let backend = backend(Wake(sender.clone()))
+            .inspect_err(|error| tracing::warn!("cannot watch files, so polling: {error}"));
+        let watcher = Self {
+            root,
+            backend: backend.ok(),
+            messages,
+            list: WatchList::default(),
+            watched: BTreeSet::new(),
+            in_trees: watches_trees.then(HashSet::default),
+            is_polling: false,
+            has_lost_watches: false,
+            unwatched: Vec::new(),
+            changed: BTreeSet::new(),
+            reports: 0,
+            pace: Pace::default(),
+        };
+        (watcher, Wake(sender))
     }
 
-    pub fn watch(&self, interest: Interest) {
-        // The thread ends only when this is dropped.
-        drop(self.0.send(Message::Watch(interest)));
-    }
-}
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        drop(self.0.send(Message::Stop));
-    }
-}
-
-struct State<W> {
-    backend: Option<W>,
-    watched: BTreeSet<PathBuf>,
-    /// Where each watch is of a whole tree: the folders in them whose events count.
-    in_trees: Option<HashSet<PathBuf>>,
-    interest: Interest,
-    is_polling: bool,
-    /// For the next telling.
-    noticed: Vec<PathBuf>,
-}
-
-impl<W: notify::Watcher> State<W> {
-    fn run(mut self, messages: &Receiver<Message>, changed: impl Fn(Vec<PathBuf>)) {
-        // When to tell, and when at the latest.
-        let mut due: Option<(Instant, Instant)> = None;
+    /// Waits until a look is due, and gives the paths that have changed. After a stop there are none.
+    pub fn wait(&mut self) -> Option<Vec<PathBuf>> {
+        let poll = self.is_polling.then(|| Instant::now() + POLL_INTERVAL);
         loop {
-            let message = match due {
-                Some((at, _)) if at <= Instant::now() => Err(RecvTimeoutError::Timeout),
-                Some((at, _)) => {
-                    messages.recv_timeout(at.saturating_duration_since(Instant::now()))
+            // What is in the queue comes before a look, so that no edit is missed that led to a report.
+            let message = match self.pace.due().or(poll) {
+                Some(due) => {
+                    self.messages.recv_timeout(due.saturating_duration_since(Instant::now()))
                 }
-                None => messages.recv().map_err(RecvTimeoutError::from),
+                None => self.messages.recv().map_err(RecvTimeoutError::from),
             };
-            let has_changed = match message {
-                Ok(Message::Event(event)) => self.matters(event),
-                Ok(Message::Watch(interest)) => {
-                    self.interest = interest;
-                    let has_new_watches = self.arm();
-                    // Each scan ends in this message, so the wait for the next poll starts here.
-                    if self.is_polling && due.is_none() {
-                        due =
-                            Some((Instant::now() + POLL_INTERVAL, Instant::now() + POLL_INTERVAL));
-                    }
-                    has_new_watches
+            match message {
+                Ok(WatchMessage::Event(event)) => self.hear(event),
+                Ok(WatchMessage::LookAt(path)) => {
+                    self.changed.extend(self.unwatched.iter().cloned());
+                    self.look_soon(path);
                 }
-                Err(RecvTimeoutError::Timeout) => {
-                    due = None;
-                    changed(std::mem::take(&mut self.noticed));
-                    false
+                Ok(WatchMessage::Stop) | Err(RecvTimeoutError::Disconnected) => return None,
+                Err(RecvTimeoutError::Timeout) => break,
+            }
+            if self.changed.len() > MOST_PATHS {
+                self.changed = [self.root.clone()].into();
+                if self.pace.due().is_some_and(|due| due < Instant::now()) {
+                    break;
                 }
-                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return,
-            };
-            if has_changed {
-                let now = Instant::now();
-                let latest =
-                    due.map_or(now + LONGEST_BURST, |(_, latest)| latest.min(now + LONGEST_BURST));
-                due = Some((latest.min(now + QUIET), latest));
             }
         }
+        self.changed.extend(self.is_polling.then(|| self.root.clone()));
+        self.pace.look(std::mem::take(&mut self.reports));
+        Some(std::mem::take(&mut self.changed).into_iter().collect())
     }
 
-    fn matters(&mut self, event: notify::Result<Event>) -> bool {
+    pub fn look_soon(&mut self, path: PathBuf) {
+        self.changed.insert(path);
+        self.pace.hear(Urgency::OnceSettled, Instant::now());
+    }
+
+    fn hear(&mut self, event: notify::Result<Event>) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             // Among the lost events may be the removal of any folder.
             self.forget(self.watched.iter().cloned().collect());
-            return true;
+            self.has_lost_watches = true;
+            return self.look_soon(self.root.clone());
         };
-        let is_move = matches!(event.kind, EventKind::Modify(ModifyKind::Name(_)));
-        let mut matters = false;
-        for path in &event.paths {
-            let is_wanted = |folders: &HashSet<PathBuf>| {
-                path.ancestors().take(2).any(|folder| folders.contains(folder))
-            };
-            if !self.in_trees.as_ref().is_none_or(is_wanted) {
-                continue;
+        for path in event.paths {
+            if let Some(urgency) = self.note(path, event.kind) {
+                self.pace.hear(urgency, Instant::now());
             }
-            if (is_move || event.kind.is_remove()) && self.watched.contains(path) {
-                let below = self
-                    .watched
-                    .range(path.clone()..)
-                    .take_while(|folder| folder.starts_with(path));
-                self.forget(below.cloned().collect());
-                matters = true;
-            }
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            // Each look at the store makes and removes files beside it.
-            if path.parent().is_some_and(|folder| folder.ends_with(STORE_FOLDER)) {
-                matters |= name == STORE_FILE;
-                continue;
-            }
-            let may_be_folder = match event.kind {
-                EventKind::Remove(kind) => kind != notify::event::RemoveKind::File,
-                EventKind::Create(_) => path.is_dir(),
-                _ => is_move && (path.is_dir() || path.extension().is_none()),
-            };
-            let may_be_report =
-                self.may_be_report(&name) || (may_be_folder && !names::is_dependency_folder(&name));
-            if may_be_report && self.noticed.len() < MOST_NOTICED && !self.noticed.contains(path) {
-                self.noticed.push(path.clone());
-            }
-            matters |=
-                may_be_report || is_other_input(&name) || (may_be_folder && name == STORE_FOLDER);
         }
-        matters
     }
 
-    fn may_be_report(&self, name: &str) -> bool {
-        names::is_xml(name)
-            || names::is_archive(name)
-            || self.interest.endings.iter().any(|ending| name.ends_with(ending))
+    /// Any file may be part of the code that a run ran, but only some are worth a look of their own.
+    fn note(&mut self, path: PathBuf, kind: EventKind) -> Option<Urgency> {
+        let folder = path.parent().unwrap_or(&path);
+        let is_wanted =
+            |folders: &HashSet<PathBuf>| folders.contains(&path) || folders.contains(folder);
+        let is_beside_root = Some(folder) == self.root.parent() && path != self.root;
+        if !self.in_trees.as_ref().is_none_or(is_wanted)
+            || (is_beside_root && !self.list.essential.iter().any(|one| one == folder))
+        {
+            return None;
+        }
+        let is_move = matches!(kind, EventKind::Modify(ModifyKind::Name(_)));
+        let was_watched = (is_move || kind.is_remove()) && self.watched.contains(&path);
+        if was_watched {
+            // The folder around the root may have gone with it.
+            let top = if path == self.root { folder } else { &path };
+            let below = self.watched.range(top.to_owned()..).take_while(|one| one.starts_with(top));
+            self.forget(below.cloned().collect());
+            self.has_lost_watches = true;
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        // Each look at the store makes and removes files beside it.
+        if folder.ends_with(STORE_FOLDER) {
+            let urgency = if kind.is_remove() { Urgency::OnceSettled } else { Urgency::Now };
+            return (name == STORE_FILE).then_some(urgency);
+        }
+        let may_be_folder = match kind {
+            EventKind::Remove(kind) => kind != notify::event::RemoveKind::File,
+            EventKind::Create(_) => path.is_dir(),
+            _ => is_move && (path.is_dir() || path.extension().is_none()),
+        };
+        let may_be_report = names::is_xml(&name)
+            || names::is_archive(&name)
+            || self.list.endings.iter().any(|ending| name.ends_with(ending))
+            || (may_be_folder && !names::is_dependency_folder(&name));
+        let is_input =
+            was_watched || is_other_input(&name) || (may_be_folder && name == STORE_FOLDER);
+        let has_come = may_be_report && !is_input && !kind.is_remove();
+        self.reports += usize::from(self.changed.insert(path) && has_come && !may_be_folder);
+        if has_come {
+            Some(Urgency::Now)
+        } else {
+            (may_be_report || is_input).then_some(Urgency::OnceSettled)
+        }
     }
 
-    /// Brings the watches in line with the interest, and says whether any is new.
-    fn arm(&mut self) -> bool {
-        let Interest { essential, others, always_poll, .. } = self.interest.clone();
+    /// Brings the watches in line with a new list, or else with the last one. If that has changed
+    /// anything, it gives the folders that could not be watched.
+    pub fn watch(&mut self, list: Option<WatchList>) -> Option<&[PathBuf]> {
+        let has_lost_watches = std::mem::take(&mut self.has_lost_watches);
+        match list.filter(|list| *list != self.list) {
+            Some(list) => self.list = list,
+            None if has_lost_watches || self.is_polling => {}
+            None => return None,
+        }
+        let WatchList { essential, others, always_poll, .. } = self.list.clone();
+        // The system tells of the root's own removal only once no process has it as its working folder.
+        let around = self.root.parent().filter(|_| self.in_trees.is_none()).map(Path::to_owned);
         let mut seen = HashSet::default();
-        let wanted: Vec<&PathBuf> = essential
-            .iter()
-            .chain(&others)
-            .filter(|folder| seen.insert(*folder))
-            .take(MAX_FOLDERS)
-            .collect();
-        let mut wanted = if always_poll { Vec::new() } else { wanted };
-        let mut has_new = false;
+        let all =
+            essential.iter().chain(&around).chain(&others).filter(|folder| seen.insert(*folder));
+        let mut wanted: Vec<&PathBuf> =
+            all.take(if always_poll { 0 } else { MAX_FOLDERS }).collect();
+        let mut new: Vec<PathBuf> =
+            wanted.iter().filter(|it| !self.hears(it)).map(|&it| it.clone()).collect();
         if let Some(folders) = &mut self.in_trees {
-            has_new = !wanted.iter().all(|&folder| folders.contains(folder));
             *folders = wanted.iter().copied().cloned().collect();
             wanted.retain(|folder| !folder.ancestors().skip(1).any(|up| folders.contains(up)));
         }
         let kept: HashSet<&PathBuf> = wanted.iter().copied().collect();
         self.forget(self.watched.iter().filter(|folder| !kept.contains(folder)).cloned().collect());
-
-        let before = self.watched.len();
-        let new: Vec<PathBuf> =
-            wanted.into_iter().filter(|folder| !self.watched.contains(*folder)).cloned().collect();
-        let is_exhausted = self.add(new);
-        let was_polling = self.is_polling;
-        self.is_polling = is_exhausted || !essential.iter().all(|folder| self.hears(folder));
-        if self.is_polling && !was_polling && is_exhausted {
+        wanted.retain(|folder| !self.watched.contains(*folder));
+        let is_exhausted = self.add(wanted.into_iter().cloned().collect());
+        if is_exhausted && !self.is_polling {
             tracing::warn!("the system has no file watches left, so polling");
         }
-        has_new || self.watched.len() > before
+        self.is_polling = is_exhausted || !essential.iter().all(|folder| self.hears(folder));
+        self.unwatched = outermost(others.into_iter().filter(|folder| !self.hears(folder)));
+
+        new.retain(|folder| {
+            self.hears(folder) && (Some(folder) != around.as_ref() || essential.contains(folder))
+        });
+        if !new.is_empty() {
+            self.changed.extend(new);
+            self.pace.hear(Urgency::Now, Instant::now());
+        }
+        Some(&self.unwatched)
     }
 
     fn hears(&self, folder: &Path) -> bool {

@@ -5,8 +5,6 @@ use notify::{EventHandler, RecursiveMode, WatcherKind};
 
 use super::*;
 
-const DEADLINE: Duration = Duration::from_secs(20);
-
 /// A system with a fixed number of watches, which tells of each that is set.
 struct LimitedWatcher {
     left: usize,
@@ -35,93 +33,87 @@ impl notify::Watcher for LimitedWatcher {
 }
 
 struct Rig {
-    watcher: Watcher,
-    told: Receiver<Vec<PathBuf>>,
+    watcher: Watcher<LimitedWatcher>,
+    wake: Wake,
     set: Receiver<PathBuf>,
 }
 
+fn paths<const N: usize>(names: [&str; N]) -> Vec<PathBuf> {
+    names.map(PathBuf::from).into()
+}
+
 impl Rig {
-    fn new(watches: Option<usize>) -> Self {
-        Self::of(watches, false)
+    fn new(watches: Option<usize>, are_of_trees: bool) -> Self {
+        let (sender, set) = mpsc::channel();
+        let limited = watches.map(|left| LimitedWatcher { left, set: sender });
+        let backend = |_| limited.ok_or(notify::Error::generic("none"));
+        let (watcher, wake) = Watcher::with("/w".into(), are_of_trees, backend);
+        Self { watcher, wake, set }
     }
 
-    fn of(watches: Option<usize>, are_of_trees: bool) -> Self {
-        let ((tell, told), (sender, set)) = (mpsc::channel(), mpsc::channel());
-        let backend = move |_| {
-            watches
-                .map(|left| LimitedWatcher { left, set: sender })
-                .ok_or(notify::Error::generic("none"))
-        };
-        Self {
-            watcher: Watcher::start_with(
-                are_of_trees,
-                move |paths| drop(tell.send(paths)),
-                backend,
-            ),
-            told,
-            set,
-        }
+    /// Asks for `essential` and so many others, and gives the new watches and the next look's paths.
+    fn watch(&mut self, essential: Vec<PathBuf>, others: usize) -> [Vec<PathBuf>; 2] {
+        let others = (0..others).map(|number| PathBuf::from(format!("/w/{number}"))).collect();
+        self.watcher.watch(Some(WatchList { essential, others, ..WatchList::default() }));
+        [self.set.try_iter().collect(), self.watcher.wait().unwrap()]
     }
 
-    /// Asks for `essential` and `others`, waits to be told to scan, and returns the new watches.
-    fn watch(&self, essential: &[&str], others: usize) -> Vec<PathBuf> {
-        let essential = essential.iter().map(PathBuf::from).collect();
-        let others = (0..others).map(|number| PathBuf::from(format!("/other/{number}"))).collect();
-        self.watcher.watch(Interest { essential, others, ..Interest::default() });
-        self.told.recv_timeout(DEADLINE).unwrap();
-        self.set.try_iter().collect()
-    }
-
-    fn event(&self, event: Event) {
-        self.watcher.0.send(Message::Event(Ok(event))).ok().unwrap();
-        self.told.recv_timeout(DEADLINE).unwrap();
+    fn event(&mut self, event: Event) -> Vec<PathBuf> {
+        self.wake.0.send(WatchMessage::Event(Ok(event))).ok().unwrap();
+        self.watcher.wait().unwrap()
     }
 }
 
 #[test]
-fn after_lost_events_it_scans_and_sets_every_watch_again() {
-    let rig = Rig::new(Some(10));
-    assert_eq!(rig.watch(&["/w", "/w/a"], 0).len(), 2);
-    rig.event(Event::new(EventKind::Other).set_flag(Flag::Rescan));
-    assert_eq!(rig.watch(&["/w", "/w/a"], 0).len(), 2);
+fn after_lost_events_everything_is_looked_at_and_watched_again() {
+    let (mut rig, folders) = (Rig::new(Some(10), false), paths(["/w", "/w/a"]));
+    let expected = [paths(["/w", "/w/a", "/"]), folders.clone()];
+    assert_eq!(rig.watch(folders.clone(), 0), expected);
+    assert_eq!(rig.event(Event::new(EventKind::Other).set_flag(Flag::Rescan)), paths(["/w"]));
+    assert_eq!(rig.watch(folders, 0), expected);
 }
 
 #[test]
 fn a_removed_folder_is_watched_again_with_those_below_it() {
-    let rig = Rig::new(Some(10));
-    let folders = ["/w", "/w/a", "/w/a/b", "/w/ab"];
-    rig.watch(&folders, 0);
+    let (mut rig, folders) = (Rig::new(Some(10), false), paths(["/w", "/w/a", "/w/a/b", "/w/ab"]));
+    rig.watch(folders.clone(), 0);
     rig.event(Event::new(EventKind::Remove(RemoveKind::Folder)).add_path("/w/a".into()));
-    assert_eq!(rig.watch(&folders, 0), [PathBuf::from("/w/a"), PathBuf::from("/w/a/b")]);
+    assert_eq!(rig.watch(folders, 0)[0], paths(["/w/a", "/w/a/b"]));
+}
+
+#[test]
+fn any_file_is_named_with_the_next_report_but_nothing_beside_the_root() {
+    let mut rig = Rig::new(Some(10), false);
+    rig.watch(paths(["/w"]), 0);
+    let mut event = Event::new(EventKind::Modify(ModifyKind::Any));
+    event.paths = paths(["/w/data.csv", "/junit.xml", "/w/junit.xml"]);
+    assert_eq!(rig.event(event), paths(["/w/data.csv", "/w/junit.xml"]));
 }
 
 #[test]
 fn where_whole_trees_are_watched_only_the_wanted_folders_in_them_count() {
-    let rig = Rig::of(Some(10), true);
-    assert_eq!(rig.watch(&["/w", "/w/a", "/x/y"], 0), ["/w", "/x/y"].map(PathBuf::from));
-    // A folder that has just become wanted needs a scan, but no watch.
-    assert_eq!(rig.watch(&["/w", "/w/a", "/w/a/b", "/x/y"], 0).len(), 0);
+    let mut rig = Rig::new(Some(10), true);
+    assert_eq!(rig.watch(paths(["/w", "/w/a", "/x/y"]), 0)[0], paths(["/w", "/x/y"]));
+    // A folder that has just become wanted needs a look, but no watch.
+    assert_eq!(rig.watch(paths(["/w", "/w/a", "/w/a/b", "/x/y"]), 0), [vec![], paths(["/w/a/b"])]);
     let mut event = Event::new(EventKind::Modify(ModifyKind::Any));
-    event.paths = vec!["/w/node_modules/m/junit.xml".into(), "/w/a/b/junit.xml".into()];
-    rig.watcher.0.send(Message::Event(Ok(event))).ok().unwrap();
-    assert_eq!(rig.told.recv_timeout(DEADLINE).unwrap(), [PathBuf::from("/w/a/b/junit.xml")]);
+    event.paths = paths(["/w/node_modules/m/junit.xml", "/w/a/b/junit.xml"]);
+    assert_eq!(rig.event(event), paths(["/w/a/b/junit.xml"]));
 }
 
 #[test]
-fn it_keeps_to_its_limit_and_puts_the_essential_first() {
-    let set = Rig::new(Some(10_000)).watch(&["/w"], MAX_FOLDERS);
+fn it_keeps_to_its_limit_and_looks_at_the_other_folders_when_it_is_woken() {
+    let mut rig = Rig::new(Some(10_000), false);
+    let [set, _] = rig.watch(paths(["/w"]), MAX_FOLDERS - 1);
     assert_eq!((set.len(), set[0].to_str()), (MAX_FOLDERS, Some("/w")));
+    rig.wake.look_at("/w/saved.py".into());
+    assert_eq!(rig.watcher.wait().unwrap(), paths(["/w/1998", "/w/saved.py"]));
 }
 
 #[test]
-fn it_polls_when_watches_run_out() {
-    let rig = Rig::new(Some(1));
-    assert_eq!(rig.watch(&["/w", "/w/a"], 0).len(), 1);
-    // With no event and no new watch, only a poll can tell.
-    assert_eq!(rig.watch(&["/w", "/w/a"], 0).len(), 0);
-}
-
-#[test]
-fn it_polls_when_there_is_no_watcher_at_all() {
-    assert_eq!(Rig::new(None).watch(&["/w"], 0).len(), 0);
+fn it_polls_when_watches_run_out_or_there_is_no_watcher_at_all() {
+    for watches in [Some(0), None] {
+        let looked = Rig::new(watches, false).watch(paths(["/w", "/w/a"]), 0);
+        assert_eq!(looked, [vec![], paths(["/w"])]);
+    }
 }

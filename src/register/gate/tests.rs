@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::evidence::Streak;
-use crate::history::testing::place;
 use crate::model::testing::seeded;
 use crate::register::Register;
 use crate::report;
+use crate::store::testing::place;
 
 const FAIL: &str = "<failure message='boom'/>";
 
@@ -158,7 +158,8 @@ fn restrictions_hold() {
             expected
         );
     }
-    let known = report::Failure::restored("", "boom", "").signature.id.clone();
+    let boom = report::FailureText { message: "boom".to_owned(), ..Default::default() };
+    let known = report::Failure::restored(&boom).signature.id.clone();
     let only_boom = live(&[entry("a", json!({"signatures": [known]}))]);
     check(&[case("a", FAIL)], &only_boom, "pass");
     for other in [

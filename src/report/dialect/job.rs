@@ -75,10 +75,9 @@ impl Execution {
         pattern!(PANIC = r"(?m)^(?:panic|fatal error): ");
         let is_cut = |text: &str| text.starts_with("=== RUN") && !text.contains("--- FAIL: ");
         match self.dialect {
-            Dialect::Go => self
-                .attempts
-                .failures()
-                .any(|one| PANIC.is_match(&one.text()) || is_cut(&one.text())),
+            Dialect::Go => {
+                self.attempts.failures().any(|one| PANIC.is_match(&one.text) || is_cut(&one.text))
+            }
             Dialect::Pytest => self.key.name.is_empty() && self.attempts.is_plain_pass(),
             _ => false,
         }
@@ -93,8 +92,7 @@ impl Execution {
     /// Whether a Go test wrote nothing as it failed. Its log cannot be told from its errors.
     pub fn has_failed_silently(&self) -> bool {
         pattern!(FRAME = r"^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)\s|--- (?:FAIL|PASS|SKIP): |$)");
-        let texts: Vec<_> = self.attempts.failures().map(|failure| failure.text()).collect();
-        let mut lines = texts.iter().flat_map(|text| text.lines());
+        let mut lines = self.attempts.failures().flat_map(|failure| failure.text.lines());
         self.dialect == Dialect::Go && lines.all(|line| FRAME.is_match(line))
     }
 

@@ -49,11 +49,6 @@ impl Signature {
         }
     }
 
-    /// Whether today's rules made it.
-    pub fn is_current(&self) -> bool {
-        self.id.split('-').next() == Some(VERSION)
-    }
-
     /// For an attempt that failed in this way and then in `further` ones.
     pub(super) fn followed_by(&self, further: &[&Self]) -> Self {
         Self {
@@ -63,6 +58,12 @@ impl Signature {
             preview: format!("{} (and {})", self.preview, count(further.len(), "more failure")),
             frames: self.frames.clone(),
         }
+    }
+}
+
+impl AsRef<Self> for Signature {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }
 

@@ -4,7 +4,7 @@ mod table;
 
 use tree_sitter::Node;
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::literal::name_span;
 use super::syntax::{field, field_parts, parts, text_of};
 use super::{Base, Found, Kind, Title};

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 
 use crate::model::{Span, pattern};
 use crate::source::Title;
-use crate::source::language::Captured;
+use crate::source::grammar::Captured;
 use crate::source::literal::{is_string, name_span, title_of, title_with, with_placeholders};
 use crate::source::syntax::{field, field_parts, parts, parts_in, text_of};
 

@@ -4,8 +4,8 @@ mod skeleton;
 
 use tree_sitter::Node;
 
+use super::grammar::{Captured, Grammar};
 use super::junit::{self, Annotation};
-use super::language::{Captured, Grammar};
 use super::literal::{title_of, with_placeholders};
 use super::syntax::{Imports, namespace, parts, parts_in, simple_name, text_of};
 use super::{Found, Kind, Title};

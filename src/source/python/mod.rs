@@ -7,7 +7,7 @@ mod skeleton;
 use foldhash::HashMap;
 use tree_sitter::Node;
 
-use super::language::{Captured, Grammar};
+use super::grammar::{Captured, Grammar};
 use super::syntax::{field, field_parts, text_of};
 use super::{Base, Found, Kind};
 

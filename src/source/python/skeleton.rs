@@ -103,8 +103,18 @@ mod tests {
         #![proptest_config(seeded(2000))]
 
         #[test]
-        fn any_text_keeps_its_length(text in "[aé=#:'\"()\\\\ \r\n]{0,12}") {
-            prop_assert!(skeleton(&text).is_none_or(|seen| seen.len() == text.len()));
+        fn the_definitions_are_those_of_the_whole_text(lines in prop::collection::vec(
+            "(def test_[ab]\\(\\):|class TestC:)\n  (é = '#'|f\\(1,\n2\\)|s = '{3}\ndef test_s\\(\\): '{3}|def test_d\\(\\): 1)( # \\()?\r?\n",
+            1..5,
+        )) {
+            let text = lines.concat();
+            let definitions = |text: &str| {
+                let found = text.match_indices("def test_").chain(text.match_indices("class "));
+                found.map(|(at, _)| at).collect::<Vec<_>>()
+            };
+            let mut real = definitions(&text);
+            real.retain(|&at| !text[at..].starts_with("def test_s"));
+            prop_assert_eq!(skeleton(&text).map(|seen| definitions(&seen)), Some(real));
         }
     }
 }

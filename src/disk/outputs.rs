@@ -1,0 +1,64 @@
+//! Which files builds and test runs make, as far as no ignore file says so.
+
+use std::path::Path;
+
+use super::names;
+use crate::model::FilePath;
+use crate::source::Language;
+
+#[derive(Clone)]
+pub enum FileRole {
+    /// It may be code, or data that tests read.
+    Input,
+    Output,
+    /// It lies in a folder with a name such as `reports`, which may also hold an application's own.
+    OutputIfReportsIn(FilePath),
+}
+
+/// What a folder and those above it say about the files in it.
+#[derive(Clone, Default)]
+pub struct FolderRole {
+    pub is_package: bool,
+    pub is_test_data: bool,
+    has_expectations: bool,
+    is_output: bool,
+    may_be_output: bool,
+    /// The outermost one that has the name of a report folder.
+    report_folder: Option<FilePath>,
+}
+
+impl FolderRole {
+    /// Of a folder in this one, which has that path and that name in the workspace.
+    pub fn of_folder(&self, path: &Path, whole_name: &FilePath) -> Self {
+        let name = whole_name.rsplit('/').next().unwrap_or_default();
+        let own_name = || names::is_report_folder(name).then(|| whole_name.clone());
+        Self {
+            is_package: false,
+            is_test_data: self.is_test_data || names::is_test_data_folder(path),
+            has_expectations: self.has_expectations || names::is_expectation(name),
+            is_output: self.is_output
+                || name == "lcov-report"
+                || (self.is_package && names::is_build_folder(name)),
+            may_be_output: self.may_be_output
+                || (self.is_package && names::may_be_build_folder(name)),
+            report_folder: self.report_folder.clone().or_else(own_name),
+        }
+    }
+
+    pub fn of_file(&self, name: &str) -> FileRole {
+        let is_expected = || self.has_expectations || names::is_expectation(name);
+        let is_by_product = names::is_by_product(name)
+            && !self.is_test_data
+            && !(name.ends_with(".log") && is_expected());
+        match &self.report_folder {
+            _ if self.is_output || is_by_product => FileRole::Output,
+            // A project may keep code in a folder named `build`, and an edit must never go unseen.
+            _ if Language::of(name).is_some() || names::is_script_or_settings(name) => {
+                FileRole::Input
+            }
+            _ if self.may_be_output => FileRole::Output,
+            Some(folder) => FileRole::OutputIfReportsIn(folder.clone()),
+            None => FileRole::Input,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! When the paths that have changed are due for a look.
+//!
+//! A lone report is looked at at once. Sources wait for a moment of quiet, since editors and git
+//! write them in several steps. In a burst, reports wait too, so that many are taken in together.
+
+use std::time::{Duration, Instant};
+
+/// How long it must be quiet, and how long to wait for that at most.
+const SETTLING: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(300)];
+const IN_A_BURST: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(500)];
+
+/// A burst begins with so many reports in one look, or with so many looks that no pause has parted.
+const REPORTS_AT_ONCE: usize = 3;
+const LOOKS_IN_A_ROW: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    /// A report, or a write to the store.
+    Now,
+    OnceSettled,
+}
+
+#[derive(Default)]
+pub struct Pace {
+    /// When to look, and when at the latest.
+    due: Option<(Instant, Instant)>,
+    looks_in_a_row: usize,
+    latest_report: Option<Instant>,
+}
+
+impl Pace {
+    pub fn due(&self) -> Option<Instant> {
+        self.due.map(|(at, latest)| at.min(latest))
+    }
+
+    pub fn hear(&mut self, urgency: Urgency, now: Instant) {
+        if self.latest_report.is_some_and(|latest| now >= latest + IN_A_BURST[0]) {
+            self.looks_in_a_row = 0;
+        }
+        if urgency == Urgency::Now {
+            self.latest_report = Some(now);
+        }
+        let [quiet, longest] = match urgency {
+            _ if self.looks_in_a_row >= LOOKS_IN_A_ROW => IN_A_BURST,
+            Urgency::Now => [Duration::ZERO; 2],
+            Urgency::OnceSettled => SETTLING,
+        };
+        let latest = self.due.map_or(now + longest, |(_, latest)| latest.min(now + longest));
+        self.due = Some((now + quiet, latest));
+    }
+
+    /// Is told of each look, and of the number of reports that it is for.
+    pub fn look(&mut self, reports: usize) {
+        self.due = None;
+        self.looks_in_a_row += match reports {
+            0..REPORTS_AT_ONCE => reports.min(1),
+            _ => LOOKS_IN_A_ROW,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For reports that come at these milliseconds: when each look is, and how many it takes in.
+    fn looks(times: impl IntoIterator<Item = u64>) -> Vec<(u128, usize)> {
+        let (start, mut pace, mut looks, mut waiting) =
+            (Instant::now(), Pace::default(), vec![], 0);
+        for time in times.into_iter().chain([u32::MAX.into()]) {
+            let now = start + Duration::from_millis(time);
+            if let Some(due) = pace.due().filter(|&due| due < now) {
+                pace.look(waiting);
+                looks.push(((due - start).as_millis(), std::mem::take(&mut waiting)));
+            }
+            pace.hear(Urgency::Now, now);
+            waiting += 1;
+        }
+        looks
+    }
+
+    #[test]
+    fn a_lone_report_does_not_wait_even_after_a_burst() {
+        assert_eq!(looks([0, 5, 900]), [(0, 1), (5, 1), (900, 1)]);
+        assert_eq!(looks([0, 0, 0, 10, 20, 30, 200]), [(0, 3), (130, 3), (200, 1)]);
+    }
+
+    #[test]
+    fn two_thousand_reports_in_a_minute_are_mostly_taken_in_together() {
+        let looks = looks((0..2000).map(|number| 30 * number));
+        assert_eq!(looks.iter().map(|(_, reports)| reports).sum::<usize>(), 2000);
+        assert_eq!(looks.len(), 306);
+    }
+}

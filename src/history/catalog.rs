@@ -1,0 +1,185 @@
+//! The keys that reports have named, and the sets of them that ran together.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use roaring::RoaringBitmap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::model::Key;
+use crate::report::{Execution, MAX_ITEMS};
+
+/// The store's number for a key. It never changes, and is never used again.
+pub type KeyId = u32;
+
+/// The store's number for a case: a key with what else a report says about it, apart from its
+/// outcome. Where a report says nothing else, the case has the number of its key.
+pub type CaseId = u32;
+
+pub type SetId = i64;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CaseDetails {
+    pub variant: Option<Arc<str>>,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
+    pub has_duplicate_name: bool,
+    /// How many earlier cases in the report have the same key.
+    pub repeat: u32,
+}
+
+static NO_DETAILS: CaseDetails =
+    CaseDetails { variant: None, file: None, line: None, has_duplicate_name: false, repeat: 0 };
+
+#[derive(Clone, Default)]
+pub struct Catalog {
+    keys: HashMap<KeyId, Arc<Key>>,
+    /// The cases that have details, and for each key those that are its own.
+    detailed: HashMap<CaseId, (KeyId, Arc<CaseDetails>)>,
+    cases_of: HashMap<KeyId, Vec<CaseId>>,
+    /// All that the details have ever named. Of a file, only its name without folders.
+    pub variants: BTreeSet<Arc<str>>,
+    pub file_names: BTreeSet<Box<str>>,
+}
+
+/// The cases of a report. All reports with the same cases share one set, in whatever order they ran.
+pub struct TestSet {
+    pub id: SetId,
+    pub cases: RoaringBitmap,
+    pub keys: RoaringBitmap,
+    /// Packed. It is that of the first report which had the set.
+    order: Box<[u8]>,
+}
+
+/// Finds the sets that have a case. It lists them for blocks of cases, since a list for each case
+/// would grow with the tests times the runs.
+#[derive(Clone, Default)]
+pub struct SetIndex(HashMap<u32, Arc<Vec<Arc<TestSet>>>>);
+
+const BLOCK: u32 = 64;
+
+impl CaseDetails {
+    pub fn of(execution: &Execution, repeat: u32) -> Self {
+        let Execution { variant, file, line, has_duplicate_name, .. } = execution;
+        let (variant, file) = (variant.clone(), file.clone());
+        Self { variant, file, line: *line, has_duplicate_name: *has_duplicate_name, repeat }
+    }
+
+    /// A hash of its case, from that of its key. Stores find cases by it, so it must never change.
+    pub fn digest(&self, of_key: u64) -> u64 {
+        let numbers = [
+            self.line.map_or(0, |line| line.wrapping_add(1)),
+            self.has_duplicate_name.into(),
+            self.repeat,
+        ];
+        let numbers = numbers.map(u32::to_le_bytes);
+        let [variant, file] =
+            [&self.variant, &self.file].map(|it| it.as_deref().unwrap_or_default());
+        let parts = [variant.as_bytes(), file.as_bytes(), numbers.as_flattened()];
+        parts.iter().fold(of_key, |seed, part| xxh3_64_with_seed(part, seed))
+    }
+
+    pub fn file_name(&self) -> Option<&str> {
+        self.file.as_ref()?.rsplit(['/', '\\']).next()
+    }
+}
+
+impl Catalog {
+    pub fn key(&self, id: KeyId) -> &Key {
+        &self.keys[&id]
+    }
+
+    pub fn key_of(&self, case: CaseId) -> KeyId {
+        self.detailed.get(&case).map_or(case, |&(key, _)| key)
+    }
+
+    pub fn details(&self, case: CaseId) -> &CaseDetails {
+        self.detailed.get(&case).map_or(&NO_DETAILS, |(_, details)| details)
+    }
+
+    pub fn cases_of(&self, key: KeyId) -> impl Iterator<Item = CaseId> {
+        self.cases_of.get(&key).into_iter().flatten().copied().chain([key])
+    }
+
+    pub fn all_details(&self) -> impl Iterator<Item = (KeyId, &CaseDetails)> {
+        self.detailed.values().map(|(key, details)| (*key, &**details))
+    }
+
+    pub(super) fn add_keys(&mut self, keys: Vec<(KeyId, Key)>) {
+        self.keys.extend(keys.into_iter().map(|(id, key)| (id, Arc::new(key))));
+    }
+
+    pub(super) fn add_case(&mut self, id: CaseId, key: KeyId, details: CaseDetails) {
+        self.variants.extend(details.variant.clone());
+        self.file_names.extend(details.file_name().map(Box::from));
+        self.cases_of.entry(key).or_default().push(id);
+        self.detailed.insert(id, (key, Arc::new(details)));
+    }
+
+    pub(super) fn remove(&mut self, ids: &RoaringBitmap) {
+        self.keys.retain(|&id, _| !ids.contains(id));
+        self.detailed.retain(|&id, _| !ids.contains(id));
+        self.cases_of.retain(|_, cases| {
+            cases.retain(|&id| !ids.contains(id));
+            !cases.is_empty()
+        });
+    }
+
+    /// There is none if `order` is damaged, or names a key that the catalog lacks.
+    pub(super) fn set(&self, id: SetId, order: Box<[u8]>) -> Option<TestSet> {
+        let mut cases = RoaringBitmap::from_iter(unpack_order(&order)?);
+        let mut keys = RoaringBitmap::from_iter(cases.iter().map(|case| self.key_of(case)));
+        cases.optimize();
+        keys.optimize();
+        let is_known = keys.iter().all(|key| self.keys.contains_key(&key));
+        is_known.then_some(TestSet { id, cases, keys, order })
+    }
+}
+
+impl TestSet {
+    pub fn order(&self) -> Vec<CaseId> {
+        unpack_order(&self.order).unwrap_or_default()
+    }
+
+    pub fn size(&self) -> usize {
+        self.cases.len() as usize
+    }
+}
+
+impl SetIndex {
+    pub fn with(&self, case: CaseId) -> impl Iterator<Item = SetId> {
+        let near = self.0.get(&(case / BLOCK)).into_iter().flat_map(|sets| sets.iter());
+        near.filter(move |set| set.cases.contains(case)).map(|set| set.id)
+    }
+
+    pub(super) fn add(&mut self, set: &Arc<TestSet>) {
+        for block in RoaringBitmap::from_iter(set.cases.iter().map(|case| case / BLOCK)) {
+            Arc::make_mut(self.0.entry(block).or_default()).push(set.clone());
+        }
+    }
+
+    pub(super) fn remove(&mut self, ids: &BTreeSet<SetId>) {
+        self.0.retain(|_, sets| {
+            Arc::make_mut(sets).retain(|set| !ids.contains(&set.id));
+            !sets.is_empty()
+        });
+    }
+}
+
+/// As stretches of consecutive ids, each a start and a length. Ids are given in the order in which
+/// tests first ran, so a runner that keeps its order needs few stretches.
+pub fn pack_order(order: &[CaseId]) -> Vec<u8> {
+    let stretches = order.chunk_by(|a, b| a + 1 == *b);
+    let stretches: Vec<(u32, u32)> = stretches.map(|ids| (ids[0], ids.len() as u32)).collect();
+    postcard::to_stdvec(&stretches).expect("it has only numbers")
+}
+
+pub fn unpack_order(bytes: &[u8]) -> Option<Vec<CaseId>> {
+    let mut order = Vec::new();
+    for (start, length) in postcard::from_bytes::<Vec<(u32, u32)>>(bytes).ok()? {
+        (length as usize <= MAX_ITEMS - order.len()).then_some(())?;
+        order.extend(start..start.checked_add(length)?);
+    }
+    Some(order)
+}

@@ -1,0 +1,147 @@
+//! Finds the tests of some runs, and the keys that each has had.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::catalog::KeyId;
+use super::counted::CountedReport;
+use super::runs::Runs;
+use super::test_list::{TestId, TestName};
+use crate::model::Key;
+
+impl Runs {
+    /// The tests that have evidence, in the order of their keys.
+    pub fn tests(&self) -> impl Iterator<Item = TestId> {
+        self.all_keys().filter(|test| !self.joins.heads.contains_key(test))
+    }
+
+    pub fn test_count(&self) -> usize {
+        self.list.all.len() - self.joins.heads.len()
+    }
+
+    /// The tests and their aliases.
+    pub fn all_keys(&self) -> impl ExactSizeIterator<Item = TestId> {
+        self.list.all.iter().copied()
+    }
+
+    /// Whether no key has come or gone since `earlier`.
+    pub fn has_the_keys_of(&self, earlier: &Self) -> bool {
+        Arc::ptr_eq(&self.list, &earlier.list)
+    }
+
+    pub fn key(&self, test: TestId) -> &Key {
+        self.catalog.key(test.key)
+    }
+
+    /// The package that tells a test from others with its key, if there are any.
+    pub fn package(&self, test: TestId) -> Option<&str> {
+        self.list.package(test)
+    }
+
+    /// What to sort tests by, so that their order is the same in every workspace.
+    pub fn order_of(&self, test: TestId) -> (&Key, Option<&str>) {
+        (self.key(test), self.package(test))
+    }
+
+    /// Whether any attempt at it has ever failed, outages aside.
+    pub fn has_failed(&self, test: TestId) -> bool {
+        let has_failure = |(at, _, case): (u32, _, _)| {
+            let report = Some(&self.reports[at as usize]).filter(|report| !report.is_outage);
+            report
+                .and_then(|it| it.non_pass(case))
+                .is_some_and(|it| it.attempts.outcome().has_failure())
+        };
+        let mut keys = self.keys_of(test).filter(|key| self.failed.contains(key.key));
+        keys.any(|key| self.package(key).is_none() || self.executions(key).any(has_failure))
+    }
+
+    /// All those, without a look at the others.
+    pub fn failed_tests(&self) -> BTreeSet<TestId> {
+        let keys = self.failed.iter().flat_map(|key| self.with_key_id(key));
+        keys.map(|key| self.test_with(key)).filter(|&test| self.has_failed(test)).collect()
+    }
+
+    /// The other keys that a test has had, oldest first.
+    pub fn aliases(&self, test: TestId) -> &[TestId] {
+        self.joins.aliases.get(&test).map_or(&[], Vec::as_slice)
+    }
+
+    /// Its aliases, and then itself.
+    pub fn keys_of(&self, test: TestId) -> impl DoubleEndedIterator<Item = TestId> + Clone {
+        self.aliases(test).iter().copied().chain([test])
+    }
+
+    /// The test that has or has had `key`.
+    pub fn test_with(&self, key: TestId) -> TestId {
+        self.joins.heads.get(&key).copied().unwrap_or(key)
+    }
+
+    /// One for each package that has `key` with evidence, be it an alias.
+    pub fn with_key(&self, key: &Key) -> &[TestId] {
+        self.list.with_key(key)
+    }
+
+    pub fn with_key_id(&self, key: KeyId) -> impl Iterator<Item = TestId> {
+        self.list.with_key_id(key).filter(|&key| self.list.is_listed(key))
+    }
+
+    /// The keys that have this suite and test id, aliases among them.
+    pub fn with_pair(&self, (suite, test_id): (&str, &str)) -> impl Iterator<Item = TestId> {
+        self.list.with_pair(suite, test_id)
+    }
+
+    /// The tests with `words` in one of their keys. Some may come twice.
+    pub fn tests_containing<'a>(&'a self, words: &'a str) -> impl Iterator<Item = TestId> {
+        self.list.containing(words).map(|key| self.test_with(key))
+    }
+
+    /// The tests that a report has put on `line`, from 1, of a file with that name.
+    pub fn tests_on_line(&self, file_name: &str, line: u32) -> impl Iterator<Item = TestId> {
+        let there = self.catalog.all_details().filter(move |(_, details)| {
+            details.line == Some(line) && details.file_name() == Some(file_name)
+        });
+        there.flat_map(|(key, _)| self.with_key_id(key)).map(|key| self.test_with(key))
+    }
+
+    pub fn name_of(&self, key: TestId) -> TestName {
+        TestName { key: self.key(key).clone(), package: self.package(key).map(Into::into) }
+    }
+
+    /// The test that has or has had that key, if it still has evidence.
+    pub fn named_by(&self, TestName { key, package }: &TestName) -> Option<TestId> {
+        let is_it = |&&key: &&TestId| {
+            self.package(key).is_none_or(|own| own == package.as_deref().unwrap_or_default())
+        };
+        self.with_key(key).iter().find(is_it).map(|&key| self.test_with(key))
+    }
+
+    /// One for each key that any of `tests` has had.
+    pub fn all_names(&self, tests: impl Iterator<Item = TestId>) -> Vec<TestName> {
+        tests.flat_map(|test| self.keys_of(test)).map(|key| self.name_of(key)).collect()
+    }
+
+    /// The key that `case` of `report` has.
+    pub fn key_in(&self, report: &CountedReport, case: u32) -> TestId {
+        self.list.test(self.catalog.key_of(case), &report.package)
+    }
+
+    pub fn is_in(&self, key: TestId, report: &CountedReport) -> bool {
+        self.list.is_in(key, report)
+    }
+
+    /// The indexes of the reports that have any of `keys`, in order.
+    pub fn reports_with(&self, keys: &[TestId]) -> Vec<usize> {
+        let all = keys.iter().flat_map(|&key| self.executions(key));
+        let mut all: Vec<usize> = all.map(|(at, ..)| at as usize).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// A report that has a key of each. It is the hardest proof that they are different tests, which
+    /// even a person cannot overrule.
+    pub fn shared_report(&self, old: &[TestId], new: &[TestId]) -> Option<&CountedReport> {
+        let (own, others) = (self.reports_with(old), self.reports_with(new));
+        others.into_iter().find(|at| own.binary_search(at).is_ok()).map(|at| &self.reports[at])
+    }
+}

@@ -1,0 +1,288 @@
+//! The runs that count, and each test's way through them.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use roaring::RoaringBitmap;
+
+use super::catalog::{CaseId, Catalog, SetId, SetIndex};
+use super::counted::{CountedReport, Disk, counted};
+use super::difference::Difference;
+use super::facts::{ForgottenTest, History};
+use super::grouping::group;
+use super::outage::{RedRun, red_runs};
+use super::source_log::{SourceLog, SourceState, other_assertions};
+use super::stored::{Place, Provenance, ReportId};
+use super::test_list::{TestId, TestList};
+use crate::model::{Key, Position};
+use crate::report::{Attempts, Signature};
+
+static PLAIN_PASS: Attempts<Signature> = Attempts::PLAIN_PASS;
+
+/// What follows from a history at one moment. It holds nothing for each test and run: a test's runs
+/// are looked up when they are asked for.
+#[derive(Default)]
+pub struct Runs {
+    pub catalog: Arc<Catalog>,
+    pub source_log: SourceLog,
+    set_index: Arc<SetIndex>,
+    forgotten_tests: Arc<[ForgottenTest]>,
+    /// By run, oldest first.
+    pub(super) reports: Vec<CountedReport>,
+    /// The indexes of the reports, each after its set, in order.
+    by_set: Vec<(SetId, u32)>,
+    /// The places that hold a copy, with the place that counts for them.
+    copies: HashMap<Place, Place>,
+    red_runs: Vec<RedRun>,
+    /// The keys of which any attempt has failed, outages aside.
+    pub(super) failed: RoaringBitmap,
+    pub(super) list: Arc<TestList>,
+    pub(super) joins: Arc<Joins>,
+    /// For a recorded variant, each of a runner's own with the name of both together.
+    joint_variants: HashMap<Arc<str>, HashMap<Arc<str>, String>>,
+    window: usize,
+}
+
+/// What `identity` has found out about the keys and the runs.
+#[derive(Default)]
+pub struct Joins {
+    /// For each test that has had several keys, the others, oldest first.
+    pub aliases: HashMap<TestId, Vec<TestId>>,
+    /// For each of those, its test.
+    pub heads: HashMap<TestId, TestId>,
+    /// The reports that begin a run although they seem part of the one before.
+    pub run_starts: HashSet<ReportId>,
+}
+
+/// One execution of a test in one run.
+#[derive(Clone, Copy)]
+pub struct TestRun<'a> {
+    pub report: &'a CountedReport,
+    pub case: CaseId,
+    /// The one that it had in that run.
+    pub key: &'a Key,
+    pub variant: Option<&'a str>,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    pub has_duplicate_name: bool,
+    pub attempts: &'a Attempts<Signature>,
+    /// Its `<testcase>`, which is not kept for a plain pass.
+    pub at: Option<Position>,
+}
+
+impl Runs {
+    /// The runs that `history` has now. What these runs know of the tests that the new reports do not
+    /// touch is taken over, so from `Runs::default()` this is a rebuild from nothing.
+    ///
+    /// A test's evidence will be its last `window` runs.
+    pub fn updated(&self, history: &History, disk: &dyn Disk, window: usize) -> (Self, Difference) {
+        let (mut reports, copies) = counted(history, disk);
+        group(&mut reports);
+        number_runs(&mut reports, &self.joins.run_starts);
+        let mut difference = Difference::between(&self.reports, &reports);
+        difference.only_adds &= self.forgotten_tests == history.forgotten_tests;
+
+        let red_runs = red_runs(&reports, &history.catalog, &self.red_runs, &difference.keys);
+        for run in red_runs.iter().filter(|run| run.is_outage()) {
+            run.reports.iter().for_each(|&at| reports[at].is_outage = true);
+        }
+        let newest = reports.last().map(|last| last.time).unwrap_or_default();
+        let mut failed = RoaringBitmap::new();
+        for report in &mut reports {
+            report.is_recent = report.source != Provenance::File
+                && newest.duration_since(report.time).as_hours() < 24;
+            let non_passes = report.non_passes.iter().filter(|_| !report.is_outage);
+            let failures = non_passes.filter(|one| one.attempts.outcome().has_failure());
+            failed.extend(failures.map(|one| one.key));
+        }
+        let mut by_set: Vec<_> = reports.iter().map(|report| report.set.id).zip(0..).collect();
+        by_set.sort_unstable();
+
+        let is_covered = |&at: &usize| self.list.covers(&reports[at]);
+        let (list, joins) = if difference.only_adds && difference.added.iter().all(is_covered) {
+            (self.list.clone(), self.joins.clone())
+        } else {
+            let list = TestList::new(&reports, &history.catalog, &history.forgotten_tests);
+            (Arc::new(list), Arc::default())
+        };
+        let runs = Self {
+            catalog: history.catalog.clone(),
+            source_log: history.source_log.clone(),
+            set_index: history.set_index.clone(),
+            forgotten_tests: history.forgotten_tests.clone(),
+            joint_variants: joint_variants(&reports, &history.catalog),
+            reports,
+            by_set,
+            copies,
+            red_runs,
+            failed,
+            list,
+            joins,
+            window,
+        };
+        (runs, difference)
+    }
+
+    /// Makes one test of each key and its aliases, and begins further runs.
+    pub fn join(&mut self, joins: Joins) {
+        number_runs(&mut self.reports, &joins.run_starts);
+        self.joins = Arc::new(joins);
+    }
+
+    /// The keys whose evidence is not what it was in `earlier`. None stands for all of them.
+    pub fn changed_since(&self, earlier: &Self) -> Option<RoaringBitmap> {
+        if (self.window, &self.forgotten_tests) != (earlier.window, &earlier.forgotten_tests) {
+            return None;
+        }
+        let mut keys = Difference::between(&earlier.reports, &self.reports).keys;
+        keys.extend(self.source_log.changed_since(&earlier.source_log));
+        for (own, other) in [(self, earlier), (earlier, self)] {
+            let is_new =
+                |(test, aliases): &(_, _)| other.joins.aliases.get(*test) != Some(*aliases);
+            let joined = own.joins.aliases.iter().filter(is_new);
+            keys.extend(joined.flat_map(|(&test, _)| own.keys_of(test)).map(|test| test.key));
+        }
+        Some(keys)
+    }
+
+    /// The reports that count: by run, oldest first.
+    pub fn reports(&self) -> &[CountedReport] {
+        &self.reports
+    }
+
+    /// The reports of each run, oldest first.
+    pub fn by_run(&self) -> impl DoubleEndedIterator<Item = &[CountedReport]> {
+        self.reports.chunk_by(|a, b| a.run_number == b.run_number)
+    }
+
+    pub fn count(&self) -> usize {
+        self.reports.last().map_or(0, |last| last.run_number as usize + 1)
+    }
+
+    pub fn outages(&self) -> impl Iterator<Item = &RedRun> {
+        self.red_runs.iter().filter(|run| run.is_outage())
+    }
+
+    /// The place whose report counts instead of the one at `place`.
+    pub fn original_of(&self, place: &Place) -> Option<&Place> {
+        self.copies.get(place)
+    }
+
+    /// A test's executions within the evidence window, oldest first.
+    pub fn of(&self, test: TestId) -> Vec<TestRun<'_>> {
+        self.evidence(test, false)
+    }
+
+    /// Those from before its assertions were replaced, which are no longer its evidence.
+    pub fn before_rewrite(&self, test: TestId) -> Vec<TestRun<'_>> {
+        self.evidence(test, true)
+    }
+
+    fn evidence(&self, test: TestId, is_before_rewrite: bool) -> Vec<TestRun<'_>> {
+        let report = |&(at, ..): &(u32, u32, CaseId)| &self.reports[at as usize];
+        let (mut found, mut times) = (Vec::new(), Vec::new());
+        for key in self.keys_of(test) {
+            let until = self.list.forgotten.get(&key);
+            let counts = |one: &_| until.is_none_or(|&until| report(one).seen > until);
+            found.extend(self.executions(key).filter(counts));
+            if self.source_states(key).nth(1).is_some() {
+                times.extend(other_assertions(
+                    self.source_states(key),
+                    self.last_run(key).report.seen,
+                ));
+            }
+        }
+        found.sort_unstable();
+        let latest = found.last().copied();
+        found.retain(|one| {
+            let is_other = || times.iter().any(|time| time.contains(&report(one).seen));
+            (Some(*one) != latest && is_other()) == is_before_rewrite
+        });
+        let runs = found.chunk_by(|a, b| report(a).run_number == report(b).run_number);
+        let start = found.len() - runs.rev().take(self.window).map(<[_]>::len).sum::<usize>();
+        found[start..].iter().map(|&(at, _, case)| self.test_run(at as usize, case)).collect()
+    }
+
+    /// Those under one key, in no order. Each is a report's index, a repeat in it and a case.
+    pub(super) fn executions(&self, key: TestId) -> impl Iterator<Item = (u32, u32, CaseId)> {
+        let with_case = move |case| {
+            let repeat = self.catalog.details(case).repeat;
+            let with_set = |set| {
+                let from = &self.by_set[self.by_set.partition_point(|&(other, _)| other < set)..];
+                from.iter().take_while(move |&&(other, _)| other == set)
+            };
+            self.set_index.with(case).flat_map(with_set).map(move |&(_, at)| (at, repeat, case))
+        };
+        let package = self.package(key);
+        self.catalog.cases_of(key.key).flat_map(with_case).filter(move |&(at, ..)| {
+            package.is_none_or(|own| *own == *self.reports[at as usize].package)
+        })
+    }
+
+    /// The index of the first report that has `key`.
+    pub fn first_report(&self, key: TestId) -> usize {
+        self.executions(key).min().map_or(0, |(at, ..)| at as usize)
+    }
+
+    /// The latest execution under `key`.
+    pub fn last_run(&self, key: TestId) -> TestRun<'_> {
+        let (at, _, case) = self.executions(key).max().expect("each test has been run");
+        self.test_run(at as usize, case)
+    }
+
+    /// What the source had for `key`, oldest first.
+    pub fn source_states(&self, key: TestId) -> impl DoubleEndedIterator<Item = &SourceState> {
+        let package = self.package(key).unwrap_or_default();
+        self.source_log.of(key.key).iter().filter(move |state| *state.package == *package)
+    }
+
+    pub fn test_run(&self, at: usize, case: CaseId) -> TestRun<'_> {
+        let (report, details) = (&self.reports[at], self.catalog.details(case));
+        let non_pass = report.non_pass(case);
+        let variant = match (&report.run.variant, &details.variant) {
+            (Some(recorded), Some(own)) => Some(&*self.joint_variants[recorded][own]),
+            (recorded, own) => recorded.as_deref().or(own.as_deref()),
+        };
+        TestRun {
+            report,
+            case,
+            key: self.catalog.key(self.catalog.key_of(case)),
+            variant,
+            file: details.file.as_deref(),
+            line: details.line,
+            has_duplicate_name: details.has_duplicate_name,
+            attempts: non_pass.map_or(&PLAIN_PASS, |non_pass| &non_pass.attempts),
+            at: non_pass.map(|non_pass| non_pass.at),
+        }
+    }
+}
+
+impl TestRun<'_> {
+    /// What joins a recorded variant to the runner's own, as in `linux / chromium`.
+    pub const VARIANT_JOINT: &'static str = " / ";
+
+    pub fn is_in_run_of(&self, other: &Self) -> bool {
+        self.report.run_number == other.report.run_number
+    }
+}
+
+fn number_runs(reports: &mut [CountedReport], further_starts: &HashSet<ReportId>) {
+    let runs = reports.chunk_by_mut(|a, b| a.group == b.group && !further_starts.contains(&b.id));
+    for (number, run) in (0..).zip(runs) {
+        run.iter_mut().for_each(|report| report.run_number = number);
+    }
+}
+
+fn joint_variants(
+    reports: &[CountedReport],
+    catalog: &Catalog,
+) -> HashMap<Arc<str>, HashMap<Arc<str>, String>> {
+    let mut joint = HashMap::default();
+    for recorded in reports.iter().filter_map(|report| report.run.variant.as_ref()) {
+        let name = |own: &Arc<str>| (own.clone(), [&**recorded, own].join(TestRun::VARIANT_JOINT));
+        joint
+            .entry(recorded.clone())
+            .or_insert_with(|| catalog.variants.iter().map(name).collect());
+    }
+    joint
+}

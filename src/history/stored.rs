@@ -1,0 +1,190 @@
+//! The facts about one report: where it came from, which run it tells of, and what did not pass.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::catalog::{CaseId, KeyId, TestSet};
+use crate::model::words::natural_order;
+use crate::model::{FilePath, Position};
+use crate::report::{Attempts, ReportTime, Signature, SuiteError};
+
+/// The store's number for a report. It is never used again.
+pub type ReportId = i64;
+
+/// A report as the history holds it. A plain pass takes no room here: it is a member of the set of
+/// tests, which reports share. Durations, the order and failures' texts stay in the store.
+#[derive(Clone)]
+pub struct StoredReport<Set = Arc<TestSet>> {
+    pub id: ReportId,
+    pub origin: Origin,
+    /// The time that the report itself gives.
+    pub timestamp: Option<ReportTime>,
+    pub set: Set,
+    /// In the order of their cases.
+    pub non_passes: Arc<[NonPass]>,
+    pub suite_errors: Vec<SuiteError<Signature>>,
+}
+
+/// An execution that was not a plain pass.
+pub struct NonPass {
+    pub case: CaseId,
+    pub key: KeyId,
+    pub at: Position,
+    pub attempts: Attempts<Signature>,
+}
+
+/// What is known about a report beside its content.
+#[derive(Clone)]
+pub struct Origin {
+    pub hash: ContentHash,
+    pub source: Provenance,
+    pub place: Place,
+    /// The folder of the monorepo's package that it lies in, as in `web/`. Empty at the top.
+    pub package: Arc<str>,
+    /// When it came to its place, or was recorded.
+    pub seen: Timestamp,
+    pub run: Run,
+}
+
+/// The run that wrote a report. Shards and other reports of one run are joined in `grouping`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    pub purpose: Purpose,
+    /// By the report if it says, else by its file.
+    pub started: Timestamp,
+    pub ended: Option<Timestamp>,
+    /// For a local run, the commit that was checked out. The working tree may have differed from it.
+    pub commit: Option<Arc<str>>,
+    pub branch: Option<Arc<str>>,
+    /// Only a local run has one.
+    pub tree: Option<TreeState>,
+    pub variant: Option<Arc<str>>,
+    /// The CI service's id, which the jobs of one run share.
+    pub ci_id: Option<Arc<str>>,
+    /// Tells the jobs of one run apart, where their variant may not.
+    pub job: Option<Arc<str>>,
+    pub host: Option<Arc<str>>,
+    pub runner: Option<Arc<str>>,
+    /// No report says these three. They are for a run that flakesight starts, and are never exported.
+    pub has_finished: Option<bool>,
+    pub command: Option<Arc<str>>,
+    pub folder: Option<FilePath>,
+    /// The fields that a later version put in an export, as JSON, to be exported again.
+    pub unknown_fields: Option<Arc<str>>,
+}
+
+/// Only ordinary runs are evidence. The others repeat a test on purpose, and would distort its rate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Ordinary,
+    Experiment,
+    Verification,
+}
+
+/// Stands for the working tree between two edits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TreeState {
+    pub hash: u128,
+    /// A report without a time may be a copy. It counts as local only once its path has been rewritten.
+    pub is_tentative: bool,
+}
+
+/// A hash of a report's bytes, after unpacking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ContentHash(pub u128);
+
+/// Of a report's copies, the one with the earliest kind here knows most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provenance {
+    Recorded,
+    /// A file of another workspace.
+    Imported,
+    /// It counts only while its place does.
+    File,
+}
+
+/// Where a report lies. Places are in natural order: `run-2` comes before `run-10`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub file: FilePath,
+    /// Its name inside the file, if that is an archive.
+    pub member: Option<Arc<str>>,
+}
+
+impl StoredReport {
+    /// Whether the report's bytes tell its run from every other. Equal bytes without a time may well
+    /// be two runs.
+    pub fn is_timed(&self) -> bool {
+        self.timestamp.is_some()
+    }
+
+    pub fn non_pass(&self, case: CaseId) -> Option<&NonPass> {
+        let found = self.non_passes.binary_search_by_key(&case, |one| one.case);
+        found.ok().map(|at| &self.non_passes[at])
+    }
+
+    /// The names that a reference to a report may give: all of it, or a report's id with text after it.
+    pub fn names_in(reference: &str) -> [&str; 2] {
+        [
+            reference,
+            reference
+                .get(..12)
+                .filter(|id| id.bytes().all(|it| it.is_ascii_hexdigit()))
+                .unwrap_or(reference),
+        ]
+    }
+
+    /// Its path, its id, and its run's id if it has one.
+    pub fn names(&self) -> Vec<String> {
+        let own = [self.place.to_string(), self.hash.short()];
+        own.into_iter().chain(self.run.ci_id.as_deref().map(str::to_owned)).collect()
+    }
+}
+
+impl<Set> std::ops::Deref for StoredReport<Set> {
+    type Target = Origin;
+
+    fn deref(&self) -> &Origin {
+        &self.origin
+    }
+}
+
+impl ContentHash {
+    /// The id by which people name a report.
+    pub fn short(self) -> String {
+        format!("{:012x}", self.0 >> 80)
+    }
+}
+
+impl Place {
+    /// Whether it was packed, and so has no lines to point at and was not written there by a runner.
+    pub fn is_packed(&self) -> bool {
+        let ending = self.file.rsplit('.').next().unwrap_or_default();
+        self.member.is_some() || ending.eq_ignore_ascii_case("gz")
+    }
+}
+
+impl Ord for Place {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let [own, others] = [self, other].map(|one| one.member.as_deref().unwrap_or_default());
+        natural_order(&self.file, &other.file).then_with(|| natural_order(own, others))
+    }
+}
+
+impl PartialOrd for Place {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.file)?;
+        self.member.iter().try_for_each(|member| write!(f, "!/{member}"))
+    }
+}

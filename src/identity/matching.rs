@@ -1,0 +1,84 @@
+//! Goes through the runs in order, and matches the families that have vanished to those that appear.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashSet, HashSetExt};
+
+use super::coverage::Coverage;
+use super::families::{Families, FamilyId};
+use super::links::Links;
+use super::turn::{Match, Turn};
+use super::{moves, parameters, renames};
+
+/// A family that finds no match is tried again in a larger run, since its first may have been filtered.
+pub fn match_all(families: &mut Families, links: &mut Links) {
+    let timeline = families.timeline;
+    let mut newcomers: Vec<Vec<FamilyId>> = vec![Vec::new(); timeline.steps.len()];
+    families.all.iter().enumerate().for_each(|(id, family)| newcomers[family.first_step].push(id));
+    // By the size that a run must exceed.
+    let mut waiting: BTreeMap<usize, Vec<FamilyId>> = BTreeMap::new();
+    for (step, reports) in timeline.steps.iter().enumerate().skip(1) {
+        let reports = &timeline.runs.reports()[reports.clone()];
+        let size: usize = reports.iter().map(|report| report.set.size()).sum();
+        if newcomers[step].is_empty() && waiting.range(..size).next().is_none() {
+            continue;
+        }
+        let mut turn = Turn::new(families, step);
+        let mut appeared = Vec::new();
+        for (_, due) in waiting.range_mut(..size) {
+            appeared.extend(due.extract_if(.., |family| turn.has(*family)));
+        }
+        let is_retry = !appeared.is_empty();
+        let is_new = |&family: &FamilyId| {
+            let keys = &families.all[family].keys;
+            let has_earlier = |key| timeline.step_of(timeline.first_report(key)) < step;
+            !keys.iter().all(|&key| links.keys_of(key).into_iter().any(has_earlier))
+        };
+        appeared.extend(newcomers[step].iter().copied().filter(is_new));
+        appeared.sort_unstable();
+        turn.appeared.clone_from(&appeared);
+
+        timeline.has_looked.set(false);
+        let mut matched = HashSet::new();
+        for Match { old, new, grounds } in matches(&turn, links) {
+            matched.extend((grounds.confidence >= links.threshold).then_some(new));
+            families.link(old, new, grounds, links);
+        }
+        appeared.retain(|family| !matched.contains(family));
+        waiting.entry(size + size / 10).or_default().extend(appeared);
+        waiting.retain(|_, families| !families.is_empty());
+
+        let (mut assumed, last) =
+            (timeline.assumptions.borrow_mut(), reports[reports.len() - 1].id);
+        assumed.eventful.extend(is_retry.then_some(last));
+        if is_retry || timeline.has_looked.get() {
+            assumed.last_comparison = Some(last);
+        }
+    }
+    let keys = |all: Vec<FamilyId>| {
+        all.into_iter().flat_map(|one| &families.all[one].keys).map(|it| it.key)
+    };
+    let waiting = waiting.into_iter().map(|(size, all)| (size, keys(all).collect()));
+    timeline.assumptions.borrow_mut().waiting = waiting.collect();
+}
+
+fn matches(turn: &Turn, links: &mut Links) -> Vec<Match> {
+    let mut found = moves::find(turn);
+    let successors = parameters::find_tables(turn, &found);
+    let taken: Vec<Match> = found.iter().chain(&successors).copied().collect();
+    found.extend(renames::find(turn, &taken, links.threshold));
+
+    let sure =
+        found.iter().chain(&successors).filter(|one| one.grounds.confidence >= links.threshold);
+    let mut coverage = Coverage::new(turn, sure.map(|one| one.old).collect());
+    for Match { old, new, grounds } in successors.into_iter().filter(|one| coverage.is_gone(one)) {
+        parameters::inherit(
+            &turn.families.all[old].keys,
+            &turn.families.all[new].keys,
+            grounds,
+            links,
+        );
+    }
+    found.retain(|one| coverage.is_gone(one));
+    found
+}

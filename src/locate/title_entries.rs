@@ -1,0 +1,103 @@
+//! The titles under which a report may name the definitions of one file. A full title is those of
+//! the groups and the test's own, joined.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::source::{Kind, Outline, Title};
+
+/// Each test repeats its groups' titles, so a generated file could otherwise fill the memory.
+const LONGEST_TITLE: usize = 2048;
+const MOST_FULL_TITLES: usize = 24;
+
+/// One file's entries, in the order of their anchors.
+pub struct TitleEntries(pub Vec<TitleEntry>);
+
+/// A title under which a report may name a definition.
+pub struct TitleEntry {
+    pub anchor: Anchor,
+    pub definition: usize,
+    /// Without joints.
+    pub title: Title,
+    /// Whether it is without the titles of its groups.
+    pub is_own: bool,
+    /// Whether a helper stands around it, so that any file may have run it.
+    pub is_shared: bool,
+    /// Whether its own part is made up when it runs, and may be just like another test's.
+    pub is_guess: bool,
+}
+
+/// A hash of what every text that fits a title has: all of it if it has no holes, else a word.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Anchor(u64);
+
+impl TitleEntries {
+    pub fn new(outline: &Outline, words: fn(&str) -> String) -> Self {
+        // For each definition, the full titles that it may have, each with whether it is a guess.
+        let mut full: Vec<Vec<(Title, bool)>> = Vec::with_capacity(outline.definitions.len());
+        let mut entries = Vec::new();
+        for (index, definition) in outline.definitions.iter().enumerate() {
+            let is_known = definition.title.known_length() > 0;
+            let mut own: Vec<(Title, bool)> =
+                definition.titles().map(|title| (title.clone(), false)).collect();
+            own[0].1 = !is_known || definition.details.is_untitled;
+            if definition.kind == Kind::Helper {
+                // Whoever uses a helper may add groups or none, and RSpec may add the helper's title.
+                let mut titled = Title::hole();
+                titled.push_text(" ");
+                titled.push(&definition.title);
+                own = [Title::hole()]
+                    .into_iter()
+                    .chain(is_known.then_some(titled))
+                    .map(|title| (title, true))
+                    .collect();
+            }
+            let at_top = vec![(Title::default(), false)];
+            let outer = definition.parent.map_or(&at_top, |parent| &full[parent]);
+            let join = |(outer, _): &(Title, bool), (own, is_guess): &(Title, bool)| {
+                let mut title = outer.clone();
+                title.push_text(" ");
+                title.push(own);
+                (title.map(words), *is_guess)
+            };
+            let joined = outer.iter().flat_map(|outer| own.iter().map(move |own| join(outer, own)));
+            let is_short = |(title, _): &(Title, bool)| {
+                title.pieces().map(|piece| piece.len() + 1).sum::<usize>() <= LONGEST_TITLE
+            };
+            full.push(joined.filter(is_short).take(MOST_FULL_TITLES).collect());
+
+            let is_shared = outline.outward(index).any(|around| around.kind == Kind::Helper);
+            // A title that is all holes fits too many tests, unless its groups are known.
+            if definition.kind == Kind::Helper
+                || !(is_known || (definition.kind == Kind::Test && !is_shared))
+            {
+                continue;
+            }
+            let own = (is_known && definition.parent.is_some())
+                .then(|| ((definition.title.map(words), false), true));
+            for ((title, is_guess), is_own) in
+                full[index].iter().map(|one| (one.clone(), false)).chain(own)
+            {
+                let anchor = Anchor::new(
+                    title.as_literal().or(title.longest_word()).unwrap_or_default(),
+                    is_own,
+                );
+                entries.push(TitleEntry {
+                    anchor,
+                    definition: index,
+                    title,
+                    is_own,
+                    is_shared,
+                    is_guess,
+                });
+            }
+        }
+        entries.sort_by_key(|entry| entry.anchor);
+        Self(entries)
+    }
+}
+
+impl Anchor {
+    pub fn new(text: &str, is_own: bool) -> Self {
+        Self(xxh3_64(text.as_bytes()) ^ u64::from(is_own))
+    }
+}

@@ -1,0 +1,90 @@
+//! What a request may look at. It is the session's state at the moment of the request, and it is the
+//! request's own, so that the answer can take its time on another thread.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tower_lsp::lsp_types::{self as lsp, Url};
+
+use super::capabilities::Features;
+use super::commands::{Pages, Subject};
+use super::convert;
+use super::documents::Documents;
+use super::outbox::Outbox;
+use super::scanning::Scanning;
+use crate::disk::Root;
+use crate::history::TestId;
+use crate::locate::Location;
+use crate::model::FilePath;
+use crate::workspace::LazySnapshot;
+
+pub struct RequestContext {
+    /// The innermost first.
+    pub folders: Vec<FolderView>,
+    pub documents: Arc<Documents>,
+    pub features: Features,
+    pub outbox: Outbox,
+    pub pages: Pages,
+}
+
+pub struct FolderView {
+    pub paths: FolderPaths,
+    pub snapshot: LazySnapshot,
+    /// Whether the first scan has ended.
+    pub is_read: bool,
+    pub scanning: Scanning,
+}
+
+#[derive(Clone)]
+pub struct FolderPaths {
+    pub root: Root,
+    /// The root as the client spells it, which may be through a link.
+    pub spelled: PathBuf,
+}
+
+impl RequestContext {
+    /// A subject's folder, and those of its tests that still have evidence, if any do.
+    pub fn find(&self, subject: &Subject) -> Option<(&FolderView, Vec<TestId>)> {
+        let root = convert::path_of(&subject.folder)?;
+        let folder = self.folders.iter().find(|folder| folder.paths.root.path() == root)?;
+        let runs = &folder.snapshot.facts.runs;
+        let tests: Vec<TestId> =
+            subject.tests.iter().filter_map(|one| runs.named_by(one)).collect();
+        (!tests.is_empty()).then_some((folder, tests))
+    }
+
+    pub fn locate(&self, folder: &FolderView, at: &Location) -> Option<lsp::Location> {
+        folder.paths.locate(at, &self.documents)
+    }
+}
+
+impl FolderView {
+    /// There is none without tests.
+    pub fn subject(&self, tests: &[TestId]) -> Option<Subject> {
+        let tests: Vec<_> =
+            tests.iter().map(|&test| self.snapshot.facts.runs.name_of(test)).collect();
+        Some(Subject { folder: self.paths.uri()?, tests })
+            .filter(|subject| !subject.tests.is_empty())
+    }
+}
+
+impl FolderPaths {
+    pub fn name_of(&self, path: &Path) -> FilePath {
+        self.root.name_of(path)
+    }
+
+    /// As the client has spelled it, or else under its spelling of the root.
+    pub fn uri_of(&self, name: &str, documents: &Documents) -> Option<Url> {
+        let spelled: PathBuf = self.spelled.join(name).components().collect();
+        let known = documents.uri_of(&self.root.join(name));
+        known.cloned().or_else(|| Url::from_file_path(spelled).ok())
+    }
+
+    pub fn uri(&self) -> Option<Url> {
+        Url::from_file_path(&self.spelled).ok()
+    }
+
+    pub fn locate(&self, at: &Location, documents: &Documents) -> Option<lsp::Location> {
+        Some(lsp::Location::new(self.uri_of(&at.path, documents)?, convert::range(at.range)))
+    }
+}

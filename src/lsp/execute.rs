@@ -1,0 +1,89 @@
+//! What the commands do.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use tower_lsp::lsp_types::{self as lsp, Url};
+
+use super::commands::{APPLY, FORGET, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject};
+use super::context::RequestContext;
+use super::convert;
+use super::outbox::Outgoing;
+use super::scanning::ScanRequest;
+use crate::model::safe::quoted;
+use crate::model::words::count;
+
+const GONE: &str = "there is no longer any evidence for that test";
+
+impl RequestContext {
+    /// Gives nothing if the command or its arguments are not as `commands` describes them.
+    pub fn execute(&self, params: lsp::ExecuteCommandParams) -> Option<()> {
+        let arguments = Value::from(params.arguments);
+        let answer = match params.command.as_str() {
+            APPLY => {
+                let (uri, range, title): (Url, _, String) =
+                    serde_json::from_value(arguments).ok()?;
+                match self.edit_titled(&uri, range, &title) {
+                    Some((edit, path)) => Outgoing::Edit(edit, reminder(&path)),
+                    None => Outgoing::Warning("that action no longer applies".to_owned()),
+                }
+            }
+            REMIND_TO_SAVE => {
+                let (uri,): (Url,) = serde_json::from_value(arguments).ok()?;
+                Outgoing::Note(reminder(&convert::path_of(&uri)?))
+            }
+            SHOW_EVIDENCE => {
+                let (uri, position): (Url, _) = serde_json::from_value(arguments).ok()?;
+                let Some((hover, _)) = self.hover_at(&uri, position) else { return Some(()) };
+                Outgoing::Note(hover.to_plain())
+            }
+            name @ (OPEN_EVIDENCE | FORGET) => {
+                let (subject,): (Subject,) = serde_json::from_value(arguments).ok()?;
+                let answer =
+                    if name == FORGET { self.forget(&subject) } else { self.open(&subject) };
+                answer.unwrap_or_else(|| Outgoing::Warning(GONE.to_owned()))
+            }
+            _ => return None,
+        };
+        self.outbox.send(answer);
+        Some(())
+    }
+
+    /// A client that cannot be asked to open a file is told where it is, and gets the hover's text.
+    fn open(&self, subject: &Subject) -> Option<Outgoing> {
+        let (folder, tests) = self.find(subject)?;
+        let (snapshot, now) = (&folder.snapshot, Timestamp::now());
+        let file = match self.pages.write(&snapshot.full_evidence(&tests, now)?.to_markdown()) {
+            Ok(file) => file,
+            Err(error) => {
+                return Some(Outgoing::Warning(format!("cannot write the evidence: {error}")));
+            }
+        };
+        if self.features.show_document {
+            return Url::from_file_path(file).ok().map(Outgoing::Open);
+        }
+        let card = snapshot.card(&snapshot.test(tests[0]), now).to_plain();
+        Some(Outgoing::Note(format!("the full evidence is in {} \n{card}", file.display())))
+    }
+
+    fn forget(&self, subject: &Subject) -> Option<Outgoing> {
+        let (folder, tests) = self.find(subject)?;
+        let runs = &folder.snapshot.facts.runs;
+        let what = match tests[..] {
+            [only] => quoted(runs.key(only).test_id().trim()),
+            _ => count(tests.len(), "test"),
+        };
+        let question = format!("Forget all past runs of {what}? This cannot be undone.");
+        let (scanning, names) = (folder.scanning.clone(), runs.all_names(tests.into_iter()));
+        Some(Outgoing::Confirm {
+            question: self.features.questions.then_some((question, "Forget")),
+            then: Box::new(move || scanning.ask(ScanRequest::Forget(names))),
+        })
+    }
+}
+
+fn reminder(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    format!("{name} has changed. Save it, or CI and the commands will not see the change.")
+}

@@ -1,0 +1,110 @@
+//! The thread that follows a workspace folder's disk and store, so that the session never waits for either.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use serde_json::{Map, Value};
+
+use super::background::{self, Progress};
+use super::outbox::{Outbox, Outgoing};
+use crate::disk::{Root, Wake, Watcher};
+use crate::history::TestName;
+use crate::model::words::count;
+use crate::model::{SETTINGS_FILE, STORE_FOLDER};
+use crate::workspace::{Scan, ScanOptions, Scanner};
+
+/// Speaks to the thread.
+#[derive(Clone)]
+pub struct Scanning {
+    pub wake: Wake,
+    requests: Sender<ScanRequest>,
+    settings_file: PathBuf,
+}
+
+pub enum ScanRequest {
+    Configure(Map<String, Value>),
+    Forget(Vec<TestName>),
+}
+
+struct ScanThread<F> {
+    scanner: Scanner,
+    watcher: Watcher,
+    requests: Receiver<ScanRequest>,
+    outbox: Outbox,
+    shows_progress: bool,
+    done: F,
+}
+
+impl Scanning {
+    /// `done` is given each scan.
+    pub fn start(
+        root: Root,
+        user_settings: Map<String, Value>,
+        (outbox, shows_progress): (Outbox, bool),
+        done: impl Fn(Scan) + Send + 'static,
+    ) -> Self {
+        let ((watcher, wake), (sender, requests)) =
+            (Watcher::new(root.path().into()), mpsc::channel());
+        let settings_file = root.join(SETTINGS_FILE);
+        let options = ScanOptions { user_settings, is_watching: true, ..ScanOptions::default() };
+        let scanner = Scanner::new(root, options);
+        std::thread::spawn(move || {
+            ScanThread { scanner, watcher, requests, outbox, shows_progress, done }.run()
+        });
+        Self { wake, requests: sender, settings_file }
+    }
+
+    pub fn ask(&self, request: ScanRequest) {
+        drop(self.requests.send(request));
+        self.wake.look_at(self.settings_file.clone());
+    }
+}
+
+impl<F: Fn(Scan)> ScanThread<F> {
+    fn run(mut self) {
+        background::yield_to_others();
+        let mut changed = None;
+        loop {
+            // A fault of ours has been logged. The next change then begins from nothing.
+            if catch_unwind(AssertUnwindSafe(|| self.scan(changed))).is_err() {
+                self.scanner.reset();
+            }
+            let Some(paths) = self.watcher.wait() else { return };
+            changed = Some(paths);
+        }
+    }
+
+    /// The first scan has no `changed` paths.
+    fn scan(&mut self, changed: Option<Vec<PathBuf>>) {
+        let progress = Progress::new(self.shows_progress.then(|| self.outbox.clone()));
+        // Later scans show it only if they have reports to read, or each save of a file might.
+        if changed.is_none() {
+            progress.tell(0, 1);
+        }
+        let mut forgotten = Vec::new();
+        for request in self.requests.try_iter() {
+            match request {
+                ScanRequest::Configure(settings) => self.scanner.options.user_settings = settings,
+                ScanRequest::Forget(tests) => forgotten.extend(tests),
+            }
+        }
+        let tell = |done, total| progress.tell(done, total);
+        let mut scan = self.scanner.scan(changed.unwrap_or_default(), &tell).clone();
+        if scan.lost_reports > 0 {
+            self.outbox.send(Outgoing::Warning(format!(
+                "the history in {STORE_FOLDER} was deleted, and with it {} no longer on disk. If \
+                 `git clean -x` did that, add `-e {STORE_FOLDER}` to keep the history.",
+                count(scan.lost_reports, "report")
+            )));
+        }
+        if !forgotten.is_empty() {
+            let failed = self.scanner.forget_tests(&forgotten).err();
+            failed.into_iter().for_each(|why| self.outbox.send(Outgoing::Warning(why)));
+            scan = self.scanner.scan(Vec::new(), &tell).clone();
+        }
+        (self.done)(scan);
+        self.scanner.close();
+        self.scanner.watch(&mut self.watcher);
+    }
+}

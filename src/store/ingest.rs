@@ -1,0 +1,235 @@
+//! The one way by which a report gets into the store, wherever it comes from.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rusqlite::{Result, params};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::failures::store_failure;
+use super::sql::{Statements, nanos, pack_numbers, timestamp};
+use super::writer::Writer;
+use crate::history::{CaseId, ContentHash, Origin, Place, Provenance, ReportId, SetId, pack_order};
+use crate::report::{Execution, Report};
+
+/// How a report has come. That decides when it is one that the store has already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Scan,
+    /// A person has asked for it, so it is taken even if it was forgotten.
+    Record,
+    Import,
+    /// An earlier version of the store has let it in.
+    Migration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ingested {
+    New(ReportId),
+    Known,
+    Forgotten,
+}
+
+const WITH_HASH: &str = "FROM reports JOIN runs ON runs.id = run WHERE hash = ?1 AND source = ?2";
+
+impl Writer<'_> {
+    pub fn ingest(&mut self, report: &Report, origin: &Origin, route: Route) -> Result<Ingested> {
+        let is_timed = report.started.is_some();
+        let is_new = match route {
+            Route::Scan | Route::Import if self.is_forgotten(origin, is_timed)? => {
+                return Ok(Ingested::Forgotten);
+            }
+            Route::Scan => !self.has_file(origin, is_timed)?,
+            Route::Record if !self.admit_recording(origin, is_timed)? => false,
+            Route::Record | Route::Import => return self.insert_once(report, origin),
+            Route::Migration => true,
+        };
+        if is_new { self.insert(report, origin).map(Ingested::New) } else { Ok(Ingested::Known) }
+    }
+
+    /// When a file last came to `place` before `moment`.
+    pub fn last_seen(&self, place: &Place, moment: Timestamp) -> Result<Option<Timestamp>> {
+        let sql = "SELECT seen FROM reports WHERE path = ? AND member IS ? AND seen < ?
+            AND source = 'file' ORDER BY seen DESC LIMIT 1";
+        Ok(self.db.value(sql, (&place.file, &place.member, nanos(moment)))?.map(timestamp))
+    }
+
+    /// Equal bytes without a time may be a later run than the one that was forgotten.
+    fn is_forgotten(&self, origin: &Origin, is_timed: bool) -> Result<bool> {
+        let sql = "SELECT until FROM forgotten_reports WHERE hash = ?";
+        let until: Option<i64> = self.db.value(sql, [origin.hash])?;
+        Ok(until.is_some_and(|until| is_timed || nanos(origin.run.started) <= until))
+    }
+
+    /// Equal bytes without a time are another run only if they were written again on other code, or
+    /// if another report has lain at their place in between.
+    fn has_file(&self, origin: &Origin, is_timed: bool) -> Result<bool> {
+        let sql = format!(
+            "SELECT 1 {WITH_HASH} AND path = ?3 AND member IS ?4 AND (?5 OR (
+                (started = ?6 OR seen = ?7 OR ?8 IS NULL OR tree = ?8) AND NOT EXISTS (
+                    SELECT 1 FROM reports AS other WHERE path = ?3 AND member IS ?4 AND source = ?2
+                    AND other.seen > min(reports.seen, ?7) AND other.seen < max(reports.seen, ?7))))"
+        );
+        let Origin { hash, source, place: Place { file, member }, seen, run, .. } = origin;
+        let tree = run.tree.map(|tree| ContentHash(tree.hash));
+        let values = (hash, source, file, member, is_timed, nanos(run.started), nanos(*seen), tree);
+        Ok(self.db.value::<i64>(&sql, values)?.is_some())
+    }
+
+    /// A recording with a commit replaces one without. Beyond that, a report with a time stays with
+    /// the first commit that it is recorded on.
+    fn admit_recording(&mut self, origin: &Origin, is_timed: bool) -> Result<bool> {
+        let Origin { hash, source, run, .. } = origin;
+        if self.db.run("DELETE FROM forgotten_reports WHERE hash = ?", [hash])? > 0 {
+            self.db.run(
+                "DELETE FROM files WHERE path IN (SELECT path FROM files WHERE hash = ?)",
+                [hash],
+            )?;
+        }
+        if run.commit.is_some() {
+            let sql =
+                format!("SELECT reports.id {WITH_HASH} AND commit_id IS NULL AND started = ?3");
+            self.remove(
+                &self.db.rows(&sql, (hash, source, nanos(run.started)), |row| row.get(0))?,
+            )?;
+        }
+        Ok(!is_timed
+            || self.db.value::<i64>(&format!("SELECT 1 {WITH_HASH}"), (hash, source))?.is_none())
+    }
+
+    /// Of two tellings of one run the earlier is kept, so the order in which they come makes no
+    /// difference. Where and when a report is recorded again does not make it another run.
+    fn insert_once(&mut self, report: &Report, origin: &Origin) -> Result<Ingested> {
+        let Origin { hash, source, place: Place { file, member }, package, seen, run } = origin;
+        let sql = format!(
+            "SELECT reports.id, (seen, started, path, package) > (?5, ?6, ?3, ?7) {WITH_HASH} AND {}",
+            match source {
+                Provenance::Recorded => "(commit_id, branch, variant, ci_id) IS (?8, ?9, ?10, ?11)",
+                _ => "(path, member, seen) IS (?3, ?4, ?5)",
+            }
+        );
+        let values = params![
+            hash,
+            source,
+            file,
+            member,
+            nanos(*seen),
+            nanos(run.started),
+            package,
+            run.commit,
+            run.branch,
+            run.variant,
+            run.ci_id,
+        ];
+        let values = if *source == Provenance::Recorded { values } else { &values[..7] };
+        match self.db.rows(&sql, values, |row| row.try_into())?[..] {
+            [] => self.insert(report, origin).map(Ingested::New),
+            [(known, true), ..] => {
+                self.insert(report, origin)?;
+                self.remove(&[known]).map(|()| Ingested::Known)
+            }
+            _ => Ok(Ingested::Known),
+        }
+    }
+
+    fn insert(&mut self, report: &Report, origin: &Origin) -> Result<ReportId> {
+        let id = self.write.checkpoint.last_report.saturating_add(1);
+        self.write.checkpoint.last_report = id;
+        let cases = self.case_ids(report)?;
+        let (set, order) = self.set_of(&cases, id)?;
+        let (db, Origin { hash, source, place, package, seen, run }) = (self.db, origin);
+        let row = params![
+            id,
+            run.purpose,
+            nanos(run.started),
+            run.ended.map(nanos),
+            run.commit,
+            run.branch,
+            run.tree.map(|tree| ContentHash(tree.hash)),
+            run.tree.is_some_and(|it| it.is_tentative),
+            run.variant,
+            run.ci_id,
+            run.job,
+            run.host,
+            run.runner,
+            run.has_finished,
+            run.command,
+            run.folder,
+            run.unknown_fields,
+        ];
+        db.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+        let stamped = report.started.map(|time| time.to_string());
+        db.run(
+            "INSERT INTO reports VALUES (?1, ?1, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (id, set, hash, source, &place.file, &place.member, package, nanos(*seen), stamped),
+        )?;
+        let executions = || report.executions.iter();
+        let workers = pack_numbers(executions().map(|one| one.worker.map(u32::from)));
+        let millis =
+            pack_numbers(executions().flat_map(|one| one.attempts.iter()).map(|one| one.millis));
+        db.run("INSERT INTO timings VALUES (?, ?, ?, ?)", (id, order, workers, millis))?;
+
+        for (execution, case) in executions().zip(cases) {
+            if !execution.attempts.is_plain_pass() {
+                self.insert_attempts((id, case), execution, origin)?;
+            }
+        }
+        for (number, error) in (0..).zip(&report.suite_errors) {
+            let (signature, failure) = store_failure(db, &error.failure)?;
+            db.run(
+                "INSERT INTO suite_errors VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (id, number, &error.suite, error.at.line, error.at.column, signature, failure),
+            )?;
+        }
+        Ok(id)
+    }
+
+    /// The set with these cases, which gets `id` if it is new, and their order unless it is the set's.
+    fn set_of(&self, cases: &[CaseId], id: SetId) -> Result<(SetId, Option<Vec<u8>>)> {
+        let hashes = cases.iter().map(|case| xxh3_64(&case.to_le_bytes()) as i64);
+        let (digest, order) = (hashes.fold(0, i64::wrapping_add), pack_order(cases));
+        let sql = "SELECT id, cases = ? FROM sets WHERE digest = ?";
+        match self.db.rows(sql, (&order, digest), |row| <(SetId, bool)>::try_from(row))?[..] {
+            [(known, has_order), ..] => Ok((known, (!has_order).then_some(order))),
+            [] => self
+                .db
+                .run("INSERT INTO sets VALUES (?, ?, ?)", (id, digest, order))
+                .map(|_| (id, None)),
+        }
+    }
+
+    /// The text of a failure that has been forgotten is not stored again.
+    fn insert_attempts(
+        &self,
+        (report, case): (ReportId, CaseId),
+        Execution { key, at, attempts, .. }: &Execution,
+        origin: &Origin,
+    ) -> Result<()> {
+        let sql = "SELECT 1 FROM forgotten_tests WHERE (suite, classname, name) = (?, ?, ?)
+            AND package IN ('', ?) AND until >= ?";
+        let test = (&key.suite, &key.classname, &key.name, &origin.package, nanos(origin.seen));
+        let is_forgotten =
+            self.write.checkpoint.last_forgetting > 0 && self.db.value::<i64>(sql, test)?.is_some();
+        let is_incomplete = attempts.is_incomplete_retry();
+        for (number, attempt) in (0..).zip(attempts.iter()) {
+            let failure = attempt.failure.as_ref().filter(|_| !is_forgotten).map(Arc::as_ref);
+            let (signature, failure) =
+                failure.map(|one| store_failure(self.db, one)).transpose()?.unzip();
+            self.db.run(
+                "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    report,
+                    case,
+                    number,
+                    at.line,
+                    at.column,
+                    is_incomplete,
+                    attempt.status,
+                    signature,
+                    failure,
+                ),
+            )?;
+        }
+        Ok(())
+    }
+}

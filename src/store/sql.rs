@@ -1,0 +1,99 @@
+//! Short ways to run statements, and the form that our values have in a column.
+
+use jiff::Timestamp;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
+
+use crate::history::{ContentHash, Provenance, Purpose};
+use crate::model::Status;
+
+/// Each keeps its statement prepared.
+pub trait Statements {
+    /// Says how many rows it changed.
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize>;
+
+    /// The first column of the first row.
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>>;
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Vec<T>>;
+}
+
+impl Statements for Connection {
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.prepare_cached(sql)?.execute(params)
+    }
+
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        self.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.prepare_cached(sql)?.query_map(params, read)?.collect()
+    }
+}
+
+/// A time outside the years 1678 to 2261 becomes the nearest one inside.
+pub fn nanos(time: Timestamp) -> i64 {
+    time.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}
+
+pub fn timestamp(nanos: i64) -> Timestamp {
+    Timestamp::from_nanosecond(nanos.into()).unwrap_or_default()
+}
+
+/// Each number plus one, or 0 where it is unknown. There is no list if all are unknown.
+pub fn pack_numbers(numbers: impl Iterator<Item = Option<u32>>) -> Option<Vec<u8>> {
+    let numbers: Vec<u32> = numbers.map(|one| one.map_or(0, |one| one.saturating_add(1))).collect();
+    numbers.iter().any(|&one| one > 0).then(|| postcard::to_stdvec(&numbers).ok())?
+}
+
+/// It never ends: beyond the list, all are unknown.
+pub fn unpack_numbers(bytes: &[u8]) -> impl Iterator<Item = Option<u32>> + use<> {
+    let numbers: Vec<u32> = postcard::from_bytes(bytes).unwrap_or_default();
+    numbers.into_iter().chain(std::iter::repeat(0)).map(|one| one.checked_sub(1))
+}
+
+impl ToSql for ContentHash {
+    fn to_sql(&self, to: Assign) -> Result<()> {
+        self.0.to_be_bytes().to_sql(to)
+    }
+}
+
+impl FromSql for ContentHash {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        FromSql::column_result(value).map(|bytes| Self(u128::from_be_bytes(bytes)))
+    }
+}
+
+macro_rules! stored_as_words {
+    ($name:ident: $($variant:ident = $word:literal),*) => {
+        impl ToSql for $name {
+            fn to_sql(&self, to: Assign) -> Result<()> {
+                match self { $(Self::$variant => $word),* }.to_sql(to)
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                match value.as_str()? {
+                    $($word => Ok(Self::$variant),)*
+                    _ => Err(FromSqlError::InvalidType),
+                }
+            }
+        }
+    };
+}
+
+stored_as_words!(Status: Pass = "pass", Fail = "fail", Error = "error", Skip = "skip");
+stored_as_words!(Provenance: Recorded = "recorded", Imported = "imported", File = "file");
+stored_as_words!(Purpose: Ordinary = "ordinary", Experiment = "experiment", Verification = "verification");

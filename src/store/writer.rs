@@ -1,0 +1,166 @@
+//! One write to the store: a transaction, and the change that tells other processes of it.
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use rusqlite::{Connection, Result, params};
+
+use super::changes::Checkpoint;
+use super::sql::{Statements, nanos};
+use crate::history::{CaseDetails, CaseId, ContentHash, KeyId, Place, SourceState};
+use crate::model::Key;
+use crate::report::Report;
+
+/// A process that is further behind than this reads everything again.
+const CHANGES_KEPT: i64 = 1000;
+
+pub struct Writer<'a> {
+    pub(super) db: &'a Connection,
+    pub(super) write: &'a mut Write,
+}
+
+/// What a transaction holds between its steps.
+pub struct Write {
+    /// As it will be once this is committed.
+    pub checkpoint: Checkpoint,
+    /// The keys and cases that it has looked up, by their digests.
+    pub ids: HashMap<u64, CaseId>,
+    /// Whether text has been deleted that must not stay in the file's unused space.
+    pub has_forgotten: bool,
+    rows_before: u64,
+    sources_checked_before: i64,
+}
+
+impl Write {
+    /// `db` must be in a transaction.
+    pub fn begin(db: &Connection) -> Result<Self> {
+        let latest = Checkpoint::latest(db)?;
+        Ok(Self {
+            checkpoint: Checkpoint { number: latest.number.saturating_add(1), ..latest },
+            ids: HashMap::default(),
+            has_forgotten: false,
+            rows_before: db.total_changes(),
+            sources_checked_before: latest.sources_checked,
+        })
+    }
+
+    /// A write that has changed nothing leaves the file as it is.
+    pub fn commit(self, db: &Connection) -> Result<()> {
+        let Checkpoint { number, last_case, last_report, last_forgetting, sources_checked, .. } =
+            self.checkpoint;
+        if db.total_changes() > self.rows_before || sources_checked != self.sources_checked_before {
+            db.run(
+                "INSERT INTO changes VALUES (?, random(), ?, ?, ?, ?)",
+                (number, last_case, last_report, last_forgetting, sources_checked),
+            )?;
+            db.run("DELETE FROM changes WHERE number < ?", [number.saturating_sub(CHANGES_KEPT)])?;
+        }
+        db.execute_batch(if self.has_forgotten { "COMMIT; VACUUM" } else { "COMMIT" })
+    }
+}
+
+impl Writer<'_> {
+    /// The id of each of a report's cases, in its order.
+    pub(super) fn case_ids(&mut self, report: &Report) -> Result<Vec<CaseId>> {
+        // All keys come first, so that new cases get consecutive ids.
+        let keys = report.executions.iter().map(|one| self.key_id(&one.key, one.digest));
+        let mut ids = keys.collect::<Result<Vec<_>>>()?;
+        let mut sorted = ids.clone();
+        sorted.sort_unstable();
+        let repeated = sorted.windows(2).filter(|pair| pair[0] == pair[1]);
+        let mut repeats: HashMap<KeyId, u32> = repeated.map(|pair| (pair[0], 0)).collect();
+        for (id, execution) in ids.iter_mut().zip(&report.executions) {
+            let repeat = repeats.get_mut(id).map_or(0, |next| std::mem::replace(next, *next + 1));
+            let details = CaseDetails::of(execution, repeat);
+            if details != CaseDetails::default() {
+                *id = self.case_id(*id, details.digest(execution.digest), &details)?;
+            }
+        }
+        Ok(ids)
+    }
+
+    pub fn key_id(&mut self, key: &Key, digest: u64) -> Result<KeyId> {
+        self.id(digest, "SELECT id FROM tests WHERE digest = ?", |db, id| {
+            let row = params![id, digest as i64, key.suite, key.classname, key.name];
+            db.run("INSERT INTO tests VALUES (?, ?, ?, ?, ?)", row)
+        })
+    }
+
+    fn case_id(&mut self, key: KeyId, digest: u64, details: &CaseDetails) -> Result<CaseId> {
+        self.id(digest, "SELECT id FROM cases WHERE digest = ?", |db, id| {
+            let CaseDetails { variant, file, line, has_duplicate_name, repeat } = details;
+            let row = (id, digest as i64, key, variant, file, line, has_duplicate_name, repeat);
+            db.run("INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        })
+    }
+
+    #[inline]
+    fn id(
+        &mut self,
+        digest: u64,
+        query: &str,
+        insert: impl FnOnce(&Connection, u32) -> Result<usize>,
+    ) -> Result<u32> {
+        if let Some(&id) = self.write.ids.get(&digest) {
+            return Ok(id);
+        }
+        let last = &mut self.write.checkpoint.last_case;
+        let id = match self.db.value(query, [digest as i64])? {
+            Some(id) => id,
+            None => {
+                let next = last.checked_add(1).filter(|&next| next < u32::MAX);
+                *last = next.ok_or(rusqlite::Error::IntegralValueOutOfRange(0, (*last).into()))?;
+                insert(self.db, *last)?;
+                *last
+            }
+        };
+        self.write.ids.insert(digest, id);
+        Ok(id)
+    }
+
+    /// Gives some keys all their states anew. Files that had not changed by `checked` are as those say.
+    pub fn note_sources(
+        &mut self,
+        states: &[(KeyId, Vec<SourceState>)],
+        checked: Timestamp,
+    ) -> Result<()> {
+        let checkpoint = &mut self.write.checkpoint;
+        checkpoint.sources_checked = nanos(checked);
+        for (key, states) in states {
+            self.db.run("DELETE FROM definitions WHERE test = ?", [key])?;
+            for (number, SourceState { package, at, definition }) in (0..).zip(states) {
+                let defined = definition.as_ref();
+                let body = defined.and_then(|one| postcard::to_stdvec(one.body.as_ref()?).ok());
+                let row = params![
+                    checkpoint.number,
+                    key,
+                    number,
+                    package,
+                    nanos(*at),
+                    defined.map(|one| &one.path),
+                    defined.map(|one| nanos(one.edited)),
+                    defined.map(|one| one.title),
+                    defined.map(|one| one.between),
+                    body,
+                ];
+                self.db
+                    .run("INSERT INTO definitions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Spares later scans from reading the file at `path` while it has this `stamp`.
+    pub fn note_file(
+        &self,
+        path: &str,
+        stamp: u128,
+        reports: &[(&Place, ContentHash)],
+    ) -> Result<()> {
+        self.db.run("DELETE FROM files WHERE path = ?", [path])?;
+        for (number, (place, hash)) in (0..).zip(reports) {
+            let row = (path, number, stamp.to_le_bytes(), &place.member, hash);
+            self.db.run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", row)?;
+        }
+        Ok(())
+    }
+}

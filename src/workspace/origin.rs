@@ -1,0 +1,117 @@
+//! What is known about a report that has just been read: when its run began, whether that run was
+//! local, and if so on which code.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::disk::{self, CheckedOut, Moments, Root, Stamp, Tree};
+use crate::history::{ContentHash, Origin, Place, Provenance, Run, TreeState};
+use crate::model::pattern;
+use crate::report::{Report, ReportTime};
+use crate::source::Language;
+
+/// Enough to find one that tells, without a look at the disk for every frame of every failure.
+const MOST_PATHS: usize = 64;
+
+/// As a file of which nothing more is known.
+pub fn of_file(
+    (report, hash): (&Report, ContentHash),
+    place: Place,
+    package: Arc<str>,
+    stamp: &Stamp,
+) -> Origin {
+    let (now, given) = (Timestamp::now(), time_given(report, stamp));
+    let ended = given.and_then(|began| began.checked_add(report.duration).ok());
+    let run = Run {
+        started: given.unwrap_or(stamp.modified).min(now),
+        ended: ended.filter(|_| !report.duration.is_zero()).map(|ended| ended.min(now)),
+        host: report.host.clone(),
+        runner: report.runner.map(Arc::from),
+        ..Run::default()
+    };
+    Origin { hash, source: Provenance::File, place, package, seen: stamp.arrived().min(now), run }
+}
+
+/// When the run began, if it was a local one.
+pub fn local_start(
+    report: &Report,
+    place: &Place,
+    stamp: &Stamp,
+    root: &Root,
+) -> Option<Timestamp> {
+    let (written, duration) = (stamp.modified, report.duration);
+    let began =
+        time_given(report, stamp).unwrap_or(written.saturating_sub(duration).unwrap_or(written));
+    let is_local = !place.is_packed()
+        && ReportTime::is_just_before(began, duration, written)
+        && !is_from_elsewhere(report, root);
+    is_local.then_some(began)
+}
+
+/// Adds the code of a local run. If the tree has changed since it began, that is like no other run's.
+pub fn add_code(
+    origin: &mut Origin,
+    report: &Report,
+    moments: &Moments,
+    (tree, head): &(Tree, CheckedOut),
+) {
+    let Origin { hash, place, package, seen, run, .. } = origin;
+    let unique = || xxh3_128(format!("{} {place} {seen}", hash.0).as_bytes());
+    let in_package = place.file.strip_prefix(&**package).unwrap_or_default();
+    run.tree = Some(TreeState {
+        hash: tree.as_it_was(moments).unwrap_or_else(unique),
+        is_tentative: report.started.is_none() && !disk::is_runners_own_place(in_package),
+    });
+    run.variant = environment(in_package);
+    if head.since <= moments.began {
+        (run.commit, run.branch) = (head.commit.clone(), head.branch.clone());
+    }
+}
+
+fn time_given(report: &Report, stamp: &Stamp) -> Option<Timestamp> {
+    Some(report.started?.resolve(stamp.modified, report.duration, &TimeZone::system()))
+}
+
+/// Whether it names another host, or one of the workspace's own files in a checkout that this machine
+/// does not have.
+fn is_from_elsewhere(report: &Report, root: &Root) -> bool {
+    pattern!(PATH = r#"(?:^|[\s("'\[]|file://)((?:[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}\.\w+)"#);
+    let short = |host: &str| host.split('.').next().unwrap_or_default().to_lowercase();
+    let is_another_host =
+        |host: &Arc<str>| short(host) != short(&gethostname::gethostname().to_string_lossy());
+    let is_in_another_checkout = |path: String| {
+        let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+        // A test's scratch folder may hold a `setup.cfg` too.
+        let is_telling = |tail: &str| tail.contains('/') || Language::of(tail).is_some();
+        let is_missing = !Path::new(&path).exists() && !is_temporary(Path::new(&path));
+        is_missing && tails.any(|tail| is_telling(tail) && root.join(tail).is_file())
+    };
+    let files = report.executions.iter().filter_map(|one| one.file.as_deref()).take(MOST_PATHS);
+    let failures = report.executions.iter().flat_map(|one| one.attempts.failures()).take(4);
+    let texts = files.chain(failures.map(|failure| &*failure.text));
+    let paths = texts.flat_map(|text| PATH.captures_iter(text)).take(2 * MOST_PATHS);
+    report.host.as_ref().is_some_and(is_another_host)
+        || paths.map(|found| found[1].replace('\\', "/")).any(is_in_another_checkout)
+}
+
+/// macOS and Windows each have two spellings of that folder.
+fn is_temporary(path: &Path) -> bool {
+    let folder = std::env::temp_dir();
+    path.starts_with(&folder) || path.starts_with(disk::real_path(&folder))
+}
+
+/// tox, nox, Gradle and the like run the same tests in several environments, and tell them apart
+/// only by the report's path.
+fn environment(path: &str) -> Option<Arc<str>> {
+    pattern!(
+        NAME = r"(?:^|[/_.-])((?:py|pypy|python|jdk|java|node|ruby|php|net)-?\d+(?:[.-]\d+)?|test\w*(?:Debug|Release)UnitTest|chromium|firefox|webkit|postgres(?:ql)?|mysql|mariadb|sqlite3?|mssql)[/_.-]"
+    );
+    pattern!(VERSION = r"(?:^|[/_-])(\d\.\d\d?)(?:[/_-]|\.xml$)");
+    // A report for one class is named after its package, which may have any of these words.
+    let path = path.split_once("TEST-").map_or(path, |(folders, _)| folders);
+    Some(NAME.captures(path).or_else(|| VERSION.captures(path))?[1].into())
+}

@@ -1,0 +1,186 @@
+//! Lays the text of open files over what the latest scan found. Nothing here is slow: a snapshot is
+//! made by the first thread that looks into it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+
+use super::document::Document;
+use super::inputs::Inputs;
+use super::scanner::{Scan, lock};
+use super::sources::Sources;
+use crate::disk::Root;
+use crate::findings::{Facts, Snapshot};
+use crate::locate::Locator;
+use crate::model::{FilePath, SETTINGS_FILE, Settings, apply_settings_file};
+use crate::source::Language;
+
+type Lazy<T> = Arc<LazyLock<T, Box<dyn FnOnce() -> T + Send>>>;
+type OpenFiles = BTreeMap<FilePath, Arc<Document>>;
+
+pub struct Workspace {
+    root: Root,
+    scan: Scan,
+    documents: OpenFiles,
+    /// Both are dropped by a change that outdates them.
+    locator: Option<Lazy<Arc<Locator>>>,
+    snapshot: Option<LazySnapshot>,
+}
+
+#[derive(Clone)]
+pub struct LazySnapshot {
+    snapshot: Lazy<Snapshot>,
+    inputs: Arc<Inputs>,
+    today: Date,
+}
+
+/// The day by which entries are judged.
+pub fn today() -> Date {
+    Offset::UTC.to_datetime(Timestamp::now()).date()
+}
+
+impl Workspace {
+    pub fn new(root: Root) -> Self {
+        Self {
+            root,
+            scan: Scan::default(),
+            documents: OpenFiles::new(),
+            locator: None,
+            snapshot: None,
+        }
+    }
+
+    /// The text of an open file.
+    pub fn text_of(&self, path: &str) -> Option<&Arc<str>> {
+        self.documents.get(path).map(|open| open.text())
+    }
+
+    /// Most scans follow a saved file or our own write to the store, and outdate nothing.
+    pub fn take_scan(&mut self, scan: Scan) {
+        let known = std::mem::replace(&mut self.scan, scan);
+        let (now, has_sources) = (&self.scan, Arc::ptr_eq(&self.scan.sources, &known.sources));
+        let is_same = Arc::ptr_eq(&now.runs, &known.runs)
+            && Arc::ptr_eq(&now.inputs, &known.inputs)
+            && (&now.history_problem, now.is_stored) == (&known.history_problem, known.is_stored);
+        self.locator.take_if(|_| !has_sources);
+        self.snapshot.take_if(|_| !has_sources || !is_same);
+    }
+
+    /// `text` is all of a file that was opened or edited, and none for one that was closed. It says
+    /// whether the next snapshot may differ.
+    pub fn edit(&mut self, path: FilePath, text: Option<Arc<str>>) -> bool {
+        // Of the files outside a workspace, only its register can matter to it.
+        if Language::of(&path).is_some() && Path::new(&*path).is_absolute() {
+            return false;
+        }
+        let (sources, before) = (&self.scan.sources, self.documents.remove(&path));
+        let now = text.map(|text| match &before {
+            Some(open) => open.edited(text),
+            None => {
+                let mut opened = Document::new(text, !self.root.join(&path).exists());
+                opened.same_as = sources.file_with_text(&self.root, &path, opened.text());
+                opened
+            }
+        });
+        let mut versions = before.as_deref().into_iter().chain(&now);
+        let changes_definitions = versions.any(|open| overlies(&path, open, sources));
+        let is_input = *path == *SETTINGS_FILE
+            || self.scan.inputs.registers.iter().any(|candidate| candidate.path == path);
+        self.documents.extend(now.map(|open| (path, Arc::new(open))));
+        self.locator.take_if(|_| changes_definitions);
+        self.snapshot.take_if(|_| changes_definitions || is_input);
+        changes_definitions || is_input
+    }
+
+    pub fn snapshot(&mut self, today: Date) -> LazySnapshot {
+        if let Some(snapshot) = self.snapshot.as_ref().filter(|snapshot| snapshot.today == today) {
+            return snapshot.clone();
+        }
+        let (scan, documents) = (self.scan.clone(), self.documents.clone());
+        let locator = self.locator.get_or_insert_with(|| {
+            let (sources, documents) = (scan.sources.clone(), documents.clone());
+            lazy(move || locator(&sources, &documents))
+        });
+        let (locator, inputs) = (locator.clone(), scan.inputs.clone());
+        let snapshot =
+            lazy(move || Snapshot::new(facts(scan, &documents, Arc::clone(&locator), today)));
+        self.snapshot.insert(LazySnapshot { snapshot, inputs, today }).clone()
+    }
+}
+
+impl LazySnapshot {
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.snapshot, &other.snapshot)
+    }
+
+    /// Whether the register, the settings and the date are the same, unless an open file differs.
+    pub fn has_the_inputs_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.inputs, &other.inputs) && self.today == other.today
+    }
+}
+
+impl std::ops::Deref for LazySnapshot {
+    type Target = Snapshot;
+
+    fn deref(&self) -> &Snapshot {
+        &self.snapshot
+    }
+}
+
+fn lazy<T>(make: impl FnOnce() -> T + Send + 'static) -> Lazy<T> {
+    Arc::new(LazyLock::new(Box::new(make)))
+}
+
+/// Whether an open file's definitions take the place of those on disk.
+fn overlies(path: &str, open: &Document, sources: &Sources) -> bool {
+    match sources.file(path) {
+        Some(file) => open.same_as.as_ref().is_none_or(|same| !Arc::ptr_eq(same, file)),
+        // Opening a file in `dist` or `node_modules` must not make its tests ours.
+        None => open.is_new && Language::of(path).is_some(),
+    }
+}
+
+fn locator(sources: &Sources, documents: &OpenFiles) -> Arc<Locator> {
+    let open = documents.iter().filter(|(path, open)| overlies(path, open, sources));
+    let open: BTreeMap<_, _> = open.map(|(path, open)| (path, open.file(path))).collect();
+    if open.is_empty() {
+        return sources.locator().clone();
+    }
+    let others = sources.files().filter(|(path, _)| !open.contains_key(path));
+    Arc::new(Locator::new(others.map(|(_, file)| file).chain(open.values().cloned())))
+}
+
+fn facts(scan: Scan, documents: &OpenFiles, locator: Arc<Locator>, today: Date) -> Facts {
+    let Scan { inputs, reports, runs, resolution, store, is_stored, history_problem, .. } = scan;
+    let typed = documents.get(SETTINGS_FILE).map(|open| open.text());
+    let (register_path, register) = inputs.register_with(|candidate| {
+        let open = documents.get(&candidate.path);
+        open.filter(|open| candidate.fits(open.text().as_bytes())).map(|open| open.register())
+    });
+    Facts {
+        settings: inputs.settings.clone(),
+        // Half-typed settings are checked, but do not apply until they are saved.
+        settings_problems: match typed {
+            Some(text) => apply_settings_file(&mut Settings::default(), text),
+            None => inputs.settings_problems.clone(),
+        },
+        settings_text: typed.or(inputs.settings_text.as_ref()).cloned(),
+        reports,
+        runs,
+        resolution,
+        failure_text: Box::new(move |run, signature| {
+            let mut store = lock(&store);
+            (store.failure_text(run, signature), store.close()).0
+        }),
+        is_stored,
+        history_problem,
+        locator,
+        register,
+        register_path,
+        today,
+    }
+}

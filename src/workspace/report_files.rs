@@ -1,0 +1,302 @@
+//! The report files on disk, and what each holds.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use super::origin;
+use super::reading::{looks_like_a_report, read_in_order};
+use crate::disk::{
+    self, FolderKind, FoundReport, Listing, Moments, Packages, Repository, Root, Stamp, Tree,
+    take_within,
+};
+use crate::findings::ReportState;
+use crate::history::{ContentHash, Disk, Place};
+use crate::model::{FilePath, Settings};
+use crate::report::{Cause, Refusal};
+use crate::store::{Ingested, Route, Store};
+
+const MAX_REPORT_FILES: usize = 100_000;
+
+/// Is told, from any thread, how many files of how many have been read.
+pub type OnProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+pub struct ReportFiles {
+    root: Root,
+    files: BTreeMap<FilePath, ReportFile>,
+    /// Where new ones may appear.
+    pub folders: BTreeMap<FilePath, (FolderKind, PathBuf)>,
+    has_links: bool,
+    /// Whether what the files hold has changed. Whoever acts on that takes it back.
+    pub has_changed: bool,
+    /// The files that were still being written. They are as they were until the next look at them.
+    pub unfinished: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct ReportFile {
+    /// None until it has been read.
+    stamp: Option<Result<Stamp, Cause>>,
+    /// In the order of their places.
+    contents: Vec<(Place, Result<ContentHash, Refusal>)>,
+    /// Whether it is meant to be a report, so that a refusal is worth a word.
+    is_expected: bool,
+}
+
+/// What reading files needs beside the store.
+pub struct Surroundings<'a> {
+    pub listing: Option<&'a Listing>,
+    /// The places of the register, which is no part of the code.
+    pub registers: Vec<&'a str>,
+    /// Whether a file that is still being written can wait for another look.
+    pub may_wait: bool,
+    pub progress: OnProgress<'a>,
+}
+
+impl ReportFiles {
+    pub fn new(root: Root) -> Self {
+        let (files, folders, unfinished) = Default::default();
+        Self { root, files, folders, has_links: false, has_changed: true, unfinished }
+    }
+
+    /// Looks at `paths`, and gives the files in or below them that are not as they were when they were
+    /// last read. `further` files count as found wherever they are.
+    pub fn look_at(
+        &mut self,
+        paths: &[PathBuf],
+        settings: &Settings,
+        further: &[FoundReport],
+    ) -> Vec<FoundReport> {
+        let whole = [self.root.path().to_owned()];
+        let is_whole = paths == whole || self.has_links;
+        let found = disk::find_reports(&self.root, settings, Some(paths).filter(|_| !is_whole));
+        if !is_whole
+            && (found.has_links || self.files.len() + found.reports.len() > MAX_REPORT_FILES)
+        {
+            return self.look_at(&whole, settings, further);
+        }
+        let mut earlier = BTreeMap::new();
+        for name in if is_whole { &whole } else { paths }.iter().map(|path| self.root.name_of(path))
+        {
+            earlier.extend(take_within(&mut self.files, &name));
+            take_within(&mut self.folders, &name).for_each(drop);
+        }
+        for (path, kind) in found.folders {
+            let known = self.folders.entry(self.root.name_of(&path)).or_insert((kind, path));
+            known.0 = known.0.min(kind);
+        }
+        self.has_links = found.has_links;
+
+        let mut found = found.reports;
+        let is_further = |one: &&FoundReport| found.iter().all(|file| file.path != one.path);
+        found.extend(further.iter().filter(is_further).cloned().collect::<Vec<_>>());
+        refuse_beyond(&mut found, MAX_REPORT_FILES);
+        found.retain(|found| {
+            let name = self.root.name_of(&found.path);
+            let file = self
+                .files
+                .entry(name.clone())
+                .or_insert_with(|| earlier.remove(&name).unwrap_or_default());
+            file.is_expected = found.is_expected || file.states().next().is_some();
+            !file.is_still(found)
+        });
+        self.has_changed |= !earlier.is_empty();
+        found
+    }
+
+    /// Reads those of `found` that the store does not know, and ingests their reports. It says
+    /// whether any was new.
+    pub fn read(
+        &mut self,
+        mut found: Vec<FoundReport>,
+        store: &mut Store,
+        around: &Surroundings,
+    ) -> bool {
+        let root = &self.root.clone();
+        found.retain(|found| {
+            let digest = found.stamp.as_ref().ok().and_then(Stamp::digest);
+            let known =
+                digest.and_then(|digest| store.known_file(&root.name_of(&found.path), digest));
+            let contents =
+                known.map(|all| all.into_iter().map(|(at, hash)| (at, Ok(hash))).collect());
+            contents.map(|contents| self.set(found, contents)).is_none()
+        });
+        let code =
+            LazyLock::new(|| (self.tree(&found, around), Repository::around(root).checked_out()));
+        let (mut packages, mut has_new) = (Packages::new(root), false);
+        let mut contents: Vec<Option<Vec<_>>> = vec![Some(Vec::new()); found.len()];
+        read_in_order(root, &found, |index, place, content| {
+            (around.progress)(index + 1, found.len());
+            let (FoundReport { path, stamp, .. }, outcome) = (&found[index], content.as_ref());
+            let is_unfinished = |stamp: &Stamp| {
+                let is_cut = outcome.is_err_and(|why| !why.cause.is_other_format());
+                stamp.is_racy && place.member.is_none() && (is_cut || !stamp.is_on(path))
+            };
+            if around.may_wait && stamp.as_ref().is_ok_and(is_unfinished) {
+                contents[index] = None;
+            }
+            contents[index]
+                .as_mut()?
+                .push((place.clone(), outcome.map(|one| one.1).map_err(Clone::clone)));
+            let ((report, hash), stamp) = content.ok().zip(stamp.as_ref().ok())?;
+            let began = origin::local_start(&report, &place, stamp, root);
+            let mut origin = origin::of_file((&report, hash), place, packages.of(path), stamp);
+            let ingested = store.write(|writer, _| {
+                if let Some(began) = began {
+                    let previous = writer.last_seen(&origin.place, origin.seen)?;
+                    let moments = Moments { previous, began, arrived: origin.seen };
+                    origin::add_code(&mut origin, &report, &moments, &code);
+                }
+                writer.ingest(&report, &origin, Route::Scan)
+            });
+            has_new |= matches!(ingested, Some(Ingested::New(_)));
+            Some(report)
+        });
+        drop(code);
+        for (found, contents) in found.into_iter().zip(contents) {
+            let Some(contents) = contents else {
+                self.unfinished.push(found.path);
+                continue;
+            };
+            let reports: Option<Vec<_>> =
+                contents.iter().map(|(at, one)| Some((at, *one.as_ref().ok()?))).collect();
+            if let Some((digest, reports)) =
+                found.stamp.as_ref().ok().and_then(Stamp::digest).zip(reports)
+            {
+                store.write(|writer, _| {
+                    writer.note_file(&root.name_of(&found.path), digest, &reports)
+                });
+            }
+            self.set(&found, contents);
+        }
+        has_new
+    }
+
+    fn set(&mut self, found: &FoundReport, contents: Vec<(Place, Result<ContentHash, Refusal>)>) {
+        let file = self.files.entry(self.root.name_of(&found.path)).or_default();
+        self.has_changed |= file.contents != contents;
+        (file.stamp, file.contents) = (Some(found.stamp.clone()), contents);
+    }
+
+    /// The state of the working tree, without the reports. `unread` may be reports too.
+    fn tree(&self, unread: &[FoundReport], around: &Surroundings) -> Tree {
+        let unread: BTreeMap<_, _> =
+            unread.iter().map(|one| (self.root.name_of(&one.path), one)).collect();
+        let is_report = |name: &str| match unread.get(name) {
+            Some(found) => looks_like_a_report(found),
+            None => self.files.get(name).is_some_and(ReportFile::is_report),
+        };
+        let has_reports = |folder: &str| {
+            let below = FilePath::from(format!("{folder}/"))..format!("{folder}0").into();
+            self.files.range(below).any(|(name, _)| is_report(name))
+        };
+        let is_ours = |name: &str| around.registers.contains(&name) || is_report(name);
+        let of = |listing: &Listing| Tree::of(listing, is_ours, has_reports);
+        around.listing.map_or_else(|| of(&Listing::of(&self.root)), of)
+    }
+
+    /// Those that are worth a word.
+    pub fn states(&self) -> impl Iterator<Item = ReportState> {
+        self.files.values().flat_map(ReportFile::states)
+    }
+
+    pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
+        self.files
+            .values()
+            .flat_map(|file| &file.contents)
+            .filter_map(|(_, one)| one.as_ref().ok().copied())
+    }
+}
+
+impl Disk for ReportFiles {
+    fn holds(&self, place: &Place) -> Option<ContentHash> {
+        let contents = &self.files.get(&place.file)?.contents;
+        let from = contents.partition_point(|(at, _)| at != place && at < place);
+        contents.get(from).filter(|(at, _)| at == place)?.1.as_ref().ok().copied()
+    }
+
+    fn is_unreadable(&self, file: &str) -> bool {
+        self.files.get(file).is_some_and(|file| file.stamp.is_none() || file.is_unreadable())
+    }
+
+    fn is_left_out(&self, file: &str) -> bool {
+        !self.files.contains_key(file) && self.root.join(file).exists()
+    }
+}
+
+impl ReportFile {
+    fn is_still(&self, found: &FoundReport) -> bool {
+        match (&found.stamp, &self.stamp) {
+            (Ok(now), Some(Ok(earlier))) => now.is_unchanged_since(earlier),
+            (Err(now), Some(Err(earlier))) => now == earlier,
+            _ => false,
+        }
+    }
+
+    fn is_unreadable(&self) -> bool {
+        self.contents
+            .iter()
+            .any(|(_, one)| one.as_ref().is_err_and(|why| !why.cause.is_other_format()))
+    }
+
+    /// Whether it is JUnit, or may be once it is whole.
+    fn is_report(&self) -> bool {
+        self.states().any(|state| state.refusal.is_none_or(|why| !why.cause.is_other_format()))
+    }
+
+    fn states(&self) -> impl Iterator<Item = ReportState> {
+        let states = self
+            .contents
+            .iter()
+            .map(|(at, one)| ReportState { place: at.clone(), refusal: one.clone().err() });
+        states.filter(|state| {
+            state.refusal.as_ref().is_none_or(|why| self.is_expected || why.is_junit)
+        })
+    }
+}
+
+/// Keeps the newest `most` files, and one more to carry the refusal.
+fn refuse_beyond(found: &mut Vec<FoundReport>, most: usize) {
+    let total = found.len();
+    if total > most {
+        found.sort_by_key(|file| Reverse(file.stamp.as_ref().ok().map(|stamp| stamp.modified)));
+        found.truncate(most + 1);
+        found[most].is_expected = true;
+        found[most].stamp = Err(Cause::Unreadable(format!(
+            "the workspace has {total} report files and the limit is {most}, so this and all older ones are \
+             left out; delete some, or narrow \"reports\" in flakesight.toml"
+        )));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_file_too_many_is_refused_by_name() {
+        let files = |number: usize| -> Vec<FoundReport> {
+            (0..number)
+                .map(|at| FoundReport {
+                    path: at.to_string().into(),
+                    stamp: Err(Cause::Empty),
+                    is_expected: true,
+                })
+                .collect()
+        };
+        let refusals = |mut found: Vec<FoundReport>| {
+            refuse_beyond(&mut found, MAX_REPORT_FILES);
+            found
+                .into_iter()
+                .filter_map(|file| file.stamp.err())
+                .filter(|cause| *cause != Cause::Empty)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(refusals(files(MAX_REPORT_FILES)), []);
+        let [refusal] = &refusals(files(MAX_REPORT_FILES + 1))[..] else {
+            panic!("expected one refusal")
+        };
+        assert!(refusal.to_string().contains("100001 report files and the limit is 100000"));
+    }
+}

@@ -1,0 +1,306 @@
+//! Follows the disk and the store. Each scan looks at the paths that have changed, ingests new
+//! reports, and brings the runs up to date. The first looks at everything.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use super::fingerprints::changed_states;
+use super::inputs::Inputs;
+use super::pruning::{note_citations, prune};
+use super::reading::looks_like_a_report;
+use super::report_files::{OnProgress, ReportFiles, Surroundings};
+use super::sources::Sources;
+use crate::disk::{self, FoundReport, Listing, Root, outermost};
+use crate::findings::ReportState;
+use crate::history::Runs;
+use crate::identity::{Resolution, resolve};
+use crate::model::FilePath;
+use crate::store::{Access, Store};
+
+/// What is known of a workspace after a scan. What has not changed is shared with the scan before.
+#[derive(Clone, Default)]
+pub struct Scan {
+    pub inputs: Arc<Inputs>,
+    pub(super) reports: Arc<[ReportState]>,
+    pub runs: Arc<Runs>,
+    pub resolution: Arc<Resolution>,
+    pub(super) sources: Arc<Sources>,
+    pub(super) store: Arc<Mutex<Store>>,
+    pub(super) is_stored: bool,
+    pub(super) history_problem: Option<String>,
+    /// How many reports have gone with a store that was deleted or replaced since the scan before.
+    pub lost_reports: usize,
+}
+
+/// What a command or the server may ask of its scans.
+#[derive(Default)]
+pub struct ScanOptions {
+    /// From flags or the editor.
+    pub user_settings: Map<String, Value>,
+    pub is_read_only: bool,
+    /// Whether more scans will follow, so that a report which is still being written can wait.
+    pub is_watching: bool,
+    /// To be read beside those that are found.
+    pub reports: Vec<FoundReport>,
+    /// Whether to look for every test in the source, although nothing seems to have changed.
+    pub checks_all_sources: bool,
+    /// In place of `thresholds.identity`.
+    pub threshold: Option<f64>,
+}
+
+pub struct Scanner {
+    pub(super) root: Root,
+    pub options: ScanOptions,
+    pub(super) scan: Scan,
+    pub(super) files: ReportFiles,
+    /// A project without reports pays for no more than looking for them, so it has none.
+    pub(super) listing: Option<Listing>,
+    /// The folders of the listing of which no event tells. Each scan lists them again.
+    pub(super) unwatched: Vec<PathBuf>,
+    /// Whether a folder may have come or gone. Whoever acts on that takes it back.
+    pub(super) has_other_folders: bool,
+    /// The store's count of losses when the files were ingested, and its version in the runs.
+    losses: u64,
+    version: Option<(i64, i64)>,
+    /// Whether a source or a key has changed since the fingerprints were taken.
+    are_fingerprints_stale: bool,
+}
+
+impl Scanner {
+    pub fn new(root: Root, options: ScanOptions) -> Self {
+        Self {
+            files: ReportFiles::new(root.clone()),
+            root,
+            options,
+            scan: Scan::default(),
+            listing: None,
+            unwatched: Vec::new(),
+            has_other_folders: true,
+            losses: 0,
+            version: None,
+            are_fingerprints_stale: true,
+        }
+    }
+
+    /// It leaves the store open, so that the result need not wait for the disk. [`Self::close`] follows.
+    pub fn scan(&mut self, changed: Vec<PathBuf>, progress: OnProgress) -> &Scan {
+        let (started, earlier, store) = (Timestamp::now(), self.scan.clone(), self.read_inputs());
+        let store = &mut *lock(&store);
+        let (settings, root) = (&self.scan.inputs.settings, self.root.path().to_owned());
+        let is_whole = self.version.is_none() || *settings != earlier.inputs.settings;
+        let mut paths =
+            outermost(changed.into_iter().chain(is_whole.then(|| root.clone())).map(|path| {
+                let decides = path
+                    .file_name()
+                    .is_some_and(|it| disk::changes_its_folder(&it.to_string_lossy()));
+                let path = path.parent().filter(|_| decides).map_or(path.clone(), PathBuf::from);
+                if root.starts_with(&path) { root.clone() } else { path }
+            }));
+        if paths.contains(&root) {
+            paths = vec![root.clone()];
+        }
+
+        let (known, mut has_lost) = (store.history.reports().count(), false);
+        store.retry();
+        // Where the store is lost or gives way to a copy, the reports on disk are ingested again.
+        for _ in 0..4 {
+            if self.losses != store.losses {
+                (self.losses, self.version, has_lost) = (store.losses, None, true);
+                (self.files, paths) = (ReportFiles::new(self.root.clone()), vec![root.clone()]);
+            }
+            self.update(store, &paths, &earlier, started, progress);
+            if self.losses == store.losses {
+                break;
+            }
+        }
+        let scan = &mut self.scan;
+        scan.is_stored = scan.inputs.settings.history && store.fault.is_none();
+        scan.history_problem = store.problem();
+        let is_deleted =
+            has_lost && scan.history_problem.is_none() && earlier.history_problem.is_none();
+        scan.lost_reports =
+            if is_deleted { known.saturating_sub(store.history.reports().count()) } else { 0 };
+        scan
+    }
+
+    /// Returns once all that was stored is on disk.
+    pub fn close(&mut self) {
+        let mut store = lock(&self.scan.store);
+        store.close();
+        if self.scan.is_stored && store.access == Access::Write && !store.history.is_empty() {
+            self.scan.sources.cache(&self.root);
+        }
+    }
+
+    /// Forgets all that it has read, so that the next scan is like the first.
+    pub fn reset(&mut self) {
+        lock(&self.scan.store).close();
+        *self = Self::new(self.root.clone(), std::mem::take(&mut self.options));
+    }
+
+    /// Reads the settings and the register, and gives the store that they ask for.
+    pub(super) fn read_inputs(&mut self) -> Arc<Mutex<Store>> {
+        let mut inputs = Inputs::read(&self.root, &self.options.user_settings, &self.scan.inputs);
+        let settings = &mut inputs.settings;
+        settings.identity_threshold = self.options.threshold.unwrap_or(settings.identity_threshold);
+        let access = match (settings.history, self.options.is_read_only) {
+            (false, _) => Access::Off,
+            (true, true) => Access::Read,
+            (true, false) => Access::Write,
+        };
+        if lock(&self.scan.store).access != access {
+            self.scan.store = Arc::new(Mutex::new(Store::at(self.root.path(), access)));
+            (self.files, self.losses, self.version) =
+                (ReportFiles::new(self.root.clone()), 0, None);
+        }
+        if inputs != *self.scan.inputs {
+            self.scan.inputs = Arc::new(inputs);
+        }
+        self.scan.store.clone()
+    }
+
+    fn update(
+        &mut self,
+        store: &mut Store,
+        paths: &[PathBuf],
+        earlier: &Scan,
+        started: Timestamp,
+        progress: OnProgress,
+    ) {
+        // At the start there is a whole store to read while the folders are listed.
+        let (found, mut names) = if self.version.is_none() {
+            rayon::join(|| store.catch_up(), || self.look_at(paths)).1
+        } else {
+            (store.catch_up(), self.look_at(paths)).1
+        };
+        let inputs = self.scan.inputs.clone();
+        let around = Surroundings {
+            listing: self.listing.as_ref(),
+            registers: inputs.registers.iter().map(|candidate| &*candidate.path).collect(),
+            may_wait: self.options.is_watching && self.version.is_some(),
+            progress,
+        };
+        let was_empty = store.history.is_empty();
+        let has_new = self.losses == store.losses && self.files.read(found, store, &around);
+        if !self.commit(store) {
+            return;
+        }
+        let has_other_inputs = !Arc::ptr_eq(&inputs, &earlier.inputs);
+        if !store.history.is_empty() && (has_other_inputs || was_empty || self.version.is_none()) {
+            note_citations(store, &self.root, &inputs);
+        }
+        let has_changed = self.files.has_changed || self.version != Some(store.version());
+        if has_changed || has_other_inputs {
+            prune(store, &self.root, &inputs, &self.files);
+        }
+        if !self.commit(store) {
+            return;
+        }
+
+        if self.listing.is_none() && !store.history.is_empty() {
+            names = self.list_all();
+        }
+        self.update_sources(names, store);
+        let has_changed = has_changed || inputs.settings != earlier.inputs.settings;
+        if has_changed || self.version != Some(store.version()) || self.options.checks_all_sources {
+            self.update_runs(store, has_new, started);
+        }
+    }
+
+    /// Says whether the history now has what was written, and still all that it had.
+    fn commit(&self, store: &mut Store) -> bool {
+        // A fault counts as a loss, and is told by the store.
+        drop(store.commit());
+        store.catch_up();
+        self.losses == store.losses
+    }
+
+    /// Gives the report files that need reading, and the names of the other files that may have changed.
+    fn look_at(&mut self, paths: &[PathBuf]) -> (Vec<FoundReport>, Vec<FilePath>) {
+        let is_folder = |path: &PathBuf| {
+            let name = self.root.name_of(path);
+            let is_listed = self.listing.as_ref().is_some_and(|it| it.folders.contains_key(&name));
+            is_listed || self.files.folders.contains_key(&name) || path.is_dir()
+        };
+        self.has_other_folders |= paths.iter().any(is_folder);
+        let found = self.files.look_at(paths, &self.scan.inputs.settings, &self.options.reports);
+        let names = match &mut self.listing {
+            Some(listing) => {
+                let paths = outermost(paths.iter().chain(&self.unwatched).cloned());
+                paths.iter().flat_map(|path| listing.look_at(&self.root, path)).collect()
+            }
+            None if found.iter().any(|file| file.is_expected || looks_like_a_report(file)) => {
+                self.list_all()
+            }
+            None => Vec::new(),
+        };
+        (found, names)
+    }
+
+    fn list_all(&mut self) -> Vec<FilePath> {
+        self.has_other_folders = true;
+        self.listing.insert(Listing::default()).look_at(&self.root, self.root.path())
+    }
+
+    fn update_sources(&mut self, mut names: Vec<FilePath>, store: &Store) {
+        let Some(listing) = &self.listing else { return };
+        let (named, known) =
+            (&store.history.catalog.file_names, &self.scan.runs.catalog.file_names);
+        if self.version.is_none() || named.len() != known.len() {
+            names.extend(
+                listing
+                    .files
+                    .keys()
+                    .chain(self.scan.sources.files().map(|(name, _)| name))
+                    .cloned(),
+            );
+        }
+        names.sort_unstable();
+        names.dedup();
+        if let Some(sources) = self.scan.sources.updated(&self.root, listing, names.iter(), named) {
+            (self.scan.sources, self.are_fingerprints_stale) = (Arc::new(sources), true);
+        }
+    }
+
+    fn update_runs(&mut self, store: &mut Store, has_new_reports: bool, started: Timestamp) {
+        let Scan { inputs, runs: earlier, sources, resolution, .. } = &self.scan;
+        let (mut runs, difference) =
+            earlier.updated(&store.history, &self.files, inputs.settings.window);
+        let has_other_keys = !runs.has_the_keys_of(earlier);
+        self.are_fingerprints_stale |= has_other_keys;
+        let is_thorough = self.options.checks_all_sources;
+        let is_due = has_new_reports
+            || is_thorough
+            || runs.reports().iter().any(|report| report.seen > runs.source_log.checked)
+            || (has_other_keys
+                && runs.all_keys().any(|key| runs.source_states(key).next().is_none()));
+        if is_due && runs.count() > 0 {
+            let is_stale = std::mem::take(&mut self.are_fingerprints_stale) || is_thorough;
+            let states = if is_stale {
+                changed_states(started, &runs, sources, is_thorough)
+            } else {
+                Vec::new()
+            };
+            store.write(|writer, _| writer.note_sources(&states, started));
+            drop(states);
+            if !self.commit(store) {
+                return self.are_fingerprints_stale = true;
+            }
+            runs.source_log = store.history.source_log.clone();
+        }
+        self.scan.resolution =
+            resolve(&mut runs, &inputs.settings, (earlier, resolution), &difference);
+        self.scan.runs = Arc::new(runs);
+        self.version = Some(store.version());
+        if std::mem::take(&mut self.files.has_changed) {
+            self.scan.reports = self.files.states().collect();
+        }
+    }
+}
+
+pub(super) fn lock(store: &Mutex<Store>) -> MutexGuard<'_, Store> {
+    store.lock().unwrap_or_else(PoisonError::into_inner)
+}
