@@ -82,3 +82,36 @@ fn the_registers_of_version_2_excuse_what_they_did() {
     assert_eq!(gate("new.out --variant linux"), 1);
     assert_eq!(gate("known.out --register snapshot.json"), 0);
 }
+
+/// The sample is the workspace of version 2, with two more runs that have durations and other orders.
+#[test]
+fn a_store_and_an_export_of_version_3_open_whole() {
+    let stored = |name: &str| std::fs::read(fixture(&format!("stored/version-3/{name}"))).unwrap();
+    let expected: Value = serde_json::from_slice(&stored("history.json")).unwrap();
+    for (name, place) in [("history.db", ".flakesight/history.db"), ("history.json", "../old.json")]
+    {
+        let project = Project::copy_of("stored/version-2");
+        project.write(place, stored(name));
+        if name == "history.json" {
+            project.must("history import ../old.json");
+        }
+        project.must("history export ../new.json");
+        let export: Value = serde_json::from_str(&project.read("../new.json")).unwrap();
+        assert!(has_all_of(&export, &expected), "{name}: {export}");
+        // Only the store's fingerprints show this rename.
+        assert_eq!(facts(&project).contains(r#"["test_sum"]"#), name == "history.db");
+    }
+}
+
+/// A later release may add fields.
+fn has_all_of(value: &Value, part: &Value) -> bool {
+    match (value, part) {
+        (_, Value::Object(fields)) => {
+            fields.iter().all(|(name, one)| has_all_of(&value[name], one))
+        }
+        (Value::Array(own), Value::Array(others)) => {
+            own.len() == others.len() && own.iter().zip(others).all(|(a, b)| has_all_of(a, b))
+        }
+        _ => value == part,
+    }
+}
