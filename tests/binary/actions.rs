@@ -211,3 +211,33 @@ fn a_lens_sums_up_and_shows_the_evidence_without_a_live_link() {
         );
     }
 }
+
+#[test]
+fn thousands_of_entries_that_match_no_test_each_get_a_diagnostic_and_a_fix() {
+    let project = Project::empty();
+    let id = |number: usize| format!("test_updates_the_order_{number}_again");
+    let cases =
+        (0..10_000).map(|number| format!("<testcase classname='m' name='{}'/>", id(number)));
+    project.write(
+        "junit.xml",
+        format!("<testsuite name='s'>{}</testsuite>", String::from_iter(cases)),
+    );
+    let mut all: Value = serde_json::from_str(&register(json!({}))).unwrap();
+    let entry = |number| {
+        let mut entry = all["quarantines"][0].clone();
+        entry["testId"] = json!(format!("m::{}x", id(number)));
+        entry
+    };
+    all["quarantines"] = (0..5000).map(entry).collect();
+    project.write(REGISTER, format!("{all:#}"));
+
+    let mut client = capable(&project);
+    client.wait_for_code(REGISTER, "unknown-test");
+    let list = client.diagnostics[REGISTER].1.clone();
+    assert_eq!(items(&list).filter(|one| one["code"] == "unknown-test").count(), 5000);
+    let suggests = |one: &&Value| text(&one["message"]).contains("did you mean");
+    assert_eq!(items(&list).filter(suggests).count(), 20);
+    let last = list[4999]["range"]["start"]["line"].as_u64().unwrap() as u32;
+    let actions = client.actions(REGISTER, last);
+    assert_eq!(actions[0]["title"], format!("Change to \"m::{}\"", id(4999)));
+}

@@ -199,7 +199,7 @@ fn text_from_reports_stays_text() {
 }
 
 #[test]
-fn variants_and_namesakes_are_not_presented_as_changes() {
+fn variants_and_duplicate_names_are_not_presented_as_changes() {
     for (runner, name) in [("playwright", "opens the wallet"), ("rspec", "sets a header")] {
         let project = Project::copy_of(&format!("workspaces/{runner}"));
         packet(&project, "reports");

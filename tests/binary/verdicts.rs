@@ -187,7 +187,7 @@ fn an_outage_gets_one_diagnostic_and_decides_nothing() {
 }
 
 #[test]
-fn namesakes_on_one_commit_prove_nothing_about_each_other() {
+fn duplicate_names_on_one_commit_prove_nothing_about_each_other() {
     let project = Project::with_source();
     let case = |result| {
         format!(

@@ -237,6 +237,8 @@ fn a_server_whose_store_is_deleted_at_any_moment_begins_a_new_one() {
             client.diagnostics.get(".flakesight/history.db").is_none_or(is_quiet)
         });
     }
+    let tells_of_the_loss = |one: &Value| text(&one["params"]["message"]).contains("was deleted");
+    assert!(client.others.drain(..).all(|one| tells_of_the_loss(&one)));
     drop(client);
     let stored = stored(&project);
     assert!(stored.is_subset(&[0, 60, 61].into()) && stored.contains(&61), "{stored:?}");

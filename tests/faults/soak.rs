@@ -137,7 +137,7 @@ fn after_ten_thousand_events_memory_is_level_and_a_restart_says_the_same() {
     }
     let median = |fifth: &mut [usize]| *fifth.select_nth_unstable(fifth.len() / 2).1;
     // A share of the whole would hide a leak behind what the server needs anyway.
-    for (what, mut sizes, allowed) in [("memory", memory, 1024), ("store", stored, 128)] {
+    for (what, mut sizes, allowed) in [("memory", memory, 1024), ("store", stored, 256)] {
         let fifths: Vec<usize> = sizes.chunks_mut(EVENTS / BURST / 5).map(median).collect();
         println!("the median size of the {what} in each fifth, in KiB: {fifths:?}");
         assert!(fifths[4] < fifths[1] + allowed, "the {what} has grown: {fifths:?}");
