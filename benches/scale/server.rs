@@ -92,7 +92,7 @@ fn small_reports(
     });
     let recorded = Times::of(ROUNDS, |round| {
         let file = ROUNDS + round;
-        project.write("../ci.xml", small(&first_case(file, FAIL)));
+        project.write("../ci.xml", small(&first_case(file, RETRIED)));
         sleep(BETWEEN_REPORTS);
         let mut record = project.command(&["record", "../ci.xml", "--commit", "c"]);
         let started = Instant::now();
@@ -102,10 +102,20 @@ fn small_reports(
         assert!(record.wait().unwrap().success());
         time
     });
+    let newcomer = Times::of(20, |round| {
+        let (file, name) = (2 * ROUNDS + round, format!("test_is_new_{round}"));
+        let source = project.read(&path_of(file));
+        project.write(path_of(file), format!("{source}    def {name}(self):\n        pass\n"));
+        let case = first_case(file, RETRIED).replace(&first_name(file), &name);
+        let path = format!("reports/newcomer-{round}.xml");
+        sleep(5 * BETWEEN_REPORTS);
+        arrive(project, client, (&path, &small(&case)), (&path_of(file), &name))
+    });
     vec![
         ("A small report with a retry to its diagnostic, p95", retry.p95()),
         ("The same with a plain failure", failure.p95()),
         ("The same when another process records it", recorded.p95()),
+        ("The same with a test that has just been written", newcomer.p95()),
     ]
 }
 
