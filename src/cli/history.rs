@@ -39,7 +39,7 @@ pub enum HistoryCommand {
         #[command(flatten)]
         common: CommonOptions,
     },
-    /// Drop a test's evidence, a run, or everything
+    /// Drop a test's evidence, a run, or everything, with the text of its failures
     Forget(Forget),
 }
 

@@ -1,6 +1,7 @@
 //! The keys that differ only in their parameters. They move and are renamed together.
 
 use std::cell::OnceCell;
+use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashMapExt};
 
@@ -46,11 +47,12 @@ impl<'a> Families<'a> {
             (HashMap::with_capacity(names.len()), Vec::with_capacity(names.len()));
         let (mut by_title, mut by_file) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let hasher = foldhash::quality::FixedState::default();
         for (key, spelling) in runs.all_keys().zip(spellings) {
             let name = &names[timeline.index(spelling.original)];
             let first_step = timeline.step_of(timeline.first_report(key));
             let id = *numbers
-                .entry((name.file, name.group, name.title, runs.package(key)))
+                .entry(hasher.hash_one((name.file, name.group, name.title, runs.package(key))))
                 .or_insert_with(|| {
                     by_title.entry(name.title).or_default().push(all.len());
                     by_file.entry(name.file).or_default().push(all.len());

@@ -21,7 +21,7 @@ pub struct File {
     declared: OnceLock<Vec<Box<str>>>,
     manifest: OnceLock<Option<Manifest>>,
     outline: OnceLock<Arc<Outline>>,
-    by_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
+    by_name: OnceLock<Vec<usize>>,
     by_alias: OnceLock<HashMap<Box<str>, Vec<usize>>>,
     pub(super) titles: OnceLock<TitleEntries>,
 }
@@ -79,17 +79,19 @@ impl File {
     /// The definitions whose name ends in the dotted part `name`: by parent, then as in the text.
     pub(super) fn named(&self, name: &str) -> &[usize] {
         let definitions = &self.outline().definitions;
-        let by_name = self.by_name.get_or_init(|| {
-            let mut by_name: HashMap<Box<str>, Vec<usize>> = HashMap::default();
-            for (index, definition) in definitions.iter().enumerate() {
-                let name = definition.name().trim_start_matches("r#");
-                let last = name.rsplit('.').next().filter(|_| definition.kind == Kind::Group);
-                by_name.entry(last.unwrap_or(name).into()).or_default().push(index);
-            }
-            by_name.values_mut().for_each(|all| all.sort_by_key(|&at| definitions[at].parent));
-            by_name
+        let last_part = |at: usize| {
+            let name = definitions[at].name().trim_start_matches("r#");
+            let last = (definitions[at].kind == Kind::Group).then(|| name.rsplit_once('.'));
+            last.flatten().map_or(name, |(_, last)| last)
+        };
+        let all = self.by_name.get_or_init(|| {
+            let mut all = Vec::from_iter(0..definitions.len());
+            all.sort_by_cached_key(|&at| (last_part(at), definitions[at].parent));
+            all
         });
-        by_name.get(name.trim_start_matches("r#")).map_or(&[], Vec::as_slice)
+        let name = name.trim_start_matches("r#");
+        let from = &all[all.partition_point(|&at| last_part(at) < name)..];
+        &from[..from.partition_point(|&at| last_part(at) == name)]
     }
 
     /// The definitions named `name` directly inside `parent`, in the order of the text.

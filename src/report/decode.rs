@@ -87,7 +87,8 @@ impl<'a> Decoded<'a> {
         // pytest writes thousands of tests on one line, and one look ahead serves for many.
         let ahead = &self.text[self.consumed..self.text.len().min(self.consumed + PLAIN_AHEAD)];
         let line = &ahead[..memchr::memchr2(b'\n', b'\r', ahead).unwrap_or(ahead.len())];
-        self.plain_until = self.consumed + Encoding::ascii_valid_up_to(line);
+        self.plain_until = self.consumed
+            + line.chunks(64).take_while(|some| some.is_ascii()).map(<[u8]>::len).sum::<usize>();
     }
 
     pub fn check_tag_length(&self) -> Result<(), Cause> {

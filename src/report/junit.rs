@@ -286,7 +286,7 @@ impl Parser<'_> {
                     .first()
                     .and_then(|first| tag.inside().as_bytes().element_offset(first));
                 let is_duration = attribute == "time";
-                millis = millis.or(parse_millis(&raw).filter(|_| is_duration));
+                millis = millis.or(parse_millis(raw.as_bytes()).filter(|_| is_duration));
                 times.extend(start.map(|start| (start..start + raw.len(), is_duration)));
             }
             _ => {}
@@ -324,7 +324,7 @@ impl Parser<'_> {
         tag.attributes(|name, raw| match name {
             "type" => kind = raw,
             "message" => message = raw,
-            "time" => millis = parse_millis(&raw),
+            "time" => millis = parse_millis(raw.as_bytes()),
             _ => {}
         })?;
         self.result = Some(OpenResult {

@@ -22,8 +22,9 @@ pub struct KnownTags {
     /// In the order in which they came, which most runners keep.
     tags: Vec<KnownTag>,
     by_hash: HashMap<u64, usize>,
-    /// The one that probably comes next.
+    /// The one after the latest, and whether that is likely to come next.
     next: usize,
+    is_in_order: bool,
     time: Finder<'static>,
     /// How many cases the last report had.
     pub last_count: usize,
@@ -46,6 +47,7 @@ impl Default for KnownTags {
             tags: Vec::new(),
             by_hash: HashMap::default(),
             next: 0,
+            is_in_order: true,
             time: Finder::new(" time"),
             last_count: 0,
         }
@@ -58,19 +60,16 @@ impl KnownTags {
     #[inline]
     pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, Option<u32>, &mut Head)> {
         let fitting = |index: usize| Some((index, self.tags.get(index)?.fit(text)?));
+        let guess = self.is_in_order.then_some(self.next).and_then(fitting);
         let (index, (length, seconds)) =
-            fitting(self.next).or_else(|| fitting(*self.by_hash.get(&self.hash(text)?)?))?;
-        self.next = index + 1;
+            guess.or_else(|| fitting(*self.by_hash.get(&self.hash(text)?)?))?;
+        (self.is_in_order, self.next) = (index == self.next, index + 1);
         let (tag, rest) = (&mut self.tags[index], &text[length..]);
         let rest = match tag.is_empty {
             true => rest,
             false => rest.trim_ascii_start().strip_prefix(b"</testcase>")?,
         };
-        Some((
-            text.len() - rest.len(),
-            str::from_utf8(seconds).ok().and_then(parse_millis),
-            &mut tag.head,
-        ))
+        Some((text.len() - rest.len(), parse_millis(seconds), &mut tag.head))
     }
 
     /// `inside` is what a tag has between its brackets, and `times` are where its times' values are

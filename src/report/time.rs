@@ -57,7 +57,16 @@ impl ReportTime {
 
 /// A `time` attribute, which is in seconds. Runners on the JVM write it for their locale, as in
 /// `1,204.5` or `0,25`.
-pub fn parse_millis(text: &str) -> Option<u32> {
+#[inline]
+pub fn parse_millis(text: &[u8]) -> Option<u32> {
+    // Nearly all have this form, and there are millions of them.
+    if let &[seconds, b'.', a, b, c] = text
+        && let digits = [seconds, a, b, c]
+        && digits.iter().all(u8::is_ascii_digit)
+    {
+        return Some(digits.iter().fold(0, |millis, digit| 10 * millis + u32::from(digit - b'0')));
+    }
+    let text = str::from_utf8(text).ok()?;
     let comma = || if text.contains('.') { "" } else { "." };
     let seconds: f64 = text.parse().or_else(|_| text.trim().replace(',', comma()).parse()).ok()?;
     (0.0..1e6).contains(&seconds).then_some((seconds * 1000.0 + 0.5) as u32)
@@ -100,10 +109,19 @@ mod tests {
 
     #[test]
     fn a_duration_is_rounded_to_milliseconds() {
-        let texts = ["0.0126", " 2 ", "1,204.5", "0,25", "1e-5", "", "-1", "NaN"];
-        let expected =
-            [Some(13), Some(2000), Some(1_204_500), Some(250), Some(0), None, None, None];
-        assert_eq!(texts.map(parse_millis), expected);
+        let texts = ["1.503", "0.0126", " 2 ", "1,204.5", "0,25", "1e-5", "", "-1", "NaN"];
+        let expected = [
+            Some(1503),
+            Some(13),
+            Some(2000),
+            Some(1_204_500),
+            Some(250),
+            Some(0),
+            None,
+            None,
+            None,
+        ];
+        assert_eq!(texts.map(str::as_bytes).map(parse_millis), expected);
     }
 
     #[test]

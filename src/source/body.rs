@@ -4,11 +4,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::model::pattern;
-use crate::model::words::hex;
 
 /// Tests nest, so without a limit the work could grow with the square of a file's size.
 const MOST_BYTES: usize = 8 * 1024;
@@ -36,8 +36,7 @@ pub struct Body {
     checked: Sample,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 struct Sample(Box<[u16]>);
 
 impl Body {
@@ -189,19 +188,16 @@ impl Sample {
     }
 }
 
-impl From<Sample> for String {
-    fn from(sample: Sample) -> Self {
-        hex(&sample.0.iter().flat_map(|hash| hash.to_be_bytes()).collect::<Vec<u8>>())
-    }
-}
-
-impl TryFrom<String> for Sample {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
+/// Stores of version 2 have it in JSON, as hexadecimal digits.
+impl<'de> Deserialize<'de> for Sample {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if !from.is_human_readable() {
+            return Vec::deserialize(from).map(Self::of);
+        }
+        let text = String::deserialize(from)?;
         let hash = |at: usize| u16::from_str_radix(text.get(at..at + 4)?, 16).ok();
         let hashes = (0..text.len()).step_by(4).map(hash).collect::<Option<Vec<u16>>>();
-        hashes.map(Self::of).ok_or("a fingerprint is not hexadecimal")
+        hashes.map(Self::of).ok_or_else(|| D::Error::custom("a fingerprint is not hexadecimal"))
     }
 }
 
@@ -222,7 +218,12 @@ mod tests {
 
     #[test]
     fn the_stored_form_does_not_change() {
-        insta::assert_snapshot!(serde_json::to_string(&Body::of("():\n    assert total(1) == 2")).unwrap(), @r#"{"hash":4058660114,"words":4,"pairs":"0dd9140f24fe6093621ff555","checked":"67a0"}"#);
+        let stored =
+            r#"{"hash":4058660114,"words":4,"pairs":"0dd9140f24fe6093621ff555","checked":"67a0"}"#;
+        assert_eq!(
+            Body::of("():\n    assert total(1) == 2"),
+            serde_json::from_str(stored).unwrap()
+        );
     }
 
     #[test]

@@ -32,10 +32,11 @@ impl Lock {
             _ => {}
         }
         // Windows cannot lock a file that is open only for appending.
-        let mut options = File::options();
-        let file =
-            options.read(true).append(true).create(true).open(plain_file(folder, "lock")?)?;
-        let lock = Self::on(file)?;
+        let open = |name| {
+            File::options().read(true).append(true).create(true).open(plain_file(folder, name)?)
+        };
+        // Whoever waits holds the first lock, so the holder of the second cannot take that again at once.
+        let (_, lock) = (Self::on(open("queue")?)?, Self::on(open("lock")?)?);
         let ignore_file = plain_file(folder, ".gitignore")?;
         if fs::metadata(&ignore_file).map_or(true, |metadata| metadata.len() == 0) {
             fs::write(ignore_file, "*\n")?;
@@ -84,6 +85,12 @@ pub fn open(folder: &Path, _: &Lock) -> Result<Connection, Fault> {
 pub fn close(connection: Connection) {
     drop(connection.execute_batch("ROLLBACK"));
     drop(connection.execute_batch("PRAGMA synchronous = NORMAL"));
+}
+
+/// Does the same for a connection that stays open.
+pub fn sync(connection: &Connection) {
+    drop(connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint"));
+    drop(connection.execute_batch("PRAGMA synchronous = OFF"));
 }
 
 /// A database in memory, with all that the file in `folder` has. It writes nothing there.

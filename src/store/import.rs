@@ -13,7 +13,7 @@ use super::rows::{
     CaseRow, Export, FORMAT, FailureRow, OriginRow, ReportRow, RevisionRow, RowId, Rows, VERSION,
     from_hex,
 };
-use super::sql::unpack_numbers;
+use super::sql::Numbers;
 use super::writer::Writer;
 use crate::history::{ContentHash, ForgottenTest, Origin, Place, Provenance, Run, TreeState};
 use crate::model::{Position, Status, safe};
@@ -147,7 +147,7 @@ impl Import {
             attempts[1..].iter().for_each(|later| execution.attempts.push(attempt(later)));
         }
         let [mut workers, mut millis] = [&row.workers, &row.durations].map(|text| {
-            unpack_numbers(
+            Numbers::unpack(
                 &BASE64_STANDARD.decode(text.as_deref().unwrap_or("")).unwrap_or_default(),
             )
         });

@@ -7,7 +7,7 @@ use rusqlite::{Result, params};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::failures::store_failure;
-use super::sql::{Statements, nanos, pack_numbers, timestamp};
+use super::sql::{Numbers, Statements, nanos, timestamp};
 use super::writer::Writer;
 use crate::history::{CaseId, ContentHash, Origin, Place, Provenance, ReportId, SetId, pack_order};
 use crate::report::{Execution, Report};
@@ -163,17 +163,18 @@ impl Writer<'_> {
             "INSERT INTO reports VALUES (?1, ?1, ?, ?, ?, ?, ?, ?, ?, ?)",
             (id, set, hash, source, &place.file, &place.member, package, nanos(*seen), stamped),
         )?;
-        let executions = || report.executions.iter();
-        let workers = pack_numbers(executions().map(|one| one.worker.map(u32::from)));
-        let millis =
-            pack_numbers(executions().flat_map(|one| one.attempts.iter()).map(|one| one.millis));
-        db.run("INSERT INTO timings VALUES (?, ?, ?, ?)", (id, order, workers, millis))?;
-
-        for (execution, case) in executions().zip(cases) {
+        let (mut workers, mut millis) = (Numbers::default(), Numbers::default());
+        for (execution, case) in report.executions.iter().zip(cases) {
+            workers.push(execution.worker.map(u32::from));
+            execution.attempts.iter().for_each(|attempt| millis.push(attempt.millis));
             if !execution.attempts.is_plain_pass() {
                 self.insert_attempts((id, case), execution, origin)?;
             }
         }
+        db.run(
+            "INSERT INTO timings VALUES (?, ?, ?, ?)",
+            (id, order, workers.pack(), millis.pack()),
+        )?;
         for (number, error) in (0..).zip(&report.suite_errors) {
             let (signature, failure) = store_failure(db, &error.failure)?;
             db.run(

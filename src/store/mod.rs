@@ -157,6 +157,14 @@ impl Store {
         }
     }
 
+    /// Does `work`, and meanwhile waits for the disk to take what was committed so far.
+    pub fn sync_during<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            scope.spawn(|| self.db.iter_mut().for_each(|db| database::sync(db)));
+            work()
+        })
+    }
+
     /// The reports that the file at `path` held when it last had this stamp.
     pub fn known_file(&self, path: &FilePath, stamp: u128) -> Option<Vec<(Place, ContentHash)>> {
         let sql = "SELECT member, hash FROM files WHERE path = ? AND stamp = ? ORDER BY number";

@@ -62,12 +62,18 @@ impl Writer<'_> {
     /// The id of each of a report's cases, in its order.
     pub(super) fn case_ids(&mut self, report: &Report) -> Result<Vec<CaseId>> {
         // All keys come first, so that new cases get consecutive ids.
-        let keys = report.executions.iter().map(|one| self.key_id(&one.key, one.digest));
-        let mut ids = keys.collect::<Result<Vec<_>>>()?;
+        let (mut ids, mut has_details) = (Vec::with_capacity(report.executions.len()), false);
+        for execution in &report.executions {
+            ids.push(self.key_id(&execution.key, execution.digest)?);
+            has_details = has_details || CaseDetails::of(execution, 0) != CaseDetails::default();
+        }
         let mut sorted = ids.clone();
         sorted.sort_unstable();
         let repeated = sorted.windows(2).filter(|pair| pair[0] == pair[1]);
         let mut repeats: HashMap<KeyId, u32> = repeated.map(|pair| (pair[0], 0)).collect();
+        if !has_details && repeats.is_empty() {
+            return Ok(ids);
+        }
         for (id, execution) in ids.iter_mut().zip(&report.executions) {
             let repeat = repeats.get_mut(id).map_or(0, |next| std::mem::replace(next, *next + 1));
             let details = CaseDetails::of(execution, repeat);
@@ -125,8 +131,11 @@ impl Writer<'_> {
     ) -> Result<()> {
         let checkpoint = &mut self.write.checkpoint;
         checkpoint.sources_checked = nanos(checked);
+        let has_any = self.db.value::<i64>("SELECT 1 FROM definitions", [])?.is_some();
         for (key, states) in states {
-            self.db.run("DELETE FROM definitions WHERE test = ?", [key])?;
+            has_any
+                .then(|| self.db.run("DELETE FROM definitions WHERE test = ?", [key]))
+                .transpose()?;
             for (number, SourceState { package, at, definition }) in (0..).zip(states) {
                 let defined = definition.as_ref();
                 let body = defined.and_then(|one| postcard::to_stdvec(one.body.as_ref()?).ok());

@@ -41,14 +41,15 @@ pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFile
         Some(horizon) => horizon,
         None => return,
     };
-    let held = LazyCell::new(|| files.hashes().collect::<HashSet<_>>());
+    let held = LazyCell::new(|| files.held());
+    let hashes = LazyCell::new(|| held.values().collect::<HashSet<_>>());
     let is_on_disk = |report: &StoredReport| match report.source {
         Provenance::File => {
-            files.holds(&report.place) == Some(report.hash)
+            held.get(&report.place) == Some(&report.hash)
                 || files.is_unreadable(&report.place.file)
                 || files.is_left_out(&report.place.file)
         }
-        Provenance::Recorded | Provenance::Imported => held.contains(&report.hash),
+        Provenance::Recorded | Provenance::Imported => hashes.contains(&report.hash),
     };
     let old = store.history.reports().filter(|one| one.run.started < horizon && !is_on_disk(one));
     let mut old: Vec<_> = old.map(|report| (report.id, report.names())).collect();

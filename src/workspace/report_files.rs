@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use foldhash::{HashMap, HashMapExt};
+
 use super::origin;
 use super::reading::{looks_like_a_report, read_in_order};
 use crate::disk::{
@@ -38,7 +40,6 @@ pub struct ReportFiles {
 struct ReportFile {
     /// None until it has been read.
     stamp: Option<Result<Stamp, Cause>>,
-    /// In the order of their places.
     contents: Vec<(Place, Result<ContentHash, Refusal>)>,
     /// Whether it is meant to be a report, so that a refusal is worth a word.
     is_expected: bool,
@@ -200,20 +201,14 @@ impl ReportFiles {
     pub fn states(&self) -> impl Iterator<Item = ReportState> {
         self.files.values().flat_map(ReportFile::states)
     }
-
-    pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
-        self.files
-            .values()
-            .flat_map(|file| &file.contents)
-            .filter_map(|(_, one)| one.as_ref().ok().copied())
-    }
 }
 
 impl Disk for ReportFiles {
-    fn holds(&self, place: &Place) -> Option<ContentHash> {
-        let contents = &self.files.get(&place.file)?.contents;
-        let from = contents.partition_point(|(at, _)| at != place && at < place);
-        contents.get(from).filter(|(at, _)| at == place)?.1.as_ref().ok().copied()
+    fn held(&self) -> HashMap<&Place, ContentHash> {
+        let mut held = HashMap::with_capacity(self.files.len());
+        let contents = self.files.values().flat_map(|file| &file.contents);
+        held.extend(contents.filter_map(|(place, one)| Some((place, *one.as_ref().ok()?))));
+        held
     }
 
     fn is_unreadable(&self, file: &str) -> bool {

@@ -128,11 +128,10 @@ impl Scanner {
 
     /// Returns once all that was stored is on disk.
     pub fn close(&mut self) {
-        let mut store = lock(&self.scan.store);
-        store.close();
-        if self.scan.is_stored && store.access == Access::Write && !store.history.is_empty() {
-            self.scan.sources.cache(&self.root);
-        }
+        let store = &mut *lock(&self.scan.store);
+        let caches =
+            self.scan.is_stored && store.access == Access::Write && !store.history.is_empty();
+        rayon::join(|| store.close(), || caches.then(|| self.scan.sources.cache(&self.root)));
     }
 
     /// Forgets all that it has read, so that the next scan is like the first.
@@ -279,10 +278,11 @@ impl Scanner {
                 && runs.all_keys().any(|key| runs.source_states(key).next().is_none()));
         if is_due && runs.count() > 0 {
             let is_stale = std::mem::take(&mut self.are_fingerprints_stale) || is_thorough;
-            let states = if is_stale {
-                changed_states(started, &runs, sources, is_thorough)
-            } else {
-                Vec::new()
+            let look = || changed_states(started, &runs, sources, is_thorough);
+            let states = match self.version {
+                _ if !is_stale => Vec::new(),
+                None => store.sync_during(look),
+                Some(_) => look(),
             };
             store.write(|writer, _| writer.note_sources(&states, started));
             drop(states);
