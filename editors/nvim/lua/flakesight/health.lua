@@ -10,7 +10,7 @@ local health = vim.health
 ---@param found table What `flakesight doctor --format json` prints
 local function report(found)
   if found.history.runs > 0 then
-    health.ok(('Runs: %d. Tests: %d, of which unplaced: %d'):format(found.history.runs, found.tests, #found.unplaced))
+    health.ok(('Runs: %d. Tests: %d, of which unlocated: %d'):format(found.history.runs, found.tests, #found.unplaced))
   else
     health.warn('No test report was read', '`:Flakesight doctor` gives the line that makes your runner write one')
   end
