@@ -39,7 +39,7 @@ pub struct Discovery {
     pub reports: Vec<FoundReport>,
     /// Where new ones may appear.
     pub folders: BTreeMap<PathBuf, FolderKind>,
-    /// Whether a link has led to any. Events name the link's target, to which no search may lead.
+    /// Whether a link leads to any, or may later. Events name the link's target, to which no search may lead.
     pub has_links: bool,
 }
 
@@ -179,6 +179,11 @@ impl ReportSearch<'_> {
                     (None, zone.expects_file(&name, &path, is_package))
                 };
                 if kind.is_symlink() {
+                    // The folder that it leads to may be made later.
+                    self.has_links |= !path.exists()
+                        && zone
+                            .of_folder(&name, &path, is_package)
+                            .is_some_and(Zone::is_for_reports);
                     // Other links lead to folders that are searched anyway, or are not ours to search.
                     let matters = inner.map_or(is_expected.is_some(), Zone::is_for_reports);
                     let is_named = inner.map_or(is_expected == Some(true), Zone::is_expected);
@@ -248,7 +253,7 @@ impl ReportSearch<'_> {
     /// it is, since a packet's labels are the names that the user sees.
     fn follow(&mut self, path: PathBuf, is_expected: bool) -> Option<PathBuf> {
         let real = canonical(&path);
-        self.has_links |= real.as_ref().is_ok_and(|real| *real != path);
+        self.has_links |= !real.as_ref().is_ok_and(|real| *real == path);
         let cause = match (real, self.confined_to) {
             (Ok(real), Some(root)) if !real.starts_with(root.path()) => Cause::Unreadable(
                 "it is a link out of the workspace; give its target with --reports or as an editor setting".to_owned(),

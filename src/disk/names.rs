@@ -179,11 +179,20 @@ pub fn is_package_file(name: &str) -> bool {
     ) || name.ends_with(".csproj")
 }
 
-/// Whether a file with this name decides how the others in its folder are searched or listed.
-pub fn changes_its_folder(name: &str) -> bool {
-    is_package_file(name)
-        || CACHE_MARKS.contains(&name)
-        || [".gitignore", ".ignore"].contains(&name)
+/// The folder of an ignore file that git does not commit.
+pub const GIT_INFO: &str = ".git/info";
+
+/// What must be looked at again when `path` has changed. Some files decide how all the others in
+/// their folder are searched or listed.
+pub fn affected_by(path: &Path) -> &Path {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let steps_up = match name {
+        "exclude" if path.parent().is_some_and(|folder| folder.ends_with(GIT_INFO)) => 3,
+        "info" if path.ends_with(GIT_INFO) => 2,
+        ".gitignore" | ".ignore" => 1,
+        _ => usize::from(is_package_file(name) || CACHE_MARKS.contains(&name)),
+    };
+    path.ancestors().nth(steps_up).unwrap_or(path)
 }
 
 pub fn is_xml(name: &str) -> bool {

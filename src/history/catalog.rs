@@ -48,8 +48,6 @@ pub struct TestSet {
     pub id: SetId,
     pub cases: RoaringBitmap,
     pub keys: RoaringBitmap,
-    /// Packed. It is that of the first report which had the set.
-    order: Box<[u8]>,
 }
 
 /// Finds the sets that have a case. It lists them for blocks of cases, since a list for each case
@@ -127,21 +125,17 @@ impl Catalog {
     }
 
     /// There is none if `order` is damaged, or names a key that the catalog lacks.
-    pub(super) fn set(&self, id: SetId, order: Box<[u8]>) -> Option<TestSet> {
-        let mut cases = RoaringBitmap::from_iter(unpack_order(&order)?);
+    pub(super) fn set(&self, id: SetId, order: &[u8]) -> Option<TestSet> {
+        let mut cases = RoaringBitmap::from_iter(unpack_order(order)?);
         let mut keys = RoaringBitmap::from_iter(cases.iter().map(|case| self.key_of(case)));
         cases.optimize();
         keys.optimize();
         let is_known = keys.iter().all(|key| self.keys.contains_key(&key));
-        is_known.then_some(TestSet { id, cases, keys, order })
+        is_known.then_some(TestSet { id, cases, keys })
     }
 }
 
 impl TestSet {
-    pub fn order(&self) -> Vec<CaseId> {
-        unpack_order(&self.order).unwrap_or_default()
-    }
-
     pub fn size(&self) -> usize {
         self.cases.len() as usize
     }

@@ -65,7 +65,7 @@ impl History {
             change.cases.into_iter().for_each(|(id, key, case)| catalog.add_case(id, key, case));
         }
         for (id, order) in change.sets {
-            let set = Arc::new(self.catalog.set(id, order).ok_or("a set has an unknown test")?);
+            let set = Arc::new(self.catalog.set(id, &order).ok_or("a set has an unknown test")?);
             Arc::make_mut(&mut self.set_index).add(&set);
             self.sets.insert(id, set);
         }

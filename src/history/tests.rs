@@ -61,7 +61,7 @@ fn a_process_that_is_late_with_what_it_read_does_no_harm() {
 fn the_process_whose_clock_is_a_year_fast_does_not_move_the_horizon() {
     let (mut store, year) = (Store::default(), 365 * 24 * 60);
     for (file, tests, time) in
-        [("a", 0..4, 0), ("a", 0..4, 5), ("a", 0..2, year), ("b", 2..4, year + 1)]
+        [("a", 0..4, 0), ("a", 0..4, 5), ("a", 0..2, year), ("b", 1..4, year + 1)]
     {
         store.add_file(file, &suite(tests, 0, time), minute(time));
     }

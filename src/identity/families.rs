@@ -86,7 +86,9 @@ impl<'a> Families<'a> {
     /// In the report's order, and as often as it has a member of one.
     pub fn in_report(&self, report: usize) -> impl Iterator<Item = FamilyId> {
         let (runs, report) = (self.timeline.runs, self.timeline.report(report));
-        report.set.order().into_iter().filter_map(move |case| self.of(runs.key_in(report, case)))
+        (self.timeline.order_in)(report)
+            .into_iter()
+            .filter_map(move |case| self.of(runs.key_in(report, case)))
     }
 
     /// Those that have `title` in a file of that name, in any folder.

@@ -38,7 +38,7 @@ use crate::model::{Override, Settings};
 use assumptions::Assumptions;
 use families::Families;
 use links::Links;
-use timeline::Timeline;
+use timeline::{OrderIn, Timeline};
 
 /// A match that is less likely is not even offered.
 const LEAST_TO_OFFER: f64 = 0.6;
@@ -94,6 +94,7 @@ pub fn resolve(
     settings: &Settings,
     (earlier, resolution): (&Runs, &Arc<Resolution>),
     difference: &Difference,
+    order_in: OrderIn,
 ) -> Arc<Resolution> {
     let rules = (settings.identity_threshold, settings.merges.clone(), settings.splits.clone());
     if rules == resolution.rules
@@ -104,7 +105,7 @@ pub fn resolve(
         return resolution.clone();
     }
     runs.join(Joins::default());
-    let timeline = Timeline::new(runs);
+    let timeline = Timeline::new(runs, order_in);
     let mut links =
         Links::new(&timeline, pairs(&timeline, &settings.splits), settings.identity_threshold);
     for (old, new) in pairs(&timeline, &settings.merges) {

@@ -9,12 +9,17 @@ use roaring::RoaringBitmap;
 
 use super::assumptions::Assumptions;
 use crate::history::{
-    CaseId, CountedReport, Fingerprint, ReportId, Revision, Runs, SourceState, TestId, TestRun,
+    CaseId, CountedReport, Fingerprint, ReportId, Revision, Runs, SourceState, StoredReport,
+    TestId, TestRun,
 };
 use crate::model::CLOCK_LAG;
 
+/// Gives a report's cases in the order in which they ran.
+pub type OrderIn<'a> = &'a dyn Fn(&StoredReport) -> Vec<CaseId>;
+
 pub struct Timeline<'a> {
     pub runs: &'a Runs,
+    pub order_in: OrderIn<'a>,
     /// All keys in order, and what is known of each.
     pub all: Vec<TestId>,
     pub keys: HashMap<TestId, Lifetime>,
@@ -38,7 +43,7 @@ pub struct Lifetime {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(runs: &'a Runs) -> Self {
+    pub fn new(runs: &'a Runs, order_in: OrderIn<'a>) -> Self {
         let (all, reports) = (Vec::from_iter(runs.all_keys()), runs.reports());
         let lifetime = |(index, &key)| (key, Lifetime { index, ends: [(0, 0); 2] });
         let mut keys: HashMap<TestId, Lifetime> = all.iter().enumerate().map(lifetime).collect();
@@ -72,6 +77,7 @@ impl<'a> Timeline<'a> {
         let assumptions = Assumptions { eventful, ..Assumptions::default() }.into();
         Self {
             runs,
+            order_in,
             all,
             keys,
             steps,

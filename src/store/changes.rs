@@ -8,8 +8,8 @@ use rusqlite::{Connection, Error, Result, Row};
 
 use super::sql::{Statements, timestamp};
 use crate::history::{
-    CaseDetails, Change, ContentHash, Fingerprint, ForgottenTest, KeyId, NonPass, Origin, Place,
-    ReportId, Run, SetId, SourceState, StoredReport, TreeState,
+    CaseDetails, CaseId, Change, ContentHash, Fingerprint, ForgottenTest, KeyId, NonPass, Origin,
+    Place, ReportId, Run, SetId, SourceState, StoredReport, TreeState, unpack_order,
 };
 use crate::model::{Key, Position};
 use crate::report::{Attempt, Attempts, ReportTime, Signature, SuiteError};
@@ -84,6 +84,16 @@ pub fn read_forgotten_tests(db: &Connection) -> Result<Vec<ForgottenTest>> {
         let (suite, classname, name, package, until) = row.try_into()?;
         Ok(ForgottenTest { key: Key { suite, classname, name }, package, until: timestamp(until) })
     })
+}
+
+/// A report's cases in the order in which they ran, which no history holds in memory.
+pub fn read_order(db: Option<&Connection>, report: &StoredReport) -> Vec<CaseId> {
+    let sql =
+        "SELECT coalesce(timings.cases, sets.cases) FROM timings, sets WHERE report = ? AND id = ?";
+    let packed = db.and_then(|db| db.value::<Vec<u8>>(sql, (report.id, report.set.id)).ok()?);
+    let is_of_set = |own: &Vec<CaseId>| own.iter().all(|&case| report.set.cases.contains(case));
+    let order = packed.and_then(|packed| unpack_order(&packed)).filter(is_of_set);
+    order.unwrap_or_else(|| report.set.cases.iter().collect())
 }
 
 fn read_reports(db: &Connection, after: ReportId) -> Result<Vec<StoredReport<SetId>>> {

@@ -4,16 +4,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use foldhash::HashMap;
 use rusqlite::{Connection, Result};
 
-use super::changes::read_forgotten_tests;
+use super::changes::{read_forgotten_tests, read_order};
 use super::failures::read_failure;
 use super::rows::{
     CaseRow, Export, FORMAT, FailureRow, OriginRow, ReportRow, RevisionRow, RowId, Rows,
     UnknownFields, VERSION, to_hex,
 };
 use super::sql::Statements;
-use crate::history::{
-    CaseDetails, CaseId, CountedReport, Provenance, Revision, Runs, unpack_order,
-};
+use crate::history::{CaseDetails, CaseId, CountedReport, Provenance, Revision, Runs};
 
 /// Rows are numbered in the order in which they are needed, so the same runs give the same text.
 struct Exporter<'a> {
@@ -41,14 +39,11 @@ pub fn export(db: Option<&Connection>, runs: &Runs) -> Result<String> {
 impl Exporter<'_> {
     fn add(&mut self, report: &CountedReport) -> Result<()> {
         type Packed = Option<Vec<u8>>;
-        let (db, sql) = (self.db, "SELECT cases, workers, millis FROM timings WHERE report = ?");
-        let timings =
-            db.rows(sql, [report.id], |row| <(Packed, Packed, Packed)>::try_from(row))?.pop();
+        let (db, sql) = (self.db, "SELECT workers, millis FROM timings WHERE report = ?");
+        let timings = db.rows(sql, [report.id], |row| <(Packed, Packed)>::try_from(row))?;
         // Another process may just have removed the report.
-        let Some((order, workers, millis)) = timings else { return Ok(()) };
-        let order = order.and_then(|own| unpack_order(&own));
-        let is_of_set = |own: &Vec<CaseId>| own.iter().all(|&case| report.set.cases.contains(case));
-        let order = order.filter(is_of_set).unwrap_or_else(|| report.set.order());
+        let [(workers, millis)] = &timings[..] else { return Ok(()) };
+        let order = read_order(Some(db), report);
 
         let mut non_passes = Vec::new();
         for (index, one) in
@@ -77,8 +72,8 @@ impl Exporter<'_> {
             layout: self.layout(order),
             non_passes,
             suite_errors,
-            workers: workers.map(|packed| BASE64_STANDARD.encode(packed)),
-            durations: millis.map(|packed| BASE64_STANDARD.encode(packed)),
+            workers: workers.as_ref().map(|packed| BASE64_STANDARD.encode(packed)),
+            durations: millis.as_ref().map(|packed| BASE64_STANDARD.encode(packed)),
             unknown: of_report,
         };
         let id = push(&mut self.rows.reports, row);

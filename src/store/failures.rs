@@ -23,6 +23,16 @@ pub fn store_failure(db: &Connection, failure: &Failure) -> Result<(i64, i64)> {
     Ok((signature as i64, insert(db, failure, Some((digest, signature as i64)), None)?))
 }
 
+/// What is left of a forgotten failure: the id of its signature, which tells one run from another.
+pub fn without_text(signature: &str) -> Failure {
+    let signature = Signature {
+        id: signature.to_owned(),
+        preview: "(forgotten)".to_owned(),
+        frames: Vec::new(),
+    };
+    Failure { written: FailureText::default(), signature: signature.into() }
+}
+
 fn insert(
     db: &Connection,
     FailureText { kind, message, text, further }: &FailureText,

@@ -1,16 +1,14 @@
 //! The one way by which a report gets into the store, wherever it comes from.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use rusqlite::{Result, params};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::failures::store_failure;
+use super::failures::{store_failure, without_text};
 use super::sql::{Numbers, Statements, nanos, timestamp};
 use super::writer::Writer;
 use crate::history::{CaseId, ContentHash, Origin, Place, Provenance, ReportId, SetId, pack_order};
-use crate::report::{Execution, Report};
+use crate::report::{Execution, Failure, Report};
 
 /// How a report has come. That decides when it is one that the store has already.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +23,7 @@ pub enum Route {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ingested {
-    New(ReportId),
+    New(ContentHash),
     Known,
     Forgotten,
 }
@@ -44,7 +42,7 @@ impl Writer<'_> {
             Route::Record | Route::Import => return self.insert_once(report, origin),
             Route::Migration => true,
         };
-        if is_new { self.insert(report, origin).map(Ingested::New) } else { Ok(Ingested::Known) }
+        if is_new { self.insert(report, origin) } else { Ok(Ingested::Known) }
     }
 
     /// When a file last came to `place` before `moment`.
@@ -123,7 +121,7 @@ impl Writer<'_> {
         ];
         let values = if *source == Provenance::Recorded { values } else { &values[..7] };
         match self.db.rows(&sql, values, |row| row.try_into())?[..] {
-            [] => self.insert(report, origin).map(Ingested::New),
+            [] => self.insert(report, origin),
             [(known, true), ..] => {
                 self.insert(report, origin)?;
                 self.remove(&[known]).map(|()| Ingested::Known)
@@ -132,7 +130,7 @@ impl Writer<'_> {
         }
     }
 
-    fn insert(&mut self, report: &Report, origin: &Origin) -> Result<ReportId> {
+    fn insert(&mut self, report: &Report, origin: &Origin) -> Result<Ingested> {
         let id = self.write.checkpoint.last_report.saturating_add(1);
         self.write.checkpoint.last_report = id;
         let cases = self.case_ids(report)?;
@@ -182,7 +180,7 @@ impl Writer<'_> {
                 (id, number, &error.suite, error.at.line, error.at.column, signature, failure),
             )?;
         }
-        Ok(id)
+        Ok(Ingested::New(*hash))
     }
 
     /// The set with these cases, which gets `id` if it is new, and their order unless it is the set's.
@@ -199,7 +197,7 @@ impl Writer<'_> {
         }
     }
 
-    /// The text of a failure that has been forgotten is not stored again.
+    /// The text of a failure that has been forgotten is not stored again, not even from a copy of its file.
     fn insert_attempts(
         &self,
         (report, case): (ReportId, CaseId),
@@ -207,15 +205,26 @@ impl Writer<'_> {
         origin: &Origin,
     ) -> Result<()> {
         let sql = "SELECT 1 FROM forgotten_tests WHERE (suite, classname, name) = (?, ?, ?)
-            AND package IN ('', ?) AND until >= ?";
-        let test = (&key.suite, &key.classname, &key.name, &origin.package, nanos(origin.seen));
+            AND package IN ('', ?) AND until >= (SELECT min(seen) FROM reports
+                WHERE id = ? OR (hash = ? AND timestamp IS NOT NULL AND ? = 'file'))";
+        let test = (
+            &key.suite,
+            &key.classname,
+            &key.name,
+            &origin.package,
+            report,
+            origin.hash,
+            origin.source,
+        );
         let is_forgotten =
             self.write.checkpoint.last_forgetting > 0 && self.db.value::<i64>(sql, test)?.is_some();
         let is_incomplete = attempts.is_incomplete_retry();
         for (number, attempt) in (0..).zip(attempts.iter()) {
-            let failure = attempt.failure.as_ref().filter(|_| !is_forgotten).map(Arc::as_ref);
-            let (signature, failure) =
-                failure.map(|one| store_failure(self.db, one)).transpose()?.unzip();
+            let store = |failure: &Failure| match is_forgotten {
+                true => store_failure(self.db, &without_text(&failure.signature.id)),
+                false => store_failure(self.db, failure),
+            };
+            let (signature, failure) = attempt.failure.as_deref().map(store).transpose()?.unzip();
             self.db.run(
                 "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (

@@ -32,7 +32,7 @@ pub use ingest::{Ingested, Route};
 pub use outlines::{OutlineCache, PackedOutline};
 pub use writer::Writer;
 
-use crate::history::{ContentHash, History, Place, Runs, TestRun};
+use crate::history::{CaseId, ContentHash, History, Place, Runs, StoredReport, TestRun};
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
 use crate::report::{FailureText, Signature};
 use changes::Checkpoint;
@@ -182,6 +182,11 @@ impl Store {
         let db = self.db.as_ref()?;
         failures::read_failure(db, db.value(sql, (run.report.id, run.case, &signature.id)).ok()??)
             .ok()
+    }
+
+    /// A report's cases in the order in which they ran.
+    pub fn order_in(&self, report: &StoredReport) -> Vec<CaseId> {
+        changes::read_order(self.db.as_ref(), report)
     }
 
     pub fn export(&mut self, runs: &Runs) -> Result<String, Fault> {

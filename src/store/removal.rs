@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use roaring::RoaringBitmap;
 use rusqlite::{Result, Row};
 
-use super::failures::drop_unused_failures;
+use super::failures::{drop_unused_failures, store_failure, without_text};
 use super::sql::{Statements, nanos};
 use super::writer::Writer;
 use crate::history::{ContentHash, ForgottenTest, ReportId, StoredReport, unpack_order};
@@ -114,20 +114,34 @@ impl Writer<'_> {
                 continue;
             }
             self.write.checkpoint.last_forgetting = self.write.checkpoint.number;
-            let theirs = "failure IS NOT NULL
-                AND report IN (SELECT id FROM reports WHERE ?2 IN ('', package) AND seen <= ?3)
+            // A recording from outside a package belongs to the package that has its file.
+            let sql = "SELECT report, test_case, number, name, failure
+                FROM attempts JOIN signatures ON signatures.id = signature
+                WHERE report IN (SELECT id FROM reports WHERE seen <= ?3
+                    AND hash IN (SELECT hash FROM reports WHERE ?2 IN ('', package)) AND (?2 = '' OR package IN ('', ?2)))
                 AND test_case IN (SELECT id FROM tests WHERE digest = ?1
                     UNION SELECT cases.id FROM cases JOIN tests ON tests.id = test WHERE tests.digest = ?1)";
             let test = (key.digest() as i64, package, nanos(*until));
-            let sql = format!("SELECT failure FROM attempts WHERE {theirs}");
-            failures.extend(self.db.rows(&sql, test, |row| row.get::<_, i64>(0))?);
-            self.db.run(
-                &format!("UPDATE attempts SET failure = NULL, signature = NULL WHERE {theirs}"),
-                test,
-            )?;
+            let attempts =
+                self.db.rows(sql, test, |row| <(i64, i64, i64, String, i64)>::try_from(row))?;
+            for (report, case, number, name, failure) in attempts {
+                let (signature, blank) = store_failure(self.db, &without_text(&name))?;
+                let sql = "UPDATE attempts SET signature = ?, failure = ? WHERE (report, test_case, number) = (?, ?, ?)";
+                self.db.run(sql, (signature, blank, report, case, number))?;
+                failures.insert(failure);
+            }
             self.write.has_forgotten = true;
         }
         drop_unused_failures(self.db, failures)
+    }
+
+    /// Reports that were seen under a fast clock count as seen `now`. No change can tell of that, so
+    /// the earlier changes go, and every process reads the store again.
+    pub fn correct_future_times(&self, now: Timestamp) -> Result<()> {
+        if self.db.run("UPDATE reports SET seen = ?1 WHERE seen > ?1", [nanos(now)])? > 0 {
+            self.db.run("DELETE FROM changes", [])?;
+        }
+        Ok(())
     }
 
     /// For when all their runs have been forgotten as well.

@@ -76,7 +76,9 @@ impl Store {
             earlier.map_or(nothing, |it| (it.runs.clone(), it.resolution.clone()));
         let (mut runs, difference) = before.updated(&self.history, &self.history, settings.window);
         Facts {
-            resolution: resolve(&mut runs, settings, (&before, &resolution), &difference),
+            resolution: resolve(&mut runs, settings, (&before, &resolution), &difference, &|one| {
+                self.order_in(one)
+            }),
             runs: runs.into(),
             settings: settings.clone(),
             settings_problems: Vec::new(),

@@ -84,11 +84,12 @@ impl Scanner {
             all = self.change(&mut ingest)?;
             self.scan_all();
         }
-        let kept: HashSet<_> = lock(&self.scan.store).history.reports().map(|one| one.id).collect();
+        let kept: HashSet<_> =
+            lock(&self.scan.store).history.reports().map(|one| one.hash).collect();
         let mut added = Added::default();
         for ingested in all {
             *match ingested {
-                Ingested::New(id) if kept.contains(&id) => &mut added.new,
+                Ingested::New(hash) if kept.contains(&hash) => &mut added.new,
                 Ingested::New(_) => &mut added.too_old,
                 Ingested::Known => &mut added.known,
                 Ingested::Forgotten => &mut added.forgotten,
@@ -102,13 +103,15 @@ impl Scanner {
         self.change(|store| {
             // A run from a clock that was fast must not hide the runs that are to come.
             let seen = store.history.reports().map(|report| report.seen);
-            let Some(until) = seen.max().map(|latest| latest.min(Timestamp::now())) else { return };
+            let now = Timestamp::now();
+            let Some(until) = seen.max().map(|latest| latest.min(now)) else { return };
             let forgotten = |TestName { key, package }: &TestName| ForgottenTest {
                 key: key.clone(),
                 package: package.clone().unwrap_or_else(Arc::default),
                 until,
             };
             store.write(|writer, _| {
+                writer.correct_future_times(now)?;
                 writer.forget_tests(&tests.iter().map(forgotten).collect::<Vec<_>>())
             });
         })

@@ -132,7 +132,7 @@ impl ReportFiles {
             let (FoundReport { path, stamp, .. }, outcome) = (&found[index], content.as_ref());
             let is_unfinished = |stamp: &Stamp| {
                 let is_cut = outcome.is_err_and(|why| !why.cause.is_other_format());
-                stamp.is_racy && place.member.is_none() && (is_cut || !stamp.is_on(path))
+                place.member.is_none() && ((is_cut && stamp.is_racy) || !stamp.is_on(path))
             };
             if around.may_wait && stamp.as_ref().is_ok_and(is_unfinished) {
                 contents[index] = None;

@@ -1,10 +1,11 @@
 //! Follows the disk and the store. Each scan looks at the paths that have changed, ingests new
 //! reports, and brings the runs up to date. The first looks at everything.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value};
 
 use super::fingerprints::changed_states;
@@ -13,12 +14,18 @@ use super::pruning::{note_citations, prune};
 use super::reading::looks_like_a_report;
 use super::report_files::{OnProgress, ReportFiles, Surroundings};
 use super::sources::Sources;
-use crate::disk::{self, FoundReport, Listing, Root, outermost};
+use crate::disk::{self, FoundReport, Listing, Root, Stamp, outermost};
 use crate::findings::ReportState;
 use crate::history::Runs;
 use crate::identity::{Resolution, resolve};
 use crate::model::FilePath;
 use crate::store::{Access, Store};
+
+/// How long after a report its scan begins, if the events have come in time. Otherwise, as after a
+/// wait for the store or a suspension, those of an edit before that run may still be on their way.
+/// The tree is then listed again, or the run would seem to have had the code from before the edit.
+const IN_STEP: Range<SignedDuration> =
+    SignedDuration::from_millis(-20)..SignedDuration::from_millis(750);
 
 /// What is known of a workspace after a scan. What has not changed is shared with the scan before.
 #[derive(Clone, Default)]
@@ -91,14 +98,9 @@ impl Scanner {
         let store = &mut *lock(&store);
         let (settings, root) = (&self.scan.inputs.settings, self.root.path().to_owned());
         let is_whole = self.version.is_none() || *settings != earlier.inputs.settings;
-        let mut paths =
-            outermost(changed.into_iter().chain(is_whole.then(|| root.clone())).map(|path| {
-                let decides = path
-                    .file_name()
-                    .is_some_and(|it| disk::changes_its_folder(&it.to_string_lossy()));
-                let path = path.parent().filter(|_| decides).map_or(path.clone(), PathBuf::from);
-                if root.starts_with(&path) { root.clone() } else { path }
-            }));
+        let changed = changed.iter().map(|path| disk::affected_by(path));
+        let changed = changed.map(|path| if root.starts_with(path) { &root } else { path });
+        let mut paths = outermost(changed.chain(is_whole.then_some(&*root)).map(PathBuf::from));
         if paths.contains(&root) {
             paths = vec![root.clone()];
         }
@@ -171,9 +173,9 @@ impl Scanner {
     ) {
         // At the start there is a whole store to read while the folders are listed.
         let (found, mut names) = if self.version.is_none() {
-            rayon::join(|| store.catch_up(), || self.look_at(paths)).1
+            rayon::join(|| store.catch_up(), || self.look_at(paths, started)).1
         } else {
-            (store.catch_up(), self.look_at(paths)).1
+            (store.catch_up(), self.look_at(paths, started)).1
         };
         let inputs = self.scan.inputs.clone();
         let around = Surroundings {
@@ -218,7 +220,11 @@ impl Scanner {
     }
 
     /// Gives the report files that need reading, and the names of the other files that may have changed.
-    fn look_at(&mut self, paths: &[PathBuf]) -> (Vec<FoundReport>, Vec<FilePath>) {
+    fn look_at(
+        &mut self,
+        paths: &[PathBuf],
+        started: Timestamp,
+    ) -> (Vec<FoundReport>, Vec<FilePath>) {
         let is_folder = |path: &PathBuf| {
             let name = self.root.name_of(path);
             let is_listed = self.listing.as_ref().is_some_and(|it| it.folders.contains_key(&name));
@@ -226,7 +232,14 @@ impl Scanner {
         };
         self.has_other_folders |= paths.iter().any(is_folder);
         let found = self.files.look_at(paths, &self.scan.inputs.settings, &self.options.reports);
+        let is_out_of_step = |file: &FoundReport| {
+            let delay = |stamp: &Stamp| started.duration_since(stamp.arrived());
+            file.stamp.as_ref().is_ok_and(|stamp| !IN_STEP.contains(&delay(stamp)))
+        };
         let names = match &mut self.listing {
+            Some(listing) if found.iter().any(is_out_of_step) => {
+                listing.look_at(&self.root, self.root.path())
+            }
             Some(listing) => {
                 let paths = outermost(paths.iter().chain(&self.unwatched).cloned());
                 paths.iter().flat_map(|path| listing.look_at(&self.root, path)).collect()
@@ -292,7 +305,9 @@ impl Scanner {
             runs.source_log = store.history.source_log.clone();
         }
         self.scan.resolution =
-            resolve(&mut runs, &inputs.settings, (earlier, resolution), &difference);
+            resolve(&mut runs, &inputs.settings, (earlier, resolution), &difference, &|report| {
+                store.order_in(report)
+            });
         self.scan.runs = Arc::new(runs);
         self.version = Some(store.version());
         if std::mem::take(&mut self.files.has_changed) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::scanner::Scanner;
-use crate::disk::{FolderKind, WatchList, Watcher};
+use crate::disk::{FolderKind, GIT_INFO, WatchList, Watcher};
 use crate::model::STORE_FOLDER;
 
 impl Scanner {
@@ -33,12 +33,31 @@ impl Scanner {
         let failed = runs.failed_tests().into_iter().filter_map(defined);
         let listed = self.listing.iter().flat_map(|listing| listing.folders.keys());
         let ending =
-            |place: &String| place.rsplit(['/', '*', '?', ']', '}']).next().map(str::to_owned);
-        let places = settings.reports.iter().chain(&settings.register);
+            |place: &str| place.rsplit(['/', '*', '?', ']', '}']).next().map(str::to_owned);
+        // A register that is a link has the name of its target.
+        let registers = || self.scan.inputs.registers.iter().map(|candidate| &*candidate.path);
+        let places = settings
+            .reports
+            .iter()
+            .map(String::as_str)
+            .chain(settings.register.as_deref())
+            .chain(registers());
         WatchList {
             essential: of_kind(|kind| *kind == FolderKind::Essential)
-                .chain(settings.register.as_deref().and_then(folder_of))
-                .chain(Some(root.join(STORE_FOLDER)).filter(|store| store.is_dir()))
+                .chain(
+                    settings
+                        .register
+                        .as_deref()
+                        .into_iter()
+                        .chain(registers())
+                        .filter_map(folder_of),
+                )
+                .chain(
+                    [STORE_FOLDER, GIT_INFO]
+                        .map(|name| root.join(name))
+                        .into_iter()
+                        .filter(|it| it.is_dir()),
+                )
                 .collect(),
             others: failed
                 .filter_map(|defined| root.join(&defined.path).parent().map(PathBuf::from))

@@ -296,3 +296,21 @@ fn a_bad_override_is_marked_on_its_line() {
     project.write("flakesight.toml", "[identity]\nversion = 2\n");
     assert_eq!(project.check(""), ["flakesight.toml:2 error bad-setting"]);
 }
+
+#[test]
+fn a_rename_is_judged_by_the_order_of_the_run_before_it_and_not_of_the_first_run() {
+    let project = Project::empty();
+    let runs = [
+        "pay login logout cart_total_price",
+        "login cart_total_price logout pay",
+        "login cart_total_amount logout pay",
+    ];
+    for (day, names) in (1..).zip(runs) {
+        let cases =
+            names.split(' ').map(|name| format!("<testcase classname='c' name='test_{name}'/>"));
+        let suite = format!("<testsuite name='s' timestamp='2020-01-0{day}T00:00:00Z'>");
+        project.write("ci.out", suite + &String::from_iter(cases) + "</testsuite>");
+        project.must(&format!("record ci.out --commit c{day}"));
+    }
+    assert_eq!(project.json("identity log")["decisions"][0]["effect"], "applied");
+}

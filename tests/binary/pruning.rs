@@ -57,6 +57,31 @@ fn one_run_far_ahead_prunes_nothing_however_many_jobs_it_has() {
 }
 
 #[test]
+fn one_run_far_ahead_prunes_nothing_though_its_shards_share_tests_and_are_also_files() {
+    let project = Project::with_source();
+    [1, 2].into_iter().for_each(|day| drop(record(&project, day, PASS)));
+    project.write("reports/1.xml", on_day(400, PASS));
+    project.write("reports/2.xml", on_day(400, FAIL).replace("T00:00", "T00:01"));
+    project.must("record reports --commit c --run-id 9");
+    assert_eq!(days(&project), "1 2 400 400");
+}
+
+#[test]
+fn a_run_that_an_earlier_telling_of_it_replaces_is_not_called_too_old() {
+    let project = Project::with_source();
+    project.write("out.txt", untimed_report(1, PASS, PASS));
+    for export in ["first", "second"] {
+        project.must("record out.txt --commit c");
+        project.must(&format!("history export {export}.json"));
+        project.remove(".flakesight");
+    }
+    assert_eq!(
+        project.must("history import second.json first.json"),
+        "Imported 1 report; 1 already here.\n"
+    );
+}
+
+#[test]
 fn runs_from_a_clock_that_was_fast_prune_nothing_and_block_nothing() {
     let project = Project::with_source();
     [1, 2, 3].into_iter().for_each(|day| drop(record(&project, day, PASS)));
@@ -71,6 +96,7 @@ fn runs_from_a_clock_that_was_fast_prune_nothing_and_block_nothing() {
     record(&project, 4, PASS);
     assert!(days(&project).starts_with("1 4 "));
     project.must("history forget test_b");
+    project.run("show test_b").assert_refused(&["test_b"]);
     record(&project, 5, PASS);
     assert_eq!(project.json("show test_b")["tests"][0]["observations"][0]["commit"], "c5");
 }

@@ -108,6 +108,7 @@ fn forgetting_removes_the_failures_text_from_every_file() {
         project.must("history export before.json");
         project.must(&format!("history forget {what}"));
         project.must("history import before.json");
+        project.write("reports/copy.xml", project.read("junit.xml"));
         project.must("history export .flakesight/after.json");
         drop(client);
         let has = |word: &str| {
@@ -118,6 +119,43 @@ fn forgetting_removes_the_failures_text_from_every_file() {
             })
         };
         assert_eq!([has("walrus"), has("penguin")], [false, what != "--all"], "{what}");
+    }
+}
+
+#[test]
+fn forgetting_a_test_of_one_package_removes_its_text_from_a_recording_too() {
+    let project = Project::empty();
+    for package in ["api", "web"] {
+        project.write(format!("{package}/pyproject.toml"), "");
+        project.write(format!("{package}/test_m.py"), SOURCE);
+        let failure = format!("<failure message='{package} is down'/>");
+        project.write(format!("{package}/junit.xml"), report(1, &failure, PASS));
+    }
+    project.write("ci.out", project.read("api/junit.xml"));
+    project.must("record ci.out --commit c");
+    project.must("history forget api/test_m.py:1");
+    project.must("history export out.json");
+    assert_eq!(
+        ["api", "web"].map(|it| project.read("out.json").contains(&format!("{it} is down"))),
+        [false, true]
+    );
+}
+
+#[test]
+fn forgetting_a_test_leaves_the_runs_of_the_others_as_they_are() {
+    let runs = |project: &Project| project.json("show test_b")["tests"][0]["rate"]["runs"].take();
+    let with_more =
+        report(1, FAIL, PASS).replace("</testsuite>", "<testcase name='c'/></testsuite>");
+    let another_run = report(1, "<failure message='timed out'/>", PASS);
+    for (later, expected) in [(with_more, 1), (another_run, 2)] {
+        for forgets_first in [true, false] {
+            let project = Project::with_source();
+            overwrite(&project, "junit.xml", [report(1, FAIL, PASS)]);
+            forgets_first.then(|| project.must("history forget test_a"));
+            overwrite(&project, "junit.xml", [later.clone()]);
+            (!forgets_first).then(|| project.must("history forget test_a"));
+            assert_eq!(runs(&project), expected, "{later} {forgets_first}");
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -267,4 +268,69 @@ fn a_report_folder_that_is_a_link_is_followed() {
     let mut client = watching(&project);
     project.write("elsewhere/1.xml", report(1, RETRIED, PASS));
     client.wait_for(&[A_FLAKY]);
+    project.remove("elsewhere");
+    client.wait_for_none();
+    project.write("elsewhere/2.xml", report(2, PASS, RETRIED));
+    client.wait_for_code("test_m.py", "flaky");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_report_and_a_register_that_are_links_are_followed_to_their_targets() {
+    let project = Project::with_source();
+    project.write("ci/list.json", register(json!({"recovery": {"requiredPasses": 9}})));
+    let mut client = watching(&project);
+    for (link, target) in [("junit.xml", "ci/last.xml"), ("quarantine.json", "ci/list.json")] {
+        std::os::unix::fs::symlink(target, project.root.join(link)).unwrap();
+    }
+    client.wait_for_code("junit.xml", "report-refused");
+    project.write("ci/last.xml", report(1, RETRIED, PASS));
+    client.wait_for(&["test_m.py:1 hint quarantined"]);
+    project.write("ci/list.json", r#"{"schemaVersion": "2", "quarantines": []}"#);
+    client.wait_for(&[A_FLAKY]);
+}
+
+#[test]
+fn files_that_change_where_reports_and_sources_are_looked_for_count_at_once() {
+    let project = Project::empty();
+    project.write(".git/info/exclude", "");
+    project.write("api/out.xml", report(1, RETRIED, PASS));
+    let mut client = watching(&project);
+    project.write("api/setup.cfg", "");
+    client.wait_for_code("api/out.xml", "flaky");
+    project.write("api/test_m.py", SOURCE);
+    client.wait_for(&["api/test_m.py:1 warning flaky"]);
+    project.write(".git/info/exclude", "test_m.py");
+    client.wait_for_code("api/out.xml", "flaky");
+
+    project.write("flakesight.toml", "reports = ['node_modules/.cache/*.xml']");
+    client.wait_for_none();
+    project.write("node_modules/.cache/a.xml", report(2, PASS, RETRIED));
+    client.wait_for_code("node_modules/.cache/a.xml", "flaky");
+}
+
+/// The scan is for the second failure. By the time that it has the store, the fixed code has passed.
+#[test]
+fn a_fix_that_is_made_while_a_scan_waits_for_the_store_proves_no_flake() {
+    let project = Project::with_source();
+    project.write_earlier("cart.py", "broken", 600);
+    project.write("junit.xml", recent_report(500, FAIL, RETRIED));
+    let mut client = Client::start(&project);
+    client.wait_for_message("test_m.py", "test_b failed 1 of 1");
+    let [lock, queue] = ["lock", "queue"]
+        .map(|name| fs::File::open(project.root.join(".flakesight").join(name)).unwrap());
+    lock.lock().unwrap();
+    project.write("junit.xml", recent_report(450, FAIL, PASS));
+    while queue.try_lock().is_ok() {
+        queue.unlock().unwrap();
+        std::thread::yield_now();
+    }
+    let waiting_since = Instant::now();
+    project.write_earlier("cart.py", "fixed", 400);
+    // A run takes longer than this.
+    while waiting_since.elapsed() < Duration::from_millis(50) {}
+    project.write("junit.xml", recent_report(300, PASS, PASS));
+    drop(lock);
+    client.wait_for_message("test_m.py", "test_b failed 1 of 2");
+    assert_eq!(project.verdict(), "fixed 1/2");
 }

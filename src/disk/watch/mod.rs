@@ -205,8 +205,10 @@ impl<W: notify::Watcher> Watcher<W> {
             || names::is_archive(&name)
             || self.list.endings.iter().any(|ending| name.ends_with(ending))
             || (may_be_folder && !names::is_dependency_folder(&name));
-        let is_input =
-            was_watched || is_other_input(&name) || (may_be_folder && name == STORE_FOLDER);
+        let is_input = was_watched
+            || is_other_input(&name)
+            || names::affected_by(&path) != path
+            || (may_be_folder && (name == STORE_FOLDER || names::is_dependency_folder(&name)));
         let has_come = may_be_report && !is_input && !kind.is_remove();
         self.reports += usize::from(self.changed.insert(path) && has_come && !may_be_folder);
         if has_come {
@@ -306,7 +308,7 @@ fn is_other_input(name: &str) -> bool {
     Language::of(name).is_some()
         || Manifest::is_named(name)
         || REGISTER_FILES.contains(&name)
-        || [SETTINGS_FILE, ".gitignore", ".ignore"].contains(&name)
+        || name == SETTINGS_FILE
 }
 
 #[cfg(test)]
