@@ -18,7 +18,7 @@ use super::names;
 use super::root::outermost;
 use crate::model::{REGISTER_FILES, SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
 use crate::source::{Language, Manifest};
-use pace::{Pace, Urgency};
+use pace::{Pace, Urgency, time_to_listen};
 
 pub const MAX_FOLDERS: usize = 2000;
 
@@ -45,6 +45,7 @@ pub struct Watcher<W = RecommendedWatcher> {
     /// Since the last look, and how many of them may be reports.
     changed: BTreeSet<PathBuf>,
     reports: usize,
+    has_new_folder: bool,
     pace: Pace,
 }
 
@@ -114,6 +115,7 @@ impl<W: notify::Watcher> Watcher<W> {
             unwatched: Vec::new(),
             changed: BTreeSet::new(),
             reports: 0,
+            has_new_folder: false,
             pace: Pace::default(),
         };
         (watcher, Wake(sender))
@@ -125,9 +127,7 @@ impl<W: notify::Watcher> Watcher<W> {
         loop {
             // What is in the queue comes before a look, so that no edit is missed that led to a report.
             let message = match self.pace.due().or(poll) {
-                Some(due) => {
-                    self.messages.recv_timeout(due.saturating_duration_since(Instant::now()))
-                }
+                Some(due) => self.messages.recv_timeout(time_to_listen(due, Instant::now())),
                 None => self.messages.recv().map_err(RecvTimeoutError::from),
             };
             match message {
@@ -147,7 +147,9 @@ impl<W: notify::Watcher> Watcher<W> {
             }
         }
         self.changed.extend(self.is_polling.then(|| self.root.clone()));
-        self.pace.look(std::mem::take(&mut self.reports));
+        // A build that makes thousands of folders is a burst too.
+        let folders = usize::from(std::mem::take(&mut self.has_new_folder));
+        self.pace.look(std::mem::take(&mut self.reports).max(folders));
         Some(std::mem::take(&mut self.changed).into_iter().collect())
     }
 
@@ -211,6 +213,7 @@ impl<W: notify::Watcher> Watcher<W> {
             || (may_be_folder && (name == STORE_FOLDER || names::is_dependency_folder(&name)));
         let has_come = may_be_report && !is_input && !kind.is_remove();
         self.reports += usize::from(self.changed.insert(path) && has_come && !may_be_folder);
+        self.has_new_folder |= has_come && may_be_folder;
         if has_come {
             Some(Urgency::Now)
         } else {

@@ -59,6 +59,14 @@ impl Pace {
     }
 }
 
+/// How long to wait for a further event. The system hands a backlog over bit by bit, so even a look
+/// that is `due` needs a short gap, unless none has come for a while.
+pub fn time_to_listen(due: Instant, now: Instant) -> Duration {
+    const GAP: Duration = Duration::from_millis(1);
+    let least = if now < due + SETTLING[0] { GAP } else { Duration::ZERO };
+    due.saturating_duration_since(now).max(least)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -83,6 +91,16 @@ mod tests {
     fn a_lone_report_does_not_wait_even_after_a_burst() {
         assert_eq!(looks([0, 5, 900]), [(0, 1), (5, 1), (900, 1)]);
         assert_eq!(looks([0, 0, 0, 10, 20, 30, 200]), [(0, 3), (130, 3), (200, 1)]);
+    }
+
+    #[test]
+    fn a_look_waits_for_a_gap_in_the_events_but_not_for_ever() {
+        let start = Instant::now();
+        let at = |millis| start + Duration::from_millis(millis);
+        assert_eq!(
+            [0, 10, 29, 30].map(|now| time_to_listen(at(10), at(now)).as_millis()),
+            [10, 1, 1, 0]
+        );
     }
 
     #[test]
