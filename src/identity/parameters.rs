@@ -1,6 +1,6 @@
 //! L4: a plain test has become several, one for each set of parameters.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
@@ -15,7 +15,9 @@ use crate::history::TestId;
 pub fn find_successors(families: &Families, links: &mut Links) {
     let timeline = families.timeline;
     let is_plain = |key: &TestId| families.parameters(*key).is_empty();
-    for family in (0..families.all.len()).filter(|&family| families.lines.of(family) == family) {
+    let has_members = |&family: &FamilyId| !families.all[family].keys.iter().all(is_plain);
+    let lines = (0..families.all.len()).filter(has_members).map(|family| families.lines.of(family));
+    for family in BTreeSet::from_iter(lines) {
         let (plain, members): (Vec<TestId>, Vec<TestId>) =
             families.keys_of_line(family).into_iter().partition(is_plain);
         let first = |keys: &[TestId]| keys.iter().map(|&key| timeline.first_report(key)).min();

@@ -34,10 +34,14 @@ pub fn changed_states(
     let title = |test| Name::of(runs.key(test), None).title;
     let new_titles: HashSet<&str> =
         runs.all_keys().filter(|&test| last(test).is_none()).map(title).collect();
+    // Searching a name for a few titles is quicker than taking it apart.
+    let may_have_new_title = |test| {
+        new_titles.len() > 8 || new_titles.iter().any(|title| runs.key(test).name.contains(title))
+    };
     let is_due = |&test: &_| match last(test).map(|state| &state.definition) {
         Some(Some(defined)) if !is_thorough => {
             has_changed(&defined.path)
-                || (!new_titles.is_empty() && new_titles.contains(title(test)))
+                || (may_have_new_title(test) && new_titles.contains(title(test)))
         }
         Some(None) if !is_thorough => has_any_changed && runs.last_run(test).report.seen >= since,
         _ => true,
