@@ -13,7 +13,7 @@ const FILE_TIME_BLUR: SignedDuration = SignedDuration::from_secs(1);
 
 /// What the places of reports hold now.
 pub trait Disk {
-    fn held(&self) -> HashMap<&Place, ContentHash>;
+    fn holds(&self, place: &Place) -> Option<ContentHash>;
 
     /// Whether a file cannot be read, as while its runner is at work. Its evidence stands.
     fn is_unreadable(&self, file: &str) -> bool;
@@ -80,7 +80,6 @@ pub(super) fn counted(
     disk: &dyn Disk,
 ) -> (Vec<CountedReport>, HashMap<Place, Place>) {
     let mut reports: Vec<CountedReport> = Vec::with_capacity(history.by_place.len());
-    let held = disk.held();
     for (rank, (place, known)) in (0..).zip(&history.by_place) {
         let known = || known.iter().filter(|one| one.run.purpose == Purpose::Ordinary);
         let files = || known().filter(|one| one.source == Provenance::File);
@@ -104,7 +103,7 @@ pub(super) fn counted(
             reports.pop_if(|before| is_ours && is_told_again(before, file));
             reports.push(count(file));
         }
-        let (held, own) = (held.get(place).copied(), &mut reports[start..]);
+        let (held, own) = (disk.holds(place), &mut reports[start..]);
         if let Some(current) = own.iter_mut().rfind(|one| Some(one.hash) == held) {
             current.is_current = true;
         }

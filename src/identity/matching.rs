@@ -7,8 +7,10 @@ use foldhash::{HashSet, HashSetExt};
 use super::coverage::Coverage;
 use super::families::{Families, FamilyId};
 use super::links::Links;
-use super::turn::{Match, Turn};
+use super::turn::{Match, Orders, Turn};
 use super::{moves, parameters, renames};
+
+const ORDERS_KEPT: usize = 8;
 
 /// A family that finds no match is tried again in a larger run, since its first may have been filtered.
 pub fn match_all(families: &mut Families, links: &mut Links) {
@@ -17,13 +19,17 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
     families.all.iter().enumerate().for_each(|(id, family)| newcomers[family.first_step].push(id));
     // By the size that a run must exceed.
     let mut waiting: BTreeMap<usize, Vec<FamilyId>> = BTreeMap::new();
+    let orders = Orders::default();
     for (step, reports) in timeline.steps.iter().enumerate().skip(1) {
         let reports = &timeline.runs.reports()[reports.clone()];
         let size: usize = reports.iter().map(|report| report.set.size()).sum();
         if newcomers[step].is_empty() && waiting.range(..size).next().is_none() {
             continue;
         }
-        let mut turn = Turn::new(families, step);
+        if orders.borrow().len() > ORDERS_KEPT {
+            orders.take();
+        }
+        let mut turn = Turn::new(families, step, &orders);
         let mut appeared = Vec::new();
         for (_, due) in waiting.range_mut(..size) {
             appeared.extend(due.extract_if(.., |family| turn.has(*family)));

@@ -140,7 +140,9 @@ impl<'a> Words<'a> {
         };
         let are_opposites = |a: &str, b: &str| {
             let mut sides = OPPOSITES.split("; ").filter_map(|pair| pair.split_once(" | "));
-            is_negated(a, b) || sides.any(|(own, others)| is_in(own, a) && is_in(others, b))
+            let may_be_listed = OPPOSITES.contains(a) && OPPOSITES.contains(b);
+            is_negated(a, b)
+                || (may_be_listed && sides.any(|(own, others)| is_in(own, a) && is_in(others, b)))
         };
         let has_opposites = self
             .only(other)

@@ -19,11 +19,14 @@ pub struct Turn<'t, 'a> {
     pub appeared: Vec<FamilyId>,
     losses: RefCell<HashMap<&'a str, bool>>,
     references: RefCell<HashMap<FamilyId, usize>>,
-    orders: RefCell<HashMap<usize, Rc<Order<'a>>>>,
+    orders: &'t Orders<'a>,
 }
 
 /// The families of some reports by file, each once and in order.
 pub type Order<'a> = BTreeMap<&'a str, Vec<FamilyId>>;
+
+/// Those of single reports, by their indexes. Filtered runs are often compared with the same full one.
+pub type Orders<'a> = RefCell<HashMap<usize, Rc<Order<'a>>>>;
 
 #[derive(Clone, Copy)]
 pub struct Match {
@@ -33,10 +36,10 @@ pub struct Match {
 }
 
 impl<'t, 'a> Turn<'t, 'a> {
-    pub fn new(families: &'t Families<'a>, step: usize) -> Self {
+    pub fn new(families: &'t Families<'a>, step: usize, orders: &'t Orders<'a>) -> Self {
         let reports = &families.timeline.runs.reports()[families.timeline.steps[step].clone()];
         let keys = reports.iter().map(|report| &report.set.keys).union();
-        let (present, appeared, losses, references, orders) = Default::default();
+        let (present, appeared, losses, references) = Default::default();
         Self { families, step, keys, present, appeared, losses, references, orders }
     }
 

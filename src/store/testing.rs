@@ -107,9 +107,10 @@ impl Store {
 
 /// Each place holds what came to it last.
 impl Disk for History {
-    fn held(&self) -> foldhash::HashMap<&Place, ContentHash> {
-        let files = self.reports().filter(|one| one.source == Provenance::File);
-        files.map(|report| (&report.place, report.hash)).collect()
+    fn holds(&self, place: &Place) -> Option<ContentHash> {
+        let files =
+            self.reports().filter(|one| one.source == Provenance::File && one.place == *place);
+        files.last().map(|report| report.hash)
     }
 
     fn is_unreadable(&self, _: &str) -> bool {

@@ -24,7 +24,7 @@ impl JobFiles {
     /// once, and so do the copies of a report that has a time.
     pub fn read(&mut self, root: &Root, files: &[FoundReport]) -> (usize, Vec<(Place, Refusal)>) {
         let (mut read, mut refused, mut packages) = (0, Vec::new(), Packages::new(root));
-        read_in_order(root, files, |index, place, content| {
+        read_in_order(root, files, 0, |index, place, content| {
             let (report, hash) = content.map_err(|why| refused.push((place.clone(), why))).ok()?;
             read += 1;
             let package = packages.of(&files[index].path);

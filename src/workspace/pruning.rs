@@ -41,11 +41,10 @@ pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFile
         Some(horizon) => horizon,
         None => return,
     };
-    let held = LazyCell::new(|| files.held());
-    let hashes = LazyCell::new(|| held.values().collect::<HashSet<_>>());
+    let hashes = LazyCell::new(|| files.held.values().collect::<HashSet<_>>());
     let is_on_disk = |report: &StoredReport| match report.source {
         Provenance::File => {
-            held.get(&report.place) == Some(&report.hash)
+            files.holds(&report.place) == Some(report.hash)
                 || files.is_unreadable(&report.place.file)
                 || files.is_left_out(&report.place.file)
         }

@@ -22,6 +22,7 @@ pub type Content = Result<(Report, ContentHash), Refusal>;
 pub fn read_in_order(
     root: &Root,
     files: &[FoundReport],
+    spare_cores: usize,
     take: impl FnMut(usize, Place, Content) -> Option<Report> + Send,
 ) {
     let (next, queue) = (AtomicUsize::new(0), (Mutex::new((0, take)), Condvar::new()));
@@ -41,7 +42,8 @@ pub fn read_in_order(
         }
     };
     std::thread::scope(|scope| {
-        (1..rayon::current_num_threads().min(files.len())).for_each(|_| _ = scope.spawn(work));
+        let threads = (rayon::current_num_threads() - spare_cores).min(files.len());
+        (1..threads).for_each(|_| _ = scope.spawn(work));
         work();
     });
 }

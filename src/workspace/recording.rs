@@ -40,7 +40,7 @@ impl Scanner {
             let (seen, mut packages, mut all) =
                 (Timestamp::now(), Packages::new(&root), Vec::new());
             read.clear();
-            read_in_order(&root, files, |index, place, content| {
+            read_in_order(&root, files, 0, |index, place, content| {
                 read.push((index, place.clone(), content.as_ref().err().cloned()));
                 let ((report, hash), stamp) = content.ok().zip(files[index].stamp.as_ref().ok())?;
                 let file =
@@ -176,6 +176,7 @@ impl Scanner {
                 "{origin}: history is false, so nothing is stored; remove that setting"
             ));
         }
+        self.has_written = true;
         let store = &mut *lock(&store);
         let mut result = change(store);
         let mut stored = store.commit();

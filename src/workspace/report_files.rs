@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 
 use super::origin;
 use super::reading::{looks_like_a_report, read_in_order};
@@ -27,6 +27,8 @@ pub type OnProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 pub struct ReportFiles {
     root: Root,
     files: BTreeMap<FilePath, ReportFile>,
+    /// The reports in them. Each change asks for all, which a search of the files would make slow.
+    pub held: HashMap<Place, ContentHash>,
     /// Where new ones may appear.
     pub folders: BTreeMap<FilePath, (FolderKind, PathBuf)>,
     has_links: bool,
@@ -57,8 +59,8 @@ pub struct Surroundings<'a> {
 
 impl ReportFiles {
     pub fn new(root: Root) -> Self {
-        let (files, folders, unfinished) = Default::default();
-        Self { root, files, folders, has_links: false, has_changed: true, unfinished }
+        let (files, held, folders, unfinished) = Default::default();
+        Self { root, files, held, folders, has_links: false, has_changed: true, unfinished }
     }
 
     /// Looks at `paths`, and gives the files in or below them that are not as they were when they were
@@ -103,6 +105,9 @@ impl ReportFiles {
             !file.is_still(found)
         });
         self.has_changed |= !earlier.is_empty();
+        for (place, _) in earlier.values().flat_map(|gone| &gone.contents) {
+            self.held.remove(place);
+        }
         found
     }
 
@@ -127,7 +132,8 @@ impl ReportFiles {
             LazyLock::new(|| (self.tree(&found, around), Repository::around(root).checked_out()));
         let (mut packages, mut has_new) = (Packages::new(root), false);
         let mut contents: Vec<Option<Vec<_>>> = vec![Some(Vec::new()); found.len()];
-        read_in_order(root, &found, |index, place, content| {
+        // An editor that is in use needs a core for its hovers.
+        read_in_order(root, &found, usize::from(around.may_wait), |index, place, content| {
             (around.progress)(index + 1, found.len());
             let (FoundReport { path, stamp, .. }, outcome) = (&found[index], content.as_ref());
             let is_unfinished = |stamp: &Stamp| {
@@ -177,6 +183,10 @@ impl ReportFiles {
     fn set(&mut self, found: &FoundReport, contents: Vec<(Place, Result<ContentHash, Refusal>)>) {
         let file = self.files.entry(self.root.name_of(&found.path)).or_default();
         self.has_changed |= file.contents != contents;
+        file.contents.iter().for_each(|(place, _)| _ = self.held.remove(place));
+        self.held.extend(
+            contents.iter().filter_map(|(at, one)| Some((at.clone(), *one.as_ref().ok()?))),
+        );
         (file.stamp, file.contents) = (Some(found.stamp.clone()), contents);
     }
 
@@ -204,11 +214,8 @@ impl ReportFiles {
 }
 
 impl Disk for ReportFiles {
-    fn held(&self) -> HashMap<&Place, ContentHash> {
-        let mut held = HashMap::with_capacity(self.files.len());
-        let contents = self.files.values().flat_map(|file| &file.contents);
-        held.extend(contents.filter_map(|(place, one)| Some((place, *one.as_ref().ok()?))));
-        held
+    fn holds(&self, place: &Place) -> Option<ContentHash> {
+        self.held.get(place).copied()
     }
 
     fn is_unreadable(&self, file: &str) -> bool {

@@ -22,7 +22,7 @@ use crate::model::FilePath;
 use crate::store::{Access, Store};
 
 /// How long after a report its scan begins, if the events have come in time. Otherwise, as after a
-/// wait for the store or a suspension, those of an edit before that run may still be on their way.
+/// suspension, those of an edit before that run may still be on their way.
 /// The tree is then listed again, or the run would seem to have had the code from before the edit.
 const IN_STEP: Range<SignedDuration> =
     SignedDuration::from_millis(-20)..SignedDuration::from_millis(750);
@@ -69,6 +69,7 @@ pub struct Scanner {
     pub(super) unwatched: Vec<PathBuf>,
     /// Whether a folder may have come or gone. Whoever acts on that takes it back.
     pub(super) has_other_folders: bool,
+    pub(super) has_written: bool,
     /// The store's count of losses when the files were ingested, and its version in the runs.
     losses: u64,
     version: Option<(i64, i64)>,
@@ -86,6 +87,7 @@ impl Scanner {
             listing: None,
             unwatched: Vec::new(),
             has_other_folders: true,
+            has_written: false,
             losses: 0,
             version: None,
             are_fingerprints_stale: true,
@@ -171,11 +173,12 @@ impl Scanner {
         started: Timestamp,
         progress: OnProgress,
     ) {
-        // At the start there is a whole store to read while the folders are listed.
-        let (found, mut names) = if self.version.is_none() {
+        // At the start there is a whole store to read while the folders are listed. After a write the
+        // folders come first, so that an open editor has the store meanwhile.
+        let (found, mut names) = if self.version.is_none() && !self.has_written {
             rayon::join(|| store.catch_up(), || self.look_at(paths, started)).1
         } else {
-            (store.catch_up(), self.look_at(paths, started)).1
+            (self.look_at(paths, started), store.catch_up()).0
         };
         let inputs = self.scan.inputs.clone();
         let around = Surroundings {
@@ -279,8 +282,11 @@ impl Scanner {
 
     fn update_runs(&mut self, store: &mut Store, has_new_reports: bool, started: Timestamp) {
         let Scan { inputs, runs: earlier, sources, resolution, .. } = &self.scan;
-        let (mut runs, difference) =
-            earlier.updated(&store.history, &self.files, inputs.settings.window);
+        let (files, history) = (&self.files, &store.history);
+        let ((mut runs, difference), reports) = rayon::join(
+            || earlier.updated(history, files, inputs.settings.window),
+            || files.has_changed.then(|| files.states().collect()),
+        );
         let has_other_keys = !runs.has_the_keys_of(earlier);
         self.are_fingerprints_stale |= has_other_keys;
         let is_thorough = self.options.checks_all_sources;
@@ -310,8 +316,8 @@ impl Scanner {
             });
         self.scan.runs = Arc::new(runs);
         self.version = Some(store.version());
-        if std::mem::take(&mut self.files.has_changed) {
-            self.scan.reports = self.files.states().collect();
+        if let Some(reports) = reports {
+            (self.scan.reports, self.files.has_changed) = (reports, false);
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::Write;
-use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -325,10 +324,7 @@ fn a_fix_that_is_made_while_a_scan_waits_for_the_store_proves_no_flake() {
         queue.unlock().unwrap();
         std::thread::yield_now();
     }
-    let waiting_since = Instant::now();
     project.write_earlier("cart.py", "fixed", 400);
-    // A run takes longer than this.
-    while waiting_since.elapsed() < Duration::from_millis(50) {}
     project.write("junit.xml", recent_report(300, PASS, PASS));
     drop(lock);
     client.wait_for_message("test_m.py", "test_b failed 1 of 2");
