@@ -110,7 +110,11 @@ impl Writer<'_> {
             return Ok(id);
         }
         let last = &mut self.write.checkpoint.last_case;
-        let id = match self.db.value(query, [digest as i64])? {
+        // Ids count up from 1, so a write that has met as many as there are, such as a store's
+        // first, need not ask the database.
+        let has_met_all = self.write.ids.len() == *last as usize;
+        let stored = if has_met_all { None } else { self.db.value(query, [digest as i64])? };
+        let id = match stored {
             Some(id) => id,
             None => {
                 let next = last.checked_add(1).filter(|&next| next < u32::MAX);
