@@ -66,7 +66,7 @@ impl Writer<'_> {
                 self.log_removal("case", key.into())?;
             }
         }
-        self.write.ids.clear();
+        self.write.forget_ids();
         Ok(())
     }
 

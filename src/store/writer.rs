@@ -8,7 +8,7 @@ use super::changes::Checkpoint;
 use super::sql::{Statements, nanos};
 use crate::history::{CaseDetails, CaseId, ContentHash, KeyId, Place, SourceState};
 use crate::model::Key;
-use crate::report::Report;
+use crate::report::{Execution, Report};
 
 /// A process that is further behind than this reads everything again.
 const CHANGES_KEPT: i64 = 1000;
@@ -23,7 +23,9 @@ pub struct Write {
     /// As it will be once this is committed.
     pub checkpoint: Checkpoint,
     /// The keys and cases that it has looked up, by their digests.
-    pub ids: HashMap<u64, CaseId>,
+    ids: HashMap<u64, CaseId>,
+    /// The keys of the report before, which the next one is likely to have in the same order.
+    last_keys: Vec<(u64, KeyId)>,
     /// Whether text has been deleted that must not stay in the file's unused space.
     pub has_forgotten: bool,
     rows_before: u64,
@@ -37,10 +39,17 @@ impl Write {
         Ok(Self {
             checkpoint: Checkpoint { number: latest.number.saturating_add(1), ..latest },
             ids: HashMap::default(),
+            last_keys: Vec::new(),
             has_forgotten: false,
             rows_before: db.total_changes(),
             sources_checked_before: latest.sources_checked,
         })
+    }
+
+    /// For when keys or cases have been deleted.
+    pub fn forget_ids(&mut self) {
+        self.ids.clear();
+        self.last_keys.clear();
     }
 
     /// A write that has changed nothing leaves the file as it is.
@@ -63,8 +72,17 @@ impl Writer<'_> {
     pub(super) fn case_ids(&mut self, report: &Report) -> Result<Vec<CaseId>> {
         // All keys come first, so that new cases get consecutive ids.
         let (mut ids, mut has_details) = (Vec::with_capacity(report.executions.len()), false);
-        for execution in &report.executions {
-            ids.push(self.key_id(&execution.key, execution.digest)?);
+        for (index, execution @ &Execution { digest, .. }) in report.executions.iter().enumerate() {
+            let id = match self.write.last_keys.get(index) {
+                Some(&(last, id)) if last == digest => id,
+                _ => {
+                    let id = self.key_id(&execution.key, digest)?;
+                    self.write.last_keys.truncate(index);
+                    self.write.last_keys.push((digest, id));
+                    id
+                }
+            };
+            ids.push(id);
             has_details = has_details || CaseDetails::of(execution, 0) != CaseDetails::default();
         }
         let mut sorted = ids.clone();
