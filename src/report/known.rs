@@ -3,9 +3,12 @@
 //! From one run to the next, a test's tag differs only in its times. Where the bytes around those
 //! are the same, so is what they mean.
 
+use std::hint::black_box;
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use memchr::arch::all::is_prefix;
 use memchr::memmem::Finder;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -18,6 +21,11 @@ pub const LONGEST_TAG: usize = 2048;
 /// Names that never come again must not fill the memory.
 const MOST_TAGS: usize = 250_000;
 
+/// How many tags are looked up together when they come in another order than before.
+const LOOK_AHEAD: usize = 32;
+
+const OPENING: &[u8] = b"<testcase";
+
 pub struct KnownTags {
     /// In the order in which they came, which most runners keep.
     tags: Vec<KnownTag>,
@@ -25,6 +33,9 @@ pub struct KnownTags {
     /// The one after the latest, and whether that is likely to come next.
     next: usize,
     is_in_order: bool,
+    /// Guesses for the coming tags, the nearest last.
+    ahead: Vec<Option<usize>>,
+    opening: Finder<'static>,
     time: Finder<'static>,
     /// How many cases the last report had.
     pub last_count: usize,
@@ -48,6 +59,8 @@ impl Default for KnownTags {
             by_hash: HashMap::default(),
             next: 0,
             is_in_order: true,
+            ahead: Vec::new(),
+            opening: Finder::new(OPENING),
             time: Finder::new(" time"),
             last_count: 0,
         }
@@ -59,8 +72,13 @@ impl KnownTags {
     /// duration and its head.
     #[inline]
     pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, Option<u32>, &mut Head)> {
+        text.starts_with(OPENING).then_some(())?;
+        if !self.is_in_order && self.ahead.is_empty() {
+            self.look_ahead(text);
+        }
+        let guess = self.ahead.pop().unwrap_or(Some(self.next));
         let fitting = |index: usize| Some((index, self.tags.get(index)?.fit(text)?));
-        let guess = self.is_in_order.then_some(self.next).and_then(fitting);
+        let guess = guess.and_then(fitting);
         let (index, (length, seconds)) =
             guess.or_else(|| fitting(*self.by_hash.get(&self.hash(text)?)?))?;
         (self.is_in_order, self.next) = (index == self.next, index + 1);
@@ -70,6 +88,18 @@ impl KnownTags {
             false => rest.trim_ascii_start().strip_prefix(b"</testcase>")?,
         };
         Some((text.len() - rest.len(), parse_millis(seconds), &mut tag.head))
+    }
+
+    /// In a shuffled report, most of the time goes to waiting for memory. Touching many tags before
+    /// any is needed lets the processor fetch them all at once.
+    fn look_ahead(&mut self, text: &[u8]) {
+        let starts = self.opening.find_iter(text).take(LOOK_AHEAD);
+        let hashes: Vec<u64> = starts.map_while(|start| self.hash(&text[start..])).collect();
+        self.ahead.extend(hashes.iter().rev().map(|hash| self.by_hash.get(hash).copied()));
+        for KnownTag { text, head, .. } in self.ahead.iter().flatten().map(|&at| &self.tags[at]) {
+            let touched = (text[0], text[text.len() / 2], text[text.len() - 1]);
+            black_box((touched, Arc::strong_count(&head.key), head.key.suite.len()));
+        }
     }
 
     /// `inside` is what a tag has between its brackets, and `times` are where its times' values are
@@ -111,7 +141,7 @@ impl KnownTags {
 
     /// Of the `<testcase>` at the start of `text`, without what seem to be its times. A wrong guess only costs a parse.
     fn hash(&self, text: &[u8]) -> Option<u64> {
-        let text = text.strip_prefix(b"<testcase")?;
+        let text = text.strip_prefix(OPENING)?;
         let mut rest = &text[..memchr::memchr(b'>', &text[..text.len().min(LONGEST_TAG)])?];
         let mut hash = xxh3_64(b"");
         while let Some(at) = self.time.find(rest) {
@@ -137,7 +167,9 @@ impl KnownTag {
                 seconds = &value[..value.len() - rest.len()];
             }
         }
-        Some((text.len() - rest.strip_prefix(&self.text[from..])?.len(), seconds))
+        // The end is a few bytes, for which the C library's comparison is much slower.
+        let end = &self.text[from..];
+        is_prefix(rest, end).then(|| (text.len() - rest.len() + end.len(), seconds))
     }
 }
 
@@ -182,6 +214,23 @@ mod tests {
         let reports: Vec<Vec<u8>> = reports.map(|path| std::fs::read(path).unwrap()).collect();
         assert!(reports.len() > 100);
         check_known_tags_change_nothing(&reports);
+    }
+
+    #[test]
+    fn known_tags_change_nothing_in_shuffled_reports() {
+        let case = |test: usize| match test % 40 {
+            0 => format!(
+                "<testcase name='t{test}'><failure><![CDATA[<testcase name='t1'/>]]></failure></testcase>"
+            ),
+            _ => format!("<testcase name='t{test}' time='{test}'/>"),
+        };
+        let report = |(step, count): (usize, usize)| {
+            let cases: String = (0..count).map(|place| case(place * step % count)).collect();
+            format!("<testsuite name='s'>{cases}</testsuite>").into_bytes()
+        };
+        check_known_tags_change_nothing(
+            &[(1, 101), (37, 101), (50, 131), (1, 131), (7, 3)].map(report),
+        );
     }
 
     proptest! {
