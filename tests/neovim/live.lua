@@ -258,4 +258,20 @@ end
 act('Forget')
 expect_marks('forgetting, once agreed to, clears the mark', source, '')
 
+-- Projects whose reports the real runners wrote. Each has a broken test on the tenth line of a file.
+for _, sample in ipairs({
+  { runner = 'jest', file = 'src/__tests__/cart.test.js', title = 'adds cents exactly', failure = 'Expected: 0.3' },
+  { runner = 'vitest', file = 'src/slug.test.ts', title = 'collapses repeated spaces', failure = 'a--b' },
+}) do
+  root = vim.fn.tempname()
+  local fixture = plugin .. '/../../fixtures/workspaces/' .. sample.runner
+  assert(vim.system({ 'cp', '-R', fixture, root }):wait().code == 0)
+  write('.git/HEAD', {})
+  source = open(sample.file)
+  wait('the mark from a report of ' .. sample.runner, function()
+    return marks(source):match('10 broken .?' .. sample.title) ~= nil
+  end)
+  expect_hover(('a report of %s gives the mark and the hover'):format(sample.runner), { 10, 8 }, sample.failure)
+end
+
 io.write(('neovim: %d passed, 0 failed\n'):format(passed))
