@@ -265,7 +265,7 @@ for _, sample in ipairs({
 }) do
   root = vim.fn.tempname()
   local fixture = plugin .. '/../../fixtures/workspaces/' .. sample.runner
-  assert(vim.system({ 'cp', '-R', fixture, root }):wait().code == 0)
+  assert(vim.system({ 'cp', '-R', fixture, root }):wait().code == 0, 'the project was not copied')
   write('.git/HEAD', {})
   source = open(sample.file)
   wait('the mark from a report of ' .. sample.runner, function()
