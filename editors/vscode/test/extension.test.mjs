@@ -45,11 +45,7 @@ test('without reports the view says how to get some, and the status bar stays em
 test('a report brings the squiggle, the view and the status bar item', async () => {
   run(retry('TimeoutError: no reply from localhost:40123'), '');
   await expectCount(squiggles('warning'), 1);
-  // The lens comes after the squiggle, and moves the line.
-  await eventually(async () => {
-    const [box, [x, y]] = [await squiggles('warning').boundingBox(), await editor.middleOf('test_charge')];
-    assert.ok(box.x < x && x < box.x + box.width && box.y < y && y < box.y + box.height);
-  });
+  await editor.expectWarningOn('test_charge');
   await editor.expectRows(['Flaky 1', 'test_charge 1 of 1 · test_pay.py']);
   assert.equal((await editor.status.innerText()).trim(), '1 flaky');
 });

@@ -4,7 +4,6 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { eventually } from './support/browser.mjs';
 import { Editor, packaged } from './support/editor.mjs';
 import { BINARY, Project, REPOSITORY } from './support/project.mjs';
 
@@ -21,11 +20,7 @@ for (const { runner, file, word, failure } of SAMPLES) {
     const editor = await Editor.open({ vsix, project, file });
     context.after(() => editor.close());
 
-    await eventually(async () => {
-      const box = await editor.page.locator('.monaco-editor .squiggly-warning').boundingBox({ timeout: 2000 });
-      const [x, y] = await editor.middleOf(word);
-      assert.ok(box.x < x && x < box.x + box.width && box.y < y && y < box.y + box.height);
-    });
+    await editor.expectWarningOn(word);
     assert.match(await (await editor.hover(word, failure)).innerText(), /Broken/);
   });
 }

@@ -91,6 +91,15 @@ export class Editor {
     });
   }
 
+  /** Waits until the only warning squiggle is on `word`. The lens comes after it, and moves the line. */
+  async expectWarningOn(word) {
+    await eventually(async () => {
+      const box = await this.page.locator('.monaco-editor .squiggly-warning').boundingBox({ timeout: 2000 });
+      const [x, y] = await this.middleOf(word);
+      assert.ok(box.x < x && x < box.x + box.width && box.y < y && y < box.y + box.height);
+    });
+  }
+
   /** Points at `word` until its hover has `expected`, and gives the hover. */
   async hover(word, expected) {
     const hover = this.page.locator('.monaco-editor .monaco-hover:visible', { hasText: expected });
