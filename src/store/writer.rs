@@ -72,17 +72,8 @@ impl Writer<'_> {
     pub(super) fn case_ids(&mut self, report: &Report) -> Result<Vec<CaseId>> {
         // All keys come first, so that new cases get consecutive ids.
         let (mut ids, mut has_details) = (Vec::with_capacity(report.executions.len()), false);
-        for (index, execution @ &Execution { digest, .. }) in report.executions.iter().enumerate() {
-            let id = match self.write.last_keys.get(index) {
-                Some(&(last, id)) if last == digest => id,
-                _ => {
-                    let id = self.key_id(&execution.key, digest)?;
-                    self.write.last_keys.truncate(index);
-                    self.write.last_keys.push((digest, id));
-                    id
-                }
-            };
-            ids.push(id);
+        for (index, execution) in report.executions.iter().enumerate() {
+            ids.push(self.key_id_at(index, execution)?);
             has_details = has_details || CaseDetails::of(execution, 0) != CaseDetails::default();
         }
         let mut sorted = ids.clone();
@@ -100,6 +91,20 @@ impl Writer<'_> {
             }
         }
         Ok(ids)
+    }
+
+    /// The id of the key at `index` in a report. All before it must have been asked for, in order.
+    #[inline]
+    fn key_id_at(&mut self, index: usize, execution: &Execution) -> Result<KeyId> {
+        if let Some(&(digest, id)) = self.write.last_keys.get(index)
+            && digest == execution.digest
+        {
+            return Ok(id);
+        }
+        let id = self.key_id(&execution.key, execution.digest)?;
+        self.write.last_keys.truncate(index);
+        self.write.last_keys.push((execution.digest, id));
+        Ok(id)
     }
 
     pub fn key_id(&mut self, key: &Key, digest: u64) -> Result<KeyId> {
