@@ -194,9 +194,10 @@ impl Store {
         Ok(export::export(self.db.as_ref(), runs)?)
     }
 
-    /// What is worth a diagnostic. A read-only workspace is not.
+    /// What is worth a diagnostic. A workspace that is read-only or has been deleted is not.
     pub fn problem(&self) -> Option<String> {
-        let fault = self.fault.as_ref().filter(|fault| **fault != Fault::ReadOnly);
+        let has_workspace = || self.folder.parent().is_some_and(Path::is_dir);
+        let fault = self.fault.as_ref().filter(|it| **it != Fault::ReadOnly && has_workspace());
         fault.map(Fault::to_string).or_else(|| self.notice.clone())
     }
 
@@ -256,5 +257,23 @@ impl Store {
 impl Drop for Store {
     fn drop(&mut self) {
         self.close();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_that_fails_is_a_problem_only_while_the_workspace_is_there() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join(STORE_FOLDER), "in the way").unwrap();
+        let mut store = Store::at(root.path(), Access::Write);
+        store.write(|_, _| Ok(()));
+        assert!(store.problem().unwrap().starts_with("the history cannot be stored"));
+
+        root.close().unwrap();
+        store.retry();
+        assert_eq!(store.problem(), None);
     }
 }
