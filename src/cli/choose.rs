@@ -42,7 +42,7 @@ pub fn choose<'a>(
         return Err(too_many(loaded, wanted, &found));
     }
     let mut tests: Vec<Test> = found.into_iter().map(|id| snapshot.test(id)).collect();
-    tests.sort_by_cached_key(|test| test.evidence.rank());
+    tests.sort_by_cached_key(|test| test.rank());
     Ok(tests)
 }
 

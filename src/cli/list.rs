@@ -13,7 +13,7 @@ use super::workspace::{Loaded, WorkspaceOptions};
 use crate::evidence::Verdict;
 use crate::findings::{self, ReportStatus, Snapshot, Test};
 use crate::html;
-use crate::model::safe;
+use crate::model::{FilePath, safe};
 use crate::workspace::read_owners;
 
 #[derive(Args)]
@@ -23,7 +23,7 @@ pub struct ListOptions {
     /// Only tests with one of these verdicts
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(Verdict::ALL.map(Verdict::as_str)))]
     verdict: Vec<String>,
-    /// Only tests whose entry in the register has this owner
+    /// Only tests with this owner: that of their entry in the register, or else one in CODEOWNERS
     #[arg(long)]
     owner: Option<String>,
     #[command(flatten)]
@@ -100,9 +100,40 @@ fn ranked<'a, T: Send>(
         .into_par_iter()
         .map(|test| loaded.snapshot.test(test))
         .filter(|test| options.admits(test));
-    let mut described: Vec<_> = tests.map(|test| (test.evidence.rank(), describe(&test))).collect();
-    described.sort_by(|(a, _), (b, _)| a.cmp(b));
-    described.into_iter().map(|(_, description)| description).collect()
+    let described = tests.map(|test| (test.rank(), Ownership::of(&test), describe(&test)));
+    let mut described: Vec<_> = described.collect();
+    if let Some(wanted) = &options.owner {
+        let (owners, mut of_files) = (read_owners(&loaded.root), HashMap::default());
+        let is_wanted = |owner: &str| {
+            owner.trim_start_matches('@').eq_ignore_ascii_case(wanted.trim_start_matches('@'))
+        };
+        described.retain(|(_, ownership, _)| match ownership {
+            Ownership::Entry(owner) => is_wanted(owner),
+            Ownership::File(path) => *of_files
+                .entry(path.clone())
+                .or_insert_with(|| owners.of_file(path).into_iter().any(is_wanted)),
+            Ownership::Unknown => false,
+        });
+    }
+    described.sort_by(|(a, ..), (b, ..)| a.cmp(b));
+    described.into_iter().map(|(.., description)| description).collect()
+}
+
+/// What says who owns a test.
+enum Ownership<'a> {
+    Entry(&'a str),
+    File(FilePath),
+    Unknown,
+}
+
+impl<'a> Ownership<'a> {
+    fn of(test: &Test<'a>) -> Self {
+        match (test.quarantine.and_then(|one| one.entry.owner.as_deref()), test.location()) {
+            (Some(owner), _) => Self::Entry(owner),
+            (None, Some(at)) => Self::File(at.path.clone()),
+            (None, None) => Self::Unknown,
+        }
+    }
 }
 
 impl ListOptions {
@@ -114,23 +145,16 @@ impl ListOptions {
                 .iter()
                 .any(|text| text.to_lowercase().contains(&filter.to_lowercase()))
         };
-        let has_owner = |wanted: &String| {
-            let owner = test.quarantine.and_then(|quarantine| quarantine.entry.owner.as_deref());
-            owner.is_some_and(|owner| {
-                owner.trim_start_matches('@').eq_ignore_ascii_case(wanted.trim_start_matches('@'))
-            })
-        };
         (self.verdict.is_empty()
             || self.verdict.iter().any(|verdict| verdict == test.evidence.verdict().as_str()))
             && self.filter.as_ref().is_none_or(has_text)
-            && self.owner.as_ref().is_none_or(has_owner)
     }
 }
 
 fn row(loaded: &Loaded, test: &Test) -> Row {
     let (evidence, rate) = (&test.evidence, test.evidence.rate());
     [
-        evidence.verdict().as_str().to_owned(),
+        test.state().to_owned(),
         format!("{} of {}", rate.failed, rate.runs),
         findings::strip(evidence),
         test.location().map_or_else(|| "-".to_owned(), |location| loaded.shown_line(location)),
@@ -149,7 +173,9 @@ type Row = [String; 5];
 fn folded(all: Vec<(Row, Option<(String, String)>)>) -> Vec<Row> {
     let (mut rows, mut places) = (Vec::<(Row, usize)>::new(), HashMap::default());
     for (row, family) in all {
-        match family.map(|family| *places.entry((family, row[3].clone())).or_insert(rows.len())) {
+        match family.map(|family| {
+            *places.entry((family, row[0].clone(), row[3].clone())).or_insert(rows.len())
+        }) {
             Some(place) if place < rows.len() => rows[place].1 += 1,
             _ => rows.push((row, 0)),
         }

@@ -37,7 +37,8 @@ pub struct RecordOptions {
 }
 
 pub fn run(options: &RecordOptions) -> Result<Output, Error> {
-    let job = ci::job();
+    let (job, workspace) = (ci::job(), &options.common.workspace);
+    let trunk = workspace.inputs(&workspace.root()?).settings.trunk;
     // An empty flag, as from a variable that is not set, stands for "none".
     let given = |flag: &Option<String>, default: Option<String>| {
         flag.clone()
@@ -46,14 +47,14 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
             .filter(|value| !value.is_empty())
     };
     let run = Run {
+        branch: job.branch_name(options.branch.as_deref(), &trunk).map(Arc::from),
         commit: given(&options.commit, job.commit),
-        branch: given(&options.branch, job.branch),
         variant: given(&options.variant, job.variant),
         ci_id: given(&options.run_id, job.run_id),
         job: job.machine.filter(|_| options.variant.is_none()).map(Arc::from),
         ..Run::default()
     };
-    let mut scanner = options.common.workspace.scanner(ScanOptions::default())?;
+    let mut scanner = workspace.scanner(ScanOptions::default())?;
     let mut errors = Vec::new();
     let (files, inputs) = find(options, &mut errors)?;
     let (added, read) = scanner.record(&files, &run).map_err(Error)?;

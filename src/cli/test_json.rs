@@ -15,6 +15,8 @@ pub struct TestJson<'a> {
     key: KeyJson<'a>,
     classification: Classification,
     verdict: Verdict,
+    /// If so, the verdict says only how the test ended.
+    gone: bool,
     counts: Counts,
     /// The sentence that gives the verdict's grounds.
     reason: Option<String>,
@@ -136,6 +138,7 @@ impl<'a> TestJson<'a> {
             key: evidence.key.into(),
             classification: evidence.counts.classification(),
             verdict: evidence.verdict(),
+            gone: test.is_gone,
             counts: evidence.counts,
             reason: findings::reason(&evidence.reason).map(|line| line.to_plain()),
             rate: evidence.rate().into(),

@@ -19,7 +19,7 @@ use crate::history::Place;
 use crate::model::{STORE_PATH, SetBy, Settings};
 use crate::report::Refusal;
 
-use crate::workspace::{LazySnapshot, ScanOptions, Scanner, Workspace, today};
+use crate::workspace::{Inputs, LazySnapshot, ScanOptions, Scanner, Workspace, today};
 
 #[derive(Args)]
 pub struct WorkspaceOptions {
@@ -109,6 +109,11 @@ impl WorkspaceOptions {
         user_settings
             .extend(self.register.as_ref().map(|file| ("register".to_owned(), resolve(file))));
         user_settings
+    }
+
+    /// The settings and the register, without a look at any report.
+    pub fn inputs(&self, root: &Root) -> Inputs {
+        Inputs::read(root, &self.user_settings(root), &Inputs::default())
     }
 
     /// The reports in a file, folder or glob that the user has named. The error names it.

@@ -1,12 +1,11 @@
 //! Whether a test is broken: failing for a reason, and not by chance.
 
+use super::chance::failures_to_be_broken;
+use super::flakiness::Trouble;
 use super::series::{Series, Track, live_series, steps};
-use super::{Rate, by_run, by_variant};
+use super::{KnownFailures, by_run, by_variant};
 use crate::history::TestRun;
 use crate::report::Outcome;
-
-/// A known flake is broken once its streak of failures is less likely than this.
-const MOST_CHANCE: f64 = 0.001;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Breakage<'a> {
@@ -26,19 +25,33 @@ pub enum Breakage<'a> {
     },
 }
 
-/// With whether only local runs show it.
-pub fn find<'a>(runs: &[TestRun<'a>], is_known_flake: bool) -> Option<(Breakage<'a>, bool)> {
-    let all_series = live_series(runs);
+/// With whether only local runs show it. `trouble` is what the test has shown of failing by chance.
+pub fn find<'a>(runs: &[TestRun<'a>], trouble: Option<&Trouble>) -> Option<(Breakage<'a>, bool)> {
+    let (all_series, is_known_flake) = (live_series(runs), trouble.is_some_and(Trouble::is_proof));
     always_red(runs, &all_series, is_known_flake).or_else(|| {
         let broken = all_series.iter().filter_map(|series| {
-            let how = if is_known_flake {
-                streak_too_long(runs, series)?
-            } else {
-                red_on_the_last(series)?
+            let may_be_chance = match series.track {
+                // In the queue, two commits in a row may well have one bad change in common.
+                Track::MergeQueue | Track::Unknown => true,
+                _ => is_known_flake || (trouble.is_some() && fails_as_before(runs, series)),
+            };
+            let how = match may_be_chance {
+                true => streak_too_long(runs, series)?,
+                false => red_on_the_last(series)?,
             };
             Some((how, series.track == Track::Local))
         });
         broken.min_by_key(|&(_, is_local)| is_local)
+    })
+}
+
+/// Whether the failures with which a series ends are of a kind that the test had before them.
+fn fails_as_before(all: &[TestRun], series: &Series) -> bool {
+    let streak = failures_at_the_end(series);
+    streak.first().is_some_and(|first| {
+        let before = all.partition_point(|test| test.report.run_number < first.report.run_number);
+        let known = KnownFailures::of(&all[..before]);
+        streak.iter().any(|test| known.explain(test.attempts))
     })
 }
 
@@ -88,33 +101,24 @@ fn red_on_the_last<'a>(series: &Series<'a>) -> Option<Breakage<'a>> {
     })
 }
 
-fn streak_too_long<'a>(all: &[TestRun], series: &Series<'a>) -> Option<Breakage<'a>> {
-    let failures = series
-        .runs
-        .iter()
-        .rev()
-        .take_while(|test| test.attempts.outcome() == Outcome::Failed)
-        .count();
-    let streak = &series.runs[series.runs.len() - failures..];
-    (failures >= 2 && is_too_long(all, streak))
-        .then_some(Breakage::StreakTooLong { failures, variant: series.variant })
+fn failures_at_the_end<'s, 'a>(series: &'s Series<'a>) -> &'s [TestRun<'a>] {
+    let mut parts = series.runs.rsplit(|test| test.attempts.outcome() != Outcome::Failed);
+    parts.next().unwrap_or_default()
 }
 
-/// Judged by the rate on the streak's variant before it began, or else by that on the others.
+fn streak_too_long<'a>(all: &[TestRun], series: &Series<'a>) -> Option<Breakage<'a>> {
+    let streak = failures_at_the_end(series);
+    (streak.len() >= 2 && is_too_long(all, streak))
+        .then_some(Breakage::StreakTooLong { failures: streak.len(), variant: series.variant })
+}
+
+/// Judged by the runs on the streak's variant before it began. If the test had not failed there, the
+/// other variants count too.
 fn is_too_long(all: &[TestRun], streak: &[TestRun]) -> bool {
-    let first = &streak[0];
-    let rate = |counts: &dyn Fn(&&TestRun) -> bool| {
-        all.iter().filter(counts).map(|test| test.attempts.outcome()).collect::<Rate>()
-    };
-    let before = rate(&|test| {
-        test.variant == first.variant && test.report.run_number < first.report.run_number
-    });
-    let usual = if before.failed > 0 {
-        before
-    } else {
-        rate(&|test| {
-            test.variant != first.variant || test.report.run_number < first.report.run_number
-        })
-    };
-    usual.chance_of_failures_in_a_row(streak.len()) < MOST_CHANCE
+    let is_earlier = |test: &TestRun| test.report.run_number < streak[0].report.run_number;
+    let is_own = |test: &TestRun| test.variant == streak[0].variant;
+    let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
+    let has_own_rate = all.iter().any(|test| is_own(test) && is_earlier(test) && has_failed(test));
+    let usual = all.iter().filter(|it| if is_own(it) { is_earlier(it) } else { !has_own_rate });
+    streak.len() >= failures_to_be_broken(usual.map(|test| test.attempts.outcome()))
 }

@@ -1,14 +1,14 @@
 //! Whether a test has failed by chance, and whether it has since stopped.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
+use super::chance::LEAST_PASSES;
+use super::healing::{Healing, without_new_failures};
 use super::series::{Track, all_series, comparable, steps};
-use super::{Rate, by_run, by_variant, outcomes};
+use super::{by_run, by_variant};
 use crate::history::{Revision, TestRun};
+use crate::model::BranchKind;
 use crate::report::Outcome;
-
-/// However often a test used to fail, fewer passes than this do not show that it is fixed.
-const LEAST_PASSES_TO_BE_FIXED: usize = 20;
 
 const LEAST_RECOVERIES: usize = 3;
 
@@ -34,6 +34,13 @@ pub enum Trouble<'a> {
     },
 }
 
+impl Trouble<'_> {
+    /// Whether the test has failed and passed on the same code.
+    pub fn is_proof(&self) -> bool {
+        matches!(self, Self::PassedOnRetry { .. } | Self::BothOutcomes { .. })
+    }
+}
+
 /// How a test's trouble has gone.
 #[derive(Default)]
 pub struct Course<'a> {
@@ -47,29 +54,32 @@ pub struct Course<'a> {
 
 /// Enough passes end a test's trouble. A later failure brings it back only if it is one of the old
 /// failures; any other is judged by itself.
-pub fn course<'a>(runs: &[TestRun<'a>]) -> Course<'a> {
-    let failed: Vec<usize> =
-        (0..runs.len()).filter(|&at| runs[at].attempts.outcome().has_failure()).collect();
-    let mut start = 0;
+pub fn course<'a>(all: &[TestRun<'a>]) -> Course<'a> {
+    let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
+    let runs = without_new_failures(all);
+    let failed: Vec<usize> = (0..runs.len()).filter(|&at| has_failed(&runs[at])).collect();
+    let (mut start, mut passes_that_ended_it) = (0, None);
     for (index, &at) in failed.iter().enumerate() {
         let end = failed.get(index + 1).copied().unwrap_or(runs.len());
-        if end - at <= LEAST_PASSES_TO_BE_FIXED || comes_back(&runs[start..end], &runs[end..]) {
+        if end - at <= LEAST_PASSES {
             continue;
         }
-        let passes = passes_since_failing(&runs[start..end])
-            .filter(|_| trouble(&runs[start..end]).is_some());
-        match passes {
-            Some(_) if end == runs.len() => {
-                return Course { passes_that_ended_it: passes, ..Course::default() };
-            }
-            Some(_) => start = at + 1,
-            None => {}
+        let (earlier, later) = (&runs[start..end], &runs[end..]);
+        if !comes_back(earlier, later)
+            && let Some(passes) = passes_that_heal(earlier)
+            && trouble(earlier).is_some()
+        {
+            (start, passes_that_ended_it) = (at + 1, Some(passes));
         }
     }
+    let is_first = |test: &TestRun| {
+        std::ptr::eq(test.report, runs[start].report) && test.case == runs[start].case
+    };
+    let since = if start == 0 { all } else { &all[all.iter().position(is_first).unwrap_or(0)..] };
     Course {
-        trouble: trouble(&runs[start..]),
-        passes_that_ended_it: None,
-        start: runs[start].report.run_number,
+        trouble: trouble(since),
+        passes_that_ended_it: passes_that_ended_it.filter(|_| !since.iter().any(has_failed)),
+        start: since[0].report.run_number,
     }
 }
 
@@ -120,7 +130,8 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
     }
     let on_branches =
         all_series(runs).into_iter().filter(|series| matches!(series.track, Track::Branch(_)));
-    let times = on_branches.map(|series| recoveries(&series.runs)).max()?;
+    let times = on_branches.map(|series| recoveries(&series.runs));
+    let times = times.chain(recoveries_with_the_queue(runs)).max()?;
     (times >= LEAST_RECOVERIES).then_some(Trouble::BrokeAndRecovered { times })
 }
 
@@ -129,6 +140,29 @@ fn recoveries(runs: &[TestRun]) -> usize {
     let mut colours: Vec<bool> = steps(runs).iter().map(|step| step.passed).collect();
     colours.dedup();
     colours.windows(3).filter(|turn| turn[0]).count()
+}
+
+/// The merge queue and the trunk are one line of commits. But a failure in the queue may be the fault
+/// of the change that waits there, so it counts only if it is the same failure again and again.
+fn recoveries_with_the_queue(runs: &[TestRun]) -> Option<usize> {
+    fn kind<'a>(test: &TestRun<'a>) -> Option<&'a str> {
+        test.attempts.last_failure().map(|failure| &*failure.id)
+    }
+    let is_queued = |test: &TestRun| test.report.branch_kind == BranchKind::MergeQueue;
+    let has_failed = |test: &&TestRun| test.attempts.outcome().has_failure();
+    runs.iter().filter(has_failed).find(|test| is_queued(test))?;
+
+    let mut line = comparable(runs);
+    line.retain(|test| test.report.is_of_trunk() && test.report.commit().is_some());
+    let on_variant = |mut own: Vec<TestRun>| {
+        let mut times: HashMap<Option<&str>, usize> = HashMap::default();
+        own.iter().filter(has_failed).for_each(|test| *times.entry(kind(test)).or_default() += 1);
+        own.retain(|test| {
+            !(is_queued(test) && has_failed(&test)) || times[&kind(test)] >= LEAST_RECOVERIES
+        });
+        recoveries(&own)
+    };
+    by_variant(&line).into_iter().map(on_variant).max()
 }
 
 /// A failure of which the runner kept no text may be any.
@@ -145,23 +179,9 @@ fn comes_back(earlier: &[TestRun], later: &[TestRun]) -> bool {
         && (!earlier.is_disjoint(&later) || earlier.contains(&None) || later.contains(&None))
 }
 
-/// The passes after the last failure, if an unfixed test would hardly have had so many. Passes on
-/// another variant say nothing about one that failed.
-fn passes_since_failing(runs: &[TestRun]) -> Option<usize> {
-    let mut fewest = usize::MAX;
-    for on_variant in by_variant(runs) {
-        let Some(last) = on_variant.iter().rposition(|test| test.attempts.outcome().has_failure())
-        else {
-            continue;
-        };
-        let (before, since) = on_variant.split_at(last + 1);
-        let needed = outcomes(before).collect::<Rate>().passes_to_be_sure();
-        let passed = since.iter().filter(|test| test.attempts.is_plain_pass());
-        let passes = passed.map(|test| test.report.hash).collect::<HashSet<_>>().len();
-        if passes < needed.max(LEAST_PASSES_TO_BE_FIXED) {
-            return None;
-        }
-        fewest = fewest.min(passes);
-    }
-    Some(fewest)
+/// The passes since the last failure, if they are enough on every variant on which it has failed.
+fn passes_that_heal(runs: &[TestRun]) -> Option<usize> {
+    let all = Healing::on_each_variant(runs);
+    let fewest = all.iter().map(|one| one.passes).min();
+    fewest.filter(|_| all.iter().all(|one| one.missing() == 0))
 }

@@ -1,8 +1,11 @@
 //! What a test's runs add up to: counts, a classification, a verdict, a rate and streaks.
 
 mod breakage;
+mod chance;
 mod classification;
 mod flakiness;
+mod healing;
+mod known;
 mod rate;
 mod series;
 mod signatures;
@@ -10,17 +13,22 @@ mod streak;
 mod verdict;
 
 #[cfg(test)]
+mod months;
+#[cfg(test)]
 mod simulation;
 
 use std::cmp::Reverse;
 
 pub use breakage::Breakage;
+pub use chance::PASSES_THAT_SUFFICE;
 pub use classification::{Classification, Counts};
 pub use flakiness::Trouble;
+pub use healing::Healing;
+pub use known::KnownFailures;
 pub use rate::Rate;
 pub use series::Track;
 pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
-pub use streak::Streak;
+pub use streak::{Goal, Streak};
 pub use verdict::{Defined, Reason, Verdict};
 
 use crate::history::{Runs, TestId, TestRun};
@@ -83,6 +91,25 @@ impl<'a> Evidence<'a> {
 
     pub fn rate(&self) -> Rate {
         self.outcomes().flatten().collect()
+    }
+
+    /// How far it has come on the variant that has the furthest to go. None if it has never failed.
+    pub fn healing(&self) -> Option<Healing> {
+        self.healing_on_each_variant().into_iter().max_by_key(|one| one.missing())
+    }
+
+    /// The passes in a row that would show that it is fixed.
+    pub fn passes_needed(&self) -> usize {
+        let needed = self.healing_on_each_variant().into_iter().map(|one| one.needed);
+        needed.max().unwrap_or(PASSES_THAT_SUFFICE)
+    }
+
+    fn healing_on_each_variant(&self) -> Vec<Healing> {
+        Healing::on_each_variant(&healing::without_new_failures(&decisive(&self.runs)))
+    }
+
+    pub fn known_failures(&self) -> KnownFailures<'a> {
+        KnownFailures::of(&decisive(&self.runs))
     }
 
     /// The rate on each variant that has a name, if it ran on several.

@@ -24,18 +24,10 @@ impl Rate {
         (((centre - spread) / scale).max(0.0), ((centre + spread) / scale).min(1.0))
     }
 
-    /// One failure and one pass are added, so that a rate from few runs claims little.
-    pub fn chance_of_failures_in_a_row(self, failures: usize) -> f64 {
-        ((self.failed + 1) as f64 / (self.runs + 2) as f64).powf(failures as f64)
-    }
-
-    pub fn chance_of_passes_in_a_row(self, passes: usize) -> f64 {
-        (1.0 - self.share()).powf(passes as f64)
-    }
-
-    /// The passes in a row that an unfixed test would reach less than one time in twenty.
-    pub fn passes_to_be_sure(self) -> usize {
-        (0.05_f64.ln() / (1.0 - self.share()).ln()).abs().ceil() as usize
+    /// Whether, at this rate, a streak of so many passes is to be expected in as many runs again.
+    /// One streak begins now, and one more after each failure.
+    pub fn is_likely_to_pass(self, in_a_row: usize) -> bool {
+        (self.failed + 1) as f64 * (1.0 - self.share()).powf(in_a_row as f64) > 1.0
     }
 }
 
@@ -58,6 +50,6 @@ mod tests {
         let rate = Rate { failed: 3, runs: 40 };
         let (low, high) = rate.interval();
         assert_eq!(format!("{low:.3} {high:.3}"), "0.026 0.199");
-        assert_eq!(rate.passes_to_be_sure(), 39);
+        assert!(rate.is_likely_to_pass(17) && !rate.is_likely_to_pass(18));
     }
 }

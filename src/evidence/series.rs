@@ -4,15 +4,15 @@ use foldhash::HashMap;
 
 use super::by_run;
 use crate::history::{Revision, TestRun};
+use crate::model::BranchKind;
 use crate::report::Outcome;
-
-const TRUNKS: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 /// A variant has been retired once the test has had this many runs without it, and three times as
 /// many as ever lay between two of its own.
 const RUNS_TO_RETIRE: usize = 20;
 
-/// The runs on one variant that followed one another: on one branch, here, or on unknown code.
+/// The runs on one variant that followed one another: on one branch, in the merge queue, here, or
+/// on unknown code.
 pub struct Series<'a> {
     pub variant: Option<&'a str>,
     pub track: Track<'a>,
@@ -23,6 +23,7 @@ pub struct Series<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Track<'a> {
     Branch(Option<&'a str>),
+    MergeQueue,
     Local,
     Unknown,
 }
@@ -35,15 +36,19 @@ pub struct RevisionOutcome<'a> {
     pub passed: bool,
 }
 
+impl<'a> Track<'a> {
+    fn of(test: &TestRun<'a>) -> Self {
+        match (test.report.revision(), test.report.branch_kind) {
+            (Revision::Commit(_), BranchKind::MergeQueue) => Self::MergeQueue,
+            (Revision::Commit(_), _) => Self::Branch(test.report.run.branch.as_deref()),
+            (Revision::Tree(_), _) => Self::Local,
+            (Revision::Unknown, _) => Self::Unknown,
+        }
+    }
+}
+
 pub fn all_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
-    let name = |test: &TestRun<'a>| {
-        let track = match test.report.revision() {
-            Revision::Commit(_) => Track::Branch(test.report.run.branch.as_deref()),
-            Revision::Tree(_) => Track::Local,
-            _ => Track::Unknown,
-        };
-        (test.variant, track)
-    };
+    let name = |test: &TestRun<'a>| (test.variant, Track::of(test));
     let mut sorted = comparable(runs);
     sorted.sort_by_key(name);
     let series = |runs: &[TestRun<'a>]| Series {
@@ -57,10 +62,7 @@ pub fn all_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
 /// The series that say how the test is now. A branch or variant that was left red would keep it
 /// broken for ever, so of the branches only the trunk counts, and the one that ran last.
 pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
-    let latest_branch = runs
-        .iter()
-        .rfind(|test| test.report.commit().is_some())
-        .map(|test| test.report.run.branch.as_deref());
+    let latest = runs.iter().rfind(|test| test.report.commit().is_some()).map(Track::of);
     let all: Vec<&[TestRun]> = by_run(runs).collect();
     let is_retired = |variant| {
         let has_it = |run: &&[TestRun]| run.iter().any(|test| test.variant == variant);
@@ -69,13 +71,13 @@ pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
         since >= RUNS_TO_RETIRE && gaps.into_iter().all(|gap| since > 3 * gap)
     };
     let mut all_series = all_series(runs);
-    all_series.retain(|series| match series.track {
-        Track::Branch(Some(branch))
-            if !TRUNKS.contains(&branch) && latest_branch != Some(Some(branch)) =>
-        {
-            false
-        }
-        _ => !is_retired(series.variant),
+    all_series.retain(|series| {
+        let is_aside = match series.track {
+            Track::Branch(_) => series.runs[0].report.branch_kind == BranchKind::Other,
+            Track::MergeQueue => true,
+            Track::Local | Track::Unknown => false,
+        };
+        (!is_aside || latest == Some(series.track)) && !is_retired(series.variant)
     });
     all_series
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Evidence, Rate, Verdict};
+use super::{Evidence, Verdict};
 use crate::history::Provenance;
 use crate::store::Store;
 use crate::store::testing::minute;
@@ -34,7 +34,7 @@ fn truth(test: usize) -> Truth {
 }
 
 /// The same number from 0 to 1 for the same words.
-fn chance(words: impl std::fmt::Debug) -> f64 {
+pub fn chance(words: impl std::fmt::Debug) -> f64 {
     xxhash_rust::xxh3::xxh3_64(format!("{words:?}").as_bytes()) as f64 / u64::MAX as f64
 }
 
@@ -88,13 +88,6 @@ fn showed_both_outcomes(record: &Observed) -> bool {
     record.iter().any(|&(commit, failed)| seen.contains(&(commit, !failed)))
 }
 
-fn has_passed_enough(record: &Observed) -> bool {
-    let runs = record.iter().rposition(|&(_, failed)| failed).map_or(0, |last| last + 1);
-    let rate = Rate { failed: record.iter().filter(|&&(_, failed)| failed).count(), runs };
-    let passes = record.len() - runs;
-    runs == 0 || (passes >= 20 && (1.0 - rate.share()).powi(passes as i32) <= 0.05)
-}
-
 #[test]
 fn no_steady_test_is_flaky_and_no_proven_flake_is_missed() {
     let (history, records) = simulate();
@@ -110,7 +103,6 @@ fn no_steady_test_is_flaky_and_no_proven_flake_is_missed() {
             Truth::RedOnWindows => Verdict::Broken,
             Truth::Regression(_, until) if until < COMMITS => Verdict::Fixed,
             Truth::Regression(..) => Verdict::Broken,
-            Truth::Flake(_) if is_proven && records.iter().all(has_passed_enough) => Verdict::Fixed,
             Truth::Flake(_) if is_proven => Verdict::Flaky,
             Truth::Flake(_) => {
                 assert_ne!(verdict, Verdict::Flaky, "test {number}");

@@ -48,12 +48,9 @@ impl Reason<'_> {
 impl Trouble<'_> {
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::PassedOnRetry { .. } | Self::BothOutcomes { .. } => Verdict::Flaky,
-            Self::OnUnknownCode
-            | Self::JobsDiffer
-            | Self::ReportsDiffer
-            | Self::BrokeAndRecovered { .. } => Verdict::Suspect,
+            _ if self.is_proof() => Verdict::Flaky,
             Self::DuplicatesDiffer => Verdict::Unknown,
+            _ => Verdict::Suspect,
         }
     }
 }
@@ -96,9 +93,7 @@ fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
         return if counts.pass > 0 { Reason::NeverFailed } else { Reason::TooLittle };
     }
     let course = flakiness::course(runs);
-    let is_known_flake =
-        course.trouble.as_ref().is_some_and(|trouble| trouble.verdict() == Verdict::Flaky);
-    if let Some((how, is_local)) = breakage::find(runs, is_known_flake) {
+    if let Some((how, is_local)) = breakage::find(runs, course.trouble.as_ref()) {
         return Reason::Broken { how, is_local };
     }
     if let Some(passes) = course.passes_that_ended_it {
@@ -127,6 +122,11 @@ fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
 }
 
 impl Verdict {
+    /// Whether the test fails by chance, or seems to.
+    pub fn is_unreliable(self) -> bool {
+        matches!(self, Self::Flaky | Self::Suspect)
+    }
+
     pub const ALL: [Self; 6] =
         [Self::Broken, Self::Flaky, Self::Suspect, Self::Unknown, Self::Fixed, Self::Passing];
 

@@ -52,7 +52,7 @@ impl Snapshot {
         let at_cursor = self.tests_at(path, range.start).into_iter().flat_map(|(_, tests)| tests);
         ids.extend(at_cursor.map(|test| test.evidence.test));
         let mut tests: Vec<Test> = ids.into_iter().map(|test| self.test(test)).collect();
-        tests.sort_by_cached_key(|test| test.evidence.rank());
+        tests.sort_by_cached_key(|test| test.rank());
 
         let mut actions = self.quarantining(&tests, owners);
         let listed = tests.iter().filter_map(|test| Some((test, test.quarantine?.entry)));
@@ -83,7 +83,8 @@ impl Snapshot {
     fn quarantining(&self, tests: &[Test], owners: &dyn Fn() -> Owners) -> Vec<Action> {
         const CODES: &[Code] = &[Code::Flaky, Code::Suspect, Code::Broken, Code::NeedsReview];
         let owners = std::cell::LazyCell::new(owners);
-        let options = DraftOptions { may_use_login: true, ..DraftOptions::default() };
+        let options =
+            DraftOptions { may_use_login: true, lists_signatures: true, ..DraftOptions::default() };
         let draft = |test: &Test| Some((name(test), self.draft(test, &options, &owners).ok()?));
         let (names, drafts): (Vec<String>, Vec<Draft>) =
             tests.iter().filter(|test| test.needs_entry()).filter_map(draft).unzip();
@@ -132,10 +133,17 @@ impl Snapshot {
             let title = format!("Change to {}", named(key, entry));
             actions.extend(self.action(title, &[Code::UnknownTest, Code::TestRenamed], edit));
         }
-        if let Some((passes, _)) = self.weak_recovery(entry) {
+        let is_too_few =
+            |test: &Test| test.has_recovered_early() || self.weak_recovery(entry, test).is_some();
+        let test = self.about(entry).1.filter(is_too_few);
+        if let Some(passes) = test.and_then(|test| self.passes_to_require(entry, &test)) {
             let title = format!("Require {passes} passes");
             let edit = |register: &Register| register.requiring(entry, passes);
-            actions.extend(self.action(title, &[Code::WeakRecovery], edit));
+            actions.extend(self.action(
+                title,
+                &[Code::WeakRecovery, Code::QuarantineRecovered],
+                edit,
+            ));
         }
         actions.extend(self.upkeep(entry, "this quarantine"));
         actions.extend(self.subject_of(entry).map(|test| opening([test])));

@@ -3,18 +3,15 @@
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::{Snapshot, Test};
-use crate::evidence::{Streak, Verdict};
-use crate::history::{CountedReport, Place, TestRun};
+use super::{Facts, Snapshot, Test};
+use crate::evidence::{Goal, PASSES_THAT_SUFFICE, Streak, Verdict};
+use crate::history::{Place, TestRun};
 use crate::model::words::shorten;
-use crate::register::{Draft, Entry, MOST_PASSES, Owners, Recovery, start_of};
+use crate::register::{Draft, Entry, Owners, Recovery, State, start_of};
 use crate::report::Outcome;
 
 /// How long a quarantine lasts, unless a person says otherwise.
 pub const QUARANTINE_DAYS: i64 = 14;
-
-/// A rate from a run or two would ask for next to none.
-const LEAST_PASSES: usize = 5;
 
 /// What a person has said about a new entry. All else follows from the test's evidence.
 #[derive(Clone, Default)]
@@ -26,6 +23,8 @@ pub struct DraftOptions<'a> {
     /// The only reports that may be cited.
     pub cited: Option<&'a [Place]>,
     pub passes: Option<usize>,
+    /// Whether the entry is to excuse only the failures that the test is known for.
+    pub lists_signatures: bool,
 }
 
 /// Why there is no entry to write.
@@ -69,7 +68,7 @@ impl Snapshot {
             expires_on: self.days_from_today(QUARANTINE_DAYS),
             variants: Vec::new(),
             signatures: Vec::new(),
-            recovery: Recovery { required_passes: options.passes.unwrap_or(LEAST_PASSES) },
+            recovery: Recovery { required_passes: options.passes.unwrap_or(PASSES_THAT_SUFFICE) },
         }
     }
 
@@ -80,7 +79,7 @@ impl Snapshot {
         options: &DraftOptions,
         owners: &Owners,
     ) -> Result<Draft, NoDraft> {
-        let (key, rate) = (test.evidence.key, test.evidence.rate());
+        let key = test.evidence.key;
         if !self.successors(test.evidence.test).is_empty() {
             return Err(NoDraft::HasParameters);
         }
@@ -90,51 +89,73 @@ impl Snapshot {
         if self.shares_its_pair(test) {
             return Err(NoDraft::Ambiguous);
         }
-        let sure = if rate.failed == 0 { 0 } else { rate.passes_to_be_sure() };
-        let required_passes = options.passes.unwrap_or(sure.clamp(LEAST_PASSES, MOST_PASSES));
+        let required_passes = options.passes.unwrap_or_else(|| test.evidence.passes_needed());
+        let signatures = options.lists_signatures.then(|| test.known_signatures(options.cited));
         Ok(Draft {
             since: self.first_day(test, required_passes),
+            signatures: signatures.unwrap_or_default(),
             recovery: Recovery { required_passes },
             ..self.bare_draft((&key.suite, &key.test_id()), owner, evidence_id, options)
         })
     }
 
-    /// The `since` and `expiresOn` of an entry that is renewed. Its end never moves closer.
+    /// The `since` and `expiresOn` of an entry that is renewed. Its end never moves closer. Its passes
+    /// go on counting, since they may take longer than one term, unless they have ended it.
     pub fn renewal(&self, entry: &Entry) -> (Date, Date) {
         let as_of = self.register().and_then(|register| register.as_of);
         let end = as_of.map(|day| day.saturating_add(QUARANTINE_DAYS.days()));
         let ends = end.into_iter().chain(entry.expires_on.as_ref().map(|end| end.value));
         let required = entry.required_passes.as_ref().map_or(usize::MAX, |field| field.value);
         let test = self.tests_of(entry).first().map(|&test| self.test(test));
+        let afresh = || test.map_or(self.facts.today, |test| self.first_day(&test, required));
+        let is_recovered = self.standing(entry).state == State::Recovered;
         (
-            test.map_or(self.facts.today, |test| self.first_day(&test, required)),
+            entry.since.filter(|_| !is_recovered).unwrap_or_else(afresh),
             ends.fold(self.days_from_today(QUARANTINE_DAYS), Date::max),
         )
     }
 
     /// Today, unless the passes earlier today would end the entry as soon as it is written.
-    fn first_day(&self, test: &Test, required_passes: usize) -> Date {
-        let today = Streak::of(&test.evidence.runs, start_of(self.facts.today));
-        self.days_from_today(i64::from(today.longest >= required_passes))
+    fn first_day(&self, test: &Test, passes: usize) -> Date {
+        let Facts { runs, today, .. } = &self.facts;
+        let goal = Goal { passes, since: start_of(*today), signatures: &[] };
+        let streak = Streak::of(&runs.all_of(test.evidence.test), goal, runs.window);
+        self.days_from_today(i64::from(streak.reached >= passes))
     }
 }
 
 impl Test<'_> {
     /// Whether to offer an entry to someone who has not asked for one.
     pub(super) fn needs_entry(&self) -> bool {
-        self.quarantine.is_none() && self.evidence.verdict() < Verdict::Fixed && self.has_its_key
+        self.quarantine.is_none()
+            && self.evidence.verdict() < Verdict::Fixed
+            && self.has_its_key
+            && !self.is_gone
     }
 
-    /// Names its latest failure, in one of the `cited` files if there are any, so that pruning keeps that run.
+    /// The runs in which it failed, in one of the `cited` files if there are any.
+    fn failures<'t>(&'t self, cited: Option<&[Place]>) -> impl Iterator<Item = &'t TestRun<'t>> {
+        self.evidence.runs.iter().filter(move |TestRun { report, attempts, .. }| {
+            attempts.outcome().has_failure()
+                && cited.is_none_or(|all| report.is_current && all.contains(&report.place))
+        })
+    }
+
+    /// A person who cites a report says that its failure is a known one too.
+    fn known_signatures(&self, cited: Option<&[Place]>) -> Vec<String> {
+        let mut known = self.evidence.known_failures();
+        if cited.is_some() || known.is_empty() {
+            self.failures(cited).for_each(|test| known.add(test.attempts));
+        }
+        known.signatures().map(str::to_owned).collect()
+    }
+
+    /// Names its latest known failure, so that pruning keeps that run.
     pub fn evidence_id(&self, cited: Option<&[Place]>) -> Option<String> {
-        let chosen = |one: &CountedReport| {
-            cited.is_none_or(|all| one.is_current && all.contains(&one.place))
-        };
-        let has_failed = |test: &&TestRun| test.attempts.outcome().has_failure();
-        let failed =
-            self.evidence.runs.iter().filter(has_failed).filter(|test| chosen(test.report));
+        let known = self.evidence.known_failures();
         // A failure in an outage says little about the test.
-        let report = failed.max_by_key(|test| !test.report.is_outage)?.report;
+        let weight = |test: &&TestRun| (!test.report.is_outage, known.explain(test.attempts));
+        let report = self.failures(cited).max_by_key(weight)?.report;
         let place = report.place.to_string();
         let name = match &report.run.ci_id {
             Some(run_id) => format!("run {run_id}"),

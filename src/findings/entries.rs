@@ -6,7 +6,7 @@ use super::hints::hints;
 use super::{Facts, Snapshot, Test};
 use crate::history::TestId;
 use crate::model::Position;
-use crate::register::{Entry, Register, Standing, Uncovered};
+use crate::register::{Entry, Register, Standing, State, Uncovered};
 use crate::report::Outcome;
 
 pub(super) struct Matched {
@@ -23,6 +23,8 @@ pub struct Quarantine<'a> {
     pub standing: Standing,
     /// Why it does not cover the latest run, even while it is active.
     pub(super) gap: Option<Uncovered>,
+    /// Whether it has recovered, although its test is still flaky or suspect.
+    pub(super) is_early: bool,
 }
 
 #[derive(Default)]
@@ -61,7 +63,7 @@ impl Snapshot {
 
     pub fn standing(&self, entry: &Entry) -> Standing {
         let register = self.register().expect("an entry is in a register");
-        register.standing(entry, self.facts.today, entry.streak(&self.facts.runs, &[]))
+        register.standing(entry, self.facts.today, entry.streak(&self.facts.runs))
     }
 
     /// The tests that have the entry's pair.
@@ -86,7 +88,8 @@ impl Snapshot {
     /// How an entry stands, and its test if there is one.
     pub(super) fn about<'a>(&'a self, entry: &'a Entry) -> (Quarantine<'a>, Option<Test<'a>>) {
         let Some(test) = self.subject_of(entry).map(|test| self.test(test)) else {
-            return (Quarantine { entry, standing: self.standing(entry), gap: None }, None);
+            let standing = self.standing(entry);
+            return (Quarantine { entry, standing, gap: None, is_early: false }, None);
         };
         let quarantine = self.quarantine(entry, &test);
         (quarantine, Some(Test { quarantine: Some(quarantine), ..test }))
@@ -107,7 +110,11 @@ impl Snapshot {
         } else {
             failed.find_map(|run| entry.covers(run.variant, run.attempts).err())
         };
-        Quarantine { entry, standing: self.standing(entry), gap }
+        let standing = self.standing(entry);
+        let is_early = standing.state == State::Recovered
+            && test.evidence.verdict().is_unreliable()
+            && self.register().is_some_and(|register| !register.is_snapshot);
+        Quarantine { entry, standing, gap, is_early }
     }
 
     /// Whether the reports or the source show another test with its suite and id.

@@ -28,7 +28,7 @@ impl Snapshot {
             let passes = if latest.has_failure() {
                 0
             } else {
-                entry.streak(&self.facts.runs, &[]).current.max(1)
+                entry.streak(&self.facts.runs).current.max(1)
             };
             let required = entry.required_passes.as_ref().map_or(0, |field| field.value);
             if self.shares_its_pair(&test) {
@@ -45,7 +45,11 @@ impl Snapshot {
         let has_outages = runs.outages().next().is_some();
         for test in runs.tests().filter(|&test| has_outages || runs.has_failed(test)) {
             let test = self.test(test);
-            if test.latest_outcome() == Some(Outcome::Failed) && test.has_its_key && !test.is_past {
+            if test.latest_outcome() == Some(Outcome::Failed)
+                && test.has_its_key
+                && !test.is_past
+                && !test.is_gone
+            {
                 let key = test.evidence.key;
                 outcomes.insert((key.suite.to_string(), key.test_id()), 0);
             }

@@ -94,9 +94,11 @@ impl Snapshot {
         card
     }
 
-    /// What the register and its other keys add to a test's evidence.
+    /// What the source, the register and its other keys add to a test's evidence.
     pub(super) fn notes(&self, test: &Test) -> Vec<Line> {
-        let mut lines = Vec::new();
+        let mut lines = Vec::from_iter(test.is_gone.then(|| {
+            Line::default().strong("Gone").words(" · later runs no longer have this test.")
+        }));
         if let Some(quarantine) = test.quarantine {
             lines.push(sentences::quarantine(quarantine));
             lines.extend(sentences::stated_reason(quarantine.entry));

@@ -89,6 +89,10 @@ impl Snapshot {
         due.retain(|&test| {
             let known = reusable.filter(|by| !is_touched(test, by)).and_then(|by| {
                 let known = by.earlier.tests.get(&test).filter(|it| !it.depends_on_others)?;
+                let has_departed = |how| self.has_departed(how, runs.last_run(test).report);
+                if known.departure.is_some_and(has_departed) {
+                    return None;
+                }
                 let is_listed = known.has_entry || matches.entry_of.contains_key(&test);
                 (!(is_listed && by.has_other_tests)).then_some(known)
             });

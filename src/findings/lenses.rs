@@ -5,7 +5,7 @@ use super::{Finding, Snapshot, sentences};
 use crate::history::TestId;
 use crate::model::words::count;
 use crate::model::{Code, Range};
-use crate::register::{Entry, State};
+use crate::register::{Entry, Standing, State};
 
 /// Its title has no text from a report or the register.
 pub struct Lens {
@@ -29,7 +29,7 @@ impl Snapshot {
             let test = self.test(*finding.tests.first()?);
             let (heading, rate) = (sentences::heading(&test.evidence), test.evidence.rate());
             let title = match test.quarantine.filter(|_| finding.code == Code::Quarantined) {
-                Some(quarantine) => format!("Quarantined · {}", self.progress(quarantine.entry)),
+                Some(one) => format!("Quarantined · {}", self.progress(one.entry, one.standing)),
                 None => format!("{heading} · {}", sentences::tally(rate)),
             };
             let is_located = test.definitions().contains(&finding.location);
@@ -39,8 +39,7 @@ impl Snapshot {
         self.findings_in(path).iter().filter_map(|finding| lens(finding)).collect()
     }
 
-    pub(super) fn progress(&self, entry: &Entry) -> String {
-        let standing = self.standing(entry);
+    pub(super) fn progress(&self, entry: &Entry, standing: Standing) -> String {
         match standing.state {
             State::Active if self.tests_of(entry).is_empty() => "No test has this id".to_owned(),
             State::Active => format!(

@@ -7,6 +7,7 @@ mod drafting;
 mod entries;
 mod exporting;
 mod full_evidence;
+mod gone;
 mod hints;
 mod hover;
 mod judging;
@@ -19,6 +20,7 @@ mod overruling;
 mod overview;
 mod page;
 mod pointing;
+mod recovery;
 mod sentences;
 mod triage;
 mod unlocated;
@@ -54,6 +56,7 @@ use crate::model::{Code, FilePath, Problem, Range, Settings, Severity};
 use crate::register::Register;
 use crate::report::{FailureText, Signature};
 use entries::Matches;
+use gone::LaterRuns;
 use hints::hints;
 use judging::Judgements;
 
@@ -86,6 +89,7 @@ pub struct Snapshot {
     pub facts: Facts,
     matches: OnceLock<Matches>,
     judgements: OnceLock<Judgements>,
+    later_runs: LaterRuns,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,12 +123,15 @@ pub struct Test<'a> {
     is_past: bool,
     /// Whether the next run will have its key, as far as is known.
     pub has_its_key: bool,
+    /// Whether no later run will have it. Its verdict then says only how it ended.
+    pub is_gone: bool,
     pub quarantine: Option<Quarantine<'a>>,
 }
 
 impl Snapshot {
     pub fn new(facts: Facts) -> Self {
-        Self { facts, matches: OnceLock::new(), judgements: OnceLock::new() }
+        let (matches, judgements, later_runs) = Default::default();
+        Self { facts, matches, judgements, later_runs }
     }
 
     pub fn test(&self, id: TestId) -> Test<'_> {
@@ -145,7 +152,17 @@ impl Snapshot {
             false => Defined::InSeveralFiles,
         };
         let evidence = Evidence::new(id, own, runs, defined);
-        let mut test = Test { evidence, candidates, miss, is_past, has_its_key, quarantine: None };
+        let mut test = Test {
+            evidence,
+            candidates,
+            miss,
+            is_past,
+            has_its_key,
+            is_gone: false,
+            quarantine: None,
+        };
+        let departure = self.departure(&test).zip(test.evidence.runs.last());
+        test.is_gone = departure.is_some_and(|(how, last)| self.has_departed(how, last.report));
         let entry = self.matches().entry_of.get(&id).zip(self.register());
         test.quarantine =
             entry.map(|(&at, register)| self.quarantine(&register.entries[at], &test));
@@ -174,7 +191,19 @@ impl Finding {
     }
 }
 
-impl Test<'_> {
+impl<'a> Test<'a> {
+    pub const GONE: &'static str = "gone";
+
+    /// Sorts the most troublesome test first, and those that are gone last.
+    pub fn rank(&self) -> impl Ord + Send + use<'a> {
+        (self.is_gone, self.evidence.rank())
+    }
+
+    /// Its verdict, or that it is gone.
+    pub fn state(&self) -> &'static str {
+        if self.is_gone { Self::GONE } else { self.evidence.verdict().as_str() }
+    }
+
     pub fn location(&self) -> Option<&Location> {
         self.candidates.first().filter(|_| self.candidates.len() == 1)
     }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Facts, Finding, Snapshot, sentences, strict_hints};
-use crate::evidence::{Evidence, Rate, Verdict};
-use crate::history::TestId;
+use super::{Facts, Finding, Quarantine, Snapshot, Test, strict_hints};
+use crate::evidence::Verdict;
 use crate::model::safe::quoted;
-use crate::model::words::{count, nearest};
+use crate::model::words::nearest;
 use crate::model::{Code, Key, Problem, Range};
 use crate::register::{Entry, State, Uncovered};
 
@@ -34,23 +33,30 @@ impl Snapshot {
 
     pub(super) fn judge_entry(&self, entry: &Entry) -> EntryJudgement {
         let Facts { runs, register, register_path, settings, today, .. } = &self.facts;
-        let (matched, standing) = (self.matched(entry), self.standing(entry));
-        let own = register
-            .iter()
-            .flat_map(|it| it.problems_of(entry, standing, *today, settings.expiring));
-        let of_test = match matched.tests.first() {
+        let matched = self.matched(entry);
+        let (Quarantine { standing, .. }, test) = self.about(entry);
+        let test = test.filter(|_| matched.renamed.is_none());
+        let mut problems: Vec<Problem> = (register.iter())
+            .flat_map(|it| it.problems_of(entry, standing, *today, settings.expiring))
+            .collect();
+        if let Some(test) = test.as_ref().filter(|test| test.has_recovered_early()) {
+            let recovered = problems.iter_mut().filter(|one| one.code == Code::QuarantineRecovered);
+            recovered.for_each(|one| one.message = self.early_recovery(entry, test, standing));
+        }
+        problems.extend(match &test {
             _ if let Some(problem) = self.test_renamed(entry) => Some(problem),
             None if matched.renamed.is_none() && runs.test_count() > 0 => {
                 Some(self.unknown_test(entry, matched.unknown_before < MOST_SUGGESTIONS))
             }
-            Some(&test) if standing.state == State::Active => self.misfit(entry, test),
+            Some(test) if standing.state == State::Active => misfit(entry, test),
             _ => None,
-        };
-        let problems =
-            own.chain(of_test).chain(self.weak_recovery(entry).map(|(_, problem)| problem));
-        let findings =
-            problems.filter_map(|one| self.as_configured(Finding::of(register_path, one)));
-        EntryJudgement { findings: findings.collect(), progress: self.progress(entry) }
+        });
+        let only_test = test.filter(|_| matched.tests.len() == 1);
+        problems.extend(only_test.and_then(|test| self.weak_recovery(entry, &test)));
+        let findings = problems
+            .into_iter()
+            .filter_map(|one| self.as_configured(Finding::of(register_path, one)));
+        EntryJudgement { findings: findings.collect(), progress: self.progress(entry, standing) }
     }
 
     /// The keys that the entry's test has now, if they are others than the entry's.
@@ -138,51 +144,29 @@ impl Snapshot {
         ranked.sort();
         ranked.into_iter().map(|(.., key)| key).collect()
     }
+}
 
-    /// The passes that would make recovery 95% sure, if an unfixed test would more likely than not
-    /// reach those that the entry asks for.
-    pub(super) fn weak_recovery(&self, entry: &Entry) -> Option<(usize, Problem)> {
-        let (standing, required) = (self.standing(entry), entry.required_passes.as_ref()?);
-        let &[test] = self.tests_of(entry) else { return None };
-        let whole = Evidence::of(test, &self.facts.runs).rate();
-        let rate = match standing.state {
-            State::Active => whole,
-            // The passes of a test that has been fixed say nothing about the unfixed one.
-            State::Recovered => {
-                Rate { runs: whole.runs.saturating_sub(standing.passes).max(whole.failed), ..whole }
-            }
-            State::Expired | State::Invalid => return None,
-        };
-        let chance = rate.chance_of_passes_in_a_row(required.value);
-        let sure = rate.passes_to_be_sure().min(self.register()?.most_passes());
-        let message = format!(
-            "the test {}, so unfixed it has a {:.0}% chance of {} in a row; require {sure}",
-            sentences::rate(rate),
-            chance * 100.0,
-            count(required.value, "pass"),
-        );
-        let is_weak = rate.failed > 0 && chance > 0.5 && sure > required.value.max(standing.passes);
-        is_weak
-            .then_some((sure, Problem { code: Code::WeakRecovery, range: required.range, message }))
-    }
-
-    /// An active entry that does not do what its author thinks.
-    fn misfit(&self, entry: &Entry, id: TestId) -> Option<Problem> {
-        let test = self.test(id);
-        // A local run has no variant, and that is no fault of the entry.
-        let is_local = test.evidence.latest().iter().all(|run| run.report.is_local);
-        let (code, message) = match test.quarantine?.gap {
-            Some(Uncovered::Ambiguous) => {
-                (Code::DuplicateName, "several tests have this suite and id, so the entry excuses none of them; rename one".to_owned())
-            }
-            Some(why) if why != Uncovered::UnknownVariant || !is_local => (Code::QuarantineHidesBreakage, format!("the test is not excused: {why}; look at its latest failure")),
-            _ if test.evidence.verdict() == Verdict::Broken => {
-                (Code::QuarantineHidesBreakage, "the test is broken, not flaky, and this entry hides that; fix the test".to_owned())
-            }
-            _ => return None,
-        };
-        Some(Problem { code, range: entry.test_id.range, message })
-    }
+/// An active entry that does not do what its author thinks.
+fn misfit(entry: &Entry, test: &Test) -> Option<Problem> {
+    // A local run has no variant, and that is no fault of the entry.
+    let is_local = test.evidence.latest().iter().all(|run| run.report.is_local);
+    let (code, message) = match test.quarantine?.gap {
+        Some(Uncovered::Ambiguous) => (
+            Code::DuplicateName,
+            "several tests have this suite and id, so the entry excuses none of them; rename one"
+                .to_owned(),
+        ),
+        Some(why) if why != Uncovered::UnknownVariant || !is_local => (
+            Code::QuarantineHidesBreakage,
+            format!("the test is not excused: {why}; look at its latest failure"),
+        ),
+        _ if test.evidence.verdict() == Verdict::Broken => (
+            Code::QuarantineHidesBreakage,
+            "the test is broken, not flaky, and this entry hides that; fix the test".to_owned(),
+        ),
+        _ => return None,
+    };
+    Some(Problem { code, range: entry.test_id.range, message })
 }
 
 /// With its suite, unless that is the entry's.

@@ -1,7 +1,7 @@
 //! Findings on reports: none is passed over in silence.
 
 use super::{Finding, Snapshot};
-use crate::history::{Place, Provenance, RedRun};
+use crate::history::{CountedReport, Place, Provenance, RedRun};
 use crate::locate::Location;
 use crate::model::{Code, Position, Range, STORE_PATH, Severity, safe};
 use crate::report::Refusal;
@@ -116,9 +116,11 @@ impl Snapshot {
         findings
     }
 
-    /// A run from CI has no file whose deletion would end the finding, so the next run does that.
+    /// A run from CI has no file whose deletion would end the finding, so the first run of
+    /// other code does that.
     fn on_outage(&self, outage: &RedRun) -> Option<Finding> {
         let message = |run: &str| {
+            let run = if outage.is_shard { &format!("one shard of {run}") } else { run };
             format!(
                 "an outage: {} of the {} tests that are usually green failed in {run}, so its failures decide no verdict",
                 outage.failed.len(),
@@ -132,13 +134,15 @@ impl Snapshot {
             let message = message("this run");
             return Some(on_report(&shown.place, Position::default(), Code::Outage, message));
         }
-        let latest = all.last()?.run_number;
-        reports.any(|report| report.run_number == latest && report.source != Provenance::File).then(
-            || {
-                let Location { path, range } = in_store();
-                Finding::new(&path, range, Code::Outage, message("the latest run"))
-            },
-        )
+        let latest = all.last()?;
+        let is_latest = |report: &CountedReport| {
+            report.run_number == latest.run_number
+                || report.commit().is_some_and(|commit| latest.commit() == Some(commit))
+        };
+        reports.any(|report| is_latest(report) && report.source != Provenance::File).then(|| {
+            let Location { path, range } = in_store();
+            Finding::new(&path, range, Code::Outage, message("a run of the latest code"))
+        })
     }
 }
 

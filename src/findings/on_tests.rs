@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::card::Line;
+use super::gone::Departure;
 use super::on_reports::{in_report, in_store};
 use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
 use crate::evidence::{Evidence, Reason, Trouble, Verdict};
@@ -26,6 +27,7 @@ pub(super) struct TestJudgement {
     pub has_entry: bool,
     /// Whether other tests' runs may change it, as when it was renamed or has left its family.
     pub depends_on_others: bool,
+    pub departure: Option<Departure>,
 }
 
 /// Where several tests share a definition, the worst speaks for all.
@@ -72,8 +74,9 @@ impl Snapshot {
             failures: test.evidence.rate().failed,
             has_entry: test.quarantine.is_some(),
             depends_on_others: !test.has_its_key
-                || (test.is_past && self.family(&test).is_some())
+                || test.is_gone
                 || (test.miss.is_some() && self.last_defined(id).is_some()),
+            departure: self.departure(&test),
         }
     }
 
@@ -149,6 +152,7 @@ impl Test<'_> {
         let covers = |one: Quarantine| one.standing.state == State::Active && one.gap.is_none();
         let code = match self.evidence.reason {
             _ if self.quarantine.is_some_and(covers) => Code::Quarantined,
+            _ if self.is_left_to_its_entry() => return None,
             // The developer is looking at that failure already.
             Reason::Broken { is_local: true, .. } => return Some((Code::Broken, Severity::Hint)),
             Reason::Trouble(Trouble::DuplicatesDiffer) => Code::DuplicateName,

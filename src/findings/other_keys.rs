@@ -2,8 +2,8 @@
 
 use super::card::Line;
 use super::{Snapshot, Test, sentences, strict_hints};
-use crate::evidence::{Defined, Evidence, Verdict};
-use crate::history::{CountedReport, Fingerprint, TestId};
+use crate::evidence::{Defined, Evidence};
+use crate::history::{Fingerprint, TestId};
 use crate::identity::{Decision, Effect, Name};
 use crate::locate::{Hints, Location, only};
 use crate::model::Key;
@@ -111,31 +111,15 @@ impl Snapshot {
         marks.pop().filter(|_| marks.is_empty()).map(|mark| mark.location)
     }
 
-    /// Whether a member has left its family, whose definition would go on showing its finding.
+    /// Whether a finding on the test would be about nothing that still runs.
     pub(super) fn is_outlived(&self, test: &Test) -> bool {
-        const LEAST_RUNS: usize = 20;
         let Some(&successor) = self.successors(test.evidence.test).first() else {
-            return self.is_dropped(test);
+            return test.is_gone;
         };
         // A test that was parameterized warns for its family until that has runs enough of its own.
-        let needed = test.evidence.rate().passes_to_be_sure().max(LEAST_RUNS);
-        ![Verdict::Flaky, Verdict::Suspect].contains(&test.evidence.verdict())
-            || Evidence::of(successor, &self.facts.runs).rate().runs >= needed
-    }
-
-    /// Whether a set of parameters has been missing twice from its report, when that was not filtered much.
-    fn is_dropped(&self, test: &Test) -> bool {
-        let runs = &self.facts.runs;
-        let Some(last) = test.evidence.runs.last().map(|last| last.report) else { return false };
-        let is_later_version = |report: &&CountedReport| {
-            (&report.place, &report.run.variant) == (&last.place, &last.run.variant)
-                && 2 * report.set.size() > last.set.size()
-        };
-        let later =
-            runs.reports().iter().rev().take_while(|report| report.run_number > last.run_number);
-        test.is_past
-            && self.family(test).is_some()
-            && later.filter(is_later_version).nth(1).is_some()
+        !test.evidence.verdict().is_unreliable()
+            || Evidence::of(successor, &self.facts.runs).rate().runs
+                >= test.evidence.passes_needed()
     }
 
     pub(super) fn other_keys(&self, test: &Test) -> Vec<Line> {

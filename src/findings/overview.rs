@@ -81,7 +81,7 @@ impl Snapshot {
                 id: test.as_ref().map(|test| test.evidence.test),
                 name: label(test.as_ref().map_or(&given.value, |test| &test.evidence.key.name)),
                 needs_attention: !problems.is_empty() || quarantine.standing.state != State::Active,
-                summary: self.progress(entry),
+                summary: self.progress(entry, quarantine.standing),
                 details: [label(&given.value), sentences::quarantine(quarantine).to_plain()]
                     .into_iter()
                     .chain(sentences::stated_reason(entry).map(|line| line.to_plain()))

@@ -49,7 +49,7 @@ impl Snapshot {
                 self.last_defined_in(path).into_iter().map(|(test, _)| test).collect(),
             );
         }
-        family.sort_by_cached_key(|test| (test.evidence.verdict(), test.evidence.rank()));
+        family.sort_by_cached_key(|test| (test.is_gone, test.evidence.verdict(), test.rank()));
         Some((location, family))
     }
 

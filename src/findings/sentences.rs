@@ -2,7 +2,9 @@
 
 use super::Quarantine;
 use super::card::Line;
-use crate::evidence::{Breakage, Evidence, LatestFailure, Rate, Reason, Track, Trouble, Verdict};
+use crate::evidence::{
+    Breakage, Evidence, Healing, LatestFailure, Rate, Reason, Track, Trouble, Verdict,
+};
 use crate::model::words::count;
 use crate::register::{Entry, Standing, State};
 use crate::report::Outcome;
@@ -103,14 +105,14 @@ fn breakage(how: &Breakage) -> Line {
             let line = Line::new(format!("It has failed on the last {revisions} "));
             let line = match track {
                 Track::Branch(Some(branch)) => line.words("commits of ").foreign(branch),
-                Track::Branch(None) => line.words("commits"),
+                Track::Branch(None) | Track::MergeQueue => line.words("commits"),
                 Track::Local | Track::Unknown => line.words("edits"),
             };
             ended_by(line, variant)
         }
         Breakage::StreakTooLong { failures, variant } => ended_by(
             Line::new(format!(
-                "It is flaky, but {failures} failures in a row are too many to be chance"
+                "For this test, {failures} failures in a row are too many to be chance"
             )),
             variant,
         ),
@@ -165,9 +167,24 @@ pub fn short_commit(commit: &str) -> &str {
 
 /// What a verdict rests on.
 pub fn grounds(evidence: &Evidence) -> Vec<Line> {
-    let lines =
-        [reason(&evidence.reason), variants(evidence), outages(evidence), latest_failure(evidence)];
-    lines.into_iter().flatten().collect()
+    let others = [variants, outages, healing, latest_failure].map(|line| line(evidence));
+    reason(&evidence.reason).into_iter().chain(others.into_iter().flatten()).collect()
+}
+
+/// After some passes in a row, people ask why the test is not called fixed.
+fn healing(evidence: &Evidence) -> Option<Line> {
+    const LEAST_PASSES: usize = 10;
+    let outcomes = evidence.outcomes().rev().flatten().take_while(|one| !one.has_failure());
+    let passes = outcomes.filter(|&one| one == Outcome::Passed).count();
+    if passes < LEAST_PASSES || !evidence.verdict().is_unreliable() {
+        return None;
+    }
+    let Healing { passes: counted, needed } = evidence.healing().filter(|it| it.missing() > 0)?;
+    let line = Line::new(format!("It has {counted} of the {needed} passes that would show a fix."));
+    Some(line.words(match counted < passes {
+        true => " Passes count where it failed, and only once the code has changed.",
+        false => "",
+    }))
 }
 
 /// The rate on each variant on which it has failed, if it ran on several.
@@ -206,7 +223,7 @@ pub fn latest_failure(evidence: &Evidence) -> Option<Line> {
 
 /// Who quarantined a test, until when, and whether the entry holds.
 pub fn quarantine(quarantine: Quarantine) -> Line {
-    let Quarantine { entry, standing, gap } = quarantine;
+    let Quarantine { entry, standing, gap, is_early } = quarantine;
     let mut line = Line::new("Quarantined");
     if let Some(owner) = &entry.owner {
         line = line.words(" by ").foreign(owner);
@@ -219,6 +236,9 @@ pub fn quarantine(quarantine: Quarantine) -> Line {
             Some(why) => format!("not excused: {why}"),
             None => to_recover(entry, standing),
         },
+        State::Recovered if is_early => {
+            format!("recovered after {}, but it may still be flaky", count(standing.passes, "pass"))
+        }
         State::Recovered => {
             format!("recovered after {}, so the entry can go", count(standing.passes, "pass"))
         }

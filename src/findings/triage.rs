@@ -12,7 +12,7 @@ use crate::history::{CountedReport, TestId};
 use crate::locate::Location;
 use crate::model::words::minute;
 use crate::model::{FilePath, Key, safe};
-use crate::register::{Entry, Owners, State};
+use crate::register::{Entry, Owners, Standing, State};
 use crate::report::Outcome;
 
 /// As many as decide the ranking.
@@ -35,7 +35,8 @@ pub struct Triage<'a> {
 pub struct TriageRow<'a> {
     test: TestId,
     pub key: &'a Key,
-    pub verdict: Verdict,
+    /// Its verdict, or that it is gone.
+    pub state: &'static str,
     pub heading: &'static str,
     pub rate: Rate,
     /// For each column in which it ran, its outcome there. A failure in an outage has none.
@@ -44,7 +45,7 @@ pub struct TriageRow<'a> {
     pub is_quarantined: bool,
     /// That of its entry, else that of its file.
     pub owner: Option<String>,
-    /// Whether it has failed and is not fixed, or has an entry.
+    /// Whether it has failed and is neither fixed nor gone, or has an entry.
     pub gives_trouble: bool,
     /// None for a test that has neither failed nor has an entry.
     pub details: Vec<Line>,
@@ -68,14 +69,14 @@ impl Snapshot {
         TriageRow {
             test: evidence.test,
             key: evidence.key,
-            verdict: evidence.verdict(),
-            heading: sentences::heading(evidence),
+            state: test.state(),
+            heading: if test.is_gone { "Gone" } else { sentences::heading(evidence) },
             rate: evidence.rate(),
             cells: in_grid.map(|(run, outcome)| ((run - first) as u8, outcome)).collect(),
             location: test.location().cloned(),
             is_quarantined: test.quarantine.is_some_and(|one| one.standing.state == State::Active),
             owner: test.quarantine.and_then(|one| one.entry.owner.clone()),
-            gives_trouble: (has_failed && evidence.verdict() < Verdict::Fixed)
+            gives_trouble: (has_failed && evidence.verdict() < Verdict::Fixed && !test.is_gone)
                 || test.quarantine.is_some(),
             details,
             causes: evidence
@@ -91,7 +92,7 @@ impl Snapshot {
         let mut of_files: HashMap<FilePath, Option<String>> = HashMap::default();
         for row in rows.iter_mut().filter(|row| row.owner.is_none()) {
             let Some(Location { path, .. }) = &row.location else { continue };
-            let owner = of_files.entry(path.clone()).or_insert_with(|| owners.of_file(path));
+            let owner = of_files.entry(path.clone()).or_insert_with(|| owners.first_of_file(path));
             row.owner = owner.clone();
         }
 
@@ -115,15 +116,15 @@ impl Snapshot {
     fn ending(&self, rows: &[TriageRow]) -> Vec<(&Entry, String)> {
         let is_whole = rows.len() == self.facts.runs.test_count();
         let listed: HashSet<TestId> = rows.iter().map(|row| row.test).collect();
-        let is_ending = |entry: &&Entry| {
-            let standing = self.standing(entry);
+        let is_ending = |(entry, standing): &(&Entry, Standing)| {
             let is_near = |days: i32| days <= self.facts.settings.expiring as i32;
             (standing.state == State::Recovered || standing.days_left.is_some_and(is_near))
                 && (is_whole || self.tests_of(entry).iter().any(|test| listed.contains(test)))
         };
-        let mut ending: Vec<&Entry> = self.entries().iter().filter(is_ending).collect();
-        ending.sort_by_key(|entry| self.standing(entry).days_left);
-        ending.into_iter().map(|entry| (entry, self.progress(entry))).collect()
+        let all = self.entries().iter().map(|entry| (entry, self.standing(entry)));
+        let mut ending: Vec<_> = all.filter(is_ending).collect();
+        ending.sort_by_key(|(_, standing)| standing.days_left);
+        ending.into_iter().map(|(entry, now)| (entry, self.progress(entry, now))).collect()
     }
 }
 

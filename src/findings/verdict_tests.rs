@@ -71,15 +71,48 @@ fn both_outcomes_on_the_same_code_is_flaky() {
     check("f=1 p=1 p=2", "flaky no edit");
 }
 
+/// A flake that failed in one run of ten, ten times. It needs 123 passes to be fixed, and 6
+/// failures in a row to be broken. `place` is a branch, or a variant.
+fn one_in_ten(place: &str) -> String {
+    let word =
+        |run: usize| format!("{}@w{run}{place} ", if run.is_multiple_of(10) { "fp" } else { "p" });
+    (0..=90).map(word).collect()
+}
+
 #[test]
 fn a_known_flake_is_broken_only_by_a_streak_too_long_for_its_rate() {
-    let often = "fp@a p@b p@c fp@d p@e p@g p@h p@i ";
-    check(&format!("{often}{}", commits("x", 5, "f")), "flaky");
-    check(&format!("{often}{}", commits("x", 6, "f")), "broken 6 failures in a row");
-    let rarely = format!("{}fp@a ", commits("w", 99, "p"));
-    check(&format!("{rarely}{}", commits("x", 1, "f")), "flaky");
-    check(&format!("{rarely}{}", commits("x", 2, "f")), "broken");
+    check(&(one_in_ten("") + &commits("x", 5, "f")), "flaky");
+    check(&(one_in_ten("") + &commits("x", 6, "f")), "broken 6 failures in a row");
     check("fp/linux p/linux f/mac f/mac", "flaky");
+}
+
+#[test]
+fn a_flake_of_which_little_is_known_is_not_broken_by_a_few_failures() {
+    check("f=1 p=1 p=1 p=1 f=1 f=1 f=1 f=1", "flaky");
+    check(&format!("{}fp@a {}", commits("w", 99, "p"), commits("x", 19, "f")), "flaky");
+    check(&format!("fp@a {}", commits("x", 20, "f")), "broken 20 failures in a row");
+}
+
+#[test]
+fn a_suspect_test_is_broken_by_a_long_streak_or_by_a_new_failure() {
+    let suspect = "p@z f@a p@b f@c p@d f@e p@g";
+    check(&format!("{suspect} f@h f@i"), "suspect");
+    check(&format!("{suspect} g@h g@i"), "broken last 2 commits");
+    check(&format!("p {}", "f ".repeat(20)), "broken 20 failures in a row");
+}
+
+#[test]
+fn the_same_failure_again_and_again_in_the_merge_queue_is_suspect() {
+    let queue = |failure: fn(usize) -> &'static str| -> String {
+        let outcome = |run: usize| if run % 10 == 4 { failure(run) } else { "p" };
+        (0..40).map(|run| format!("{}@{run}#queue ", outcome(run))).collect()
+    };
+    check(&queue(|_| "f"), "suspect recovered 4 times");
+    check(&queue(|run| if run < 20 { "f" } else { "g" }), "fixed other commits");
+    check("p@a#main f@b#queue p@c#main f@d#queue p@e#main f@g#main p@h#queue", "suspect");
+    // The queue tries one bad change together with each of those behind it.
+    check("p@a#queue f@b#queue f@c#queue f@d#queue", "unknown");
+    check("p@a#queue f@b#queue f@c#queue f@d#queue p@e#queue", "fixed");
 }
 
 #[test]
@@ -101,19 +134,45 @@ fn a_change_of_code_explains_a_failure() {
 
 #[test]
 fn enough_passes_end_the_trouble() {
-    check(&format!("p f {}", "p ".repeat(19)), "suspect");
-    check(&format!("p f {}", "p ".repeat(20)), "fixed passed 20 runs");
-    // One failure in ten runs needs 29.
-    let rare = format!("{}fp ", "p ".repeat(9));
-    check(&format!("{rare}{}", "p ".repeat(28)), "flaky");
-    check(&format!("{rare}{}", "p ".repeat(29)), "fixed passed 29 runs");
-    check(&format!("fp/mac {}", "p/linux ".repeat(40)), "flaky");
+    check(&format!("p f {}", "p ".repeat(299)), "suspect");
+    check(&format!("p f {}", "p ".repeat(300)), "fixed passed 300 runs");
+    check(&(one_in_ten("") + &commits("x", 122, "p")), "flaky");
+    check(&(one_in_ten("") + &commits("x", 123, "p")), "fixed passed 123 runs");
+    check(&(one_in_ten("/mac") + &"p/linux ".repeat(300)), "flaky");
+}
+
+#[test]
+fn passes_on_the_code_that_flaked_do_not_heal_it() {
+    check(&format!("f@a {}", "p@a ".repeat(400)), "flaky");
+    check(&format!("f=1 {}", "p=1 ".repeat(400)), "flaky");
+    check(&format!("f=1 p=1 {}", "p=2 ".repeat(300)), "fixed");
+    // They show that it fails more rarely than it seemed, so more passes are needed.
+    let rarer = one_in_ten("") + &"p@w90 ".repeat(100);
+    check(&(rarer + &commits("x", 123, "p")), "flaky");
+}
+
+#[test]
+fn neither_a_laptop_nor_one_unmerged_branch_heals_the_trunk() {
+    let flaky = one_in_ten("#main");
+    check(&(flaky.clone() + &"p=1 ".repeat(200)), "flaky");
+    check(&(flaky.clone() + &"p@x#fix ".repeat(200)), "flaky");
+    let branches: String = (0..123).map(|at| format!("p@x{at}#b{at} ")).collect();
+    check(&(flaky + &branches), "fixed");
+    check(&(one_in_ten("#production") + &"p@x#production ".repeat(123)), "fixed");
+}
+
+#[test]
+fn a_pull_request_s_own_fault_does_not_hold_up_a_fix() {
+    let half = "p@x#main ".repeat(62);
+    check(&format!("{} {half} g@y#y {half}", one_in_ten("#main")), "fixed");
+    check(&format!("{} {half} f@y#y {half}", one_in_ten("#main")), "flaky");
 }
 
 #[test]
 fn trouble_that_has_ended_comes_back_only_with_its_old_failure() {
-    let ended = format!("fp@a {}", commits("b", 20, "p"));
+    let ended = one_in_ten("") + &commits("b", 150, "p");
     check(&format!("{ended}f@c p@d"), "flaky");
+    check(&format!("{ended}g@c"), "unknown");
     check(&format!("{ended}g@c p@d"), "fixed other commits");
     check(&format!("{ended}g@c g@d"), "broken last 2 commits");
 }

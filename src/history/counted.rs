@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::facts::History;
 use super::stored::{ContentHash, NonPass, Place, Provenance, Purpose, StoredReport};
+use crate::model::{BranchKind, Trunk};
 
 /// Files that are copied or unpacked together get times this close, in no meaningful order.
 const FILE_TIME_BLUR: SignedDuration = SignedDuration::from_secs(1);
@@ -35,6 +36,7 @@ pub struct CountedReport {
     /// Its position in the natural order of places.
     pub(super) rank: u32,
     pub is_local: bool,
+    pub branch_kind: BranchKind,
     /// Whether its place holds it still, so that positions in it are good.
     pub is_current: bool,
     /// Whether it needs no file, and began within a day of the latest run.
@@ -64,6 +66,11 @@ impl CountedReport {
     pub fn commit(&self) -> Option<&str> {
         self.run.commit.as_deref().filter(|_| self.run.tree.is_none())
     }
+
+    /// Whether it tells how the code is that the team shares. With no branch known, it may.
+    pub fn is_of_trunk(&self) -> bool {
+        !self.is_local && self.branch_kind != BranchKind::Other
+    }
 }
 
 impl std::ops::Deref for CountedReport {
@@ -78,6 +85,7 @@ impl std::ops::Deref for CountedReport {
 pub(super) fn counted(
     history: &History,
     disk: &dyn Disk,
+    trunk: &Trunk,
 ) -> (Vec<CountedReport>, HashMap<Place, Place>) {
     let mut reports: Vec<CountedReport> = Vec::with_capacity(history.by_place.len());
     for (rank, (place, known)) in (0..).zip(&history.by_place) {
@@ -91,6 +99,7 @@ pub(super) fn counted(
             group: 0,
             rank,
             is_local: stored.run.tree.is_some_and(|tree| is_rewritten || !tree.is_tentative),
+            branch_kind: BranchKind::Unknown,
             is_current: false,
             is_recent: false,
             is_outage: false,
@@ -116,6 +125,9 @@ pub(super) fn counted(
     }
     put_in_order(&mut reports);
     let copies = join_copies(&mut reports);
+    for report in &mut reports {
+        report.branch_kind = trunk.kind_of(report.run.branch.as_deref());
+    }
     (reports, copies)
 }
 

@@ -62,6 +62,6 @@ fn has_same_facts(a: &CountedReport, b: &CountedReport) -> bool {
                 == (&b.place, &b.package, &b.run, b.is_local))
 }
 
-fn flags(report: &CountedReport) -> [bool; 3] {
-    [report.is_current, report.is_recent, report.is_outage]
+fn flags(report: &CountedReport) -> impl PartialEq {
+    (report.is_current, report.is_recent, report.is_outage, report.branch_kind)
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use roaring::RoaringBitmap;
+
 use super::catalog::KeyId;
 use super::counted::CountedReport;
 use super::runs::Runs;
@@ -136,6 +138,32 @@ impl Runs {
         all.sort_unstable();
         all.dedup();
         all
+    }
+
+    /// The runs after that of `report` that would have had its tests. They are on its variant, and
+    /// have most of the tests that passed there in its run. If none passed, as when a file did not
+    /// load, any run of its package will do.
+    pub fn later_runs_like<'a>(
+        &'a self,
+        report: &'a CountedReport,
+    ) -> impl Iterator<Item = &'a [CountedReport]> {
+        let start = self.reports.partition_point(|one| one.run_number < report.run_number);
+        let mut runs = self.reports[start..].chunk_by(|a, b| a.run_number == b.run_number);
+        let is_alike = move |one: &&CountedReport| {
+            (&one.run.variant, &one.package) == (&report.run.variant, &report.package)
+        };
+        let mut passed = RoaringBitmap::new();
+        for one in runs.next().unwrap_or_default().iter().filter(is_alike) {
+            let others: RoaringBitmap = one.non_passes.iter().map(|it| it.key).collect();
+            passed |= &one.set.keys - others;
+        }
+        runs.filter(move |run| {
+            let shared =
+                run.iter().filter(is_alike).map(|it| it.set.keys.intersection_len(&passed));
+            shared
+                .reduce(|a, b| a + b)
+                .is_some_and(|all| passed.is_empty() || 2 * all > passed.len())
+        })
     }
 
     /// A report that has a key of each. It is the hardest proof that they are different tests, which

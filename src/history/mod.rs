@@ -12,6 +12,7 @@ mod horizon;
 mod lookup;
 mod outage;
 mod runs;
+mod shards;
 mod source_log;
 mod stored;
 mod test_list;

@@ -1,19 +1,18 @@
-//! Runs in which so much failed that no single test can be blamed.
+//! Runs and shards in which so much failed that no single test can be blamed.
 
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
 use super::catalog::{Catalog, KeyId, TestSet};
 use super::counted::CountedReport;
+use super::shards::{LEAST_TESTS, is_mostly_red, is_regression, red_shards};
 use super::stored::ReportId;
 use crate::report::Outcome;
-
-const LEAST_TESTS: usize = 20;
 
 /// A test is no longer usually green once it has been red in this many more runs than it was green.
 const LONGEST_OUTAGE: i64 = 3;
 
-/// One run on one variant in which most tests failed. It may be an outage.
+/// One run on one variant, or one shard of it, in which most tests failed. It may be an outage.
 #[derive(Default)]
 pub struct RedRun {
     /// The indexes of its reports, and their ids.
@@ -22,6 +21,9 @@ pub struct RedRun {
     /// Its tests that are usually green, and those of them that failed in it.
     pub usually_green: RoaringBitmap,
     pub failed: RoaringBitmap,
+    pub is_shard: bool,
+    /// Whether a change of code explains it better than an outage does.
+    is_regression: bool,
 }
 
 /// Of a test's executions that were not skipped.
@@ -35,7 +37,9 @@ impl RedRun {
     /// A few tests that fail together are no outage, whatever the others do.
     pub fn is_outage(&self) -> bool {
         let usually_green = self.usually_green.len();
-        2 * self.failed.len() > usually_green && 2 * usually_green as usize >= LEAST_TESTS
+        2 * self.failed.len() > usually_green
+            && 2 * usually_green as usize >= LEAST_TESTS
+            && !self.is_regression
     }
 }
 
@@ -50,17 +54,38 @@ pub(super) fn red_runs(
     let repeats = repeats(reports);
     let name = |&at: &usize| (reports[at].group, reports[at].run.variant.as_deref(), repeats[at]);
     order.sort_by_key(name);
-    let runs = order.chunk_by(|a, b| name(a) == name(b));
-    let (red, calm): (Vec<&[usize]>, Vec<_>) = runs.partition(|run| is_mostly_red(reports, run));
-    let new = |run: &&[usize]| RedRun {
-        reports: run.to_vec(),
-        ids: run.iter().map(|&at| reports[at].id).collect(),
+    let new = |is_shard, own: &[usize]| RedRun {
+        reports: own.to_vec(),
+        ids: own.iter().map(|&at| reports[at].id).collect(),
+        is_shard,
         ..RedRun::default()
     };
-    let mut runs: Vec<RedRun> = red.iter().map(new).collect();
+    let mut runs = Vec::new();
+    for run in order.chunk_by(|a, b| name(a) == name(b)) {
+        match is_mostly_red(reports, run) {
+            true => runs.push(new(false, run)),
+            false => runs.extend(red_shards(reports, run).iter().map(|shard| new(true, shard))),
+        }
+    }
+    count_usually_green(&mut runs, reports, catalog, earlier, touched);
+    for run in runs.iter_mut().filter(|run| run.is_shard && run.is_outage()) {
+        let own = &reports[run.reports[0]];
+        run.is_regression = run.failed.min().is_some_and(|key| is_regression(own, key, reports));
+    }
+    runs
+}
 
+fn count_usually_green(
+    runs: &mut [RedRun],
+    reports: &[CountedReport],
+    catalog: &Catalog,
+    earlier: &[RedRun],
+    touched: &RoaringBitmap,
+) {
+    let mut red: Vec<usize> = runs.iter().flat_map(|run| &run.reports).copied().collect();
+    red.sort_unstable();
     let mut keys = RoaringBitmap::new();
-    red.concat().into_iter().for_each(|at| keys |= &reports[at].set.keys);
+    red.iter().for_each(|&at| keys |= &reports[at].set.keys);
     if runs.iter().map(|run| &run.ids).eq(earlier.iter().map(|run| &run.ids)) {
         keys &= touched;
         for (run, before) in runs.iter_mut().zip(earlier) {
@@ -69,15 +94,16 @@ pub(super) fn red_runs(
         }
     }
     if keys.is_empty() {
-        return runs;
+        return;
     }
+    let calm: Vec<usize> = (0..reports.len()).filter(|at| red.binary_search(at).is_err()).collect();
     let cases = keys.iter().flat_map(|key| catalog.cases_of(key)).collect();
     let tallies =
         |chosen: &[usize]| tallies(chosen.iter().map(|&at| &reports[at]), &cases, catalog);
     // An outage may last for several runs, so the calm ones say what is usual. Where there are
     // none, as when half the tests are broken for good, the other red ones do.
-    let [in_calm, in_red] = [&calm, &red].map(|runs| tallies(&runs.concat()));
-    for run in &mut runs {
+    let [in_calm, in_red] = [&calm, &red].map(|chosen| tallies(chosen));
+    for run in runs {
         for (test @ (key, _), own) in tallies(&run.reports) {
             let all = in_red[&test];
             let in_others =
@@ -90,7 +116,6 @@ pub(super) fn red_runs(
             }
         }
     }
-    runs
 }
 
 /// For each report, how often its run had already run its tests. GitLab gives a job that is run again
@@ -103,15 +128,6 @@ fn repeats(reports: &[CountedReport]) -> Vec<usize> {
         Some(*seen.entry(job).and_modify(|times| *times += 1).or_default())
     });
     repeats.map(Option::unwrap_or_default).collect()
-}
-
-fn is_mostly_red(reports: &[CountedReport], run: &[usize]) -> bool {
-    let with = |outcome| {
-        let non_passes = run.iter().flat_map(|&at| &*reports[at].non_passes);
-        non_passes.filter(|one| one.attempts.outcome() == outcome).count()
-    };
-    let tests: usize = run.iter().map(|&at| reports[at].set.size()).sum();
-    tests >= LEAST_TESTS && 2 * with(Outcome::Failed) + with(Outcome::Skipped) > tests
 }
 
 /// Of `cases`, by key and variant. Each set is gone through once, however many reports have it.

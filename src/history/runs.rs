@@ -14,7 +14,7 @@ use super::outage::{RedRun, red_runs};
 use super::source_log::{SourceLog, SourceState, other_assertions};
 use super::stored::{Place, Provenance, ReportId};
 use super::test_list::{TestId, TestList};
-use crate::model::{Key, Position};
+use crate::model::{Key, Position, Settings};
 use crate::report::{Attempts, Signature};
 
 static PLAIN_PASS: Attempts<Signature> = Attempts::PLAIN_PASS;
@@ -40,7 +40,8 @@ pub struct Runs {
     pub(super) joins: Arc<Joins>,
     /// For a recorded variant, each of a runner's own with the name of both together.
     joint_variants: HashMap<Arc<str>, HashMap<Arc<str>, String>>,
-    window: usize,
+    /// A test's evidence is its last so many runs.
+    pub window: usize,
 }
 
 /// What `identity` has found out about the keys and the runs.
@@ -73,10 +74,13 @@ pub struct TestRun<'a> {
 impl Runs {
     /// The runs that `history` has now. What these runs know of the tests that the new reports do not
     /// touch is taken over, so from `Runs::default()` this is a rebuild from nothing.
-    ///
-    /// A test's evidence will be its last `window` runs.
-    pub fn updated(&self, history: &History, disk: &dyn Disk, window: usize) -> (Self, Difference) {
-        let (mut reports, copies) = counted(history, disk);
+    pub fn updated(
+        &self,
+        history: &History,
+        disk: &dyn Disk,
+        settings: &Settings,
+    ) -> (Self, Difference) {
+        let (mut reports, copies) = counted(history, disk, &settings.trunk);
         group(&mut reports);
         number_runs(&mut reports, &self.joins.run_starts);
         let mut difference = Difference::between(&self.reports, &reports);
@@ -118,7 +122,7 @@ impl Runs {
             failed,
             list,
             joins,
-            window,
+            window: settings.window,
         };
         (runs, difference)
     }
@@ -170,15 +174,20 @@ impl Runs {
 
     /// A test's executions within the evidence window, oldest first.
     pub fn of(&self, test: TestId) -> Vec<TestRun<'_>> {
-        self.evidence(test, false)
+        self.evidence(test, false, self.window)
+    }
+
+    /// With those that are older than the window.
+    pub fn all_of(&self, test: TestId) -> Vec<TestRun<'_>> {
+        self.evidence(test, false, usize::MAX)
     }
 
     /// Those from before its assertions were replaced, which are no longer its evidence.
     pub fn before_rewrite(&self, test: TestId) -> Vec<TestRun<'_>> {
-        self.evidence(test, true)
+        self.evidence(test, true, self.window)
     }
 
-    fn evidence(&self, test: TestId, is_before_rewrite: bool) -> Vec<TestRun<'_>> {
+    fn evidence(&self, test: TestId, is_before_rewrite: bool, window: usize) -> Vec<TestRun<'_>> {
         let report = |&(at, ..): &(u32, u32, CaseId)| &self.reports[at as usize];
         let (mut found, mut times) = (Vec::new(), Vec::new());
         for key in self.keys_of(test) {
@@ -199,7 +208,7 @@ impl Runs {
             (Some(*one) != latest && is_other()) == is_before_rewrite
         });
         let runs = found.chunk_by(|a, b| report(a).run_number == report(b).run_number);
-        let start = found.len() - runs.rev().take(self.window).map(<[_]>::len).sum::<usize>();
+        let start = found.len() - runs.rev().take(window).map(<[_]>::len).sum::<usize>();
         found[start..].iter().map(|&(at, _, case)| self.test_run(at as usize, case)).collect()
     }
 

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::{document, line};
 use crate::evidence::Verdict;
-use crate::findings::{Line, Triage, TriageRow, sign};
+use crate::findings::{Line, Test, Triage, TriageRow, sign};
 use crate::model::safe::{self, label};
 use crate::model::words::count;
 use crate::report::Outcome;
@@ -44,7 +44,7 @@ pub fn triage_page(triage: &Triage, name: &str, today: Date, warnings: &[String]
                 (rows(&troubled))
                 @if !calm.is_empty() {
                     details #calm open[troubled.is_empty()] {
-                        summary { (count(calm.len(), "test")) " with no failure, or fixed since" }
+                        summary { (count(calm.len(), "test")) " with no failure, fixed since, or gone" }
                         (rows(&calm))
                     }
                 }
@@ -117,14 +117,14 @@ fn folded(items: impl Iterator<Item = Markup>) -> Markup {
     }
 }
 
-/// How many of `rows` have each verdict that any has.
+/// How many of `rows` have each verdict that any has, and how many are gone.
 fn verdicts<'a>(
     rows: impl Iterator<Item = &'a TriageRow<'a>> + Clone,
 ) -> impl Iterator<Item = (&'static str, usize)> {
-    let counted = Verdict::ALL.map(|verdict| {
-        (verdict.as_str(), rows.clone().filter(|row| row.verdict == verdict).count())
-    });
-    counted.into_iter().filter(|&(_, number)| number > 0)
+    let states = Verdict::ALL.map(Verdict::as_str).into_iter().chain([Test::GONE]);
+    let counted =
+        states.map(move |state| (state, rows.clone().filter(|row| row.state == state).count()));
+    counted.filter(|&(_, number)| number > 0)
 }
 
 fn controls(triage: &Triage) -> Markup {
@@ -165,9 +165,9 @@ fn rows(rows: &[(usize, &TriageRow)]) -> Markup {
             .group style={ "--rows:" (group.len()) } {
                 @for &(index, row) in group {
                     @if row.details.is_empty() {
-                        .test.row data-verdict=(row.verdict.as_str()) { (cells(row)) }
+                        .test.row data-verdict=(row.state) { (cells(row)) }
                     } @else {
-                        details.test id={ "t" (index) } data-verdict=(row.verdict.as_str()) {
+                        details.test id={ "t" (index) } data-verdict=(row.state) {
                             summary.row { (cells(row)) }
                             (details(row))
                         }
@@ -183,7 +183,7 @@ fn cells(row: &TriageRow) -> Markup {
     let (key, place) = (row.key, row.location.as_ref().map(|at| Line::default().place(at)));
     let within = if key.classname.is_empty() { &key.suite } else { &key.classname };
     html! {
-        span.verdict.(row.verdict.as_str()) {
+        span.verdict.(row.state) {
             (row.heading) @if row.is_quarantined { " " small { "quarantined" } }
         }
         span.name {

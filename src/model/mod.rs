@@ -12,6 +12,7 @@ mod settings_file;
 mod shift;
 #[cfg(test)]
 pub mod testing;
+mod trunk;
 pub mod words;
 
 pub use code::{Code, Problem, Severity};
@@ -24,6 +25,7 @@ pub use position::{LineIndex, Position, Range, Span};
 pub use settings::{CONFIDENCES, MAX_GLOB_BYTES, SetBy, Settings};
 pub use settings_file::{SETTINGS_FILE, apply_settings_file};
 pub use shift::Shift;
+pub use trunk::{BranchKind, Trunk};
 
 /// The register's usual names, the first of which counts.
 pub const REGISTER_FILES: [&str; 2] = ["quarantine.json", "register.json"];

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::safe::quoted;
 use super::words::suggestion;
-use super::{Code, Override, Severity, overrides};
+use super::{Code, Override, Severity, Trunk, overrides};
 
 /// What `thresholds.identity` may be.
 pub const CONFIDENCES: std::ops::RangeInclusive<f64> = 0.5..=1.0;
@@ -29,6 +29,7 @@ pub struct Settings {
     pub history: bool,
     /// Whether to look for changes on a timer, for drives that send no events.
     pub poll: bool,
+    pub trunk: Trunk,
     /// How many of a test's latest runs are its evidence.
     pub window: usize,
     /// How many days behind the newest run a run whose file is gone is pruned.
@@ -68,6 +69,7 @@ impl Default for Settings {
             register_set_by: SetBy::Workspace,
             history: true,
             poll: false,
+            trunk: Trunk::default(),
             window: 500,
             retention: 90,
             expiring: 7,
@@ -87,8 +89,16 @@ impl Settings {
 
     /// Takes every good setting of `given`, and returns the others.
     pub fn apply(&mut self, given: &Map<String, Value>, set_by: SetBy) -> Vec<Rejected> {
-        const KEYS: &[&str] =
-            &["reports", "register", "history", "poll", "thresholds", "severity", "identity"];
+        const KEYS: &[&str] = &[
+            "reports",
+            "register",
+            "history",
+            "poll",
+            "trunk",
+            "thresholds",
+            "severity",
+            "identity",
+        ];
         let mut rejected = Rejections::default();
         for (key, value) in present(given) {
             match key {
@@ -102,6 +112,7 @@ impl Settings {
                 }
                 "history" => rejected.set(&mut self.history, &[key], switch(value)),
                 "poll" => rejected.set(&mut self.poll, &[key], switch(value)),
+                "trunk" => rejected.set(&mut self.trunk, &[key], trunk(value)),
                 "thresholds" => self.set_thresholds(value, &mut rejected),
                 "severity" => self.set_severities(value, &mut rejected),
                 "identity" => self.set_overrides(value, &mut rejected),
@@ -236,6 +247,16 @@ fn table(value: &Value) -> Result<&Map<String, Value>, String> {
 
 fn switch(value: &Value) -> Result<bool, String> {
     value.as_bool().ok_or_else(|| "must be true or false".to_owned())
+}
+
+fn trunk(value: &Value) -> Result<Trunk, String> {
+    let given = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    let name = |one: &Value| Some(one.as_str().filter(|name| !name.is_empty())?.to_owned());
+    match given.iter().map(name).collect::<Option<Vec<String>>>() {
+        Some(names) if names.is_empty() => Ok(Trunk::default()),
+        Some(names) => Ok(Trunk(names)),
+        None => Err("must be the name of a branch in quotes, or a list of them".to_owned()),
+    }
 }
 
 fn number(value: &Value, least: u64, most: u64) -> Result<usize, String> {

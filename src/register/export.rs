@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
@@ -51,11 +52,18 @@ impl Register {
             });
         let mut errors: Vec<String> = restricted.collect();
 
-        let outcomes = outcomes.iter().map(|((suite, test_id), &passes)| OutcomeJson {
-            suite,
-            test_id,
-            status: if passes == 0 { "fail" } else { "pass" },
-            consecutive_passes: passes.min(SNAPSHOT.passes),
+        let required: HashMap<_, usize> = (self.entries.iter())
+            .filter_map(|entry| Some((entry.pair(), entry.required_passes.as_ref()?.value)))
+            .collect();
+        // A snapshot counts only to 100. A streak that is short of a higher goal must stay short of that.
+        let outcomes = outcomes.iter().map(|((suite, test_id), &passes)| {
+            let is_short = required.get(&(suite, test_id)).is_some_and(|&goal| passes < goal);
+            OutcomeJson {
+                suite,
+                test_id,
+                status: if passes == 0 { "fail" } else { "pass" },
+                consecutive_passes: passes.min(SNAPSHOT.passes - usize::from(is_short)),
+            }
         });
         let text = format!(
             "{{\n  \"schemaVersion\": \"1\",\n  \"asOf\": \"{as_of}\",\n  \
@@ -86,7 +94,7 @@ fn entry_json(entry: &Entry) -> EntryJson<'_> {
         evidence_id: entry.evidence_id.as_deref(),
         expires_on: entry.expires_on.as_ref().map(|end| end.value),
         recovery: (entry.required_passes.as_ref())
-            .map(|passes| Recovery { required_passes: passes.value }),
+            .map(|passes| Recovery { required_passes: passes.value.min(SNAPSHOT.passes) }),
     }
 }
 

@@ -5,8 +5,9 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use super::Entry;
-use crate::evidence::Streak;
-use crate::history::{ContentHash, Runs, TestId};
+use crate::evidence::{Goal, Streak};
+use crate::history::{Runs, TestId};
+use crate::report::{Attempts, Signature};
 
 impl Entry {
     /// Those that have its pair now. A quarantine never follows an alias.
@@ -20,14 +21,31 @@ impl Entry {
         alias.map(|key| runs.test_with(key))
     }
 
-    /// Its progress to recovery, as it was before the `latest` reports came.
-    pub fn streak(&self, runs: &Runs, latest: &[ContentHash]) -> Streak {
-        // A branch may still run the test under the key that the entry has.
+    /// Its progress to recovery.
+    pub fn streak(&self, runs: &Runs) -> Streak {
+        let of = |test| Streak::of(&runs.all_of(test), self.goal(), runs.window);
+        self.only_test(runs).map(of).unwrap_or_default()
+    }
+
+    /// Whether these attempts, which the history does not have yet, would undo its recovery.
+    pub fn relapses_with<F: AsRef<Signature>>(&self, runs: &Runs, attempts: &Attempts<F>) -> bool {
+        let earlier = |test| self.streak(runs).earlier_failures(&runs.all_of(test), self.goal());
+        attempts.outcome().has_failure()
+            && self.only_test(runs).is_some_and(|test| earlier(test).explain(attempts))
+    }
+
+    /// A branch may still run a renamed test under the key that the entry has.
+    fn only_test(&self, runs: &Runs) -> Option<TestId> {
         let tests = self.renamed_test(runs).map_or_else(|| self.tests(runs), |test| vec![test]);
-        let [test] = tests[..] else { return Streak::default() };
-        let mut own = runs.of(test);
-        while own.pop_if(|last| latest.contains(&last.report.hash)).is_some() {}
-        Streak::of(&own, self.since.and_then(start_of))
+        tests.first().copied().filter(|_| tests.len() == 1)
+    }
+
+    fn goal(&self) -> Goal<'_> {
+        Goal {
+            passes: self.required_passes.as_ref().map_or(usize::MAX, |field| field.value),
+            since: self.since.and_then(start_of),
+            signatures: self.signatures.as_deref().unwrap_or_default(),
+        }
     }
 }
 

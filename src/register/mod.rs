@@ -36,9 +36,6 @@ use crate::model::{Code, Edit, LineIndex, Problem, Range};
 /// The larger of the two forms' limits. A reader need not take more than one byte beyond it.
 pub const MAX_BYTES: usize = 8 * 1024 * 1024;
 
-/// The largest `requiredPasses` of the live form.
-pub const MOST_PASSES: usize = read::LIVE.passes;
-
 /// One bad entry does not hide the others, so a register is always its entries and its problems.
 #[derive(Debug, Default)]
 pub struct Register {
@@ -133,7 +130,7 @@ impl Register {
 
     /// The largest `requiredPasses` that its form allows.
     pub fn most_passes(&self) -> usize {
-        if self.is_snapshot { read::SNAPSHOT.passes } else { MOST_PASSES }
+        if self.is_snapshot { read::SNAPSHOT.passes } else { read::LIVE.passes }
     }
 
     fn too_large() -> Self {

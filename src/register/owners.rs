@@ -25,14 +25,18 @@ pub struct Owners {
 impl Owners {
     /// The first owner of the file, else the git user.
     pub fn of(&self, path: Option<&str>) -> Option<String> {
-        path.and_then(|path| self.of_file(path)).or_else(|| self.git_user())
+        path.and_then(|path| self.first_of_file(path)).or_else(|| self.git_user())
     }
 
-    pub fn of_file(&self, path: &str) -> Option<String> {
+    pub fn first_of_file(&self, path: &str) -> Option<String> {
+        self.of_file(path).first().map(|&owner| owner.to_owned())
+    }
+
+    pub fn of_file(&self, path: &str) -> Vec<&str> {
         let path = format!("{}{path}", self.folder);
         let mut last_first = self.rules.lines().rev().filter_map(rule);
-        let (_, owners) = last_first.find(|(pattern, _)| matches(pattern, &path))?;
-        owners.first().map(|owner| (*owner).to_owned())
+        let found = last_first.find(|(pattern, _)| matches(pattern, &path));
+        found.map(|(_, owners)| owners).unwrap_or_default()
     }
 
     pub fn all(&self) -> impl Iterator<Item = String> {

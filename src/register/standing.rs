@@ -32,8 +32,8 @@ impl Register {
         let required = entry.required_passes.as_ref().map_or(usize::MAX, |field| field.value);
         let passes = match entry.recorded_passes {
             Some(recorded) => recorded,
-            // With a date to count from, a recovery stands until the entry is renewed.
-            None if entry.since.is_some() && streak.longest >= required => streak.longest,
+            // With a date to count from, a recovery outlasts a new kind of failure.
+            None if entry.since.is_some() && streak.reached >= required => streak.reached,
             None => streak.current,
         };
         let state = if !entry.is_sound {

@@ -74,7 +74,7 @@ impl Store {
         let nothing = Default::default();
         let (before, resolution) =
             earlier.map_or(nothing, |it| (it.runs.clone(), it.resolution.clone()));
-        let (mut runs, difference) = before.updated(&self.history, &self.history, settings.window);
+        let (mut runs, difference) = before.updated(&self.history, &self.history, settings);
         Facts {
             resolution: resolve(&mut runs, settings, (&before, &resolution), &difference, &|one| {
                 self.order_in(one)
@@ -101,7 +101,9 @@ impl Store {
     }
 
     pub fn runs(&self, window: usize) -> Runs {
-        Runs::default().updated(&self.history, &self.history, window).0
+        let mut settings = Settings::default();
+        settings.window = window;
+        Runs::default().updated(&self.history, &self.history, &settings).0
     }
 }
 
@@ -123,7 +125,7 @@ impl Disk for History {
 }
 
 /// One run for each word, a minute apart. A word is attempts as for [`case`], then perhaps
-/// `@commit` or `=tree`, `#branch` and `/variant`.
+/// `@commit` or `=tree`, `#branch` and `/variant`. The branch `queue` is the merge queue of `main`.
 pub fn runs(description: &str) -> Runs {
     let mut store = Store::default();
     for (number, word) in (1..).zip(description.split_whitespace()) {
@@ -137,6 +139,9 @@ pub fn runs(description: &str) -> Runs {
         let run = &mut origin.run;
         (run.commit, run.tree) = (after('@'), after('=').map(tree));
         (run.branch, run.variant) = (after('#'), after('/'));
+        if run.branch.as_deref() == Some("queue") {
+            run.branch = Some(format!("gh-readonly-queue/main/pr-{number}-0a1b").into());
+        }
         store.add(&xml, &origin);
     }
     store.runs(500)

@@ -284,7 +284,7 @@ impl Scanner {
         let Scan { inputs, runs: earlier, sources, resolution, .. } = &self.scan;
         let (files, history) = (&self.files, &store.history);
         let ((mut runs, difference), reports) = rayon::join(
-            || earlier.updated(history, files, inputs.settings.window),
+            || earlier.updated(history, files, &inputs.settings),
             || files.has_changed.then(|| files.states().collect()),
         );
         let has_other_keys = !runs.has_the_keys_of(earlier);

@@ -55,7 +55,11 @@ fn quarantining_makes_the_file_and_reminds_of_saving_it() {
     assert_eq!(actions[0]["diagnostics"][0]["code"], "flaky");
     assert_eq!(actions[0]["edit"]["documentChanges"][0]["kind"], "create");
 
-    client.open(REGISTER, &applied("", &actions[0]["edit"]));
+    let written = applied("", &actions[0]["edit"]);
+    let known = &project.json("show test_a")["tests"][0]["signatures"][0]["id"];
+    let entry = serde_json::from_str::<Value>(&written).unwrap()["quarantines"][0].take();
+    assert_eq!(entry["signatures"], json!([known]));
+    client.open(REGISTER, &written);
     client.wait_for(&["test_m.py:1 hint quarantined"]);
     client.request("workspace/executeCommand", actions[0]["command"].clone());
     let told = client.take(|message| message["method"] == "window/showMessage");
@@ -134,7 +138,7 @@ fn each_quick_fix_ends_its_finding() {
             "Change to \"test_m::test_a\" in the suite \"s\"",
         ),
         (sound(json!({"testId": "test_a"})), "unknown-test", "Change to \"test_m::test_a\""),
-        (register(json!({})), "weak-recovery", "Require 29 passes"),
+        (register(json!({})), "weak-recovery", "Require 300 passes"),
         (sound(json!({"reasons": "x"})), "invalid-record", "Change to \"reason\""),
     ] {
         client.open(REGISTER, &before);

@@ -180,6 +180,10 @@ fn tests_are_ranked_and_filtered() {
     assert_eq!(names("STOCK"), ["test_reads_the_stock[eu]", "test_reads_the_stock[us]"]);
     assert_eq!(names("--verdict flaky,broken"), ["test_rounds_half_up", "test_charges_the_card"]);
     assert_eq!(names("--owner mail"), ["test_sends_the_receipt"]);
+    project.write("CODEOWNERS", "/tests/test_checkout.py @web @Shop/Pay\n");
+    let others = names("test_checkout").into_iter().filter(|name| name != "test_sends_the_receipt");
+    assert_eq!(names("--owner shop/pay"), Vec::from_iter(others));
+    assert!(!names("--owner @web").is_empty() && names("--owner mail").len() == 1);
 }
 
 #[test]
@@ -193,6 +197,7 @@ fn a_test_in_json() {
           "testId": "tests.test_checkout::test_sends_the_receipt",
           "classification": "observed_inconsistent",
           "verdict": "suspect",
+          "gone": false,
           "counts": {
             "pass": 2,
             "fail": 2,

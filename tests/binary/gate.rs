@@ -91,12 +91,13 @@ fn what_cannot_be_read_leaves_it_in_doubt() {
 }
 
 #[test]
-fn history_ends_the_entry_of_a_test_that_had_recovered_before_this_job() {
-    for (runs, expected) in [("fppf", "0"), ("fpppf", "1; test_a recovered")] {
-        let (project, last) = (Project::with_runs(runs), format!("reports/{}.xml", runs.len() - 1));
+fn history_ends_the_entry_of_a_test_that_has_recovered() {
+    for (runs, expected) in [("fpp", "0"), ("fppp", "1; test_a recovered"), ("fpppf", "0")] {
+        let project = Project::with_runs(runs);
         project.write("quarantine.json", register(json!({})));
-        assert!(project.must(&format!("gate {last}")).contains("Recovery was not checked"));
-        assert_eq!(gate(&project, &format!("{last} --history")), expected);
+        project.write("job.out", report(9, FAIL, PASS));
+        assert!(project.must("gate job.out").contains("Recovery was not checked"));
+        assert_eq!(gate(&project, "job.out --history"), expected);
     }
 }
 

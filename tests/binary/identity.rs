@@ -19,8 +19,9 @@ fn run(project: &Project, hour: u32, names: &[&str], result: &str) {
         format!("<testcase classname='test_m' name='{name}'>{result}</testcase>")
     };
     let cases: String = names.iter().map(|name| case(name, result)).collect();
+    let (day, hour) = (1 + hour / 24, hour % 24);
     let (first, last) = (case("test_first", ""), case("test_last", ""));
-    project.write("junit.xml", format!("<testsuite name='s' timestamp='2020-01-01T{hour:02}:00:00Z'>{first}{cases}{last}</testsuite>"));
+    project.write("junit.xml", format!("<testsuite name='s' timestamp='2020-01-{day:02}T{hour:02}:00:00Z'>{first}{cases}{last}</testsuite>"));
 }
 
 /// With a flaky `test_a` that a scan has seen.
@@ -138,9 +139,13 @@ fn a_small_edit_changes_nothing_and_other_assertions_start_afresh() {
 #[test]
 fn a_family_has_its_plain_tests_history_until_it_has_enough_of_its_own() {
     let project = flaky();
-    for hour in 2..22 {
+    // A test that flakes in every run needs 20 passes.
+    for hour in 2..32 {
         assert_eq!(project.check(""), [FLAKY]);
-        run(&project, hour, &["test_a[1]", "test_a[2]"], "");
+        match hour {
+            ..12 => run(&project, hour, &["test_a"], RETRIED),
+            _ => run(&project, hour, &["test_a[1]", "test_a[2]"], ""),
+        }
     }
     assert_eq!(project.check(""), [""; 0]);
     let listed = project.json("tests test_a");

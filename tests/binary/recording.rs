@@ -24,11 +24,27 @@ fn each_ci_service_gives_the_defaults_and_a_flag_wins() {
             json!(["c2", "main", "unit", "8"]),
         ),
         (
+            "GITLAB_CI=true,CI_COMMIT_SHA=c2,CI_MERGE_REQUEST_IID=7,CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=master",
+            json!(["c2", "pr:master", null, null]),
+        ),
+        (
+            "GITLAB_CI=true,CI_COMMIT_SHA=c2,CI_MERGE_REQUEST_IID=7,CI_MERGE_REQUEST_EVENT_TYPE=merge_train,CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main",
+            json!(["c2", "merge-train/main/7", null, null]),
+        ),
+        (
+            "JENKINS_URL=x,GIT_COMMIT=c3,CHANGE_ID=7,CHANGE_BRANCH=main,BRANCH_NAME=PR-7",
+            json!(["c3", "pr:main", null, null]),
+        ),
+        (
+            "BUILDKITE=true,BUILDKITE_COMMIT=c4,BUILDKITE_BRANCH=main,BUILDKITE_PULL_REQUEST=7",
+            json!(["c4", "pr:main", null, null]),
+        ),
+        (
             "JENKINS_URL=x,GIT_COMMIT=c3,GIT_BRANCH=origin/main,BUILD_TAG=jenkins-shop-7",
             json!(["c3", "main", null, "jenkins-shop-7"]),
         ),
         (
-            "BUILDKITE=true,BUILDKITE_COMMIT=c4,BUILDKITE_BRANCH=main,BUILDKITE_STEP_KEY=unit,BUILDKITE_BUILD_ID=b",
+            "BUILDKITE=true,BUILDKITE_COMMIT=c4,BUILDKITE_BRANCH=main,BUILDKITE_PULL_REQUEST=false,BUILDKITE_STEP_KEY=unit,BUILDKITE_BUILD_ID=b",
             json!(["c4", "main", "unit", "b"]),
         ),
         (

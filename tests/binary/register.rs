@@ -84,7 +84,7 @@ fn the_live_form_has_its_streaks_from_history_and_nothing_is_written() {
     };
     assert_eq!(unwritten(""), "0");
     assert_eq!(unwritten("--as-of 2999-01-02"), "1 quarantine-expired");
-    project.must("record reports --commit a");
+    project.must("record reports");
     project.remove("reports");
     project.add_runs(3, "p");
     assert_eq!(unwritten("--input quarantine.json"), "0 quarantine-recovered");
@@ -102,7 +102,7 @@ fn a_new_entry_is_complete_and_its_evidence_is_a_stored_failure() {
     assert_eq!(
         entries(&project),
         json!([{"suite": "s", "testId": "test_m::test_a", "owner": "@pay", "evidenceId": format!("{} 5.xml", text(&failure["reportId"])),
-                "since": "2027-03-01", "expiresOn": "2027-03-15", "recovery": {"requiredPasses": 29}}])
+                "since": "2027-03-01", "expiresOn": "2027-03-15", "recovery": {"requiredPasses": 300}}])
     );
     assert_eq!(project.check("--as-of 2027-03-01"), ["test_m.py:1 hint quarantined"]);
     project.run("register add test_a").assert_refused(&["already has an entry"]);
@@ -151,15 +151,16 @@ fn add_takes_other_evidence_and_refuses_to_guess() {
 
 #[test]
 fn passes_earlier_on_the_same_day_do_not_end_a_new_entry() {
-    let project = Project::with_runs("pppppppppfffffffffffp");
-    project.must("register add test_a --as-of 2020-01-01");
+    let project = Project::with_runs("pfppppp");
+    project.must("register add test_a --passes 5 --as-of 2020-01-01");
     assert_eq!(entries(&project)[0]["since"], "2020-01-02");
     assert_eq!(validate(&project, "--as-of 2020-01-01"), "0");
 }
 
 #[test]
 fn renew_ends_a_recovery_and_remove_restores_the_file() {
-    let project = Project::with_runs("fpppf");
+    let project = Project::with_runs("fppp");
+    project.write("reports/4.xml", report(4, "<failure message='NameError'/>", PASS));
     let before = register(json!({"since": "2019-12-31", "expiresOn": "2020-01-05"}))
         .replace('\n', "\r\n")
         .replace("  ", "\t");
@@ -235,7 +236,6 @@ fn an_export_drops_no_restriction_and_cuts_no_list() {
     for (changes, cause) in [
         (json!({"variants": ["linux"]}), "variants or signatures"),
         (json!({"signatures": ["v1-0"]}), "variants or signatures"),
-        (json!({"recovery": {"requiredPasses": 101}}), "from 1 to 100 (\"test_m::test_a\")"),
         (json!({"suite": ""}), "suite must not be empty"),
         (json!({"owner": 1}), "owner must be text"),
     ] {
@@ -251,6 +251,17 @@ fn an_export_drops_no_restriction_and_cuts_no_list() {
             untimed_report(0, PASS, PASS).replace("</testsuite>", &(cases + "</testsuite>")),
         );
         assert_eq!(project.run("register export").code, code);
+    }
+}
+
+#[test]
+fn an_export_counts_only_to_100_and_ends_no_entry_by_that() {
+    let project = Project::with_runs(&format!("f{}", "p".repeat(120)));
+    for (required, rules) in [(121, "0"), (120, "0 quarantine-recovered")] {
+        project
+            .write("quarantine.json", register(json!({"recovery": {"requiredPasses": required}})));
+        project.must("register export --output out.json");
+        assert_eq!(validate(&project, "--input out.json"), rules);
     }
 }
 

@@ -32,10 +32,10 @@ fn every_row_of_the_table() {
         ("f@a f@a", "broken 2/2", "warning broken", "has not passed once"),
         ("p@a f@b f@c", "broken 2/3", "warning broken", "the last 2 commits"),
         (
-            &format!("{}r@a f@b f@c f@d", passes(19)),
-            "broken 4/23",
+            &format!("r@a {}f@b f@c f@d f@e f@g f@h", passes(19)),
+            "broken 7/26",
             "warning broken",
-            "3 failures in a row",
+            "6 failures in a row",
         ),
         (
             "f@a/mac p@a/linux f@b/mac p@b/linux",
@@ -43,7 +43,9 @@ fn every_row_of_the_table() {
             "warning broken",
             "always fails on mac",
         ),
-        (&format!("r@a {}", passes(20)), "fixed 1/21", "", "passed 20 runs"),
+        (&format!("{}{}", "r@a ".repeat(12), passes(20)), "fixed 12/32", "", "passed 20 runs"),
+        (&format!("r@a {}", passes(20)), "flaky 1/21", "warning flaky", "20 of the 300 passes"),
+        (&format!("r@a {}", "p@a ".repeat(20)), "flaky 1/21", "warning flaky", "code has changed"),
         ("r", "flaky 1/1", "warning flaky", "on a retry"),
         (
             "f@0123abcdef/linux p@0123abcdef/linux",

@@ -226,12 +226,11 @@ assert(saved.owner == '@payments', 'the owner is not the one in CODEOWNERS')
 for number = 1, saved.recovery.requiredPasses do
   write_run(number, '')
 end
-expect_marks('enough passes mark the entry as recovered', register, '11 quarantine-recovered 5')
+expect_marks('enough passes mark the entry as recovered', register, '12 quarantine-recovered 300')
 expect_quickfix('the quickfix list leads to the entry', {
-  'test_pay.py:1:5 Flaky: test_refund · failed 1 of 6 runs',
-  'quarantine.json:6:17 Quarantined: test_refund · Recovered after 5 passes',
+  'quarantine.json:6:17 Quarantined: test_refund · Recovered after 300 passes',
 })
-vim.api.nvim_win_set_cursor(0, { 11, 0 })
+vim.api.nvim_win_set_cursor(0, { 12, 0 })
 act('Remove')
 expect_marks('its quick fix removes it', register, '')
 assert(vim.api.nvim_buf_get_lines(register, 2, 3, true)[1] == '  "quarantines": []', 'the entry is still there')

@@ -1,6 +1,6 @@
 import { workspace } from 'vscode';
 
-const PLAIN = ['reports', 'register', 'history', 'poll', 'severity'];
+const PLAIN = ['reports', 'register', 'history', 'poll', 'trunk', 'severity'];
 const THRESHOLDS = ['window', 'retention', 'expiring', 'identity'];
 
 /** Only what the user has set, since a default of VS Code must not win over flakesight.toml. */

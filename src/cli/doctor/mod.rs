@@ -54,6 +54,8 @@ struct HistoryJson {
     runs: usize,
     /// Those of which it is not known which code they ran.
     on_unknown_code: usize,
+    /// Whether there are runs from CI, and all are on branches other than the trunk.
+    lacks_trunk: bool,
 }
 
 #[derive(Serialize)]
@@ -149,7 +151,9 @@ fn history(facts: &Facts) -> HistoryJson {
     let runs = facts.runs.by_run();
     let unknown =
         runs.filter(|run| run.iter().all(|report| report.revision() == Revision::Unknown));
+    let mut from_ci = facts.runs.reports().iter().filter(|report| !report.is_local).peekable();
     HistoryJson {
+        lacks_trunk: from_ci.peek().is_some() && !from_ci.any(|report| report.is_of_trunk()),
         stored: facts.is_stored,
         problem: facts.history_problem.clone(),
         runs: facts.runs.count(),

@@ -87,9 +87,13 @@ fn history(history: &HistoryJson) -> Vec<String> {
     let clean = (history.stored && history.runs > 0).then(|| {
         "`git clean -x` deletes that folder, and every run whose report is gone; `git clean -x -e .flakesight` keeps it.".to_owned()
     });
+    let trunk = history.lacks_trunk.then(|| {
+        "No run from CI is on the trunk, so no quarantined test can recover. If the trunk has an unusual name, set `trunk` in flakesight.toml.".to_owned()
+    });
     runs.into_iter()
         .chain(clean)
         .chain(unknown)
+        .chain(trunk)
         .chain(history.problem.as_deref().map(safe::line))
         .collect()
 }

@@ -8,17 +8,19 @@ use std::time::Instant;
 use clap::Args;
 use jiff::civil::Date;
 
-use super::Error;
 use super::output::{CiFormat, Output, tell};
 use super::paths::Paths;
 use super::workspace::{WorkspaceOptions, lies_beside_reports};
+use super::{Error, ci};
 use crate::disk::Root;
 use crate::evidence::Streak;
+use crate::findings::Facts;
 use crate::locate::{Hints, only};
-use crate::register::gate::{GateProblem, Job, JobReport};
+use crate::model::BranchKind;
+use crate::register::gate::{GateProblem, Job, JobReport, Precedent, Ruling};
 use crate::register::{Entry, Register};
 use crate::report::Execution;
-use crate::workspace::{Inputs, JobFiles, today};
+use crate::workspace::{JobFiles, today};
 use print::Printout;
 
 pub const NOTES: &str = "\
@@ -62,25 +64,32 @@ pub struct GateOptions {
 pub fn run(options: &GateOptions) -> Result<Output, Error> {
     let paths = Paths::new(options.workspace.root()?);
     let (files, mut problems) = read(options, &paths.root);
-    let loaded = options.history.then(|| options.workspace.load_read_only()).transpose()?;
-    let facts = loaded.as_ref().map(|loaded| &loaded.snapshot.facts);
+    let loaded = LazyCell::new(|| options.workspace.load_read_only());
+    let history = || loaded.as_ref().map(|loaded| &loaded.snapshot.facts);
+    let facts = options.history.then(history).transpose().map_err(|why| Error(why.0.clone()))?;
     if let Some(problem) = facts.and_then(|facts| facts.history_problem.as_ref()) {
         problems.push(GateProblem::no_history(problem));
     }
 
     let started = Instant::now();
-    let inputs = Inputs::read(
-        &paths.root,
-        &options.workspace.user_settings(&paths.root),
-        &Inputs::default(),
-    );
+    let inputs = options.workspace.inputs(&paths.root);
     let (register_path, register) = inputs.register();
     paths.warn_of_settings(&inputs.settings_problems);
     let (absent, day) = (Register::default(), options.as_of.unwrap_or_else(today));
 
-    // This job's failure ends the streak that it is to be judged by.
+    let (labels, trunk) = (ci::job(), &inputs.settings.trunk);
+    let branch = trunk.kind_of(labels.branch_name(None, trunk).as_deref());
+    let is_on_trunk = matches!(branch, BranchKind::Trunk | BranchKind::MergeQueue);
+    let failed = failed_executions(&files);
+    // On the trunk, this job's own failure brings an entry back, whether it has been recorded or not.
     let streak = |entry: &Entry| {
-        facts.map_or(Streak::default(), |facts| entry.streak(&facts.runs, &files.hashes))
+        let Some(Facts { runs, .. }) = facts else { return Streak::default() };
+        let mut own =
+            failed.iter().filter(|(pair, _)| is_on_trunk && (pair.0, &*pair.1) == entry.pair());
+        match own.any(|(_, one)| entry.relapses_with(runs, &one.attempts)) {
+            true => Streak::default(),
+            false => entry.streak(runs),
+        }
     };
     let validation =
         register.as_deref().unwrap_or(&absent).validate(day, &streak, &|| started.elapsed());
@@ -112,9 +121,21 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
     }) {
         tell("note", "the history has no earlier runs; `flakesight history import` brings them");
     }
+    // Without --history the decision does not depend on the history, but what is said about it does.
+    let precedent = |ruling: &Ruling| {
+        Precedent::of(ruling, history().ok().map(|facts| &*facts.runs), &files.hashes)
+    };
+    let reports = files.reports.len();
     let printout =
-        Printout::new(&paths, &decision, files.reports.len(), is_recovery_checked, &locate);
+        Printout::new(&paths, &decision, reports, is_recovery_checked, &locate, &precedent);
     Ok(printout.output(options.format).with_conclusion(decision.status()))
+}
+
+/// Each with its suite and test id.
+fn failed_executions(files: &JobFiles) -> Vec<((&str, String), &Execution)> {
+    let all = files.reports.iter().flat_map(|given| &given.report.executions);
+    let failed = all.filter(|one| one.attempts.outcome().has_failure());
+    failed.map(|one| ((&*one.key.suite, one.key.test_id()), one)).collect()
 }
 
 /// With a problem for each argument or report that gave nothing.

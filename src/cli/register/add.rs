@@ -8,7 +8,7 @@ use crate::cli::Error;
 use crate::cli::choose::{Fit, choose};
 use crate::cli::output::{Output, tell};
 use crate::cli::workspace::Loaded;
-use crate::evidence::Verdict;
+use crate::evidence::{Evidence, Verdict};
 use crate::findings::{DraftOptions, NoDraft, ReportStatus, Test};
 use crate::history::Place;
 use crate::model::safe::{self, quoted};
@@ -16,6 +16,9 @@ use crate::model::words::count;
 use crate::register::{Draft, Owners};
 
 use crate::workspace::{ScanOptions, read_owners};
+
+const ANY_FAILURE: &str = "Any failure of the test is now excused, even a new bug. To excuse only the \
+    failures that it is known for, remove the entry and add it with --known-failures.";
 
 #[derive(Args)]
 pub struct AddOptions {
@@ -38,7 +41,7 @@ pub struct AddOptions {
     evidence_id: Option<String>,
     #[command(flatten)]
     end: End,
-    /// The passes in a row that end the entry [default: from the failure rate]
+    /// The passes in a row that end the entry [default: enough to show a fix]
     #[arg(long, value_name = "N", alias = "required-passes")]
     passes: Option<usize>,
     /// Excuse it only on this variant; may be repeated
@@ -47,7 +50,7 @@ pub struct AddOptions {
     /// Excuse only the failure with this signature id; may be repeated
     #[arg(long = "signature", value_name = "ID")]
     signatures: Vec<String>,
-    /// Excuse only the kinds of failure that the test has had so far
+    /// Excuse only the kinds of failure that the test is known for, so that a new one fails the gate
     #[arg(long, conflicts_with = "signatures")]
     known_failures: bool,
     #[command(flatten)]
@@ -62,6 +65,7 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
         evidence_id: options.evidence_id.clone(),
         cited: from.as_deref(),
         passes: options.passes,
+        lists_signatures: options.known_failures,
         ..DraftOptions::default()
     };
     let chosen = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Whole);
@@ -99,7 +103,15 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
             count(draft.recovery.required_passes, "pass")
         )
     };
-    let lines: Vec<String> = drafts.iter().map(line).collect();
+    let mut lines: Vec<String> = drafts.iter().map(line).collect();
+    let has_text = |draft: &Draft| {
+        let runs = &loaded.snapshot.facts.runs;
+        let mut tests = runs.with_pair((&draft.suite, &draft.test_id));
+        tests.any(|test| Evidence::of(test, runs).known_failures().signatures().next().is_some())
+    };
+    if drafts.iter().any(|draft| draft.signatures.is_empty() && has_text(draft)) {
+        lines.push(ANY_FAILURE.to_owned());
+    }
     Ok(options.common.output(&loaded, &lines, json!(drafts)))
 }
 
@@ -154,7 +166,7 @@ fn drafts(
     for test in tests.iter().filter(is_due) {
         let id = quoted(&test.evidence.key.test_id());
         let draft = loaded.snapshot.draft(test, wishes, owners);
-        let mut draft = draft.map_err(|why| options.refusal(why, &test.evidence.key.test_id()))?;
+        let draft = draft.map_err(|why| options.refusal(why, &test.evidence.key.test_id()))?;
         let known = test.evidence.signatures();
         for unseen in
             options.signatures.iter().filter(|&id| known.iter().all(|one| one.signature.id != *id))
@@ -167,13 +179,10 @@ fn drafts(
                 ),
             );
         }
-        if options.known_failures {
-            draft.signatures = known.iter().map(|one| one.signature.id.clone()).collect();
-            if known.is_empty() {
-                return Err(Error(format!(
-                    "no failure of {id} has any text; leave out --known-failures"
-                )));
-            }
+        if options.known_failures && draft.signatures.is_empty() {
+            return Err(Error(format!(
+                "the known failures of {id} have no text; leave out --known-failures"
+            )));
         }
         if test.evidence.verdict() == Verdict::Broken && test.quarantine.is_none() {
             tell("warning", &format!("{id} is broken, not flaky, and an entry hides that"));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{End, RegisterOptions, change};
 use crate::cli::Error;
 use crate::cli::choose::{Fit, choose};
-use crate::cli::output::Output;
+use crate::cli::output::{Output, tell};
 use crate::cli::workspace::Loaded;
 use crate::model::Edit;
 use crate::model::safe::{self, quoted};
@@ -67,6 +67,16 @@ pub fn remove(options: &Remove) -> Result<Output, Error> {
         None => register(&loaded)?.entries.iter().filter(is_recovered).collect(),
     };
     change_each(&loaded, &entries, |register, now, _| register.removing(now))?;
+    for entry in &entries {
+        let mut tests = loaded.snapshot.tests_of(entry).iter();
+        if tests.any(|&test| loaded.snapshot.test(test).has_recovered_early()) {
+            let id = quoted(entry.pair().1);
+            tell(
+                "warning",
+                &format!("{id} had the passes that its entry asked for, but may still be flaky"),
+            );
+        }
+    }
     let mut lines: Vec<String> =
         entries.iter().map(|one| format!("Removed {}.", name(one))).collect();
     lines.extend(entries.is_empty().then(|| "No entry has recovered.".to_owned()));

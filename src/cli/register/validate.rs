@@ -56,7 +56,7 @@ pub fn run(options: &ValidateOptions) -> Result<Output, Error> {
     let loaded = needs_history.then(|| options.workspace.load_read_only()).transpose()?;
     loaded.iter().for_each(|loaded| loaded.warn_of_the_store());
     let runs = loaded.as_ref().map(|loaded| &loaded.snapshot.facts.runs);
-    let streak = |entry: &Entry| runs.map_or(Streak::default(), |runs| entry.streak(runs, &[]));
+    let streak = |entry: &Entry| runs.map_or(Streak::default(), |runs| entry.streak(runs));
     let day = options.as_of.unwrap_or_else(today);
     let validation = register.validate(day, &streak, &|| started.elapsed());
     let output = match options.format {

@@ -1,5 +1,6 @@
 //! Decides a CI job from its reports and the register. What is in doubt excuses nothing.
 
+mod precedent;
 mod problems;
 
 #[cfg(test)]
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::civil::Date;
 
+pub use precedent::Precedent;
 pub use problems::GateProblem;
 
 use super::{Conclusion, Entry, Uncovered, Validation};

@@ -146,7 +146,7 @@ fn the_days_before_the_end() {
 
 #[test]
 fn only_an_entry_with_since_stays_recovered() {
-    let relapsed = Streak { current: 0, longest: 5 };
+    let relapsed = Streak::after_a_new_failure(5);
     assert_eq!(marks_on(&live().to_string(), "2027-03-01", relapsed), "");
     let dated = with(live(), &[("/quarantines/0/since", json!("2027-01-01"))]);
     assert_eq!(marks_on(&dated, "2027-03-01", relapsed), "quarantine-recovered 5");

@@ -1,17 +1,18 @@
 //! The gate's decision as text, JSON or annotations.
 
+mod summary;
+
 use jiff::civil::Date;
 use serde::Serialize;
 
 use crate::cli::github::annotation;
-use crate::cli::output::{BOLD, CiFormat, Output, style_of};
+use crate::cli::output::{CiFormat, Output, style_of};
 use crate::cli::paths::Paths;
 use crate::cli::test_json::LocationJson;
 use crate::findings::in_report;
 use crate::locate::Location;
-use crate::model::words::count;
 use crate::model::{Key, Severity, safe};
-use crate::register::gate::{Excuse, GateDecision, GateProblem, JobReport, Ruling};
+use crate::register::gate::{Excuse, GateDecision, GateProblem, JobReport, Precedent, Ruling};
 use crate::register::{Conclusion, Uncovered};
 use crate::report::{Execution, Signature};
 
@@ -40,6 +41,8 @@ struct RulingJson<'a> {
     /// Its definition, else its `<testcase>`.
     #[serde(skip)]
     at: Location,
+    #[serde(skip)]
+    may_be_flaky: bool,
     #[serde(flatten)]
     key: &'a Key,
     test_id: String,
@@ -47,6 +50,7 @@ struct RulingJson<'a> {
     report: String,
     location: Option<LocationJson>,
     signature: Option<&'a Signature>,
+    new_failure: Option<bool>,
     entry: Option<ExcuseJson<'a>>,
     not_excused: Option<Uncovered>,
     message: String,
@@ -73,12 +77,17 @@ impl<'a> Printout<'a> {
         reports: usize,
         recovery_checked: bool,
         locate: &dyn Fn(&JobReport, &Execution) -> Option<Location>,
+        precedent: &dyn Fn(&Ruling) -> Precedent,
     ) -> Self {
         let rows = |is_wanted: fn(&Ruling) -> bool| {
             let rulings = decision.rulings.iter().filter(|ruling| is_wanted(ruling));
-            rulings
-                .map(|ruling| RulingJson::new(ruling, locate(ruling.report, ruling.execution)))
-                .collect()
+            let row = |ruling: &'a Ruling<'a>| {
+                // A green job needs no look at the history.
+                let matters = ruling.is_final || ruling.fails_job;
+                let precedent = if matters { precedent(ruling) } else { Precedent::default() };
+                RulingJson::new(ruling, locate(ruling.report, ruling.execution), precedent)
+            };
+            rulings.map(row).collect()
         };
         let problem = |problem: &'a GateProblem| GateProblemJson {
             problem,
@@ -149,56 +158,19 @@ impl<'a> Printout<'a> {
         // GitHub shows only the first ten of each level.
         self.problems.iter().map(of_problem).chain(self.rows().map(of_test)).collect()
     }
-
-    fn summary(&self) -> String {
-        let word = match self.status {
-            Conclusion::Pass => "Passed",
-            Conclusion::Fail => "Failed",
-            Conclusion::Incomplete => "Cannot tell",
-        };
-        let counts = [
-            (&self.failed, "not excused"),
-            (&self.excused, "excused"),
-            (&self.passed_on_retry, "passed on a retry"),
-        ];
-        let counts = counts.into_iter().filter(|(rows, _)| !rows.is_empty());
-        let counts: String =
-            counts.map(|(rows, what)| format!(", {} {what}", rows.len())).collect();
-        let (tests, reports) = (count(self.tests, "test"), count(self.reports, "report"));
-        let mut text = format!("{BOLD}{word}:{BOLD:#} {tests} in {reports}{counts}.\n");
-        if !self.recovery_checked {
-            text += "Recovery was not checked; --history does that.\n";
-        }
-        let unlisted = self.failed.iter().find(|row| row.not_excused == Some(Uncovered::NoEntry));
-        let unlisted = unlisted.filter(|_| self.status == Conclusion::Fail);
-        text.extend(
-            unlisted
-                .and_then(|row| self.command_to_add(row))
-                .map(|command| format!("If a test is flaky, quarantine it:\n  {command}\n")),
-        );
-        text
-    }
-
-    /// None, if a name has characters that a terminal would not show as they are.
-    fn command_to_add(&self, row: &RulingJson) -> Option<String> {
-        let report = self.paths.shown_path(&row.ruling.report.place.file);
-        let words = [&report, &*row.key.suite, &row.test_id];
-        words.iter().all(|word| safe::log(&safe::line(word)) == *word).then_some(())?;
-        let [report, suite, id] = words.map(|word| shlex::try_quote(word).unwrap_or_default());
-        let end_of_flags = if row.test_id.starts_with('-') { "-- " } else { "" };
-        Some(format!("flakesight register add --from={report} --suite={suite} {end_of_flags}{id}"))
-    }
 }
 
 impl<'a> RulingJson<'a> {
-    fn new(ruling: &'a Ruling<'a>, definition: Option<Location>) -> Self {
+    fn new(ruling: &'a Ruling<'a>, definition: Option<Location>, precedent: Precedent) -> Self {
         let Ruling { report, execution, entry, .. } = ruling;
         let entry = entry.map(|entry| ExcuseJson {
             owner: entry.owner.as_deref(),
             expires_on: entry.expires_on.as_ref().map(|end| end.value),
         });
-        Self {
+        let mut row = Self {
             ruling,
+            may_be_flaky: precedent.may_be_flaky,
+            new_failure: precedent.is_new_failure,
             location: definition.as_ref().map(LocationJson::from),
             at: definition.unwrap_or_else(|| in_report(&report.place, execution.at, 1)),
             key: &execution.key,
@@ -209,7 +181,20 @@ impl<'a> RulingJson<'a> {
             not_excused: ruling.excuse.err(),
             message: message(ruling, entry.as_ref()),
             entry,
+        };
+        if row.is_excused_and_new() {
+            row.message += " This is a new kind of failure, and may be a real bug.";
         }
+        row
+    }
+
+    fn is_excused_and_new(&self) -> bool {
+        self.is_excused_for_any() && self.new_failure == Some(true)
+    }
+
+    fn is_excused_for_any(&self) -> bool {
+        let Ruling { entry, excuse, .. } = self.ruling;
+        *excuse == Ok(Excuse::Entry) && entry.is_some_and(|entry| entry.signatures.is_none())
     }
 }
 

@@ -1,0 +1,72 @@
+//! What the gate says at the end: the counts, its warnings, and what to do next.
+
+use super::{Printout, RulingJson};
+use crate::cli::output::{BOLD, style_of};
+use crate::model::words::count;
+use crate::model::{Severity, safe};
+use crate::register::{Conclusion, Uncovered};
+
+impl Printout<'_> {
+    pub(super) fn summary(&self) -> String {
+        let word = match self.status {
+            Conclusion::Pass => "Passed",
+            Conclusion::Fail => "Failed",
+            Conclusion::Incomplete => "Cannot tell",
+        };
+        let counts = [
+            (&self.failed, "not excused"),
+            (&self.excused, "excused"),
+            (&self.passed_on_retry, "passed on a retry"),
+        ];
+        let counts = counts.into_iter().filter(|(rows, _)| !rows.is_empty());
+        let counts: String =
+            counts.map(|(rows, what)| format!(", {} {what}", rows.len())).collect();
+        let (tests, reports) = (count(self.tests, "test"), count(self.reports, "report"));
+        let mut text = format!("{BOLD}{word}:{BOLD:#} {tests} in {reports}{counts}.\n");
+        text += &self.on_new_failures();
+        if !self.recovery_checked {
+            text += "Recovery was not checked; --history does that.\n";
+        }
+        let mut unlisted =
+            self.failed.iter().filter(|it| it.not_excused == Some(Uncovered::NoEntry));
+        let unlisted = unlisted.find(|row| row.may_be_flaky);
+        let unlisted = unlisted.filter(|_| self.status == Conclusion::Fail);
+        text.extend(
+            unlisted
+                .and_then(|row| self.command_to_add(row))
+                .map(|command| format!("If a test is flaky, quarantine it:\n  {command}\n")),
+        );
+        text
+    }
+
+    /// An entry that lists no signatures also excuses a new bug in its test.
+    fn on_new_failures(&self) -> String {
+        let style = style_of(Severity::Warning);
+        let new = self.excused.iter().filter(|row| row.is_excused_and_new());
+        let line = |row: &RulingJson| {
+            format!(
+                "{style}Warning:{style:#} {} is excused, but its failure is new and may be a real bug. \
+                 To fail on those, list the known \"signatures\" in its entry.\n",
+                safe::quoted(row.test_id.trim())
+            )
+        };
+        let is_unchecked = |row: &RulingJson| row.is_excused_for_any() && row.new_failure.is_none();
+        let unchecked = self.excused.iter().any(is_unchecked).then(|| {
+            "An entry excuses any failure of its test, and the history has none to compare this one with.\n".to_owned()
+        });
+        new.map(line).chain(unchecked).collect()
+    }
+
+    /// None, if a name has characters that a terminal would not show as they are.
+    fn command_to_add(&self, row: &RulingJson) -> Option<String> {
+        let report = self.paths.shown_path(&row.ruling.report.place.file);
+        let words = [&report, &*row.key.suite, &row.test_id];
+        words.iter().all(|word| safe::log(&safe::line(word)) == *word).then_some(())?;
+        let [report, suite, id] = words.map(|word| shlex::try_quote(word).unwrap_or_default());
+        let end_of_flags = if row.test_id.starts_with('-') { "-- " } else { "" };
+        let only_known = if row.signature.is_some() { " --known-failures" } else { "" };
+        Some(format!(
+            "flakesight register add{only_known} --from={report} --suite={suite} {end_of_flags}{id}"
+        ))
+    }
+}

@@ -1,0 +1,68 @@
+//! How far a flaky test has come towards being fixed.
+
+use foldhash::HashSet;
+
+use super::chance::passes_to_be_fixed;
+use super::{KnownFailures, by_variant};
+use crate::history::{Revision, TestRun};
+use crate::model::BranchKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Healing {
+    /// Those since its last failure that speak for a fix.
+    pub passes: usize,
+    pub needed: usize,
+}
+
+impl Healing {
+    /// One for each variant on which it has failed, since passes on another say nothing about that.
+    pub fn on_each_variant(runs: &[TestRun]) -> Vec<Self> {
+        let failed = runs.iter().filter(|test| test.attempts.outcome().has_failure());
+        let mut unfixed: HashSet<Revision> = failed.map(|test| test.report.revision()).collect();
+        unfixed.remove(&Revision::Unknown);
+        by_variant(runs).iter().filter_map(|own| Self::on_one_variant(own, &unfixed)).collect()
+    }
+
+    /// `unfixed` is the code on which it has failed.
+    fn on_one_variant(runs: &[TestRun], unfixed: &HashSet<Revision>) -> Option<Self> {
+        let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
+        let (before, since) = runs.split_at(runs.iter().rposition(has_failed)? + 1);
+        let has_failed_locally = before.iter().any(|test| test.report.is_local && has_failed(test));
+        let has_trunk = runs.iter().any(|test| test.report.is_of_trunk());
+
+        let mut record: Vec<_> = before.iter().map(|test| test.attempts.outcome()).collect();
+        let (mut reports, mut branches) = (HashSet::default(), HashSet::default());
+        for test in since.iter().filter(|test| test.attempts.is_plain_pass()) {
+            let report = test.report;
+            if unfixed.contains(&report.revision()) {
+                // This pass shows no fix, only that the test fails more rarely than it seemed.
+                record.push(test.attempts.outcome());
+                continue;
+            }
+            let counts = match report.branch_kind {
+                _ if report.is_local => has_failed_locally,
+                // A fix on one branch may never be merged, but passes on many are the trunk's.
+                BranchKind::Other if has_trunk => branches.insert(&report.run.branch),
+                _ => true,
+            };
+            reports.extend(counts.then_some(report.hash));
+        }
+        Some(Self { passes: reports.len(), needed: passes_to_be_fixed(record) })
+    }
+
+    pub fn missing(self) -> usize {
+        self.needed.saturating_sub(self.passes)
+    }
+}
+
+/// Someone's unfinished work neither raises a flake's rate nor ends its streak of passes.
+pub fn without_new_failures<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
+    let known = KnownFailures::of(runs);
+    let is_kept = |test: &TestRun| {
+        let mut failures = test.attempts.failures();
+        !test.attempts.outcome().has_failure()
+            || known.explain(test.attempts)
+            || failures.any(|failure| known.signatures().any(|id| id == failure.id))
+    };
+    runs.iter().copied().filter(is_kept).collect()
+}

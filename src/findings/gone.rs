@@ -1,0 +1,69 @@
+//! Tests that the history has, but that will not run again: those that were deleted, sets of
+//! parameters that were dropped, and errors that stood for a file which loads again.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+
+use super::{Snapshot, Test};
+use crate::evidence::Evidence;
+use crate::history::CountedReport;
+use crate::locate::Miss;
+
+/// One run may have been filtered, or cut short.
+const RUNS_TO_BE_GONE: usize = 2;
+
+/// For a run's number and a variant, how many later runs were like it. Many tests ask the same.
+#[derive(Default)]
+pub(super) struct LaterRuns(Mutex<HashMap<RunOnVariant, usize>>);
+
+type RunOnVariant = (u32, Option<Arc<str>>);
+
+/// What it would take to show that a test is gone. That may happen with no new run of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Departure {
+    /// Whether the source had it and has it no more. Then any later run will do.
+    is_deleted: bool,
+    /// A test that runs seldom, as in a nightly job, may be missing from so many runs.
+    runs_to_wait: usize,
+}
+
+impl Snapshot {
+    /// A test that the source still defines is merely left out of runs, unless it is one of a family.
+    pub(super) fn departure(&self, test: &Test) -> Option<Departure> {
+        let is_missing = match &test.miss {
+            Some(Miss::NotIn { has_errors, .. }) => !has_errors,
+            Some(Miss::NoSuchFile(_) | Miss::NoTrace) => true,
+            Some(Miss::Unparsed(..) | Miss::NoLine(_)) => false,
+            None if test.is_past && self.family(test).is_some() => false,
+            None => return None,
+        };
+        let (evidence, runs) = (&test.evidence, &self.facts.runs);
+        let was_in_source = runs.source_states(evidence.test).any(|it| it.definition.is_some());
+        test.has_its_key.then(|| Departure {
+            is_deleted: is_missing && was_in_source,
+            // An error that stands for a file is reported only while it lasts.
+            runs_to_wait: if evidence.counts.pass == 0 { 0 } else { 3 * longest_absence(evidence) },
+        })
+    }
+
+    /// `last` is the latest report that has the test.
+    pub(super) fn has_departed(&self, departure: Departure, last: &CountedReport) -> bool {
+        let runs_since = self.facts.runs.count() - 1 - last.run_number as usize;
+        (departure.is_deleted && runs_since > 0)
+            || (runs_since > departure.runs_to_wait && self.later_runs(last) >= RUNS_TO_BE_GONE)
+    }
+
+    fn later_runs(&self, report: &CountedReport) -> usize {
+        let mut known = self.later_runs.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = || self.facts.runs.later_runs_like(report).take(RUNS_TO_BE_GONE).count();
+        *known.entry((report.run_number, report.run.variant.clone())).or_insert_with(count)
+    }
+}
+
+/// The most runs that have lain between two of its own.
+fn longest_absence(evidence: &Evidence) -> usize {
+    let steps =
+        evidence.runs.windows(2).map(|two| two[1].report.run_number - two[0].report.run_number);
+    steps.max().unwrap_or_default().saturating_sub(1) as usize
+}

@@ -1,0 +1,63 @@
+//! What the history knows about a test that has failed in a job. It changes what the gate says, and
+//! never what it decides.
+
+use foldhash::HashSet;
+
+use super::Ruling;
+use crate::evidence::{Defined, Evidence, Verdict, is_decisive};
+use crate::history::{ContentHash, Runs, StoredReport, TestRun};
+use crate::report::Outcome;
+
+#[derive(Clone, Copy, Default)]
+pub struct Precedent {
+    /// Whether the test has failed in a way that it is not known for. None if there is no earlier
+    /// failure to compare with.
+    pub is_new_failure: Option<bool>,
+    /// Whether its failure may be chance, so that quarantine is worth suggesting.
+    pub may_be_flaky: bool,
+}
+
+impl Precedent {
+    /// `own` are the job's reports, which the history may have already.
+    pub fn of(ruling: &Ruling, history: Option<&Runs>, own: &[ContentHash]) -> Self {
+        let attempts = &ruling.execution.attempts;
+        let failures = attempts.iter().filter(|attempt| attempt.status.is_failure()).count();
+        let has_failed_twice = failures > 1 && attempts.outcome() == Outcome::Failed;
+        let test = history.and_then(|runs| match runs.with_key(&ruling.execution.key) {
+            &[key] => Some((runs, runs.test_with(key))),
+            _ => None,
+        });
+        let Some((runs, test)) = test else {
+            return Self { is_new_failure: None, may_be_flaky: !has_failed_twice };
+        };
+
+        let whole = Evidence::of(test, runs);
+        let is_own = |test: &&TestRun| own.contains(&test.report.hash);
+        let own_runs: HashSet<u32> =
+            whole.runs.iter().filter(is_own).map(|test| test.report.run_number).collect();
+        let others = whole.runs.iter().filter(|test| !own_runs.contains(&test.report.run_number));
+        let earlier = Evidence::new(test, others.copied().collect(), runs, Defined::Unknown);
+        let mut known = earlier.known_failures();
+        // The failure that an entry was made for is known, wherever it happened.
+        if let Some(reference) = ruling.entry.and_then(|entry| entry.evidence_id.as_deref()) {
+            let cited = StoredReport::names_in(reference);
+            let is_cited = |test: &&TestRun| {
+                test.attempts.outcome().has_failure()
+                    && test.report.names().iter().any(|name| cited.contains(&name.as_str()))
+            };
+            earlier.runs.iter().filter(is_cited).for_each(|test| known.add(test.attempts));
+        }
+        let is_outage = whole.runs.iter().filter(is_own).any(|test| !is_decisive(test));
+        let is_comparable =
+            known.signatures().next().is_some() && attempts.last_failure().is_some();
+        let is_new_failure = is_comparable.then(|| !known.explain(attempts));
+        let may_be_flaky = match whole.verdict() {
+            _ if is_outage => false,
+            _ if attempts.outcome() == Outcome::PassedOnRetry => true,
+            Verdict::Broken => false,
+            Verdict::Flaky | Verdict::Suspect => is_new_failure != Some(true),
+            _ => !has_failed_twice,
+        };
+        Self { is_new_failure, may_be_flaky }
+    }
+}
