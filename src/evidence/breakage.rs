@@ -30,29 +30,35 @@ pub fn find<'a>(runs: &[TestRun<'a>], trouble: Option<&Trouble>) -> Option<(Brea
     let (all_series, is_known_flake) = (live_series(runs), trouble.is_some_and(Trouble::is_proof));
     always_red(runs, &all_series, is_known_flake).or_else(|| {
         let broken = all_series.iter().filter_map(|series| {
-            let may_be_chance = match series.track {
+            let how = match series.track {
                 // In the queue, two commits in a row may well have one bad change in common.
-                Track::MergeQueue | Track::Unknown => true,
-                _ => is_known_flake || (trouble.is_some() && fails_as_before(runs, series)),
-            };
-            let how = match may_be_chance {
-                true => streak_too_long(runs, series)?,
-                false => red_on_the_last(series)?,
-            };
+                Track::MergeQueue | Track::Unknown => streak_too_long(runs, series),
+                _ if trouble.is_none() => red_on_the_last(series, 2),
+                _ => new_failure_stays(runs, series, is_known_flake)
+                    .or_else(|| streak_too_long(runs, series)),
+            }?;
             Some((how, series.track == Track::Local))
         });
         broken.min_by_key(|&(_, is_local)| is_local)
     })
 }
 
-/// Whether the failures with which a series ends are of a kind that the test had before them.
-fn fails_as_before(all: &[TestRun], series: &Series) -> bool {
+/// A failure that the test has never had is no chance once it comes on several commits in a row.
+/// A proven flake may have a second way to fail, so it takes one more.
+fn new_failure_stays<'a>(
+    all: &[TestRun],
+    series: &Series<'a>,
+    is_known_flake: bool,
+) -> Option<Breakage<'a>> {
     let streak = failures_at_the_end(series);
-    streak.first().is_some_and(|first| {
-        let before = all.partition_point(|test| test.report.run_number < first.report.run_number);
-        let known = KnownFailures::of(&all[..before]);
-        streak.iter().any(|test| known.explain(test.attempts))
-    })
+    let kind = streak.last()?.attempts.last_failure()?;
+    let has_it = |test: &&TestRun| test.attempts.last_failure() == Some(kind);
+    let alike: Vec<TestRun> = streak.iter().rev().take_while(has_it).copied().collect();
+    let first = alike.last()?;
+    let before = all.partition_point(|test| test.report.run_number < first.report.run_number);
+    let least = 2 + usize::from(is_known_flake);
+    let is_new = || !KnownFailures::of(&all[..before]).explain(first.attempts);
+    red_on_the_last(series, least).filter(|_| steps(&alike).len() >= least && is_new())
 }
 
 fn always_red<'a>(
@@ -92,9 +98,9 @@ fn is_always_red(runs: &[TestRun]) -> bool {
     failed_twice && runs.iter().all(|test| test.attempts.outcome() == Outcome::Failed)
 }
 
-fn red_on_the_last<'a>(series: &Series<'a>) -> Option<Breakage<'a>> {
+fn red_on_the_last<'a>(series: &Series<'a>, least: usize) -> Option<Breakage<'a>> {
     let revisions = steps(&series.runs).iter().rev().take_while(|step| !step.passed).count();
-    (revisions >= 2).then_some(Breakage::RedOnTheLast {
+    (revisions >= least).then_some(Breakage::RedOnTheLast {
         revisions,
         track: series.track,
         variant: series.variant,

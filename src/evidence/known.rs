@@ -2,10 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
+use super::by_variant;
 use crate::history::{Revision, TestRun};
+use crate::model::BranchKind;
 use crate::report::{Attempts, Outcome, Signature};
+
+/// More failures in a row on the trunk are taken for a regression that was mended.
+const LONGEST_CHANCE: usize = 2;
+
+/// Fewer branches may well have one bad change in common.
+const LEAST_BRANCHES: usize = 3;
 
 #[derive(Default)]
 pub struct KnownFailures<'a> {
@@ -15,35 +23,55 @@ pub struct KnownFailures<'a> {
 }
 
 impl<'a> KnownFailures<'a> {
-    /// A failure is known once it has come and gone: on the same code, or on the trunk. So a pull
-    /// request's own fault is not, however often it is pushed, and nor is what keeps the trunk red
-    /// now. If none has come and gone, all are taken.
+    /// Those that have come and gone. If none has, all are taken.
     pub fn of(runs: &[TestRun<'a>]) -> Self {
-        let has_passed = |test: &&TestRun| {
-            matches!(test.attempts.outcome(), Outcome::Passed | Outcome::PassedOnRetry)
-        };
-        let code = |test: &TestRun<'a>| (test.report.revision(), test.variant);
-        let mut passed_on: HashSet<_> = runs.iter().filter(has_passed).map(code).collect();
-        passed_on.retain(|&(revision, _)| revision != Revision::Unknown);
-
-        let (mut known, mut passed_later) = (Self::default(), HashSet::default());
-        for test in runs.iter().rev() {
-            let is_of_trunk = test.report.is_of_trunk();
-            if is_of_trunk && has_passed(&test) {
-                passed_later.insert(test.variant);
-            }
-            let has_gone = || {
-                has_passed(&test)
-                    || passed_on.contains(&code(test))
-                    || (is_of_trunk && passed_later.contains(&test.variant))
-            };
-            if test.attempts.outcome().has_failure() && has_gone() {
-                known.add(test.attempts);
-            }
-        }
+        let mut known = Self::that_have_gone(runs);
         if known.is_empty() {
             runs.iter().for_each(|test| known.add(test.attempts));
         }
+        known
+    }
+
+    /// A failure has come and gone if the test passed on the same code, if it soon passed again on
+    /// the trunk, or if the failure keeps turning up on different branches. So neither a regression
+    /// nor a pull request's own fault is among these, however often it is pushed.
+    pub fn that_have_gone(runs: &[TestRun<'a>]) -> Self {
+        let is_red = |test: &TestRun| test.attempts.outcome() == Outcome::Failed;
+        let mut ran = runs.to_vec();
+        ran.retain(|test| test.attempts.outcome() != Outcome::Skipped);
+        let mut known = Self::default();
+        let mut branches: HashMap<Option<&str>, Vec<&TestRun>> = HashMap::default();
+
+        let variants = by_variant(&ran);
+        for own in &variants {
+            let passed = own.iter().filter(|test| !is_red(test));
+            let mut passed_on: HashSet<Revision> = passed.map(|it| it.report.revision()).collect();
+            passed_on.remove(&Revision::Unknown);
+            let has_passed_too =
+                |test: &&TestRun| !is_red(test) || passed_on.contains(&test.report.revision());
+            own.iter().filter(has_passed_too).for_each(|test| known.add(test.attempts));
+
+            let (trunk, others): (Vec<&TestRun>, Vec<_>) = own.iter().partition(|test| {
+                test.report.is_of_trunk() && test.report.branch_kind != BranchKind::MergeQueue
+            });
+            let ended = trunk.rsplit(|test| !is_red(test)).skip(1);
+            let short = ended.filter(|streak| streak.len() <= LONGEST_CHANCE).flatten();
+            short.for_each(|test| known.add(test.attempts));
+
+            // The queue tries one bad change several times in a row, so only the first of those counts.
+            let is_queued = |test: &TestRun| test.report.branch_kind == BranchKind::MergeQueue;
+            let streaks =
+                others.chunk_by(|a, b| [a, b].iter().all(|it| is_queued(it) && is_red(it)));
+            for first in streaks.map(|it| it[0]).filter(|it| is_red(it) && !it.report.is_local) {
+                let seen = branches.entry(first.attempts.last_failure().map(|it| &*it.id));
+                let seen = seen.or_default();
+                if seen.iter().all(|other| other.report.run.branch != first.report.run.branch) {
+                    seen.push(first);
+                }
+            }
+        }
+        let widespread = branches.into_values().filter(|seen| seen.len() >= LEAST_BRANCHES);
+        widespread.flatten().for_each(|test| known.add(test.attempts));
         known
     }
 

@@ -63,13 +63,6 @@ pub fn all_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
 /// broken for ever, so of the branches only the trunk counts, and the one that ran last.
 pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
     let latest = runs.iter().rfind(|test| test.report.commit().is_some()).map(Track::of);
-    let all: Vec<&[TestRun]> = by_run(runs).collect();
-    let is_retired = |variant| {
-        let has_it = |run: &&[TestRun]| run.iter().any(|test| test.variant == variant);
-        let mut gaps: Vec<usize> = all.split(has_it).map(<[_]>::len).skip(1).collect();
-        let since = gaps.pop().unwrap_or_default();
-        since >= RUNS_TO_RETIRE && gaps.into_iter().all(|gap| since > 3 * gap)
-    };
     let mut all_series = all_series(runs);
     all_series.retain(|series| {
         let is_aside = match series.track {
@@ -77,9 +70,17 @@ pub fn live_series<'a>(runs: &[TestRun<'a>]) -> Vec<Series<'a>> {
             Track::MergeQueue => true,
             Track::Local | Track::Unknown => false,
         };
-        (!is_aside || latest == Some(series.track)) && !is_retired(series.variant)
+        (!is_aside || latest == Some(series.track)) && !is_retired(series.variant, runs)
     });
     all_series
+}
+
+pub fn is_retired(variant: Option<&str>, runs: &[TestRun]) -> bool {
+    let all: Vec<&[TestRun]> = by_run(runs).collect();
+    let has_it = |run: &&[TestRun]| run.iter().any(|test| test.variant == variant);
+    let mut gaps: Vec<usize> = all.split(has_it).map(<[_]>::len).skip(1).collect();
+    let since = gaps.pop().unwrap_or_default();
+    since >= RUNS_TO_RETIRE && gaps.into_iter().all(|gap| since > 3 * gap)
 }
 
 /// Different tests with one key count as one execution where they agree, and else as none.

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use jiff::Timestamp;
 
+use super::series::is_retired;
 use super::{KnownFailures, by_variant, decisive};
 use crate::history::{Provenance, Revision, TestRun};
 use crate::report::Outcome;
@@ -35,7 +36,12 @@ impl Streak {
         let counted = on_the_trunk(&runs);
         let by_run = counted.chunk_by(|a, b| a.is_in_run_of(b)).rev();
         let recent: usize = by_run.take(window.saturating_add(goal.passes)).map(<[_]>::len).sum();
-        let variants = by_variant(&counted[counted.len() - recent..]);
+        let mut variants = by_variant(&counted[counted.len() - recent..]);
+        if variants.len() > 1 {
+            let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
+            variants
+                .retain(|own| own.iter().any(has_failed) || !is_retired(own[0].variant, &counted));
+        }
         let shortest = |a: Self, b: Self| Self {
             current: a.current.min(b.current),
             reached: a.reached.min(b.reached),
@@ -164,6 +170,16 @@ mod tests {
     fn only_the_trunk_counts_however_many_other_runs_there_are() {
         check("f@a#main p@b#x p@c#x p@d#x", (0, 0));
         check(&format!("f@a#main p@b#main {} p@d p@e#main", "p@c#x ".repeat(20)), (3, 3));
+    }
+
+    #[test]
+    fn a_retired_variant_holds_it_back_only_if_it_failed_there() {
+        for (old, expected) in [("p/old", 20), ("f/old", 0)] {
+            let runs = runs(&format!("f/new {old} {}", "p/new ".repeat(20)));
+            let goal = Goal { passes: 3, ..Goal::default() };
+            let streak = Streak::of(&runs.of(runs.tests().next().unwrap()), goal, 500);
+            assert_eq!(streak.current, expected);
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::hints::hints;
 use super::{Facts, Snapshot, Test};
-use crate::history::TestId;
+use crate::history::{CountedReport, TestId};
 use crate::model::Position;
 use crate::register::{Entry, Register, Standing, State, Uncovered};
 use crate::report::Outcome;
@@ -25,6 +25,8 @@ pub struct Quarantine<'a> {
     pub(super) gap: Option<Uncovered>,
     /// Whether it has recovered, although its test is still flaky or suspect.
     pub(super) is_early: bool,
+    /// Whether its test has runs from CI, but none on the trunk, so that it cannot recover.
+    pub(super) lacks_trunk: bool,
 }
 
 #[derive(Default)]
@@ -89,7 +91,10 @@ impl Snapshot {
     pub(super) fn about<'a>(&'a self, entry: &'a Entry) -> (Quarantine<'a>, Option<Test<'a>>) {
         let Some(test) = self.subject_of(entry).map(|test| self.test(test)) else {
             let standing = self.standing(entry);
-            return (Quarantine { entry, standing, gap: None, is_early: false }, None);
+            return (
+                Quarantine { entry, standing, gap: None, is_early: false, lacks_trunk: false },
+                None,
+            );
         };
         let quarantine = self.quarantine(entry, &test);
         (quarantine, Some(Test { quarantine: Some(quarantine), ..test }))
@@ -114,7 +119,8 @@ impl Snapshot {
         let is_early = standing.state == State::Recovered
             && test.evidence.verdict().is_unreliable()
             && self.register().is_some_and(|register| !register.is_snapshot);
-        Quarantine { entry, standing, gap, is_early }
+        let lacks_trunk = CountedReport::lack_trunk(test.evidence.runs.iter().map(|it| it.report));
+        Quarantine { entry, standing, gap, is_early, lacks_trunk }
     }
 
     /// Whether the reports or the source show another test with its suite and id.

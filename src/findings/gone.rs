@@ -35,7 +35,7 @@ impl Snapshot {
             Some(Miss::NotIn { has_errors, .. }) => !has_errors,
             Some(Miss::NoSuchFile(_) | Miss::NoTrace) => true,
             Some(Miss::Unparsed(..) | Miss::NoLine(_)) => false,
-            None if test.is_past && self.family(test).is_some() => false,
+            None if self.family(test).is_some() => false,
             None => return None,
         };
         let (evidence, runs) = (&test.evidence, &self.facts.runs);

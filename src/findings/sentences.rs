@@ -223,7 +223,7 @@ pub fn latest_failure(evidence: &Evidence) -> Option<Line> {
 
 /// Who quarantined a test, until when, and whether the entry holds.
 pub fn quarantine(quarantine: Quarantine) -> Line {
-    let Quarantine { entry, standing, gap, is_early } = quarantine;
+    let Quarantine { entry, standing, gap, is_early, lacks_trunk } = quarantine;
     let mut line = Line::new("Quarantined");
     if let Some(owner) = &entry.owner {
         line = line.words(" by ").foreign(owner);
@@ -234,6 +234,7 @@ pub fn quarantine(quarantine: Quarantine) -> Line {
     line.words(" · ").words(match standing.state {
         State::Active => match gap {
             Some(why) => format!("not excused: {why}"),
+            None if lacks_trunk => to_recover(entry, standing) + ", as no run is on the trunk",
             None => to_recover(entry, standing),
         },
         State::Recovered if is_early => {

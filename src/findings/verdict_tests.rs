@@ -94,6 +94,13 @@ fn a_flake_of_which_little_is_known_is_not_broken_by_a_few_failures() {
 }
 
 #[test]
+fn a_flake_is_broken_by_a_new_failure_on_three_commits() {
+    check("f@a p@a g@b g@c", "flaky");
+    check("f@a p@a g@b g@c g@d", "broken last 3 commits");
+    check("f@a p@a g@b f@c g@d g@e", "flaky");
+}
+
+#[test]
 fn a_suspect_test_is_broken_by_a_long_streak_or_by_a_new_failure() {
     let suspect = "p@z f@a p@b f@c p@d f@e p@g";
     check(&format!("{suspect} f@h f@i"), "suspect");

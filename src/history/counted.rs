@@ -71,6 +71,12 @@ impl CountedReport {
     pub fn is_of_trunk(&self) -> bool {
         !self.is_local && self.branch_kind != BranchKind::Other
     }
+
+    /// Whether some of them are from CI, and none of those is of the trunk.
+    pub fn lack_trunk<'a>(reports: impl Iterator<Item = &'a Self>) -> bool {
+        let mut from_ci = reports.filter(|report| !report.is_local).peekable();
+        from_ci.peek().is_some() && !from_ci.any(Self::is_of_trunk)
+    }
 }
 
 impl std::ops::Deref for CountedReport {

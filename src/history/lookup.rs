@@ -140,7 +140,8 @@ impl Runs {
         all
     }
 
-    /// The runs after that of `report` that would have had its tests. They are on its variant, and
+    /// The runs after that of `report` that would have had its tests. They are on the trunk or its
+    /// own branch, are on its variant, and
     /// have most of the tests that passed there in its run. If none passed, as when a file did not
     /// load, any run of its package will do.
     pub fn later_runs_like<'a>(
@@ -157,7 +158,13 @@ impl Runs {
             let others: RoaringBitmap = one.non_passes.iter().map(|it| it.key).collect();
             passed |= &one.set.keys - others;
         }
-        runs.filter(move |run| {
+        // A branch may lack a test only because it is behind the trunk.
+        let follows = move |one: &CountedReport| {
+            one.is_of_trunk()
+                || (one.is_local, report.is_local) == (true, true)
+                || (!one.is_local && one.run.branch == report.run.branch)
+        };
+        runs.filter(move |run| follows(&run[0])).filter(move |run| {
             let shared =
                 run.iter().filter(is_alike).map(|it| it.set.keys.intersection_len(&passed));
             shared

@@ -53,7 +53,8 @@ pub fn red_shards(reports: &[CountedReport], run: &[usize]) -> Vec<Vec<usize>> {
 }
 
 /// One bad change can well break most of a shard. That is the better explanation if the shard never
-/// passed on the same code, and it ran locally or was red on the commit before or after it too.
+/// passed on the same code, and it ran locally, failed there three times, or was red on the commit
+/// before or after it too.
 ///
 /// `own` is one of its reports, and `witness` a usually green test that failed in it.
 pub fn is_regression(own: &CountedReport, witness: KeyId, reports: &[CountedReport]) -> bool {
@@ -65,11 +66,13 @@ pub fn is_regression(own: &CountedReport, witness: KeyId, reports: &[CountedRepo
     };
     let (same_code, others): (Vec<_>, Vec<_>) =
         reports.iter().filter(has_witness).partition(|one| one.revision() == own.revision());
-    if same_code.into_iter().any(|one| !has_failed(one)) {
+    if same_code.iter().any(|one| !has_failed(one)) {
         return false;
     }
     let on_branch =
         others.into_iter().filter(|one| !one.is_local && one.run.branch == own.run.branch);
     let (before, after): (Vec<_>, Vec<_>) = on_branch.partition(|one| one.group < own.group);
-    own.is_local || before.last().into_iter().chain(after.first()).any(|one| has_failed(one))
+    own.is_local
+        || same_code.len() >= 3
+        || before.last().into_iter().chain(after.first()).any(|one| has_failed(one))
 }

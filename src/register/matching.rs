@@ -6,7 +6,7 @@ use jiff::tz::Offset;
 
 use super::Entry;
 use crate::evidence::{Goal, Streak};
-use crate::history::{Runs, TestId};
+use crate::history::{ContentHash, Runs, TestId};
 use crate::report::{Attempts, Signature};
 
 impl Entry {
@@ -23,7 +23,16 @@ impl Entry {
 
     /// Its progress to recovery.
     pub fn streak(&self, runs: &Runs) -> Streak {
-        let of = |test| Streak::of(&runs.all_of(test), self.goal(), runs.window);
+        self.streak_without(runs, &[])
+    }
+
+    /// As if the history did not have the reports that are `left_out`.
+    pub fn streak_without(&self, runs: &Runs, left_out: &[ContentHash]) -> Streak {
+        let of = |test| {
+            let mut own = runs.all_of(test);
+            own.retain(|one| !left_out.contains(&one.report.hash));
+            Streak::of(&own, self.goal(), runs.window)
+        };
         self.only_test(runs).map(of).unwrap_or_default()
     }
 

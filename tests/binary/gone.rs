@@ -60,6 +60,21 @@ fn a_collection_error_is_gone_once_it_has_been_mended() {
 }
 
 #[test]
+fn a_set_of_parameters_is_gone_once_the_trunk_has_dropped_it() {
+    let project = Project::with_source();
+    let record = |minute, tests, branch| {
+        project.write("ci.out", run_of(minute, tests));
+        project.must(&format!("record ci.out --commit c{minute} --branch {branch}"));
+    };
+    (1..=2).for_each(|minute| record(minute, "test_a[1] test_a[2]!", "main"));
+    (3..=4).for_each(|minute| record(minute, "test_a[1]", "behind"));
+    assert_eq!(project.check(""), ["test_m.py:1 warning broken"]);
+    (5..=6).for_each(|minute| record(minute, "test_a[1]", "main"));
+    assert_eq!(listed(&project), ["passing test_a[1]", "gone test_a[2]"]);
+    assert_eq!(project.check(""), [""; 0]);
+}
+
+#[test]
 fn a_test_that_runs_merely_leave_out_is_not_gone() {
     for (source, runs, is_gone) in [
         (SOURCE, "test_a! x y, x y, x y, x y", false),

@@ -87,8 +87,11 @@ fn doctor_says_when_no_run_is_on_the_trunk() {
     let mut team = Team { project: Project::with_runs(""), runs: 0 };
     team.record(PASS, "production", 1);
     assert!(team.project.must("doctor").contains("set `trunk` in flakesight.toml"));
+    team.project.write("quarantine.json", register(json!({})));
+    assert!(team.project.must("check").contains("as no run is on the trunk"));
     team.project.write("flakesight.toml", "trunk = 'production'");
     assert!(!team.project.must("doctor").contains("trunk"));
+    team.project.remove("quarantine.json");
     team.project.write("flakesight.toml", "trunk = [1]");
     assert_eq!(team.project.check(""), ["flakesight.toml:1 error bad-setting"]);
 }
@@ -128,6 +131,32 @@ fn the_gate_and_check_agree_beside_a_local_failure() {
     team.project.write("junit.xml", recent_report(5, FAIL, PASS));
     let decision = team.project.json("gate junit.xml --history");
     assert!(decision["failed"][0]["notExcused"] == "recovered" && team.is_recovered());
+}
+
+#[test]
+fn a_pull_request_s_report_in_the_workspace_does_not_bring_an_entry_back() {
+    let mut team = Team::with_entry();
+    team.record(PASS, "main", 3);
+    team.project.write("junit.xml", report(99, FAIL, PASS));
+    let done = team.in_ci(PASS, &[("GITHUB_HEAD_REF", "x")], "gate junit.xml --history");
+    assert!(done.code == 1 && done.stdout.contains("had recovered"), "{}", done.stdout);
+}
+
+#[test]
+fn only_a_failure_that_has_come_and_gone_is_known() {
+    let queue = "gh-readonly-queue/main/pr";
+    for (branches, is_known) in [
+        ("main", true),
+        ("main main main", false),
+        ("x x x", false),
+        ("x y z", true),
+        (&format!("{queue}-1 {queue}-2 {queue}-3"), false),
+    ] {
+        let mut team = Team::with_entry();
+        branches.split(' ').for_each(|branch| team.record(NAME_ERROR, branch, 1));
+        team.record(PASS, "main", 1);
+        assert_eq!(team.gate(NAME_ERROR, "w", "").1["newFailure"], !is_known, "{branches}");
+    }
 }
 
 #[test]

@@ -53,6 +53,14 @@ fn a_shard_that_stays_red_on_the_next_commit_is_broken() {
 }
 
 #[test]
+fn a_shard_that_fails_three_times_on_one_commit_is_no_outage() {
+    let project = Project::with_source();
+    (1..=4).for_each(|minute| record(&project, minute, &format!("c{minute}"), PASS, true));
+    (5..=7).for_each(|minute| record(&project, minute, "bad", FAIL, true));
+    assert_eq!(with_verdict(&project, "unknown"), 30);
+}
+
+#[test]
 fn a_shard_s_file_has_the_diagnostic_but_one_class_is_no_shard() {
     for (name, outages, suspects) in [("shard-", 1, 0), ("TEST-s", 0, 30)] {
         let project = Project::with_source();

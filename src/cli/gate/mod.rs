@@ -88,6 +88,8 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
             failed.iter().filter(|(pair, _)| is_on_trunk && (pair.0, &*pair.1) == entry.pair());
         match own.any(|(_, one)| entry.relapses_with(runs, &one.attempts)) {
             true => Streak::default(),
+            // A scan finds the job's reports too, but cannot know that they are not the trunk's.
+            false if branch == BranchKind::Other => entry.streak_without(runs, &files.hashes),
             false => entry.streak(runs),
         }
     };

@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use super::Ruling;
-use crate::evidence::{Defined, Evidence, Verdict, is_decisive};
+use crate::evidence::{Evidence, KnownFailures, Verdict, is_decisive};
 use crate::history::{ContentHash, Runs, StoredReport, TestRun};
 use crate::report::Outcome;
 
@@ -36,8 +36,8 @@ impl Precedent {
         let own_runs: HashSet<u32> =
             whole.runs.iter().filter(is_own).map(|test| test.report.run_number).collect();
         let others = whole.runs.iter().filter(|test| !own_runs.contains(&test.report.run_number));
-        let earlier = Evidence::new(test, others.copied().collect(), runs, Defined::Unknown);
-        let mut known = earlier.known_failures();
+        let earlier: Vec<TestRun> = others.copied().filter(is_decisive).collect();
+        let mut known = KnownFailures::that_have_gone(&earlier);
         // The failure that an entry was made for is known, wherever it happened.
         if let Some(reference) = ruling.entry.and_then(|entry| entry.evidence_id.as_deref()) {
             let cited = StoredReport::names_in(reference);
@@ -45,7 +45,12 @@ impl Precedent {
                 test.attempts.outcome().has_failure()
                     && test.report.names().iter().any(|name| cited.contains(&name.as_str()))
             };
-            earlier.runs.iter().filter(is_cited).for_each(|test| known.add(test.attempts));
+            earlier.iter().filter(is_cited).for_each(|test| known.add(test.attempts));
+        }
+        // Failing that, the first failure is the one to compare with.
+        if known.is_empty() {
+            let first = earlier.iter().find(|test| test.attempts.outcome().has_failure());
+            first.into_iter().for_each(|test| known.add(test.attempts));
         }
         let is_outage = whole.runs.iter().filter(is_own).any(|test| !is_decisive(test));
         let is_comparable =
