@@ -15,7 +15,7 @@ use crate::lsp::{Frames, Incoming};
 use crate::model::{Code, LineIndex, Settings};
 use crate::packet::{Input, Packet};
 use crate::register::{Draft, Recovery, Register};
-use crate::report::Reader;
+use crate::runners::Reader;
 use crate::store::{Import, Route, Store};
 
 const TODAY: Date = date(2027, 3, 1);

@@ -13,7 +13,8 @@ use crate::disk::{self, Hasher, Root, split_glob};
 use crate::model::safe;
 use crate::model::words::{count, hex};
 use crate::packet::Input;
-use crate::report::{Cause, Reader, Refusal, Report};
+use crate::report::{Cause, Refusal, Report};
+use crate::runners::Reader;
 
 #[derive(Args)]
 pub struct AnalyzeOptions {
@@ -67,7 +68,7 @@ impl Intake<'_> {
             None => path.is_dir().then(|| disk::reports_in(path)),
         };
         if let Some(several) = several {
-            for found in several {
+            for found in several.into_iter().filter(|found| found.is_expected) {
                 found.stamp.map_err(|cause| Error(format!("{}: {cause}", found.path.display())))?;
                 self.file(&found.path, true)?;
             }
@@ -96,6 +97,12 @@ impl Intake<'_> {
                     .file_name()
                     .or(path.file_name())
                     .unwrap_or_default();
+                // A packet is made of JUnit XML alone.
+                let content =
+                    content.and_then(|(report, hash): (Report, _)| match report.other_format {
+                        Some(format) => Err(Cause::OtherFormat(format.to_owned()).into()),
+                        None => Ok((report, hash)),
+                    });
                 let taken = match content {
                     Ok((report, hash)) => {
                         self.report(name.to_string_lossy().into_owned(), report, hash)

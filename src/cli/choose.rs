@@ -4,10 +4,10 @@ use super::Error;
 use super::workspace::Loaded;
 use crate::findings::Test;
 use crate::history::TestId;
-use crate::identity::Name;
 use crate::locate::Location;
 use crate::model::words::nearest;
 use crate::model::{Key, safe};
+use crate::runners::Name;
 
 const MOST_CHOICES: usize = 20;
 

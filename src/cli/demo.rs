@@ -8,7 +8,7 @@ use super::output::Output;
 use crate::model::safe;
 use crate::model::words::hex;
 use crate::packet::Input;
-use crate::report;
+use crate::runners;
 
 macro_rules! sample {
     ($($path:literal),* $(,)?) => {
@@ -32,7 +32,7 @@ pub fn run(destination: &Destination) -> Result<Output, Error> {
     for (name, text) in
         SAMPLE.iter().filter_map(|(path, text)| Some((path.strip_prefix("reports/")?, text)))
     {
-        let report = report::read(text.as_bytes(), u64::MAX)
+        let report = runners::read(text.as_bytes(), u64::MAX)
             .map_err(|refusal| Error(format!("{name}: {refusal}")))?;
         inputs.push(Input {
             file_name: name.to_owned(),

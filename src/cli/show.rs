@@ -115,7 +115,7 @@ fn text(loaded: &Loaded, test: &Test) -> String {
 }
 
 fn json<'a>(snapshot: &'a Snapshot, test: &Test<'a>) -> DetailJson<'a> {
-    let observations = test.evidence.runs.iter().flat_map(|one| {
+    let observations = test.evidence.runs.iter().filter(|one| !one.is_implied).flat_map(|one| {
         one.attempts.iter().map(|attempt| ObservationJson {
             test_id: one.key.test_id(),
             report: one.report.place.to_string(),

@@ -13,7 +13,8 @@ use zip::result::ZipError;
 
 use super::names;
 use crate::model::words::natural_order;
-use crate::report::{self, Cause, Reader, Refusal, Report};
+use crate::report::{Cause, Refusal, Report};
+use crate::runners::Reader;
 
 /// Enough of a file to tell which format it has.
 pub const GLANCE_BYTES: u64 = 128 * 1024;
@@ -46,7 +47,10 @@ pub fn read_reports<H: Hasher, B>(
         Ok((file, 1..)) if is_named_zip || file.buffer().starts_with(ZIP_MARK) => {
             read_archive(reader, file, max_bytes, take)
         }
-        Ok((file, length)) => take(None, read_one(reader, file, length, max_bytes)),
+        Ok((file, length)) => {
+            let is_json = path.file_name().is_some_and(|it| names::is_json(&it.to_string_lossy()));
+            take(None, read_one(reader, file, (length, max_bytes), is_json))
+        }
     }
 }
 
@@ -113,7 +117,7 @@ fn read_archive<H: Hasher, B>(
             _ if names::is_archive(&name) => {
                 Err(Cause::OtherFormat("an archive inside an archive".to_owned()).into())
             }
-            Ok(member) => read_one(reader, BufReader::new(member), length, max_bytes),
+            Ok(member) => read_one(reader, BufReader::new(member), (length, max_bytes), false),
             Err(error) => Err(unpacking_failed(&error).into()),
         };
         take(Some(&name), content)?;
@@ -165,19 +169,19 @@ fn unpacking_failed(error: &ZipError) -> Cause {
 fn read_one<H: Hasher>(
     reader: &mut Reader,
     bytes: impl BufRead,
-    length: u64,
-    max_bytes: u64,
+    (length, max_bytes): (u64, u64),
+    is_json: bool,
 ) -> Result<(Report, H), Refusal> {
     let bytes = unpacked(bytes).map_err(Cause::from)?;
     if length > max_bytes {
         // It is refused at once, unless it is a large file of another format.
-        let glance = report::read(bytes.take(GLANCE_BYTES), GLANCE_BYTES).err();
-        let is_junit = glance.as_ref().is_none_or(|refusal| refusal.is_junit);
-        let too_large = Refusal { is_junit, ..Cause::TooLarge(max_bytes).into() };
+        let glance = reader.read_named(bytes.take(GLANCE_BYTES), GLANCE_BYTES, is_json).err();
+        let is_report = glance.as_ref().is_none_or(|refusal| refusal.is_report);
+        let too_large = Refusal { is_report, ..Cause::TooLarge(max_bytes).into() };
         return Err(glance.filter(|refusal| refusal.cause.is_other_format()).unwrap_or(too_large));
     }
     let mut hasher = H::default();
-    Ok((reader.read(Hashed(bytes, &mut hasher), max_bytes)?, hasher))
+    Ok((reader.read_named(Hashed(bytes, &mut hasher), max_bytes, is_json)?, hasher))
 }
 
 struct Hashed<'h, R, H>(R, &'h mut H);

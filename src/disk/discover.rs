@@ -19,7 +19,7 @@ pub struct FoundReport {
     pub path: PathBuf,
     pub stamp: Result<Stamp, Cause>,
     /// Whether its name or folder says that it is a report. If not, it is worth a word only once
-    /// it has shown itself to be JUnit.
+    /// it has shown itself to be one.
     pub is_expected: bool,
 }
 
@@ -168,8 +168,20 @@ impl ReportSearch<'_> {
             let is_package = has(names::is_package_file);
             self.note_folder(&folder, zone, is_package);
 
+            // Where one run is written in two formats, it must not count twice. JUnit XML wins, since
+            // entries may name its keys. TestNG's own report has the keys of its JUnit folder, and more.
+            let has_junit =
+                has(|name| names::is_report_name(name) && !names::is_other_kind_of_report(name));
+            let has_testng = !has_junit && has(|name| name == "testng-results.xml");
+            let is_twin = |name: &str| match zone {
+                Zone::Glob { .. } => false,
+                _ if has_junit => names::is_other_kind_of_report(name),
+                _ => has_testng && name == names::TESTNG_JUNIT,
+            };
+
             for (name, entry) in entries {
                 let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.contains(&name));
+                let is_wanted = is_wanted && !is_twin(&name);
                 let (true, Ok(kind)) = (is_wanted, entry.file_type()) else { continue };
                 let mut path = entry.path();
                 let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
@@ -350,8 +362,11 @@ impl Zone<'_> {
         match self {
             // `out/*` is about the reports in `out`, while `*.junit` names its own kind of file.
             Self::Glob { glob, .. } => (self.glob_matches(path)
-                && (may_be_report || !glob.glob().glob().ends_with('*')))
+                && (may_be_report || names::is_json(name) || !glob.glob().glob().ends_with('*')))
             .then_some(true),
+            _ if names::is_json(name) => {
+                (self.is_expected() || names::may_be_json_report(path)).then_some(false)
+            }
             _ if !may_be_report => None,
             _ if self.is_expected() || names::is_report_name(name) => Some(true),
             _ if !names::is_xml(name) => None,

@@ -23,7 +23,7 @@ pub use container::{GLANCE_BYTES, Hasher, read_reports, read_unpacked};
 pub use discover::{FolderKind, FoundReport, find_reports, reports_at, reports_in, split_glob};
 pub use git::{CheckedOut, Repository};
 pub use listing::{ListedFile, Listing};
-pub use names::{GIT_INFO, affected_by, is_runners_own_place};
+pub use names::{GIT_INFO, TESTNG_JUNIT, affected_by};
 pub use packages::Packages;
 pub use root::{Root, canonical, outermost, real_path, take_within};
 pub use tree::{Moments, Tree};

@@ -123,20 +123,6 @@ pub fn is_script_or_settings(name: &str) -> bool {
         .any(|ending| name.ends_with(ending))
 }
 
-/// Whether `path`, from a package's root, is where a runner writes by default.
-pub fn is_runners_own_place(path: &str) -> bool {
-    const FOLDERS: [&str; 7] = [
-        "target/surefire-reports/",
-        "target/failsafe-reports/",
-        "target/nextest/",
-        "build/test-results/",
-        "test-output/",
-        "test/reports/",
-        "TestResults/",
-    ];
-    FOLDERS.iter().any(|folder| path.starts_with(folder))
-}
-
 pub fn is_report_folder(name: &str) -> bool {
     let name = squeezed(name);
     matches!(
@@ -209,12 +195,36 @@ pub fn is_report_name(name: &str) -> bool {
     xml_stem(name).is_some_and(|stem| {
         stem.starts_with("junit")
             || name.starts_with("TEST-")
+            || is_other_kind_of_report(name)
             || matches!(
                 squeezed(&stem).as_str(),
                 "report" | "testresults" | "testreport" | "testdetail"
             )
     })
 }
+
+/// Whether the name shows a report in a format other than JUnit XML.
+pub fn is_other_kind_of_report(name: &str) -> bool {
+    name.ends_with(".trx") || name == "testng-results.xml" || is_json(name)
+}
+
+pub fn is_json(name: &str) -> bool {
+    [".json", ".jsonl", ".ndjson"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// Whether a JSON file is named as CTRF's reports are, or as people name what `go test -json` prints.
+pub fn may_be_json_report(path: &Path) -> bool {
+    let stem = squeezed(&path.file_stem().unwrap_or_default().to_string_lossy());
+    let is_of_tests =
+        ["test", "tests", "testoutput", "testreport", "testresults"].contains(&&*stem);
+    is_of_tests
+        || stem.contains("ctrf")
+        || stem.starts_with("gotest")
+        || path.parent().is_some_and(|folder| folder.ends_with("ctrf"))
+}
+
+/// The folder in which TestNG writes again, as JUnit XML, what `testng-results.xml` has.
+pub const TESTNG_JUNIT: &str = "junitreports";
 
 /// A name that reports often have.
 pub fn may_be_report_name(name: &str) -> bool {
@@ -223,11 +233,12 @@ pub fn may_be_report_name(name: &str) -> bool {
 }
 
 fn xml_stem(name: &str) -> Option<String> {
-    if !name.ends_with(['l', 'L', 'z', 'Z']) || is_resource_fork(name) {
+    if !name.ends_with(['l', 'L', 'x', 'X', 'z', 'Z']) || is_resource_fork(name) {
         return None;
     }
     let name = name.to_ascii_lowercase();
-    Some(name.strip_suffix(".gz").unwrap_or(&name).strip_suffix(".xml")?.to_owned())
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
+    Some(name.strip_suffix(".xml").or(name.strip_suffix(".trx"))?.to_owned())
 }
 
 /// macOS puts one of these beside each file in an archive or on a foreign drive.

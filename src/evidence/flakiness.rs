@@ -95,6 +95,14 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
         let steps = steps(&on_variant);
         let (unknown, known): (Vec<_>, Vec<_>) =
             steps.into_iter().partition(|step| step.revision == Revision::Unknown);
+        // A runner that repeats a test, as with Go's `-count`, does so on one code, known or not.
+        let reports = on_variant.chunk_by(|a, b| std::ptr::eq(a.report, b.report));
+        let repeated = reports.filter(|own| {
+            let (report, has_both) =
+                (own[0].report, has(own, Outcome::Failed) && has(own, Outcome::Passed));
+            has_both && report.run.runner.is_some() && report.revision() == Revision::Unknown
+        });
+        both.extend(repeated.map(|own| (Revision::Unknown, own[0].variant)));
         // A failure on known code, beside passes on unknown code, is most likely work in progress.
         is_unexplained |=
             unknown.iter().any(|step| step.failed) && has(&on_variant, Outcome::Passed);

@@ -6,6 +6,7 @@ use super::chance::passes_to_be_fixed;
 use super::{KnownFailures, by_variant};
 use crate::history::{Revision, TestRun};
 use crate::model::BranchKind;
+use crate::report::Outcome;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Healing {
@@ -32,7 +33,7 @@ impl Healing {
 
         let mut record: Vec<_> = before.iter().map(|test| test.attempts.outcome()).collect();
         let (mut reports, mut branches) = (HashSet::default(), HashSet::default());
-        for test in since.iter().filter(|test| test.attempts.is_plain_pass()) {
+        for test in since.iter().filter(|test| test.attempts.outcome() == Outcome::Passed) {
             let report = test.report;
             if unfixed.contains(&report.revision()) {
                 // This pass shows no fix, only that the test fails more rarely than it seemed.

@@ -66,7 +66,8 @@ impl<'a> Evidence<'a> {
 
     /// `runs` are some of the test's executions.
     pub fn new(test: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs, defined: Defined) -> Self {
-        let attempts = runs.iter().flat_map(|run| run.attempts.iter());
+        let attempts =
+            runs.iter().filter(|run| !run.is_implied).flat_map(|run| run.attempts.iter());
         let counts = attempts.map(|attempt| attempt.status).collect();
         let (key, package) = (all.key(test), all.package(test));
         Self { test, key, package, reason: verdict::judge(&runs, defined), counts, runs }

@@ -91,11 +91,14 @@ impl Snapshot {
         }
         let required_passes = options.passes.unwrap_or_else(|| test.evidence.passes_needed());
         let signatures = options.lists_signatures.then(|| test.known_signatures(options.cited));
+        // An entry from another machine may spell the test's key differently, and it must not get a second.
+        let test_id = key.test_id();
+        let pair = test.quarantine.map_or((&*key.suite, &*test_id), |one| one.entry.pair());
         Ok(Draft {
             since: self.first_day(test, required_passes),
             signatures: signatures.unwrap_or_default(),
             recovery: Recovery { required_passes },
-            ..self.bare_draft((&key.suite, &key.test_id()), owner, evidence_id, options)
+            ..self.bare_draft(pair, owner, evidence_id, options)
         })
     }
 

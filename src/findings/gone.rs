@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::{Snapshot, Test};
 use crate::evidence::Evidence;
-use crate::history::CountedReport;
+use crate::history::{CountedReport, TestId};
 use crate::locate::Miss;
 
 /// One run may have been filtered, or cut short.
@@ -31,6 +31,10 @@ pub(super) struct Departure {
 impl Snapshot {
     /// A test that the source still defines is merely left out of runs, unless it is one of a family.
     pub(super) fn departure(&self, test: &Test) -> Option<Departure> {
+        let (evidence, runs) = (&test.evidence, &self.facts.runs);
+        if let Some(covered) = runs.covered_by(evidence.test, &evidence.runs) {
+            return self.departure_of_stand_in(test, &covered.tests);
+        }
         let is_missing = match &test.miss {
             Some(Miss::NotIn { has_errors, .. }) => !has_errors,
             Some(Miss::NoSuchFile(_) | Miss::NoTrace) => true,
@@ -38,13 +42,25 @@ impl Snapshot {
             None if self.family(test).is_some() => false,
             None => return None,
         };
-        let (evidence, runs) = (&test.evidence, &self.facts.runs);
         let was_in_source = runs.source_states(evidence.test).any(|it| it.definition.is_some());
         test.has_its_key.then(|| Departure {
             is_deleted: is_missing && was_in_source,
             // An error that stands for a file is reported only while it lasts.
             runs_to_wait: if evidence.counts.pass == 0 { 0 } else { 3 * longest_absence(evidence) },
         })
+    }
+
+    /// A load error has gone once any of its file's tests has run since, or if they are gone too.
+    fn departure_of_stand_in(&self, test: &Test, covered: &[TestId]) -> Option<Departure> {
+        let (runs, last) = (&self.facts.runs, test.evidence.runs.last()?.report.run_number);
+        let has_run_since = |&key: &TestId| runs.last_run(key).report.run_number > last;
+        let has_passed = |&&key: &&TestId| !runs.last_run(key).attempts.outcome().has_failure();
+        let is_deleted = covered.iter().any(has_run_since)
+            || covered
+                .iter()
+                .find(has_passed)
+                .is_some_and(|&key| self.test(runs.test_with(key)).is_gone);
+        is_deleted.then_some(Departure { is_deleted, runs_to_wait: 0 })
     }
 
     /// `last` is the latest report that has the test.

@@ -104,8 +104,11 @@ impl Snapshot {
         let judge_entry = |(at, entry): (usize, _)| {
             let matched = &matches.entries[at];
             let stands = |by: &&Reusable| {
-                let is_plain =
-                    |&test: &TestId| !is_touched(test, by) && self.successors(test).is_empty();
+                let is_plain = |&test: &TestId| {
+                    !is_touched(test, by)
+                        && self.successors(test).is_empty()
+                        && tests.get(&test).is_none_or(|it| !it.depends_on_others)
+                };
                 !by.has_other_tests
                     && matched.renamed.is_none()
                     && matched.tests.iter().all(is_plain)

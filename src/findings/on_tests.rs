@@ -15,6 +15,7 @@ use crate::model::words::{count, shorten};
 use crate::model::{Code, Range, Severity};
 use crate::register::State;
 use crate::report::Outcome;
+use crate::runners;
 
 const RELATED_FAILURES: usize = 3;
 
@@ -75,6 +76,8 @@ impl Snapshot {
             has_entry: test.quarantine.is_some(),
             depends_on_others: !test.has_its_key
                 || test.is_gone
+                || (test.evidence.counts.pass == 0
+                    && runners::stands_for(test.evidence.key).is_some())
                 || (test.miss.is_some() && self.last_defined(id).is_some()),
             departure: self.departure(&test),
         }

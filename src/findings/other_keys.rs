@@ -4,10 +4,11 @@ use super::card::Line;
 use super::{Snapshot, Test, sentences, strict_hints};
 use crate::evidence::{Defined, Evidence};
 use crate::history::{Fingerprint, TestId};
-use crate::identity::{Decision, Effect, Name};
+use crate::identity::{Decision, Effect};
 use crate::locate::{Hints, Location, only};
 use crate::model::Key;
 use crate::model::words::count;
+use crate::runners::Name;
 
 /// A body that is this like the one before is that test, whatever else was edited with its name.
 const SAME_BODY: f64 = 0.75;

@@ -1,11 +1,14 @@
 //! Which reports make one run: one for each class, shard or variant.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 use roaring::RoaringBitmap;
 
 use super::counted::CountedReport;
 use super::stored::{Provenance, Run};
+use crate::runners;
 
 /// The reports of one run begin within this time of each other.
 const LONGEST_RUN: SignedDuration = SignedDuration::from_mins(30);
@@ -50,6 +53,25 @@ pub(super) fn group(reports: &mut [CountedReport]) {
     }
     reports.iter_mut().zip(firsts).for_each(|(report, first)| report.group = first);
     reports.sort_by_key(|report| report.group);
+}
+
+/// A report for one class says only when that class began, although the code was compiled before the
+/// first one. So where the tree is not as it was for the run's first report, it is not known which code
+/// ran, and the report gets a revision like no other.
+pub(super) fn mark_edits_during_runs(reports: &mut [CountedReport]) {
+    let is_of_a_class = |it: &&mut CountedReport| {
+        it.run.tree.is_some() && runners::is_report_of_one_class(&it.place.file)
+    };
+    for run in reports.chunk_by_mut(|a, b| a.group == b.group).filter(|run| run.len() > 1) {
+        let mut classes: Vec<&mut CountedReport> = run.iter_mut().filter(is_of_a_class).collect();
+        let hash = |report: &CountedReport| report.run.tree.map(|tree| tree.hash);
+        let first = classes.iter().min_by_key(|report| report.time).and_then(|it| hash(it));
+        for report in classes.iter_mut().filter(|report| hash(report) != first) {
+            let origin = &mut Arc::make_mut(&mut report.stored).origin;
+            let unique = origin.hash.0 ^ origin.seen.as_nanosecond() as u128;
+            origin.run.tree.iter_mut().for_each(|tree| tree.hash ^= unique);
+        }
+    }
 }
 
 fn kin(report: &CountedReport) -> Kin<'_> {

@@ -88,8 +88,8 @@ impl Runs {
     }
 
     /// The keys that have this suite and test id, aliases among them.
-    pub fn with_pair(&self, (suite, test_id): (&str, &str)) -> impl Iterator<Item = TestId> {
-        self.list.with_pair(suite, test_id)
+    pub fn with_pair(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
+        self.list.with_pair(pair)
     }
 
     /// The tests with `words` in one of their keys. Some may come twice.

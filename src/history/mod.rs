@@ -14,6 +14,7 @@ mod outage;
 mod runs;
 mod shards;
 mod source_log;
+mod stand_ins;
 mod stored;
 mod test_list;
 

@@ -9,7 +9,7 @@ use super::catalog::{CaseId, Catalog, SetId, SetIndex};
 use super::counted::{CountedReport, Disk, counted};
 use super::difference::Difference;
 use super::facts::{ForgottenTest, History};
-use super::grouping::group;
+use super::grouping::{group, mark_edits_during_runs};
 use super::outage::{RedRun, red_runs};
 use super::source_log::{SourceLog, SourceState, other_assertions};
 use super::stored::{Place, Provenance, ReportId};
@@ -69,6 +69,8 @@ pub struct TestRun<'a> {
     pub attempts: &'a Attempts<Signature>,
     /// Its `<testcase>`, which is not kept for a plain pass.
     pub at: Option<Position>,
+    /// Whether it is a hook's pass, which the report shows only by not having the hook.
+    pub is_implied: bool,
 }
 
 impl Runs {
@@ -82,6 +84,7 @@ impl Runs {
     ) -> (Self, Difference) {
         let (mut reports, copies) = counted(history, disk, &settings.trunk);
         group(&mut reports);
+        mark_edits_during_runs(&mut reports);
         number_runs(&mut reports, &self.joins.run_starts);
         let mut difference = Difference::between(&self.reports, &reports);
         difference.only_adds &= self.forgotten_tests == history.forgotten_tests;
@@ -209,7 +212,18 @@ impl Runs {
         });
         let runs = found.chunk_by(|a, b| report(a).run_number == report(b).run_number);
         let start = found.len() - runs.rev().take(window).map(<[_]>::len).sum::<usize>();
-        found[start..].iter().map(|&(at, _, case)| self.test_run(at as usize, case)).collect()
+        let mut own: Vec<TestRun> =
+            found[start..].iter().map(|&(at, _, case)| self.test_run(at as usize, case)).collect();
+        if self.failed.contains(test.key) && !is_before_rewrite {
+            let (until, written) = (self.list.forgotten.get(&test), own.len());
+            let counts = |at: usize| until.is_none_or(|&until| self.reports[at].seen > until);
+            self.add_implied_passes(test, &mut own, counts);
+            if own.len() > written {
+                let runs = own.chunk_by(|a, b| a.is_in_run_of(b)).rev().skip(window);
+                own.drain(..runs.map(<[_]>::len).sum::<usize>());
+            }
+        }
+        own
     }
 
     /// Those under one key, in no order. Each is a report's index, a repeat in it and a case.
@@ -262,6 +276,7 @@ impl Runs {
             has_duplicate_name: details.has_duplicate_name,
             attempts: non_pass.map_or(&PLAIN_PASS, |non_pass| &non_pass.attempts),
             at: non_pass.map(|non_pass| non_pass.at),
+            is_implied: false,
         }
     }
 }
@@ -269,6 +284,12 @@ impl Runs {
 impl TestRun<'_> {
     /// What joins a recorded variant to the runner's own, as in `linux / chromium`.
     pub const VARIANT_JOINT: &'static str = " / ";
+
+    /// This hook's pass, in the run in which one of its tests `ran`.
+    pub(super) fn implied_by(self, ran: Self) -> Self {
+        let Self { report, case, variant, .. } = ran;
+        Self { report, case, variant, attempts: &PLAIN_PASS, at: None, is_implied: true, ..self }
+    }
 
     pub fn is_in_run_of(&self, other: &Self) -> bool {
         self.report.run_number == other.report.run_number

@@ -4,6 +4,7 @@ use super::catalog::KeyId;
 use super::counted::CountedReport;
 use super::stored::{Place, Provenance};
 use crate::report::Outcome;
+use crate::runners::is_report_of_one_class;
 
 /// Fewer tests than this may well fail together for a reason of their own.
 pub const LEAST_TESTS: usize = 20;
@@ -41,7 +42,7 @@ pub fn red_shards(reports: &[CountedReport], run: &[usize]) -> Vec<Vec<usize>> {
     let mut shards = Vec::new();
     for own in run.chunk_by(|a, b| job(a) == job(b)) {
         let is_red = |shard: &&[usize]| {
-            let is_one_class = matches!(**shard, [only] if path(only).1.1.starts_with("TEST-"));
+            let is_one_class = matches!(**shard, [only] if is_report_of_one_class(path(only).1.1));
             !is_one_class && is_mostly_red(reports, shard)
         };
         match is_red(&own) {

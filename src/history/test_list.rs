@@ -16,6 +16,7 @@ use super::catalog::{Catalog, KeyId};
 use super::counted::CountedReport;
 use super::facts::ForgottenTest;
 use crate::model::Key;
+use crate::runners;
 
 /// A key in a package. Once keys have been joined, a test is known by the one that ran last.
 /// The order of ids means nothing to a user.
@@ -146,17 +147,21 @@ impl TestList {
         &from[..from.iter().take_while(|&&test| self.key(test) == key).count()]
     }
 
-    pub fn with_pair(&self, suite: &str, test_id: &str) -> impl Iterator<Item = TestId> {
-        let hash =
-            |suite: &str, id: &str| xxh3_64_with_seed(id.as_bytes(), xxh3_64(suite.as_bytes()));
+    /// What a runner adds to a key on one machine makes no difference.
+    pub fn with_pair(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
+        let hash = |(suite, id): (Arc<str>, String)| {
+            xxh3_64_with_seed(id.as_bytes(), xxh3_64(suite.as_bytes()))
+        };
         let by_pair = self.by_pair.get_or_init(|| {
-            let keys = self.all.iter().map(|&test| (self.key(test), test));
-            let mut all: Vec<_> =
-                keys.map(|(key, id)| (hash(&key.suite, &key.test_id()), id)).collect();
+            let with_hash = |&test| (hash(runners::plain_pair(self.key(test))), test);
+            let mut all: Vec<_> = self.all.iter().map(with_hash).collect();
             all.sort_by_key(|&(hash, _)| hash);
             all
         });
-        let wanted = hash(suite, test_id);
+        let (suite, id) = pair;
+        let exact = hash((suite.into(), id.to_owned()));
+        let is_known = by_pair.binary_search_by_key(&exact, |&(hash, _)| hash).is_ok();
+        let wanted = if is_known { exact } else { hash(runners::plain_pair_of_entry(pair)) };
         let from = &by_pair[by_pair.partition_point(|&(hash, _)| hash < wanted)..];
         from.iter().take_while(move |&&(hash, _)| hash == wanted).map(|&(_, test)| test)
     }

@@ -6,11 +6,11 @@ use std::hash::BuildHasher;
 use foldhash::{HashMap, HashMapExt};
 
 use super::links::{Grounds, Links};
-use super::name::Name;
 use super::sets::Sets;
 use super::spelling::Spelling;
 use super::timeline::Timeline;
 use crate::history::TestId;
+use crate::runners::Name;
 use crate::source::Body;
 
 /// An index into the families.

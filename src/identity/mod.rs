@@ -8,10 +8,10 @@
 mod assumptions;
 mod coverage;
 mod families;
+mod generated;
 mod links;
 mod matching;
 mod moves;
-mod name;
 mod parameters;
 mod renames;
 mod sets;
@@ -30,11 +30,10 @@ use foldhash::HashMap;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-pub use name::Name;
-
 use crate::history::{Difference, Joins, Runs, TestId};
 use crate::model::words::hex;
 use crate::model::{Override, Settings};
+use crate::runners::Name;
 use assumptions::Assumptions;
 use families::Families;
 use links::Links;
@@ -114,7 +113,9 @@ pub fn resolve(
     if timeline.has_newcomers() {
         let name = |key| Name::of(runs.key(key), timeline.last_run(key).file);
         let names: Vec<Name> = runs.all_keys().map(name).collect();
-        let spellings = spelling::join(&names, &mut links);
+        let mut spellings = spelling::join(&names, &mut links);
+        generated::join_decorated(&mut links, &mut spellings);
+        generated::join_generated(&names, &mut links, &mut spellings);
         let mut families = Families::new(&timeline, &names, &spellings);
         matching::match_all(&mut families, &mut links);
         parameters::find_successors(&families, &mut links);

@@ -6,9 +6,9 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::families::FamilyId;
 use super::links::Grounds;
-use super::name::Name;
 use super::turn::{Match, Turn};
 use super::{Level, titles};
+use crate::runners::Name;
 use crate::source::Body;
 
 /// A title that so many other tests have is common, however long it is.

@@ -4,10 +4,11 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Level;
 use super::links::{Grounds, Links};
-use super::name::{Name, is_path};
 use crate::history::TestId;
+use crate::runners::{Name, is_path};
 
 /// What a key is, once its spelling is put aside.
+#[derive(Clone)]
 pub struct Spelling {
     /// The first key that is spelled alike.
     pub original: TestId,

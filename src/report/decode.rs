@@ -66,6 +66,21 @@ impl<'a> Decoded<'a> {
         Ok(&self.text[self.consumed..])
     }
 
+    /// With its line end. It is empty once the text has ended.
+    pub fn next_line(&mut self) -> Result<String, Cause> {
+        let mut line = Vec::new();
+        while !line.ends_with(b"\n") {
+            let ahead = self.peek(1)?;
+            let length = memchr::memchr(b'\n', ahead).map_or(ahead.len(), |end| end + 1);
+            if length == 0 {
+                break;
+            }
+            line.extend_from_slice(&ahead[..length]);
+            self.skip(length);
+        }
+        Ok(String::from_utf8_lossy(&line).into_owned())
+    }
+
     /// Passes over bytes that were peeked at. What quick-xml takes after this counts as one tag.
     pub fn skip(&mut self, length: usize) {
         self.consumed += length;

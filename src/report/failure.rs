@@ -45,6 +45,10 @@ impl Failure {
         Self::of([Excerpt::of(kind), Excerpt::of(message), text].map(clean))
     }
 
+    pub fn of_texts(kind: &str, message: &str, text: &str) -> Arc<Self> {
+        Arc::new(Self::new(kind, message, Excerpt::of(text)))
+    }
+
     fn of([kind, message, text]: [String; 3]) -> Self {
         let signature = Signature::of(&kind, &message, &text).into();
         Self { written: FailureText { kind, message, text, further: Vec::new() }, signature }
@@ -60,7 +64,7 @@ impl Failure {
     }
 
     /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.
-    pub(super) fn together<'a>(mut all: impl Iterator<Item = &'a Arc<Self>>) -> Option<Arc<Self>> {
+    pub fn together<'a>(mut all: impl Iterator<Item = &'a Arc<Self>>) -> Option<Arc<Self>> {
         let first = all.next()?;
         // Vitest writes the same failure once for each retry.
         let mut known = HashSet::from_iter([&first.signature.id]);
@@ -126,7 +130,7 @@ fn clean(excerpt: Excerpt) -> String {
 }
 
 /// The start and the end of a text of any length, and the last root cause between them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Excerpt {
     /// The head, and directly after it the tail.
     bytes: Vec<u8>,
@@ -163,7 +167,7 @@ impl Excerpt {
         self.is_cut = true;
     }
 
-    fn into_text(mut self) -> String {
+    pub fn into_text(mut self) -> String {
         if self.bytes.len() > HEAD_BYTES + TAIL_BYTES {
             self.cut();
         }

@@ -1,15 +1,13 @@
-//! Reads a stream of JUnit XML into tests and their attempts.
+//! Reads a report's bytes into its suites and cases, as they are written.
 //!
-//! Bytes become text in `decode`, tags in `xml` and `<testcase>` elements in `junit`. Only
-//! `dialect` knows what a particular runner means by them.
+//! Bytes become text in `decode` and a [`Written`] in `formats`. What a particular runner means by
+//! that is known to `runners`, which makes a [`Report`] of it.
 
 mod credentials;
 mod decode;
-mod dialect;
 mod escape;
 mod failure;
-mod junit;
-mod known;
+mod formats;
 mod refusal;
 mod rules;
 mod signature;
@@ -19,7 +17,7 @@ mod written;
 mod xml;
 
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::io::Read;
 use std::sync::Arc;
@@ -27,39 +25,35 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 pub use failure::{Failure, FailureText};
-pub use junit::MAX_ITEMS;
+pub use formats::KnownTags;
 pub use refusal::{Cause, Refusal};
 pub use signature::Signature;
 pub use time::ReportTime;
+pub use written::{Group, MAX_ITEMS, Role, Written, WrittenCase};
 
 use crate::model::{Key, Position, Status};
 
-/// Reads one report after another, and is much quicker with those that have the same tests.
-#[derive(Default)]
-pub struct Reader(known::KnownTags);
-
-impl Reader {
-    /// Reads `bytes` to their end, unless they are refused. Memory follows the number of tests, not
-    /// the size of their output.
-    pub fn read(&mut self, bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
-        let text = decode::Decoded::new(bytes, max_bytes).map_err(|error| Refusal {
-            cause: Cause::from(&error),
-            at: Position::default(),
-            is_junit: false,
-        })?;
-        junit::parse(xml::Xml::new(text), &mut self.0).map(dialect::interpret)
-    }
+/// Reads `bytes` to their end, unless they are refused. Memory follows the number of tests, not the
+/// size of their output. It is much quicker if `known` has seen a report with the same tests.
+pub fn read_written(
+    bytes: impl Read,
+    max_bytes: u64,
+    is_named_json: bool,
+    known: &mut KnownTags,
+) -> Result<Written, Refusal> {
+    formats::read(
+        decode::Decoded::new(bytes, max_bytes).map_err(Cause::from)?,
+        is_named_json,
+        known,
+    )
 }
 
-/// For a report that comes alone.
-pub fn read(bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
-    Reader::default().read(bytes, max_bytes)
-}
-
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Report {
     /// The earliest time that the report gives.
     pub started: Option<ReportTime>,
+    /// Whether that is when the run ended, and not when it began.
+    pub is_stamped_at_end: bool,
     /// In the order of their first `<testcase>`.
     pub executions: Vec<Execution>,
     pub suite_errors: Vec<SuiteError>,
@@ -69,6 +63,8 @@ pub struct Report {
     pub duration: SignedDuration,
     /// The runner that wrote it, if its form shows that.
     pub runner: Option<&'static str>,
+    /// What the file is, unless it is JUnit XML.
+    pub other_format: Option<&'static str>,
 }
 
 /// One test being run on one variant, with all its retries.
@@ -86,12 +82,29 @@ pub struct Execution {
     pub line: Option<u32>,
     /// Whether the report shows that a different test has the same key.
     pub has_duplicate_name: bool,
-    /// Whether its retries are only further `<testcase>` elements with its key.
-    pub is_repeated: bool,
-    dialect: dialect::Dialect,
+    /// The runner that wrote its suite, if that is known.
+    pub runner: Option<&'static str>,
+    pub notes: Notes,
     /// The start of its first `<testcase>`.
     pub at: Position,
     pub attempts: Attempts,
+}
+
+/// What a runner's way of writing an execution shows, beside its attempts. None of it is stored.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Notes {
+    /// Its retries are only further `<testcase>` elements with its key.
+    pub is_repeated: bool,
+    /// Its runner is not known to mean a retry by that.
+    pub is_retry_assumed: bool,
+    /// It is no test, but a failure that stands for a file or package which did not load.
+    pub is_load_error: bool,
+    /// The run ended in it, so the tests after it left no trace.
+    pub has_ended_the_run: bool,
+    /// Its runner was told to fail the job even if a retry passes.
+    pub must_pass_at_once: bool,
+    /// It did not run: its runner has repeated an earlier result from a cache.
+    pub is_replayed: bool,
 }
 
 /// One attempt or more. `F` is what is held of each failure: in a history, only its signature.
@@ -140,8 +153,8 @@ impl Execution {
             file: None,
             line: None,
             has_duplicate_name: false,
-            is_repeated: false,
-            dialect: dialect::Dialect::Other,
+            runner: None,
+            notes: Notes::default(),
             at: Position::default(),
             attempts: Attempts::PLAIN_PASS,
         }
@@ -151,7 +164,7 @@ impl Execution {
 impl<F> Attempts<F> {
     pub const PLAIN_PASS: Self = Self::one(Attempt::bare(Status::Pass));
 
-    const fn one(attempt: Attempt<F>) -> Self {
+    pub const fn one(attempt: Attempt<F>) -> Self {
         Self { earlier: Vec::new(), last: attempt, incomplete_retry: false }
     }
 
@@ -168,7 +181,15 @@ impl<F> Attempts<F> {
         self.earlier.push(std::mem::replace(&mut self.last, attempt));
     }
 
-    fn append(&mut self, later: Self) {
+    pub fn last_mut(&mut self) -> &mut Attempt<F> {
+        &mut self.last
+    }
+
+    pub fn set_incomplete_retry(&mut self, is_incomplete: bool) {
+        self.incomplete_retry = is_incomplete;
+    }
+
+    pub fn append(&mut self, later: Self) {
         for attempt in later.earlier.into_iter().chain([later.last]) {
             self.push(attempt);
         }
@@ -207,7 +228,7 @@ impl<F> Attempts<F> {
 }
 
 impl<F> Attempt<F> {
-    const fn bare(status: Status) -> Self {
+    pub const fn bare(status: Status) -> Self {
         Self { status, failure: None, millis: None }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::{fmt, io};
 
-use crate::model::Position;
+use super::credentials::mask_credentials;
+use crate::model::{Position, safe};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub cause: Cause,
     pub at: Position,
-    /// Whether the file had shown itself to be JUnit XML before it went wrong.
-    pub is_junit: bool,
+    /// Whether the file had shown itself to be a report before it went wrong.
+    pub is_report: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +23,8 @@ pub enum Cause {
     NotXml,
     #[error("the XML is malformed: {0}; have the runner write the report again")]
     Malformed(String),
+    #[error("the JSON is not as its format says: {0}; have the runner write the report again")]
+    BadJson(String),
     #[error("a report must not have a {0} declaration; remove it")]
     Declaration(&'static str),
     #[error("this is {0}, not a JUnit XML report")]
@@ -49,6 +52,13 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Its message may quote the file. Its place is left out, since a refusal has one of its own.
+    pub fn of_json(error: &serde_json::Error) -> Self {
+        let message = mask_credentials(&error.to_string());
+        let what = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
+        Self::BadJson(safe::label(what))
+    }
+
     /// Whether this is what a report looks like while its runner is at work.
     pub fn is_unfinished(&self) -> bool {
         matches!(self, Self::Empty | Self::CutOff(_))
@@ -66,6 +76,7 @@ impl Cause {
                 | Self::NotXml
                 | Self::MixedEncodings
                 | Self::Malformed(_)
+                | Self::BadJson(_)
                 | Self::Declaration(_)
                 | Self::TagTooLong(_)
                 | Self::SuiteNameTooLong(_)
@@ -102,7 +113,7 @@ impl From<io::Error> for Cause {
 
 impl From<Cause> for Refusal {
     fn from(cause: Cause) -> Self {
-        Self { cause, at: Position::default(), is_junit: false }
+        Self { cause, at: Position::default(), is_report: false }
     }
 }
 

@@ -1,12 +1,14 @@
 use proptest::prelude::*;
 
 use super::decode::MAX_TAG_BYTES;
-use super::junit::{MAX_DEPTH, MAX_REPEATED_BYTES, MAX_SUITE_BYTES};
+use super::formats::junit::MAX_DEPTH;
+use super::written::{MAX_REPEATED_BYTES, MAX_SUITE_BYTES};
 use super::*;
 use crate::model::testing::seeded;
+use crate::runners::{Reader, read};
 
 /// One line for each execution: its key, then its attempts by their first letters.
-fn shown(bytes: impl AsRef<[u8]>) -> String {
+pub fn shown(bytes: impl AsRef<[u8]>) -> String {
     let report = match read(bytes.as_ref(), u64::MAX) {
         Ok(report) => report,
         Err(refusal) => return format!("refused: {refusal}"),
@@ -30,18 +32,18 @@ fn shown(bytes: impl AsRef<[u8]>) -> String {
 }
 
 #[track_caller]
-fn check(bytes: impl AsRef<[u8]>, expected: &str) {
+pub fn check(bytes: impl AsRef<[u8]>, expected: &str) {
     assert_eq!(shown(bytes), expected);
 }
 
 #[track_caller]
-fn check_refused(bytes: impl AsRef<[u8]>, words: &str) {
+pub fn check_refused(bytes: impl AsRef<[u8]>, words: &str) {
     let shown = shown(bytes);
     assert!(shown.starts_with("refused: ") && shown.contains(words), "{shown}");
 }
 
 /// A suite with `header` for its attributes, and a case of `c` and `t` for each of `contents`.
-fn repeats(header: &str, contents: &[&str]) -> String {
+pub fn repeats(header: &str, contents: &[&str]) -> String {
     let cases: String = contents
         .iter()
         .map(|inside| format!("<testcase classname='c' name='t'>{inside}</testcase>"))
@@ -70,7 +72,7 @@ fn each_attempt_has_its_own_duration_also_when_the_tag_is_known() {
 }
 
 const ONE: &str = "<testsuite name='s'><testcase name='é'/></testsuite>";
-const FAIL: &str = "<failure/>";
+pub const FAIL: &str = "<failure/>";
 
 #[test]
 fn keys() {
@@ -132,28 +134,6 @@ fn an_error_outside_a_case_belongs_to_no_test() {
 }
 
 #[test]
-fn only_a_failure_is_tried_again() {
-    check(repeats("", &[FAIL, "<error/>", ""]), "|c|t fep");
-    check(repeats("", &["", FAIL]), "|c|t p duplicate\n|c|t f duplicate");
-    check(
-        "<testsuite><testcase><failure/></testcase><testcase/></testsuite>",
-        "|| f duplicate\n|| p duplicate",
-    );
-    let in_two_files =
-        "<testcase name='t' file='a.py'><failure/></testcase><testcase name='t' file='b.py'/>";
-    check(format!("<testsuite>{in_two_files}</testsuite>"), "||t f duplicate\n||t p duplicate");
-}
-
-#[test]
-fn one_repeat_that_is_no_retry_makes_all_in_its_suite_duplicate_names() {
-    let cases = "<testcase name='[1]'><failure/></testcase><testcase name='[2]'/><testcase name='[1]'/><testcase name='[2]'/>";
-    check(
-        format!("<testsuite>{cases}</testsuite>"),
-        "||[1] f duplicate\n||[2] p duplicate\n||[1] p duplicate\n||[2] p duplicate",
-    );
-}
-
-#[test]
 fn each_distinct_failure_of_an_attempt_is_part_of_its_signature() {
     let signature = |messages: &str| {
         let elements: String =
@@ -174,12 +154,6 @@ fn each_distinct_failure_of_an_attempt_is_part_of_its_signature() {
 }
 
 #[test]
-fn a_failure_that_pytest_counts_beside_a_pass_is_no_retry() {
-    check(repeats("name='pytest' tests='2'", &[FAIL, ""]), "pytest|c|t f\npytest|c|t p");
-    check(repeats("name='pytest' tests='1'", &[FAIL, ""]), "pytest|c|t fp");
-}
-
-#[test]
 fn a_report_that_was_appended_in_another_encoding_is_not_taken_for_console_text() {
     let wide: Vec<u8> =
         "\u{feff}".encode_utf16().chain(ONE.encode_utf16()).flat_map(u16::to_le_bytes).collect();
@@ -188,79 +162,6 @@ fn a_report_that_was_appended_in_another_encoding_is_not_taken_for_console_text(
     {
         check_refused(parts.concat(), "another encoding");
     }
-}
-
-#[test]
-fn a_suite_that_is_written_twice_is_no_retry() {
-    check(
-        format!("<testsuites>{}{}</testsuites>", repeats("", &[FAIL]), repeats("", &[""])),
-        "|c|t f\n|c|t p",
-    );
-}
-
-#[test]
-fn free_titles_are_never_retries() {
-    let fail_then_pass = repeats("name='s'", &[FAIL, ""]);
-    for root in ["jest tests", "vitest tests", "Mocha Tests"] {
-        check(
-            format!("<testsuites name='{root}'>{fail_then_pass}</testsuites>"),
-            "s|c|t f duplicate\ns|c|t p duplicate",
-        );
-    }
-    check(repeats("name='rspec'", &[FAIL, ""]), "rspec|c|t f duplicate\nrspec|c|t p duplicate");
-    check(fail_then_pass.replace("'c'", "'test'"), "s|test|t f duplicate\ns|test|t p duplicate");
-}
-
-#[test]
-fn a_bare_case_is_a_failure_only_where_pytest_did_not_count_it() {
-    check(repeats("name='pytest' tests='1'", &["", "", ""]), "pytest|c|t ffp");
-    check(repeats("name='pytest' tests='2'", &["", ""]), "pytest|c|t p\npytest|c|t p");
-    check(repeats("name='pytest'", &["", ""]), "pytest|c|t p\npytest|c|t p");
-    check(
-        repeats("name='other' tests='1'", &["", ""]),
-        "other|c|t p duplicate\nother|c|t p duplicate",
-    );
-    check(
-        repeats("name='pytest' tests='2'", &[FAIL, "<error message='failed on teardown with x'/>"]),
-        "pytest|c|t f",
-    );
-}
-
-#[test]
-fn playwright_projects_are_variants() {
-    let suite = |project, inside| {
-        repeats(&format!("name='a.spec.ts' hostname='{project}'"), &[inside])
-            .replace("'c'", "'a.spec.ts'")
-    };
-    check(
-        format!("<testsuites id=''>{}{}</testsuites>", suite("webkit", FAIL), suite("firefox", "")),
-        "a.spec.ts|a.spec.ts|t f on webkit\na.spec.ts|a.spec.ts|t p on firefox",
-    );
-}
-
-#[test]
-fn a_go_parent_has_not_recovered_while_its_subtest_fails() {
-    let case = |name, inside| format!("<testcase classname='p' name='{name}'>{inside}</testcase>");
-    let failed = "<failure message='Failed'/>";
-    let cases = [
-        case("TestA/(x)", failed),
-        case("TestA", failed),
-        case("TestB", failed),
-        case("TestA", ""),
-        case("TestB", ""),
-    ];
-    let report =
-        read(format!("<testsuite name='p'>{}</testsuite>", cases.concat()).as_bytes(), u64::MAX)
-            .unwrap();
-    let outcomes: Vec<Outcome> =
-        report.executions.iter().map(|one| one.attempts.outcome()).collect();
-    assert_eq!(outcomes, [Outcome::Failed, Outcome::Failed, Outcome::PassedOnRetry]);
-}
-
-#[test]
-fn only_unittest_s_run_time_is_dropped_from_a_suite() {
-    check(repeats("name='c-20260301120000'", &[""]), "c|c|t p");
-    check(repeats("name='build-20260301120000'", &[""]), "build-20260301120000|c|t p");
 }
 
 #[test]
@@ -332,8 +233,7 @@ fn refusals_name_the_cause_and_the_line() {
 #[test]
 fn other_formats_are_named() {
     check_refused("<!DOCTYPE coverage SYSTEM 'c.dtd'><coverage/>", "a coverage report");
-    check_refused("<TestRun xmlns='x'/>", "TRX");
-    check_refused("<test-run id='2'>", "NUnit");
+    check_refused("<assemblies/>", "xUnit.net");
     check_refused(
         "<phpunit><testsuites><testsuite name='unit'/></testsuites></phpunit>",
         "\"phpunit\"",
@@ -479,17 +379,4 @@ fn splinter() -> impl Strategy<Value = Vec<u8>> {
         3 => prop::sample::select(MARKUP).prop_map(|markup| markup.as_bytes().to_vec()),
         1 => prop::collection::vec(any::<u8>(), 0..6),
     ]
-}
-
-#[test]
-fn testng_s_repeats_are_rows_of_data_and_never_retries() {
-    let suite = "<testsuite name='T'><testcase classname='T' name='a'><failure/></testcase><testcase classname='T' name='a'/></testsuite>";
-    let executions = |xml: &str| read(xml.as_bytes(), u64::MAX).unwrap().executions.len();
-    assert_eq!(executions(suite), 1);
-    assert_eq!(
-        executions(&format!(
-            "<!-- Generated by org.testng.reporters.JUnitReportReporter -->{suite}"
-        )),
-        2
-    );
 }

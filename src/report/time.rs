@@ -31,6 +31,14 @@ impl ReportTime {
         (time.instant > Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24)).then_some(time)
     }
 
+    pub fn from_millis(millis: i64) -> Option<Self> {
+        Self::parse(&Timestamp::from_millisecond(millis).ok()?.to_string())
+    }
+
+    pub fn seconds_until(self, later: Self) -> f64 {
+        later.instant.duration_since(self.instant).as_secs_f64()
+    }
+
     /// The moment meant. Without a zone, Jest and Mocha mean UTC, while JUnit and unittest mean
     /// local time; `local` is taken if that puts the run just before its file was `written`.
     pub fn resolve(

@@ -2,20 +2,109 @@
 
 use std::sync::Arc;
 
-use super::{Attempt, ReportTime, SuiteError};
+use foldhash::HashMap;
+
+use super::{Attempt, Cause, Failure, ReportTime, SuiteError};
 use crate::model::{Key, Position, Status};
+
+/// Each nested suite repeats the names around it, so a small file could otherwise fill the memory.
+pub const MAX_SUITE_BYTES: usize = 16 * 1024;
+
+/// Each takes far more memory than its shortest tag has bytes.
+pub const MAX_ITEMS: usize = 2_000_000;
+
+/// Every suite and test is stored with the name of its suite.
+pub const MAX_REPEATED_BYTES: usize = 256 * 1024 * 1024;
 
 /// A file as it is written. It may hold several XML documents.
 #[derive(Default)]
 pub struct Written {
-    /// Every `<testsuites>`, `<testrun>` and `<testsuite>`.
+    /// Every `<testsuites>`, `<testrun>` and `<testsuite>`, or what another format has for them.
     pub groups: Vec<Group>,
     pub cases: Vec<WrittenCase>,
     pub suite_errors: Vec<SuiteError>,
     pub started: Option<ReportTime>,
-    pub is_from_testng: bool,
-    /// Those among the suites that may tell of a failure.
+    /// Whether that is when the run ended, and not when it began.
+    pub is_stamped_at_end: bool,
+    /// How long the run took, where no group says.
+    pub seconds: f64,
+    /// Those outside the cases.
     pub comments: Vec<(Position, String)>,
+    /// What the file is, unless it is JUnit XML.
+    pub other_format: Option<&'static str>,
+    /// The runner, if the file or its format names one.
+    pub tool: Box<str>,
+    /// Whether each case holds its own retries, so that another case with its key is another test.
+    pub has_explicit_retries: bool,
+    by_name: HashMap<Arc<str>, usize>,
+    items: usize,
+    repeated_bytes: usize,
+}
+
+impl Written {
+    pub fn with_room_for(cases: usize) -> Self {
+        Self { cases: Vec::with_capacity(cases), ..Self::default() }
+    }
+
+    /// Is told of each item that is kept, and of the length of the names that it repeats.
+    #[inline]
+    pub fn count(&mut self, items: usize, repeated_bytes: usize) -> Result<(), Cause> {
+        self.items += items;
+        self.repeated_bytes += repeated_bytes;
+        if self.items > MAX_ITEMS {
+            Err(Cause::TooMany(MAX_ITEMS, "suites, tests and outcomes"))
+        } else if self.repeated_bytes > MAX_REPEATED_BYTES {
+            Err(Cause::TooMany(MAX_REPEATED_BYTES, "bytes in its tests' suite names"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The index of the suite with that name, which is added if it is new. `host` may be empty.
+    pub fn suite_named(&mut self, name: &str, host: &str) -> Result<usize, Cause> {
+        if name.len() > MAX_SUITE_BYTES {
+            return Err(Cause::SuiteNameTooLong(MAX_SUITE_BYTES));
+        }
+        if let Some(&known) = self.by_name.get(name) {
+            return Ok(known);
+        }
+        self.count(1, name.len() + host.len())?;
+        let (root, suite) = (self.groups.len(), Arc::<str>::from(name));
+        let hostname = (!host.is_empty()).then(|| host.into());
+        self.by_name.insert(suite.clone(), root);
+        self.groups.push(Group {
+            name: name.to_owned(),
+            suite,
+            root,
+            hostname,
+            ..Group::default()
+        });
+        Ok(root)
+    }
+
+    /// It is a pass until it is given a result.
+    pub fn add_case(
+        &mut self,
+        group: usize,
+        classname: &str,
+        name: &str,
+        at: Position,
+    ) -> Result<&mut WrittenCase, Cause> {
+        let suite = self.groups[group].suite.clone();
+        self.count(1, suite.len() + classname.len())?;
+        let key = Key { suite, classname: classname.into(), name: name.into() };
+        let case = Head::of(key).case(&self.groups, group, at, None);
+        Ok(self.cases.push_mut(case))
+    }
+
+    pub fn add_error(&mut self, suite: &str, at: Position, failure: Arc<Failure>) {
+        self.suite_errors.push(SuiteError { suite: suite.into(), at, failure });
+    }
+
+    pub fn set_times(&mut self, started: Option<ReportTime>, ended: &str) {
+        let span = started.zip(ReportTime::parse(ended));
+        (self.started, self.seconds) = (started, span.map_or(0.0, |(a, b)| a.seconds_until(b)));
+    }
 }
 
 #[derive(Default)]
@@ -36,7 +125,14 @@ pub struct Group {
     /// What the header says, which is often wrong.
     pub claimed_tests: Option<usize>,
     pub claimed_errors: Option<usize>,
-    pub seconds: f64,
+    pub claimed_failures: Option<usize>,
+    pub seconds: Option<f64>,
+    /// Whether its results come from its runner's cache.
+    pub is_replayed: bool,
+    /// Where it ran, if its runner names that, as Playwright does its projects.
+    pub variant: Option<Arc<str>>,
+    /// The runner that wrote it, once that has been recognised.
+    pub runner: Option<&'static str>,
 }
 
 pub struct WrittenCase {
@@ -50,8 +146,40 @@ pub struct WrittenCase {
     pub line: Option<u32>,
     /// What its `status` or `result` attribute says.
     pub marked: Option<Status>,
+    /// Whether it has `flaky="true"`.
+    pub is_marked_flaky: bool,
     pub millis: Option<u32>,
     pub results: Vec<CaseResult>,
+}
+
+impl WrittenCase {
+    /// `failure` is asked for only if `status` is one.
+    pub fn add_result(
+        &mut self,
+        role: Role,
+        status: Status,
+        failure: impl FnOnce() -> Option<Arc<Failure>>,
+    ) {
+        if status != Status::Pass {
+            let failure = status.is_failure().then(failure).flatten();
+            self.results
+                .push(CaseResult { role, attempt: Attempt { status, failure, millis: None } });
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.results.iter().any(|one| one.role == Role::Own && one.attempt.status.is_failure())
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &Arc<Failure>> {
+        self.results.iter().filter_map(|result| result.attempt.failure.as_ref())
+    }
+
+    pub fn set_key(&mut self, suite: &str, classname: &str, name: &str) {
+        self.key =
+            Arc::new(Key { suite: suite.into(), classname: classname.into(), name: name.into() });
+        self.digest = self.key.digest();
+    }
 }
 
 /// What a `<testcase>` tag says.
@@ -63,9 +191,15 @@ pub struct Head {
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
     pub marked: Option<Status>,
+    pub is_marked_flaky: bool,
 }
 
 impl Head {
+    pub fn of(key: Key) -> Self {
+        let (digest, key) = (key.digest(), Arc::new(key));
+        Self { key, digest, file: None, line: None, marked: None, is_marked_flaky: false }
+    }
+
     #[inline]
     pub fn case(
         &mut self,
@@ -80,8 +214,9 @@ impl Head {
             self.digest = self.key.digest();
         }
         let (key, file) = (self.key.clone(), self.file.as_ref().or(file.as_ref()).cloned());
-        let Self { digest, line, marked, .. } = *self;
-        WrittenCase { key, digest, group, at, file, line, marked, millis, results: Vec::new() }
+        let Self { digest, line, marked, is_marked_flaky, .. } = *self;
+        let results = Vec::new();
+        WrittenCase { key, digest, group, at, file, line, marked, is_marked_flaky, millis, results }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Retries, Runner, Step};
+use super::project::{Retries, Setup, Step};
 use crate::model::FilePath;
 use crate::source::Language;
 
@@ -36,13 +36,13 @@ pub enum RetryReporting {
 }
 
 /// `files` are those in which reported tests are defined.
-pub fn advise(runner: &Runner, all: &[Runner], files: &[FilePath]) -> Advice {
+pub fn advise(runner: &Setup, all: &[Setup], files: &[FilePath]) -> Advice {
     let is_its = |file: &FilePath| {
         file.starts_with(&runner.folder)
             && Language::of(file).map(Language::ecosystem) == Some(runner.ecosystem)
     };
     // Of two runners in one package, a report is from the one that is set up to write it.
-    let is_anothers = |other: &Runner| {
+    let is_anothers = |other: &Setup| {
         other.writes_reports
             && (other.ecosystem, &other.folder) == (runner.ecosystem, &runner.folder)
     };

@@ -1,171 +1,288 @@
-//! Which runners a project uses, and what to add to their settings to get reports and see retries.
+//! All that is known about particular runners. Each has one file here, which implements [`Runner`].
+//!
+//! A quirk is handled only where a real report, or the runner's source or documentation, shows it.
 
 mod advice;
-mod compiled;
-mod scripted;
+mod interpret;
+mod name;
+mod project;
+mod python_project;
+mod repeats;
 
+mod dotnet;
+mod flank;
+mod go;
+mod googletest;
+mod gradle;
+mod jest;
+mod minitest;
+mod mocha;
+mod nextest;
+mod node;
+mod phpunit;
+mod playwright;
+mod pytest;
+mod rspec;
+mod surefire;
+mod testng;
+mod unittest;
+mod vitest;
+
+#[cfg(test)]
+mod report_tests;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
+use std::io::Read;
+use std::sync::Arc;
 
 pub use advice::{Advice, Reporting, RetryReporting, advise};
+pub use name::{Name, is_path, mask_generated};
+pub use project::{Setup, Step};
 
-use crate::model::FilePath;
-use crate::source::Language;
+use crate::model::{FilePath, Key};
+use crate::report::{self, Execution, Group, KnownTags, Refusal, Report, Written, WrittenCase};
+use project::ProjectFolder;
 
-/// Each tells whether a folder's files show its runner.
-const DETECTORS: &[fn(&ProjectFolder) -> Option<Runner>] = &[
-    scripted::python,
-    scripted::jest,
-    scripted::vitest,
-    scripted::playwright,
-    scripted::mocha,
-    scripted::node_test,
-    scripted::rspec,
-    scripted::minitest,
-    scripted::phpunit,
-    compiled::surefire,
-    compiled::gradle,
-    compiled::testng,
-    compiled::go,
-    compiled::nextest,
-    compiled::dotnet,
-    compiled::googletest,
+/// To add a runner, write its file and list it here. Where several recognise a suite or a key, the
+/// first one has it, so those with the surest signs come first.
+const RUNNERS: &[&dyn Runner] = &[
+    &flank::Flank,
+    &pytest::Pytest,
+    &playwright::Playwright,
+    &mocha::Mocha,
+    &node::NodeTest,
+    &vitest::Vitest,
+    &jest::Jest,
+    &rspec::Rspec,
+    &minitest::Minitest,
+    &phpunit::Phpunit,
+    &surefire::Surefire,
+    &gradle::Gradle,
+    &testng::Testng,
+    &unittest::Unittest,
+    &nextest::Nextest,
+    &go::Go,
+    &dotnet::Dotnet,
+    &googletest::GoogleTest,
 ];
 
-pub struct Runner {
-    pub name: &'static str,
-    pub ecosystem: Language,
-    /// With its last slash, or empty at the top.
-    pub folder: String,
-    /// The file that shows it.
-    pub found_in: String,
-    /// Whether its settings, or its defaults, have it write a report.
-    pub writes_reports: bool,
-    /// How to get a report.
-    pub steps: Vec<Step>,
-    pub retries: Retries,
-    /// Whether its settings also hold for the folders below.
-    covers_subfolders: bool,
+/// Only `id` is required. The other methods do what is right for a runner without that quirk.
+///
+/// The history keeps keys, but not always who wrote them. So the methods that take a key are asked of
+/// every runner, and each answers only for a key that has its own shape.
+pub trait Runner: Sync {
+    /// It is stored with each run, and a report may give it as its tool, so it must never change.
+    fn id(&self) -> &'static str;
+
+    /// How a folder has it set up, and what `doctor` advises, if the folder's files show it.
+    fn detect(&self, _: &ProjectFolder) -> Option<Setup> {
+        None
+    }
+
+    /// Where it writes reports unless it is told otherwise, from a package's root.
+    fn own_folders(&self) -> &[&str] {
+        &[]
+    }
+
+    /// Whether it wrote this suite of a JUnit report.
+    fn wrote(&self, _: &WrittenSuite) -> bool {
+        false
+    }
+
+    /// Corrects a report of which it wrote any suite, before the cases become executions.
+    fn tidy(&self, _: &mut Written) {}
+
+    /// What it means by a key that comes twice in a report.
+    fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {
+        Repeats::Unknown
+    }
+
+    /// Adds what its executions in a report show, mostly as their notes.
+    fn finish(&self, _: &mut [&mut Execution]) {}
+
+    /// Whether it may exit with `code` when so many tests fail.
+    fn explains_exit(&self, _code: i64, _failures: usize) -> bool {
+        true
+    }
+
+    /// The names of the tests around this one, each of which fails when it does.
+    fn parents<'a>(&self, _name: &'a str) -> Vec<&'a str> {
+        Vec::new()
+    }
+
+    /// Whether a failed parent shows no failure of its own.
+    fn has_failed_silently(&self, _: &Execution) -> bool {
+        false
+    }
+
+    /// The key without what it adds on some machines or with some flags, if it has added anything.
+    /// Keys that are equal without that are one test, and match the same entry.
+    fn plain(&self, _: &Key) -> Option<Key> {
+        None
+    }
+
+    /// The groups that it has put before a title, and that title. `name` is without parameters.
+    fn split_title<'a>(&self, _: &'a Key, _name: &'a str) -> Option<(&'a str, &'a str)> {
+        None
+    }
+
+    /// What stands nearest to a file in a key that has no path, and what is left of the classname.
+    fn split_class<'a>(&self, _: &'a Key, _groups: &'a str) -> Option<(&'a str, &'a str)> {
+        None
+    }
+
+    /// If it writes this key only when it fails, as for a hook, the tests whose runs show that it passed.
+    fn stands_for<'a>(&self, _: &'a Key) -> Option<StandIn<'a>> {
+        None
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Step {
-    /// The file to add the line to. Without one, the line is a command.
-    pub file: Option<String>,
-    /// Where in the file.
-    pub section: Option<String>,
-    pub line: String,
+/// A suite of a report, with the cases directly inside it.
+pub struct WrittenSuite<'a> {
+    pub written: &'a Written,
+    pub group: &'a Group,
+    pub root: &'a Group,
+    pub cases: Vec<&'a WrittenCase>,
 }
 
-pub enum Retries {
-    /// The runner has none.
-    Absent,
-    /// Its reports show them, once these steps have turned them on.
-    Shown(Vec<Step>),
-    /// A test that passes on a retry looks like any pass, until these steps are taken, if any are.
-    Hidden(Vec<Step>),
+pub enum Repeats<'a> {
+    /// Titles are free text, so the cases are different tests.
+    DifferentTests,
+    /// Names are unique. This says how a case stands to the one before it, given their indexes.
+    SameTest(Box<dyn Fn(usize, usize) -> Repeat + 'a>),
+    /// Their shape has to tell.
+    Unknown,
 }
 
-/// One folder's files, and those below it.
-struct ProjectFolder<'a> {
-    path: &'a str,
-    names: Vec<&'a str>,
-    below: &'a [FilePath],
-    read: &'a dyn Fn(&str) -> Option<String>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repeat {
+    Retry,
+    /// It looks like a retry, but may be another test's pass.
+    AssumedRetry,
+    /// A retry that shows the case before it to have failed, though that looks like a pass.
+    RetryOfBareFailure,
+    /// The rest of the attempt before it.
+    Teardown,
+    /// The test was run again whatever it did, so each result counts.
+    RunAgain,
+}
+
+/// A key that is no test of its own, but stands for a failure around some tests.
+pub struct StandIn<'a> {
+    /// The suite of all those tests, if they have one in common.
+    pub suite: Option<&'a str>,
+    pub covers: Box<dyn Fn(&Key) -> bool + 'a>,
+    /// Whether it says that a file did not load. Mostly an edit has broken it, and another mends it.
+    pub is_load_error: bool,
+}
+
+impl WrittenSuite<'_> {
+    /// Whether it has cases, and this holds for each one's key.
+    fn all(&self, holds: impl Fn(&Key) -> bool) -> bool {
+        !self.cases.is_empty() && self.cases.iter().all(|case| holds(&case.key))
+    }
+
+    /// Whether it is named after a JavaScript or TypeScript file, as all its classnames are.
+    fn is_one_script(&self) -> bool {
+        name::is_script(&self.group.name) && self.all(|key| *key.classname == self.group.name)
+    }
+}
+
+impl<'a> StandIn<'a> {
+    fn hook(suite: Option<&'a str>, covers: impl Fn(&Key) -> bool + 'a) -> Self {
+        Self { suite, covers: Box::new(covers), is_load_error: false }
+    }
+
+    fn load_error(suite: Option<&'a str>, covers: impl Fn(&Key) -> bool + 'a) -> Self {
+        Self { is_load_error: true, ..Self::hook(suite, covers) }
+    }
+}
+
+/// Reads one report after another, and is much quicker with those that have the same tests.
+#[derive(Default)]
+pub struct Reader(KnownTags);
+
+impl Reader {
+    pub fn read(&mut self, bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
+        self.read_named(bytes, max_bytes, false)
+    }
+
+    /// Most files that are named as JSON are no reports, and are then not read beyond their start.
+    pub fn read_named(
+        &mut self,
+        bytes: impl Read,
+        max_bytes: u64,
+        is_json: bool,
+    ) -> Result<Report, Refusal> {
+        report::read_written(bytes, max_bytes, is_json, &mut self.0).map(interpret::interpret)
+    }
+}
+
+/// For a report that comes alone.
+pub fn read(bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
+    Reader::default().read(bytes, max_bytes)
+}
+
+/// The runner with that id, or else one that has no quirks.
+pub fn with_id(id: Option<&str>) -> &'static dyn Runner {
+    struct AnyOther;
+    impl Runner for AnyOther {
+        fn id(&self) -> &'static str {
+            ""
+        }
+    }
+    RUNNERS.iter().copied().find(|runner| Some(runner.id()) == id).unwrap_or(&AnyOther)
 }
 
 /// `paths` are a workspace's files, in order. `read` also gives files that are not among them.
-pub fn detect(paths: &[FilePath], read: &dyn Fn(&str) -> Option<String>) -> Vec<Runner> {
-    let mut folders: BTreeMap<&str, Vec<&str>> = BTreeMap::from([("", Vec::new())]);
-    for path in paths {
-        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-        folders.entry(folder).or_default().push(name);
-    }
-    let mut runners: Vec<Runner> = Vec::new();
-    for (path, names) in folders {
-        let from_here = &paths[paths.partition_point(|other| **other < *path)..];
-        let below = &from_here[..from_here.partition_point(|other| other.starts_with(path))];
-        let folder = ProjectFolder { path, names, below, read };
-        for runner in DETECTORS.iter().filter_map(|detect| detect(&folder)) {
-            let covers = |above: &Runner| {
+pub fn detect(paths: &[FilePath], read: &dyn Fn(&str) -> Option<String>) -> Vec<Setup> {
+    let mut setups: Vec<Setup> = Vec::new();
+    for folder in project::folders(paths, read) {
+        for setup in RUNNERS.iter().filter_map(|runner| runner.detect(&folder)) {
+            let covers = |above: &Setup| {
                 above.covers_subfolders
-                    && above.name == runner.name
-                    && path.starts_with(&above.folder)
+                    && above.name == setup.name
+                    && folder.path.starts_with(&above.folder)
             };
-            if !runners.iter().any(covers) {
-                runners.push(runner);
+            if !setups.iter().any(covers) {
+                setups.push(setup);
             }
         }
     }
-    runners
+    setups
 }
 
-impl ProjectFolder<'_> {
-    /// The first of its files that fits one of `patterns`, in which `*` is any text.
-    fn file(&self, patterns: &[&str]) -> Option<&str> {
-        self.files(patterns).next()
-    }
-
-    /// The first such file that has one of `words`.
-    fn file_with(&self, patterns: &[&str], words: &[&str]) -> Option<&str> {
-        self.files(patterns).find(|name| self.has(name, words))
-    }
-
-    fn files(&self, patterns: &[&str]) -> impl Iterator<Item = &str> {
-        let fits = |pattern: &str, name: &str| match pattern.split_once('*') {
-            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
-            None => name == pattern,
-        };
-        patterns.iter().flat_map(move |pattern| {
-            self.names.iter().copied().filter(move |name| fits(pattern, name))
-        })
-    }
-
-    fn has(&self, name: &str, words: &[&str]) -> bool {
-        let text = (self.read)(&self.path_of(name)).unwrap_or_default();
-        let is_comment = |line: &&str| {
-            line.trim_start().starts_with(['#', ';']) || line.trim_start().starts_with("//")
-        };
-        text.lines()
-            .filter(|line| !is_comment(line))
-            .any(|line| words.iter().any(|word| line.contains(word)))
-    }
-
-    fn path_of(&self, name: &str) -> String {
-        format!("{}{name}", self.path)
-    }
-
-    fn runner(&self, name: &'static str, ecosystem: Language, found_in: &str) -> Runner {
-        Runner {
-            name,
-            ecosystem,
-            folder: self.path.to_owned(),
-            found_in: self.path_of(found_in),
-            writes_reports: false,
-            steps: Vec::new(),
-            retries: Retries::Absent,
-            covers_subfolders: false,
-        }
-    }
-
-    fn add(&self, name: &str, section: Option<&str>, line: &str) -> Step {
-        Step {
-            file: Some(self.path_of(name)),
-            section: section.map(str::to_owned),
-            line: line.to_owned(),
-        }
-    }
+/// Whether `path`, from a package's root, is where a runner writes by default.
+pub fn is_runners_own_place(path: &str) -> bool {
+    RUNNERS.iter().flat_map(|runner| runner.own_folders()).any(|folder| path.starts_with(folder))
 }
 
-fn run(command: &str) -> Step {
-    Step { file: None, section: None, line: command.to_owned() }
+/// Ant began naming a report so that holds one class, and Maven, Gradle and unittest follow it.
+pub fn is_report_of_one_class(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("TEST-"))
 }
 
-/// The steps that are left, if what they bring about may be there already.
-fn unless(is_done: bool, steps: impl Into<Vec<Step>>) -> Vec<Step> {
-    if is_done { Vec::new() } else { steps.into() }
+/// See [`Runner::plain`].
+pub fn plain(key: &Key) -> Option<Key> {
+    RUNNERS.iter().find_map(|runner| runner.plain(key))
+}
+
+/// The suite and test id by which a key matches an entry.
+pub fn plain_pair(key: &Key) -> (Arc<str>, String) {
+    let plain = plain(key);
+    let key = plain.as_ref().unwrap_or(key);
+    (key.suite.clone(), key.test_id())
+}
+
+/// The same for an entry, which has only a suite and a test id.
+pub fn plain_pair_of_entry((suite, test_id): (&str, &str)) -> (Arc<str>, String) {
+    let (classname, name) = test_id.split_once("::").unwrap_or(("", test_id));
+    let key = Key { suite: suite.into(), classname: classname.into(), name: name.into() };
+    plain(&key).map_or((key.suite, test_id.to_owned()), |it| (it.suite.clone(), it.test_id()))
+}
+
+/// See [`Runner::stands_for`].
+pub fn stands_for(key: &Key) -> Option<StandIn<'_>> {
+    RUNNERS.iter().find_map(|runner| runner.stands_for(key))
 }

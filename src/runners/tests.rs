@@ -1,3 +1,4 @@
+use super::project::Retries;
 use super::*;
 
 /// Each runner, with `!` if it hides retries, and the lines to add unless it writes reports.
@@ -5,7 +6,7 @@ fn detected(files: &[(&str, &str)]) -> String {
     let mut paths: Vec<FilePath> = files.iter().map(|&(path, _)| path.into()).collect();
     paths.sort();
     let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned());
-    let show = |runner: &Runner| {
+    let show = |runner: &Setup| {
         let hides = if matches!(runner.retries, Retries::Hidden(_)) { "!" } else { "" };
         let last = runner.steps.last().filter(|_| !runner.writes_reports);
         let step =
@@ -61,7 +62,7 @@ fn each_package_of_a_monorepo_has_its_own_but_a_build_covers_its_modules() {
     ]);
     assert_eq!(
         found,
-        "api/pytest; jvm/Maven Surefire; jvm/core/TestNG!; web/Vitest!; web/Playwright"
+        "api/pytest; jvm/Maven Surefire; jvm/core/TestNG!; web/Playwright; web/Vitest!"
     );
 }
 
@@ -70,11 +71,11 @@ fn an_installed_reporter_is_not_yet_a_report() {
     let package = r#"{"devDependencies": {"jest": "30", "jest-junit": "17", "mocha": "11", "mocha-junit-reporter": "2"}}"#;
     let found = detected(&[("package.json", package)]);
     assert!(
-        found.starts_with("Jest! package.json \"reporters\": [\"default\", [\"jest-junit\""),
+        found.contains("Jest! package.json \"reporters\": [\"default\", [\"jest-junit\""),
         "{found}"
     );
     assert!(
-        found.ends_with("Mocha! $ npx mocha --reporter xunit --reporter-option output=junit.xml"),
+        found.starts_with("Mocha! $ npx mocha --reporter xunit --reporter-option output=junit.xml"),
         "{found}"
     );
 }
@@ -82,4 +83,42 @@ fn an_installed_reporter_is_not_yet_a_report() {
 #[test]
 fn a_project_without_tests_has_no_runner() {
     assert_eq!(detected(&[("package.json", "{}"), ("main.py", ""), ("Makefile", "all:")]), "");
+}
+
+/// The lines of the steps that the only runner needs, for a report or for retries.
+fn steps(files: &[(&str, &str)], for_retries: bool) -> String {
+    let mut paths: Vec<FilePath> = files.iter().map(|&(path, _)| path.into()).collect();
+    paths.sort();
+    let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned());
+    let [setup] = &detect(&paths, &read)[..] else { panic!("expected one runner") };
+    let steps = match &setup.retries {
+        Retries::Shown(steps) | Retries::Hidden(steps) if for_retries => steps,
+        _ => &setup.steps,
+    };
+    Vec::from_iter(steps.iter().map(|step| &*step.line)).join("\n")
+}
+
+#[test]
+fn gradle_s_retries_reach_every_module() {
+    let modules = [("settings.gradle", "include 'cart'"), ("cart/build.gradle", "")];
+    assert!(steps(&modules, true).contains("allprojects { apply plugin: 'org.gradle.test-retry';"));
+    assert!(!steps(&[("build.gradle", "")], true).contains("allprojects"));
+    assert_eq!(steps(&[modules[0], ("cart/build.gradle", "retry { maxRetries = 2 }")], true), "");
+}
+
+#[test]
+fn microsoft_testing_platform_has_flags_of_its_own() {
+    let native = ("global.json", r#"{"test": {"runner": "Microsoft.Testing.Platform"}}"#);
+    let nunit = "<EnableNUnitRunner>true</EnableNUnitRunner> NUnit";
+    for (files, expected) in [
+        (&[("a/A.csproj", "<Project Sdk='MSTest.Sdk'>"), native][..], "dotnet test --report-trx"),
+        (&[("a/A.csproj", "xunit.v3"), native], "dotnet test --report-xunit-trx"),
+        (
+            &[("A.csproj", nunit)],
+            "dotnet add package Microsoft.Testing.Extensions.TrxReport\ndotnet run -- --report-trx",
+        ),
+        (&[("A.csproj", "NUnit JunitXml.TestLogger")], "dotnet test --logger junit"),
+    ] {
+        assert_eq!(steps(files, false), expected);
+    }
 }

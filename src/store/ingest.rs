@@ -1,5 +1,7 @@
 //! The one way by which a report gets into the store, wherever it comes from.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use rusqlite::{Result, params};
 use xxhash_rust::xxh3::xxh3_64;
@@ -131,6 +133,7 @@ impl Writer<'_> {
     }
 
     fn insert(&mut self, report: &Report, origin: &Origin) -> Result<Ingested> {
+        let report = &*self.without_replays(report)?;
         let id = self.write.checkpoint.last_report.saturating_add(1);
         self.write.checkpoint.last_report = id;
         let cases = self.case_ids(report)?;
@@ -181,6 +184,21 @@ impl Writer<'_> {
             )?;
         }
         Ok(Ingested::New(*hash))
+    }
+
+    /// A pass from a runner's cache is no new run of the test. It is kept only for a test that has no
+    /// run yet, since then the run that it repeats was never seen.
+    fn without_replays<'r>(&self, report: &'r Report) -> Result<Cow<'r, Report>> {
+        if !report.executions.iter().any(|one| one.notes.is_replayed) {
+            return Ok(Cow::Borrowed(report));
+        }
+        let (mut kept, sql) = (Vec::new(), "SELECT 1 FROM tests WHERE digest = ?");
+        for one in &report.executions {
+            if !one.notes.is_replayed || self.db.value::<i64>(sql, [one.digest as i64])?.is_none() {
+                kept.push(one.clone());
+            }
+        }
+        Ok(Cow::Owned(Report { executions: kept, ..report.clone() }))
     }
 
     /// The set with these cases, which gets `id` if it is new, and their order unless it is the set's.

@@ -10,7 +10,7 @@ use crate::history::{ContentHash, Disk, History, Origin, Place, Provenance, Run,
 use crate::identity::resolve;
 use crate::locate::Locator;
 use crate::model::Settings;
-use crate::report;
+use crate::runners;
 
 /// A `<testcase>` for `test_a` from its attempts, as in `p`, `f`, `s` or `ffp`. A `g` fails in
 /// another way than an `f`.
@@ -49,7 +49,7 @@ impl Store {
     }
 
     pub fn add(&mut self, xml: &str, origin: &Origin) -> Ingested {
-        let report = report::read(xml.as_bytes(), u64::MAX).unwrap();
+        let report = runners::read(xml.as_bytes(), u64::MAX).unwrap();
         let route = if origin.source == Provenance::File { Route::Scan } else { Route::Record };
         self.change(|writer, _| writer.ingest(&report, origin, route))
     }

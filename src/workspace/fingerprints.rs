@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use super::sources::Sources;
 use crate::findings::strict_hints;
 use crate::history::{Fingerprint, KeyId, Runs, SourceState, TestId};
-use crate::identity::Name;
 use crate::locate::{Hints, Location, Miss};
 use crate::model::CLOCK_LAG;
+use crate::runners::Name;
 
 /// All the states of each key for which the source has something new. `sources` were listed after
 /// `at`. Unless `is_thorough`, only what may have changed is looked for.

@@ -12,6 +12,7 @@ use crate::disk::{self, CheckedOut, Moments, Root, Stamp, Tree};
 use crate::history::{ContentHash, Origin, Place, Provenance, Run, TreeState};
 use crate::model::pattern;
 use crate::report::{Report, ReportTime};
+use crate::runners;
 use crate::source::Language;
 
 /// Enough to find one that tells, without a look at the disk for every frame of every failure.
@@ -64,7 +65,7 @@ pub fn add_code(
     let in_package = place.file.strip_prefix(&**package).unwrap_or_default();
     run.tree = Some(TreeState {
         hash: tree.as_it_was(moments).unwrap_or_else(unique),
-        is_tentative: report.started.is_none() && !disk::is_runners_own_place(in_package),
+        is_tentative: report.started.is_none() && !runners::is_runners_own_place(in_package),
     });
     run.variant = environment(in_package);
     if head.since <= moments.began {
@@ -72,8 +73,13 @@ pub fn add_code(
     }
 }
 
+/// When the report says that its run began.
 fn time_given(report: &Report, stamp: &Stamp) -> Option<Timestamp> {
-    Some(report.started?.resolve(stamp.modified, report.duration, &TimeZone::system()))
+    let given = report.started?.resolve(stamp.modified, report.duration, &TimeZone::system());
+    match report.is_stamped_at_end {
+        true => given.checked_sub(report.duration).ok(),
+        false => Some(given),
+    }
 }
 
 /// Whether it names another host, or one of the workspace's own files in a checkout that this machine

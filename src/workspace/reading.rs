@@ -9,7 +9,8 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::disk::{self, FoundReport, GLANCE_BYTES, Hasher, Root};
 use crate::history::{ContentHash, Place};
-use crate::report::{Reader, Refusal, Report};
+use crate::report::{Refusal, Report};
+use crate::runners::Reader;
 
 const MAX_REPORT_BYTES: u64 = 256 * 1024 * 1024;
 
@@ -76,7 +77,7 @@ pub fn looks_like_a_report(file: &FoundReport) -> bool {
     let mut is_one = false;
     read_file(&mut Reader::default(), file, GLANCE_BYTES, |_, content| {
         let may_be =
-            |why: &Refusal| (file.is_expected || why.is_junit) && !why.cause.is_other_format();
+            |why: &Refusal| (file.is_expected || why.is_report) && !why.cause.is_other_format();
         is_one |= content.as_ref().err().is_none_or(may_be);
     });
     is_one

@@ -223,7 +223,9 @@ impl Disk for ReportFiles {
     }
 
     fn is_left_out(&self, file: &str) -> bool {
-        !self.files.contains_key(file) && self.root.join(file).exists()
+        // Such a file has only given way to a better report of the same runs.
+        let is_twin = file.split('/').any(|folder| folder == crate::disk::TESTNG_JUNIT);
+        !is_twin && !self.files.contains_key(file) && self.root.join(file).exists()
     }
 }
 
@@ -253,7 +255,7 @@ impl ReportFile {
             .iter()
             .map(|(at, one)| ReportState { place: at.clone(), refusal: one.clone().err() });
         states.filter(|state| {
-            state.refusal.as_ref().is_none_or(|why| self.is_expected || why.is_junit)
+            state.refusal.as_ref().is_none_or(|why| self.is_expected || why.is_report)
         })
     }
 }

@@ -53,6 +53,7 @@ fn check_marks_the_inconsistent_tests_of_real_runners() {
     src/slug.test.ts:10 warning broken
     src/slug.test.ts:21 information suspect
     src/slug.test.ts:26 information suspect
+    tests/storage.spec.ts:6 information suspect
     tests/sync.spec.ts:10 information suspect
     tests/sync.spec.ts:19 information suspect
     tests/sync.spec.ts:24 hint needs-review

@@ -3,6 +3,7 @@
 mod print;
 
 use std::cell::LazyCell;
+use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Args;
@@ -20,6 +21,7 @@ use crate::model::BranchKind;
 use crate::register::gate::{GateProblem, Job, JobReport, Precedent, Ruling};
 use crate::register::{Entry, Register};
 use crate::report::Execution;
+use crate::runners;
 use crate::workspace::{JobFiles, today};
 use print::Printout;
 
@@ -45,6 +47,9 @@ pub struct GateOptions {
     /// Fail for a pass on a retry, unless the test has a valid entry
     #[arg(long)]
     fail_on_flaky: bool,
+    /// Fail if every test was skipped
+    #[arg(long)]
+    fail_on_all_skipped: bool,
     /// Exit 2 if there are fewer reports
     #[arg(long, value_name = "N", default_value_t = 1)]
     expect_reports: usize,
@@ -84,8 +89,9 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
     // On the trunk, this job's own failure brings an entry back, whether it has been recorded or not.
     let streak = |entry: &Entry| {
         let Some(Facts { runs, .. }) = facts else { return Streak::default() };
-        let mut own =
-            failed.iter().filter(|(pair, _)| is_on_trunk && (pair.0, &*pair.1) == entry.pair());
+        let mut own = failed
+            .iter()
+            .filter(|(pair, _)| is_on_trunk && *pair == runners::plain_pair_of_entry(entry.pair()));
         match own.any(|(_, one)| entry.relapses_with(runs, &one.attempts)) {
             true => Streak::default(),
             // A scan finds the job's reports too, but cannot know that they are not the trunk's.
@@ -106,6 +112,7 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
         expected_reports: options.expect_reports,
         expected_tests: options.expect_tests,
         fails_on_flaky: options.fail_on_flaky,
+        fails_on_all_skipped: options.fail_on_all_skipped,
         is_register_in_doubt: inputs.is_register_in_doubt(),
         problems,
     };
@@ -134,10 +141,10 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
 }
 
 /// Each with its suite and test id.
-fn failed_executions(files: &JobFiles) -> Vec<((&str, String), &Execution)> {
+fn failed_executions(files: &JobFiles) -> Vec<((Arc<str>, String), &Execution)> {
     let all = files.reports.iter().flat_map(|given| &given.report.executions);
     let failed = all.filter(|one| one.attempts.outcome().has_failure());
-    failed.map(|one| ((&*one.key.suite, one.key.test_id()), one)).collect()
+    failed.map(|one| (runners::plain_pair(&one.key), one)).collect()
 }
 
 /// With a problem for each argument or report that gave nothing.

@@ -10,9 +10,9 @@ use crate::cli::output::{Format, Output};
 use crate::cli::test_json::KeyJson;
 use crate::cli::workspace::Loaded;
 use crate::history::TestId;
-use crate::identity::Name;
 use crate::model::safe::{self, quoted};
 use crate::model::{Override, OverrideKind, SETTINGS_FILE, with_overrides};
+use crate::runners::Name;
 
 #[derive(Args)]
 pub struct Merge {

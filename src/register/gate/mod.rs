@@ -20,6 +20,7 @@ use crate::history::{Place, TestRun};
 use crate::model::Key;
 use crate::model::words::nearest;
 use crate::report::{Execution, Outcome, Report};
+use crate::runners;
 
 /// Each looks at every entry.
 const MOST_SUGGESTIONS: usize = 20;
@@ -31,6 +32,7 @@ pub struct Job<'a> {
     pub expected_reports: usize,
     pub expected_tests: usize,
     pub fails_on_flaky: bool,
+    pub fails_on_all_skipped: bool,
     /// Whether the settings may have meant another register.
     pub is_register_in_doubt: bool,
     /// Those that came up while its files were read.
@@ -49,6 +51,9 @@ pub struct GateDecision<'a> {
     pub rulings: Vec<Ruling<'a>>,
     pub problems: Vec<GateProblem>,
     pub tests: usize,
+    /// Whether there are tests and none of them ran, and whether that fails the job.
+    pub are_all_skipped: bool,
+    pub fails_for_skips: bool,
 }
 
 /// On an execution in which an attempt failed.
@@ -74,7 +79,8 @@ pub enum Excuse {
     Subtests,
 }
 
-type Pair<'a> = (&'a str, String);
+/// A suite and a test id.
+type Pair = (Arc<str>, String);
 
 /// The pair's executions, each with its report.
 type TestsByPair<'a> = Vec<(&'a JobReport, &'a Execution)>;
@@ -88,19 +94,21 @@ impl<'a> Job<'a> {
         fits_several: &dyn Fn(&JobReport, &Execution) -> bool,
     ) -> GateDecision<'a> {
         let entries = entries(validation, today);
-        let mut bearers: HashMap<Pair, TestsByPair> = HashMap::default();
+        let entry_of = |key: &Key| {
+            let exact = entries.get(&(key.suite.clone(), key.test_id()));
+            exact.or_else(|| entries.get(&runners::plain_pair(key)))
+        };
+        let mut bearers: HashMap<usize, TestsByPair> = HashMap::default();
         for (report, execution) in self.executions() {
-            let pair = pair(&execution.key);
-            if entries.contains_key(&pair) {
-                bearers.entry(pair).or_default().push((report, execution));
+            if let Some((entry, _)) = entry_of(&execution.key) {
+                bearers.entry(entry.index).or_default().push((report, execution));
             }
         }
         let rule = |(report, execution): (&'a JobReport, &'a Execution)| {
-            let pair = pair(&execution.key);
-            let (listed, variant) = (entries.get(&pair), self.variant_of(execution));
+            let (listed, variant) = (entry_of(&execution.key), self.variant_of(execution));
             let excuse = listed.ok_or(Uncovered::NoEntry).and_then(|&(entry, holds)| {
                 holds?;
-                if are_several(&bearers[&pair]) || fits_several(report, execution) {
+                if are_several(&bearers[&entry.index]) || fits_several(report, execution) {
                     return Err(Uncovered::Ambiguous);
                 }
                 entry.covers(variant.as_deref(), &execution.attempts).map(|()| Excuse::Entry)
@@ -108,10 +116,10 @@ impl<'a> Job<'a> {
             // A pass by another test of the same name would look like such a retry.
             let has_failed = execution.attempts.outcome() == Outcome::Failed;
             let is_retry_in_doubt = !has_failed
-                && execution.is_repeated
+                && execution.notes.is_repeated
                 && self.runner_exit != Some(0)
-                && (execution.is_retry_assumed() || fits_several(report, execution));
-            let is_final = has_failed || is_retry_in_doubt;
+                && (execution.notes.is_retry_assumed || fits_several(report, execution));
+            let is_final = has_failed || is_retry_in_doubt || execution.notes.must_pass_at_once;
             let entry = listed.map(|&(entry, _)| entry);
             Ruling {
                 report,
@@ -126,7 +134,7 @@ impl<'a> Job<'a> {
             }
         };
         let failed = self.executions().filter(|(_, execution)| {
-            execution.attempts.outcome().has_failure() && !execution.is_load_error()
+            execution.attempts.outcome().has_failure() && !execution.notes.is_load_error
         });
         let mut rulings: Vec<Ruling> = failed.map(rule).collect();
         excuse_parents(&mut rulings);
@@ -134,16 +142,19 @@ impl<'a> Job<'a> {
             ruling.fails_job = ruling.excuse.is_err() && (ruling.is_final || self.fails_on_flaky);
         }
         let entries = validation.register.entries.iter();
-        let unused: Vec<&Entry> = entries
-            .filter(|one| !bearers.contains_key(&(one.pair().0, one.pair().1.to_owned())))
-            .collect();
+        let unused: Vec<&Entry> = entries.filter(|one| !bearers.contains_key(&one.index)).collect();
         let unlisted = rulings.iter_mut().filter(|one| one.fails_job && one.entry.is_none());
         for ruling in unlisted.take(MOST_SUGGESTIONS) {
             let near =
                 nearest(&ruling.execution.key.test_id(), unused.iter().map(|entry| entry.pair().1));
             ruling.near_entry = unused.iter().copied().find(|entry| Some(entry.pair().1) == near);
         }
+        let mut outcomes = self.executions().map(|(_, one)| one.attempts.outcome()).peekable();
+        let are_all_skipped =
+            outcomes.peek().is_some() && outcomes.all(|it| it == Outcome::Skipped);
         GateDecision {
+            are_all_skipped,
+            fails_for_skips: are_all_skipped && self.fails_on_all_skipped,
             problems: self.problems(&rulings),
             tests: self.executions().count(),
             rulings,
@@ -164,7 +175,7 @@ impl<'a> Job<'a> {
 
 impl GateDecision<'_> {
     pub fn status(&self) -> Conclusion {
-        match self.rulings.iter().any(|ruling| ruling.fails_job) {
+        match self.fails_for_skips || self.rulings.iter().any(|ruling| ruling.fails_job) {
             _ if !self.problems.is_empty() => Conclusion::Incomplete,
             true => Conclusion::Fail,
             false => Conclusion::Pass,
@@ -172,15 +183,12 @@ impl GateDecision<'_> {
     }
 }
 
-fn pair(key: &Key) -> Pair<'_> {
-    (&key.suite, key.test_id())
-}
-
-/// Each entry, and whether it holds today.
+/// Each entry, and whether it holds today. It is there under its own pair, and under that pair without
+/// what a runner adds on one machine, unless another entry has this.
 fn entries<'a>(
     validation: &Validation<'a>,
     today: Date,
-) -> HashMap<Pair<'a>, (&'a Entry, Result<(), Uncovered>)> {
+) -> HashMap<Pair, (&'a Entry, Result<(), Uncovered>)> {
     let register = validation.register;
     let worst = if register.is_snapshot { Conclusion::Pass } else { Conclusion::Fail };
     let judge = |(entry, standing): (&'a Entry, &super::Standing)| {
@@ -189,9 +197,13 @@ fn entries<'a>(
             false if validation.status > worst => Err(Uncovered::InvalidRegister),
             false => Ok(()),
         });
-        ((entry.pair().0, entry.pair().1.to_owned()), (entry, holds))
+        (entry, holds)
     };
-    register.entries.iter().zip(&validation.standings).map(judge).collect()
+    let judged = register.entries.iter().zip(&validation.standings).map(judge);
+    let plain = judged.clone().map(|one| (runners::plain_pair_of_entry(one.0.pair()), one));
+    plain
+        .chain(judged.map(|one| ((one.0.pair().0.into(), one.0.pair().1.to_owned()), one)))
+        .collect()
 }
 
 /// Whether the reports show that these are not all one test.
@@ -202,7 +214,9 @@ fn are_several(bearers: &TestsByPair) -> bool {
     let executions = || bearers.iter().map(|(_, execution)| execution);
     let packages = bearers.iter().map(|(report, _)| &report.package);
     executions().any(|execution| execution.has_duplicate_name)
-        || differ(executions().map(|execution| &execution.key))
+        || differ(
+            executions().map(|it| runners::plain(&it.key).unwrap_or_else(|| (*it.key).clone())),
+        )
         || differ(executions().filter_map(|execution| execution.line))
         || differ(executions().filter_map(|execution| Some(comparable(execution.file.as_ref()?))))
         || differ(packages.filter(|package| !package.is_empty()))
@@ -217,7 +231,7 @@ fn comparable(file: &str) -> String {
     }
 }
 
-/// A Go test fails whenever one of its subtests does.
+/// In Go, a test fails whenever one of its subtests does.
 fn excuse_parents(rulings: &mut [Ruling]) {
     let mut innermost_first: Vec<&mut Ruling> = rulings.iter_mut().collect();
     innermost_first.sort_by_key(|ruling| Reverse(ruling.execution.key.name.len()));
@@ -225,18 +239,19 @@ fn excuse_parents(rulings: &mut [Ruling]) {
     let mut below: HashMap<(&Place, &str, &str, bool), bool> = HashMap::default();
     for ruling in innermost_first {
         let (place, execution) = (&ruling.report.place, ruling.execution);
-        let Key { suite, name, .. } = &*execution.key;
+        let (Key { suite, name, .. }, runner) =
+            (&*execution.key, runners::with_id(execution.runner));
         if ruling.excuse.is_err()
             && let Some(&are_excused) = below.get(&(place, suite, name, ruling.is_final))
         {
             ruling.excuse = match (are_excused, ruling.entry) {
-                (true, _) if execution.has_failed_silently() => Ok(Excuse::Subtests),
+                (true, _) if runner.has_failed_silently(execution) => Ok(Excuse::Subtests),
                 (_, Some(_)) => ruling.excuse,
                 (true, None) => Err(Uncovered::OwnOutput),
                 (false, None) => Err(Uncovered::Subtest),
             };
         }
-        for parent in execution.parents() {
+        for parent in runner.parents(name) {
             for only_final in [false, ruling.is_final] {
                 *below.entry((place, suite, parent, only_final)).or_insert(true) &=
                     ruling.excuse.is_ok();

@@ -7,6 +7,7 @@ use crate::history::Place;
 use crate::model::words::count;
 use crate::model::{FilePath, Position, Problem, SETTINGS_FILE, safe};
 use crate::report::Refusal;
+use crate::runners;
 
 /// From here on, exit codes are those of `timeout` and the shell: for a command that took too long,
 /// could not start or had a signal. Python gives a signal's number negated.
@@ -58,7 +59,7 @@ impl Job<'_> {
             rulings.iter().any(|ruling| ruling.fails_job && std::ptr::eq(ruling.execution, one))
         };
         for (given, last) in
-            self.executions().filter(|&(_, one)| one.has_ended_the_run() && !fails_job(one))
+            self.executions().filter(|&(_, one)| one.notes.has_ended_the_run && !fails_job(one))
         {
             let name = Some(last.key.test_id()).filter(|id| !id.is_empty());
             let name = name.map_or("a test".to_owned(), |id| safe::quoted(&id));
@@ -86,7 +87,7 @@ impl Job<'_> {
             let of_suites = given.report.suite_errors.iter();
             let of_suites = of_suites.map(|error| (&*error.suite, error.at, Some(&*error.failure)));
             let mut of_files: Vec<_> =
-                given.report.executions.iter().filter(|one| one.is_load_error()).collect();
+                given.report.executions.iter().filter(|one| one.notes.is_load_error).collect();
             // Jest writes each twice.
             of_files.dedup_by_key(|one| &one.key);
             let of_files = of_files
@@ -138,7 +139,9 @@ fn runner(code: i64, rulings: &[Ruling], is_explained: bool) -> Option<GateProbl
         0 => return None,
         ..0 | NOT_THE_RUNNERS.. => ("runner-killed", "so it was killed or has crashed"),
         _ if is_explained
-            || failed().any(|ruling| ruling.execution.explains_exit(code, failures)) =>
+            || failed().any(|ruling| {
+                runners::with_id(ruling.execution.runner).explains_exit(code, failures)
+            }) =>
         {
             return None;
         }

@@ -7,8 +7,8 @@ use super::*;
 use crate::evidence::Streak;
 use crate::model::testing::seeded;
 use crate::register::Register;
-use crate::report;
 use crate::store::testing::place;
+use crate::{report, runners};
 
 const FAIL: &str = "<failure message='boom'/>";
 
@@ -39,7 +39,7 @@ fn decide(reports: &[String], register: &Value, adjust: impl FnOnce(&mut Job)) -
     let read = |(number, xml): (usize, &String)| JobReport {
         place: place(&number.to_string()),
         package: Arc::default(),
-        report: report::read(xml.as_bytes(), u64::MAX).unwrap(),
+        report: runners::read(xml.as_bytes(), u64::MAX).unwrap(),
     };
     let reports: Vec<JobReport> = reports.iter().enumerate().map(read).collect();
     let mut job = Job {
@@ -49,6 +49,7 @@ fn decide(reports: &[String], register: &Value, adjust: impl FnOnce(&mut Job)) -
         expected_reports: 1,
         expected_tests: 1,
         fails_on_flaky: false,
+        fails_on_all_skipped: false,
         is_register_in_doubt: false,
         problems: Vec::new(),
     };

@@ -25,6 +25,7 @@ pub struct Printout<'a> {
     status: Conclusion,
     reports: usize,
     tests: usize,
+    all_skipped: bool,
     recovery_checked: bool,
     failed: Vec<RulingJson<'a>>,
     excused: Vec<RulingJson<'a>>,
@@ -99,6 +100,7 @@ impl<'a> Printout<'a> {
             status: decision.status(),
             reports,
             tests: decision.tests,
+            all_skipped: decision.are_all_skipped,
             recovery_checked,
             failed: rows(|ruling| ruling.fails_job),
             excused: rows(|ruling| !ruling.fails_job && ruling.is_final),
@@ -156,7 +158,10 @@ impl<'a> Printout<'a> {
             annotation(self.paths, at.as_ref(), Severity::Error, problem.code, &problem.message)
         };
         // GitHub shows only the first ten of each level.
-        self.problems.iter().map(of_problem).chain(self.rows().map(of_test)).collect()
+        let skips = self.on_skips().map(|(severity, message)| {
+            annotation(self.paths, None, severity, "all-skipped", message)
+        });
+        self.problems.iter().map(of_problem).chain(skips).chain(self.rows().map(of_test)).collect()
     }
 }
 
@@ -204,6 +209,9 @@ fn message(ruling: &Ruling, entry: Option<&ExcuseJson>) -> String {
         false => "passed on a retry",
         true if ruling.is_retry_in_doubt => {
             "failed, and the pass under its name may be another test's (--runner-exit 0 would show a retry)"
+        }
+        true if ruling.execution.notes.must_pass_at_once => {
+            "passed on a retry, which its runner is set to take for a failure"
         }
         true => "failed",
     };

@@ -23,6 +23,10 @@ impl Printout<'_> {
             counts.map(|(rows, what)| format!(", {} {what}", rows.len())).collect();
         let (tests, reports) = (count(self.tests, "test"), count(self.reports, "report"));
         let mut text = format!("{BOLD}{word}:{BOLD:#} {tests} in {reports}{counts}.\n");
+        if let Some((severity, message)) = self.on_skips() {
+            let style = style_of(severity);
+            text += &format!("{style}{message}{style:#}\n");
+        }
         text += &self.on_new_failures();
         if !self.recovery_checked {
             text += "Recovery was not checked; --history does that.\n";
@@ -37,6 +41,17 @@ impl Printout<'_> {
                 .map(|command| format!("If a test is flaky, quarantine it:\n  {command}\n")),
         );
         text
+    }
+
+    /// A missing service or a wrong flag can skip every test, and the runner still exits with 0.
+    pub(super) fn on_skips(&self) -> Option<(Severity, &'static str)> {
+        self.all_skipped.then_some(match self.status {
+            Conclusion::Fail => (Severity::Error, "Every test was skipped, so nothing was tested."),
+            _ => (
+                Severity::Warning,
+                "Warning: every test was skipped, so nothing was tested. --fail-on-all-skipped fails such a job.",
+            ),
+        })
     }
 
     /// An entry that lists no signatures also excuses a new bug in its test.

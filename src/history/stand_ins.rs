@@ -1,0 +1,70 @@
+//! The passes of a hook, which no report writes.
+//!
+//! A runner has a case for `beforeAll` only when it fails. Going by the reports, such a hook has never
+//! passed. But it has, in each report that lacks it and in which one of its tests ran.
+
+use std::collections::BTreeMap;
+
+use super::counted::Revision;
+use super::runs::{Runs, TestRun};
+use super::test_list::TestId;
+use crate::report::Outcome;
+use crate::runners;
+
+/// The tests that a hook or a load error stands for.
+pub struct Covered {
+    pub tests: Vec<TestId>,
+    pub is_load_error: bool,
+}
+
+impl Runs {
+    /// None for an ordinary test. `own` are its executions.
+    pub fn covered_by(&self, test: TestId, own: &[TestRun]) -> Option<Covered> {
+        let has_failed = |one: &TestRun| one.is_implied || one.attempts.outcome().has_failure();
+        let stand_in =
+            own.iter().all(has_failed).then(|| runners::stands_for(self.key(test)))??;
+        let all = &self.list.all;
+        let near = stand_in.suite.map_or(&all[..], |suite| {
+            let from = &all[all.partition_point(|&other| *self.key(other).suite < *suite)..];
+            &from[..from.partition_point(|&other| *self.key(other).suite == *suite)]
+        });
+        let is_covered = |&other: &TestId| {
+            self.test_with(other) != test
+                && (stand_in.covers)(self.key(other))
+                && self.package(test).zip(self.package(other)).is_none_or(|(a, b)| a == b)
+        };
+        let tests: Vec<TestId> = near.iter().copied().filter(is_covered).collect();
+        (!tests.is_empty()).then_some(Covered { tests, is_load_error: stand_in.is_load_error })
+    }
+
+    /// Adds a hook's passes to its executions. `counts` says whether a report is evidence for it.
+    pub(super) fn add_implied_passes<'a>(
+        &'a self,
+        test: TestId,
+        own: &mut Vec<TestRun<'a>>,
+        counts: impl Fn(usize) -> bool,
+    ) {
+        let Some((covered, &model)) = self.covered_by(test, own).zip(own.last()) else { return };
+        let mut passes = BTreeMap::new();
+        for (at, _, case) in covered.tests.iter().flat_map(|&key| self.executions(key)) {
+            let (at, ran) = (at as usize, self.test_run(at as usize, case));
+            let has_it = || self.keys_of(test).any(|key| self.is_in(key, ran.report));
+            if ran.attempts.outcome() != Outcome::Skipped && counts(at) && !has_it() {
+                passes.entry((at, ran.variant)).or_insert_with(|| model.implied_by(ran));
+            }
+        }
+        // A file that an edit broke and another mended says nothing about any test. Only one that has
+        // also loaded on the same code has failed by chance.
+        let is_on_code_that_failed = |pass: &TestRun| {
+            let code = pass.report.revision();
+            code != Revision::Unknown
+                && own
+                    .iter()
+                    .any(|one| (one.report.revision(), one.variant) == (code, pass.variant))
+        };
+        if !covered.is_load_error || passes.values().any(is_on_code_that_failed) {
+            own.extend(passes.into_values());
+            own.sort_by_key(|one| self.reports.element_offset(one.report));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! L1: keys that differ only in what a runner adds to them, or in a value that each run makes anew.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use roaring::RoaringBitmap;
+
+use super::Level;
+use super::links::{Grounds, Links};
+use super::spelling::Spelling;
+use crate::history::TestId;
+use crate::model::{Key, pattern};
+use crate::runners::{self, Name, mask_generated};
+
+/// A number that has changed twice with no other change is no edit of a person's.
+const RUNS_TO_SHOW_A_NUMBER: usize = 3;
+
+const FEW_TESTS: usize = 3;
+
+/// `test_pays@database` is `test_pays`, and PHPUnit's suites depend on the machine and the command.
+pub fn join_decorated(links: &mut Links, spellings: &mut [Spelling]) {
+    let (timeline, runs) = (links.timeline, links.timeline.runs);
+    for key in runs.all_keys().filter(|&key| runners::plain(runs.key(key)).is_some()) {
+        let (suite, test_id) = (&runs.key(key).suite, runs.key(key).test_id());
+        let alike = runs.with_pair((suite, &test_id));
+        let alike = alike.filter(|&other| runs.package(other) == runs.package(key));
+        let order = |&other: &TestId| (timeline.first_report(other), timeline.index(other));
+        let plain = alike.clone().filter(|&other| runners::plain(runs.key(other)).is_none());
+        for other in alike.min_by_key(order).into_iter().chain(plain) {
+            let [old, new] = if order(&other) < order(&key) { [other, key] } else { [key, other] };
+            join(old, new, "only what its runner adds to it differs", links, spellings);
+        }
+    }
+}
+
+/// As in `is expected to eq #<Cart:0x00007f23cf9e0d00>` or `test_total[48213]`. Each such key is in one
+/// report only, and the next run has another in its place.
+pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelling]) {
+    let (timeline, runs) = (links.timeline, links.timeline.runs);
+    let is_new_each_time = |&(key, _): &(TestId, &Name)| {
+        timeline.first_report(key) == timeline.last_report(key)
+            && runs.key(key).name.bytes().any(|byte| byte.is_ascii_digit())
+    };
+    let single: Vec<(TestId, &Name)> =
+        runs.all_keys().zip(names).filter(is_new_each_time).collect();
+    for is_plainly_generated in [true, false] {
+        let mut shapes: HashMap<_, BTreeMap<usize, Vec<TestId>>> = HashMap::default();
+        for &(key, name) in single.iter().filter(|&&(key, _)| links.keys_of(key).len() == 1) {
+            let Some(shape) = shape(runs.key(key), name, is_plainly_generated) else { continue };
+            let reports = shapes.entry((shape, timeline.last_run(key).file, runs.package(key)));
+            reports.or_default().entry(timeline.first_report(key)).or_default().push(key);
+        }
+        let mut shapes = Vec::from_iter(shapes.into_values().filter(|reports| reports.len() > 1));
+        shapes.sort_by_key(|reports| reports.values().next().map(|keys| timeline.index(keys[0])));
+        for mut reports in shapes {
+            // Several of one shape in a report are different tests, which keep their order.
+            reports.values_mut().for_each(|keys| keys.sort_by_key(|key| key.key));
+            let are_shards = |(a, b): (&usize, &usize)| {
+                let [own, other] = [*a, *b].map(|at| timeline.report(at));
+                // Runs that share no key seem to be one. But nobody makes many shards of a few tests.
+                timeline.step_of(*a) == timeline.step_of(*b)
+                    && own.run.variant == other.run.variant
+                    && (own.run.ci_id.is_some() || own.set.size() > FEW_TESTS || reports.len() < 3)
+            };
+            if reports.keys().zip(reports.keys().skip(1)).any(are_shards)
+                || !(is_plainly_generated || is_a_random_number(&reports, links))
+            {
+                continue;
+            }
+            for (earlier, later) in reports.values().zip(reports.values().skip(1)) {
+                for (&old, &new) in earlier.iter().zip(later) {
+                    // A value that comes again is no generated one.
+                    timeline.take_for_gone(&[old, new]);
+                    join(
+                        old,
+                        new,
+                        "only a value that each run makes anew differs",
+                        links,
+                        spellings,
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// The key without its generated values, if it has any. A number counts only in a parameter or a
+/// free title, since in the name of a function it was typed.
+fn shape(key: &Key, name: &Name, is_plainly_generated: bool) -> Option<[String; 3]> {
+    pattern!(WITH_DIGIT = r"-?[[:alnum:]]*\d[[:alnum:].]*");
+    let masked = |text: &str| match is_plainly_generated {
+        true => mask_generated(text).into_owned(),
+        false if name.base.contains(' ') => WITH_DIGIT.replace_all(text, "…").into_owned(),
+        false => {
+            let (typed, rest) =
+                text.split_at(text.find(['[', '(', '/', ' ']).unwrap_or(text.len()));
+            typed.to_owned() + &WITH_DIGIT.replace_all(rest, "…")
+        }
+    };
+    // Some runners repeat a title in the classname, and the outermost group in the suite.
+    let repeated =
+        |part: &str| if key.name.contains(part) { masked(part) } else { part.to_owned() };
+    let shape = [repeated(&key.suite), repeated(&key.classname), masked(&key.name)];
+    (shape[2] != *key.name).then_some(shape)
+}
+
+/// People also run `test_total[1]` and then `test_total[2]`, shards get one each, and so may three
+/// branches. So the reports must follow each other on one branch, and be alike in their other tests.
+fn is_a_random_number(reports: &BTreeMap<usize, Vec<TestId>>, links: &Links) -> bool {
+    pattern!(LONG_NUMBER = r"\d{3}|\d[[:alpha:]]+\d");
+    let (timeline, runs) = (links.timeline, links.timeline.runs);
+    let others = |(&at, keys): (&usize, &Vec<TestId>)| {
+        &timeline.report(at).set.keys - RoaringBitmap::from_iter(keys.iter().map(|key| key.key))
+    };
+    let is_long = |key: &TestId| LONG_NUMBER.is_match(&runs.key(*key).name);
+    let mut steps: HashMap<_, usize> = HashMap::default();
+    for (earlier, later) in reports.iter().zip(reports.iter().skip(1)) {
+        let (before, now) = (others(earlier), others(later));
+        let branches = [earlier.0, later.0].map(|&at| &timeline.report(at).run.branch);
+        let is_alike = !before.is_disjoint(&now) || later.1.iter().all(is_long);
+        if is_alike && branches[0] == branches[1] && earlier.1.len() == later.1.len() {
+            *steps.entry(branches[0]).or_default() += 1;
+        }
+    }
+    steps.into_values().any(|steps| steps + 1 >= RUNS_TO_SHOW_A_NUMBER)
+}
+
+fn join(old: TestId, new: TestId, reason: &'static str, links: &mut Links, all: &mut [Spelling]) {
+    let timeline = links.timeline;
+    links.decide(old, new, Grounds { level: Level::Exact, confidence: 1.0, reason });
+    if links.are_one(old, new) {
+        all[timeline.index(new)] = all[timeline.index(old)].clone();
+    }
+}

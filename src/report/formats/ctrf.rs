@@ -1,0 +1,141 @@
+//! CTRF, the Common Test Report Format, which is JSON.
+//!
+//! A test's suite is its `suite`, and it has no classname. Where the file names a runner that is
+//! known, that runner's module then gives it the key that it has in JUnit XML.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde::Deserialize;
+
+use super::ReportFormat;
+use crate::model::{Position, Status, safe};
+use crate::report::decode::Decoded;
+use crate::report::{Cause, Failure, Refusal, ReportTime, Role, Written};
+
+pub const FORMAT: ReportFormat = ReportFormat { name: "a CTRF report", begins, read };
+
+/// No runner retries so often, and a count in the file must not fill the memory.
+const MOST_RETRIES: usize = 100;
+
+#[derive(Deserialize)]
+struct CtrfFile {
+    results: CtrfResults,
+}
+
+#[derive(Deserialize)]
+struct CtrfResults {
+    #[serde(default)]
+    tool: CtrfTool,
+    #[serde(default)]
+    summary: CtrfSummary,
+    tests: Vec<CtrfTest>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CtrfTool {
+    name: String,
+}
+
+/// Its times are milliseconds since 1970.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CtrfSummary {
+    start: Option<f64>,
+    stop: Option<f64>,
+}
+
+/// Also one of a test's attempts, which has some of these fields.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CtrfTest {
+    name: String,
+    status: String,
+    suite: Option<CtrfSuite>,
+    file_path: Option<String>,
+    line: Option<u32>,
+    duration: Option<f64>,
+    message: Option<String>,
+    trace: Option<String>,
+    retries: Option<usize>,
+    flaky: Option<bool>,
+    retry_attempts: Option<Vec<CtrfTest>>,
+}
+
+/// Older reporters join the names themselves.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum CtrfSuite {
+    Joined(String),
+    Names(Vec<String>),
+}
+
+fn begins(start: &[u8]) -> bool {
+    static MARK: LazyLock<Regex> = LazyLock::new(|| {
+        let mark = r#""reportFormat"\s*:\s*"CTRF"|"results"\s*:\s*\{\s*"tool"\s*:\s*\{"#;
+        Regex::new(mark).expect("it is valid")
+    });
+    start.trim_ascii_start().starts_with(b"{") && MARK.is_match(start)
+}
+
+fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
+    let whole = text.peek(usize::MAX).map_err(Cause::from)?;
+    let CtrfFile { results } = serde_json::from_slice(whole).map_err(refusal)?;
+    written.tool = results.tool.name.to_lowercase().into();
+    written.has_explicit_retries = true;
+    let CtrfSummary { start, stop } = results.summary;
+    written.started = start.and_then(|millis| ReportTime::from_millis(millis as i64));
+    written.seconds = start.zip(stop).map_or(0.0, |(start, stop)| (stop - start) / 1000.0);
+    Ok(results.tests.iter().try_for_each(|test| add_test(test, written))?)
+}
+
+fn add_test(test: &CtrfTest, written: &mut Written) -> Result<(), Cause> {
+    let suite = match &test.suite {
+        Some(CtrfSuite::Joined(names)) => names.replace(" > ", " / "),
+        Some(CtrfSuite::Names(names)) => names.join(" / "),
+        None => String::new(),
+    };
+    let status = match test.status.as_str() {
+        "passed" => Status::Pass,
+        "failed" => Status::Fail,
+        "skipped" | "pending" | "other" => Status::Skip,
+        unknown => {
+            let (name, status) = (safe::quoted(&test.name), safe::quoted(unknown));
+            return Err(Cause::BadJson(format!("the test {name} has the status {status}")));
+        }
+    };
+    let listed = test.retry_attempts.iter().flatten().filter(|one| one.status == "failed");
+    let mut earlier: Vec<Option<&CtrfTest>> = listed.map(Some).collect();
+    // Some reporters only count the retries, and others also list the last attempt among them.
+    let is_flaky = test.flaky == Some(true) && status == Status::Pass;
+    match test.retries.filter(|_| status != Status::Skip) {
+        Some(retries @ 1..) => earlier.resize(retries.min(MOST_RETRIES), None),
+        _ if is_flaky && earlier.is_empty() => earlier.push(None),
+        _ => {}
+    }
+    written.count(earlier.len(), 0)?;
+
+    let suite = written.suite_named(&suite, "")?;
+    let case = written.add_case(suite, "", &test.name, Position::default())?;
+    case.file = test.file_path.as_deref().filter(|path| !path.is_empty()).map(Into::into);
+    (case.line, case.millis) = (test.line, test.duration.map(|millis| millis as u32));
+    let failure = |CtrfTest { message, trace, .. }: &CtrfTest| {
+        let [message, trace] = [message, trace].map(|text| text.as_deref().unwrap_or_default());
+        Failure::of_texts("", message, trace)
+    };
+    for attempt in earlier {
+        case.add_result(Role::Before, Status::Fail, || attempt.map(failure));
+    }
+    case.add_result(Role::Own, status, || Some(failure(test)));
+    Ok(())
+}
+
+fn refusal(error: serde_json::Error) -> Refusal {
+    let at = Position { line: error.line().saturating_sub(1) as u32, column: 0 };
+    let cause = match error.is_eof() {
+        true => Cause::CutOff("before the end of its JSON".to_owned()),
+        false => Cause::of_json(&error),
+    };
+    Refusal { at, ..cause.into() }
+}

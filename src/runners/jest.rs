@@ -1,0 +1,84 @@
+//! Jest, through jest-junit. A suite is one file, and titles are free text.
+
+use super::name::is_script;
+use super::project::{ProjectFolder, Retries, Setup, run};
+use super::{Repeats, Runner, WrittenSuite};
+use crate::model::Key;
+use crate::report::{Execution, Written};
+use crate::source::Language;
+
+const DID_NOT_LOAD: &str = "Test suite failed to run";
+
+pub struct Jest;
+
+impl Runner for Jest {
+    fn id(&self) -> &'static str {
+        "jest"
+    }
+
+    fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
+        let own = folder.file(&["jest.config.*"]);
+        let sign =
+            own.or(folder.file_with(&["package.json"], &["\"jest\"", "react-scripts test"]))?;
+        let (section, line) = match own {
+            Some(file) if !file.ends_with(".json") => {
+                (None, r#"reporters: ["default", ["jest-junit", { addFileAttribute: "true" }]],"#)
+            }
+            _ => (
+                own.is_none().then_some("\"jest\""),
+                r#""reporters": ["default", ["jest-junit", { "addFileAttribute": "true" }]]"#,
+            ),
+        };
+        // Create React App refuses the setting.
+        let step = match folder.has("package.json", &["react-scripts test"]) {
+            true => run("npm test -- --reporters=default --reporters=jest-junit"),
+            false => folder.add(sign, section, line),
+        };
+        let steps = folder.install_package("jest-junit").into_iter().chain([step]);
+        Some(Setup {
+            writes_reports: folder
+                .has(sign, &["\"jest-junit\",", "\"jest-junit\"]", "'jest-junit'", "=jest-junit"]),
+            steps: steps.collect(),
+            retries: Retries::Hidden(Vec::new()),
+            ..folder.setup("Jest", Language::JavaScript, sign)
+        })
+    }
+
+    fn wrote(&self, suite: &WrittenSuite) -> bool {
+        suite.root.name == "jest tests"
+            || (suite.group.file.as_deref().is_some_and(is_script) && !suite.cases.is_empty())
+            || suite.all(|key| *key.classname == *key.name || key.classname.contains(DID_NOT_LOAD))
+    }
+
+    /// CTRF has the file and then the groups as a suite. jest-junit has the outermost group of the
+    /// file's first test, and begins the name of a test that is in no group with a space.
+    fn tidy(&self, written: &mut Written) {
+        let mut file_and_suite = None;
+        for case in written.cases.iter_mut().filter(|_| written.other_format.is_some()) {
+            let key = case.key.clone();
+            let group = key.suite.split(" / ").nth(1).filter(|group| !group.is_empty());
+            file_and_suite.take_if(|(file, _)| *file != case.file);
+            let first = || (case.file.clone(), group.unwrap_or("undefined").to_owned());
+            let name = format!("{}{}", if group.is_some() { "" } else { " " }, key.name);
+            let suite = &file_and_suite.get_or_insert_with(first).1;
+            case.set_key(suite, &name, &name);
+        }
+    }
+
+    fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {
+        Repeats::DifferentTests
+    }
+
+    fn finish(&self, executions: &mut [&mut Execution]) {
+        for one in executions.iter_mut().filter(|one| one.attempts.outcome().has_failure()) {
+            let key = &one.key;
+            one.notes.is_load_error = key.classname.contains(DID_NOT_LOAD)
+                || (*key.name == *key.suite && *key.name == *key.classname);
+        }
+    }
+
+    fn split_title<'a>(&self, key: &'a Key, name: &'a str) -> Option<(&'a str, &'a str)> {
+        let title = name.strip_prefix(&*key.suite)?.strip_prefix(' ')?;
+        (*key.classname == *name).then_some(("", title))
+    }
+}

@@ -1,0 +1,93 @@
+//! Mocha and Cypress, through Mocha's own xunit reporter or mocha-junit-reporter.
+
+use super::name::is_path;
+use super::project::{ProjectFolder, Retries, Setup, run};
+use super::{Repeats, Runner, StandIn, WrittenSuite};
+use crate::model::{Key, pattern};
+use crate::report::Written;
+use crate::source::Language;
+
+const NAME_OF_THE_RUN: &str = "Mocha Tests";
+
+pub struct Mocha;
+
+impl Runner for Mocha {
+    fn id(&self) -> &'static str {
+        "mocha"
+    }
+
+    fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
+        let own = folder.file(&[".mocharc*"]);
+        let sign = own.or(folder.file_with(&["package.json"], &["\"mocha\""]))?;
+        // mocha-junit-reporter does not start under Mocha 12, while Mocha's own reporter works in all.
+        Some(Setup {
+            writes_reports: folder.has(
+                sign,
+                &[
+                    ": mocha-junit",
+                    "\": \"mocha-junit",
+                    "'mocha-junit",
+                    "reporter mocha-junit",
+                    "=mocha-junit",
+                    "xunit",
+                ],
+            ),
+            steps: vec![run("npx mocha --reporter xunit --reporter-option output=junit.xml")],
+            retries: Retries::Hidden(Vec::new()),
+            ..folder.setup("Mocha", Language::JavaScript, sign)
+        })
+    }
+
+    fn wrote(&self, suite: &WrittenSuite) -> bool {
+        suite.root.name == NAME_OF_THE_RUN || suite.group.name == "Root Suite"
+    }
+
+    fn tidy(&self, written: &mut Written) {
+        // The xunit reporter has one suite, and gives it the time at which the run ended.
+        written.is_stamped_at_end |= written.groups.iter().any(|it| &*it.suite == NAME_OF_THE_RUN);
+
+        // Cypress names the spec only on the empty root suite that comes before its other suites.
+        let mut spec = None;
+        for group in &mut written.groups {
+            match &group.file {
+                file if group.name == "Root Suite" => spec = file.clone().zip(Some(group.root)),
+                None => group.file = spec.clone().filter(|it| it.1 == group.root).map(|it| it.0),
+                Some(_) => {}
+            }
+        }
+        for case in written.cases.iter_mut().filter(|case| case.file.is_none()) {
+            case.file.clone_from(&written.groups[case.group].file);
+        }
+    }
+
+    fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {
+        Repeats::DifferentTests
+    }
+
+    /// Its exit code is its number of failures.
+    fn explains_exit(&self, code: i64, failures: usize) -> bool {
+        code <= failures as i64
+    }
+
+    /// mocha-junit-reporter has the title as the classname, and the groups before it in the name.
+    fn split_title<'a>(&self, key: &'a Key, name: &'a str) -> Option<(&'a str, &'a str)> {
+        let title =
+            Some(&*key.classname).filter(|it| !["", "test"].contains(it) && !is_path(it))?;
+        Some((name.strip_suffix(title).filter(|groups| groups.ends_with(' '))?, title))
+    }
+
+    /// A hook that fails is a case such as `Cart "before all" hook: connects for "adds"`.
+    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+        pattern!(HOOK = r#"(?s)^(.*?)"(?:before|after) (?:all|each)" hook(?:.*? for "(.*)"|.*)$"#);
+        let found = HOOK.captures(&key.name)?;
+        let (groups, test) = (found.get(1)?.as_str(), found.get(2).map_or("", |it| it.as_str()));
+        // The xunit reporter has the groups in the classname instead.
+        let class = if key.name.ends_with(&*key.classname) { "" } else { &key.classname };
+        Some(StandIn::hook(None, move |other| {
+            other.name.starts_with(groups)
+                && other.name.ends_with(test)
+                && other.classname.starts_with(class)
+                && !HOOK.is_match(&other.name)
+        }))
+    }
+}

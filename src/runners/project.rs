@@ -1,0 +1,162 @@
+//! What a project's files say about its runners, and the steps that would get reports from them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::model::FilePath;
+use crate::source::Language;
+
+/// How one folder of a project has a runner set up.
+pub struct Setup {
+    pub name: &'static str,
+    pub ecosystem: Language,
+    /// With its last slash, or empty at the top.
+    pub folder: String,
+    /// The file that shows it.
+    pub found_in: String,
+    /// Whether its settings, or its defaults, have it write a report.
+    pub writes_reports: bool,
+    /// How to get a report.
+    pub steps: Vec<Step>,
+    pub retries: Retries,
+    /// Whether its settings also hold for the folders below.
+    pub covers_subfolders: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Step {
+    /// The file to add the line to. Without one, the line is a command.
+    pub file: Option<String>,
+    /// Where in the file.
+    pub section: Option<String>,
+    pub line: String,
+}
+
+pub enum Retries {
+    /// The runner has none.
+    Absent,
+    /// Its reports show them, once these steps have turned them on.
+    Shown(Vec<Step>),
+    /// A test that passes on a retry looks like any pass, until these steps are taken, if any are.
+    Hidden(Vec<Step>),
+}
+
+/// One folder's files, and those below it.
+pub struct ProjectFolder<'a> {
+    pub path: &'a str,
+    names: Vec<&'a str>,
+    pub below: &'a [FilePath],
+    read: &'a dyn Fn(&str) -> Option<String>,
+}
+
+/// `paths` are a workspace's files, in order. `read` also gives files that are not among them.
+pub fn folders<'a>(
+    paths: &'a [FilePath],
+    read: &'a dyn Fn(&str) -> Option<String>,
+) -> impl Iterator<Item = ProjectFolder<'a>> {
+    let mut folders: BTreeMap<&str, Vec<&str>> = BTreeMap::from([("", Vec::new())]);
+    for path in paths {
+        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        folders.entry(folder).or_default().push(name);
+    }
+    folders.into_iter().map(move |(path, names)| {
+        let from_here = &paths[paths.partition_point(|other| **other < *path)..];
+        let below = &from_here[..from_here.partition_point(|other| other.starts_with(path))];
+        ProjectFolder { path, names, below, read }
+    })
+}
+
+impl ProjectFolder<'_> {
+    /// The first of its files that fits one of `patterns`, in which `*` is any text.
+    pub fn file(&self, patterns: &[&str]) -> Option<&str> {
+        self.files(patterns).next()
+    }
+
+    /// The first such file that has one of `words`.
+    pub fn file_with(&self, patterns: &[&str], words: &[&str]) -> Option<&str> {
+        self.files(patterns).find(|name| self.has(name, words))
+    }
+
+    fn files(&self, patterns: &[&str]) -> impl Iterator<Item = &str> {
+        let fits = |pattern: &str, name: &str| match pattern.split_once('*') {
+            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+            None => name == pattern,
+        };
+        patterns.iter().flat_map(move |pattern| {
+            self.names.iter().copied().filter(move |name| fits(pattern, name))
+        })
+    }
+
+    pub fn has(&self, name: &str, words: &[&str]) -> bool {
+        let text = (self.read)(&self.path_of(name)).unwrap_or_default();
+        let is_comment = |line: &&str| {
+            line.trim_start().starts_with(['#', ';']) || line.trim_start().starts_with("//")
+        };
+        text.lines()
+            .filter(|line| !is_comment(line))
+            .any(|line| words.iter().any(|word| line.contains(word)))
+    }
+
+    /// As [`Self::has`], for a file that a tool looks for in the folders above too.
+    pub fn has_here_or_above(&self, name: &str, words: &[&str]) -> bool {
+        let ends = self.path.match_indices('/').map(|(slash, _)| slash + 1).chain([0]);
+        let mut texts = ends.filter_map(|end| (self.read)(&format!("{}{name}", &self.path[..end])));
+        texts.any(|text| words.iter().any(|word| text.contains(word)))
+    }
+
+    pub fn path_of(&self, name: &str) -> String {
+        format!("{}{name}", self.path)
+    }
+
+    pub fn setup(&self, name: &'static str, ecosystem: Language, found_in: &str) -> Setup {
+        Setup {
+            name,
+            ecosystem,
+            folder: self.path.to_owned(),
+            found_in: self.path_of(found_in),
+            writes_reports: false,
+            steps: Vec::new(),
+            retries: Retries::Absent,
+            covers_subfolders: false,
+        }
+    }
+
+    pub fn add(&self, name: &str, section: Option<&str>, line: &str) -> Step {
+        Step {
+            file: Some(self.path_of(name)),
+            section: section.map(str::to_owned),
+            line: line.to_owned(),
+        }
+    }
+
+    /// With the package manager whose lock file is there.
+    pub fn install_package(&self, package: &str) -> Vec<Step> {
+        let manager = match self.file(&["pnpm-lock.yaml", "yarn.lock"]) {
+            Some("yarn.lock") => "yarn add --dev",
+            Some(_) => "pnpm add --save-dev",
+            None => "npm install --save-dev",
+        };
+        unless(
+            self.has("package.json", &[&format!("\"{package}\":")]),
+            [run(&format!("{manager} {package}"))],
+        )
+    }
+
+    pub fn install_gem(&self, name: &str) -> Vec<Step> {
+        let command = match self.file(&["Gemfile"]) {
+            Some(_) => format!("bundle add {name} --group test"),
+            None => format!("gem install {name}"),
+        };
+        unless(self.has("Gemfile", &[name]), [run(&command)])
+    }
+}
+
+pub fn run(command: &str) -> Step {
+    Step { file: None, section: None, line: command.to_owned() }
+}
+
+/// The steps that are left, if what they bring about may be there already.
+pub fn unless(is_done: bool, steps: impl Into<Vec<Step>>) -> Vec<Step> {
+    if is_done { Vec::new() } else { steps.into() }
+}

@@ -1,0 +1,213 @@
+//! pytest, with pytest-rerunfailures, pytest-xdist and subtests.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::project::{ProjectFolder, Retries, Setup, run, unless};
+use super::python_project::sign_of_pytest;
+use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
+use crate::model::{Key, pattern};
+use crate::report::{Execution, Failure, Written};
+use crate::source::Language;
+
+pub struct Pytest;
+
+impl Runner for Pytest {
+    fn id(&self) -> &'static str {
+        "pytest"
+    }
+
+    fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
+        Some(setup(folder, sign_of_pytest(folder)?))
+    }
+
+    fn wrote(&self, suite: &WrittenSuite) -> bool {
+        let mut failures = suite.cases.iter().flat_map(|case| case.failures());
+        suite.group.name == "pytest"
+            || suite.root.name == "pytest tests"
+            || failures.any(|failure| is_load_error(failure) || is_crash(failure))
+    }
+
+    fn tidy(&self, written: &mut Written) {
+        if written.other_format.is_some() {
+            return name_as_in_junit(written);
+        }
+        // A case without a name is a test that never ended. If the run went on, a worker had crashed
+        // and the test was run again, but the report does not say which test that was.
+        let Written { cases, groups, .. } = written;
+        let is_nameless = |at: usize| cases[at].key.name.is_empty() && cases[at].results.is_empty();
+        let is_followed =
+            |at: usize| cases.get(at + 1).is_some_and(|it| it.group == cases[at].group);
+        let is_own = |at: usize| groups[cases[at].group].runner == Some(self.id());
+        let crashes =
+            (0..cases.len()).filter(|&at| is_nameless(at) && is_followed(at) && is_own(at));
+        let mut crashes = Vec::from_iter(crashes).into_iter().peekable();
+        if crashes.peek().is_some() {
+            let mut indexes = 0..;
+            cases.retain(|_| indexes.next().is_some_and(|at| crashes.next_if_eq(&at).is_none()));
+        }
+    }
+
+    fn repeats<'a>(&self, written: &'a Written) -> Repeats<'a> {
+        let counts = CaseCounts::of(written);
+        Repeats::SameTest(Box::new(move |earlier, later| {
+            let is_teardown = |failure: &Arc<Failure>| {
+                failure.message.starts_with("failed on teardown")
+                    || failure.message.starts_with("test teardown failure")
+            };
+            let (first, second) = (&written.cases[earlier], &written.cases[later]);
+            match counts.is_retry(written, earlier, later) {
+                _ if first.has_failed() && second.failures().any(is_teardown) => Repeat::Teardown,
+                // pytest-rerunfailures keeps the text only of a failed subtest.
+                Some(true) | None if first.has_failed() => Repeat::AssumedRetry,
+                Some(true) if first.results.is_empty() => Repeat::RetryOfBareFailure,
+                _ => Repeat::RunAgain,
+            }
+        }))
+    }
+
+    fn finish(&self, executions: &mut [&mut Execution]) {
+        for one in executions.iter_mut() {
+            one.notes.is_load_error = one.attempts.failures().any(|it| is_load_error(it));
+            one.notes.has_ended_the_run = one.key.name.is_empty() && one.attempts.is_plain_pass();
+        }
+        // Once xdist has no worker left, the tests that were waiting get no case.
+        if let Some(last) = executions.last_mut() {
+            last.notes.has_ended_the_run |= last.attempts.last_failure().is_some_and(is_crash);
+        }
+    }
+
+    /// It has other codes for a run that was interrupted, and still writes a report then.
+    fn explains_exit(&self, code: i64, _: usize) -> bool {
+        code == 1
+    }
+
+    /// Under `--dist loadgroup`, xdist ends a test's name with `@` and its group.
+    fn plain(&self, key: &Key) -> Option<Key> {
+        pattern!(GROUPED = r"^(test\w*(?:\[.*\])?)@[^\]@]+$");
+        let found = key.name.contains('@').then(|| GROUPED.captures(&key.name))??;
+        Some(Key { name: found[1].into(), ..key.clone() })
+    }
+
+    /// A class lies in its module.
+    fn split_class<'a>(&self, key: &'a Key, _: &'a str) -> Option<(&'a str, &'a str)> {
+        let class = &*key.classname;
+        let mut dots = class.match_indices('.').map(|(at, _)| at);
+        let at = dots.find(|at| class[at + 1..].starts_with(char::is_uppercase))?;
+        let module = class[..at].rsplit('.').next()?;
+        (&*key.suite == "pytest" || module.starts_with("test_") || module.ends_with("_test"))
+            .then(|| class.split_at(at))
+    }
+
+    /// A module that does not load is a case with its name and no classname.
+    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+        let is_in_module = |other: &Key| {
+            let rest = other.classname.strip_prefix(&*key.name);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let is_module = key.name.contains("test") && !key.name.contains(' ');
+        (key.classname.is_empty() && is_module)
+            .then(|| StandIn::load_error(Some(&key.suite), is_in_module))
+    }
+}
+
+fn is_load_error(failure: &Failure) -> bool {
+    ["collection failure", "internal error"].contains(&&*failure.message)
+}
+
+fn is_crash(failure: &Failure) -> bool {
+    failure.text.starts_with("worker '") && failure.text.contains("' crashed while running '")
+}
+
+/// In CTRF a test has its node id, as in `tests/test_cart.py::TestSum::test_empty[a::b]`.
+fn name_as_in_junit(written: &mut Written) {
+    for case in &mut written.cases {
+        let id = case.key.name.to_string();
+        let end = id[..id.find('[').unwrap_or(id.len())].rfind("::");
+        let (place, name) = end.map_or(("", &*id), |end| (&id[..end], &id[end + 2..]));
+        let class = place.replacen(".py::", "::", 1).replace("::", ".").replace('/', ".");
+        case.set_key("pytest", class.trim_end_matches(".py"), name);
+    }
+}
+
+/// pytest-rerunfailures writes a failed attempt as a case like any pass, which the header does not
+/// count. But the header does count subtests, which have no case, so it cannot tell alone.
+#[derive(Default)]
+struct CaseCounts<'a> {
+    /// For each suite.
+    cases: HashMap<usize, usize>,
+    /// For each suite, and for each classname in it: its tests, and those of them with a single case.
+    tests: HashMap<(usize, Option<&'a str>), (usize, usize)>,
+}
+
+impl<'a> CaseCounts<'a> {
+    fn of(written: &'a Written) -> Self {
+        let (mut counts, mut by_key) = (Self::default(), HashMap::<_, usize>::default());
+        for case in &written.cases {
+            *counts.cases.entry(case.group).or_default() += 1;
+            *by_key.entry((case.group, &*case.key)).or_default() += 1;
+        }
+        for ((group, key), cases) in by_key {
+            for class in [None, Some(&*key.classname)] {
+                let (tests, single) = counts.tests.entry((group, class)).or_default();
+                (*tests, *single) = (*tests + 1, *single + usize::from(cases == 1));
+            }
+        }
+        counts
+    }
+
+    /// Otherwise the test was collected twice, as all are under xdist's `--dist each`, and all those
+    /// of a file under `--keep-duplicates`. None if there is no header.
+    fn is_retry(&self, written: &Written, earlier: usize, later: usize) -> Option<bool> {
+        let case = &written.cases[earlier];
+        let (claimed, cases) = (written.groups[case.group].claimed_tests?, self.cases[&case.group]);
+        let are_all_repeated = |class| {
+            let (tests, single) = self.tests[&(case.group, class)];
+            single == 0 && (tests > 1 || claimed == cases && class.is_none())
+        };
+        // Only with several workers do other tests come between two attempts.
+        let is_collected_twice = are_all_repeated(None)
+            || (later > earlier + 1
+                && (claimed == cases || are_all_repeated(Some(&case.key.classname))));
+        Some(claimed < cases || !is_collected_twice)
+    }
+}
+
+fn setup(folder: &ProjectFolder, sign: &str) -> Setup {
+    // In pytest's own order, each with its section.
+    let homes = [
+        ("pytest.toml", "[pytest]"),
+        ("pytest.ini", "[pytest]"),
+        (".pytest.ini", "[pytest]"),
+        ("pyproject.toml", "[tool.pytest]"),
+        ("pyproject.toml", "[tool.pytest.ini_options]"),
+        ("tox.ini", "[pytest]"),
+        ("setup.cfg", "[tool:pytest]"),
+    ];
+    let is_used = |(file, section): &(&str, &str)| {
+        folder.file(&[file]).is_some() && (file.contains("pytest") || folder.has(file, &[section]))
+    };
+    let unused = homes[if folder.file(&["pyproject.toml"]).is_some() { 4 } else { 1 }];
+    let (file, section) = homes.into_iter().find(is_used).unwrap_or(unused);
+    let option = |option: &str| match (folder.has(file, &["addopts"]), file, section) {
+        (true, ..) => folder.add(file, Some("addopts"), option),
+        (_, "pytest.toml", _) | (_, _, "[tool.pytest]") => {
+            folder.add(file, Some(section), &format!("addopts = [\"{option}\"]"))
+        }
+        (_, "pyproject.toml", _) => {
+            folder.add(file, Some(section), &format!("addopts = \"{option}\""))
+        }
+        _ => folder.add(file, Some(section), &format!("addopts = {option}")),
+    };
+    let reruns = [
+        run("pip install pytest-rerunfailures"),
+        folder.add(file, Some(&format!("addopts in {section}")), "--reruns=2"),
+    ];
+    Setup {
+        writes_reports: folder.has(file, &["--junitxml", "--junit-xml"]),
+        steps: vec![option("--junitxml=reports/junit.xml")],
+        retries: Retries::Shown(unless(folder.has(file, &["--reruns"]), reruns)),
+        ..folder.setup("pytest", Language::Python, sign)
+    }
+}

@@ -1,0 +1,54 @@
+//! Finds a Python project's tests, for pytest and for unittest.
+
+use super::project::ProjectFolder;
+
+const PYTHON_FILES: &[&str] = &[
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "setup.py",
+    "requirements*.txt",
+    "Pipfile",
+];
+
+/// The file that shows a folder to use pytest. Without a sign of unittest, any test file does.
+pub fn sign_of_pytest<'a>(folder: &'a ProjectFolder) -> Option<&'a str> {
+    let test = || own_file(folder, "test").filter(|test| !uses_unittest(folder, test));
+    (folder.file(&PYTHON_FILES[..3]))
+        .or(folder.file_with(PYTHON_FILES, &["pytest"]))
+        .or_else(|| own_file(folder, "conftest"))
+        .or_else(test)
+}
+
+fn uses_unittest(folder: &ProjectFolder, test: &str) -> bool {
+    folder.file(&["manage.py"]).is_some() || folder.has(test, &["unittest"])
+}
+
+/// The paths below a folder that is a project's root, from that folder.
+pub fn files_below<'a>(folder: &'a ProjectFolder) -> impl Iterator<Item = &'a str> {
+    let is_project = folder.path.is_empty()
+        || folder.file(PYTHON_FILES).is_some()
+        || folder.file(&["manage.py"]).is_some();
+    folder.below.iter().map(|path| &path[folder.path.len()..]).take_while(move |_| is_project)
+}
+
+pub fn is_named(path: &str, start: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with(start) && name.ends_with(".py"))
+}
+
+/// The first module whose name begins with `start`. At the top of a monorepo, those below belong to
+/// its packages.
+pub fn own_file<'a>(folder: &'a ProjectFolder, start: &str) -> Option<&'a str> {
+    let is_in_a_package = |path: &&str| {
+        let above = path.match_indices('/').map(|(at, _)| folder.path_of(&path[..=at]));
+        above
+            .flat_map(|above| {
+                PYTHON_FILES.iter().chain(&["manage.py"]).map(move |name| format!("{above}{name}"))
+            })
+            .any(|file| folder.below.binary_search_by(|other| (**other).cmp(&file)).is_ok())
+    };
+    files_below(folder).filter(|path| is_named(path, start)).find(|path| !is_in_a_package(path))
+}

@@ -1,0 +1,41 @@
+//! Maven's Surefire and Failsafe.
+
+use super::project::{ProjectFolder, Retries, Setup, run, unless};
+use super::{Runner, StandIn};
+use crate::model::Key;
+use crate::source::Language;
+
+pub struct Surefire;
+
+impl Runner for Surefire {
+    fn id(&self) -> &'static str {
+        "surefire"
+    }
+
+    fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
+        let pom = folder.file(&["pom.xml"])?;
+        let reruns = "<surefire.rerunFailingTestsCount>2</surefire.rerunFailingTestsCount>";
+        Some(Setup {
+            writes_reports: true,
+            steps: vec![run("mvn test")],
+            retries: Retries::Shown(unless(
+                folder.has(pom, &["rerunFailingTestsCount"]),
+                [folder.add(pom, Some("<properties>"), reruns)],
+            )),
+            covers_subfolders: true,
+            ..folder.setup("Maven Surefire", Language::Java, pom)
+        })
+    }
+
+    fn own_folders(&self) -> &[&str] {
+        &["target/surefire-reports/", "target/failsafe-reports/"]
+    }
+
+    /// A failure of a whole class is a case with the class's name, or in version 3 with none.
+    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+        let is_class = !key.classname.is_empty() && !key.classname.contains([' ', '/']);
+        let is_in_class = |other: &Key| other.classname.starts_with(&*key.classname);
+        (is_class && (key.name.is_empty() || *key.name == *key.classname))
+            .then(|| StandIn::hook(Some(&key.suite), is_in_class))
+    }
+}

@@ -1,0 +1,86 @@
+//! Vitest. A suite is one file, and titles are free text.
+
+use super::name::{is_path, is_script};
+use super::project::{ProjectFolder, Retries, Setup, run};
+use super::{Repeats, Runner, StandIn, WrittenSuite};
+use crate::model::Key;
+use crate::report::{Execution, Written};
+use crate::source::Language;
+
+const JOINT: &str = " > ";
+
+/// From version 5 on, each error outside a test is a case in this suite.
+const UNHANDLED: &str = "vitest unhandled errors";
+
+pub struct Vitest;
+
+impl Runner for Vitest {
+    fn id(&self) -> &'static str {
+        "vitest"
+    }
+
+    fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
+        let sign = folder
+            .file(&["vitest.config.*"])
+            .or(folder.file_with(&["package.json"], &["\"vitest\""]))?;
+        let step = match folder.file(&["vitest.config.*", "vite.config.*"]) {
+            Some(file) => folder.add(
+                file,
+                Some("test"),
+                r#"reporters: ["default", "junit"], outputFile: { junit: "reports/vitest.xml" },"#,
+            ),
+            None => run(
+                "npx vitest run --reporter=default --reporter=junit --outputFile.junit=reports/vitest.xml",
+            ),
+        };
+        Some(Setup {
+            writes_reports: folder.file_with(&["vite*"], &["'junit'", "\"junit\""]).is_some()
+                || folder.has("package.json", &["reporter=junit"]),
+            steps: vec![step],
+            retries: Retries::Hidden(Vec::new()),
+            ..folder.setup("Vitest", Language::JavaScript, sign)
+        })
+    }
+
+    fn wrote(&self, suite: &WrittenSuite) -> bool {
+        suite.root.name == "vitest tests" || suite.group.name == UNHANDLED || suite.is_one_script()
+    }
+
+    fn tidy(&self, written: &mut Written) {
+        // It makes every timestamp as it writes the report.
+        written.is_stamped_at_end |= written.other_format.is_none();
+        let errors = written.cases.extract_if(.., |case| &*case.key.suite == UNHANDLED);
+        for error in Vec::from_iter(errors) {
+            error.failures().for_each(|failure| written.add_error("", error.at, failure.clone()));
+        }
+    }
+
+    fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {
+        Repeats::DifferentTests
+    }
+
+    fn finish(&self, executions: &mut [&mut Execution]) {
+        for one in executions.iter_mut().filter(|one| one.attempts.outcome().has_failure()) {
+            one.notes.is_load_error = is_whole_file(&one.key);
+        }
+    }
+
+    fn split_title<'a>(&self, key: &'a Key, name: &'a str) -> Option<(&'a str, &'a str)> {
+        name.rsplit_once(JOINT).filter(|_| is_path(&key.classname))
+    }
+
+    /// A hook that fails is a case with the name of its `describe`, or of its file.
+    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+        let is_inside = |other: &Key| {
+            other.name.strip_prefix(&*key.name).is_some_and(|rest| rest.starts_with(JOINT))
+        };
+        is_script(&key.suite).then(|| match is_whole_file(key) {
+            true => StandIn::load_error(Some(&key.suite), |_| true),
+            false => StandIn::hook(Some(&key.suite), is_inside),
+        })
+    }
+}
+
+fn is_whole_file(key: &Key) -> bool {
+    *key.name == *key.classname && *key.name == *key.suite
+}
