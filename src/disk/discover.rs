@@ -162,6 +162,10 @@ impl ReportSearch<'_> {
             }
             let Some(entries) = self.list(&folder, zone) else { continue };
             let has = |wanted: fn(&str) -> bool| entries.iter().any(|(name, ..)| wanted(name));
+            let is_unasked = matches!(zone, Zone::Ordinary | Zone::Shallow);
+            if is_unasked && has(|name| name == ".git") && super::git::is_nested_worktree(&folder) {
+                continue;
+            }
             let is_cache = has(|name| names::CACHE_MARKS.contains(&name));
             let zone =
                 if is_cache && matches!(zone, Zone::Ordinary) { Zone::Shallow } else { zone };

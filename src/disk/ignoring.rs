@@ -1,64 +1,178 @@
 //! The rules of the ignore files above a path.
 //!
 //! `ignore`'s own walk would follow a link to `/dev/zero`, wait on a named pipe, and compile a file of any size.
+//! `gix-ignore` backtracks, so one line with many `**` would hang it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::git::{GitConfig, Repository};
+use crate::model::pattern;
+
 /// Compiled, a rule takes some hundred times its length.
 const MAX_IGNORE_BYTES: u64 = 256 * 1024;
 
-/// Any file of one kind wins over those of the later kinds.
-const KINDS: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
+/// Is told of each file that is left out, and why.
+pub type Refuse<'a> = &'a mut dyn FnMut(&Path, String);
 
-/// For each kind, from the top folder down.
+/// In each list, a later file wins over an earlier one.
 #[derive(Clone, Default)]
-pub struct IgnoreRules([Vec<Arc<Gitignore>>; KINDS.len()]);
+pub struct IgnoreRules {
+    /// The `.ignore` files, which win over all of git's.
+    own: Vec<Arc<Gitignore>>,
+    git: Vec<Arc<Gitignore>>,
+    ignores_case: bool,
+    /// No pattern of git's brings back what lies in a folder that it ignores.
+    is_in_ignored_folder: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ignored {
+    No,
+    /// By git's rules, which do not apply to what git tracks.
+    UnlessTracked,
+    Always,
+}
+
+/// What git applies in a folder before that folder's own `.gitignore`: `core.excludesFile`,
+/// `info/exclude`, and the `.gitignore` of each folder above it in the working tree.
+#[derive(PartialEq)]
+pub struct InheritedRules {
+    /// The user's file and those of the folders above, with the repository's own between them.
+    files: Vec<(IgnoreFile, Author)>,
+    ignores_case: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Project,
+    /// The user or a repository around the project, who may not have had it in mind.
+    Outsider,
+}
+
+#[derive(PartialEq)]
+struct IgnoreFile {
+    path: PathBuf,
+    /// The folder from which its patterns begin.
+    base: PathBuf,
+    text: Result<String, String>,
+}
 
 impl IgnoreRules {
-    /// With those of `folder`. `has` says whether it has an entry, and `refuse` is told of each file that is left out.
-    pub fn below(
-        &self,
-        folder: &Path,
-        has: impl Fn(&str) -> bool,
-        mut refuse: impl FnMut(&Path, String),
-    ) -> Self {
-        let mut rules = self.clone();
-        for (kind, known) in KINDS.into_iter().zip(&mut rules.0) {
-            if !has(kind.split('/').next().unwrap_or(kind)) {
-                continue;
-            }
-            let file = folder.join(kind);
-            match read(folder, &file) {
-                Ok(found) => known.extend(found.map(Arc::new)),
-                Err(why) => refuse(&file, why),
+    /// Begins git's rules anew, since those of a repository do not reach into one that is nested in it.
+    pub fn enter_checkout(&mut self, folder: &Path, inherited: &InheritedRules, refuse: Refuse) {
+        let (own, ignores_case) = (std::mem::take(&mut self.own), inherited.ignores_case);
+        *self = Self { own, ignores_case, ..Self::default() };
+        for (file, author) in &inherited.files {
+            match file.compile(ignores_case) {
+                // Those who keep their home folder in git often ignore `*` there.
+                Ok(rules) if *author == Author::Outsider && hides(&rules, folder) => {
+                    refuse(&file.path, "it would hide the whole workspace".to_owned());
+                }
+                Ok(rules) => self.git.push(Arc::new(rules)),
+                Err(why) => refuse(&file.path, why),
             }
         }
-        rules
     }
 
-    pub fn ignore(&self, path: &Path, is_folder: bool) -> bool {
-        let nearest_first = self.0.iter().flat_map(|kind| kind.iter().rev());
-        let mut verdicts = nearest_first.map(|rules| rules.matched(path, is_folder));
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    pub fn enter_ignored_folder(&mut self) {
+        self.is_in_ignored_folder = true;
+    }
+
+    /// Adds those of `folder`. `has` says whether it has an entry.
+    pub fn add_files_of(&mut self, folder: &Path, has: impl Fn(&str) -> bool, refuse: Refuse) {
+        for (name, known) in [(".ignore", &mut self.own), (".gitignore", &mut self.git)] {
+            let Some(file) = has(name).then(|| IgnoreFile::in_folder(folder, name)) else {
+                continue;
+            };
+            match file.compile(self.ignores_case) {
+                Ok(rules) => known.push(Arc::new(rules)),
+                Err(why) => refuse(&file.path, why),
+            }
+        }
+    }
+
+    pub fn ignore(&self, path: &Path, is_folder: bool) -> Ignored {
+        let ignore = |files: &[Arc<Gitignore>]| {
+            let mut verdicts = files.iter().rev().map(|rules| rules.matched(path, is_folder));
+            verdicts.find(|verdict| !verdict.is_none()).map(|verdict| verdict.is_ignore())
+        };
+        match ignore(&self.own) {
+            Some(true) => Ignored::Always,
+            None if self.is_in_ignored_folder || ignore(&self.git) == Some(true) => {
+                Ignored::UnlessTracked
+            }
+            _ => Ignored::No,
+        }
     }
 }
 
-fn read(folder: &Path, file: &Path) -> Result<Option<Gitignore>, String> {
-    let Ok(metadata) = file.symlink_metadata() else { return Ok(None) };
-    if metadata.is_symlink() {
-        return Err("it is a link, which git does not follow either".to_owned());
+impl InheritedRules {
+    pub fn read(folder: &Path, repository: &Repository, config: &GitConfig) -> Self {
+        let top = repository.top.path();
+        let of_repository = |path: PathBuf| {
+            let file = match repository.holds(&path) {
+                true => IgnoreFile::read(path, top),
+                false => IgnoreFile::refused(path, "it lies outside the repository that names it"),
+            };
+            (file, if folder == top { Author::Project } else { Author::Outsider })
+        };
+        let named = config.excludes_file().filter(|_| repository.exists());
+        let named = named.map(|(path, is_own)| match is_own {
+            true => of_repository(top.join(path)),
+            false => (IgnoreFile::read(top.join(path), top), Author::Outsider),
+        });
+        let above: Vec<_> = folder.ancestors().skip(1).filter(|it| it.starts_with(top)).collect();
+        let of_parent = |above| (IgnoreFile::in_folder(above, ".gitignore"), Author::Outsider);
+        let files = named
+            .into_iter()
+            .chain([of_repository(repository.exclude_file())])
+            .chain(above.into_iter().rev().map(of_parent));
+        Self { files: files.collect(), ignores_case: config.ignores_case() }
     }
-    let bytes = super::read_up_to(file, MAX_IGNORE_BYTES).map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > MAX_IGNORE_BYTES {
-        return Err(format!("it is larger than the limit of {MAX_IGNORE_BYTES} bytes"));
+}
+
+impl IgnoreFile {
+    fn in_folder(folder: &Path, name: &str) -> Self {
+        let path = folder.join(name);
+        match path.is_symlink() {
+            true => Self::refused(path, "it is a link, which git does not follow either"),
+            false => Self::read(path, folder),
+        }
     }
-    let mut builder = GitignoreBuilder::new(folder);
-    for line in super::decode_text(&bytes).lines() {
-        // As in git, a line that is no pattern matches nothing.
-        drop(builder.add_line(None, line));
+
+    /// A file that does not exist is like an empty one.
+    fn read(path: PathBuf, base: &Path) -> Self {
+        let bytes = super::read_if_there(&path, MAX_IGNORE_BYTES);
+        let text = bytes.map(|bytes| super::decode_text(&bytes.unwrap_or_default()));
+        Self { path, base: base.to_owned(), text }
     }
-    builder.build().map(Some).map_err(|_| "its patterns are too complex".to_owned())
+
+    fn refused(path: PathBuf, why: &str) -> Self {
+        Self { path, base: PathBuf::new(), text: Err(why.to_owned()) }
+    }
+
+    fn compile(&self, ignores_case: bool) -> Result<Gitignore, String> {
+        pattern!(BRACE = r"\\(.)|([{}])");
+        let mut builder = GitignoreBuilder::new(&self.base);
+        drop(builder.case_insensitive(ignores_case));
+        // Git has no `{a,b}`, but the tools that read `.ignore` do.
+        let is_for_git = !self.path.ends_with(".ignore");
+        for line in self.text.as_ref()?.lines() {
+            let is_escaped = is_for_git && line.contains(['{', '}']);
+            let line = if is_escaped { BRACE.replace_all(line, r"\$1$2") } else { line.into() };
+            // As in git, a line that is no pattern matches nothing.
+            drop(builder.add_line(None, &line));
+        }
+        builder.build().map_err(|_| "its patterns are too complex".to_owned())
+    }
+}
+
+/// Whether they ignore `folder`, one above it, or a file of no particular name in it.
+fn hides(rules: &Gitignore, folder: &Path) -> bool {
+    let mut folders = folder.ancestors().take_while(|above| *above != rules.path());
+    rules.matched(folder.join("any-file"), false).is_ignore()
+        || folders.any(|folder| rules.matched(folder, true).is_ignore())
 }

@@ -1,4 +1,5 @@
-//! A workspace's own files: what no ignore file rules out, without caches and installed dependencies.
+//! A workspace's own files: what git tracks and what no ignore file rules out, without caches,
+//! installed dependencies and nested worktrees.
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirEntry, Metadata};
@@ -6,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::ignoring::IgnoreRules;
+use super::checkout::Checkout;
+use super::git::is_nested_worktree;
+use super::ignoring::{IgnoreRules, Ignored};
 use super::outputs::{FileRole, FolderRole};
 use super::root::{Root, take_within};
 use super::{Stamp, names};
@@ -14,13 +17,15 @@ use crate::model::FilePath;
 
 /// It is listed once, and then kept current by a look at the paths that have changed.
 ///
-/// It follows no link. Only the workspace's own ignore files count: `*` in a home folder's would hide all of it.
+/// It follows no link.
 #[derive(Default)]
 pub struct Listing {
     pub files: BTreeMap<FilePath, ListedFile>,
     pub folders: BTreeMap<FilePath, ListedFolder>,
-    /// Ignore files that were not used, each with the reason.
+    /// Ignore files and files of git's that were not used, each with the reason.
     pub refused: BTreeMap<FilePath, String>,
+    /// One for the root, and one for each repository in it.
+    checkouts: BTreeMap<FilePath, Checkout>,
 }
 
 pub struct ListedFile {
@@ -31,6 +36,7 @@ pub struct ListedFile {
     pub(super) role: FileRole,
     /// Links, and the files in hidden folders and in copies of other projects, do not.
     pub may_define_tests: bool,
+    pub is_tracked: bool,
 }
 
 #[derive(Clone, Default)]
@@ -38,7 +44,17 @@ pub struct ListedFolder {
     pub(super) modified: Timestamp,
     pub(super) role: FolderRole,
     rules: IgnoreRules,
+    /// The name of the nearest folder upward that has a checkout.
+    checkout: FilePath,
     has_no_tests: bool,
+}
+
+struct AdmittedEntry {
+    path: PathBuf,
+    name: FilePath,
+    /// A folder is if anything in it is.
+    is_tracked: bool,
+    is_ignored: bool,
 }
 
 impl Listing {
@@ -55,6 +71,7 @@ impl Listing {
             take_within(&mut self.files, &name).map(|(name, _)| name).collect();
         take_within(&mut self.folders, &name).for_each(drop);
         take_within(&mut self.refused, &name).for_each(drop);
+        let earlier: BTreeMap<_, _> = take_within(&mut self.checkouts, &name).collect();
 
         let mut waiting = Vec::new();
         if name.is_empty() {
@@ -65,9 +82,9 @@ impl Listing {
             folder.modified = modified(above);
             let folder = folder.clone();
             if let Ok(metadata) = path.symlink_metadata()
-                && !folder.rules.ignore(path, metadata.is_dir())
+                && let Some(entry) = self.admit(root, &folder, path.to_owned(), metadata.is_dir())
             {
-                self.add(root, &folder, path.to_owned(), &metadata, &mut waiting, &mut names);
+                self.add(&folder, entry, &metadata, &mut waiting, &mut names);
             }
         }
         while let Some((path, mut folder)) = waiting.pop() {
@@ -75,57 +92,115 @@ impl Listing {
             let entries: Vec<DirEntry> = entries.flatten().collect();
             let inside: Vec<_> = entries.iter().map(DirEntry::file_name).collect();
             let has = |wanted: &str| inside.iter().any(|name| name == wanted);
-            if path != root.path() && names::CACHE_MARKS.into_iter().any(has) {
+            let (name, is_repository) = (root.name_of(&path), has(".git"));
+            let is_foreign = || {
+                names::CACHE_MARKS.into_iter().any(has)
+                    || (is_repository && is_nested_worktree(&path))
+            };
+            if !name.is_empty() && is_foreign() {
                 continue;
             }
-            let refuse = |file: &Path, why| drop(self.refused.insert(root.name_of(file), why));
-            folder.rules = folder.rules.below(&path, has, refuse);
+            let refuse = &mut |file: &Path, why| drop(self.refused.insert(root.name_of(file), why));
+            if (name.is_empty() || is_repository)
+                && let Ok(top) = Root::open(&path)
+            {
+                let checkout = Checkout::read(top, earlier.get(&name), refuse);
+                folder.rules.enter_checkout(&path, &checkout.rules, refuse);
+                folder.checkout = name.clone();
+                self.checkouts.insert(name.clone(), checkout);
+            }
+            folder.rules.add_files_of(&path, has, refuse);
             let has_package_file =
                 inside.iter().any(|name| names::is_package_file(&name.to_string_lossy()));
             folder.role.is_package =
                 path == root.path() || (has_package_file && !folder.has_no_tests);
             folder.modified = modified(&path);
             for entry in entries {
-                let (path, is_folder) =
-                    (entry.path(), entry.file_type().is_ok_and(|it| it.is_dir()));
-                if !folder.rules.ignore(&path, is_folder)
+                let is_folder = entry.file_type().is_ok_and(|it| it.is_dir());
+                if let Some(admitted) = self.admit(root, &folder, entry.path(), is_folder)
                     && let Ok(metadata) = entry.metadata()
                 {
-                    self.add(root, &folder, path, &metadata, &mut waiting, &mut names);
+                    self.add(&folder, admitted, &metadata, &mut waiting, &mut names);
                 }
             }
-            self.folders.insert(root.name_of(&path), folder);
+            self.folders.insert(name, folder);
         }
         names
     }
 
-    fn add(
-        &mut self,
+    /// The paths that need a look because git's index or its rules from outside have changed, of
+    /// which no event in the workspace tells.
+    pub fn changed_in_git(&mut self, root: &Root) -> Vec<PathBuf> {
+        let changed: Vec<_> = self.checkouts.values_mut().flat_map(Checkout::refresh).collect();
+        let is_listed = |path: &Path| self.folders.contains_key(&root.name_of(path));
+        // A file that has become tracked may lie deep in a folder that was left out.
+        let in_listed_folder = |path: PathBuf| {
+            let mut upward = path.ancestors();
+            upward
+                .find(|it| *it == root.path() || it.parent().is_some_and(is_listed))
+                .map(PathBuf::from)
+        };
+        changed.into_iter().filter_map(in_listed_folder).collect()
+    }
+
+    /// Whether an edit to the code that wrote `report` would be seen. It would not in a package or
+    /// a checkout that is left out, such as an ignored copy of the project.
+    pub fn has_code_of(&self, root: &Root, report: &Path, package: &str) -> bool {
+        let above = report.ancestors().skip(1).filter(|folder| folder.starts_with(root.path()));
+        let mut left_out = above.take_while(|it| !self.folders.contains_key(&root.name_of(it)));
+        self.folders.contains_key(package.trim_end_matches('/'))
+            && !left_out.any(|folder| folder.join(".git").exists())
+    }
+
+    /// An entry of the folder `above`, unless it is ignored.
+    fn admit(
+        &self,
         root: &Root,
         above: &ListedFolder,
         path: PathBuf,
+        is_folder: bool,
+    ) -> Option<AdmittedEntry> {
+        let (name, ignored) = (root.name_of(&path), above.rules.ignore(&path, is_folder));
+        let in_checkout = name.strip_prefix(&*above.checkout)?.trim_start_matches('/');
+        let is_tracked =
+            self.checkouts.get(&above.checkout).is_some_and(|Checkout { tracked, .. }| {
+                tracked.has(in_checkout) || (is_folder && tracked.has_any_in(in_checkout))
+            });
+        let is_ignored = ignored != Ignored::No;
+        (!is_ignored || (ignored == Ignored::UnlessTracked && is_tracked))
+            .then_some(AdmittedEntry { path, name, is_tracked, is_ignored })
+    }
+
+    fn add(
+        &mut self,
+        above: &ListedFolder,
+        AdmittedEntry { path, name, is_tracked, is_ignored }: AdmittedEntry,
         metadata: &Metadata,
         waiting: &mut Vec<(PathBuf, ListedFolder)>,
         names: &mut Vec<FilePath>,
     ) {
-        let name = root.name_of(&path);
         let (folders, own) = name.rsplit_once('/').unwrap_or(("", &name));
         if metadata.is_dir() && !belongs_to_a_tool(own) {
             let role = above.role.of_folder(&path, &name);
             let has_no_tests = above.has_no_tests || has_no_tests(own, folders);
-            waiting.push((path, ListedFolder { role, has_no_tests, ..above.clone() }));
+            let mut folder = ListedFolder { role, has_no_tests, ..above.clone() };
+            if is_ignored {
+                folder.rules.enter_ignored_folder();
+            }
+            waiting.push((path, folder));
         } else if metadata.is_file() || metadata.is_symlink() {
             #[cfg(unix)]
             let mode = std::os::unix::fs::MetadataExt::mode(metadata);
             #[cfg(not(unix))]
             let mode = 0;
-            let (stamp, role) = (Stamp::of(metadata), above.role.of_file(own));
+            let (stamp, role) = (Stamp::of(metadata), above.role.of_file(own, is_tracked));
             let facts =
                 format!("{name} {} {} {mode}", stamp.length, stamp.modified.as_nanosecond());
             let hash = xxhash_rust::xxh3::xxh3_128(facts.as_bytes());
             let may_define_tests = metadata.is_file() && !above.has_no_tests;
             names.push(name.clone());
-            self.files.insert(name, ListedFile { path, stamp, hash, role, may_define_tests });
+            let file = ListedFile { path, stamp, hash, role, may_define_tests, is_tracked };
+            self.files.insert(name, file);
         }
     }
 

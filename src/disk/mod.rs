@@ -1,5 +1,6 @@
 //! The file system: finding, reading and watching files. It judges nothing that is in them.
 
+mod checkout;
 mod container;
 mod discover;
 mod git;
@@ -26,7 +27,7 @@ pub use listing::{ListedFile, Listing};
 pub use names::{GIT_INFO, TESTNG_JUNIT, affected_by};
 pub use packages::Packages;
 pub use root::{Root, canonical, outermost, real_path, take_within};
-pub use tree::{Moments, Tree};
+pub use tree::{Moments, Tree, written_during};
 pub use watch::{Wake, WatchList, Watcher};
 
 use crate::model::CLOCK_LAG;
@@ -114,6 +115,21 @@ pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// The bytes of a file that need not exist, or else why it cannot be used.
+fn read_if_there(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, String> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match read_up_to(path, limit) {
+        Ok(bytes) if bytes.len() as u64 > limit => {
+            Err(format!("it is larger than the limit of {limit} bytes"))
+        }
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        // This is how one tells git to do without a file.
+        Err(_) if path == Path::new("/dev/null") => Ok(None),
+        Err(error) => Err(error.to_string()),
+    }
 }
 
 /// Text as an editor would show it, without a byte order mark.

@@ -176,6 +176,8 @@ pub fn affected_by(path: &Path) -> &Path {
         "exclude" if path.parent().is_some_and(|folder| folder.ends_with(GIT_INFO)) => 3,
         "info" if path.ends_with(GIT_INFO) => 2,
         ".gitignore" | ".ignore" => 1,
+        // A file makes its folder a worktree or a submodule. A folder changes with every git command.
+        ".git" => usize::from(!path.is_dir()),
         _ => usize::from(is_package_file(name) || CACHE_MARKS.contains(&name)),
     };
     path.ancestors().nth(steps_up).unwrap_or(path)

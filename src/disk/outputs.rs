@@ -1,9 +1,9 @@
-//! Which files builds and test runs make, as far as no ignore file says so.
+//! Which files builds and test runs make, as far as neither git nor an ignore file says so.
 
 use std::path::Path;
 
 use super::names;
-use crate::model::FilePath;
+use crate::model::{FilePath, REGISTER_FILES};
 use crate::source::Language;
 
 #[derive(Clone)]
@@ -45,12 +45,14 @@ impl FolderRole {
         }
     }
 
-    pub fn of_file(&self, name: &str) -> FileRole {
+    pub fn of_file(&self, name: &str, is_tracked: bool) -> FileRole {
         let is_expected = || self.has_expectations || names::is_expectation(name);
         let is_by_product = names::is_by_product(name)
             && !self.is_test_data
             && !(name.ends_with(".log") && is_expected());
         match &self.report_folder {
+            // A name is only a guess, and what someone has committed may well be edited.
+            _ if is_tracked && !REGISTER_FILES.contains(&name) => FileRole::Input,
             _ if self.is_output || is_by_product => FileRole::Output,
             // A project may keep code in a folder named `build`, and an edit must never go unseen.
             _ if Language::of(name).is_some() || names::is_script_or_settings(name) => {

@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::listing::Listing;
+use super::listing::{ListedFile, Listing};
 use super::outputs::FileRole;
+use crate::model::FilePath;
 use crate::source::Language;
 
 /// A runner may tidy up for this long after it has written its report.
@@ -37,14 +38,8 @@ impl Tree {
         is_ours: impl Fn(&str) -> bool,
         has_reports: impl Fn(&str) -> bool,
     ) -> Self {
-        let (mut tree, now, mut known) = (Self::default(), Timestamp::now(), HashMap::default());
-        let mut counts = |role: &FileRole| match role {
-            FileRole::Input => true,
-            FileRole::Output => false,
-            FileRole::OutputIfReportsIn(folder) => {
-                !*known.entry(folder.clone()).or_insert_with(|| has_reports(folder))
-            }
-        };
+        let (mut tree, now) = (Self::default(), Timestamp::now());
+        let mut counts = counting(has_reports);
         for (name, file) in &listing.files {
             if !counts(&file.role) || is_ours(name) {
                 continue;
@@ -60,7 +55,7 @@ impl Tree {
             }
         }
         for folder in listing.folders.values() {
-            if folder.modified <= now && counts(&folder.role.of_file("any")) {
+            if folder.modified <= now && counts(&folder.role.of_file("any", false)) {
                 tree.latest_quiet_change = tree.latest_quiet_change.max(folder.modified);
             }
         }
@@ -74,6 +69,37 @@ impl Tree {
         let is_same = last_change <= run.began
             && self.latest_quiet_change.duration_since(run.arrived) <= AFTERMATH;
         is_same.then_some(self.hash)
+    }
+}
+
+/// The files of the tree that a run may have written itself, which makes its code like no other
+/// run's. Tracked sources are left out, since a change to one is most likely an edit.
+pub fn written_during<'l>(
+    listing: &'l Listing,
+    run: &Moments,
+    is_ours: impl Fn(&str) -> bool,
+    has_reports: impl Fn(&str) -> bool,
+) -> Vec<(&'l FilePath, &'l ListedFile)> {
+    let mut counts = counting(has_reports);
+    let is_written = |(name, file): &(&FilePath, &ListedFile)| {
+        run.began < file.stamp.modified
+            && file.stamp.modified.duration_since(run.arrived) <= AFTERMATH
+            && !(file.is_tracked && Language::of(name).is_some())
+            && counts(&file.role)
+            && !is_ours(name)
+    };
+    listing.files.iter().filter(is_written).collect()
+}
+
+/// Tells whether a file with some role is part of the tree.
+fn counting(has_reports: impl Fn(&str) -> bool) -> impl FnMut(&FileRole) -> bool {
+    let mut known = HashMap::default();
+    move |role| match role {
+        FileRole::Input => true,
+        FileRole::Output => false,
+        FileRole::OutputIfReportsIn(folder) => {
+            !*known.entry(folder.clone()).or_insert_with(|| has_reports(folder))
+        }
     }
 }
 

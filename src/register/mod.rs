@@ -26,7 +26,7 @@ pub use cover::Uncovered;
 pub use cursor::Cursor;
 pub use export::Outcomes;
 pub use matching::start_of;
-pub use owners::{CODEOWNERS_FILES, MAX_CODEOWNERS_BYTES, Owners};
+pub use owners::{CODEOWNERS_FILES, Codeowners, MAX_CODEOWNERS_BYTES, Owners};
 pub use standing::{Standing, State};
 pub use style::{Draft, Recovery};
 pub use validate::{Conclusion, Validation};

@@ -4,26 +4,25 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::disk::{self, Repository, Root};
-use crate::register::{CODEOWNERS_FILES, MAX_CODEOWNERS_BYTES, Owners};
+use crate::register::{CODEOWNERS_FILES, Codeowners, MAX_CODEOWNERS_BYTES, Owners};
 
 pub fn read_owners(root: &Root) -> Owners {
-    let Repository { top, common, .. } = Repository::around(root);
-    let file = CODEOWNERS_FILES.iter().map(|name| top.join(name)).find(|path| path.is_file());
+    let repository = Repository::around(root);
+    let top = &repository.top;
+    let name = CODEOWNERS_FILES.into_iter().find(|name| top.join(name).is_file());
+    let codeowners = name.filter(|name| top.holds(&top.join(name))).and_then(|name| {
+        let has_gitlab_ci = top.join(".gitlab-ci.yml").exists();
+        Some(Codeowners::parse(name, &text(&top.join(name))?, has_gitlab_ci))
+    });
     let folder = top.name_of(root.path());
 
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let home = env::home_dir().unwrap_or_default();
-    let shared = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
-    let mut settings = variable("GIT_CONFIG_GLOBAL")
-        .map_or_else(|| vec![shared.join("git/config"), home.join(".gitconfig")], |one| vec![one]);
-    settings.push(common.join("config"));
-
-    let login = ["USER", "USERNAME"].into_iter().find_map(variable).unwrap_or(home);
+    let login = ["USER", "USERNAME"].into_iter().find_map(variable).or_else(env::home_dir);
     Owners {
-        rules: file.filter(|file| top.holds(file)).and_then(|file| text(&file)).unwrap_or_default(),
+        codeowners: codeowners.unwrap_or_default(),
         folder: if folder.is_empty() { String::new() } else { format!("{folder}/") },
-        git_settings: settings.iter().filter_map(|path| text(path)).collect(),
-        login: login.file_name().map(|name| name.to_string_lossy().into_owned()),
+        git_user: repository.config().user(),
+        login: login.and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned())),
     }
 }
 

@@ -149,6 +149,8 @@ impl ReportFiles {
             let ((report, hash), stamp) = content.ok().zip(stamp.as_ref().ok())?;
             let began = origin::local_start(&report, &place, stamp, root);
             let mut origin = origin::of_file((&report, hash), place, packages.of(path), stamp);
+            let is_seen = |listing: &Listing| listing.has_code_of(root, path, &origin.package);
+            let began = began.filter(|_| around.listing.is_none_or(is_seen));
             let ingested = store.write(|writer, _| {
                 if let Some(began) = began {
                     let previous = writer.last_seen(&origin.place, origin.seen)?;

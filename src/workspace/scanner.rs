@@ -228,12 +228,14 @@ impl Scanner {
         paths: &[PathBuf],
         started: Timestamp,
     ) -> (Vec<FoundReport>, Vec<FilePath>) {
+        let in_git = self.listing.as_mut().map(|it| it.changed_in_git(&self.root));
+        let changed: Vec<&PathBuf> = paths.iter().chain(in_git.iter().flatten()).collect();
         let is_folder = |path: &PathBuf| {
             let name = self.root.name_of(path);
             let is_listed = self.listing.as_ref().is_some_and(|it| it.folders.contains_key(&name));
             is_listed || self.files.folders.contains_key(&name) || path.is_dir()
         };
-        self.has_other_folders |= paths.iter().any(is_folder);
+        self.has_other_folders |= changed.iter().copied().any(is_folder);
         let found = self.files.look_at(paths, &self.scan.inputs.settings, &self.options.reports);
         let is_out_of_step = |file: &FoundReport| {
             let delay = |stamp: &Stamp| started.duration_since(stamp.arrived());
@@ -244,7 +246,7 @@ impl Scanner {
                 listing.look_at(&self.root, self.root.path())
             }
             Some(listing) => {
-                let paths = outermost(paths.iter().chain(&self.unwatched).cloned());
+                let paths = outermost(changed.into_iter().chain(&self.unwatched).cloned());
                 paths.iter().flat_map(|path| listing.look_at(&self.root, path)).collect()
             }
             None if found.iter().any(|file| file.is_expected || looks_like_a_report(file)) => {

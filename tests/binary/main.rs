@@ -30,3 +30,4 @@ mod verdicts;
 mod views;
 mod watching;
 mod windows;
+mod working_tree;

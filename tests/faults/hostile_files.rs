@@ -169,12 +169,18 @@ fn a_named_pipe_in_the_place_of_any_file() {
         check_refused(&pipe(path), path, "not a regular file");
     }
     check_refused(&pipe(".flakesight/history.db"), ".flakesight/history.db", "a special file");
-    for path in [".gitignore", "tests/.ignore", ".git/info/exclude"] {
+    for path in [".gitignore", "tests/.ignore", ".git/info/exclude", ".git/index", ".git/config"] {
         check_passed_over(&pipe(path), path, "not a regular file");
     }
-    for path in
-        ["test_n.py", "package.json", "CODEOWNERS", ".git/config", ".flakesight/outlines.db"]
-    {
+    for path in [
+        "test_n.py",
+        "package.json",
+        "CODEOWNERS",
+        ".git/config",
+        ".git/HEAD",
+        ".git/commondir",
+        ".flakesight/outlines.db",
+    ] {
         let project = pipe(path);
         let mut client = Client::start(&project);
         client.wait_for(&[GOOD]);

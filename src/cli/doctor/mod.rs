@@ -1,10 +1,13 @@
 //! `doctor`: what was found, what was not, and what to change.
 
+mod run_files;
 mod text;
 
 use clap::Args;
 use rayon::prelude::*;
 use serde::Serialize;
+
+use run_files::RunFileJson;
 
 use super::Error;
 use super::list::{ReportJson, reports_json};
@@ -36,8 +39,9 @@ struct Examination<'a> {
     tests: usize,
     #[serde(rename = "unplaced")]
     unlocated: Vec<UnlocatedJson<'a>>,
-    /// Sources and ignore files.
+    /// Sources, ignore files and files of git's.
     passed_over: Vec<PassedOverJson>,
+    written_by_run: Vec<RunFileJson>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -114,6 +118,7 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
     };
     let listing = disk::Listing::of(&loaded.root);
     let runners = runners::detect(&listing.own_files(), &read);
+    let written_by_run = run_files::find(loaded, &listing);
     let unparsed = snapshot.facts.locator.unparsed();
     let mut passed_over: Vec<PassedOverJson> = unparsed
         .map(|(path, why)| (path.clone(), why.to_string()))
@@ -144,6 +149,7 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
         tests: identities.len(),
         unlocated: unlocated.into_iter().flatten().collect(),
         passed_over,
+        written_by_run,
     }
 }
 

@@ -14,7 +14,7 @@ pub fn describe(examination: &Examination, loaded: &Loaded) -> String {
     let sections = [
         ("Workspace", workspace(examination, loaded)),
         ("Reports", reports(examination, loaded)),
-        ("History", history(&examination.history)),
+        ("History", [history(&examination.history), run_files(examination, loaded)].concat()),
         ("Runners", runners(&examination.runners, loaded)),
         ("Tests", tests(examination)),
         ("Other files", passed_over(examination, loaded)),
@@ -96,6 +96,21 @@ fn history(history: &HistoryJson) -> Vec<String> {
         .chain(trunk)
         .chain(history.problem.as_deref().map(safe::line))
         .collect()
+}
+
+fn run_files(examination: &Examination, loaded: &Loaded) -> Vec<String> {
+    let files = &examination.written_by_run;
+    let head = (!files.is_empty()).then(|| {
+        format!(
+            "{} changed during the latest local run. A file that every run writes looks like an edit, and hides flaky tests:",
+            count(files.len(), "file")
+        )
+    });
+    let described = files.iter().map(|file| {
+        let list = if file.tracked { ".ignore, since git tracks it" } else { ".gitignore" };
+        format!("{}: if the tests write it, add it to {list}", loaded.shown_path(&file.path))
+    });
+    head.into_iter().chain(listed(described.collect())).collect()
 }
 
 fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! A scratch project, the reports to put in it, and a client for the server.
 
 mod client;
+mod git;
 mod project;
 
 use std::io::Write;

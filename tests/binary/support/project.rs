@@ -120,10 +120,20 @@ impl Project {
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_of_ci(&name.to_string_lossy())) {
             command.env_remove(name);
         }
-        command.env("GIT_CONFIG_GLOBAL", self.root.join(".git/global"));
+        command.envs(self.git_variables());
         // A server that a test kills leaves its temporary files.
         command.env("TMPDIR", self.folder.path());
         command
+    }
+
+    /// Keeps the machine's settings for git out. The user's are in `../config`.
+    pub fn git_variables(&self) -> [(&str, PathBuf); 3] {
+        let config = self.folder.path().join("config");
+        [
+            ("GIT_CONFIG_SYSTEM", config.join("system")),
+            ("GIT_CONFIG_GLOBAL", config.join("user")),
+            ("XDG_CONFIG_HOME", config),
+        ]
     }
 
     /// Runs the binary with the words of `line`.

@@ -1,0 +1,56 @@
+//! Finds the files that the tests themselves may write into the working tree.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::cli::workspace::Loaded;
+use crate::disk::{self, Listing, Moments};
+use crate::history::CountedReport;
+use crate::model::FilePath;
+use crate::workspace::JobFiles;
+
+#[derive(Serialize)]
+pub struct RunFileJson {
+    pub path: FilePath,
+    /// Whether git tracks it, so that `.gitignore` would not help.
+    pub tracked: bool,
+}
+
+/// Those whose time lies within the latest local run.
+pub fn find(loaded: &Loaded, listing: &Listing) -> Vec<RunFileJson> {
+    let facts = &loaded.snapshot.facts;
+    let Some(run) = latest_local_run(loaded) else { return Vec::new() };
+    let reports = loaded.snapshot.report_files().into_iter();
+    let reports: BTreeSet<&str> = reports.map(|report| &*report.place.file).collect();
+    let is_ours = |name: &str| reports.contains(name) || name == &*facts.register_path;
+    let has_reports = |folder: &str| {
+        let start = format!("{folder}/");
+        reports.range(&*start..).next().is_some_and(|name| name.starts_with(&start))
+    };
+    let written = disk::written_during(listing, &run, is_ours, has_reports).into_iter();
+    written
+        .map(|(path, file)| RunFileJson { path: path.clone(), tracked: file.is_tracked })
+        .collect()
+}
+
+fn latest_local_run(loaded: &Loaded) -> Option<Moments> {
+    // A first report without a timestamp does not count as local yet, but is judged like one.
+    let is_local = |report: &&CountedReport| report.run.tree.is_some();
+    let mut runs = loaded.snapshot.facts.runs.by_run();
+    let local = runs.rfind(|run| run.iter().any(|it| is_local(&it)))?.iter().filter(is_local);
+    let first = local.clone().min_by_key(|report| report.time)?;
+    let arrived = local.map(|report| report.seen).max()?;
+    Some(Moments { previous: None, began: start_of(first, loaded), arrived })
+}
+
+/// A report without a timestamp is stored with the time of its file, which is when its run ended.
+fn start_of(report: &CountedReport, loaded: &Loaded) -> Timestamp {
+    let mut files = JobFiles::default();
+    if !report.is_timed() && report.is_current {
+        files.read(&loaded.root, &disk::reports_at(&loaded.root, &report.place.file));
+    }
+    let duration = files.reports.first().map(|read| read.report.duration).unwrap_or_default();
+    report.time.checked_sub(duration).unwrap_or(report.time)
+}

@@ -1,0 +1,112 @@
+//! Git's configuration: that of the system, of the user and of one repository.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use gix_config::file::{Metadata, includes, init};
+use gix_config::path::interpolate;
+use gix_config::source::Kind;
+use gix_config::{Boolean, File, Source};
+
+use crate::disk::read_if_there;
+
+const MAX_CONFIG_BYTES: u64 = 4 * 1024 * 1024;
+
+#[derive(Default)]
+pub struct GitConfig {
+    values: File,
+    /// The files that were not used, each with the reason.
+    pub refused: Vec<(PathBuf, String)>,
+}
+
+impl GitConfig {
+    /// `own` and `common` are the repository's folders.
+    pub(super) fn read(own: &Path, common: &Path) -> Self {
+        let mut users: Vec<_> = [Source::Git, Source::User]
+            .into_iter()
+            .filter_map(|source| Some((source.storage_location(&mut variable)?, source)))
+            .collect();
+        users.dedup_by(|a, b| a.0 == b.0);
+        let home = home();
+        let condition = includes::conditional::Context { git_dir: Some(own), branch_name: None };
+        let follow = includes::Options::follow(paths_from(home.as_deref()), condition);
+
+        let mut config = Self::default();
+        for (path, source) in system_file().map(|it| (it, Source::System)).into_iter().chain(users)
+        {
+            config.add(path, source, follow);
+        }
+        // A repository's includes are not followed, since they could name any file.
+        config.add(common.join("config"), Source::Local, includes::Options::no_follow());
+        if config.is_on("extensions.worktreeConfig") {
+            let path = own.join("config.worktree");
+            config.add(path, Source::Worktree, includes::Options::no_follow());
+        }
+        config
+    }
+
+    fn add(&mut self, path: PathBuf, source: Source, includes: includes::Options) {
+        let added = read_if_there(&path, MAX_CONFIG_BYTES).and_then(|bytes| {
+            let Some(mut bytes) = bytes else { return Ok(()) };
+            let options = init::Options { includes, lossy: true, ..init::Options::default() };
+            File::from_bytes_owned(&mut bytes, Metadata::from(source).at(&path), options)
+                .and_then(|file| self.values.append(file).map(drop))
+                .map_err(|_| "it is not valid as git's configuration".to_owned())
+        });
+        self.refused.extend(added.err().map(|why| (path, why)));
+    }
+
+    /// The user's name, or else their address.
+    pub fn user(&self) -> Option<String> {
+        let values =
+            ["user.name", "user.email"].into_iter().filter_map(|it| self.values.string(it));
+        values.map(|value| value.to_string()).find(|value| !value.is_empty())
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        self.is_on("core.ignoreCase")
+    }
+
+    pub fn hash(&self) -> gix_hash::Kind {
+        let name = self.values.string("extensions.objectFormat");
+        name.and_then(|name| name.to_string().parse().ok()).unwrap_or(gix_hash::Kind::Sha1)
+    }
+
+    /// The ignore file for all of the user's repositories, and whether this repository has chosen
+    /// it. A relative path begins at the top of the working tree.
+    pub fn excludes_file(&self) -> Option<(PathBuf, bool)> {
+        const KEY: &str = "core.excludesFile";
+        let Some(path) = self.values.path(KEY) else {
+            let folder = variable("XDG_CONFIG_HOME").map(PathBuf::from);
+            let folder = folder.or_else(|| Some(home()?.join(".config")))?;
+            return Some((folder.join("git").join("ignore"), false));
+        };
+        let own = self.values.path_filter(KEY, |file| file.source.kind() == Kind::Repository);
+        Some((path.interpolate(paths_from(home().as_deref())).ok()?, own.is_some()))
+    }
+
+    fn is_on(&self, key: &str) -> bool {
+        matches!(self.values.boolean(key), Ok(Some(true)))
+    }
+}
+
+/// `gix_config` would run git to find this file.
+fn system_file() -> Option<PathBuf> {
+    let is_off = variable("GIT_CONFIG_NOSYSTEM").and_then(|value| Boolean::try_from(value).ok());
+    let usual = || cfg!(unix).then(|| "/etc/gitconfig".into());
+    let file = variable("GIT_CONFIG_SYSTEM").or_else(usual).map(PathBuf::from);
+    file.filter(|_| !is_off.is_some_and(bool::from))
+}
+
+fn paths_from(home: Option<&Path>) -> interpolate::Context<'_> {
+    interpolate::Context { home_dir: home, git_install_dir: None, home_for_user: None }
+}
+
+/// Git prefers `HOME` on Windows too.
+fn home() -> Option<PathBuf> {
+    variable("HOME").map(PathBuf::from).or_else(env::home_dir)
+}
+
+fn variable(name: &str) -> Option<std::ffi::OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
