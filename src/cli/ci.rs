@@ -1,35 +1,83 @@
 //! What a CI service's variables say about the job that is running.
 
-use crate::model::{BranchKind, Trunk};
+use std::path::Path;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::disk::{self, Repository, Root};
+use crate::model::{BranchKind, Trunk, pattern};
+
+/// GitHub delivers no larger event.
+const MAX_EVENT_BYTES: u64 = 25 * 1024 * 1024;
 
 /// Each part is absent if the service does not tell.
 #[derive(Default)]
 pub struct JobLabels {
-    pub commit: Option<String>,
-    pub branch: Option<String>,
+    commit: Option<String>,
+    branch: Option<String>,
     pub variant: Option<String>,
     pub run_id: Option<String>,
-    /// Only where the variant is the same for several jobs of a matrix.
-    pub machine: Option<String>,
-    /// Whether `branch` is the one that a pull request comes from.
-    pub is_pull_request: bool,
+    /// What tells the jobs of a matrix apart, where their variant may be the same.
+    name: Option<String>,
+    /// The id of the agent's session, where several jobs of a matrix may share it.
+    shared_session: Option<String>,
+    code: TestedCode,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum TestedCode {
+    #[default]
+    OfBranch,
+    /// The job's branch is the one that a pull request comes from.
+    OfPullRequest,
+    /// The service names a commit of the trunk, but the job checks out what it likes, which is
+    /// usually a pull request.
+    ChosenByJob,
 }
 
 impl JobLabels {
+    pub fn commit(&self, root: &Root) -> Option<String> {
+        match self.code {
+            TestedCode::ChosenByJob => {
+                Repository::around(root).checked_out().commit.map(|commit| commit.to_string())
+            }
+            _ => self.commit.clone(),
+        }
+    }
+
     /// The name to store for the job's branch, which `flag` may give. A pull request can come from a
     /// fork's `main`, and must not pass for the trunk. No real branch has a colon in its name.
     pub fn branch_name(&self, flag: Option<&str>, trunk: &Trunk) -> Option<String> {
         let name =
             flag.or(self.branch.as_deref()).map(str::trim).filter(|name| !name.is_empty())?;
-        let is_its_source = self.is_pull_request && Some(name) == self.branch.as_deref();
+        let may_be_foreign = match self.code {
+            TestedCode::OfBranch => false,
+            TestedCode::OfPullRequest => Some(name) == self.branch.as_deref(),
+            TestedCode::ChosenByJob => true,
+        };
         // The trunk may be set only later, or only on laptops.
         let is_taken = |trunk: &Trunk| trunk.kind_of(Some(name)) != BranchKind::Other;
-        let start = if is_its_source && (is_taken(trunk) || is_taken(&Trunk::default())) {
+        let start = if may_be_foreign && (is_taken(trunk) || is_taken(&Trunk::default())) {
             "pr:"
         } else {
             ""
         };
         Some(format!("{start}{name}"))
+    }
+
+    /// The name to store for the job that has written `reports`. Jobs that run side by side in one
+    /// session differ in nothing but the places of their reports.
+    pub fn job_name<'a>(&self, reports: impl Iterator<Item = &'a Path>) -> Option<String> {
+        let Some(session) = &self.shared_session else { return self.name.clone() };
+        let facts = format!("{session} {:?}", Vec::from_iter(reports));
+        let name = self.name.as_deref().unwrap_or("job");
+        Some(format!("{name} {:08x}", xxh3_64(facts.as_bytes()) as u32))
+    }
+}
+
+impl TestedCode {
+    fn of(is_pull_request: bool) -> Self {
+        if is_pull_request { Self::OfPullRequest } else { Self::OfBranch }
     }
 }
 
@@ -45,14 +93,22 @@ pub fn job() -> JobLabels {
     let is_set = |name| first(&[name]).is_some();
 
     if is_set("GITHUB_ACTIONS") || is_set("GITHUB_SHA") {
+        let event = first(&["GITHUB_EVENT_NAME"]).unwrap_or_default();
+        let followed = first(&["GITHUB_EVENT_PATH"]).filter(|_| event == "workflow_run");
         JobLabels {
             // In a pull request this is the merge commit, which is the code that ran.
             commit: first(&["GITHUB_SHA"]),
-            branch: first(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME"]),
+            branch: followed
+                .and_then(|path| branch_of_followed_run(Path::new(&path)))
+                .or_else(|| first(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME"])),
             variant: first(&["RUNNER_OS"]).map(|system| system.to_lowercase()),
             run_id: joined(&["GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"]),
-            machine: first(&["RUNNER_NAME"]),
-            is_pull_request: is_set("GITHUB_HEAD_REF"),
+            name: first(&["RUNNER_NAME"]),
+            shared_session: None,
+            code: match &*event {
+                "pull_request_target" | "workflow_run" | "issue_comment" => TestedCode::ChosenByJob,
+                _ => TestedCode::of(is_set("GITHUB_HEAD_REF")),
+            },
         }
     } else if is_set("GITLAB_CI") || is_set("CI_COMMIT_SHA") {
         let is_train =
@@ -68,12 +124,13 @@ pub fn job() -> JobLabels {
         ]);
         JobLabels {
             commit: first(&["CI_COMMIT_SHA"]),
-            is_pull_request: train.is_none()
-                && (source.is_some() || is_set("CI_MERGE_REQUEST_IID")),
+            code: TestedCode::of(
+                train.is_none() && (source.is_some() || is_set("CI_MERGE_REQUEST_IID")),
+            ),
             branch: train.or(source).or_else(|| first(&["CI_COMMIT_BRANCH", "CI_COMMIT_REF_NAME"])),
             variant: first(&["CI_JOB_NAME"]).map(|name| without_shard(&name).to_owned()),
             run_id: first(&["CI_PIPELINE_ID"]),
-            machine: None,
+            ..JobLabels::default()
         }
     } else if is_set("BUILDKITE") || is_set("BUILDKITE_COMMIT") {
         JobLabels {
@@ -82,8 +139,12 @@ pub fn job() -> JobLabels {
             branch: first(&["BUILDKITE_BRANCH"]),
             variant: first(&["BUILDKITE_STEP_KEY"]),
             run_id: joined(&["BUILDKITE_BUILD_ID", "BUILDKITE_RETRY_COUNT"]),
-            machine: None,
-            is_pull_request: first(&["BUILDKITE_PULL_REQUEST"]).is_some_and(|it| it != "false"),
+            // The jobs of a matrix share their step's key, and no variable has their values.
+            name: first(&["BUILDKITE_JOB_ID"]),
+            shared_session: None,
+            code: TestedCode::of(
+                first(&["BUILDKITE_PULL_REQUEST"]).is_some_and(|it| it != "false"),
+            ),
         }
     } else if is_set("CIRCLECI") || is_set("CIRCLE_SHA1") {
         JobLabels {
@@ -91,23 +152,45 @@ pub fn job() -> JobLabels {
             branch: first(&["CIRCLE_BRANCH"]),
             variant: first(&["CIRCLE_JOB"]),
             run_id: first(&["CIRCLE_WORKFLOW_ID", "CIRCLE_BUILD_NUM"]),
-            machine: None,
             // It is set only for a pull request from a fork. Any other is built as its branch.
-            is_pull_request: is_set("CIRCLE_PR_NUMBER"),
+            code: TestedCode::of(is_set("CIRCLE_PR_NUMBER")),
+            ..JobLabels::default()
         }
     } else if is_set("JENKINS_URL") || is_set("JENKINS_HOME") {
         let branch = first(&["CHANGE_BRANCH", "BRANCH_NAME", "GIT_BRANCH"]);
+        // In a multibranch project the job's name ends in a branch, which may have a `=` too.
+        let axes = first(&["JOB_NAME"]).filter(|_| !is_set("BRANCH_NAME")).and_then(axes_of);
+        // The tag has the job's name in it, and the configurations of one build are one run.
+        let without_axes = |tag: String| match &axes {
+            Some(axes) => tag.replacen(&format!("-{}", axes.replace('/', "-")), "", 1),
+            None => tag,
+        };
         JobLabels {
             commit: first(&["GIT_COMMIT"]),
             branch: branch.map(|branch| branch.trim_start_matches("origin/").to_owned()),
-            variant: None,
-            run_id: first(&["BUILD_TAG", "BUILD_NUMBER"]),
-            machine: first(&["NODE_NAME"]),
-            is_pull_request: is_set("CHANGE_ID") || is_set("CHANGE_BRANCH"),
+            run_id: first(&["BUILD_TAG", "BUILD_NUMBER"]).map(without_axes),
+            variant: axes,
+            name: first(&["NODE_NAME"]),
+            // No variable tells a Pipeline's `matrix` from other stages, or names its axes.
+            shared_session: first(&["JENKINS_NODE_COOKIE"]),
+            code: TestedCode::of(is_set("CHANGE_ID") || is_set("CHANGE_BRANCH")),
         }
     } else {
         JobLabels::default()
     }
+}
+
+/// Under `workflow_run`, only the event has the branch of the workflow run that this one follows.
+fn branch_of_followed_run(event: &Path) -> Option<String> {
+    let bytes = disk::read_up_to(event, MAX_EVENT_BYTES).ok()?;
+    let event: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
+    event["workflow_run"]["head_branch"].as_str().map(str::to_owned)
+}
+
+/// Jenkins names a configuration of a multi-configuration project `shop/jdk=21,os=linux`.
+fn axes_of(job: String) -> Option<String> {
+    pattern!(AXES = r"/([^/=]+=.+)$");
+    Some(AXES.captures(&job)?[1].to_owned())
 }
 
 /// GitLab names the shards of a job `test 1/3`, `test 2/3` and so on.

@@ -17,11 +17,15 @@ pub fn annotation(
         Severity::Information | Severity::Hint => "notice",
     };
     let place = at.map(|Location { path, range }| {
-        let path =
-            paths.shown_path(path).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
+        let path = escaped(&paths.path_in_repository(path)).replace(':', "%3A").replace(',', "%2C");
         let [line, column] = [range.start.line_number(), range.start.column_number()];
         format!("file={path},line={line},col={column},")
     });
-    let message = safe::line(message).replace('%', "%25");
+    let message = escaped(message);
     format!("::{level} {}title=flakesight {title}::{message}\n", place.unwrap_or_default())
+}
+
+/// The runner copies an annotation's text into the log, so it must hold no further command.
+fn escaped(text: &str) -> String {
+    safe::log(&safe::line(text)).replace('%', "%25")
 }

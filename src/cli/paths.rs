@@ -1,20 +1,22 @@
 //! Writes a workspace's paths for the terminal.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::output::{BOLD, style_of, tell};
-use crate::disk::{Root, real_path};
+use crate::disk::{Repository, Root, real_path};
 use crate::locate::Location;
 use crate::model::{FilePath, Problem, SETTINGS_FILE, Severity, safe};
 
 pub struct Paths {
     pub root: Root,
     current_folder: Option<Root>,
+    checkout: OnceLock<Root>,
 }
 
 impl Paths {
     pub fn new(root: Root) -> Self {
-        Self { root, current_folder: Root::open(Path::new(".")).ok() }
+        Self { root, current_folder: Root::open(Path::new(".")).ok(), checkout: OnceLock::new() }
     }
 
     /// A path that a terminal can open: from the current folder, if the file lies below it.
@@ -22,6 +24,19 @@ impl Paths {
         let whole = self.root.join(path);
         let here = self.current_folder.as_ref().filter(|here| whole.starts_with(here.path()));
         safe::line(&here.map_or_else(|| path.into(), |here| here.name_of(&whole)))
+    }
+
+    /// A path that GitHub can find: from the top of the repository, whatever the current folder.
+    pub fn path_in_repository(&self, path: &str) -> String {
+        let top = self.checkout.get_or_init(|| {
+            let repository = Repository::around(&self.root);
+            // Where git is not installed, `actions/checkout` unpacks the files without a `.git`.
+            let unpacked = std::env::var_os("GITHUB_WORKSPACE")
+                .filter(|_| !repository.exists())
+                .and_then(|folder| Root::open(Path::new(&folder)).ok());
+            unpacked.filter(|top| top.holds(self.root.path())).unwrap_or(repository.top)
+        });
+        safe::line(&top.name_of(&self.root.join(path)))
     }
 
     /// The files that a person may mean by `typed`: from the current folder, or from the root.

@@ -38,7 +38,12 @@ pub struct RecordOptions {
 
 pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     let (job, workspace) = (ci::job(), &options.common.workspace);
-    let trunk = workspace.inputs(&workspace.root()?).settings.trunk;
+    let root = workspace.root()?;
+    let trunk = workspace.inputs(&root).settings.trunk;
+    let mut scanner = workspace.scanner(ScanOptions::default())?;
+    let mut errors = Vec::new();
+    let (files, inputs) = find(options, &mut errors)?;
+    let job_name = job.job_name(files.iter().map(|file| &*file.path));
     // An empty flag, as from a variable that is not set, stands for "none".
     let given = |flag: &Option<String>, default: Option<String>| {
         flag.clone()
@@ -48,15 +53,12 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     };
     let run = Run {
         branch: job.branch_name(options.branch.as_deref(), &trunk).map(Arc::from),
-        commit: given(&options.commit, job.commit),
+        commit: given(&options.commit, job.commit(&root)),
         variant: given(&options.variant, job.variant),
         ci_id: given(&options.run_id, job.run_id),
-        job: job.machine.filter(|_| options.variant.is_none()).map(Arc::from),
+        job: job_name.filter(|_| options.variant.is_none()).map(Arc::from),
         ..Run::default()
     };
-    let mut scanner = workspace.scanner(ScanOptions::default())?;
-    let mut errors = Vec::new();
-    let (files, inputs) = find(options, &mut errors)?;
     let (added, read) = scanner.record(&files, &run).map_err(Error)?;
     scanner.notice().iter().for_each(|notice| tell("warning", notice));
     // The process soon ends, which frees a large history faster than we could.

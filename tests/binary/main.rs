@@ -20,6 +20,7 @@ mod recovery;
 mod register;
 mod remembering;
 mod runners;
+mod services;
 mod shards;
 mod store;
 mod stored;
