@@ -235,20 +235,23 @@ fn the_server_follows_the_index_and_the_rules_from_outside() {
     project.write("junit.xml", recent_report(550, PASS, RETRIED));
     let mut client = Client::start(&project);
     client.wait_for_message("test_m.py", "test_b failed 1 of 1");
-    let mut runs = 1;
+    // The server lists the whole tree once more after it has set its watches. This comes after that.
+    project.write("junit.xml", recent_report(390, PASS, RETRIED));
+    client.wait_for_message("test_m.py", "test_b failed 2 of 2");
+    let mut runs = 2;
     let mut verdict_after_edit = |path: &str| {
         for result in [FAIL, PASS] {
             runs += 1;
-            project.write_earlier(path, result, 555 - 100 * runs);
-            project.write("junit.xml", recent_report(550 - 100 * runs, result, RETRIED));
+            project.write_earlier(path, result, 555 - 80 * runs);
+            project.write("junit.xml", recent_report(550 - 80 * runs, result, RETRIED));
             client.wait_for_message("test_m.py", &format!("test_b failed {runs} of {runs}"));
         }
         project.verdict()
     };
     project.git("add --force gen");
-    assert_eq!(verdict_after_edit("gen/deep/prices.csv"), "fixed 1/3");
+    assert_eq!(verdict_after_edit("gen/deep/prices.csv"), "fixed 1/4");
     project.write("../.gitignore", "gen/\n*.tmp\n");
-    assert_eq!(verdict_after_edit("a.tmp"), "flaky 2/5");
+    assert_eq!(verdict_after_edit("a.tmp"), "flaky 2/6");
 }
 
 #[test]
