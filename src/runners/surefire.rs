@@ -33,7 +33,9 @@ impl Runner for Surefire {
 
     /// A failure of a whole class is a case with the class's name, or in version 3 with none.
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
-        let is_class = !key.classname.is_empty() && !key.classname.contains([' ', '/']);
+        let is_class = !key.suite.is_empty()
+            && key.classname.starts_with(&*key.suite)
+            && !key.classname.contains([' ', '/']);
         let is_in_class = |other: &Key| other.classname.starts_with(&*key.classname);
         (is_class && (key.name.is_empty() || *key.name == *key.classname))
             .then(|| StandIn::hook(Some(&key.suite), is_in_class))

@@ -72,7 +72,7 @@ impl<T> Drop for Ticket<'_, T> {
     }
 }
 
-/// Whether a file is JUnit, or may be once it is whole. Only its start is read.
+/// Whether a file is a report, or may be once it is whole. Only its start is read.
 pub fn looks_like_a_report(file: &FoundReport) -> bool {
     let mut is_one = false;
     read_file(&mut Reader::default(), file, GLANCE_BYTES, |_, content| {

@@ -246,7 +246,7 @@ impl ReportFile {
             .any(|(_, one)| one.as_ref().is_err_and(|why| !why.cause.is_other_format()))
     }
 
-    /// Whether it is JUnit, or may be once it is whole.
+    /// Whether it is a report, or may be once it is whole.
     fn is_report(&self) -> bool {
         self.states().any(|state| state.refusal.is_none_or(|why| !why.cause.is_other_format()))
     }

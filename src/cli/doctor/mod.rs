@@ -15,7 +15,7 @@ use super::output::{Format, Output};
 use super::workspace::{CommonOptions, Loaded};
 use crate::disk;
 use crate::findings::Facts;
-use crate::history::{Revision, TestId};
+use crate::history::{CountedReport, Revision, TestId};
 use crate::model::{FilePath, Key, SETTINGS_FILE, Severity};
 use crate::runners::{self, Advice, advise};
 use crate::source::MAX_SOURCE_BYTES;
@@ -157,9 +157,8 @@ fn history(facts: &Facts) -> HistoryJson {
     let runs = facts.runs.by_run();
     let unknown =
         runs.filter(|run| run.iter().all(|report| report.revision() == Revision::Unknown));
-    let mut from_ci = facts.runs.reports().iter().filter(|report| !report.is_local).peekable();
     HistoryJson {
-        lacks_trunk: from_ci.peek().is_some() && !from_ci.any(|report| report.is_of_trunk()),
+        lacks_trunk: CountedReport::lack_trunk(facts.runs.reports().iter()),
         stored: facts.is_stored,
         problem: facts.history_problem.clone(),
         runs: facts.runs.count(),
