@@ -131,7 +131,11 @@ impl Package {
             files[file].members(None, name).iter().map(move |&definition| Id { file, definition })
         };
         let named = self.files.iter().filter(declares).flat_map(in_file);
-        named.filter(|&id| files[id].details.is_marked == are_methods).collect()
+        named
+            .filter(|&id| {
+                files[id].kind == Kind::Test && files[id].details.is_marked == are_methods
+            })
+            .collect()
     }
 
     /// Follows the subtests in `rest` from the function `test`.

@@ -2,9 +2,12 @@
 //! and in which attribute holds which part.
 
 use super::search::Search;
+use super::title_entries::Titling;
 use super::titles::{Index, Reading, TitleForm};
 use crate::model::Key;
 use crate::source::Language;
+
+pub const TITLING: Titling = Titling::of_all(Language::JavaScript, words);
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
     // A case that is named after a file stands for that file failing to load.
@@ -15,11 +18,20 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
         .into_iter()
         .find(|part| is_script(part) && *part != &*key.name);
     let named = search.hints.file.or(in_key).map(|path| search.files.meant_by(path));
-    index.find(search, &readings(key, named.is_some()), named.as_deref());
+    let readings = readings(key, named.is_some(), is_from_node_test(key, search.hints.file));
+    index.find(search, &readings, named.as_deref());
+}
+
+/// node:test has the groups' titles in the suite. Its classname is `test`, or in version 26 those
+/// titles with dots between them, and that version also names the file.
+fn is_from_node_test(key: &Key, file: Option<&str>) -> bool {
+    let has_groups = || key.classname.replace(" / ", ".") == key.suite.replace(" / ", ".");
+    &*key.classname == "test"
+        || file.is_some_and(|file| !file.ends_with(&*key.classname) && has_groups())
 }
 
 /// Every reading accounts for the classname, so that a Java method `add` is not taken for `it('add')`.
-fn readings(key: &Key, has_file: bool) -> Vec<Reading> {
+fn readings(key: &Key, has_file: bool, is_from_node_test: bool) -> Vec<Reading> {
     // node:test escapes a quote twice.
     let [suite, classname, name] =
         [&*key.suite, &*key.classname, &*key.name].map(|part| words(&part.replace("&quot;", "\"")));
@@ -29,15 +41,15 @@ fn readings(key: &Key, has_file: bool) -> Vec<Reading> {
     if name.starts_with(&classname) || name.ends_with(&classname) || is_script(&classname) {
         readings.push(full(name.clone()));
     }
-    if classname == "test" {
+    if is_from_node_test {
         readings.push(full(joined(&suite)));
     } else if classname.ends_with(&name) && classname != name {
         readings.push(full(classname.clone()));
     }
-    if has_file && classname != name {
+    if has_file && classname != name && !is_from_node_test {
         readings.push(Reading { text: name.clone(), form: TitleForm::Own });
     }
-    if classname != name && !classname.is_empty() && classname != "test" && !is_script(&classname) {
+    if classname != name && !classname.is_empty() && !is_from_node_test && !is_script(&classname) {
         readings.push(Reading { text: joined(&classname), form: TitleForm::Joined });
     }
     readings
@@ -52,7 +64,7 @@ fn is_script(text: &str) -> bool {
 }
 
 /// `text` with one space between its words, and without the joints that runners put between titles.
-pub fn words(text: &str) -> String {
+fn words(text: &str) -> String {
     text.split_whitespace().filter(|word| !is_joint(word)).collect::<Vec<&str>>().join(" ")
 }
 

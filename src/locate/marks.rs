@@ -34,7 +34,7 @@ impl Locator {
     pub fn marks(&self, path: &str) -> impl Iterator<Item = Mark<'_>> {
         self.files.at(path).map(|file| &self.files[file]).into_iter().flat_map(|file| {
             let definitions = &file.outline().definitions;
-            let tests = definitions.iter().enumerate().filter(|(_, one)| one.kind == Kind::Test);
+            let tests = definitions.iter().enumerate().filter(|(_, one)| one.kind.is_test());
             tests.map(|(index, one)| {
                 mark(&Location { path: file.path.clone(), range: one.range }, definitions, index)
             })

@@ -2,15 +2,19 @@
 //!
 //! A diagnostic on the wrong test is worse than none, so what stays ambiguous is not located.
 
+mod catch2;
 mod classes;
-mod cpp;
 mod file;
 mod files;
+mod ginkgo;
 mod go;
+mod googletest;
 mod inheritance;
 mod javascript;
+mod kotest;
 mod marks;
 mod narrow;
+mod pest;
 mod python;
 mod ruby;
 mod rust;
@@ -31,17 +35,30 @@ use crate::source::{Definition, Kind, Language, Title, Unparsed};
 use files::Files;
 use search::Search;
 
-/// From those whose keys say most to those whose titles are free text.
-const ECOSYSTEMS: [Language; 9] = [
-    Language::Go,
-    Language::Rust,
-    Language::Python,
-    Language::Java,
-    Language::CSharp,
-    Language::Php,
-    Language::Cpp,
-    Language::Ruby,
-    Language::JavaScript,
+/// Offers the definitions that a key stands for, if the runners of one kind wrote it.
+type Finder = fn(&Locator, &mut Search, &Key);
+
+/// Each with the ecosystem of its files. They are tried from those whose keys say most to those
+/// whose titles are free text.
+const FINDERS: [(Language, Finder); 12] = [
+    (Language::Go, |locator, search, key| locator.go.find(search, key)),
+    (Language::Rust, |_, search, key| rust::find(search, key)),
+    (Language::Python, |_, search, key| python::find(search, key)),
+    (Language::Java, |locator, search, key| {
+        if !kotest::find(&locator.kotest, search, key) {
+            classes::find(search, Language::Java, key);
+        }
+    }),
+    (Language::CSharp, |_, search, key| classes::find(search, Language::CSharp, key)),
+    (Language::Php, |_, search, key| classes::find(search, Language::Php, key)),
+    (Language::Php, |locator, search, key| pest::find(&locator.pest, search, key)),
+    (Language::Cpp, |_, search, key| googletest::find(search, key)),
+    (Language::Ruby, |locator, search, key| ruby::find(&locator.ruby, search, key)),
+    (Language::JavaScript, |locator, search, key| {
+        javascript::find(&locator.javascript, search, key)
+    }),
+    (Language::Go, |locator, search, key| ginkgo::find(&locator.ginkgo, search, key)),
+    (Language::Cpp, |locator, search, key| catch2::find(&locator.catch2, search, key)),
 ];
 
 /// The definitions of a workspace. Making one reads nothing.
@@ -50,6 +67,10 @@ pub struct Locator {
     go: go::GoPackages,
     ruby: titles::Index,
     javascript: titles::Index,
+    kotest: titles::Index,
+    pest: titles::Index,
+    ginkgo: titles::Index,
+    catch2: titles::Index,
 }
 
 /// What is known about a test beside its key.
@@ -92,35 +113,32 @@ impl Locator {
         Self {
             files: Files::new(files.into_iter().collect()),
             go: go::GoPackages::default(),
-            ruby: titles::Index::new(Language::Ruby, ruby::words),
-            javascript: titles::Index::new(Language::JavaScript, javascript::words),
+            ruby: titles::Index::new(ruby::TITLING),
+            javascript: titles::Index::new(javascript::TITLING),
+            kotest: titles::Index::new(kotest::TITLING),
+            pest: titles::Index::new(pest::TITLING),
+            ginkgo: titles::Index::new(ginkgo::TITLING),
+            catch2: titles::Index::new(catch2::TITLING),
         }
     }
 
     /// Every definition that fits equally well. The test is located if there is just one.
     pub fn find(&self, key: &Key, hints: &Hints) -> Result<Vec<Location>, Miss> {
-        let mut search = Search::new(&self.files, hints);
+        let file = hints.file.map(pest::without_title);
+        let mut search = Search::new(&self.files, hints, file);
         let is_in_another_language =
             search.named_files.iter().all(|&file| self.files[file].language.is_none());
         if is_in_another_language && let Some(found) = self.on_named_line(&search, |_| true) {
             return Ok(found);
         }
-        let named_ecosystem = hints.file.and_then(Language::of).map(Language::ecosystem);
-        for ecosystem in ECOSYSTEMS {
+        let named_ecosystem = file.and_then(Language::of).map(Language::ecosystem);
+        for (ecosystem, find) in FINDERS {
             if self.files.of_ecosystem(ecosystem).is_empty()
                 || named_ecosystem.is_some_and(|named| named != ecosystem)
             {
                 continue;
             }
-            match ecosystem {
-                Language::Go => self.go.find(&mut search, key),
-                Language::Rust => rust::find(&mut search, key),
-                Language::Python => python::find(&mut search, key),
-                Language::Cpp => cpp::find(&mut search, key),
-                Language::Ruby => ruby::find(&self.ruby, &mut search, key),
-                Language::JavaScript => javascript::find(&self.javascript, &mut search, key),
-                _ => classes::find(&mut search, ecosystem, key),
-            }
+            find(self, &mut search, key);
             if search.has_found() {
                 return Ok(search.best());
             }
@@ -207,7 +225,7 @@ impl Locator {
             (Some(file), _) => {
                 Miss::NotIn { path: file.path.clone(), has_errors: file.outline().has_errors }
             }
-            (None, Some(named)) => Miss::NoSuchFile(named.into()),
+            (None, Some(named)) => Miss::NoSuchFile(pest::without_title(named).into()),
             (None, None) => Miss::NoTrace,
         }
     }

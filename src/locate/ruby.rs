@@ -3,10 +3,13 @@
 
 use super::classes;
 use super::search::Search;
+use super::title_entries::Titling;
 use super::titles::{Index, Reading, TitleForm};
 use crate::model::words::single_spaced;
 use crate::model::{Key, pattern};
 use crate::source::Language;
+
+pub const TITLING: Titling = Titling::of_all(Language::Ruby, words);
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
     pattern!(NUMBER = r"^test_\d{4,}_");
@@ -31,6 +34,6 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
 }
 
 /// RSpec puts no space between a class and `#method`, `.method` or `::Inner`.
-pub fn words(text: &str) -> String {
+fn words(text: &str) -> String {
     single_spaced(&text.replace([':', '.'], " ").replace('#', " # "))
 }

@@ -3,11 +3,25 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::source::{Kind, Outline, Title};
+use crate::source::{Definition, Kind, Language, Outline, Title};
 
 /// Each test repeats its groups' titles, so a generated file could otherwise fill the memory.
 const LONGEST_TITLE: usize = 2048;
 const MOST_FULL_TITLES: usize = 24;
+
+/// How a runner makes a test's full title.
+#[derive(Clone, Copy)]
+pub struct Titling {
+    pub ecosystem: Language,
+    /// If only specs have titles, the names of which a file with specs declares one.
+    pub markers: Option<&'static [&'static str]>,
+    /// What stands between a group's title and the next.
+    pub joint: &'static str,
+    /// Gives a text with one space between its words, and without what reporters differ in.
+    pub words: fn(&str) -> String,
+    /// Whether a report may have no more than the test's own title, even if that is made at run time.
+    pub may_omit_groups: bool,
+}
 
 /// One file's entries, in the order of their anchors.
 pub struct TitleEntries(pub Vec<TitleEntry>);
@@ -30,32 +44,66 @@ pub struct TitleEntry {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Anchor(u64);
 
+impl Titling {
+    /// For a language in which every definition has a title.
+    pub const fn of_all(ecosystem: Language, words: fn(&str) -> String) -> Self {
+        Self { ecosystem, markers: None, joint: " ", words, may_omit_groups: false }
+    }
+
+    /// For specs that stand among classes and functions.
+    pub const fn of_specs(
+        ecosystem: Language,
+        markers: &'static [&'static str],
+        words: fn(&str) -> String,
+    ) -> Self {
+        Self { markers: Some(markers), ..Self::of_all(ecosystem, words) }
+    }
+
+    /// The part that a definition plays in titles. A class around specs plays none.
+    fn role(&self, definition: &Definition) -> Option<Kind> {
+        match definition.kind {
+            kind if self.markers.is_none() => Some(kind),
+            Kind::Spec => Some(Kind::Test),
+            Kind::SpecGroup => Some(Kind::Group),
+            Kind::Test | Kind::Helper => Some(Kind::Helper),
+            _ => None,
+        }
+    }
+}
+
 impl TitleEntries {
-    pub fn new(outline: &Outline, words: fn(&str) -> String) -> Self {
+    pub fn new(outline: &Outline, titling: &Titling) -> Self {
+        let words = titling.words;
         // For each definition, the full titles that it may have, each with whether it is a guess.
         let mut full: Vec<Vec<(Title, bool)>> = Vec::with_capacity(outline.definitions.len());
         let mut entries = Vec::new();
+        let at_top = vec![(Title::default(), false)];
         for (index, definition) in outline.definitions.iter().enumerate() {
+            let outer = definition.parent.map_or(&at_top, |parent| &full[parent]);
+            let Some(role) = titling.role(definition) else {
+                full.push(outer.clone());
+                continue;
+            };
             let is_known = definition.title.known_length() > 0;
             let mut own: Vec<(Title, bool)> =
                 definition.titles().map(|title| (title.clone(), false)).collect();
             own[0].1 = !is_known || definition.details.is_untitled;
-            if definition.kind == Kind::Helper {
+            if role == Kind::Helper {
                 // Whoever uses a helper may add groups or none, and RSpec may add the helper's title.
                 let mut titled = Title::hole();
                 titled.push_text(" ");
                 titled.push(&definition.title);
                 own = [Title::hole()]
                     .into_iter()
-                    .chain(is_known.then_some(titled))
+                    .chain((is_known && definition.kind == Kind::Helper).then_some(titled))
                     .map(|title| (title, true))
                     .collect();
             }
-            let at_top = vec![(Title::default(), false)];
-            let outer = definition.parent.map_or(&at_top, |parent| &full[parent]);
+            let outer_role = outline.outward(index).nth(1).and_then(|outer| titling.role(outer));
+            let is_in_group = outer_role.is_some_and(|role| role != Kind::Helper);
             let join = |(outer, _): &(Title, bool), (own, is_guess): &(Title, bool)| {
                 let mut title = outer.clone();
-                title.push_text(" ");
+                title.push_text(if is_in_group { titling.joint } else { " " });
                 title.push(own);
                 (title.map(words), *is_guess)
             };
@@ -65,15 +113,17 @@ impl TitleEntries {
             };
             full.push(joined.filter(is_short).take(MOST_FULL_TITLES).collect());
 
-            let is_shared = outline.outward(index).any(|around| around.kind == Kind::Helper);
+            let is_shared =
+                outline.outward(index).any(|around| titling.role(around) == Some(Kind::Helper));
             // A title that is all holes fits too many tests, unless its groups are known.
-            if definition.kind == Kind::Helper
-                || !(is_known || (definition.kind == Kind::Test && !is_shared))
-            {
+            if role == Kind::Helper || !(is_known || (role == Kind::Test && !is_shared)) {
                 continue;
             }
-            let own = (is_known && definition.parent.is_some())
-                .then(|| ((definition.title.map(words), false), true));
+            let has_own = (is_known || titling.may_omit_groups) && definition.parent.is_some();
+            let own = definition
+                .titles()
+                .filter(|_| has_own)
+                .map(|title| ((title.map(words), !is_known), true));
             for ((title, is_guess), is_own) in
                 full[index].iter().map(|one| (one.clone(), false)).chain(own)
             {

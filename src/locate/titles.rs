@@ -1,18 +1,16 @@
 //! Finds tests whose titles are free text.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use super::File;
 use super::files::{Files, Id};
 use super::search::{Search, Start};
-use super::title_entries::{Anchor, TitleEntries, TitleEntry};
-use crate::source::{Kind, Language};
+use super::title_entries::{Anchor, TitleEntries, TitleEntry, Titling};
 
-/// The titles of one ecosystem.
+/// The titles of one runner, or of those that share an ecosystem.
 pub struct Index {
-    ecosystem: Language,
-    /// Gives a text with one space between its words, and without the joints between titles.
-    words: fn(&str) -> String,
+    titling: Titling,
     /// Each anchor with a file that has it, sorted. It is made for the first test that names no file.
     files: OnceLock<Vec<(Anchor, usize)>>,
 }
@@ -42,12 +40,24 @@ struct TitleFit {
 }
 
 impl Index {
-    pub fn new(ecosystem: Language, words: fn(&str) -> String) -> Self {
-        Self { ecosystem, words, files: OnceLock::new() }
+    pub fn new(titling: Titling) -> Self {
+        Self { titling, files: OnceLock::new() }
     }
 
     /// `named` has the files that the key or the report names, if it names one.
     pub fn find(&self, search: &mut Search, readings: &[Reading], named: Option<&[usize]>) {
+        search.container = named.and_then(<[_]>::first).copied().or(search.container);
+        self.find_among(search, readings, named, |_, _| true);
+    }
+
+    /// The same, among the definitions that the rest of the key allows.
+    pub fn find_among(
+        &self,
+        search: &mut Search,
+        readings: &[Reading],
+        named: Option<&[usize]>,
+        is_allowed: impl Fn(Id, &TitleEntry) -> bool,
+    ) {
         let (files, may_guess) = (search.files, search.may_guess());
         let mut fits: Vec<(Id, &TitleEntry)> = Vec::new();
         for reading in readings {
@@ -55,6 +65,7 @@ impl Index {
                 fits.extend(self.fitting(files, file, reading));
             }
         }
+        fits.retain(|&(id, entry)| is_allowed(id, entry));
         // Shared tests are defined in one file and reported under another.
         if fits.iter().all(|(_, entry)| entry.is_guess) {
             for reading in readings {
@@ -68,29 +79,31 @@ impl Index {
                 }
             }
         }
-        search.container = named.and_then(<[_]>::first).copied().or(search.container);
-
+        fits.retain(|&(id, entry)| is_allowed(id, entry));
         fits.retain(|&(id, entry)| may_guess || !(entry.is_guess || files[id].details.is_untitled));
         let fit = |&(id, entry): &(Id, &TitleEntry)| TitleFit {
             known_length: entry.title.known_length(),
             is_exact: entry.title.as_literal().is_some()
                 || (entry.is_shared
                     && files[id].title.as_literal().is_some()
-                    && files[id].kind == Kind::Test
+                    && files[id].kind.is_test()
                     && named.is_some()),
-            is_test: files[id].kind == Kind::Test,
+            is_test: files[id].kind.is_test(),
         };
         let Some(best) = fits.iter().map(fit).max() else { return };
         // `it.each(…)('%s')` may well give a title that also fits the `'parses %s'` beside it.
-        for (id, _) in
-            fits.iter().filter(|one| fit(one) == best || (one.1.is_guess && !best.is_exact))
-        {
+        // Without its groups, such a title competes only with one whose start is unknown too.
+        let is_loose =
+            fits.iter().any(|one| fit(one) == best && one.1.title.pieces().next() == Some(""));
+        let competes =
+            |entry: &TitleEntry| entry.is_guess && !best.is_exact && (is_loose || !entry.is_own);
+        for (id, _) in fits.iter().filter(|one| fit(one) == best || competes(one.1)) {
             search.offer(*id, Start::Above(&files[id.file].path));
         }
     }
 
     fn entries<'f>(&self, file: &'f File) -> &'f [TitleEntry] {
-        &file.titles.get_or_init(|| TitleEntries::new(file.outline(), self.words)).0
+        &file.titles.get_or_init(|| TitleEntries::new(file.outline(), &self.titling)).0
     }
 
     fn fitting<'f>(
@@ -109,9 +122,17 @@ impl Index {
 
     fn files_for(&self, files: &Files, reading: &Reading) -> Vec<usize> {
         let all = self.files.get_or_init(|| {
-            let ecosystem = files.of_ecosystem(self.ecosystem);
+            let Titling { ecosystem, markers, .. } = self.titling;
+            let ecosystem: Vec<usize> = match markers {
+                Some(markers) => {
+                    let marked =
+                        markers.iter().flat_map(|marker| files.declaring(ecosystem, marker));
+                    Vec::from_iter(marked.copied().collect::<BTreeSet<usize>>())
+                }
+                None => files.of_ecosystem(ecosystem).to_vec(),
+            };
             files.prepare(
-                ecosystem,
+                &ecosystem,
                 |file| file.titles.get().is_some(),
                 |file| _ = self.entries(file),
             );

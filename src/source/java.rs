@@ -1,13 +1,15 @@
 //! Java: classes and methods, for JUnit and TestNG.
 
+use foldhash::HashMap;
 use tree_sitter::Node;
 
 use super::grammar::{Captured, Grammar};
-use super::junit::{self, Annotation};
+use super::junit::{self, Annotation, JunitFile};
 use super::literal::title_of;
 use super::syntax::{
     Imports, field, field_parts, namespace, parts, parts_in, simple_name, text_of,
 };
+use super::tokens::Tokens;
 use super::{Found, Kind};
 
 pub fn grammar() -> Grammar {
@@ -17,6 +19,8 @@ pub fn grammar() -> Grammar {
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
     let (mut found, mut imports) = (Vec::new(), Imports::default());
+    let file = JunitFile::new(text, Tokens::of_java);
+    let mut lambdas: HashMap<&str, Node> = HashMap::default();
     for &(capture, node) in captured {
         let last_part = || parts(node).pop();
         match (capture, node.child_by_field_name("name")) {
@@ -36,15 +40,28 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
             }
             ("method", Some(name)) => {
                 let mut method = Found::named(Kind::Test, node, name, text);
-                let parameters = field_parts(node, "parameters").into_iter();
+                let parameters = field_parts(node, "parameters");
                 method.details.parameters =
-                    parameters.filter_map(|one| type_of(one, text)).collect();
-                junit::annotate(&mut method, &annotations(node, text));
+                    parameters.iter().filter_map(|&one| type_of(one, text)).collect();
+                let names: Vec<&str> =
+                    parameters.iter().filter_map(|&one| field(one, "name", text)).collect();
+                file.annotate(&mut method, &names, &annotations(node, text));
                 found.push(method);
             }
             ("dynamic", _) => {
                 if let Some(&title) = field_parts(node, "arguments").first() {
                     junit::note_dynamic_test(&mut found, title_of(title, text), node.start_byte());
+                }
+            }
+            ("lambda", Some(name)) => {
+                lambdas
+                    .extend(node.child_by_field_name("value").map(|it| (text_of(name, text), it)));
+            }
+            // The second argument of `DynamicTest.stream` makes the titles.
+            ("stream", _) if let [_, namer, _] = field_parts(node, "arguments")[..] => {
+                let namer = lambdas.get(text_of(namer, text)).unwrap_or(&namer);
+                if let Some(body) = namer.child_by_field_name("body") {
+                    junit::note_dynamic_test(&mut found, title_of(body, text), node.start_byte());
                 }
             }
             _ => {}

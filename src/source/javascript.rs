@@ -38,12 +38,10 @@ pub fn grammar(language: tree_sitter::Language) -> Grammar {
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
-    let read_one = |&(capture, node): &(&str, Node)| {
-        let (kind, title, name) = match capture {
-            "call" => call(node, text)?,
-            _ => (Kind::Helper, Title::default(), node.start_byte()..node.start_byte()),
-        };
-        Some(Found::new(kind, title, name, node.byte_range()))
+    let read_one = |&(capture, node): &(&str, Node)| match capture {
+        "call" => call(node, text)
+            .map(|(kind, title, name)| Found::new(kind, title, name, node.byte_range())),
+        _ => Some(Found::helper(node.byte_range())),
     };
     captured.iter().filter_map(read_one).collect()
 }

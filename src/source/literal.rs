@@ -34,6 +34,7 @@ pub fn title_with<'t>(
             return Title::literal(&written.replace("\\'", "'").replace("\\\\", "\\"));
         }
         "string_fragment"
+        | "multiline_string_fragment"
         | "number"
         | "int_literal"
         | "decimal_integer_literal"
@@ -52,7 +53,7 @@ pub fn title_with<'t>(
 }
 
 pub fn is_string(node: Node) -> bool {
-    matches!(node.kind(), "string" | "template_string" | "delimited_symbol")
+    matches!(node.kind(), "string" | "encapsed_string" | "template_string" | "delimited_symbol")
         || node.kind().ends_with("string_literal")
 }
 
@@ -87,7 +88,7 @@ pub fn with_placeholders(
     title
 }
 
-fn escaped(sequence: &str) -> Title {
+pub fn escaped(sequence: &str) -> Title {
     let escaped = sequence.strip_prefix('\\').unwrap_or(sequence);
     let code = escaped.strip_prefix(['x', 'u', 'U']).map(|digits| digits.trim_matches(['{', '}']));
     match (escaped, code) {

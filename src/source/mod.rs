@@ -23,6 +23,7 @@ mod ruby;
 mod rust;
 mod syntax;
 mod title;
+mod tokens;
 
 #[cfg(test)]
 mod tests;
@@ -31,8 +32,12 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, Parser, QueryCursor, StreamingIterator, Tree};
 
 pub use body::Body;
+pub use cpp::CATCH2_MARKERS;
+pub use go::GINKGO_MARKER;
+pub use kotlin::KOTEST_MARKER;
 pub use language::Language;
 pub use manifest::Manifest;
+pub use php::PEST_MARKERS;
 pub use refusal::{MAX_SOURCE_BYTES, Unparsed};
 pub use syntax::dotted;
 pub use title::Title;
@@ -69,6 +74,10 @@ pub enum Kind {
     Test,
     /// A class, a module or a `describe`.
     Group,
+    /// A test that a call or macro defines by a title, in a language whose other tests are functions.
+    Spec,
+    /// The same for a group, such as Ginkgo's `Describe`.
+    SpecGroup,
     /// A package, which only qualifies the names in it.
     Namespace,
     /// A function, macro or shared group around tests, which may be used from inside any group.
@@ -86,6 +95,8 @@ pub enum Kind {
 pub struct Details {
     /// Other titles that a runner may report it by, such as a display name.
     pub aliases: Vec<Title>,
+    /// Patterns of which each of its invocations fits one. It has none if they are not all known.
+    pub invocations: Vec<Title>,
     /// Where else its members come from, in the order in which they are searched.
     pub bases: Vec<Base>,
     /// Its parameters' types, without packages and type arguments.
@@ -162,9 +173,20 @@ impl Definition {
     }
 }
 
+impl Kind {
+    pub fn is_test(self) -> bool {
+        matches!(self, Self::Test | Self::Spec)
+    }
+}
+
 impl Found {
     fn new(kind: Kind, title: Title, name: Span, extent: Span) -> Self {
         Self { kind, title, name, extent, details: Details::default() }
+    }
+
+    /// A helper that has no title.
+    fn helper(extent: Span) -> Self {
+        Self::new(Kind::Helper, Title::default(), extent.start..extent.start, extent)
     }
 
     /// The definition `node`, whose title is the text of `name`.
@@ -242,7 +264,7 @@ fn nest(found: Vec<Found>, text: &str) -> Vec<Definition> {
         around.push((definitions.len(), extent.end));
         let code = text.get(name.end..extent.end.min(text.len()));
         let body =
-            code.filter(|_| matches!(kind, Kind::Test | Kind::Row | Kind::Call)).map(Body::of);
+            code.filter(|_| kind.is_test() || matches!(kind, Kind::Row | Kind::Call)).map(Body::of);
         // A row that has only its title is a value, with nothing else to be known by.
         let body = body.filter(|body| kind != Kind::Row || !body.is_empty());
         definitions.push(Definition {

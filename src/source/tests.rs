@@ -203,3 +203,34 @@ fn variables_that_name_each_other_end_as_holes() {
         "package a\nvar a = b + b + b + b\nvar b = a + a + a + a\nfunc TestA(t *T) { t.Run(a, f) }";
     assert_eq!(shown(Language::Go, text), "Test [TestA]\n  Test [*] at a\n");
 }
+
+#[test]
+fn specs_that_are_cut_off_anywhere_give_a_sound_outline() {
+    let samples = [
+        (
+            Language::Cpp,
+            r#"TEST_CASE_METHOD(a::B, u8"é" R"x()")x") { DYNAMIC_SECTION("" << 1'0) {} }"#,
+        ),
+        (Language::Kotlin, r#"- { } class T : S({ "é".config(a) - { test(a = """$b""") { } } })"#),
+        (
+            Language::Java,
+            r#"class T { @ParameterizedTest @MethodSource void é(int a) {} X é() { return List.of(of(), named()); } }"#,
+        ),
+        (Language::Go, r#"import "onsi/ginkgo"; var _ = DescribeTable("é", f, Entry(nil), It())"#),
+        (Language::Php, r#"<?php describe(A::class, fn () => it("é $a" . 'b')->with());"#),
+    ];
+    for (language, text) in samples {
+        assert!(outline(language, text).definitions.len() > 1, "{text}");
+        for (cut, _) in text.char_indices() {
+            let (start, end) = text.split_at(cut);
+            assert!(outline(language, start).is_well_formed(), "{start}");
+            assert!(outline(language, end).is_well_formed(), "{end}");
+        }
+    }
+}
+
+#[test]
+fn catch2_s_macros_are_no_syntax_error_but_an_open_block_is() {
+    assert!(!outline(Language::Cpp, r#"TEST_CASE("a") { SECTION("b") {} }"#).has_errors);
+    assert!(outline(Language::Cpp, r#"TEST_CASE("a") { SECTION("b") { }"#).has_errors);
+}

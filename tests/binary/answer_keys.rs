@@ -19,7 +19,7 @@ fn attempts_signatures_and_locations_are_right_for_every_runner() {
     let folders = std::fs::read_dir(fixture("workspaces")).unwrap();
     let runners: Vec<String> =
         folders.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    assert_eq!(runners.len(), 21);
+    assert_eq!(runners.len(), 29);
     for runner in runners {
         let project = Project::copy_of(&format!("workspaces/{runner}"));
         // Copies at the top cannot tell one module's test from another's, so these go back to theirs.

@@ -2,7 +2,6 @@
 
 use super::Classes;
 use crate::locate::files::Id;
-use crate::locate::inheritance::lineage;
 use crate::locate::narrow::prefer;
 use crate::model::pattern;
 use crate::source::{Kind, Language, Title};
@@ -12,15 +11,7 @@ const MOST_CUTS: usize = 32;
 
 impl Classes<'_> {
     pub fn test(&self, class: &[Id], name: &str, may_guess: bool) -> Vec<Id> {
-        let bases_of = |class: Id| {
-            self.files[class]
-                .details
-                .bases
-                .iter()
-                .flat_map(|base| self.resolve(class, base))
-                .collect()
-        };
-        let lineage = lineage(class, bases_of);
+        let lineage = self.lineage(class);
         let cuts =
             name.match_indices(['(', '[', '{', '<', '$', ' ']).map(|(at, _)| at).take(MOST_CUTS);
         let cuts: Vec<usize> = cuts.chain([name.len()]).collect();
@@ -45,7 +36,17 @@ impl Classes<'_> {
                 let is_open = may_guess
                     && !LIKE_A_METHOD.is_match(name)
                     && !self.files[class[0].file].outline().has_errors;
-                self.displayed(&lineage, name, |title| is_open || title.known_length() > 0)
+                let mut fitting =
+                    self.displayed(&lineage, name, |title| is_open || title.known_length() > 0);
+                // Gradle's `[1] a` is not from a method whose rows are all written out and differ.
+                // The rows of an earlier run may have been others.
+                prefer(&mut fitting, |&id| {
+                    let invocations = &self.files[id].details.invocations;
+                    !may_guess
+                        || invocations.is_empty()
+                        || invocations.iter().any(|one| one.matches(name))
+                });
+                fitting
             }
         }
     }

@@ -4,7 +4,7 @@
 mod methods;
 
 use super::files::{Files, Id, before};
-use super::inheritance::closest;
+use super::inheritance::{closest, lineage};
 use super::narrow::{best, only, prefer};
 use super::search::{Search, Start};
 use crate::model::Key;
@@ -21,16 +21,14 @@ struct Classes<'a> {
 pub fn find(search: &mut Search, ecosystem: Language, key: &Key) {
     let classes = Classes { files: search.files, ecosystem };
     for (classname, name) in readings(key) {
-        let mut named = classes.named(&classname);
-        // A module's own class is the one, even if the test has gone from it.
-        prefer(&mut named, |parts| search.is_in_package(&classes.files[parts[0].file].path));
+        let named = classes.named(&classname, search);
         let mut declaring =
             classes.files.declaring(ecosystem, last_part(&classname)).iter().copied();
         search.container =
             declaring.rfind(|&file| classes.files[file].outline().has_errors).or(search.container);
         for parts in named {
             let file = &classes.files[parts[0].file];
-            let found = if name == &*key.classname || CLASS_FAILURES.contains(&name) {
+            let found = if is_class_failure(key) || CLASS_FAILURES.contains(&name) {
                 parts[..1].to_vec()
             } else {
                 classes.test(&parts, name, search.may_guess())
@@ -53,6 +51,17 @@ pub fn find(search: &mut Search, ecosystem: Language, key: &Key) {
             return;
         }
     }
+}
+
+/// Each class that `classname` may mean, followed by its ancestors.
+pub fn lineages(search: &Search, ecosystem: Language, classname: &str) -> Vec<Vec<Id>> {
+    let classes = Classes { files: search.files, ecosystem };
+    let named = classes.named(&dotted(&classname.replace('$', ".")), search);
+    named.iter().map(|parts| classes.lineage(parts)).collect()
+}
+
+pub fn is_class_failure(key: &Key) -> bool {
+    *key.name == *key.classname || CLASS_FAILURES.contains(&&*key.name)
 }
 
 /// Each as a dotted class and the rest. Some reporters put all or a part of the class in the name,
@@ -94,15 +103,26 @@ fn last_part(classname: &str) -> &str {
 
 impl Classes<'_> {
     /// The classes of that name, each as its parts. A name without a package fits in any.
-    fn named(&self, classname: &str) -> Vec<Vec<Id>> {
+    fn named(&self, classname: &str, search: &Search) -> Vec<Vec<Id>> {
         let all = self.simply_named(last_part(classname));
         let exact: Vec<Id> =
             all.iter().copied().filter(|&id| self.qualified(id) == classname).collect();
-        match exact[..] {
+        let mut named = match exact[..] {
             [] if classname.contains('.') => Vec::new(),
             [] => all.into_iter().map(|id| vec![id]).collect(),
             _ => self.with_parts(exact),
-        }
+        };
+        // A module's own class is the one, even if the test has gone from it.
+        prefer(&mut named, |parts| search.is_in_package(&self.files[parts[0].file].path));
+        named
+    }
+
+    /// The parts of a class, and then its ancestors.
+    fn lineage(&self, parts: &[Id]) -> Vec<Id> {
+        lineage(parts, |class| {
+            let bases = self.files[class].details.bases.iter();
+            bases.flat_map(|base| self.resolve(class, base)).collect()
+        })
     }
 
     fn simply_named(&self, name: &str) -> Vec<Id> {

@@ -84,7 +84,7 @@ fn display_names_and_their_templates() {
     project.check("s|a.T|[2] b, 2", "T.java:5");
     project.check("s|a.T|[1] x = \"a\", y = \"1\"", "T.java:5");
     project.check("s|a.T|[1] 7", "T.java:6");
-    project.check("s|a.T|[1] 70", "T.java:5 T.java:6");
+    project.check("s|a.T|[1] 8", "T.java:5 T.java:6");
 }
 
 #[test]
@@ -180,4 +180,34 @@ fn classes_of_one_name_in_two_projects_stay_apart() {
     project.check("s|T|test_m||b/test/reports/r.xml#b/", "b/test/t.rb:1");
     project.check("s|N.T|O||a/TestResults/r.xml#a/", "a/T.cs:3 a/T.cs:5");
     project.check("s|N.T|O||b/TestResults/r.xml#b/", "");
+}
+
+#[test]
+fn a_row_is_not_put_on_a_method_that_has_only_its_last_value() {
+    let text = r#"package a; class T {
+ @ParameterizedTest @ValueSource(ints = {1}) void one(int n) {}
+ @ParameterizedTest @CsvFileSource(resources = "/a.csv") void two(String s, int n) {}
+ @ParameterizedTest @MethodSource("some") void three(String s) {}
+ static Stream<String> some() { return Stream.of("x", "y").skip(1); }
+}"#;
+    let project = project(&[("T.java", text)]);
+    project.check("s|a.T|[1] n=1", "T.java:2");
+    project.check("s|a.T|[1] s=a, n=1", "T.java:2 T.java:3 T.java:4");
+    project.check("s|a.T|[1] x", "T.java:3 T.java:4");
+}
+
+#[test]
+fn written_rows_rule_a_method_out_only_for_the_last_run() {
+    let text = r#"package a
+class T {
+ @ParameterizedTest @MethodSource("rows") fun listed(s: String, n: Int) {}
+ @ParameterizedTest @EnumSource(Color::class) fun any(color: Color) {}
+ companion object {
+  @JvmStatic fun rows(): List<Arguments> = listOf(Arguments.of("a", 1), arguments("b", -2))
+ }
+}"#;
+    let project = project(&[("T.kt", text)]);
+    project.check("s|a.T|[2] s = \"b\", n = -2", "T.kt:3");
+    project.check("s|a.T|[1] RED", "T.kt:4");
+    assert_eq!(project.found("s|a.T|[1] RED", true), "T.kt:3 T.kt:4");
 }

@@ -1,6 +1,10 @@
+mod catch2;
 mod classes;
+mod ginkgo;
 mod go;
 mod javascript;
+mod kotest;
+mod pest;
 mod python;
 mod ruby;
 mod rust;

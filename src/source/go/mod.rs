@@ -1,5 +1,7 @@
 //! Go: test functions, testify's suites, subtests, and the rows of the tables that name them.
+//! Ginkgo's specs are in `ginkgo`.
 
+mod ginkgo;
 mod table;
 
 use tree_sitter::Node;
@@ -11,15 +13,21 @@ use super::{Base, Found, Kind, Title};
 use crate::model::pattern;
 use table::Scope;
 
+pub use ginkgo::MARKER as GINKGO_MARKER;
+
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_go::LANGUAGE, include_str!("query.scm"), read);
-    Grammar { declares: Some(r"(?m)^func\s*(?:\([^)]*\)\s*)?([^\s(\[]+)"), ..grammar }
+    // A Ginkgo suite is known by its description, with the quotes.
+    let declares = r#"(?mx) ^func\s*(?:\([^)]*\)\s*)?([^\s(\[]+)
+        | \bRunSpecs\w*\([^,]*,\s*("[^"\n]*")\s*[,)] | "github\.com/(onsi/ginkgo)"#;
+    Grammar { declares: Some(declares), ..grammar }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
     let mut scope = Scope::of_file(captured, text);
     let mut found: Vec<Found> = Vec::new();
     let mut function = None;
+    let mut specs = text.contains(GINKGO_MARKER).then(ginkgo::SpecReader::default);
     for &(capture, node) in captured {
         scope.step(capture, node);
         match (capture, &field_parts(node, "arguments")[..]) {
@@ -34,6 +42,10 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
                 }
                 None => subtest(node, first, &scope, &mut found),
             },
+            ("spec", _) if let Some(specs) = &mut specs => {
+                specs.call(node, &scope, text, &mut found)
+            }
+            ("declaration", _) if specs.is_some() => found.extend(ginkgo::helper(node, text)),
             _ => {}
         }
     }

@@ -163,30 +163,17 @@ impl<'t, 's> Scope<'t, 's> {
         taken: &mut Taken,
         depth: usize,
     ) -> Title {
-        pattern!(VERB = r"%[-+# 0-9.]*[a-zA-Z%]");
         let arguments = field_parts(call, "arguments");
         let (Some(function), Some((&first, rest))) =
             (field(call, "function", self.text), arguments.split_first())
         else {
             return Title::hole();
         };
-        let mut rest = rest.iter();
         match (function, rest.len()) {
             ("strconv.Itoa" | "fmt.Sprint" | "string", 0) => self.title(first, row, taken, depth),
             ("fmt.Sprintf", _) if is_string(first) => {
-                with_placeholders(&title_of(first, self.text), &VERB, |verb| {
-                    let value = rest.by_ref().take(usize::from(verb != "%%")).next();
-                    let value = value.map(|&value| self.title(value, row, taken, depth));
-                    match (verb, value) {
-                        ("%%", _) => Title::literal("%"),
-                        ("%s" | "%v" | "%d", Some(value)) => value,
-                        ("%q", Some(value)) => value.map(|text| format!("\"{text}\"")),
-                        ("%02d", Some(value)) if value.as_literal().is_some() => {
-                            value.map(|number| format!("{number:0>2}"))
-                        }
-                        _ => Title::hole(),
-                    }
-                })
+                let values = rest.iter().map(|&value| self.title(value, row, taken, depth));
+                formatted_with(&title_of(first, self.text), values)
             }
             _ => Title::hole(),
         }
@@ -267,6 +254,22 @@ impl TableRow<'_, '_, '_> {
         let found = elements.into_iter().map(keyed).enumerate().find(fits);
         found.filter(|_| is_literal).map(|(_, (_, value))| value)
     }
+}
+
+/// What `fmt.Sprintf` makes of `format` and `values`.
+pub fn formatted_with(format: &Title, mut values: impl Iterator<Item = Title>) -> Title {
+    pattern!(VERB = r"%[-+# 0-9.]*[a-zA-Z%]");
+    with_placeholders(format, &VERB, |verb| {
+        match (verb, values.by_ref().take(usize::from(verb != "%%")).next()) {
+            ("%%", _) => Title::literal("%"),
+            ("%s" | "%v" | "%d", Some(value)) => value,
+            ("%q", Some(value)) => value.map(|text| format!("\"{text}\"")),
+            ("%02d", Some(value)) if value.as_literal().is_some() => {
+                value.map(|number| format!("{number:0>2}"))
+            }
+            _ => Title::hole(),
+        }
+    })
 }
 
 /// The name and value of a declaration that has one of each. `row := row` and `append` change nothing.

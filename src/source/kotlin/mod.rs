@@ -1,15 +1,19 @@
-//! Kotlin: classes and functions, for JUnit, TestNG and kotlin.test.
+//! Kotlin: classes and functions, for JUnit, TestNG and kotlin.test, and Kotest's specs.
 
+mod kotest;
 mod skeleton;
 
 use tree_sitter::Node;
 
 use super::grammar::{Captured, Grammar};
-use super::junit::{self, Annotation};
+use super::junit::{self, Annotation, JunitFile};
 use super::literal::{title_of, with_placeholders};
 use super::syntax::{Imports, namespace, parts, parts_in, simple_name, text_of};
+use super::tokens::Tokens;
 use super::{Found, Kind, Title};
 use crate::model::pattern;
+
+pub use kotest::MARKER as KOTEST_MARKER;
 
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_kotlin_ng::LANGUAGE, include_str!("query.scm"), read);
@@ -22,6 +26,7 @@ pub fn grammar() -> Grammar {
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
     let (mut found, mut imports) = (Vec::new(), Imports::default());
+    let file = JunitFile::new(text, Tokens::of_kotlin);
     for &(capture, node) in captured {
         match (capture, &parts(node)[..]) {
             ("package", &[name]) => {
@@ -41,13 +46,14 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
             }
             ("function", _) => {
                 let mut function = declared(Kind::Test, node, text);
-                let parameters = parts_in(node, &["function_value_parameters"]).into_iter();
-                let types = parameters
-                    .filter(|one| one.kind() == "parameter")
-                    .filter_map(|one| parts(one).pop());
+                let mut parameters = parts_in(node, &["function_value_parameters"]);
+                parameters.retain(|one| one.kind() == "parameter");
+                let types = parameters.iter().filter_map(|&one| parts(one).pop());
+                let names = parameters.iter().filter_map(|one| one.named_child(0));
+                let names: Vec<&str> = names.map(|name| text_of(name, text)).collect();
                 let plain = |node: Node| simple_name(text_of(node, text).trim_end_matches('?'));
                 function.details.parameters = types.map(plain).collect();
-                junit::annotate(&mut function, &annotations(node, text));
+                file.annotate(&mut function, &names, &annotations(node, text));
                 found.push(function);
             }
             ("dynamic", _) => {
@@ -58,6 +64,20 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
             _ => {}
         }
     }
+    with_specs(found, text)
+}
+
+/// Adds Kotest's specs. What looks like one inside a test function is ordinary code.
+fn with_specs(mut found: Vec<Found>, text: &str) -> Vec<Found> {
+    found.extend(kotest::read(&Tokens::of_kotlin(text)));
+    found.sort_by_key(|one| one.extent.start);
+    let mut test_end = 0;
+    found.retain(|one| {
+        if one.details.is_marked {
+            test_end = test_end.max(one.extent.end);
+        }
+        one.extent.start >= test_end || !matches!(one.kind, Kind::Spec | Kind::SpecGroup)
+    });
     found
 }
 

@@ -1,23 +1,19 @@
-//! C++: GoogleTest's `TEST(Suite, Name)` and its relatives.
+//! GoogleTest's `TEST(Suite, Name)` and its relatives.
 //!
 //! Unexpanded macros make all kinds of syntax trees, so the tree only says what is code and not a
 //! comment or a string. The arguments are read from the text.
 
-use super::grammar::{Captured, Grammar};
-use super::syntax::text_of;
-use super::{Found, Kind, Title};
 use crate::model::pattern;
+use crate::source::grammar::Captured;
+use crate::source::syntax::text_of;
+use crate::source::{Found, Kind, Title};
 
-pub fn grammar() -> Grammar {
-    let grammar = Grammar::new(tree_sitter_cpp::LANGUAGE, include_str!("cpp.scm"), read);
-    Grammar {
-        sign: Some("TEST"),
-        declares: Some(r"TEST\w*\s*\(\s*([\w[^[:ascii:]]]+)\s*,"),
-        ..grammar
-    }
+pub fn may_be_in(text: &str) -> bool {
+    pattern!(START = r#"TEST\w*\s*\(\s*[\w[^[:ascii:]]]+\s*,\s*[^"\s]"#);
+    START.is_match(text)
 }
 
-fn read(captured: &Captured, text: &str) -> Vec<Found> {
+pub fn read(captured: &Captured, text: &str) -> Vec<Found> {
     // The brace tells a test from `FRIEND_TEST` and `TYPED_TEST_SUITE`.
     pattern!(
         HEAD = r"^\s*\(\s*([\w[^[:ascii:]]]+)\s*,(?:\s|//.*|/\*.*?\*/)*([\w[^[:ascii:]]]+)\s*(?:,[^;{}]*)?\)(?:\s|//.*|/\*.*?\*/)*\{"

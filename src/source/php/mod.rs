@@ -1,4 +1,6 @@
-//! PHP: classes, traits and methods, for PHPUnit.
+//! PHP: classes, traits and methods, for PHPUnit, and Pest's calls.
+
+mod pest;
 
 use tree_sitter::Node;
 
@@ -6,13 +8,18 @@ use super::grammar::{Captured, Grammar};
 use super::syntax::{Imports, field, field_parts, namespace, parts, parts_in, text_of};
 use super::{Found, Kind};
 
+pub use pest::MARKERS as PEST_MARKERS;
+
 pub fn grammar() -> Grammar {
-    let grammar = Grammar::new(tree_sitter_php::LANGUAGE_PHP, include_str!("php.scm"), read);
-    Grammar { declares: Some(r"\b(?:class|trait)\s+([\w[^[:ascii:]]]+)"), ..grammar }
+    let grammar = Grammar::new(tree_sitter_php::LANGUAGE_PHP, include_str!("query.scm"), read);
+    let declares = r"\b(?:class|trait)\s+([\w[^[:ascii:]]]+)|(?m)^\s*((?:it|test)\()";
+    Grammar { declares: Some(declares), ..grammar }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {
     let (mut found, mut imports) = (Vec::new(), Imports::default());
+    // Where the last test ends. A call in there defines nothing.
+    let mut code_end = 0;
     for &(capture, node) in captured {
         match (capture, node.child_by_field_name("name")) {
             ("import", _) => note_imports(node, text, &mut imports),
@@ -36,7 +43,19 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
                 method.details.is_marked = text_of(name, text).starts_with("test")
                     || field(node, "attributes", text).is_some_and(|list| list.contains("Test"))
                     || comment.is_some_and(|comment| text_of(comment, text).contains("@test"));
+                if method.details.is_marked {
+                    method.details.aliases.push(pest::method_title(text_of(name, text)));
+                    code_end = node.end_byte();
+                }
                 found.push(method);
+            }
+            ("function", _) => found.push(Found::helper(node.byte_range())),
+            ("call", _) if node.start_byte() >= code_end => {
+                let Some(call) = pest::read_call(node, text) else { continue };
+                if call.kind == Kind::Spec {
+                    code_end = call.extent.end;
+                }
+                found.push(call);
             }
             _ => {}
         }

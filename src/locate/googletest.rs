@@ -1,9 +1,9 @@
-//! C++: GoogleTest's classname is `Suite`, `Prefix/Suite` or `Suite/0`, and its name `Name` or `Name/0`.
+//! GoogleTest: the classname is `Suite`, `Prefix/Suite` or `Suite/0`, and the name `Name` or `Name/0`.
 
 use super::files::Id;
 use super::search::Search;
 use crate::model::Key;
-use crate::source::Language;
+use crate::source::{Kind, Language};
 
 pub fn find(search: &mut Search, key: &Key) {
     let files = search.files;
@@ -26,7 +26,10 @@ pub fn find(search: &mut Search, key: &Key) {
             let tests =
                 named(name).chain(name.strip_prefix("DISABLED_").into_iter().flat_map(named));
             let is_in_suite = |test: &Id| {
-                files[*test].parent.is_some_and(|group| files[test.to(group)].name() == suite)
+                files[*test].kind == Kind::Test
+                    && files[*test]
+                        .parent
+                        .is_some_and(|group| files[test.to(group)].name() == suite)
             };
             search.offer_all(tests.filter(is_in_suite));
         }

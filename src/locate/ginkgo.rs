@@ -1,0 +1,37 @@
+//! Ginkgo: the classname is the description given to `RunSpecs`, and the name is the titles of the
+//! containers and the spec. Version 2 writes `[It] Cart adds [label]`, and version 1 `Cart adds`.
+
+use super::files::Id;
+use super::search::Search;
+use super::title_entries::{TitleEntry, Titling};
+use super::titles::{Index, Reading, TitleForm};
+use crate::model::words::single_spaced;
+use crate::model::{Key, pattern};
+use crate::source::{GINKGO_MARKER, Language};
+
+pub const TITLING: Titling = Titling::of_specs(Language::Go, &[GINKGO_MARKER], single_spaced);
+
+pub fn find(index: &Index, search: &mut Search, key: &Key) {
+    pattern!(NODE_TYPE = r"^\[(?:It|(\w*(?:Before|After)Suite))\]");
+    pattern!(LABELS = r" \[[^\[\]]*\]$");
+    if key.classname != key.suite {
+        return;
+    }
+    let files = search.files;
+    let suites = files.declaring(Language::Go, &format!("\"{}\"", key.classname));
+    if suites.is_empty() && !NODE_TYPE.is_match(&key.name) {
+        return;
+    }
+    // Another package's specs are a part of the suite only if they can be imported.
+    let is_in_suite = |id: Id, _: &TitleEntry| {
+        let file = &files[id.file];
+        suites.is_empty()
+            || !file.path.ends_with("_test.go")
+            || suites.iter().any(|&suite| files[suite].folder() == file.folder())
+    };
+    let title = NODE_TYPE.replace(&key.name, "$1");
+    // A title may itself end in brackets.
+    let readings = [&*title, &*LABELS.replace(&title, "")]
+        .map(|text| Reading { text: single_spaced(text), form: TitleForm::Full });
+    index.find_among(search, &readings, None, is_in_suite);
+}

@@ -1,0 +1,30 @@
+//! C++: the macros of GoogleTest and Catch2.
+
+mod catch2;
+mod googletest;
+
+use super::Found;
+use super::grammar::{Captured, Grammar};
+
+pub use catch2::MARKERS as CATCH2_MARKERS;
+
+pub fn grammar() -> Grammar {
+    let grammar = Grammar::new(tree_sitter_cpp::LANGUAGE, include_str!("query.scm"), read);
+    Grammar {
+        sign: Some("TEST|SCENARIO|SECTION"),
+        declares: Some(
+            r#"(?x) (TEST_CASE|SCENARIO|SECTION) (?:_METHOD\w*\s*\( | (?:_SIG)?\s*\(\s*(?:u8|R)?")
+                | TEST\w*\s*\(\s*([\w[^[:ascii:]]]+)\s*,"#,
+        ),
+        // To the grammar each of Catch2's macros is a syntax error, and they are read without it.
+        shortcut: |text| (!googletest::may_be_in(text) && catch2::is_whole(text)).then(String::new),
+        ..grammar
+    }
+}
+
+fn read(captured: &Captured, text: &str) -> Vec<Found> {
+    let mut found = googletest::read(captured, text);
+    found.extend(catch2::read(text));
+    found.sort_by_key(|one| one.extent.start);
+    found
+}
