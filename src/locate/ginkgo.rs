@@ -7,7 +7,7 @@ use super::title_entries::{TitleEntry, Titling};
 use super::titles::{Index, Reading, TitleForm};
 use crate::model::words::single_spaced;
 use crate::model::{Key, pattern};
-use crate::source::{GINKGO_MARKER, Language};
+use crate::source::{GINKGO_MARKER, Kind, Language};
 
 pub const TITLING: Titling = Titling::of_specs(Language::Go, &[GINKGO_MARKER], single_spaced);
 
@@ -22,12 +22,14 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
     if suites.is_empty() && !NODE_TYPE.is_match(&key.name) {
         return;
     }
-    // Another package's specs are a part of the suite only if they can be imported.
+    // A container is never reported. Another package's specs are run only if they can be imported.
     let is_in_suite = |id: Id, _: &TitleEntry| {
         let file = &files[id.file];
-        suites.is_empty()
-            || !file.path.ends_with("_test.go")
-            || suites.iter().any(|&suite| files[suite].folder() == file.folder())
+        let is_beside = |&suite: &usize| files[suite].folder() == file.folder();
+        files[id].kind == Kind::Spec
+            && (suites.is_empty()
+                || !file.path.ends_with("_test.go")
+                || suites.iter().any(is_beside))
     };
     let title = NODE_TYPE.replace(&key.name, "$1");
     // A title may itself end in brackets.

@@ -15,19 +15,22 @@ pub const TITLING: Titling =
 /// Tells whether the key's class is a spec, whose functions are no tests whatever their names.
 pub fn find(index: &Index, search: &mut Search, key: &Key) -> bool {
     let files = search.files;
-    // Under Surefire, version 4 has the container's title as the classname.
-    let (mut lineages, name) = match classes::lineages(search, Language::Java, &key.classname) {
-        none if none.is_empty() && key.suite.contains('.') => {
-            let name = format!("{} {}", key.classname, key.name);
-            (classes::lineages(search, Language::Java, &key.suite), name)
-        }
-        lineages => (lineages, key.name.to_string()),
-    };
     if classes::is_class_failure(key) {
         return false;
     }
+    let specs = |classname: &str| {
+        let mut lineages = classes::lineages(search, Language::Kotlin, classname);
+        lineages.retain(|lineage| is_spec(search, lineage));
+        lineages
+    };
+    let (lineages, name) = match specs(&key.classname) {
+        // Under Surefire, version 4 has the container's title as the classname.
+        none if none.is_empty() && key.suite != key.classname && key.suite.contains('.') => {
+            (specs(&key.suite), format!("{} -- {}", key.classname, key.name))
+        }
+        lineages => (lineages, key.name.to_string()),
+    };
     let has_joint = name.contains(" -- ") || name.contains('/');
-    lineages.retain(|lineage| is_spec(search, lineage));
     for lineage in &lineages {
         search.container = Some(lineage[0].file);
         // Any spec may include a test factory, so that would also fit a test that was removed.
@@ -58,9 +61,6 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) -> bool {
 /// An `AnnotationSpec` does not count, since its tests are functions.
 fn is_spec(search: &Search, lineage: &[Id]) -> bool {
     let files = search.files;
-    if files[lineage[0].file].language != Some(Language::Kotlin) {
-        return false;
-    }
     let has_member = |holds: fn(&Definition) -> bool| {
         let members = |class: &Id| files[class.file].outline().children(Some(class.definition));
         lineage.iter().flat_map(members).any(|(_, member)| holds(member))

@@ -46,6 +46,9 @@ use crate::model::{LineIndex, Range, Span};
 use language::Compiled;
 use refusal::Stopwatch;
 
+/// Queries and titles take time with the square of the depth, and no test lies this deep.
+const MAX_DEPTH: usize = 512;
+
 /// The definitions in one file, each after those around it.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
@@ -232,8 +235,7 @@ fn read(compiled: &'static Compiled, tree: &Tree, text: &str) -> Outline {
     }
     let query = compiled.query();
     let mut cursor = QueryCursor::new();
-    // A query takes time with the square of the depth, and no test lies this deep.
-    cursor.set_max_start_depth(Some(512));
+    cursor.set_max_start_depth(Some(MAX_DEPTH as u32));
     let mut matches = cursor.matches(query, tree.root_node(), text.as_bytes());
     let mut captured = Vec::new();
     while let Some(found) = matches.next() {
@@ -259,6 +261,9 @@ fn nest(found: Vec<Found>, text: &str) -> Vec<Definition> {
             if index + 1 == definitions.len() {
                 definitions.pop_if(|last| last.kind == Kind::Helper);
             }
+        }
+        if around.len() >= MAX_DEPTH {
+            continue;
         }
         let parent = around.last().map(|&(index, _)| index);
         around.push((definitions.len(), extent.end));

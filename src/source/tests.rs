@@ -234,3 +234,10 @@ fn catch2_s_macros_are_no_syntax_error_but_an_open_block_is() {
     assert!(!outline(Language::Cpp, r#"TEST_CASE("a") { SECTION("b") {} }"#).has_errors);
     assert!(outline(Language::Cpp, r#"TEST_CASE("a") { SECTION("b") { }"#).has_errors);
 }
+
+#[test]
+fn sections_beyond_the_greatest_depth_are_left_out() {
+    let text =
+        format!("TEST_CASE(\"a\") {{{}{}", "SECTION(\"b\") {\n".repeat(600), "}\n".repeat(601));
+    assert_eq!(outline(Language::Cpp, &text).definitions.len(), MAX_DEPTH);
+}

@@ -53,10 +53,11 @@ pub fn find(search: &mut Search, ecosystem: Language, key: &Key) {
     }
 }
 
-/// Each class that `classname` may mean, followed by its ancestors.
-pub fn lineages(search: &Search, ecosystem: Language, classname: &str) -> Vec<Vec<Id>> {
-    let classes = Classes { files: search.files, ecosystem };
-    let named = classes.named(&dotted(&classname.replace('$', ".")), search);
+/// Each class in `language` that `classname` may mean, followed by its ancestors.
+pub fn lineages(search: &Search, language: Language, classname: &str) -> Vec<Vec<Id>> {
+    let classes = Classes { files: search.files, ecosystem: language.ecosystem() };
+    let mut named = classes.named(&dotted(&classname.replace('$', ".")), search);
+    named.retain(|parts| classes.files[parts[0].file].language == Some(language));
     named.iter().map(|parts| classes.lineage(parts)).collect()
 }
 

@@ -38,3 +38,12 @@ fn googletest_and_scripts_keep_their_tests() {
     project.check("t|t.global|Ring/Wraps", "a.cpp:1");
     project.check("undefined|adds up|adds up", "a.test.js:1");
 }
+
+#[test]
+fn a_section_needs_no_braces() {
+    let text = "SCENARIO(\"s\") {\nGIVEN(\"a\")\nWHEN(\"b\") { }\nTHEN(\"c\") CHECK(x);\nTHEN(\"d\") {}\n}";
+    let project = project(&[("a.cpp", text)]);
+    project.check("t|t.global|Scenario: s/Given: a/When: b", "a.cpp:3");
+    project.check("t|t.global|Scenario: s/Then: c", "a.cpp:4");
+    project.check("t|t.global|Scenario: s/Then: d", "a.cpp:5");
+}

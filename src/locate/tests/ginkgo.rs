@@ -54,3 +54,14 @@ fn ordinary_calls_are_no_specs_and_leave_subtests_alone() {
     project.check("S|S|[It] logs line", "");
     project.check("S|S|[It] is plain", "");
 }
+
+#[test]
+fn a_table_s_function_describes_its_entries() {
+    let code = "var _ = DescribeTable(\"Sums\", f,\n\
+                func(a, b int, ok bool) string { return fmt.Sprintf(\"%d+%d %t\", a, b, ok) },\n\
+                Entry(nil, 1, 2, true),\nEntry(nil, 1, 2, false),\n)";
+    let project = project(&[("a_test.go", &spec_file(code))]);
+    project.check("S|S|[It] Sums 1+2 true", "a_test.go:4");
+    project.check("S|S|[It] Sums 1+2 false", "a_test.go:5");
+    project.check("S|S|[It] Sums", "");
+}

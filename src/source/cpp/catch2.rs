@@ -62,8 +62,10 @@ fn definition(tokens: &Tokens, at: usize, text: &str) -> Option<(Found, bool)> {
         _ if name.starts_with("SCENARIO") => ("Scenario: ", false),
         _ => ("", false),
     };
-    let brace = tokens.partner(at + 1)? + 1;
-    if tokens.word(brace) != "{" || tokens.word_before(at, 1) == "define" {
+    let body = tokens.partner(at + 1)? + 1;
+    // A section is an `if`, so its body may be one statement, such as the next section.
+    let is_statement = is_section && tokens.word(body).starts_with(char::is_alphabetic);
+    if !(tokens.word(body) == "{" || is_statement) || tokens.word_before(at, 1) == "define" {
         return None;
     }
 
@@ -77,9 +79,20 @@ fn definition(tokens: &Tokens, at: usize, text: &str) -> Option<(Found, bool)> {
         title.push_text(" - ");
         title.push_hole();
     }
-    let extent = tokens.span(at).start..tokens.block_end(brace);
+    let extent = tokens.span(at).start..statement_end(tokens, body)?;
     let mut found = Found::new(Kind::Spec, title, place, extent);
     let base = |fixture| Base { name: simple_name(&text[fixture]).into(), module: None };
     found.details.bases.extend(fixture.map(base));
     Some((found, is_section))
+}
+
+/// Where in the text the statement or block ends that begins at `start`.
+fn statement_end(tokens: &Tokens, start: usize) -> Option<usize> {
+    const LONGEST_STATEMENT: usize = 256;
+    let mut statement = tokens.outermost(start..tokens.all().end).take(LONGEST_STATEMENT);
+    statement.find_map(|at| match tokens.word(at) {
+        "{" => Some(tokens.block_end(at)),
+        ";" => Some(tokens.span(at).end),
+        _ => None,
+    })
 }

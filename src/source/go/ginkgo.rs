@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::table::{Scope, formatted_with};
-use crate::source::literal::{is_string, name_span, title_of};
+use crate::source::literal::{is_string, name_span, title_of, title_with};
 use crate::source::syntax::{field, field_parts, parts, text_of};
 use crate::source::{Found, Kind, Title};
 
@@ -125,7 +125,10 @@ fn entry_title(arguments: &[Node], table: Option<Node>, text: &str) -> Option<Ti
     };
     let (&description, rest) = arguments.split_first()?;
     let parameters = rest.iter().filter(|&&one| !DECORATORS.contains(&node_name(one, text)));
-    let parameters = parameters.map(|&one| title_of(one, text));
+    let parameters = parameters.map(|&one| match one.kind() {
+        "true" | "false" => Title::literal(one.kind()),
+        _ => title_of(one, text),
+    });
     if description.kind() != "nil" {
         return Some(formatted_with(&format_in(description)?, parameters));
     }
@@ -134,9 +137,10 @@ fn entry_title(arguments: &[Node], table: Option<Node>, text: &str) -> Option<Ti
     if let Some(format) = of_table.iter().find_map(|&one| format_in(one)) {
         return Some(formatted_with(&format, parameters));
     }
-    // A function that returns something describes the entries.
-    if of_table.iter().any(|one| one.child_by_field_name("result").is_some()) {
-        return None;
+    // Of a table's two functions, the one that returns something describes the entries.
+    if let Some(&function) = of_table.iter().find(|one| one.child_by_field_name("result").is_some())
+    {
+        return described_by(function, parameters, text);
     }
     let mut title = Title::literal("Entry:");
     for (index, parameter) in parameters.enumerate() {
@@ -144,4 +148,37 @@ fn entry_title(arguments: &[Node], table: Option<Node>, text: &str) -> Option<Ti
         title.push(&parameter);
     }
     Some(title)
+}
+
+/// What `function` gives for `values`, if it does no more than return a parameter or format some.
+fn described_by(function: Node, values: impl Iterator<Item = Title>, text: &str) -> Option<Title> {
+    let mut statements = field_parts(function, "body");
+    if let [list] = statements[..]
+        && list.kind() == "statement_list"
+    {
+        statements = parts(list);
+    }
+    let [statement] = statements[..] else { return None };
+    let returned = statement.named_child(0).filter(|_| statement.kind() == "return_statement")?;
+    let returned = returned.named_child(0)?;
+
+    let declarations = field_parts(function, "parameters");
+    let names = declarations
+        .iter()
+        .filter(|one| one.kind() == "parameter_declaration")
+        .flat_map(|&one| parts(one));
+    let names = names.filter(|name| name.kind() == "identifier").map(|name| text_of(name, text));
+    let bound: Vec<(&str, Title)> = names.zip(values).collect();
+    let value_of = |expression: Node| {
+        title_with(expression, text, 0, &mut |node, _| {
+            let value = bound.iter().find(|(name, _)| *name == text_of(node, text));
+            value.map_or_else(Title::hole, |(_, value)| value.clone())
+        })
+    };
+    Some(match &field_parts(returned, "arguments")[..] {
+        [format, rest @ ..] if field(returned, "function", text) == Some("fmt.Sprintf") => {
+            formatted_with(&title_of(*format, text), rest.iter().map(|&one| value_of(one)))
+        }
+        _ => value_of(returned),
+    })
 }

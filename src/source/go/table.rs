@@ -262,7 +262,7 @@ pub fn formatted_with(format: &Title, mut values: impl Iterator<Item = Title>) -
     with_placeholders(format, &VERB, |verb| {
         match (verb, values.by_ref().take(usize::from(verb != "%%")).next()) {
             ("%%", _) => Title::literal("%"),
-            ("%s" | "%v" | "%d", Some(value)) => value,
+            ("%s" | "%v" | "%d" | "%t", Some(value)) => value,
             ("%q", Some(value)) => value.map(|text| format!("\"{text}\"")),
             ("%02d", Some(value)) if value.as_literal().is_some() => {
                 value.map(|number| format!("{number:0>2}"))

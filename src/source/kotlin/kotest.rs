@@ -12,7 +12,7 @@ use crate::source::{Found, Kind, Title};
 /// A file that imports Kotest's specs declares this name.
 pub const MARKER: &str = "io.kotest.core";
 
-enum Block {
+enum SpecBlock {
     Test(Found),
     Container(Found),
     /// A test, or a container if it has tests inside. `withData` makes one of each value.
@@ -32,31 +32,31 @@ pub fn read(tokens: &Tokens) -> Vec<Found> {
         let Some(block) = (extent.start >= code_end).then(|| block(tokens, brace)).flatten() else {
             continue;
         };
-        if let (Some(outer), Block::Test(_) | Block::Container(_) | Block::Either(_)) =
+        if let (Some(outer), SpecBlock::Test(_) | SpecBlock::Container(_) | SpecBlock::Either(_)) =
             (either, &block)
             && found[outer].extent.contains(&extent.start)
         {
             found[outer].kind = Kind::SpecGroup;
         }
         match block {
-            Block::Test(test) => {
+            SpecBlock::Test(test) => {
                 code_end = extent.end;
                 found.push(test);
             }
-            Block::Container(container) => found.push(container),
-            Block::Either(definition) => {
+            SpecBlock::Container(container) => found.push(container),
+            SpecBlock::Either(definition) => {
                 either = Some(found.len());
                 found.push(definition);
             }
-            Block::Factory => found.push(Found::helper(extent)),
-            Block::Hook => code_end = extent.end,
+            SpecBlock::Factory => found.push(Found::helper(extent)),
+            SpecBlock::Hook => code_end = extent.end,
         }
     }
     found
 }
 
 /// What the block that opens at `brace` is, from the tokens before it.
-fn block(tokens: &Tokens, brace: usize) -> Option<Block> {
+fn block(tokens: &Tokens, brace: usize) -> Option<SpecBlock> {
     pattern!(HOOK = r"^(?:before|after)(?:Test|Each|Any|Container|Spec|Invocation)$");
     pattern!(FACTORY = r"^(?:fun|string|should|describe|behavior|word|free|feature|expect)Spec$");
     let last = without_config(tokens, brace.checked_sub(1)?)?;
@@ -65,21 +65,21 @@ fn block(tokens: &Tokens, brace: usize) -> Option<Block> {
     let title_before_operator = || before_operator().filter(|&at| tokens.is_string(at));
     let titled = |kind, at: usize| titled(tokens, kind, at..at + 1, tokens.span(at).start..end);
     match keyword(tokens.word(last)) {
-        _ if tokens.is_string(last) => Some(Block::Test(titled(Kind::Spec, last))),
+        _ if tokens.is_string(last) => Some(SpecBlock::Test(titled(Kind::Spec, last))),
         ")" => call(tokens, tokens.partner(last)?, end),
-        "-" => Some(Block::Container(titled(Kind::SpecGroup, before_operator()?))),
+        "-" => Some(SpecBlock::Container(titled(Kind::SpecGroup, before_operator()?))),
         word @ ("should" | "when") => {
             let mut container = titled(Kind::SpecGroup, title_before_operator()?);
             container.details.aliases.push(container.title.map(|title| format!("{title} {word}")));
-            Some(Block::Container(container))
+            Some(SpecBlock::Container(container))
         }
-        word if HOOK.is_match(word) => Some(Block::Hook),
-        word => FACTORY.is_match(word).then_some(Block::Factory),
+        word if HOOK.is_match(word) => Some(SpecBlock::Hook),
+        word => FACTORY.is_match(word).then_some(SpecBlock::Factory),
     }
 }
 
 /// A block that follows the arguments which open at `open`, and ends at `end` in the text.
-fn call(tokens: &Tokens, open: usize, end: usize) -> Option<Block> {
+fn call(tokens: &Tokens, open: usize, end: usize) -> Option<SpecBlock> {
     let callee = open.checked_sub(1)?;
     let is_other = match tokens.word_before(callee, 1) {
         "fun" | "class" => true,
@@ -94,22 +94,25 @@ fn call(tokens: &Tokens, open: usize, end: usize) -> Option<Block> {
     let extent = tokens.span(callee).start..end;
     match keyword(tokens.word(callee)) {
         "context" | "describe" | "feature" | "given" | "when" | "and" => {
-            Some(Block::Container(titled(tokens, Kind::SpecGroup, title, extent)))
+            Some(SpecBlock::Container(titled(tokens, Kind::SpecGroup, title, extent)))
         }
         "test" | "it" | "expect" | "scenario" | "then" => {
-            Some(Block::Test(titled(tokens, Kind::Spec, title, extent)))
+            Some(SpecBlock::Test(titled(tokens, Kind::Spec, title, extent)))
         }
         "should" => {
             let mut test = titled(tokens, Kind::Spec, title, extent);
             test.details.aliases.push(test.title.map(|title| format!("should {title}")));
-            Some(Block::Test(test))
+            Some(SpecBlock::Test(test))
         }
-        "withData" | "withTests" | "withContexts" => {
-            Some(Block::Either(Found::new(Kind::Spec, Title::hole(), tokens.span(callee), extent)))
-        }
+        "withData" | "withTests" | "withContexts" => Some(SpecBlock::Either(Found::new(
+            Kind::Spec,
+            Title::hole(),
+            tokens.span(callee),
+            extent,
+        ))),
         // A project's own wrapper, such as `databaseTest("…")`.
         word if word.to_lowercase().contains("test") && tokens.is_string(title.start) => {
-            Some(Block::Either(titled(tokens, Kind::Spec, title, extent)))
+            Some(SpecBlock::Either(titled(tokens, Kind::Spec, title, extent)))
         }
         _ => None,
     }
