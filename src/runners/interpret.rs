@@ -87,11 +87,11 @@ fn recognise(written: &mut Written) -> Vec<&'static dyn Runner> {
     runners
 }
 
-/// Ant and Gradle write `localhost` if they cannot tell.
+/// Runners write a stand-in such as `localhost` or `tbd` if they cannot tell.
 fn host(written: &Written, has_cases: &[bool]) -> Option<Arc<str>> {
     let named = written.groups.iter().zip(has_cases).filter(|(_, has_cases)| **has_cases);
     let mut names = named.filter_map(|(group, _)| group.hostname.clone());
-    names.find(|name| !matches!(&**name, "localhost" | "localhost.localdomain" | "unknown"))
+    names.find(|name| !matches!(&**name, "localhost" | "localhost.localdomain" | "unknown" | "tbd"))
 }
 
 /// Some runners time the whole, and some only each suite.

@@ -11,6 +11,7 @@ mod repeats;
 
 mod dotnet;
 mod flank;
+mod ginkgo;
 mod go;
 mod googletest;
 mod gradle;
@@ -49,6 +50,7 @@ use project::ProjectFolder;
 const RUNNERS: &[&dyn Runner] = &[
     &flank::Flank,
     &pytest::Pytest,
+    &ginkgo::Ginkgo,
     &playwright::Playwright,
     &mocha::Mocha,
     &node::NodeTest,

@@ -36,7 +36,7 @@ fn every_runner_s_packet_fits_the_schema() {
     let validator = jsonschema::validator_for(&schema).unwrap();
     let project = Project::copy_of("workspaces");
     project.write("extra.xml", "<testsuite><error message='no class'/></testsuite>");
-    let mut all = packet(&project, ". --max-reports 200");
+    let mut all = packet(&project, ". --max-reports 1000");
     validator.validate(&all).unwrap();
     all["tests"][0]["observations"][0]["status"] = json!("passed");
     assert!(!validator.is_valid(&all));

@@ -149,7 +149,7 @@ fn a_hook_that_was_mended_is_fixed_and_a_server_sees_that_without_its_key() {
     record("3.xml", "b");
     let mut client = Client::start(&project);
     client.wait_for(&["test/stock.test.js:3 warning broken"]);
-    record("2.xml", "c");
+    record("4.xml", "c");
     client.wait_for(&[""; 0]);
     let hook = project.json("tests --verdict fixed")["tests"][0].take();
     assert_eq!(json!([hook["name"], hook["counts"]["pass"]]), json!(["stock table", 0]));
