@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
 use foldhash::{HashMap, HashMapExt};
+use jiff::Timestamp;
 
 use super::links::{Grounds, Links};
 use super::sets::Sets;
@@ -119,6 +120,16 @@ impl<'a> Families<'a> {
     pub fn body(&self, family: FamilyId, is_old: bool) -> Option<&'a Body> {
         let of_key = |&key: &TestId| self.timeline.defined(key)?[usize::from(is_old)].body.as_ref();
         self.all[family].keys.iter().find_map(of_key)
+    }
+
+    /// When the source last had an old family, or first had a new one.
+    pub fn time_of_body(&self, family: FamilyId, is_old: bool) -> Option<Timestamp> {
+        let of_key = |&key: &TestId| Some(self.timeline.defined_at(key)?[usize::from(is_old)]);
+        self.all[family].keys.iter().find_map(of_key)
+    }
+
+    pub fn body_at(&self, family: FamilyId, time: Timestamp) -> Option<&'a Body> {
+        self.all[family].keys.iter().find_map(|&key| self.timeline.body_at(key, time))
     }
 
     /// Those whose last body it was, unless it is trivial.

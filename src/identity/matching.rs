@@ -8,7 +8,7 @@ use super::coverage::Coverage;
 use super::families::{Families, FamilyId};
 use super::links::Links;
 use super::turn::{Match, Orders, Turn};
-use super::{moves, parameters, renames};
+use super::{moves, parameters, renames, reuse};
 
 const ORDERS_KEPT: usize = 8;
 
@@ -70,9 +70,12 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
 
 fn matches(turn: &Turn, links: &mut Links) -> Vec<Match> {
     let mut found = moves::find(turn);
+    reuse::doubt_moves(turn, &mut found);
     let successors = parameters::find_tables(turn, &found);
     let taken: Vec<Match> = found.iter().chain(&successors).copied().collect();
-    found.extend(renames::find(turn, &taken, links.threshold));
+    let mut renamed = renames::find(turn, &taken, links.threshold);
+    reuse::doubt_renames(turn, &mut renamed);
+    found.extend(renamed);
 
     let sure =
         found.iter().chain(&successors).filter(|one| one.grounds.confidence >= links.threshold);

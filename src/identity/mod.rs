@@ -14,6 +14,7 @@ mod matching;
 mod moves;
 mod parameters;
 mod renames;
+mod reuse;
 mod sets;
 mod signs;
 mod spelling;

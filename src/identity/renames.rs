@@ -17,6 +17,9 @@ const MOST_PAIRS: usize = 2500;
 /// A word or a body that more tests have than this leads to none of them.
 const MOST_BEARERS: usize = 4;
 
+/// A body is compared with those of so many tests before it, and as many after it.
+const NEIGHBOURS: usize = 16;
+
 /// A match must be so much likelier than any other for either of its tests.
 const LEAD: f64 = 0.02;
 
@@ -102,17 +105,24 @@ fn loose<'a>(
     anchor: impl Fn(FamilyId) -> Option<FamilyId>,
 ) -> Vec<Loose<'a>> {
     let (mut all, mut gap, mut before) = (Vec::new(), Vec::new(), None);
-    for next in order.iter().copied().map(Some).chain([None]) {
+    let families = turn.families;
+    let neighbours = |at: usize| {
+        let Some(time) = families.time_of_body(order[at], is_old) else { return Vec::new() };
+        let near = at.saturating_sub(NEIGHBOURS)..order.len().min(at + NEIGHBOURS + 1);
+        near.filter(|&it| it != at).filter_map(|it| families.body_at(order[it], time)).collect()
+    };
+    for (at, next) in order.iter().copied().map(Some).chain([None]).enumerate() {
         let after = next.and_then(&anchor);
         if let Some(family) = next.filter(|_| after.is_none()) {
-            gap.extend(wanted.get(&family).copied());
+            gap.extend(wanted.contains(&family).then_some(at));
             continue;
         }
         let length = gap.len();
-        all.extend(gap.drain(..).enumerate().map(|(offset, family)| Loose {
-            family,
-            words: Words::of(turn.families.all[family].name.title),
-            body: turn.families.body(family, is_old),
+        all.extend(gap.drain(..).enumerate().map(|(offset, at)| Loose {
+            family: order[at],
+            words: Words::of(families.all[order[at]].name.title),
+            body: families.body(order[at], is_old),
+            neighbours: neighbours(at),
             slot: Slot { between: [before, after], offset, length },
         }));
         before = after;

@@ -12,6 +12,8 @@ pub struct Loose<'a> {
     pub words: Words<'a>,
     pub body: Option<&'a Body>,
     pub slot: Slot,
+    /// The bodies that the tests near it had at the time.
+    pub neighbours: Vec<&'a Body>,
 }
 
 /// A place between two tests that have stayed. Two families have the same slot if they have the
@@ -34,75 +36,150 @@ pub struct Signs {
     pub is_part_of_a_sweep: bool,
 }
 
+/// A confidence and its reason.
+type Judgement = (f64, &'static str);
+
 impl Loose<'_> {
     pub fn has_body_of(&self, other: &Self) -> bool {
         self.body
             .zip(other.body)
             .is_some_and(|(own, other)| own.hash() == other.hash() && !own.is_trivial())
     }
+
+    /// Whether `likeness` is more than its body has with any of its neighbours'. Tests that were
+    /// written from one template are all alike, so among them a like body says little.
+    fn stands_out_with(&self, likeness: f64) -> bool {
+        self.neighbours.len() >= 2
+            && self
+                .body
+                .is_some_and(|own| self.neighbours.iter().all(|it| own.likeness(it) < likeness))
+    }
 }
 
-/// Titles that are half alike and have the same slot just reach the usual threshold. Each of those
-/// signs is weak alone.
 pub fn grounds(old: &Loose, new: &Loose, signs: Signs) -> Grounds {
-    let by_reports = match signs {
-        Signs { has_slot: true, has_renamed_mates: true, titles, .. } => {
-            (0.75 + 0.23 * titles, "its title is alike, and its neighbours were renamed with it")
-        }
-        Signs { has_slot: true, titles: titles @ 0.25.., .. } => {
-            (0.62 + 0.36 * titles, "its title is alike, and its place is the same")
-        }
-        Signs { has_slot: true, titles, .. } => (0.62 + 0.36 * titles, "its place is the same"),
-        _ if old.words.is_reworded_as(&new.words) => (0.88, "its title has the same words"),
-        Signs { is_part_of_a_sweep: true, titles, .. } => {
-            (0.7 + 0.2 * titles, "several titles have changed in the same way")
-        }
-        Signs { titles, .. } => (0.79 * titles, "its title is alike"),
-    };
     let bodies = old.body.zip(new.body);
-    let by_source = bodies.and_then(|(before, after)| {
-        let tie_break = 0.04 * signs.titles + if signs.has_slot { 0.03 } else { 0.0 };
-        match before.likeness(after) {
-            1.0 if !before.is_trivial() => Some((0.92 + tie_break, "its body is the same")),
-            1.0 if signs.has_slot => {
-                Some((0.78 + tie_break, "its place and its short body are the same"))
-            }
-            // Neighbouring tests often differ in no more than a value.
-            likeness @ 0.7..
-                if !before.is_trivial()
-                    && signs.has_slot
-                    && (likeness >= 0.9 || signs.titles >= 0.25) =>
-            {
-                Some((0.8 + tie_break, "its place is the same, and its body is alike"))
-            }
-            0.6.. if !before.is_trivial() && signs.titles >= 0.5 => {
-                Some((0.79 + tie_break, "its title and its body are alike"))
-            }
-            0.6.. if !before.is_trivial() => Some((0.7, "its body is alike")),
-            _ => None,
-        }
-    });
+    let follows_a_name = follows_a_name(old, new, signs);
+    let by_reports = by_reports(&old.words, &new.words, signs);
+    let by_source = by_source(old, new, signs, follows_a_name);
+    let best = by_source.filter(|by_source| by_source.0 > by_reports.0).unwrap_or(by_reports);
+    // A title that was written anew may have a "not" without denying anything in the old one.
+    let is_written_anew =
+        || signs.titles < 0.5 && old.words.count_changes(&new.words).iter().sum::<usize>() > 3;
+    let is_opposite =
+        old.words.is_opposite_of(&new.words) && !(old.has_body_of(new) && is_written_anew());
 
-    let (confidence, reason) = match by_source
-        .filter(|by_source| by_source.0 > by_reports.0)
-        .unwrap_or(by_reports)
-    {
-        _ if bodies.is_some_and(|(before, after)| before.is_replaced_by(after)) => {
+    let (confidence, reason) = match bodies {
+        Some((before, after)) if before.is_replaced_by(after) && !follows_a_name => {
             (0.0, "its assertions differ")
         }
-        _ if old.words.is_opposite_of(&new.words) && old.has_body_of(new) => {
+        _ if is_opposite && old.has_body_of(new) => {
             (0.7, "its body is the same, but its title says the opposite")
         }
-        _ if old.words.is_opposite_of(&new.words) => (0.0, "its title says the opposite"),
+        _ if is_opposite => (0.0, "its title says the opposite"),
         // The rows of a table share their body, too.
         _ if old.words.differs_in_values_from(&new.words) => (0.0, "its title has other values"),
-        (confidence, _)
-            if bodies.is_some_and(|(before, after)| before.likeness(after) < 0.25)
-                && signs.titles < 0.9 =>
-        {
-            (confidence.min(0.7), "its title or its place agrees, but its body does not")
+        Some((before, after)) if before.likeness(after) < 0.25 && signs.titles < 0.9 => {
+            (best.0.min(0.7), "its title or its place agrees, but its body does not")
         }
-        best => best,
+        _ => best,
     };
     Grounds { level: Level::Renamed, confidence, reason }
+}
+
+/// A like title in the same place is not enough for the usual threshold: a test that was split,
+/// widened or written anew looks just so. Other titles must have changed with it, or the change
+/// must be very small.
+fn by_reports(old: &Words, new: &Words, signs: Signs) -> Judgement {
+    let Signs { titles, has_slot, has_renamed_mates, is_part_of_a_sweep } = signs;
+    if has_slot && has_renamed_mates {
+        return (
+            0.75 + 0.23 * titles,
+            "its title is alike, and its neighbours were renamed with it",
+        );
+    }
+    let is_reworded = old.is_reworded_as(new);
+    if has_slot && titles >= 0.5 {
+        if is_reworded {
+            return (
+                0.62 + 0.36 * titles,
+                "its title has the same words, and its place is the same",
+            );
+        }
+        if is_part_of_a_sweep {
+            return (0.62 + 0.36 * titles, "several titles have changed in the same way");
+        }
+        if old.count_changes(new) == [1, 1] {
+            return (0.62 + 0.36 * titles, "one word has changed, and its place is the same");
+        }
+    }
+    // Elsewhere in the file, `test_errors` is often a new test that has absorbed `test_error`.
+    if is_reworded && (has_slot || !old.differs_in_grammar_from(new)) {
+        return (0.88, "its title has the same words");
+    }
+    match titles {
+        _ if is_part_of_a_sweep && (titles >= 0.5 || !has_slot) => {
+            (0.7 + 0.2 * titles, "several titles have changed in the same way")
+        }
+        0.25.. if has_slot => {
+            (0.62 + 0.17 * titles, "its title is alike, and its place is the same")
+        }
+        _ if has_slot => (0.62 + 0.17 * titles, "its place is the same"),
+        _ => (0.79 * titles, "its title is alike"),
+    }
+}
+
+fn by_source(old: &Loose, new: &Loose, signs: Signs, follows_a_name: bool) -> Option<Judgement> {
+    let (before, after) = old.body.zip(new.body)?;
+    let Signs { titles, has_slot, .. } = signs;
+    let likeness = before.likeness(after);
+    let tie_break = 0.04 * titles + if has_slot { 0.03 } else { 0.0 };
+    let is_same = likeness == 1.0 || before.differs_only_in_self_from(after);
+    // An edited body stays well below one that has not changed, so that it is no rival to that.
+    let edited = 0.8 + 0.06 * (likeness - 0.5).max(0.0) + tie_break;
+    let is_near = old.slot.between == new.slot.between;
+    let stands_out = || old.stands_out_with(likeness) && new.stands_out_with(likeness);
+    Some(match likeness {
+        _ if is_same && before.is_trivial() && has_slot => {
+            (0.78 + tie_break, "its place and its short body are the same")
+        }
+        0.25.. if before.is_trivial() && has_slot && titles >= 0.5 => {
+            (edited, "its place is the same, and its title and its body are alike")
+        }
+        _ if before.is_trivial() => return None,
+        1.0 => (0.92 + tie_break, "its body is the same"),
+        _ if is_same => (0.83 + tie_break, "its body is nearly the same"),
+        _ if follows_a_name => (edited, "the same name has changed in its title and its body"),
+        // Neighbouring tests often differ in no more than a value.
+        0.7.. if has_slot && (likeness >= 0.9 || titles >= 0.25) => {
+            (edited, "its place is the same, and its body is alike")
+        }
+        0.25.. if has_slot && titles >= 0.5 => {
+            (edited, "its place is the same, and its title and its body are alike")
+        }
+        0.6.. if titles >= 0.5 => (edited, "its title and its body are alike"),
+        0.4.. if old.words.is_reworded_as(&new.words) => {
+            (edited, "its title and its body are alike")
+        }
+        0.6.. if (titles >= 0.25 || (is_near && likeness >= 0.7)) && stands_out() => {
+            (edited, "its body is alike, and unlike those near it")
+        }
+        0.6.. => (0.7, "its body is alike"),
+        _ => return None,
+    })
+}
+
+/// Whether the test has followed a rename of what it checks, as from `test_slugify`, which calls
+/// `slugify`, to `test_make_slug`, which calls `make_slug`. If a neighbour goes on checking the old
+/// name, or has checked the new one before, those are two things and each has a test of its own.
+fn follows_a_name(old: &Loose, new: &Loose, signs: Signs) -> bool {
+    let Some((before, after)) = old.body.zip(new.body) else { return false };
+    let has_name_of_its_own = |own: &Loose, body: &Body, other: &Loose, other_body: &Body| {
+        let is_elsewhere =
+            |name: &str| other.neighbours.iter().chain([&other_body]).any(|it| it.checks(name));
+        own.words.identifiers().iter().any(|name| body.checks(name) && !is_elsewhere(name))
+    };
+    (signs.has_slot || signs.is_part_of_a_sweep || signs.titles >= 0.5)
+        && before.may_differ_only_in_a_name_from(after)
+        && has_name_of_its_own(old, before, new, after)
+        && has_name_of_its_own(new, after, old, before)
 }

@@ -171,6 +171,74 @@ fn a_rename_needs_its_place_and_a_like_title_or_else_its_body() {
 }
 
 #[test]
+fn without_the_source_a_like_title_in_the_same_place_is_only_offered() {
+    for (old, new) in [
+        ("sums_cart_items", "sums_cart_items_twice"),
+        ("sums_cart_items_in_euros", "sums_cart_items"),
+        ("sums_all_cart_items", "sums_all_cart_rows_quickly"),
+    ] {
+        check(&[&format!("x {old} y"), &format!("x {new} y")], &format!("L3? {old}>{new}"));
+        check(&[&format!("x {old}~1 y"), &format!("x {new}~1 y")], &format!("L3 {old}>{new}"));
+    }
+}
+
+#[test]
+fn other_endings_need_the_same_place() {
+    check(&["x parse_error y", "x parse_errors y"], "L3 parse_error>parse_errors");
+    check(&["x parse_error y", "x y parse_errors"], "L3? parse_error>parse_errors");
+}
+
+#[test]
+fn titles_that_change_together_are_applied_without_the_source() {
+    check(
+        &["x sums_items pays_bills y", "x cart_sums_items shop_pays_bills y"],
+        "L3 sums_items>cart_sums_items, L3 pays_bills>shop_pays_bills",
+    );
+    check(
+        &[
+            "sums_items x pays_bills y ships_goods",
+            "cart_sums_items x cart_pays_bills y cart_ships_goods",
+        ],
+        "L3 pays_bills>cart_pays_bills, L3 ships_goods>cart_ships_goods, L3 sums_items>cart_sums_items",
+    );
+}
+
+#[test]
+fn a_key_that_has_passed_to_another_test_leads_to_no_merge() {
+    // `a.py` becomes `c.py`, and `b.py` becomes `a.py`.
+    check(&["a.py: new~1 save~2 b.py: new~3 save~4", "c.py: new~1 save~2 a.py: new~3 save~4"], "");
+    check(
+        &[
+            "a.py: new save adds_up b.py: new save pays_out",
+            "c.py: new save adds_up a.py: new save pays_out",
+        ],
+        "L2 pays_out>pays_out, L2 adds_up>adds_up, L2? new>new, L2? save>save",
+    );
+    // Only `b.py` becomes `c.py`.
+    let moved = "L2 new>new, L2 save>save";
+    check(
+        &["a.py: new~1 save~2 b.py: new~3 save~4", "a.py: new~1 save~2 c.py: new~3 save~4"],
+        moved,
+    );
+    check(
+        &["a.py: new save adds_up b.py: new save", "a.py: new save adds_up c.py: new save"],
+        moved,
+    );
+}
+
+#[test]
+fn a_later_edit_does_not_bring_back_the_merge_over_a_reused_key() {
+    let runs = ["a.py: new~1 save~2 b.py: new~3 save~4", "c.py: new~1 save~2 a.py: new~3 save~4"];
+    check(&[runs[0], runs[1], "c.py: new~5 save~6 a.py: new~7 save~8"], "");
+}
+
+#[test]
+fn a_title_that_was_written_anew_is_not_the_opposite_of_the_old_one() {
+    check(&["x case_eight~1 y", "x fails_if_not_a_tree~1 y"], "L3 case_eight>fails_if_not_a_tree");
+    check(&["x accepts~1 y", "x rejects~1 y"], "L3? accepts>rejects");
+}
+
+#[test]
 fn an_equal_body_is_offered_wherever_it_is_and_outranks_a_like_title() {
     check(&["x one~1", "x b.py: two~1"], "L3? one>two");
     check(&["x bar_hidden~1 y", "x bar_hidden_manual y bar_no_tty~1"], "L3? bar_hidden>bar_no_tty");
@@ -199,8 +267,9 @@ fn titles_are_compared_in_any_script() {
     );
     check(
         &["x 计算购物车总价 y", "x 计算购物车的总金额 y"],
-        "L3 计算购物车总价>计算购物车的总金额",
+        "L3? 计算购物车总价>计算购物车的总金额",
     );
+    check(&["x 计算购物车总价 y", "x 计算购物车总额 y"], "L3 计算购物车总价>计算购物车总额");
     check(&["x 计算购物车总价 y", "x 用户登录 y"], "L3? 计算购物车总价>用户登录");
 }
 

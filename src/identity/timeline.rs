@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use roaring::RoaringBitmap;
 
 use super::assumptions::Assumptions;
@@ -12,7 +12,8 @@ use crate::history::{
     CaseId, CountedReport, Fingerprint, ReportId, Revision, Runs, SourceState, StoredReport,
     TestId, TestRun,
 };
-use crate::model::CLOCK_LAG;
+use crate::model::{CLOCK_LAG, Key};
+use crate::source::Body;
 
 /// Gives a report's cases in the order in which they ran.
 pub type OrderIn<'a> = &'a dyn Fn(&StoredReport) -> Vec<CaseId>;
@@ -169,15 +170,34 @@ impl<'a> Timeline<'a> {
         Some([first, all.next_back().unwrap_or(first)])
     }
 
-    /// One definition has two keys when only the suite is named otherwise.
+    /// The first moment at which the source is known to have had it, and the last.
+    pub fn defined_at(&self, key: TestId) -> Option<[Timestamp; 2]> {
+        let mut all = self.presence(key).map(|(held, _)| held);
+        let first = all.next()?;
+        let end = all.last().map_or(first.end, |last| last.end);
+        Some([first.start, end.checked_sub(SignedDuration::from_nanos(1)).ok()?])
+    }
+
+    pub fn body_at(&self, key: TestId, time: Timestamp) -> Option<&'a Body> {
+        self.states(key).rfind(|state| state.at <= time)?.definition.as_ref()?.body.as_ref()
+    }
+
+    /// Whether the source has had more than one state for it.
+    pub fn has_changed(&self, key: TestId) -> bool {
+        self.states(key).nth(1).is_some()
+    }
+
+    /// Two keys that lead to one definition, and differ only in what is around it, do not count.
     fn were_both_defined(&self, old: TestId, new: TestId) -> bool {
         let [a, b] = [old, new].map(|key| self.runs.key(key));
-        let differ_in_suite = (&a.classname, &a.name) == (&b.classname, &b.name);
+        let is_one = |here: &Fingerprint, there: &Fingerprint| {
+            here.is_at(there)
+                && ((&a.classname, &a.name) == (&b.classname, &b.name)
+                    || (here.body.is_some() && (is_in_a_group(a, b) || is_in_a_group(b, a))))
+        };
         self.presence(old).any(|(own, here)| {
             self.presence(new).any(|(other, there)| {
-                own.start < other.end
-                    && other.start < own.end
-                    && !(differ_in_suite && here.is_at(there))
+                own.start < other.end && other.start < own.end && !is_one(here, there)
             })
         })
     }
@@ -196,6 +216,16 @@ impl<'a> Timeline<'a> {
     fn states(&self, key: TestId) -> impl DoubleEndedIterator<Item = &'a SourceState> + use<'a> {
         self.runs.source_states(key)
     }
+}
+
+/// Whether `inner` is `plain` with the title of a group before it. Some runners leave groups out of
+/// a key, so `adds up` still leads to its definition once that has become `cart > adds up`.
+fn is_in_a_group(inner: &Key, plain: &Key) -> bool {
+    let extends = |long: &str, short: &str| {
+        let rest = long.trim().strip_suffix(short.trim());
+        rest.is_some_and(|rest| rest.is_empty() || rest.ends_with(' '))
+    };
+    extends(&inner.name, &plain.name) && extends(&inner.classname, &plain.classname)
 }
 
 /// Gives each key the first report that has it in this `order`, as that `end` of its lifetime.

@@ -64,25 +64,10 @@ impl Rarity {
 
 impl<'a> Words<'a> {
     pub fn of(title: &'a str) -> Self {
-        // Scripts that put no spaces between words are taken a character at a time.
-        pattern!(
-            WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]|\d+|\p{Lu}*[[\p{Ll}\p{Lo}\p{Lm}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+|\p{Lu}+"
-        );
-        const MOST_WORDS: usize = 64;
-        let (plain, mut stems) = (title.replace("n't", " not").replace("n’t", " not"), Vec::new());
-        for word in WORD.find_iter(&plain).take(MOST_WORDS).map(|word| word.as_str()) {
-            // `HTTPServer` is two words.
-            let capitals = word.char_indices().take_while(|(_, letter)| letter.is_uppercase());
-            let last_capital = capitals.last().filter(|_| word.ends_with(char::is_lowercase));
-            let (acronym, rest) = word.split_at(last_capital.map_or(0, |(at, _)| at));
-            let words = [acronym, rest].map(str::to_lowercase);
-            stems.extend(
-                words
-                    .iter()
-                    .filter(|word| !word.is_empty() && !is_in(FILLERS, word))
-                    .map(|word| stem(word).to_owned()),
-            );
-        }
+        let plain = title.replace("n't", " not").replace("n’t", " not");
+        let words = split(&plain).map(str::to_lowercase);
+        let stems =
+            words.filter(|word| !is_in(FILLERS, word)).map(|word| stem(&word).to_owned()).collect();
         Self { title, stems }
     }
 
@@ -128,6 +113,37 @@ impl<'a> Words<'a> {
         let change: [Vec<&str>; 2] = [self.only(other).collect(), other.only(self).collect()];
         (change.iter().all(|words| words.len() <= 2) && change[0].len() < self.stems.len())
             .then_some(change)
+    }
+
+    /// How many words were dropped, and how many were added.
+    pub fn count_changes(&self, other: &Self) -> [usize; 2] {
+        [self.only(other).count(), other.only(self).count()]
+    }
+
+    /// Whether they have the same words, but with other endings or fillers.
+    pub fn differs_in_grammar_from(&self, other: &Self) -> bool {
+        self.stems == other.stems && self.letters() != other.letters()
+    }
+
+    /// The names in code that a few words of the title may stand for. `loads a user` gives `user`
+    /// and `User`, and `test_load_user` also gives `load_user`, `loadUser` and `LoadUser`.
+    pub fn identifiers(&self) -> Vec<String> {
+        const MOST_WORDS_IN_A_NAME: usize = 5;
+        let capitalize = |word: &&str| {
+            let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+            first.to_uppercase() + rest
+        };
+        let words: Vec<&str> = split(self.title).collect();
+        let spell = |run: &[&str]| {
+            let rest: String = run[1..].iter().map(capitalize).collect();
+            let [camel, pascal] =
+                [run[0].to_lowercase(), capitalize(&run[0])].map(|first| first + &rest);
+            [run.join("_").to_lowercase(), run.concat(), camel, pascal]
+        };
+        (1..=MOST_WORDS_IN_A_NAME)
+            .flat_map(|length| words.windows(length))
+            .flat_map(spell)
+            .collect()
     }
 
     pub fn is_opposite_of(&self, other: &Self) -> bool {
@@ -179,6 +195,22 @@ impl<'a> Words<'a> {
 pub fn is_bland(title: &str) -> bool {
     let words = Words::of(title);
     words.stems.len() <= 1 || words.stems().all(|stem| is_in(BLAND, stem))
+}
+
+/// The words of a title, as they are written.
+fn split(title: &str) -> impl Iterator<Item = &str> {
+    // Scripts that put no spaces between words are taken a character at a time.
+    pattern!(
+        WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]|\d+|\p{Lu}*[[\p{Ll}\p{Lo}\p{Lm}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]+|\p{Lu}+"
+    );
+    const MOST_WORDS: usize = 64;
+    let words = WORD.find_iter(title).take(MOST_WORDS).map(|word| word.as_str()).flat_map(|word| {
+        // `HTTPServer` is two words.
+        let capitals = word.char_indices().take_while(|(_, letter)| letter.is_uppercase());
+        let last_capital = capitals.last().filter(|_| word.ends_with(char::is_lowercase));
+        <[&str; 2]>::from(word.split_at(last_capital.map_or(0, |(at, _)| at)))
+    });
+    words.filter(|word| !word.is_empty())
 }
 
 fn is_in(list: &str, word: &str) -> bool {

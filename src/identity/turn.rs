@@ -70,6 +70,11 @@ impl<'t, 'a> Turn<'t, 'a> {
         self.families.all[family].first_step < self.step && self.survivor(family).is_none()
     }
 
+    /// Whether it has run before, and is in this run too.
+    pub fn has_stayed(&self, family: FamilyId) -> bool {
+        self.families.all[family].first_step < self.step && self.has(family)
+    }
+
     pub fn has_lost_any(&self, file: &'a str) -> bool {
         let look = || self.families.by_file[file].iter().any(|&one| self.has_vanished(one));
         *self.losses.borrow_mut().entry(file).or_insert_with(look)

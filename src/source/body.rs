@@ -111,7 +111,43 @@ impl Body {
 
     /// From 0 to 1, which only equal bodies reach.
     pub fn likeness(&self, other: &Self) -> f64 {
-        if self.hash == other.hash { 1.0 } else { self.pairs.overlap(&other.pairs).min(0.95) }
+        match self.hash == other.hash {
+            true => 1.0,
+            false if self.differs_only_in_self_from(other) => 0.95,
+            false => self.pairs.overlap(&other.pairs).min(0.95),
+        }
+    }
+
+    /// Whether one is a function and the other is that function as a method, with `self` as its
+    /// first parameter. For a long body this is only likely, since its sample has gaps.
+    pub fn differs_only_in_self_from(&self, other: &Self) -> bool {
+        let (function, method) =
+            if self.words < other.words { (self, other) } else { (other, self) };
+        if method.words - function.words != 1 || function.checked != method.checked {
+            return false;
+        }
+        let opening = xxh3_64_with_seed(b"self", 0) as u16;
+        let [without, with] = function.pairs.comparable(&method.pairs);
+        let only = |own: &[u16], others: &[u16]| {
+            own.iter().filter(|&hash| *hash != opening && !others.contains(hash)).count()
+        };
+        // The function's first token now follows `self`, which changes one more pair.
+        (method.pairs.0.contains(&opening) || method.pairs.reach() < opening)
+            && !function.pairs.0.contains(&opening)
+            && only(without, with) <= 1
+            && only(with, without) <= 1
+    }
+
+    /// Whether they are about equally long and mostly alike, as they are after a search and replace.
+    pub fn may_differ_only_in_a_name_from(&self, other: &Self) -> bool {
+        self.words.abs_diff(other.words) <= self.words / 10
+            && !self.is_trivial()
+            && self.likeness(other) >= 0.4
+    }
+
+    /// Whether its assertions are about `name`, be it through a variable.
+    pub fn checks(&self, name: &str) -> bool {
+        self.checked.0.contains(&(xxh3_64(name.as_bytes()) as u16))
     }
 
     /// Whether the two check different things. Other values, further assertions or other names for
@@ -177,12 +213,20 @@ impl Sample {
         Self(hashes[..hashes.len().min(SAMPLE)].into())
     }
 
+    /// The set has no other members up to this hash.
+    fn reach(&self) -> u16 {
+        self.0.get(SAMPLE - 1).copied().unwrap_or(u16::MAX)
+    }
+
+    /// Both samples, as far as both reach.
+    fn comparable<'a>(&'a self, other: &'a Self) -> [&'a [u16]; 2] {
+        let reach = self.reach().min(other.reach());
+        [self, other].map(|one| &one.0[..one.0.partition_point(|&hash| hash <= reach)])
+    }
+
     /// The share of the two sets' members that are in both, as far as both samples reach.
     fn overlap(&self, other: &Self) -> f64 {
-        let reach = |sample: &Self| sample.0.get(SAMPLE - 1).copied().unwrap_or(u16::MAX);
-        let reach = reach(self).min(reach(other));
-        let [own, others] =
-            [self, other].map(|one| &one.0[..one.0.partition_point(|&hash| hash <= reach)]);
+        let [own, others] = self.comparable(other);
         let shared = own.iter().filter(|hash| others.binary_search(hash).is_ok()).count();
         shared as f64 / (own.len() + others.len() - shared).max(1) as f64
     }
@@ -224,6 +268,22 @@ mod tests {
             Body::of("():\n    assert total(1) == 2"),
             serde_json::from_str(stored).unwrap()
         );
+    }
+
+    #[test]
+    fn a_function_is_recognised_as_a_method() {
+        let long: String = (0..40).map(|n| format!("\n    assert step{n}(cart) == {n}")).collect();
+        for (function, method, is_same) in [
+            ("():\n assert total(1) == 2", "(self):\n assert total(1) == 2", true),
+            ("(db):\n assert total(db) == 2", "(self, db):\n assert total(db) == 2", true),
+            (&format!("():{long}"), &format!("(self):{long}"), true),
+            ("():\n assert total(1) == 2", "(self):\n assert total(1) == 3", false),
+            ("():\n assert total(1) == 2", "(db):\n assert total(1) == 2", false),
+        ] {
+            let (function, other) = (Body::of(function), Body::of(method));
+            assert_eq!(function.differs_only_in_self_from(&other), is_same, "{method}");
+            assert_eq!(other.differs_only_in_self_from(&function), is_same, "{method}");
+        }
     }
 
     #[test]

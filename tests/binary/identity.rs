@@ -319,3 +319,182 @@ fn a_rename_is_judged_by_the_order_of_the_run_before_it_and_not_of_the_first_run
     }
     assert_eq!(project.json("identity log")["decisions"][0]["effect"], "applied");
 }
+
+/// Records a run of each version of some Python files, and gives the decisions. A line that begins
+/// with `#` names the next module.
+fn decisions_between(versions: [&str; 2]) -> Vec<String> {
+    let (project, mut files) = (Project::empty(), Vec::<String>::new());
+    for (hour, version) in (1..).zip(versions) {
+        files.drain(..).for_each(|file| project.remove(&file));
+        let mut cases = String::new();
+        for (module, code) in version.split('#').filter_map(|part| part.split_once('\n')) {
+            files.push(format!("{module}.py"));
+            project.write(format!("{module}.py"), code);
+            let mut class = String::new();
+            for line in code.lines() {
+                match line.split([' ', '(', ':']).collect::<Vec<_>>()[..] {
+                    ["class", name, ..] => class = format!(".{name}"),
+                    ["def", name, ..] => {
+                        cases += &format!("<testcase classname='{module}' name='{name}'/>")
+                    }
+                    ["", "def", name, ..] => {
+                        cases += &format!("<testcase classname='{module}{class}' name='{name}'/>")
+                    }
+                    _ => {}
+                }
+            }
+        }
+        record(&project, hour, "pytest", &cases);
+    }
+    decisions(&project)
+}
+
+fn record(project: &Project, hour: u32, suite: &str, cases: &str) {
+    let time = format!("2020-01-01T0{hour}:00:00Z");
+    project.write(
+        "ci.out",
+        format!("<testsuite name='{suite}' timestamp='{time}'>{cases}</testsuite>"),
+    );
+    project.must(&format!("record ci.out --commit c{hour}"));
+}
+
+fn decisions(project: &Project) -> Vec<String> {
+    let id = |key: &Value| format!("{}::{}", text(&key["classname"]), text(&key["name"]));
+    let line =
+        |one: &Value| format!("{} {} > {}", text(&one["effect"]), id(&one["old"]), id(&one["new"]));
+    items(&project.json("identity log")["decisions"]).map(line).collect()
+}
+
+const FIRST: &str = "def test_first():\n  assert first(1).is_ready\n";
+const LAST: &str = "def test_last():\n  assert last(2).is_done\n";
+
+/// As [`decisions_between`], for tests between two that stay.
+fn decisions_on(versions: [&str; 2]) -> Vec<String> {
+    let [before, after] = versions.map(|tests| format!("#test_m\n{FIRST}{tests}\n{LAST}"));
+    decisions_between([&before, &after])
+}
+
+#[test]
+fn a_file_that_takes_the_name_of_another_keeps_its_tests_apart_from_the_others() {
+    let tests = |thing: &str| {
+        format!(
+            "def test_new():\n  assert {thing}().size == 0\ndef test_save():\n  assert save({thing}()).ok\n\
+             def test_{thing}_is_listed():\n  assert '{thing}' in listing(all)\n"
+        )
+    };
+    let (cart, user) = (tests("cart"), tests("user"));
+    assert_eq!(
+        decisions_between([
+            &format!("#test_a\n{cart}#test_b\n{user}"),
+            &format!("#test_c\n{cart}#test_a\n{user}")
+        ]),
+        [
+            "applied test_b::test_user_is_listed > test_a::test_user_is_listed",
+            "applied test_a::test_cart_is_listed > test_c::test_cart_is_listed",
+        ]
+    );
+}
+
+#[test]
+fn classes_and_titles_that_shift_by_one_are_not_merged_across() {
+    let class = |name: &str, thing: &str| {
+        format!("class {name}:\n def test_save(self):\n  assert save({thing}()).ok")
+    };
+    let [before, after] = [["TestA", "TestB"], ["TestC", "TestA"]]
+        .map(|[one, two]| format!("{}\n{}", class(one, "cart"), class(two, "user")));
+    assert_eq!(decisions_on([&before, &after]), [""; 0]);
+
+    let test = |unit: &str, value: &str| {
+        format!(
+            "def test_pays_the_bill_in_{unit}():\n  assert pay(cart, bill, '{value}').is_settled"
+        )
+    };
+    let before = format!("{}\n{}", test("cash", "coins"), test("notes", "paper"));
+    let after = format!("{}\n{}", test("coins", "coins"), test("cash", "paper"));
+    assert_eq!(decisions_on([&before, &after]), [""; 0]);
+}
+
+#[test]
+fn a_function_that_becomes_a_method_is_followed_under_any_title() {
+    let function = "def test_cart_sum():\n  assert total(1, 2) == 3";
+    let method =
+        |name: &str| format!("class TestCart:\n def {name}(self):\n  assert total(1, 2) == 3");
+    for name in ["test_cart_sum", "test_adds"] {
+        let (outside, inside) = ("test_m::test_cart_sum", format!("test_m.TestCart::{name}"));
+        assert_eq!(
+            decisions_on([function, &method(name)]),
+            [format!("applied {outside} > {inside}")]
+        );
+        assert_eq!(
+            decisions_on([&method(name), function]),
+            [format!("applied {inside} > {outside}")]
+        );
+    }
+}
+
+#[test]
+fn a_test_that_is_put_into_a_group_is_followed() {
+    let plain = "it('adds up', () => { expect(total(1, 2)).toBe(3) })";
+    let grouped = format!("describe('cart', () => {{ {plain} }})");
+    // The keys of Vitest, Jest and Mocha.
+    for keys in [
+        [("a.test.js", "adds up"), ("a.test.js", "cart > adds up")],
+        [(" adds up", " adds up"), ("cart adds up", "cart adds up")],
+        [("adds up", "adds up"), ("adds up", "cart adds up")],
+    ] {
+        let project = Project::empty();
+        for (hour, code, (class, name)) in [(1, plain, keys[0]), (2, &grouped, keys[1])] {
+            project.write("a.test.js", format!("it('starts', () => {{}})\n{code}\n"));
+            let cases = format!(
+                "<testcase classname='a.test.js' name='starts'/><testcase classname='{class}' name='{name}'/>"
+            );
+            record(&project, hour, "a.test.js", &cases);
+        }
+        let found = decisions(&project);
+        assert!(matches!(&found[..], [one] if one.starts_with("applied")), "{keys:?}: {found:?}");
+    }
+}
+
+#[test]
+fn a_rename_follows_a_new_name_through_the_title_and_the_body() {
+    let test = |title: &str, name: &str| {
+        format!(
+            "def test_{title}():\n  got = {name}('Big Cat', 9)\n  assert got == 'big-cat'\n  assert {name}('') == ''"
+        )
+    };
+    for [old, new] in [
+        [("slugify", "slugify"), ("make_path", "make_path")],
+        [("url_slug", "UrlSlug"), ("web_path", "WebPath")],
+    ] {
+        assert_eq!(
+            decisions_on([&test(old.0, old.1), &test(new.0, new.1)]),
+            [format!("applied test_m::test_{} > test_m::test_{}", old.0, new.0)]
+        );
+    }
+    // With a field renamed too, no name in the assertions stays.
+    let before = test("slugify", "slugify").replace("('') ==", "('').slug ==");
+    let after = test("make_path", "make_path").replace("('') ==", "('').path ==");
+    assert_eq!(
+        decisions_on([&before, &after]),
+        ["applied test_m::test_slugify > test_m::test_make_path"]
+    );
+    // Here `slugify` is still in use, so `make_path` is something else.
+    let user = "\ndef test_links():\n  assert slugify(link.text) in page";
+    assert_eq!(decisions_on([&(before + user), &(after + user)]), [""; 0]);
+}
+
+#[test]
+fn an_edited_body_is_followed_unless_its_neighbours_are_as_alike() {
+    let test = |title: &str, code: &str| {
+        format!(
+            "def test_{title}():\n  cart = Cart(owner, shop)\n  cart.add(book, count)\n  cart.apply('{code}')\n  \
+             bill = checkout(cart, card)\n  assert bill.total < book.price\n  assert bill.is_paid\n"
+        )
+    };
+    let added = "def test_ships():\n  assert ship(parcel).is_sent\n";
+    let (before, after) = (test("voucher", "TEN"), test("lowers_price", "HALF") + added);
+    let pair = "test_m::test_voucher > test_m::test_lowers_price";
+    assert_eq!(decisions_on([&before, &after]), [format!("applied {pair}")]);
+    let twin = test("staff", "STAFF");
+    assert_eq!(decisions_on([&(before + &twin), &(after + &twin)]), [format!("offered {pair}")]);
+}

@@ -1,0 +1,119 @@
+//! Doubts the matches that a reused key explains better.
+//!
+//! Say that `a.py` becomes `c.py` and `b.py` becomes `a.py`, and that both have a `test_save`. The
+//! key in `a.py` seems to stay, so the one in `b.py` seems to have moved to `c.py`. In truth the
+//! key that stayed has passed from one test to the other. Classes and titles can shift in the same way.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::families::FamilyId;
+use super::turn::{Match, Turn};
+
+/// Among more tests than this, only those in the files that tests came from or went to are looked at.
+const CROWD: usize = 32;
+
+/// By so much, the bodies must fit one explanation better than the other.
+const LEAD: f64 = 0.2;
+
+/// A file, or a group in it.
+type Home<'a> = (&'a str, Option<[&'a str; 3]>);
+
+/// For matches of equal titles. The reused key has that title too.
+pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
+    let families = turn.families;
+    let name = |family: FamilyId| families.all[family].name;
+    let homes = |one: FamilyId| [(name(one).file, None), (name(one).file, Some(name(one).group))];
+    let mut went: HashMap<[Home; 2], isize> = HashMap::default();
+    let mut related: HashMap<&str, Vec<&str>> = HashMap::default();
+    for &Match { old, new, .. } in &*moves {
+        for way in std::iter::zip(homes(old), homes(new)) {
+            *went.entry(way.into()).or_default() += 1;
+        }
+        for (own, other) in [(old, new), (new, old)] {
+            let files = related.entry(name(own).file).or_default();
+            if files.len() < CROWD && !files.contains(&name(other).file_name()) {
+                files.push(name(other).file_name());
+            }
+        }
+    }
+
+    // Each match with each key that may have been reused.
+    let mut suspects: Vec<(usize, FamilyId)> = Vec::new();
+    for (index, &Match { old, new, .. }) in moves.iter().enumerate() {
+        let title = name(old).title;
+        let bearers = match &families.by_title[title] {
+            all if all.len() <= CROWD => all.clone(),
+            _ => [old, new]
+                .iter()
+                .flat_map(|&one| &related[name(one).file])
+                .flat_map(|file| families.titled_in(title, file).iter().take(CROWD).copied())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+        };
+        suspects
+            .extend(bearers.into_iter().filter(|&it| turn.has_stayed(it)).map(|it| (index, it)));
+    }
+    let routes = |one: &Match, stayed: FamilyId| {
+        let [from, over, to] = [one.old, stayed, one.new].map(homes);
+        let all = [0, 1].map(|level| [from[level], over[level], to[level]]);
+        all.into_iter().filter(|[from, over, to]| from != over && over != to && from != to)
+    };
+    let mut disputed: HashMap<[Home; 3], isize> = HashMap::default();
+    for route in suspects.iter().flat_map(|&(index, stayed)| routes(&moves[index], stayed)) {
+        *disputed.entry(route).or_default() += 1;
+    }
+
+    let count = |from, to| went.get(&[from, to]).copied().unwrap_or_default();
+    // The home in between has lost tests to the new one, and more went in and out of it than went
+    // straight. Those in dispute do not count.
+    let is_likelier = |route| {
+        let [from, over, to] = route;
+        let straight = count(from, to) - disputed[&route];
+        count(over, to) > 0 && count(from, over) + count(over, to) > straight
+    };
+    for (index, stayed) in suspects {
+        let one = &mut moves[index];
+        match is_reused(turn, one, stayed) {
+            Some(true) => one.grounds.confidence = 0.0,
+            None if one.grounds.confidence > 0.6 && routes(one, stayed).any(is_likelier) => {
+                one.grounds.confidence = 0.6;
+                one.grounds.reason = "its title is the same, but its neighbours went another way";
+            }
+            _ => {}
+        }
+    }
+}
+
+/// For matches of other titles. Only the source can show that a key in the same file was reused.
+pub fn doubt_renames(turn: &Turn, renames: &mut [Match]) {
+    let families = turn.families;
+    let mut edited: HashMap<&str, Vec<FamilyId>> = HashMap::default();
+    for one in renames {
+        let file = families.all[one.old].name.file;
+        let edited = edited.entry(file).or_insert_with(|| {
+            let has_changed = |&it: &FamilyId| {
+                turn.has_stayed(it) && families.timeline.has_changed(families.all[it].keys[0])
+            };
+            families.by_file[file].iter().copied().filter(has_changed).collect()
+        });
+        if edited.iter().any(|&stayed| is_reused(turn, one, stayed) == Some(true)) {
+            one.grounds.confidence = 0.0;
+        }
+    }
+}
+
+/// Whether the bodies say that the old test now has the key that `stayed`, and that the test which
+/// had that key is the new one. None, if they are unknown or fit both explanations.
+fn is_reused(turn: &Turn, &Match { old, new, .. }: &Match, stayed: FamilyId) -> Option<bool> {
+    let families = turn.families;
+    let (before, after) = families.bodies(old, new)?;
+    let had = families.body_at(stayed, families.time_of_body(old, true)?)?;
+    let has = families.body_at(stayed, families.time_of_body(new, false)?)?;
+    let straight = before.likeness(after) + had.likeness(has);
+    let shifted = before.likeness(has) + had.likeness(after);
+    let is_exact = straight.max(shifted) == 2.0 && straight != shifted;
+    (is_exact || (straight - shifted).abs() > LEAD).then_some(shifted > straight)
+}
