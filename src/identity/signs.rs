@@ -91,34 +91,26 @@ pub fn grounds(old: &Loose, new: &Loose, signs: Signs) -> Grounds {
 /// must be very small.
 fn by_reports(old: &Words, new: &Words, signs: Signs) -> Judgement {
     let Signs { titles, has_slot, has_renamed_mates, is_part_of_a_sweep } = signs;
-    if has_slot && has_renamed_mates {
-        return (
-            0.75 + 0.23 * titles,
-            "its title is alike, and its neighbours were renamed with it",
-        );
-    }
+    let in_place = 0.62 + 0.36 * titles;
+    let is_close = has_slot && titles >= 0.65;
     let is_reworded = old.is_reworded_as(new);
-    if has_slot && titles >= 0.5 {
-        if is_reworded {
-            return (
-                0.62 + 0.36 * titles,
-                "its title has the same words, and its place is the same",
-            );
-        }
-        if is_part_of_a_sweep {
-            return (0.62 + 0.36 * titles, "several titles have changed in the same way");
-        }
-        if old.count_changes(new) == [1, 1] {
-            return (0.62 + 0.36 * titles, "one word has changed, and its place is the same");
-        }
-    }
-    // Elsewhere in the file, `test_errors` is often a new test that has absorbed `test_error`.
-    if is_reworded && (has_slot || !old.differs_in_grammar_from(new)) {
-        return (0.88, "its title has the same words");
-    }
     match titles {
-        _ if is_part_of_a_sweep && (titles >= 0.5 || !has_slot) => {
-            (0.7 + 0.2 * titles, "several titles have changed in the same way")
+        _ if has_slot && has_renamed_mates => {
+            (0.68 + 0.3 * titles, "its title is alike, and its neighbours were renamed with it")
+        }
+        _ if is_close && is_reworded => (in_place, "its title has the same words"),
+        // Elsewhere in the file, `test_errors` is often a new test that has absorbed `test_error`.
+        _ if is_reworded && (has_slot || !old.differs_in_grammar_from(new)) => {
+            (0.88, "its title has the same words")
+        }
+        _ if is_close && is_part_of_a_sweep => {
+            (in_place, "several titles have changed in the same way")
+        }
+        _ if is_close && old.count_changes(new) == [1, 1] => {
+            (in_place, "one word of its title has changed, and its place is the same")
+        }
+        _ if is_part_of_a_sweep => {
+            (0.65 + 0.2 * titles, "several titles have changed in the same way")
         }
         0.25.. if has_slot => {
             (0.62 + 0.17 * titles, "its title is alike, and its place is the same")

@@ -153,11 +153,14 @@ fn a_title_that_very_many_have_follows_its_neighbours() {
 #[test]
 fn a_rename_needs_its_place_and_a_like_title_or_else_its_body() {
     check(
-        &["x sums_cart_items y", "x sums_basket_items y"],
-        "L3 sums_cart_items>sums_basket_items",
+        &["x sums_all_cart_items y", "x sums_all_basket_items y"],
+        "L3 sums_all_cart_items>sums_all_basket_items",
     );
-    check(&["x sums_cart_items y", "x y sums_basket_items"], "");
-    check(&["x sums_cart_itmes y", "x y SumsCartItems"], "L3 sums_cart_itmes>SumsCartItems");
+    check(&["x sums_all_cart_items y", "x y sums_all_basket_items"], "");
+    check(
+        &["x sums_all_cart_itmes y", "x y SumsAllCartItems"],
+        "L3 sums_all_cart_itmes>SumsAllCartItems",
+    );
     check(
         &["x login_should_work y", "x takes_valid_creds y"],
         "L3? login_should_work>takes_valid_creds",
@@ -166,15 +169,16 @@ fn a_rename_needs_its_place_and_a_like_title_or_else_its_body() {
         &["x login_should_work~1 y", "x y takes_valid_creds~1"],
         "L3 login_should_work>takes_valid_creds",
     );
-    check(&["x sums_cart_items~1 y", "x sums_basket_items~2 y"], "");
+    check(&["x sums_all_cart_items~1 y", "x sums_all_basket_items~2 y"], "");
     check(&["x one~1 y", "x y two~1 three~1"], "L3? one>two");
 }
 
 #[test]
 fn without_the_source_a_like_title_in_the_same_place_is_only_offered() {
     for (old, new) in [
-        ("sums_cart_items", "sums_cart_items_twice"),
-        ("sums_cart_items_in_euros", "sums_cart_items"),
+        ("sums_cart_items", "sums_basket_items"),
+        ("sums_all_cart_items", "sums_all_cart_items_twice"),
+        ("sums_all_cart_items_in_euros", "sums_all_cart_items"),
         ("sums_all_cart_items", "sums_all_cart_rows_quickly"),
     ] {
         check(&[&format!("x {old} y"), &format!("x {new} y")], &format!("L3? {old}>{new}"));
@@ -262,8 +266,8 @@ fn what_only_looks_like_another_spelling_stays_apart() {
 #[test]
 fn titles_are_compared_in_any_script() {
     check(
-        &["x считает_сумму_корзины y", "x считает_сумму_заказа y"],
-        "L3 считает_сумму_корзины>считает_сумму_заказа",
+        &["x считает_общую_сумму_корзины y", "x считает_общую_сумму_заказа y"],
+        "L3 считает_общую_сумму_корзины>считает_общую_сумму_заказа",
     );
     check(
         &["x 计算购物车总价 y", "x 计算购物车的总金额 y"],
@@ -291,33 +295,33 @@ fn opposites_and_other_values_are_other_tests() {
 #[test]
 fn missing_from_a_shard_or_a_filtered_run_is_not_gone() {
     check(&["w x y sums_the_cart", "b.py: sums_the_cart"], "");
-    check(&["w x y sums_cart_items", "sums_basket_items"], "");
-    check(&["sums_cart_items", "sums_basket_items"], "");
+    check(&["w x y sums_all_cart_items", "sums_all_basket_items"], "");
+    check(&["sums_all_cart_items", "sums_all_basket_items"], "");
     check(&["w x sums_the_cart | b.py: y z", "b.py: y z sums_the_cart"], "");
     check(&["x sums_the_cart", "b.py: x sums_the_cart", "x sums_the_cart"], "");
     check(&["equals hashes w x", "b.py: equals hashes y z"], "");
-    check(&["x sums_cart_items~1 y", "x +sums_cart_items~1 sums_basket_items~1 y"], "");
+    check(&["x sums_all_cart_items~1 y", "x +sums_all_cart_items~1 sums_all_basket_items~1 y"], "");
 }
 
 #[test]
 fn a_later_full_run_or_the_source_shows_that_it_is_gone() {
-    let expected = "L3 sums_cart_items>sums_basket_items";
+    let expected = "L3 sums_all_cart_items>sums_all_basket_items";
     check(
         &[
-            "w x sums_cart_items y",
-            "sums_cart_items",
-            "sums_basket_items",
-            "w x sums_basket_items y",
+            "w x sums_all_cart_items y",
+            "sums_all_cart_items",
+            "sums_all_basket_items",
+            "w x sums_all_basket_items y",
         ],
         expected,
     );
-    check(&["w x sums_cart_items~1 y", "sums_basket_items~1"], expected);
+    check(&["w x sums_all_cart_items~1 y", "sums_all_basket_items~1"], expected);
 }
 
 #[test]
 fn a_later_fact_undoes_a_match() {
-    let (old, new) = ("x sums_cart_items y", "x sums_basket_items y");
-    check(&[old, new, "x sums_cart_items | sums_basket_items y"], "");
+    let (old, new) = ("x sums_all_cart_items y", "x sums_all_basket_items y");
+    check(&[old, new, "x sums_all_cart_items | sums_all_basket_items y"], "");
     let mut world = World::default();
     for (number, run) in (0..).zip([old, new]) {
         world.run(number, run, |one| {
@@ -329,12 +333,12 @@ fn a_later_fact_undoes_a_match() {
 
 #[test]
 fn going_back_to_a_branch_finds_the_same_test_under_its_old_key() {
-    let (old, new) = ("x sums_cart_items~1 y", "x totals~1 y");
+    let (old, new) = ("x sums_all_cart_items~1 y", "x totals~1 y");
     let (runs, _) = World::of(&[old, new, old, "x adds_up~1 y", old]).resolved();
     let test = runs.tests().next().unwrap();
     assert_eq!(
         (&*runs.key(test).name, runs.of(test).len(), runs.test_count()),
-        ("sums_cart_items", 5, 3)
+        ("sums_all_cart_items", 5, 3)
     );
 }
 
@@ -393,11 +397,11 @@ fn replaced_assertions_leave_earlier_runs_out_until_they_return() {
 #[test]
 fn a_person_overrules_the_engine_but_not_a_report() {
     let rule = |old, new| vec![Override { old: key("a.py", old), new: key("a.py", new) }];
-    let mut world = World::of(&["x sums_cart_items y", "x sums_basket_items y z"]);
-    world.settings.splits = rule("sums_basket_items", "sums_cart_items");
-    assert_eq!(world.log(), "L3! sums_cart_items>sums_basket_items");
-    world.settings.merges = [rule("sums_cart_items", "z"), rule("x", "y")].concat();
-    assert_eq!(world.log(), "L1! x>y, L1 sums_cart_items>z");
+    let mut world = World::of(&["x sums_all_cart_items y", "x sums_all_basket_items y z"]);
+    world.settings.splits = rule("sums_all_basket_items", "sums_all_cart_items");
+    assert_eq!(world.log(), "L3! sums_all_cart_items>sums_all_basket_items");
+    world.settings.merges = [rule("sums_all_cart_items", "z"), rule("x", "y")].concat();
+    assert_eq!(world.log(), "L1! x>y, L1 sums_all_cart_items>z");
 }
 
 /// Distinct titles, many of them alike.

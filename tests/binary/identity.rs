@@ -306,9 +306,9 @@ fn a_bad_override_is_marked_on_its_line() {
 fn a_rename_is_judged_by_the_order_of_the_run_before_it_and_not_of_the_first_run() {
     let project = Project::empty();
     let runs = [
-        "pay login logout cart_total_price",
-        "login cart_total_price logout pay",
-        "login cart_total_amount logout pay",
+        "pay login logout cart_has_gross_total_price",
+        "login cart_has_gross_total_price logout pay",
+        "login cart_has_gross_total_amount logout pay",
     ];
     for (day, names) in (1..).zip(runs) {
         let cases =
