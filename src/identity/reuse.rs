@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::families::FamilyId;
 use super::turn::{Match, Turn};
@@ -25,7 +25,7 @@ pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
     let families = turn.families;
     let name = |family: FamilyId| families.all[family].name;
     let homes = |one: FamilyId| [(name(one).file, None), (name(one).file, Some(name(one).group))];
-    let mut went: HashMap<[Home; 2], isize> = HashMap::default();
+    let mut went: HashMap<[Home; 2], usize> = HashMap::default();
     let mut related: HashMap<&str, Vec<&str>> = HashMap::default();
     for &Match { old, new, .. } in &*moves {
         for way in std::iter::zip(homes(old), homes(new)) {
@@ -61,24 +61,29 @@ pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
         let all = [0, 1].map(|level| [from[level], over[level], to[level]]);
         all.into_iter().filter(|[from, over, to]| from != over && over != to && from != to)
     };
-    let mut disputed: HashMap<[Home; 3], isize> = HashMap::default();
+    let mut disputed: HashMap<[Home; 3], usize> = HashMap::default();
     for route in suspects.iter().flat_map(|&(index, stayed)| routes(&moves[index], stayed)) {
         *disputed.entry(route).or_default() += 1;
     }
 
-    let count = |from, to| went.get(&[from, to]).copied().unwrap_or_default();
-    // The home in between has lost tests to the new one, and more went in and out of it than went
-    // straight. Those in dispute do not count.
-    let is_likelier = |route| {
-        let [from, over, to] = route;
-        let straight = count(from, to) - disputed[&route];
-        count(over, to) > 0 && count(from, over) + count(over, to) > straight
+    // The home in between has given tests to the new one, has taken as many from the old one as
+    // went straight without dispute, and has kept little but the titles in dispute.
+    let is_likely = |&(&[from, over, to], &disputed): &(&[_; 3], &usize)| {
+        let count = |from, to| went.get(&[from, to]).copied().unwrap_or_default();
+        let has_stayed = |&&it: &&FamilyId| homes(it).contains(&over) && turn.has_stayed(it);
+        count(over, to) > 0
+            && count(from, over) + disputed >= count(from, to)
+            && families.by_file[over.0].iter().filter(has_stayed).count() < 2 * disputed
     };
+    let likely: HashSet<&[Home; 3]> =
+        disputed.iter().filter(is_likely).map(|(route, _)| route).collect();
     for (index, stayed) in suspects {
         let one = &mut moves[index];
         match is_reused(turn, one, stayed) {
             Some(true) => one.grounds.confidence = 0.0,
-            None if one.grounds.confidence > 0.6 && routes(one, stayed).any(is_likelier) => {
+            None if one.grounds.confidence > 0.6
+                && routes(one, stayed).any(|it| likely.contains(&it)) =>
+            {
                 one.grounds.confidence = 0.6;
                 one.grounds.reason = "its title is the same, but its neighbours went another way";
             }

@@ -95,7 +95,11 @@ fn by_reports(old: &Words, new: &Words, signs: Signs) -> Judgement {
     let is_close = has_slot && titles >= 0.65;
     let is_reworded = old.is_reworded_as(new);
     match titles {
-        _ if has_slot && has_renamed_mates => {
+        // When a test is split, the titles of its parts often only add words to its own.
+        _ if has_slot
+            && has_renamed_mates
+            && (is_close || !old.count_changes(new).contains(&0)) =>
+        {
             (0.68 + 0.3 * titles, "its title is alike, and its neighbours were renamed with it")
         }
         _ if is_close && is_reworded => (in_place, "its title has the same words"),

@@ -187,6 +187,12 @@ fn without_the_source_a_like_title_in_the_same_place_is_only_offered() {
 }
 
 #[test]
+fn swapped_letters_are_a_typo_only_in_a_longer_word() {
+    check(&["x sums_the_crat y", "x y sums_the_cart"], "L3 sums_the_crat>sums_the_cart");
+    check(&["x td_adds_td y", "x y td_adds_dt"], "L3? td_adds_td>td_adds_dt");
+}
+
+#[test]
 fn other_endings_need_the_same_place() {
     check(&["x parse_error y", "x parse_errors y"], "L3 parse_error>parse_errors");
     check(&["x parse_error y", "x y parse_errors"], "L3? parse_error>parse_errors");
@@ -217,6 +223,14 @@ fn a_key_that_has_passed_to_another_test_leads_to_no_merge() {
             "c.py: new save adds_up a.py: new save pays_out",
         ],
         "L2 pays_out>pays_out, L2 adds_up>adds_up, L2? new>new, L2? save>save",
+    );
+    // `a.py` gives one test to `c.py` and keeps the rest, so its `save` is still its own.
+    check(
+        &[
+            "a.py: new save w x y adds_up b.py: new save",
+            "a.py: new save w x y c.py: new save adds_up",
+        ],
+        "L2 adds_up>adds_up, L2 new>new, L2 save>save",
     );
     // Only `b.py` becomes `c.py`.
     let moved = "L2 new>new, L2 save>save";

@@ -100,9 +100,12 @@ impl<'a> Words<'a> {
         let is_alike =
             self.stems.len() == other.stems.len() && self.stems().zip(other.stems()).all(is_typo);
         let [own, others] = [self, other].map(Self::letters);
-        // One edit, where it would take two without swapping neighbours.
+        // One edit, where it would take two without swapping neighbours. In a word of two or three
+        // letters that is no typo: `td` and `dt` are both meant.
         let is_swap = || {
-            is_one_edit(&own, &others) && levenshtein::distance(own.chars(), others.chars()) == 2
+            self.only(other).chain(other.only(self)).all(|stem| stem.len() >= 4)
+                && is_one_edit(&own, &others)
+                && levenshtein::distance(own.chars(), others.chars()) == 2
         };
         !self.stems.is_empty()
             && (is_alike || own == others || (own.len() == others.len() && is_swap()))
