@@ -100,10 +100,10 @@ impl<'a> Words<'a> {
         let is_alike =
             self.stems.len() == other.stems.len() && self.stems().zip(other.stems()).all(is_typo);
         let [own, others] = [self, other].map(Self::letters);
-        // One edit, where it would take two without swapping neighbours. In a word of two or three
+        // One edit, where it would take two without swapping neighbours. In a word of only two
         // letters that is no typo: `td` and `dt` are both meant.
         let is_swap = || {
-            self.only(other).chain(other.only(self)).all(|stem| stem.len() >= 4)
+            self.only(other).chain(other.only(self)).all(|stem| stem.len() > 2)
                 && is_one_edit(&own, &others)
                 && levenshtein::distance(own.chars(), others.chars()) == 2
         };
