@@ -15,6 +15,9 @@ use crate::runners::{self, Name, mask_generated};
 /// A number that has changed twice with no other change is no edit of a person's.
 const RUNS_TO_SHOW_A_NUMBER: usize = 3;
 
+/// People also run `test_status[200]`, `test_status[404]` and `test_status[500]`, one after another.
+const RUNS_TO_SHOW_A_SHORT_NUMBER: usize = 6;
+
 const FEW_TESTS: usize = 3;
 
 /// `test_pays@database` is `test_pays`, and PHPUnit's suites depend on the machine and the command.
@@ -38,8 +41,10 @@ pub fn join_decorated(links: &mut Links, spellings: &mut [Spelling]) {
 pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelling]) {
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     let is_new_each_time = |&(key, _): &(TestId, &Name)| {
+        let has_digit = |text: &str| text.bytes().any(|byte| byte.is_ascii_digit());
+        let Key { classname, name, .. } = runs.key(key);
         timeline.first_report(key) == timeline.last_report(key)
-            && runs.key(key).name.bytes().any(|byte| byte.is_ascii_digit())
+            && (has_digit(name) || (is_title(classname) && has_digit(classname)))
     };
     let single: Vec<(TestId, &Name)> =
         runs.all_keys().zip(names).filter(is_new_each_time).collect();
@@ -53,7 +58,7 @@ pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelli
         let mut shapes = Vec::from_iter(shapes.into_values().filter(|reports| reports.len() > 1));
         shapes.sort_by_key(|reports| reports.values().next().map(|keys| timeline.index(keys[0])));
         for mut reports in shapes {
-            // Several of one shape in a report are different tests, which keep their order.
+            // Several of one shape in a report are different tests.
             reports.values_mut().for_each(|keys| keys.sort_by_key(|key| key.key));
             let are_shards = |(a, b): (&usize, &usize)| {
                 let [own, other] = [*a, *b].map(|at| timeline.report(at));
@@ -68,7 +73,7 @@ pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelli
                 continue;
             }
             for (earlier, later) in reports.values().zip(reports.values().skip(1)) {
-                for (&old, &new) in earlier.iter().zip(later) {
+                for (old, new) in pairs(earlier, later, links) {
                     // A value that comes again is no generated one.
                     timeline.take_for_gone(&[old, new]);
                     join(
@@ -82,6 +87,25 @@ pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelli
             }
         }
     }
+}
+
+/// Tests of one shape mostly keep their order. But they may be shuffled, and one that always fails must
+/// not be paired with one that always passes. So an equal outcome counts before an equal place.
+fn pairs(earlier: &[TestId], later: &[TestId], links: &Links) -> Vec<(TestId, TestId)> {
+    let has_failed = |key: TestId| links.timeline.last_run(key).attempts.outcome().has_failure();
+    let in_place = earlier.iter().copied().zip(later.iter().copied());
+    let (mut pairs, changed): (Vec<_>, Vec<_>) =
+        in_place.partition(|&(old, new)| has_failed(old) == has_failed(new));
+    let (mended, broken): (Vec<_>, Vec<_>) = changed.into_iter().partition(|it| has_failed(it.0));
+    let swaps = mended.len().min(broken.len());
+    pairs.extend(mended.iter().zip(&broken).flat_map(|(a, b)| [(a.0, b.1), (b.0, a.1)]));
+    pairs.extend(mended[swaps..].iter().chain(&broken[swaps..]));
+    pairs
+}
+
+/// Mocha has the titles of a test's groups as its classname.
+fn is_title(classname: &str) -> bool {
+    classname.contains(' ')
 }
 
 /// The key without its generated values, if it has any. A number counts only in a parameter or a
@@ -100,14 +124,16 @@ fn shape(key: &Key, name: &Name, is_plainly_generated: bool) -> Option<[String; 
     // Some runners repeat a title in the classname, and the outermost group in the suite.
     let repeated =
         |part: &str| if key.name.contains(part) { masked(part) } else { part.to_owned() };
-    let shape = [repeated(&key.suite), repeated(&key.classname), masked(&key.name)];
-    (shape[2] != *key.name).then_some(shape)
+    let is_group = is_plainly_generated && is_title(&key.classname);
+    let class = if is_group { masked(&key.classname) } else { repeated(&key.classname) };
+    let shape = [repeated(&key.suite), class, masked(&key.name)];
+    (shape[2] != *key.name || (is_group && shape[1] != *key.classname)).then_some(shape)
 }
 
-/// People also run `test_total[1]` and then `test_total[2]`, shards get one each, and so may three
-/// branches. So the reports must follow each other on one branch, and be alike in their other tests.
+/// Shards may get one number each, and so may branches. So the reports must follow each other on one
+/// branch, and be alike in their other tests.
 fn is_a_random_number(reports: &BTreeMap<usize, Vec<TestId>>, links: &Links) -> bool {
-    pattern!(LONG_NUMBER = r"\d{3}|\d[[:alpha:]]+\d");
+    pattern!(LONG_NUMBER = r"\d{4}|\d[[:alpha:]]+\d");
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     let others = |(&at, keys): (&usize, &Vec<TestId>)| {
         &timeline.report(at).set.keys - RoaringBitmap::from_iter(keys.iter().map(|key| key.key))
@@ -117,12 +143,14 @@ fn is_a_random_number(reports: &BTreeMap<usize, Vec<TestId>>, links: &Links) -> 
     for (earlier, later) in reports.iter().zip(reports.iter().skip(1)) {
         let (before, now) = (others(earlier), others(later));
         let branches = [earlier.0, later.0].map(|&at| &timeline.report(at).run.branch);
-        let is_alike = !before.is_disjoint(&now) || later.1.iter().all(is_long);
+        let is_alike = before == now || !before.is_disjoint(&now) || later.1.iter().all(is_long);
         if is_alike && branches[0] == branches[1] && earlier.1.len() == later.1.len() {
             *steps.entry(branches[0]).or_default() += 1;
         }
     }
-    steps.into_values().any(|steps| steps + 1 >= RUNS_TO_SHOW_A_NUMBER)
+    let are_long = reports.values().flatten().any(is_long);
+    let needed = if are_long { RUNS_TO_SHOW_A_NUMBER } else { RUNS_TO_SHOW_A_SHORT_NUMBER };
+    steps.into_values().any(|steps| steps + 1 >= needed)
 }
 
 fn join(old: TestId, new: TestId, reason: &'static str, links: &mut Links, all: &mut [Spelling]) {

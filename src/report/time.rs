@@ -64,7 +64,7 @@ impl ReportTime {
 }
 
 /// A `time` attribute, which is in seconds. Runners on the JVM write it for their locale, as in
-/// `1,204.5` or `0,25`.
+/// `1,204.5` or `0,25`. Only a time of exactly zero gives 0.
 #[inline]
 pub fn parse_millis(text: &[u8]) -> Option<u32> {
     // Nearly all have this form, and there are millions of them.
@@ -77,7 +77,8 @@ pub fn parse_millis(text: &[u8]) -> Option<u32> {
     let text = str::from_utf8(text).ok()?;
     let comma = || if text.contains('.') { "" } else { "." };
     let seconds: f64 = text.parse().or_else(|_| text.trim().replace(',', comma()).parse()).ok()?;
-    (0.0..1e6).contains(&seconds).then_some((seconds * 1000.0 + 0.5) as u32)
+    let millis = (seconds * 1000.0 + 0.5) as u32;
+    (0.0..1e6).contains(&seconds).then_some(millis.max(u32::from(seconds > 0.0)))
 }
 
 /// In a form that [`ReportTime::parse`] reads back.
@@ -124,7 +125,7 @@ mod tests {
             Some(2000),
             Some(1_204_500),
             Some(250),
-            Some(0),
+            Some(1),
             None,
             None,
             None,

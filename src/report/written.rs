@@ -129,6 +129,8 @@ pub struct Group {
     pub seconds: Option<f64>,
     /// Whether its results come from its runner's cache.
     pub is_replayed: bool,
+    /// How many processes ran its tests, or 0 if the format does not tell.
+    pub processes: usize,
     /// Where it ran, if its runner names that, as Playwright does its projects.
     pub variant: Option<Arc<str>>,
     /// The runner that wrote it, once that has been recognised.
@@ -148,6 +150,8 @@ pub struct WrittenCase {
     pub marked: Option<Status>,
     /// Whether it has `flaky="true"`.
     pub is_marked_flaky: bool,
+    /// Whether the run stopped here, so that some tests did not run.
+    pub has_ended_the_run: bool,
     pub millis: Option<u32>,
     pub results: Vec<CaseResult>,
 }
@@ -215,8 +219,19 @@ impl Head {
         }
         let (key, file) = (self.key.clone(), self.file.as_ref().or(file.as_ref()).cloned());
         let Self { digest, line, marked, is_marked_flaky, .. } = *self;
-        let results = Vec::new();
-        WrittenCase { key, digest, group, at, file, line, marked, is_marked_flaky, millis, results }
+        WrittenCase {
+            key,
+            digest,
+            group,
+            at,
+            file,
+            line,
+            marked,
+            is_marked_flaky,
+            has_ended_the_run: false,
+            millis,
+            results: Vec::new(),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::project::{ProjectFolder, Retries, Setup, run};
 use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
 use crate::model::{Key, Status, pattern};
-use crate::report::{Execution, Failure, Outcome, Written};
+use crate::report::{Execution, Failure, Outcome, Role, Written, WrittenCase};
 use crate::source::Language;
 
 pub struct Go;
@@ -41,17 +41,20 @@ impl Runner for Go {
     }
 
     fn tidy(&self, written: &mut Written) {
+        clear_tests_that_did_not_fail(written);
         if written.other_format.is_none() {
             add_build_errors(written);
             mark_cached_packages(written);
         }
     }
 
-    /// gotestsum runs a failed test again until it passes. Under `-count`, every test is repeated.
+    /// gotestsum runs a failed test again, in a new process, until it passes. Under `-count`, every test is repeated.
     fn repeats<'a>(&self, written: &'a Written) -> Repeats<'a> {
-        let repeat =
-            if has_run_every_test_again(written) { Repeat::RunAgain } else { Repeat::Retry };
-        Repeats::SameTest(Box::new(move |_, _| repeat))
+        let is_counted = has_run_every_test_again(written);
+        Repeats::SameTest(Box::new(move |earlier, _| {
+            let is_one_process = written.groups[written.cases[earlier].group].processes == 1;
+            if is_counted || is_one_process { Repeat::RunAgain } else { Repeat::Retry }
+        }))
     }
 
     fn finish(&self, executions: &mut [&mut Execution]) {
@@ -107,6 +110,29 @@ fn has_ended_the_run(Failure { written, .. }: &Failure) -> bool {
     END.is_match(text) || (text.starts_with("=== RUN") && !text.contains("--- FAIL: "))
 }
 
+/// A test that has no last event is written as failed. But it may only have waited in `t.Parallel`
+/// when another test ended the process, or have printed half a line that swallowed its `--- PASS`.
+fn clear_tests_that_did_not_fail(Written { groups, cases, .. }: &mut Written) {
+    let true_status = |case: &WrittenCase| {
+        let last = case.failures().next()?.text.lines().next_back()?;
+        let (before, after) = last.rsplit_once(&*case.key.name)?;
+        let has_passed = before.ends_with("--- PASS: ") && after.starts_with(" (");
+        (has_passed.then_some(Status::Pass)).or((before == "=== PAUSE ").then_some(Status::Skip))
+    };
+    for own in cases.chunk_by_mut(|a, b| a.group == b.group) {
+        let is_explained = own.iter().any(|case| case.has_failed() && true_status(case).is_none());
+        if !is_explained || groups[own[0].group].runner != Some(Go.id()) {
+            continue;
+        }
+        for case in own {
+            if let Some(status) = true_status(case) {
+                case.results.clear();
+                case.add_result(Role::Own, status, || None);
+            }
+        }
+    }
+}
+
 /// A report with no case at all, whose root counts an error.
 fn is_only_a_build_error(suite: &WrittenSuite) -> bool {
     suite.written.cases.is_empty() && suite.group.claimed_errors.is_some_and(|errors| errors > 0)
@@ -142,15 +168,21 @@ fn mark_cached_packages(Written { groups, cases, .. }: &mut Written) {
     }
 }
 
-/// A rerun passes a top-level test once at most, or once for each of its subtests that had failed.
+/// A rerun passes a test once at most, or once for each of its subtests that had failed. If gotestsum
+/// reruns whole top-level tests, their subtests may pass more often, but they themselves pass only once.
 fn has_run_every_test_again(written: &Written) -> bool {
     let mut tests: HashMap<(usize, &str), (usize, usize)> = HashMap::default();
     for case in &written.cases {
-        let (top, is_subtest) =
-            case.key.name.split_once('/').map_or((&*case.key.name, false), |it| (it.0, true));
-        let (passes, failed_subtests) = tests.entry((case.group, top)).or_default();
-        *passes += usize::from(!is_subtest && !case.has_failed());
-        *failed_subtests += usize::from(is_subtest && case.has_failed());
+        if case.has_failed() {
+            for parent in Go.parents(&case.key.name) {
+                tests.entry((case.group, parent)).or_default().1 += 1;
+            }
+        } else {
+            tests.entry((case.group, &case.key.name)).or_default().0 += 1;
+        }
     }
-    tests.into_values().any(|(passes, failed_subtests)| passes > failed_subtests.max(1))
+    tests.iter().any(|(&(group, name), &(passes, failed_subtests))| {
+        let top = name.split('/').next().and_then(|top| tests.get(&(group, top)));
+        passes > failed_subtests.max(1) && top.is_some_and(|&(passes, _)| passes > 1)
+    })
 }

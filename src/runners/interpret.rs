@@ -24,7 +24,11 @@ pub fn interpret(mut written: Written) -> Report {
     let execution = |case: WrittenCase| Execution {
         variant: groups[case.group].variant.clone(),
         runner: groups[case.group].runner,
-        notes: Notes { is_replayed: groups[case.group].is_replayed, ..Notes::default() },
+        notes: Notes {
+            is_replayed: groups[case.group].is_replayed,
+            has_ended_the_run: case.has_ended_the_run,
+            ..Notes::default()
+        },
         key: case.key,
         digest: case.digest,
         worker: None,

@@ -2,7 +2,7 @@
 
 use super::name::is_script;
 use super::project::{ProjectFolder, Retries, Setup, run};
-use super::{Repeats, Runner, WrittenSuite};
+use super::{Repeats, Runner, StandIn, WrittenSuite};
 use crate::model::Key;
 use crate::report::{Execution, Written};
 use crate::source::Language;
@@ -80,5 +80,12 @@ impl Runner for Jest {
     fn split_title<'a>(&self, key: &'a Key, name: &'a str) -> Option<(&'a str, &'a str)> {
         let title = name.strip_prefix(&*key.suite)?.strip_prefix(' ')?;
         (*key.classname == *name).then_some(("", title))
+    }
+
+    /// jest-junit adds one case for an error that comes after a file's tests.
+    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+        let is_hook = key.name.trim_start().starts_with("Test execution failure: could be caused");
+        // All files whose first test is in no group share the suite `undefined`.
+        (is_hook && &*key.suite != "undefined").then(|| StandIn::hook(Some(&key.suite), |_| true))
     }
 }

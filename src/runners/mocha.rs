@@ -58,6 +58,14 @@ impl Runner for Mocha {
         for case in written.cases.iter_mut().filter(|case| case.file.is_none()) {
             case.file.clone_from(&written.groups[case.group].file);
         }
+
+        // A hook that is in no group stops the whole run when it fails.
+        pattern!(ROOT_HOOK = r#"^"(?:before all|before each|after each)" hook"#);
+        for case in written.cases.iter_mut().filter(|case| case.has_failed()) {
+            let Key { classname, name, .. } = &*case.key;
+            case.has_ended_the_run =
+                ROOT_HOOK.is_match(name) && (classname.is_empty() || **classname == **name);
+        }
     }
 
     fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {

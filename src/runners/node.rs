@@ -83,8 +83,12 @@ fn has_unwritten_failure(written: &Written) -> bool {
     let failing: HashSet<usize> = failed.iter().flat_map(around).filter(is_suite).collect();
 
     let describes = count("suites ");
+    pattern!(
+        CALLED_BY_A_TEST =
+            r"at TestContext\.test \(|Test\.run \(node:.*\n\s*at (?:async )?TestContext\."
+    );
     let is_subtest = |case: &&&WrittenCase| {
-        case.failures().any(|failure| failure.text.contains("at TestContext.test ("))
+        case.failures().any(|failure| CALLED_BY_A_TEST.is_match(&failure.text))
     };
     let parents = failed.iter().filter(is_subtest).map(|case| case.group).filter(is_suite);
     let tests = parents.collect::<HashSet<_>>().len().max(failing.len().saturating_sub(describes));

@@ -1,7 +1,7 @@
 //! PHPUnit, and Pest, which is built on it.
 
 use super::project::{ProjectFolder, Setup, run};
-use super::{Runner, WrittenSuite};
+use super::{Runner, StandIn, WrittenSuite};
 use crate::model::{Key, Status, pattern};
 use crate::report::{Role, Written};
 use crate::source::Language;
@@ -77,6 +77,11 @@ impl Runner for Phpunit {
         let is_its_class = [class, &class.replace('\\', ".")].contains(&&*key.classname);
         let name = numbered.unwrap_or(&key.name).into();
         (is_its_suite && is_its_class).then(|| Key { suite: class.into(), name, ..key.clone() })
+    }
+
+    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+        matches!(&*key.name, "setUpBeforeClass" | "tearDownAfterClass")
+            .then(|| StandIn::hook(None, |other| other.classname == key.classname))
     }
 }
 

@@ -36,16 +36,22 @@ impl Runner for Pytest {
         // A case without a name is a test that never ended. If the run went on, a worker had crashed
         // and the test was run again, but the report does not say which test that was.
         let Written { cases, groups, .. } = written;
-        let is_nameless = |at: usize| cases[at].key.name.is_empty() && cases[at].results.is_empty();
-        let is_followed =
-            |at: usize| cases.get(at + 1).is_some_and(|it| it.group == cases[at].group);
-        let is_own = |at: usize| groups[cases[at].group].runner == Some(self.id());
-        let crashes =
-            (0..cases.len()).filter(|&at| is_nameless(at) && is_followed(at) && is_own(at));
-        let mut crashes = Vec::from_iter(crashes).into_iter().peekable();
-        if crashes.peek().is_some() {
+        let mut crashes = Vec::new();
+        for at in 0..cases.len() {
+            let case = &cases[at];
+            if case.key.name.is_empty()
+                && case.results.is_empty()
+                && groups[case.group].runner == Some(self.id())
+            {
+                match cases.get(at + 1).is_some_and(|next| next.group == case.group) {
+                    true => crashes.push(at),
+                    false => cases[at].has_ended_the_run = true,
+                }
+            }
+        }
+        if !crashes.is_empty() {
             let mut indexes = 0..;
-            cases.retain(|_| indexes.next().is_some_and(|at| crashes.next_if_eq(&at).is_none()));
+            cases.retain(|_| indexes.next().is_some_and(|at| crashes.binary_search(&at).is_err()));
         }
     }
 
@@ -70,7 +76,6 @@ impl Runner for Pytest {
     fn finish(&self, executions: &mut [&mut Execution]) {
         for one in executions.iter_mut() {
             one.notes.is_load_error = one.attempts.failures().any(|it| is_load_error(it));
-            one.notes.has_ended_the_run = one.key.name.is_empty() && one.attempts.is_plain_pass();
         }
         // Once xdist has no worker left, the tests that were waiting get no case.
         if let Some(last) = executions.last_mut() {
@@ -164,12 +169,13 @@ impl<'a> CaseCounts<'a> {
         let (claimed, cases) = (written.groups[case.group].claimed_tests?, self.cases[&case.group]);
         let are_all_repeated = |class| {
             let (tests, single) = self.tests[&(case.group, class)];
-            single == 0 && (tests > 1 || claimed == cases && class.is_none())
+            single == 0 && (tests > 1 || claimed == cases)
         };
         // Only with several workers do other tests come between two attempts.
-        let is_collected_twice = are_all_repeated(None)
-            || (later > earlier + 1
-                && (claimed == cases || are_all_repeated(Some(&case.key.classname))));
+        let signs =
+            [later > earlier + 1, claimed == cases, are_all_repeated(Some(&case.key.classname))];
+        let is_collected_twice =
+            are_all_repeated(None) || signs.into_iter().filter(|&it| it).count() > 1;
         Some(claimed < cases || !is_collected_twice)
     }
 }

@@ -92,8 +92,10 @@ pub fn join_repeats(executions: &mut Vec<Execution>, links: &BTreeMap<usize, Lin
         let first = first_of.get(&earlier).copied().unwrap_or(earlier);
         first_of.insert(index, first);
         let attempts = std::mem::replace(&mut executions[index].attempts, Attempts::PLAIN_PASS);
+        let has_ended_the_run = executions[index].notes.has_ended_the_run;
         let Execution { attempts: so_far, notes, .. } = &mut executions[first];
         notes.is_repeated = true;
+        notes.has_ended_the_run = has_ended_the_run;
         notes.is_retry_assumed |= repeat == Repeat::AssumedRetry;
         let last = so_far.last_mut();
         if repeat == Repeat::Teardown {

@@ -1,7 +1,7 @@
 //! RSpec, through rspec_junit_formatter. Titles are free text.
 
 use super::project::{ProjectFolder, Retries, Setup};
-use super::{Repeats, Runner, WrittenSuite};
+use super::{Repeats, Runner, StandIn, WrittenSuite};
 use crate::model::Key;
 use crate::report::Written;
 use crate::source::Language;
@@ -44,6 +44,16 @@ impl Runner for Rspec {
     fn plain(&self, key: &Key) -> Option<Key> {
         let is_numbered = &*key.suite != "rspec" && is_its_suite(&key.suite);
         is_numbered.then(|| Key { suite: "rspec".into(), ..key.clone() })
+    }
+
+    /// An example without a title is named after its expectation. If it fails before it reaches that,
+    /// it has only the names of its groups and a space.
+    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+        let is_named = |other: &Key| {
+            let title = other.name.strip_prefix(&*key.name).unwrap_or_default();
+            other.classname == key.classname && title.starts_with("is expected ")
+        };
+        (is_its_suite(&key.suite) && key.name.ends_with(' ')).then(|| StandIn::hook(None, is_named))
     }
 }
 

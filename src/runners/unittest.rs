@@ -74,7 +74,7 @@ impl Runner for Unittest {
 
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
         pattern!(HOOK = r"^(?:setUp|tearDown)(?:Class|Module) \((\S+)\)$");
-        pattern!(SUBTEST = r"^(test\w*) (?:\[.*\]|\(.*\))$");
+        pattern!(SUBTEST = r"^(test\w*) (?:\[.*\]|(?:\[.*\] )?\(.*\))$");
         let within = |place: &'a str| {
             move |other: &Key| {
                 let rest = other.classname.strip_prefix(place);

@@ -3,8 +3,8 @@
 use super::name::{is_path, is_script};
 use super::project::{ProjectFolder, Retries, Setup, run};
 use super::{Repeats, Runner, StandIn, WrittenSuite};
-use crate::model::Key;
-use crate::report::{Execution, Written};
+use crate::model::{Key, Status};
+use crate::report::{Execution, Group, Role, Written, WrittenCase};
 use crate::source::Language;
 
 const JOINT: &str = " > ";
@@ -53,6 +53,7 @@ impl Runner for Vitest {
         for error in Vec::from_iter(errors) {
             error.failures().for_each(|failure| written.add_error("", error.at, failure.clone()));
         }
+        skip_tests_that_never_ran(written);
     }
 
     fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {
@@ -79,6 +80,27 @@ impl Runner for Vitest {
             false => StandIn::hook(Some(&key.suite), is_inside),
         })
     }
+}
+
+/// After `--bail` has stopped a run, the remaining tests are written as passes that took no time.
+/// Under Node, a test that ran always takes some. The clocks of browsers are too coarse to tell.
+fn skip_tests_that_never_ran(Written { groups, cases, .. }: &mut Written) {
+    let is_finely_timed = |case: &WrittenCase| {
+        let tenths_of_millis = groups[case.group].seconds.unwrap_or_default() * 1e4;
+        (tenths_of_millis - tenths_of_millis.round()).abs() > 1e-3
+    };
+    let Some(failed) = cases.iter().rposition(|it| it.has_failed() && is_finely_timed(it)) else {
+        return;
+    };
+    let mut has_stopped = false;
+    for case in cases.iter_mut().filter(|case| case.results.is_empty() && case.millis == Some(0)) {
+        let Group { runner, seconds, .. } = groups[case.group];
+        if runner == Some(Vitest.id()) && (is_finely_timed(case) || seconds == Some(0.0)) {
+            case.add_result(Role::Own, Status::Skip, || None);
+            has_stopped = true;
+        }
+    }
+    cases[failed].has_ended_the_run = has_stopped;
 }
 
 fn is_whole_file(key: &Key) -> bool {

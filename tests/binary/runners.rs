@@ -126,9 +126,12 @@ fn numbers_that_people_chose_stay_apart() {
         project.write("ci.out", report(minute, result, PASS).replace("test_a", name));
         project.must(&format!("record ci.out --commit a{flags}"));
     };
-    for (name, is_on_branches, tests) in
-        [("test_a[%]", false, 1), ("test_a[%]", true, 3), ("test_a_%", false, 3)]
-    {
+    for (name, is_on_branches, tests) in [
+        ("test_a[482%]", false, 1),
+        ("test_a[40%]", false, 3),
+        ("test_a[482%]", true, 3),
+        ("test_a_482%", false, 3),
+    ] {
         let project = Project::empty();
         for (minute, result) in (1..).zip([PASS, FAIL, PASS]) {
             let flags = if is_on_branches { format!(" --branch b{minute}") } else { String::new() };

@@ -235,6 +235,9 @@ act('Remove')
 expect_marks('its quick fix removes it', register, '')
 assert(vim.api.nvim_buf_get_lines(register, 2, 3, true)[1] == '  "quarantines": []', 'the entry is still there')
 
+write_run(1000, '<flakyFailure message="boom"/>')
+expect_marks('a new failure marks the test again', source, '1 flaky test_refund')
+
 local before = vim.lsp.get_clients({ name = 'flakesight' })[1].id
 require('flakesight').setup({ settings = { severity = { flaky = 'error' } } })
 vim.cmd.Flakesight('restart')

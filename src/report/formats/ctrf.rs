@@ -105,15 +105,16 @@ fn add_test(test: &CtrfTest, written: &mut Written) -> Result<(), Cause> {
             return Err(Cause::BadJson(format!("the test {name} has the status {status}")));
         }
     };
-    let listed = test.retry_attempts.iter().flatten().filter(|one| one.status == "failed");
-    let mut earlier: Vec<Option<&CtrfTest>> = listed.map(Some).collect();
+    let listed = test.retry_attempts.as_deref().unwrap_or_default();
     // Some reporters only count the retries, and others also list the last attempt among them.
     let is_flaky = test.flaky == Some(true) && status == Status::Pass;
-    match test.retries.filter(|_| status != Status::Skip) {
-        Some(retries @ 1..) => earlier.resize(retries.min(MOST_RETRIES), None),
-        _ if is_flaky && earlier.is_empty() => earlier.push(None),
-        _ => {}
-    }
+    let retries = match test.retries.filter(|_| status != Status::Skip) {
+        Some(retries @ 1..) => retries.min(MOST_RETRIES),
+        _ => listed.len().max(usize::from(is_flaky)),
+    };
+    // Playwright retries a whole serial group, and so also its tests that have not failed.
+    let has_failed = |attempt: &Option<&CtrfTest>| attempt.is_none_or(|it| it.status == "failed");
+    let earlier = Vec::from_iter((0..retries).map(|at| listed.get(at)).filter(has_failed));
     written.count(earlier.len(), 0)?;
 
     let suite = written.suite_named(&suite, "")?;

@@ -126,14 +126,17 @@ fn take(
     }
 
     let package = running.remove(&event.package).unwrap_or_default();
-    // A test that never ended has crashed or timed out. A benchmark has no last event.
+    // A test without a last event shares the fate of its package. A benchmark never has one.
     let is_unexplained = !package.has_failed_test && package.tests.is_empty();
-    for (name, (at, output)) in package.tests.into_iter().filter(|_| status.is_failure()) {
-        add(&event.package, &name, Status::Fail, at, output)?;
+    for (name, (at, output)) in package.tests {
+        if status.is_failure() || !name.starts_with("Benchmark") {
+            add(&event.package, &name, status, at, output)?;
+        }
     }
     if status.is_failure() && is_unexplained {
         add("", "TestMain", status, at, package.output)?;
     }
+    written.groups[suite].processes += 1;
     Ok(())
 }
 

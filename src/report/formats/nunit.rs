@@ -27,6 +27,8 @@ struct Enclosing<'a> {
 fn read(text: Decoded, written: &mut Written) -> Result<(), Refusal> {
     let root = Element::read(text, &["message", "stack-trace"])?;
     written.tool = "dotnet".into();
+    // It writes only a test's last attempt, so two cases with one name are different tests.
+    written.has_explicit_retries = true;
     written.set_times(ReportTime::parse(root.get("start-time")), root.get("end-time"));
     // Version 2 has only the time at which it wrote the file.
     if written.started.is_none() {

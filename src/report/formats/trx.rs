@@ -28,8 +28,14 @@ fn read(text: Decoded, written: &mut Written) -> Result<(), Refusal> {
         .filter_map(|test| Some((test.get("id"), test.children("TestMethod").next()?)))
         .collect();
     let unknown = Element::default();
+    let mut ids = HashMap::default();
     for result in root.all("Results/UnitTestResult") {
-        add_result(result, methods.get(result.get("testId")).unwrap_or(&&unknown), written)?;
+        let id = result.get("testId");
+        let method = methods.get(id).copied().unwrap_or(&unknown);
+        add_result(result, method, written)?;
+        // Rows of data may look alike once their names are cut. Then a repeated name is no retry.
+        let name = [method.get("codeBase"), method.get("className"), result.get("testName")];
+        written.has_explicit_retries |= *ids.entry(name).or_insert(id) != id;
     }
 
     // A test that ends its process has no result, and nor have those after it.
