@@ -5,6 +5,7 @@ use rapidfuzz::distance::{damerau_levenshtein, levenshtein, osa};
 
 use crate::model::pattern;
 use crate::model::words::are_comparable;
+use crate::model::words::capitalised;
 
 /// Words that say nothing about what a test checks.
 const FILLERS: &str = "test tests should it the a an is be to that of";
@@ -132,15 +133,11 @@ impl<'a> Words<'a> {
     /// and `User`, and `test_load_user` also gives `load_user`, `loadUser` and `LoadUser`.
     pub fn identifiers(&self) -> Vec<String> {
         const MOST_WORDS_IN_A_NAME: usize = 5;
-        let capitalize = |word: &&str| {
-            let (first, rest) = word.split_at(word.ceil_char_boundary(1));
-            first.to_uppercase() + rest
-        };
         let words: Vec<&str> = split(self.title).collect();
         let spell = |run: &[&str]| {
-            let rest: String = run[1..].iter().map(capitalize).collect();
+            let rest: String = run[1..].iter().copied().map(capitalised).collect();
             let [camel, pascal] =
-                [run[0].to_lowercase(), capitalize(&run[0])].map(|first| first + &rest);
+                [run[0].to_lowercase(), capitalised(run[0])].map(|first| first + &rest);
             [run.join("_").to_lowercase(), run.concat(), camel, pascal]
         };
         (1..=MOST_WORDS_IN_A_NAME)

@@ -108,6 +108,13 @@ pub enum Miss {
     NoTrace,
 }
 
+impl<'a> Hints<'a> {
+    /// The path in the `file` attribute.
+    fn path(&self) -> Option<&'a str> {
+        self.file.map(pest::without_title)
+    }
+}
+
 impl Locator {
     pub fn new(files: impl IntoIterator<Item = Arc<File>>) -> Self {
         Self {
@@ -124,14 +131,13 @@ impl Locator {
 
     /// Every definition that fits equally well. The test is located if there is just one.
     pub fn find(&self, key: &Key, hints: &Hints) -> Result<Vec<Location>, Miss> {
-        let file = hints.file.map(pest::without_title);
-        let mut search = Search::new(&self.files, hints, file);
+        let mut search = Search::new(&self.files, hints);
         let is_in_another_language =
             search.named_files.iter().all(|&file| self.files[file].language.is_none());
         if is_in_another_language && let Some(found) = self.on_named_line(&search, |_| true) {
             return Ok(found);
         }
-        let named_ecosystem = file.and_then(Language::of).map(Language::ecosystem);
+        let named_ecosystem = hints.path().and_then(Language::of).map(Language::ecosystem);
         for (ecosystem, find) in FINDERS {
             if self.files.of_ecosystem(ecosystem).is_empty()
                 || named_ecosystem.is_some_and(|named| named != ecosystem)
@@ -217,7 +223,7 @@ impl Locator {
     fn miss(&self, search: &Search) -> Miss {
         let file =
             search.container.or(search.named_files.first().copied()).map(|file| &self.files[file]);
-        match (file, search.hints.file) {
+        match (file, search.hints.path()) {
             (Some(file), _) if let Some(why) = file.outline().unparsed => {
                 Miss::Unparsed(file.path.clone(), why)
             }
@@ -225,7 +231,7 @@ impl Locator {
             (Some(file), _) => {
                 Miss::NotIn { path: file.path.clone(), has_errors: file.outline().has_errors }
             }
-            (None, Some(named)) => Miss::NoSuchFile(pest::without_title(named).into()),
+            (None, Some(named)) => Miss::NoSuchFile(named.into()),
             (None, None) => Miss::NoTrace,
         }
     }

@@ -28,9 +28,8 @@ pub enum Start<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// `file` is the path in the report's `file` attribute.
-    pub fn new(files: &'a Files, hints: &'a Hints<'a>, file: Option<&str>) -> Self {
-        let named_files = file.map(|file| files.meant_by(file)).unwrap_or_default();
+    pub fn new(files: &'a Files, hints: &'a Hints<'a>) -> Self {
+        let named_files = hints.path().map(|file| files.meant_by(file)).unwrap_or_default();
         Self { files, hints, named_files, container: None, candidates: Vec::new() }
     }
 

@@ -59,13 +59,13 @@ impl Index {
         is_allowed: impl Fn(Id, &TitleEntry) -> bool,
     ) {
         let (files, may_guess) = (search.files, search.may_guess());
+        let allowed = |&(id, entry): &(Id, &TitleEntry)| is_allowed(id, entry);
         let mut fits: Vec<(Id, &TitleEntry)> = Vec::new();
         for reading in readings {
             for &file in named.unwrap_or_default() {
-                fits.extend(self.fitting(files, file, reading));
+                fits.extend(self.fitting(files, file, reading).filter(allowed));
             }
         }
-        fits.retain(|&(id, entry)| is_allowed(id, entry));
         // Shared tests are defined in one file and reported under another.
         if fits.iter().all(|(_, entry)| entry.is_guess) {
             for reading in readings {
@@ -75,11 +75,12 @@ impl Index {
                     TitleForm::Full | TitleForm::Own => entry.title.known_length() > 0,
                 };
                 for file in self.files_for(files, reading) {
-                    fits.extend(self.fitting(files, file, reading).filter(is_possible));
+                    fits.extend(
+                        self.fitting(files, file, reading).filter(is_possible).filter(allowed),
+                    );
                 }
             }
         }
-        fits.retain(|&(id, entry)| is_allowed(id, entry));
         fits.retain(|&(id, entry)| may_guess || !(entry.is_guess || files[id].details.is_untitled));
         let fit = |&(id, entry): &(Id, &TitleEntry)| TitleFit {
             known_length: entry.title.known_length(),

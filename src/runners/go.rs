@@ -48,7 +48,8 @@ impl Runner for Go {
         }
     }
 
-    /// gotestsum runs a failed test again, in a new process, until it passes. Under `-count`, every test is repeated.
+    /// gotestsum runs a failed test again, in a new process, until it passes. Under `-count`, every
+    /// test is repeated.
     fn repeats<'a>(&self, written: &'a Written) -> Repeats<'a> {
         let is_counted = has_run_every_test_again(written);
         Repeats::SameTest(Box::new(move |earlier, _| {

@@ -8,7 +8,7 @@ use super::project::{ProjectFolder, Retries, Setup, run, unless};
 use super::python_project::sign_of_pytest;
 use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
 use crate::model::{Key, pattern};
-use crate::report::{Execution, Failure, Written};
+use crate::report::{Execution, Failure, Written, WrittenCase};
 use crate::source::Language;
 
 pub struct Pytest;
@@ -36,23 +36,17 @@ impl Runner for Pytest {
         // A case without a name is a test that never ended. If the run went on, a worker had crashed
         // and the test was run again, but the report does not say which test that was.
         let Written { cases, groups, .. } = written;
-        let mut crashes = Vec::new();
-        for at in 0..cases.len() {
-            let case = &cases[at];
-            if case.key.name.is_empty()
+        let is_nameless = |case: &WrittenCase| {
+            case.key.name.is_empty()
                 && case.results.is_empty()
                 && groups[case.group].runner == Some(self.id())
-            {
-                match cases.get(at + 1).is_some_and(|next| next.group == case.group) {
-                    true => crashes.push(at),
-                    false => cases[at].has_ended_the_run = true,
-                }
+        };
+        for suite in cases.chunk_by_mut(|a, b| a.group == b.group) {
+            if let Some(last) = suite.last_mut().filter(|last| is_nameless(last)) {
+                last.has_ended_the_run = true;
             }
         }
-        if !crashes.is_empty() {
-            let mut indexes = 0..;
-            cases.retain(|_| indexes.next().is_some_and(|at| crashes.binary_search(&at).is_err()));
-        }
+        cases.retain(|case| !is_nameless(case) || case.has_ended_the_run);
     }
 
     fn repeats<'a>(&self, written: &'a Written) -> Repeats<'a> {

@@ -1,6 +1,7 @@
 //! The display names that JUnit's generators make of a method's name.
 
 use crate::model::pattern;
+use crate::model::words::capitalised;
 use crate::source::{Found, Title};
 
 /// The generators that a file names. `ReplaceUnderscores` is often set for a whole project, so it
@@ -75,10 +76,6 @@ impl Generators {
 fn split_camel_case(name: &str) -> [String; 4] {
     pattern!(WORD_START = r"\B\p{Lu}");
     let spaced = WORD_START.replace_all(name, " $0").into_owned();
-    let capitalised = |text: &str| {
-        let mut letters = text.chars();
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
-    };
     let lower = spaced.to_lowercase();
     [capitalised(&lower), capitalised(&spaced), lower, spaced]
 }
