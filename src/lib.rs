@@ -23,6 +23,7 @@ mod packet;
 mod register;
 mod report;
 mod runners;
+mod running;
 mod source;
 mod store;
 mod workspace;

@@ -180,6 +180,17 @@ pub fn job() -> JobLabels {
     }
 }
 
+/// The branch that this job's pull request is to be merged into.
+pub fn target_branch() -> Option<String> {
+    let names = [
+        "GITHUB_BASE_REF",
+        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+        "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
+        "CHANGE_TARGET",
+    ];
+    names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+}
+
 /// Under `workflow_run`, only the event has the branch of the workflow run that this one follows.
 fn branch_of_followed_run(event: &Path) -> Option<String> {
     let bytes = disk::read_up_to(event, MAX_EVENT_BYTES).ok()?;

@@ -6,13 +6,18 @@ use clap::Command;
 #[rustfmt::skip]
 const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("", &[
+        ("run --repeat 20 -- pytest", "Find the flaky tests"),
+        ("run --retries 2 -- npm test", "In CI: retry, and fail unless each failure is quarantined"),
         ("check", "What the editor would show in this project"),
         ("tests --verdict flaky", "The flaky tests, the worst first"),
         ("show test_total", "The evidence for one test"),
         ("doctor", "What was found, and how to get reports"),
         ("register add test_total", "Quarantine a test for 14 days"),
-        ("gate junit.xml", "In CI: fail unless each failure is quarantined"),
-        ("record junit.xml", "In CI: remember this run, with its commit"),
+    ]),
+    ("run", &[
+        ("run -- pytest -k cart", "Your usual command, with every attempt remembered"),
+        ("run --repeat 20 --shuffle -- go test ./...", "Find the flaky tests"),
+        ("run --retries 2 --repeat-new 20 -- npm test", "In CI: retry old flakes, and keep new ones out"),
     ]),
     ("check", &[
         ("check --fail-on warning", "Exit 1 for a flaky test too"),

@@ -17,6 +17,7 @@ mod output;
 mod paths;
 mod record;
 mod register;
+mod run;
 mod show;
 mod test_json;
 mod workspace;
@@ -33,7 +34,7 @@ use workspace::WorkspaceOptions;
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 a finding, 2 could not tell or bad usage.";
 
-/// Flaky tests, their evidence and quarantine errors, from the JUnit XML you already have
+/// Finds flaky tests, shows their evidence, and keeps them from failing CI
 #[derive(Parser)]
 #[command(name = "flakesight", version, after_help = EXIT_CODES)]
 struct Cli {
@@ -43,6 +44,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run your tests, with retries or repeats, and remember what they did
+    #[command(after_help = run::NOTES)]
+    Run(Box<run::RunOptions>),
     /// Print the diagnostics that the editor would show
     Check(check::CheckOptions),
     /// List tests, the most troublesome first
@@ -101,6 +105,7 @@ pub fn run() -> ExitCode {
     let arguments = examples::add_to(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     let result = match cli.command {
+        Command::Run(options) => run::run(&options),
         Command::Check(options) => check::run(&options),
         Command::Tests(options) => list::run(&options),
         Command::Show(options) => show::run(&options),

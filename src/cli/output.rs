@@ -29,6 +29,8 @@ pub struct Output {
     text: String,
     /// Styles are dropped unless stdout is a terminal and `NO_COLOR` is not set.
     is_styled: bool,
+    /// Whether stdout belongs to a runner.
+    is_on_stderr: bool,
     status: Conclusion,
     /// What could not be done, although the rest was.
     errors: Vec<String>,
@@ -42,7 +44,13 @@ impl Output {
     /// Only `annotations` are obeyed by a CI service.
     pub fn annotated(annotations: String, text: &str) -> Self {
         let text = annotations + &safe::log(text);
-        Self { text, is_styled: true, status: Conclusion::Pass, errors: Vec::new() }
+        Self {
+            text,
+            is_styled: true,
+            is_on_stderr: false,
+            status: Conclusion::Pass,
+            errors: Vec::new(),
+        }
     }
 
     pub fn json(value: &impl serde::Serialize) -> Self {
@@ -62,6 +70,10 @@ impl Output {
         Self { status, ..self }
     }
 
+    pub fn on_stderr(self) -> Self {
+        Self { is_on_stderr: true, ..self }
+    }
+
     pub fn with_errors(self, errors: Vec<String>) -> Self {
         Self { errors, ..self }
     }
@@ -70,10 +82,12 @@ impl Output {
     pub fn print(self) -> Result<Conclusion, Error> {
         let write =
             |to: &mut dyn Write| to.write_all(self.text.as_bytes()).and_then(|()| to.flush());
-        let written = match self.is_styled {
+        let written = match (self.is_styled, self.is_on_stderr) {
             _ if self.text.is_empty() => Ok(()),
-            true => write(&mut anstream::stdout()),
-            false => write(&mut io::stdout()),
+            (true, false) => write(&mut anstream::stdout()),
+            (false, false) => write(&mut io::stdout()),
+            (true, true) => write(&mut anstream::stderr()),
+            (false, true) => write(&mut io::stderr()),
         };
         match written {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

@@ -1,18 +1,20 @@
 //! `record`: adds runs that need no file, with what only CI knows.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
 use serde_json::json;
 
+use super::ci::JobLabels;
 use super::history::too_old;
 use super::output::{Output, tell};
 use super::workspace::{CommonOptions, lies_beside_reports};
 use super::{Error, ci};
-use crate::disk::FoundReport;
+use crate::disk::{FoundReport, Root};
 use crate::history::Run;
-use crate::model::safe;
 use crate::model::words::count;
+use crate::model::{Trunk, safe};
 use crate::workspace::{Added, ScanOptions};
 
 #[derive(Args)]
@@ -20,6 +22,15 @@ pub struct RecordOptions {
     /// Report files, folders, globs or archives
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<String>,
+    #[command(flatten)]
+    labels: RunLabels,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+/// What only CI knows about a run.
+#[derive(Args)]
+pub struct RunLabels {
     /// The commit that the tests ran on [default: from CI's variables]
     #[arg(long)]
     commit: Option<String>,
@@ -32,8 +43,33 @@ pub struct RecordOptions {
     /// What the shards and variants of one run share [default: from CI's variables]
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
-    #[command(flatten)]
-    common: CommonOptions,
+}
+
+impl RunLabels {
+    /// The flags, with the service's variables as their defaults. `reports` are the job's files.
+    pub fn of_run<'a>(
+        &self,
+        job: &JobLabels,
+        root: &Root,
+        trunk: &Trunk,
+        reports: impl Iterator<Item = &'a Path>,
+    ) -> Run {
+        // An empty flag, as from a variable that is not set, stands for "none".
+        let given = |flag: &Option<String>, default: Option<String>| {
+            flag.clone()
+                .or(default)
+                .map(|value| Arc::<str>::from(value.trim()))
+                .filter(|value| !value.is_empty())
+        };
+        Run {
+            branch: job.branch_name(self.branch.as_deref(), trunk).map(Arc::from),
+            commit: given(&self.commit, job.commit(root)),
+            variant: given(&self.variant, job.variant.clone()),
+            ci_id: given(&self.run_id, job.run_id.clone()),
+            job: job.job_name(reports).filter(|_| self.variant.is_none()).map(Arc::from),
+            ..Run::default()
+        }
+    }
 }
 
 pub fn run(options: &RecordOptions) -> Result<Output, Error> {
@@ -43,22 +79,7 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     let mut scanner = workspace.scanner(ScanOptions::default())?;
     let mut errors = Vec::new();
     let (files, inputs) = find(options, &mut errors)?;
-    let job_name = job.job_name(files.iter().map(|file| &*file.path));
-    // An empty flag, as from a variable that is not set, stands for "none".
-    let given = |flag: &Option<String>, default: Option<String>| {
-        flag.clone()
-            .or(default)
-            .map(|value| Arc::<str>::from(value.trim()))
-            .filter(|value| !value.is_empty())
-    };
-    let run = Run {
-        branch: job.branch_name(options.branch.as_deref(), &trunk).map(Arc::from),
-        commit: given(&options.commit, job.commit(&root)),
-        variant: given(&options.variant, job.variant),
-        ci_id: given(&options.run_id, job.run_id),
-        job: job_name.filter(|_| options.variant.is_none()).map(Arc::from),
-        ..Run::default()
-    };
+    let run = options.labels.of_run(&job, &root, &trunk, files.iter().map(|file| &*file.path));
     let (added, read) = scanner.record(&files, &run).map_err(Error)?;
     scanner.notice().iter().for_each(|notice| tell("warning", notice));
     // The process soon ends, which frees a large history faster than we could.

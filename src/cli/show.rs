@@ -54,6 +54,9 @@ struct ObservationJson<'a> {
     #[serde(rename = "madeHere")]
     is_local: bool,
     outage: bool,
+    /// With which `run` has shuffled the tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<u32>,
     status: Status,
     signature: Option<&'a str>,
 }
@@ -90,7 +93,8 @@ fn text(loaded: &Loaded, test: &Test) -> String {
     if let Some((run, signature)) =
         newest_first.find_map(|one| Some((one, one.attempts.last_failure()?)))
     {
-        let place = loaded.shown_path(&run.report.place.to_string());
+        let mut place = loaded.shown_path(&run.report.place.to_string());
+        place.extend(run.report.run.seed().map(|seed| format!(" --seed {seed}")));
         text += &format!(
             "\n{BOLD}Last failure{BOLD:#} · {place} ({}) · {}\n",
             run.report.hash.short(),
@@ -127,6 +131,7 @@ fn json<'a>(snapshot: &'a Snapshot, test: &Test<'a>) -> DetailJson<'a> {
             variant: one.variant,
             is_local: one.report.is_local,
             outage: one.report.is_outage,
+            seed: one.report.run.seed(),
             status: attempt.status,
             signature: attempt.failure.as_ref().map(|signature| signature.id.as_str()),
         })

@@ -160,7 +160,12 @@ impl WorkspaceOptions {
     }
 
     pub fn scan(&self, as_of: Option<Date>, options: ScanOptions) -> Result<Loaded, Error> {
-        let (mut scanner, root) = (self.scanner(options)?, self.root()?);
+        Ok(Loaded::after_scan(self.scanner(options)?, self.root()?, as_of))
+    }
+}
+
+impl Loaded {
+    pub fn after_scan(mut scanner: Scanner, root: Root, as_of: Option<Date>) -> Self {
         let (bar, started) = (progress_bar(), Instant::now());
         let progress = |done: usize, total: usize| {
             if started.elapsed() > Duration::from_secs(1) {
@@ -175,7 +180,7 @@ impl WorkspaceOptions {
         scanner.close();
         bar.finish_and_clear();
         let snapshot = ManuallyDrop::new(workspace.snapshot(as_of.unwrap_or_else(today)));
-        Ok(Loaded { snapshot, scanner: ManuallyDrop::new(scanner), paths: Paths::new(root) })
+        Self { snapshot, scanner: ManuallyDrop::new(scanner), paths: Paths::new(root) }
     }
 }
 

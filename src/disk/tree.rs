@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::listing::{ListedFile, Listing};
+use super::names;
 use super::outputs::FileRole;
 use crate::model::FilePath;
 use crate::source::Language;
@@ -15,7 +16,7 @@ const AFTERMATH: SignedDuration = SignedDuration::from_secs(2);
 #[derive(Default)]
 pub struct Tree {
     /// Of their paths, sizes, times and modes.
-    hash: u128,
+    pub hash: u128,
     latest_edit: Timestamp,
     /// From then on, a run that begins has surely loaded the edited code.
     settled: Timestamp,
@@ -60,6 +61,19 @@ impl Tree {
             }
         }
         tree
+    }
+
+    /// The files of a tree that a person is likely to edit, each with a hash of its stamp: sources,
+    /// settings and whatever git tracks.
+    pub fn editable_files(listing: &Listing) -> impl Iterator<Item = (FilePath, u128)> {
+        let is_editable = |(name, file): &(&FilePath, &ListedFile)| {
+            let own_name = name.rsplit('/').next().unwrap_or_default();
+            matches!(file.role, FileRole::Input)
+                && (file.is_tracked
+                    || Language::of(name).is_some()
+                    || names::is_script_or_settings(own_name))
+        };
+        listing.files.iter().filter(is_editable).map(|(name, file)| (name.clone(), file.hash))
     }
 
     /// The hash, unless the tree may have changed since the run read it.

@@ -140,7 +140,10 @@ impl Test<'_> {
     fn failures<'t>(&'t self, cited: Option<&[Place]>) -> impl Iterator<Item = &'t TestRun<'t>> {
         self.evidence.runs.iter().filter(move |TestRun { report, attempts, .. }| {
             attempts.outcome().has_failure()
-                && cited.is_none_or(|all| report.is_current && all.contains(&report.place))
+                && cited.is_none_or(|all| {
+                    (report.is_current || report.place.is_of_started_run())
+                        && all.contains(&report.place)
+                })
         })
     }
 

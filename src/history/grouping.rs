@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use roaring::RoaringBitmap;
 
 use super::counted::CountedReport;
@@ -17,6 +17,8 @@ const LONGEST_RUN: SignedDuration = SignedDuration::from_mins(30);
 #[derive(PartialEq, Eq, Hash)]
 enum Kin<'a> {
     CiRun(&'a str),
+    /// A local run that flakesight started at that time.
+    Started(Timestamp),
     /// A folder, or an archive and a folder in it, with a branch, a variant and a job.
     Folder(&'a str, Option<&'a str>, [Option<&'a str>; 3]),
 }
@@ -36,7 +38,7 @@ pub(super) fn group(reports: &mut [CountedReport]) {
     for (at, report) in reports.iter().enumerate() {
         let run = open.entry((kin(report), report.commit()));
         let run = run.or_insert_with(|| OpenRun { first: at, ..OpenRun::default() });
-        if report.run.ci_id.is_none() {
+        if matches!(kin(report), Kin::Folder(..)) {
             // Shards that are recorded on several machines may well have one path.
             let is_overwritten =
                 report.source != Provenance::Recorded && run.places.contains(&report.rank);
@@ -82,6 +84,9 @@ fn kin(report: &CountedReport) -> Kin<'_> {
     let labels = [branch, variant, job].map(Option::as_deref);
     match (ci_id, &report.place.member) {
         (Some(id), _) => Kin::CiRun(id),
+        (None, _) if report.run.was_started() && report.is_local => {
+            Kin::Started(report.run.started)
+        }
         (None, Some(member)) => Kin::Folder(&report.place.file, Some(folder(member)), labels),
         (None, None) => Kin::Folder(folder(&report.place.file), None, labels),
     }

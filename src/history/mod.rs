@@ -17,6 +17,7 @@ mod source_log;
 mod stand_ins;
 mod stored;
 mod test_list;
+mod told_twice;
 
 #[cfg(test)]
 mod tests;
@@ -29,7 +30,7 @@ pub use outage::RedRun;
 pub use runs::{Joins, Runs, TestRun};
 pub use source_log::{Fingerprint, SourceState};
 pub use stored::{
-    ContentHash, NonPass, Origin, Place, Provenance, Purpose, ReportId, Run, StoredReport,
-    TreeState,
+    ContentHash, NonPass, Origin, Place, Provenance, Purpose, ReportId, Run, StartedCommand,
+    StoredReport, TreeState,
 };
 pub use test_list::{TestId, TestName};

@@ -68,12 +68,23 @@ pub struct Run {
     pub job: Option<Arc<str>>,
     pub host: Option<Arc<str>>,
     pub runner: Option<Arc<str>>,
-    /// No report says these three. They are for a run that flakesight starts, and are never exported.
+    /// Whether all its tests ran. This is known only for a run that flakesight has started.
     pub has_finished: Option<bool>,
+    /// These two are for such a run too, and are never exported. The first is a [`StartedCommand`].
     pub command: Option<Arc<str>>,
     pub folder: Option<FilePath>,
     /// The fields that a later version put in an export, as JSON, to be exported again.
     pub unknown_fields: Option<Arc<str>>,
+}
+
+/// How flakesight started a run. Stores keep it as JSON.
+#[derive(Serialize, Deserialize)]
+pub struct StartedCommand {
+    version: u32,
+    /// As the user typed them.
+    pub words: Vec<String>,
+    /// With which the tests were shuffled.
+    pub seed: Option<u32>,
 }
 
 /// Only ordinary runs are evidence. The others repeat a test on purpose, and would distort its rate.
@@ -114,6 +125,31 @@ pub struct Place {
     pub file: FilePath,
     /// Its name inside the file, if that is an archive.
     pub member: Option<Arc<str>>,
+}
+
+impl Run {
+    /// Whether flakesight has started it, and not only read its report.
+    pub fn was_started(&self) -> bool {
+        self.has_finished.is_some()
+    }
+
+    /// The seed with which flakesight has shuffled its tests.
+    pub fn seed(&self) -> Option<u32> {
+        serde_json::from_str::<StartedCommand>(self.command.as_ref()?).ok()?.seed
+    }
+}
+
+impl StartedCommand {
+    /// Seeds are below this, because Jest takes no larger ones.
+    pub const SEEDS: u32 = 1 << 31;
+
+    pub fn new(words: Vec<String>, seed: Option<u32>) -> Self {
+        Self { version: 1, words, seed }
+    }
+
+    pub fn to_stored(&self) -> Arc<str> {
+        serde_json::to_string(self).expect("it has only text and numbers").into()
+    }
 }
 
 impl StoredReport {
@@ -162,6 +198,13 @@ impl ContentHash {
 }
 
 impl Place {
+    /// Stands for a file's name where a runner has given its results to `flakesight run` directly.
+    pub const OF_STARTED_RUN: &str = "flakesight run";
+
+    pub fn is_of_started_run(&self) -> bool {
+        self.file.rsplit('/').next() == Some(Self::OF_STARTED_RUN)
+    }
+
     /// Whether it was packed, and so has no lines to point at and was not written there by a runner.
     pub fn is_packed(&self) -> bool {
         let ending = self.file.rsplit('.').next().unwrap_or_default();

@@ -11,6 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::jsonrpc::{Request, Response};
 
+use crate::model::json::parse_leniently;
+
 /// A longer length is a damaged header.
 const MAX_FRAME_BYTES: usize = 256 * 1024 * 1024;
 
@@ -90,10 +92,7 @@ impl<R: Read> Iterator for Frames<R> {
 }
 
 fn repair(body: &[u8]) -> Option<Incoming> {
-    let text = String::from_utf8_lossy(body);
-    let mut message: Value = serde_json::from_str(&text)
-        .or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)))
-        .ok()?;
+    let mut message: Value = parse_leniently(body).ok()?;
     let fields = message.as_object_mut()?;
     let method = fields.get("method").and_then(Value::as_str).unwrap_or_default().to_owned();
     match method.as_str() {
@@ -108,19 +107,6 @@ fn repair(body: &[u8]) -> Option<Incoming> {
         Request::deserialize(&message).is_ok() || Response::deserialize(&message).is_ok();
     is_valid
         .then(|| Incoming::Message { body: message.to_string(), is_shutdown: method == "shutdown" })
-}
-
-/// U+FFFD is one UTF-16 unit too, so the columns after it stay right.
-fn without_lone_surrogates(json: &str) -> String {
-    static ESCAPE: LazyLock<regex::Regex> = LazyLock::new(|| {
-        let pattern =
-            r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})";
-        regex::Regex::new(pattern).expect("the pattern is valid")
-    });
-    let replace = |found: &regex::Captures| {
-        if found.get(1).is_some() { r"\ufffd".to_owned() } else { found[0].to_owned() }
-    };
-    ESCAPE.replace_all(json, replace).into_owned()
 }
 
 #[cfg(test)]

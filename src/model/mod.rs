@@ -2,6 +2,7 @@
 
 mod code;
 mod edit;
+pub mod json;
 mod key;
 mod overrides;
 mod pattern;

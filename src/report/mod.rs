@@ -8,6 +8,7 @@ mod decode;
 mod escape;
 mod failure;
 mod formats;
+mod junit_output;
 mod refusal;
 mod rules;
 mod signature;
@@ -25,7 +26,8 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 pub use failure::{Failure, FailureText};
-pub use formats::KnownTags;
+pub use formats::{GoEvent, GoEvents, KnownTags};
+pub use junit_output::to_junit;
 pub use refusal::{Cause, Refusal};
 pub use signature::Signature;
 pub use time::ReportTime;
@@ -103,6 +105,8 @@ pub struct Notes {
     pub has_ended_the_run: bool,
     /// Its runner was told to fail the job even if a retry passes.
     pub must_pass_at_once: bool,
+    /// It is new or changed, so `run --repeat-new` fails the job even if a retry passes.
+    pub is_new: bool,
     /// It did not run: its runner has repeated an earlier result from a cache.
     pub is_replayed: bool,
 }

@@ -1,9 +1,11 @@
-//! All that is known about particular runners. Each has one file here, which implements [`Runner`].
+//! All that is known about particular runners. Each has one module here, which implements [`Runner`].
 //!
 //! A quirk is handled only where a real report, or the runner's source or documentation, shows it.
 
 mod advice;
+mod command;
 mod interpret;
+pub mod launch;
 mod name;
 mod project;
 mod python_project;
@@ -38,11 +40,13 @@ use std::io::Read;
 use std::sync::Arc;
 
 pub use advice::{Advice, Reporting, RetryReporting, advise};
+pub use command::{TestCommand, launchers};
 pub use name::{Name, is_path, mask_generated};
 pub use project::{Setup, Step};
 
 use crate::model::{FilePath, Key};
 use crate::report::{self, Execution, Group, KnownTags, Refusal, Report, Written, WrittenCase};
+use launch::Launcher;
 use project::ProjectFolder;
 
 /// To add a runner, write its file and list it here. Where several recognise a suite or a key, the
@@ -79,6 +83,11 @@ pub trait Runner: Sync {
 
     /// How a folder has it set up, and what `doctor` advises, if the folder's files show it.
     fn detect(&self, _: &ProjectFolder) -> Option<Setup> {
+        None
+    }
+
+    /// How `flakesight run` starts it, if it can.
+    fn launcher(&self) -> Option<&dyn Launcher> {
         None
     }
 

@@ -4,6 +4,7 @@
 //! and positions are worked out here, once for all.
 
 mod body;
+mod changes;
 mod cpp;
 mod csharp;
 mod go;
@@ -32,6 +33,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, Parser, QueryCursor, StreamingIterator, Tree};
 
 pub use body::Body;
+pub use changes::{DefinitionChange, EarlierDefinitions};
 pub use cpp::CATCH2_MARKERS;
 pub use go::GINKGO_MARKER;
 pub use kotlin::KOTEST_MARKER;

@@ -128,6 +128,7 @@ fn origin_row(report: &CountedReport, id: RowId, unknown: UnknownFields) -> Orig
         ended: run.ended,
         host: run.host,
         runner: run.runner,
+        finished: run.has_finished,
         unknown,
     }
 }

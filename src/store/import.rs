@@ -195,6 +195,7 @@ fn origin(row: OriginRow, report: &ReportRow) -> Result<Origin, String> {
         job: row.job,
         host: row.host,
         runner: row.runner,
+        has_finished: row.finished,
         unknown_fields: unknown.map(|all| serde_json::json!(all).to_string().into()),
         ..Run::default()
     };

@@ -115,6 +115,9 @@ pub struct OriginRow {
     pub host: Option<Arc<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runner: Option<Arc<str>>,
+    /// Only a run that flakesight has started has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished: Option<bool>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }

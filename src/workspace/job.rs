@@ -20,6 +20,11 @@ pub struct JobFiles {
 }
 
 impl JobFiles {
+    /// For reports that were not read from files, with their hashes.
+    pub fn of(reports: Vec<JobReport>, hashes: Vec<ContentHash>) -> Self {
+        Self { reports, hashes, seen: HashSet::default() }
+    }
+
     /// Says how many reports `files` have, and which were refused. A file that is named twice counts
     /// once, and so do the copies of a report that has a time.
     pub fn read(&mut self, root: &Root, files: &[FoundReport]) -> (usize, Vec<(Place, Refusal)>) {

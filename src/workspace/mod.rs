@@ -18,6 +18,7 @@ mod recording;
 mod report_files;
 mod scanner;
 mod sources;
+mod started_runs;
 mod watching;
 
 #[cfg(test)]
@@ -26,7 +27,11 @@ mod tests;
 pub use editing::edit_file;
 pub use inputs::{Inputs, MAX_SETTINGS_BYTES, read_register_at};
 pub use job::JobFiles;
+pub use origin::environment_in;
 pub use overlay::{LazySnapshot, Workspace, today};
 pub use owners::read_owners;
+pub use parsing::timed_outline;
+pub use reading::looks_like_a_report;
 pub use recording::Added;
 pub use scanner::{Scan, ScanOptions, Scanner};
+pub use started_runs::CodeState;

@@ -67,7 +67,7 @@ pub fn add_code(
         hash: tree.as_it_was(moments).unwrap_or_else(unique),
         is_tentative: report.started.is_none() && !runners::is_runners_own_place(in_package),
     });
-    run.variant = environment(in_package);
+    run.variant = environment_in(place, package);
     if head.since <= moments.began {
         (run.commit, run.branch) = (head.commit.clone(), head.branch.clone());
     }
@@ -112,11 +112,12 @@ fn is_temporary(path: &Path) -> bool {
 
 /// tox, nox, Gradle and the like run the same tests in several environments, and tell them apart
 /// only by the report's path.
-fn environment(path: &str) -> Option<Arc<str>> {
+pub fn environment_in(place: &Place, package: &str) -> Option<Arc<str>> {
     pattern!(
         NAME = r"(?:^|[/_.-])((?:py|pypy|python|jdk|java|node|ruby|php|net)-?\d+(?:[.-]\d+)?|test\w*(?:Debug|Release)UnitTest|chromium|firefox|webkit|postgres(?:ql)?|mysql|mariadb|sqlite3?|mssql)[/_.-]"
     );
     pattern!(VERSION = r"(?:^|[/_-])(\d\.\d\d?)(?:[/_-]|\.xml$)");
+    let path = place.file.strip_prefix(package).unwrap_or_default();
     // A report for one class is named after its package, which may have any of these words.
     let path = path.split_once("TEST-").map_or(path, |(folders, _)| folders);
     Some(NAME.captures(path).or_else(|| VERSION.captures(path))?[1].into())

@@ -69,7 +69,7 @@ impl Scanner {
 
     /// Stores reports without reading the history first, so that an open editor soon has them. The
     /// scan that follows notes the source, and shows which of them are kept.
-    fn add(
+    pub(super) fn add(
         &mut self,
         mut ingest: impl FnMut(&mut Store) -> Vec<Ingested>,
     ) -> Result<Added, String> {
@@ -161,7 +161,7 @@ impl Scanner {
         ))
     }
 
-    fn scan_all(&mut self) {
+    pub(super) fn scan_all(&mut self) {
         self.scan(vec![self.root.path().to_owned()], &|_, _| {});
         self.close();
     }

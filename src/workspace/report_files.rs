@@ -128,8 +128,11 @@ impl ReportFiles {
                 known.map(|all| all.into_iter().map(|(at, hash)| (at, Ok(hash))).collect());
             contents.map(|contents| self.set(found, contents)).is_none()
         });
-        let code =
-            LazyLock::new(|| (self.tree(&found, around), Repository::around(root).checked_out()));
+        let code = LazyLock::new(|| {
+            let of = |listing: &Listing| self.tree(&found, listing, &around.registers);
+            let tree = around.listing.map_or_else(|| of(&Listing::of(root)), of);
+            (tree, Repository::around(root).checked_out())
+        });
         let (mut packages, mut has_new) = (Packages::new(root), false);
         let mut contents: Vec<Option<Vec<_>>> = vec![Some(Vec::new()); found.len()];
         // An editor that is in use needs a core for its hovers.
@@ -192,21 +195,24 @@ impl ReportFiles {
         (file.stamp, file.contents) = (Some(found.stamp.clone()), contents);
     }
 
-    /// The state of the working tree, without the reports. `unread` may be reports too.
-    fn tree(&self, unread: &[FoundReport], around: &Surroundings) -> Tree {
+    /// The state of the working tree, without the reports and the files that are `left_out`. `unread`
+    /// may be reports too.
+    pub fn tree(&self, unread: &[FoundReport], listing: &Listing, left_out: &[&str]) -> Tree {
         let unread: BTreeMap<_, _> =
             unread.iter().map(|one| (self.root.name_of(&one.path), one)).collect();
         let is_report = |name: &str| match unread.get(name) {
             Some(found) => looks_like_a_report(found),
-            None => self.files.get(name).is_some_and(ReportFile::is_report),
+            None => self.is_report(name),
         };
         let has_reports = |folder: &str| {
             let below = FilePath::from(format!("{folder}/"))..format!("{folder}0").into();
             self.files.range(below).any(|(name, _)| is_report(name))
         };
-        let is_ours = |name: &str| around.registers.contains(&name) || is_report(name);
-        let of = |listing: &Listing| Tree::of(listing, is_ours, has_reports);
-        around.listing.map_or_else(|| of(&Listing::of(&self.root)), of)
+        Tree::of(listing, |name| left_out.contains(&name) || is_report(name), has_reports)
+    }
+
+    pub fn is_report(&self, name: &str) -> bool {
+        self.files.get(name).is_some_and(ReportFile::is_report)
     }
 
     /// Those that are worth a word.

@@ -9,7 +9,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 
 pub use precedent::Precedent;
@@ -17,6 +17,7 @@ pub use problems::GateProblem;
 
 use super::{Conclusion, Entry, Uncovered, Validation};
 use crate::history::{Place, TestRun};
+use crate::locate::Hints;
 use crate::model::Key;
 use crate::model::words::nearest;
 use crate::report::{Execution, Outcome, Report};
@@ -51,6 +52,8 @@ pub struct GateDecision<'a> {
     pub rulings: Vec<Ruling<'a>>,
     pub problems: Vec<GateProblem>,
     pub tests: usize,
+    /// With a test that ran several times counted once.
+    pub distinct_tests: usize,
     /// Whether there are tests and none of them ran, and whether that fails the job.
     pub are_all_skipped: bool,
     pub fails_for_skips: bool,
@@ -119,7 +122,8 @@ impl<'a> Job<'a> {
                 && execution.notes.is_repeated
                 && self.runner_exit != Some(0)
                 && (execution.notes.is_retry_assumed || fits_several(report, execution));
-            let is_final = has_failed || is_retry_in_doubt || execution.notes.must_pass_at_once;
+            let must_pass_at_once = execution.notes.must_pass_at_once || execution.notes.is_new;
+            let is_final = has_failed || is_retry_in_doubt || must_pass_at_once;
             let entry = listed.map(|&(entry, _)| entry);
             Ruling {
                 report,
@@ -157,6 +161,10 @@ impl<'a> Job<'a> {
             fails_for_skips: are_all_skipped && self.fails_on_all_skipped,
             problems: self.problems(&rulings),
             tests: self.executions().count(),
+            distinct_tests: HashSet::from_iter(
+                self.executions().map(|(given, one)| (&given.package, one.digest, &one.variant)),
+            )
+            .len(),
             rulings,
         }
     }
@@ -170,6 +178,18 @@ impl<'a> Job<'a> {
         let parts: Vec<&str> =
             self.variant.into_iter().chain(execution.variant.as_deref()).collect();
         (!parts.is_empty()).then(|| parts.join(TestRun::VARIANT_JOINT))
+    }
+}
+
+impl JobReport {
+    /// What it says about where one of its tests is defined.
+    pub fn hints<'a>(&'a self, execution: &'a Execution) -> Hints<'a> {
+        Hints {
+            file: execution.file.as_deref(),
+            line: execution.line,
+            reports: vec![(&self.place.file, &self.package)],
+            is_past: false,
+        }
     }
 }
 

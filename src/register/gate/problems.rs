@@ -42,12 +42,12 @@ impl GateProblem {
         Self::new("invalid-register", message).at(&place, problem.range.start)
     }
 
-    fn new(code: &'static str, message: String) -> Self {
+    pub fn new(code: &'static str, message: String) -> Self {
         Self { code, message: safe::line(&message), at: None }
     }
 
     fn at(self, place: &Place, position: Position) -> Self {
-        Self { at: Some((place.clone(), position)), ..self }
+        Self { at: (!place.is_of_started_run()).then(|| (place.clone(), position)), ..self }
     }
 }
 

@@ -14,18 +14,23 @@ use crate::report::decode::Decoded;
 use crate::report::failure::Excerpt;
 use crate::report::{Cause, Failure, Refusal, ReportTime, Role, Written};
 
-pub const FORMAT: ReportFormat = ReportFormat { name: "the output of go test -json", begins, read };
+pub const FORMAT: ReportFormat = ReportFormat { name: GoEvents::FORMAT_NAME, begins, read };
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct GoEvent {
+pub struct GoEvent {
     time: String,
-    action: String,
-    package: String,
-    test: String,
-    output: String,
+    pub action: String,
+    pub package: String,
+    pub test: String,
+    pub output: String,
     /// In seconds.
     elapsed: Option<f64>,
+}
+
+/// Makes cases of events, which may come from a file or from a process that is still running.
+pub struct GoEvents {
+    running: BTreeMap<String, RunningPackage>,
 }
 
 /// A package whose last event has not come yet.
@@ -50,8 +55,7 @@ fn begins(start: &[u8]) -> bool {
 }
 
 fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
-    written.tool = "go".into();
-    let (mut running, mut last_time) = (BTreeMap::new(), String::new());
+    let (mut events, mut last_time) = (GoEvents::new(written), String::new());
     loop {
         let at = text.position();
         let refusal = |cause: Cause| Refusal { at, ..cause.into() };
@@ -60,7 +64,7 @@ fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
             break;
         }
         if !line.starts_with('{') {
-            add_build_failure(&line, at, written);
+            GoEvents::take_other_line(&line, at, written);
             continue;
         }
         let event: GoEvent = match serde_json::from_str(&line) {
@@ -74,76 +78,99 @@ fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
         if !event.time.is_empty() {
             last_time.clone_from(&event.time);
         }
-        // The compiler's events name no package. Its package's own events say that it failed.
-        if !event.action.starts_with("build-") {
-            take(event, at, &mut running, written).map_err(refusal)?;
-        }
+        events.take(event, at, written).map_err(refusal)?;
     }
     written.set_times(written.started, &last_time);
-    match running.is_empty() {
-        true => Ok(()),
-        false => {
+    match events.has_unfinished_package() {
+        false => Ok(()),
+        true => {
             let cause = Cause::CutOff("before a package's last event".to_owned());
             Err(Refusal { at: text.position(), ..cause.into() })
         }
     }
 }
 
-fn take(
-    event: GoEvent,
-    at: Position,
-    running: &mut BTreeMap<String, RunningPackage>,
-    written: &mut Written,
-) -> Result<(), Cause> {
-    let suite = written.suite_named(&event.package, "")?;
-    let package = running.entry(event.package.clone()).or_default();
-    let status = match event.action.as_str() {
-        "pass" | "bench" => Status::Pass,
-        "fail" => Status::Fail,
-        "skip" => Status::Skip,
-        "run" => {
-            package.tests.insert(event.test, (at, Excerpt::default()));
-            return written.count(1, 0);
-        }
-        _ => {
-            let own = package.tests.get_mut(&event.test).map(|(_, output)| output);
-            own.unwrap_or(&mut package.output).push(event.output.as_bytes());
-            let is_summary = event.test.is_empty() && event.output.starts_with("ok ");
-            written.groups[suite].is_replayed |= is_summary && event.output.contains("\t(cached)");
+impl GoEvents {
+    pub const FORMAT_NAME: &str = "the output of go test -json";
+
+    pub fn new(written: &mut Written) -> Self {
+        written.tool = "go".into();
+        Self { running: BTreeMap::new() }
+    }
+
+    pub fn has_unfinished_package(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    /// Those that have begun and not ended.
+    pub fn running_tests(&self) -> impl Iterator<Item = &str> {
+        self.running.values().flat_map(|package| package.tests.keys()).map(String::as_str)
+    }
+
+    pub fn take(
+        &mut self,
+        event: GoEvent,
+        at: Position,
+        written: &mut Written,
+    ) -> Result<(), Cause> {
+        // The compiler's events name no package. Its package's own events say that it failed.
+        if event.action.starts_with("build-") {
             return Ok(());
         }
-    };
-    let mut add = |class: &str, name: &str, status, at, output| {
-        let case = written.add_case(suite, class, name, at)?;
-        case.millis = event.elapsed.map(|seconds| (seconds * 1000.0) as u32);
-        case.add_result(Role::Own, status, || Some(Arc::new(Failure::new("", "Failed", output))));
-        Ok(())
-    };
-    if !event.test.is_empty() {
-        let (_, output) = package.tests.remove(&event.test).unwrap_or_default();
-        package.has_failed_test |= status.is_failure();
-        return add(&event.package, &event.test, status, at, output);
-    }
-
-    let package = running.remove(&event.package).unwrap_or_default();
-    // A test without a last event shares the fate of its package. A benchmark never has one.
-    let is_unexplained = !package.has_failed_test && package.tests.is_empty();
-    for (name, (at, output)) in package.tests {
-        if status.is_failure() || !name.starts_with("Benchmark") {
-            add(&event.package, &name, status, at, output)?;
+        let running = &mut self.running;
+        let suite = written.suite_named(&event.package, "")?;
+        let package = running.entry(event.package.clone()).or_default();
+        let status = match event.action.as_str() {
+            "pass" | "bench" => Status::Pass,
+            "fail" => Status::Fail,
+            "skip" => Status::Skip,
+            "run" => {
+                package.tests.insert(event.test, (at, Excerpt::default()));
+                return written.count(1, 0);
+            }
+            _ => {
+                let own = package.tests.get_mut(&event.test).map(|(_, output)| output);
+                own.unwrap_or(&mut package.output).push(event.output.as_bytes());
+                let is_summary = event.test.is_empty() && event.output.starts_with("ok ");
+                written.groups[suite].is_replayed |=
+                    is_summary && event.output.contains("\t(cached)");
+                return Ok(());
+            }
+        };
+        let mut add = |class: &str, name: &str, status, at, output| {
+            let case = written.add_case(suite, class, name, at)?;
+            case.millis = event.elapsed.map(|seconds| (seconds * 1000.0) as u32);
+            case.add_result(Role::Own, status, || {
+                Some(Arc::new(Failure::new("", "Failed", output)))
+            });
+            Ok(())
+        };
+        if !event.test.is_empty() {
+            let (_, output) = package.tests.remove(&event.test).unwrap_or_default();
+            package.has_failed_test |= status.is_failure();
+            return add(&event.package, &event.test, status, at, output);
         }
-    }
-    if status.is_failure() && is_unexplained {
-        add("", "TestMain", status, at, package.output)?;
-    }
-    written.groups[suite].processes += 1;
-    Ok(())
-}
 
-/// Before Go 1.24, a package that does not compile has a line of text in place of events.
-fn add_build_failure(line: &str, at: Position, written: &mut Written) {
-    pattern!(FAILED = r"^FAIL\s+(\S+) \[(?:build|setup) failed\]");
-    if let Some(found) = FAILED.captures(line) {
-        written.add_error(&found[1], at, Failure::of_texts("", &found[0], ""));
+        let package = running.remove(&event.package).unwrap_or_default();
+        // A test without a last event shares the fate of its package. A benchmark never has one.
+        let is_unexplained = !package.has_failed_test && package.tests.is_empty();
+        for (name, (at, output)) in package.tests {
+            if status.is_failure() || !name.starts_with("Benchmark") {
+                add(&event.package, &name, status, at, output)?;
+            }
+        }
+        if status.is_failure() && is_unexplained {
+            add("", "TestMain", status, at, package.output)?;
+        }
+        written.groups[suite].processes += 1;
+        Ok(())
+    }
+
+    /// Before Go 1.24, a package that does not compile has a line of text in place of events.
+    pub fn take_other_line(line: &str, at: Position, written: &mut Written) {
+        pattern!(FAILED = r"^FAIL\s+(\S+) \[(?:build|setup) failed\]");
+        if let Some(found) = FAILED.captures(line) {
+            written.add_error(&found[1], at, Failure::of_texts("", &found[0], ""));
+        }
     }
 }

@@ -12,6 +12,7 @@ mod trx;
 #[cfg(test)]
 mod tests;
 
+pub use go_json::{GoEvent, GoEvents};
 pub use known::KnownTags;
 
 use super::decode::Decoded;

@@ -2,6 +2,7 @@
 
 mod summary;
 
+use foldhash::HashMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
@@ -21,6 +22,11 @@ use crate::report::{Execution, Signature};
 pub struct Printout<'a> {
     #[serde(skip)]
     paths: &'a Paths,
+    #[serde(skip)]
+    distinct_tests: usize,
+    /// How many runs `run` has made, if it is the one that asks.
+    #[serde(skip)]
+    pub started_runs: Option<usize>,
     schema_version: &'static str,
     status: Conclusion,
     reports: usize,
@@ -39,9 +45,9 @@ pub struct Printout<'a> {
 struct RulingJson<'a> {
     #[serde(skip)]
     ruling: &'a Ruling<'a>,
-    /// Its definition, else its `<testcase>`.
+    /// Its definition, else its `<testcase>` if it has one.
     #[serde(skip)]
-    at: Location,
+    at: Option<Location>,
     #[serde(skip)]
     may_be_flaky: bool,
     #[serde(flatten)]
@@ -96,6 +102,8 @@ impl<'a> Printout<'a> {
         };
         Self {
             paths,
+            distinct_tests: decision.distinct_tests,
+            started_runs: None,
             schema_version: "1",
             status: decision.status(),
             reports,
@@ -109,31 +117,55 @@ impl<'a> Printout<'a> {
         }
     }
 
-    pub fn output(&self, format: CiFormat) -> Output {
+    /// In text, `further` lines come before the summary.
+    pub fn output_with(&self, format: CiFormat, further: &str) -> Output {
         match format {
             CiFormat::Json => Output::json(self),
-            CiFormat::Text => Output::text(self.lines() + &self.summary()),
+            CiFormat::Text => Output::text(self.lines(further) + &self.summary()),
             CiFormat::Github => Output::annotated(self.annotations(), &self.summary()),
         }
     }
 
-    /// With a label and a severity, the gravest last, where the end of a log shows it.
-    fn rows(&self) -> impl Iterator<Item = (&'static str, Severity, &RulingJson<'a>)> {
+    /// Those of the tests that have failed in any attempt.
+    pub fn locations(&self) -> impl Iterator<Item = &Location> {
+        self.rows().filter_map(|(_, _, row, _)| row.at.as_ref())
+    }
+
+    /// Each with how often it comes. Only the repeats of `run` are taken together.
+    fn distinct<'r>(&self, rows: &'r [RulingJson<'a>]) -> Vec<(&'r RulingJson<'a>, usize)> {
+        let (mut distinct, mut known) = (Vec::<(_, usize)>::new(), HashMap::default());
+        for row in rows {
+            let at = *known.entry((row.key, &row.at, &row.message)).or_insert(distinct.len());
+            match distinct.get_mut(at).filter(|_| self.started_runs > Some(1)) {
+                Some((_, times)) => *times += 1,
+                None => distinct.push((row, 1)),
+            }
+        }
+        distinct
+    }
+
+    /// With a label, a severity and a message, the gravest last, where the end of a log shows it.
+    fn rows(&self) -> impl Iterator<Item = (&'static str, Severity, &RulingJson<'a>, String)> {
         let groups = [
             ("retried", Severity::Information, &self.passed_on_retry),
             ("excused", Severity::Warning, &self.excused),
             ("failed", Severity::Error, &self.failed),
         ];
-        groups
-            .into_iter()
-            .flat_map(|(label, severity, rows)| rows.iter().map(move |row| (label, severity, row)))
+        groups.into_iter().flat_map(move |(label, severity, rows)| {
+            self.distinct(rows).into_iter().map(move |(row, times)| {
+                let runs = self.started_runs.filter(|&runs| runs > 1);
+                let how_often = runs.map(|runs| format!(" That was in {times} of {runs} runs."));
+                (label, severity, row, row.message.clone() + &how_often.unwrap_or_default())
+            })
+        })
     }
 
-    fn lines(&self) -> String {
+    fn lines(&self, further: &str) -> String {
         let mut text = String::new();
-        for (label, severity, row) in self.rows() {
-            let (style, place) = (style_of(severity), self.paths.shown_line(&row.at));
-            text += &format!("{style}{label:8}{style:#} {place}: {}\n", row.message);
+        for (label, severity, row, message) in self.rows() {
+            let place = row.at.as_ref().map(|at| self.paths.shown_line(at) + ": ");
+            let (style, place) = (style_of(severity), place.unwrap_or_default());
+            text += &format!("{style}{label:8}{style:#} {place}{message}\n");
             text.extend(
                 row.signature.map(|one| format!("{:8} │ {}\n", "", safe::line(&one.preview))),
             );
@@ -145,13 +177,14 @@ impl<'a> Printout<'a> {
             let (style, place) = (style_of(Severity::Error), place.unwrap_or_default());
             text += &format!("{style}{:8}{style:#} {place}{}\n", "problem", problem.message);
         }
+        text += further;
         if text.is_empty() { text } else { text + "\n" }
     }
 
     fn annotations(&self) -> String {
-        let of_test = |(label, severity, row): (&str, Severity, &RulingJson)| {
+        let of_test = |(label, severity, row, message): (&str, Severity, &RulingJson, String)| {
             let cause = row.signature.map(|one| format!(" {}", one.preview)).unwrap_or_default();
-            annotation(self.paths, Some(&row.at), severity, label, &(row.message.clone() + &cause))
+            annotation(self.paths, row.at.as_ref(), severity, label, &(message + &cause))
         };
         let of_problem = |GateProblemJson { problem, .. }: &GateProblemJson| {
             let at = problem.at.as_ref().map(|(place, at)| in_report(place, *at, 1));
@@ -177,7 +210,10 @@ impl<'a> RulingJson<'a> {
             may_be_flaky: precedent.may_be_flaky,
             new_failure: precedent.is_new_failure,
             location: definition.as_ref().map(LocationJson::from),
-            at: definition.unwrap_or_else(|| in_report(&report.place, execution.at, 1)),
+            at: definition.or_else(|| {
+                (!report.place.is_of_started_run())
+                    .then(|| in_report(&report.place, execution.at, 1))
+            }),
             key: &execution.key,
             test_id: execution.key.test_id(),
             variant: ruling.variant.as_deref(),
@@ -213,6 +249,7 @@ fn message(ruling: &Ruling, entry: Option<&ExcuseJson>) -> String {
         true if ruling.execution.notes.must_pass_at_once => {
             "passed on a retry, which its runner is set to take for a failure"
         }
+        true if ruling.execution.notes.is_new => "is new or changed, and failed",
         true => "failed",
     };
     let why = match (ruling.excuse, entry) {

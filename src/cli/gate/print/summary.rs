@@ -20,15 +20,19 @@ impl Printout<'_> {
         ];
         let counts = counts.into_iter().filter(|(rows, _)| !rows.is_empty());
         let counts: String =
-            counts.map(|(rows, what)| format!(", {} {what}", rows.len())).collect();
-        let (tests, reports) = (count(self.tests, "test"), count(self.reports, "report"));
-        let mut text = format!("{BOLD}{word}:{BOLD:#} {tests} in {reports}{counts}.\n");
+            counts.map(|(rows, what)| format!(", {} {what}", self.distinct(rows).len())).collect();
+        let extent = match self.started_runs {
+            None => format!("{} in {}", count(self.tests, "test"), count(self.reports, "report")),
+            Some(..=1) => count(self.tests, "test"),
+            Some(runs) => format!("{} in {runs} runs", count(self.distinct_tests, "test")),
+        };
+        let mut text = format!("{BOLD}{word}:{BOLD:#} {extent}{counts}.\n");
         if let Some((severity, message)) = self.on_skips() {
             let style = style_of(severity);
             text += &format!("{style}{message}{style:#}\n");
         }
         text += &self.on_new_failures();
-        if !self.recovery_checked {
+        if !self.recovery_checked && (self.started_runs.is_none() || !self.excused.is_empty()) {
             text += "Recovery was not checked; --history does that.\n";
         }
         let mut unlisted =
@@ -57,7 +61,8 @@ impl Printout<'_> {
     /// An entry that lists no signatures also excuses a new bug in its test.
     fn on_new_failures(&self) -> String {
         let style = style_of(Severity::Warning);
-        let new = self.excused.iter().filter(|row| row.is_excused_and_new());
+        let new = self.distinct(&self.excused).into_iter().map(|(row, _)| row);
+        let new = new.filter(|row| row.is_excused_and_new());
         let line = |row: &RulingJson| {
             format!(
                 "{style}Warning:{style:#} {} is excused, but its failure is new and may be a real bug. \
@@ -80,8 +85,11 @@ impl Printout<'_> {
         let [report, suite, id] = words.map(|word| shlex::try_quote(word).unwrap_or_default());
         let end_of_flags = if row.test_id.starts_with('-') { "-- " } else { "" };
         let only_known = if row.signature.is_some() { " --known-failures" } else { "" };
+        // The history has a run that flakesight has started.
+        let from =
+            if self.started_runs.is_some() { String::new() } else { format!(" --from={report}") };
         Some(format!(
-            "flakesight register add{only_known} --from={report} --suite={suite} {end_of_flags}{id}"
+            "flakesight register add{only_known}{from} --suite={suite} {end_of_flags}{id}"
         ))
     }
 }

@@ -1,5 +1,8 @@
 //! Jest, through jest-junit. A suite is one file, and titles are free text.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::name::is_script;
 use super::project::{ProjectFolder, Retries, Setup, run};
 use super::{Repeats, Runner, StandIn, WrittenSuite};
@@ -14,6 +17,10 @@ pub struct Jest;
 impl Runner for Jest {
     fn id(&self) -> &'static str {
         "jest"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
@@ -75,6 +82,13 @@ impl Runner for Jest {
             one.notes.is_load_error = key.classname.contains(DID_NOT_LOAD)
                 || (*key.name == *key.suite && *key.name == *key.classname);
         }
+    }
+
+    /// jest-junit begins the name of a test that is in no group with a space, and `run` does not.
+    fn plain(&self, key: &Key) -> Option<Key> {
+        let is_its_key = key.classname.is_empty() || *key.classname == *key.name;
+        let name = key.name.strip_prefix(' ').filter(|_| is_its_key)?;
+        Some(Key { suite: key.suite.clone(), classname: name.into(), name: name.into() })
     }
 
     fn split_title<'a>(&self, key: &'a Key, name: &'a str) -> Option<(&'a str, &'a str)> {

@@ -1,9 +1,12 @@
 //! pytest, with pytest-rerunfailures, pytest-xdist and subtests.
 
+mod launcher;
+
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
 use super::python_project::sign_of_pytest;
 use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
@@ -16,6 +19,10 @@ pub struct Pytest;
 impl Runner for Pytest {
     fn id(&self) -> &'static str {
         "pytest"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

@@ -1,7 +1,11 @@
 //! `go test`, through gotestsum, go-junit-report or its own JSON. A suite is one package.
 
+mod launcher;
+mod listener;
+
 use foldhash::{HashMap, HashSet};
 
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run};
 use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
 use crate::model::{Key, Status, pattern};
@@ -13,6 +17,10 @@ pub struct Go;
 impl Runner for Go {
     fn id(&self) -> &'static str {
         "go"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

@@ -1,5 +1,8 @@
 //! Mocha and Cypress, through Mocha's own xunit reporter or mocha-junit-reporter.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::name::is_path;
 use super::project::{ProjectFolder, Retries, Setup, run};
 use super::{Repeats, Runner, StandIn, WrittenSuite};
@@ -14,6 +17,10 @@ pub struct Mocha;
 impl Runner for Mocha {
     fn id(&self) -> &'static str {
         "mocha"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
@@ -75,6 +82,20 @@ impl Runner for Mocha {
     /// Its exit code is its number of failures.
     fn explains_exit(&self, code: i64, failures: usize) -> bool {
         code <= failures as i64
+    }
+
+    /// A key from mocha-junit-reporter has the innermost group, the title, and all titles together. It is
+    /// the same test as that of the xunit reporter and of `run`, which has the groups and the title.
+    fn plain(&self, key: &Key) -> Option<Key> {
+        let Key { suite, classname, name } = key;
+        let is_in_no_group = &**suite == "Root Suite" && (classname.is_empty() || **classname == **name);
+        let (groups, title) = match is_in_no_group {
+            true => ("", &**name),
+            false => (name.strip_suffix(&**classname)?.strip_suffix(' ')?, &**classname),
+        };
+        let outer = groups.strip_suffix(&**suite).filter(|_| !suite.is_empty() && !title.is_empty());
+        let is_its_key = is_in_no_group || outer.is_some_and(|it| it.is_empty() || it.ends_with(' '));
+        is_its_key.then(|| Key { suite: NAME_OF_THE_RUN.into(), classname: groups.into(), name: title.into() })
     }
 
     /// mocha-junit-reporter has the title as the classname, and the groups before it in the name.

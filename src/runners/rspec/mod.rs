@@ -1,5 +1,8 @@
 //! RSpec, through rspec_junit_formatter. Titles are free text.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup};
 use super::{Repeats, Runner, StandIn, WrittenSuite};
 use crate::model::Key;
@@ -11,6 +14,10 @@ pub struct Rspec;
 impl Runner for Rspec {
     fn id(&self) -> &'static str {
         "rspec"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

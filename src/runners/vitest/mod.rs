@@ -1,5 +1,8 @@
 //! Vitest. A suite is one file, and titles are free text.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::name::{is_path, is_script};
 use super::project::{ProjectFolder, Retries, Setup, run};
 use super::{Repeats, Runner, StandIn, WrittenSuite};
@@ -17,6 +20,10 @@ pub struct Vitest;
 impl Runner for Vitest {
     fn id(&self) -> &'static str {
         "vitest"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

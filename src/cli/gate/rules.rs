@@ -1,0 +1,151 @@
+//! Deciding a job, as `gate` and `run` both do.
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::Args;
+use jiff::civil::Date;
+
+use super::print::Printout;
+use crate::cli::output::{Output, tell};
+use crate::cli::paths::Paths;
+use crate::cli::workspace::{Loaded, WorkspaceOptions};
+use crate::cli::{Error, ci};
+use crate::evidence::Streak;
+use crate::findings::Facts;
+use crate::locate::only;
+use crate::model::BranchKind;
+use crate::register::gate::{GateProblem, Job, JobReport, Precedent, Ruling};
+use crate::register::{Entry, Register};
+use crate::report::Execution;
+use crate::runners;
+use crate::workspace::{JobFiles, today};
+
+#[derive(Args)]
+pub struct GateRules {
+    /// Stop excusing the tests that the workspace's history shows recovered
+    #[arg(long)]
+    history: bool,
+    /// Fail for a pass on a retry, unless the test has a valid entry
+    #[arg(long)]
+    fail_on_flaky: bool,
+    /// Fail if every test was skipped
+    #[arg(long)]
+    fail_on_all_skipped: bool,
+    /// Exit 2 if there are fewer reports
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    expect_reports: usize,
+    /// Exit 2 if there are fewer tests, skipped ones included
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    expect_tests: usize,
+    /// Judge the register as on this day instead of today
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub as_of: Option<Date>,
+}
+
+pub struct JobToJudge {
+    pub files: JobFiles,
+    pub problems: Vec<GateProblem>,
+    pub variant: Option<String>,
+    /// Without one, CI's variables tell.
+    pub branch: Option<String>,
+    pub runner_exit: Option<i64>,
+    /// How many runs `run` has made, and how many of those were of the whole command.
+    pub started_runs: Option<(usize, usize)>,
+}
+
+impl GateRules {
+    /// `load` is called only if the history is needed.
+    pub fn judge<'a>(
+        &self,
+        workspace: &WorkspaceOptions,
+        job: JobToJudge,
+        load: &dyn Fn() -> Result<&'a Loaded, &'a Error>,
+        print: impl FnOnce(&Printout) -> Output,
+    ) -> Result<Output, Error> {
+        let JobToJudge { files, mut problems, variant, branch, runner_exit, started_runs } = job;
+        let paths = Paths::new(workspace.root()?);
+        let history = || load().map(|loaded| &loaded.snapshot.facts);
+        let facts = self.history.then(history).transpose().map_err(|why| Error(why.0.clone()))?;
+        if let Some(problem) = facts.and_then(|facts| facts.history_problem.as_ref()) {
+            problems.push(GateProblem::no_history(problem));
+        }
+
+        let started = Instant::now();
+        let inputs = workspace.inputs(&paths.root);
+        let (register_path, register) = inputs.register();
+        paths.warn_of_settings(&inputs.settings_problems);
+        let (absent, day) = (Register::default(), self.as_of.unwrap_or_else(today));
+
+        let (labels, trunk) = (ci::job(), &inputs.settings.trunk);
+        let branch = trunk.kind_of(branch.or_else(|| labels.branch_name(None, trunk)).as_deref());
+        let is_on_trunk = matches!(branch, BranchKind::Trunk | BranchKind::MergeQueue);
+        let failed = failed_executions(&files);
+        // On the trunk, this job's own failure brings an entry back, whether it has been recorded or not.
+        let streak = |entry: &Entry| {
+            let Some(Facts { runs, .. }) = facts else { return Streak::default() };
+            let mut own = failed.iter().filter(|(pair, _)| {
+                is_on_trunk && *pair == runners::plain_pair_of_entry(entry.pair())
+            });
+            match own.any(|(_, one)| entry.relapses_with(runs, &one.attempts)) {
+                true => Streak::default(),
+                // A scan finds the job's reports too, but cannot know that they are not the trunk's.
+                false if branch == BranchKind::Other => entry.streak_without(runs, &files.hashes),
+                false => entry.streak(runs),
+            }
+        };
+        let validation =
+            register.as_deref().unwrap_or(&absent).validate(day, &streak, &|| started.elapsed());
+        problems.extend(
+            validation.errors().map(|problem| GateProblem::in_register(&register_path, problem)),
+        );
+
+        // Each repeat must have what is expected, unless it has been cut off.
+        let whole_runs = started_runs.filter(|_| problems.is_empty()).map_or(1, |(_, whole)| whole);
+        let job = Job {
+            reports: &files.reports,
+            variant: variant.as_deref().map(str::trim).filter(|name| !name.is_empty()),
+            runner_exit: runner_exit,
+            expected_reports: self.expect_reports.saturating_mul(whole_runs),
+            expected_tests: self.expect_tests.saturating_mul(whole_runs),
+            fails_on_flaky: self.fail_on_flaky,
+            fails_on_all_skipped: self.fail_on_all_skipped,
+            is_register_in_doubt: inputs.is_register_in_doubt(),
+            problems,
+        };
+        // A green job needs no look at the sources.
+        let locator = LazyCell::new(|| files.locator(&paths.root));
+        let decision = job.decide(&validation, day, &|report, execution| {
+            locator.fits_several(&execution.key, &report.hints(execution))
+        });
+        let locate = |report: &JobReport, execution: &Execution| {
+            only(locator.find(&execution.key, &report.hints(execution)).ok()?)
+        };
+        let is_recovery_checked = self.history || validation.register.is_snapshot;
+        if facts.is_some_and(|facts| {
+            facts.runs.reports().iter().all(|report| files.hashes.contains(&report.hash))
+        }) {
+            tell(
+                "note",
+                "the history has no earlier runs; `flakesight history import` brings them",
+            );
+        }
+        // Without --history the decision does not depend on the history, but what is said about it does.
+        let precedent = |ruling: &Ruling| {
+            Precedent::of(ruling, history().ok().map(|facts| &*facts.runs), &files.hashes)
+        };
+        let reports = files.reports.len();
+        let mut printout =
+            Printout::new(&paths, &decision, reports, is_recovery_checked, &locate, &precedent);
+        printout.started_runs = started_runs.map(|(all, _)| all);
+        Ok(print(&printout).with_conclusion(decision.status()))
+    }
+}
+
+/// Each with its suite and test id.
+fn failed_executions(files: &JobFiles) -> Vec<((Arc<str>, String), &Execution)> {
+    let all = files.reports.iter().flat_map(|given| &given.report.executions);
+    let failed = all.filter(|one| one.attempts.outcome().has_failure());
+    failed.map(|one| (runners::plain_pair(&one.key), one)).collect()
+}

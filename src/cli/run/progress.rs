@@ -1,0 +1,32 @@
+//! What `run` says between the runner's own output. Each is a whole line, since the runner has the terminal.
+
+use std::io::{self, IsTerminal};
+
+use crate::cli::output::tell;
+use crate::model::words::count;
+use crate::running::RunProgress;
+
+const BAR_WIDTH: u32 = 20;
+
+pub fn show(progress: RunProgress) {
+    match progress {
+        RunProgress::Note(text) => tell("flakesight", text),
+        RunProgress::Warning(text) => tell("warning", text),
+        RunProgress::Repeat { of: 1, seed: None, new_tests: None, .. } => {}
+        RunProgress::Repeat { of: 1, seed: Some(seed), new_tests: None, .. } => {
+            tell("flakesight", &format!("The tests are shuffled with --seed {seed}."));
+        }
+        RunProgress::Repeat { number, of, red, seed, new_tests } => {
+            let done = ((number - 1) * BAR_WIDTH / of) as usize;
+            let bar = format!("{}{} ", "█".repeat(done), "░".repeat(BAR_WIDTH as usize - done));
+            let mut line = if io::stderr().is_terminal() { bar } else { String::new() };
+            line += &format!("Run {number} of {of}");
+            line.extend(
+                new_tests.map(|tests| format!(" for {}", count(tests, "new or changed test"))),
+            );
+            line.extend(seed.map(|seed| format!(", with --seed {seed}")));
+            line.extend((red > 0).then(|| format!(". {} failed so far", count(red, "run"))));
+            tell("flakesight", &(line + "."));
+        }
+    }
+}

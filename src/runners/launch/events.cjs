@@ -1,0 +1,142 @@
+// @ts-check
+// What flakesight's reporters for Node.js share: the plan that they are given, and the file of events
+// that they write. events.rs describes the events.
+"use strict";
+
+const crypto = require("node:crypto");
+const fs = require("node:fs");
+const path = require("node:path");
+
+/**
+ * @typedef {object} Plan
+ * @property {string} events
+ * @property {string[] | null} only
+ * @property {number | null} seed
+ * @property {[string, string | null][]} variables
+ */
+
+/** @typedef {{ type?: string, message?: string, text?: string }} Failure */
+
+/**
+ * @typedef {object} Attempt
+ * @property {string} id
+ * @property {string} suite
+ * @property {string} classname
+ * @property {string} name
+ * @property {"pass" | "fail" | "error" | "skip"} status
+ * @property {string} [file]
+ * @property {number} [line]
+ * @property {string} [variant]
+ * @property {number} [worker]
+ * @property {number} [retry]
+ * @property {number} [millis]
+ * @property {Failure[]} [failures]
+ */
+
+/** flakesight keeps less than this of each end of a failure's text. */
+const KEPT = 32 * 1024;
+
+/** @type {Plan} */
+const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
+const file = fs.openSync(plan.events, "a");
+
+// Tests that run in this process may replace these.
+const { writeSync } = fs;
+const { stringify } = JSON;
+
+/** @param {object} event */
+function write(event) {
+  writeSync(file, `${stringify(event)}\n`);
+}
+
+/**
+ * @param {Failure} failure
+ * @returns {Failure}
+ */
+function capped({ type, message, text }) {
+  /** @param {unknown} value */
+  const cap = (value) => {
+    const whole = String(value ?? "");
+    return whole.length > 2 * KEPT ? `${whole.slice(0, KEPT)}\n${whole.slice(-KEPT)}` : whole;
+  };
+  return { type: cap(type), message: cap(message), text: cap(text) };
+}
+
+/** Says that the runner has started, and gives the tests the variables that they would have had. */
+function begin() {
+  for (const [name, value] of plan.variables) {
+    if (value === null) delete process.env[name];
+    else process.env[name] = value;
+  }
+  write({ event: "begin" });
+}
+
+/**
+ * @param {string} id
+ * @param {string} name
+ */
+function start(id, name) {
+  write({ event: "start", id, name });
+}
+
+/** @param {Attempt} one */
+function attempt(one) {
+  write({ event: "attempt", ...one, failures: one.failures?.map(capped) });
+}
+
+/** @param {string} testFile */
+function retract(testFile) {
+  write({ event: "retract", file: testFile });
+}
+
+/**
+ * Reports a failure that belongs to no test.
+ * @param {string} place
+ * @param {Failure} failure
+ */
+function error(place, failure) {
+  write({ event: "error", name: place, failures: [capped(failure)] });
+}
+
+/** @param {string} why */
+function stop(why) {
+  write({ event: "stop", name: why });
+}
+
+function end() {
+  write({ event: "end" });
+}
+
+/**
+ * A test's id: its file, its titles from the outermost group inward, and its project if it has one.
+ * @param {string} testFile
+ * @param {readonly string[]} titles
+ * @param {string} [project]
+ */
+function idOf(testFile, titles, project = "") {
+  return stringify([testFile, titles, project]);
+}
+
+/**
+ * The tests to run, or null for all.
+ * @returns {{ file: string, titles: string[], project: string }[] | null}
+ */
+function selected() {
+  const parts = plan.only?.map((id) => JSON.parse(id));
+  return parts?.map(([file, titles, project]) => ({ file, titles, project })) ?? null;
+}
+
+/**
+ * Sorts `items` into the order that the plan's seed gives. Leaving some out does not reorder the others.
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => string} nameOf
+ */
+function shuffle(items, nameOf) {
+  /** @param {T} item */
+  const rank = (item) => crypto.createHash("sha256").update(`${plan.seed} ${nameOf(item)}`).digest();
+  const ranks = new Map(items.map((item) => [item, rank(item).readUIntBE(0, 6)]));
+  items.sort((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
+}
+
+module.exports = { plan, begin, start, attempt, retract, error, stop, end, idOf, selected, shuffle };

@@ -1,0 +1,210 @@
+//! Reads what our reporters write: a line of JSON for each event, added as soon as it happens.
+//!
+//! ```json
+//! {"event": "begin"}
+//! {"event": "start", "id": "test_cart.py::test_total", "name": "test_total"}
+//! {"event": "attempt", "id": "test_cart.py::test_total", "suite": "pytest", "classname": "test_cart",
+//!  "name": "test_total", "status": "fail", "millis": 12, "failures": [{"message": "…", "text": "…"}]}
+//! {"event": "end"}
+//! ```
+//!
+//! A reporter gives a test the key and the failure text that the runner's JUnit report has for it. The
+//! test then has one history and one signature, whichever way its runs come in.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use super::{Listener, Remains, Results, ResultsPart};
+use crate::model::json::parse_leniently;
+use crate::model::{Key, Status};
+use crate::report::{Attempt, Attempts, Execution, Failure, Report};
+
+pub const EVENTS_FILE: &str = "events.jsonl";
+
+pub struct EventListener {
+    pub runner: &'static str,
+    pub titles: Titles,
+}
+
+/// What it means when an id comes twice, and is no retry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Titles {
+    /// Two tests have one title.
+    Free,
+    /// One test was run twice.
+    Unique,
+}
+
+/// One type for all kinds, since serde reads a tagged enum at half the speed.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ReporterEvent {
+    event: ReporterEventKind,
+    id: String,
+    suite: String,
+    classname: String,
+    name: String,
+    file: Option<Arc<str>>,
+    line: Option<u32>,
+    variant: Option<Arc<str>>,
+    worker: Option<u16>,
+    status: Option<Status>,
+    /// How many attempts at the test the runner has made before this one.
+    retry: usize,
+    millis: Option<f64>,
+    failures: Vec<ReportedFailure>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum ReporterEventKind {
+    Begin,
+    Start,
+    Attempt,
+    /// The attempts so far in `file` are about to be told again.
+    Retract,
+    /// Its `failures` belong to no test. Its `name` says where they happened.
+    Error,
+    /// The runner has left out tests. Its `name` says why.
+    Stop,
+    #[default]
+    End,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ReportedFailure {
+    #[serde(rename = "type")]
+    kind: String,
+    message: String,
+    text: String,
+}
+
+#[derive(Default)]
+struct EventLog {
+    /// Without those that were retracted.
+    executions: Vec<Option<(String, Execution)>>,
+    by_id: HashMap<String, Vec<usize>>,
+    running: Vec<(String, String)>,
+    errors: Vec<(String, Arc<Failure>)>,
+    stopped: Option<String>,
+    /// A script may start its runner several times.
+    begun: usize,
+    ended: usize,
+}
+
+impl Listener for EventListener {
+    fn conclude(&mut self, remains: Remains) -> Results {
+        let (bytes, mut log, mut offset) = ((remains.read)(EVENTS_FILE), EventLog::default(), 0);
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            let is_late = remains.interrupted_at.is_some_and(|at| offset >= at);
+            offset += line.len();
+            match parse_leniently::<ReporterEvent>(line) {
+                Ok(event) if is_late && !event.is_good_news() => {}
+                Ok(event) => log.take(event),
+                // The process was killed as it wrote.
+                Err(_) if !line.ends_with(b"\n") => {}
+                Err(error) => {
+                    let message = format!("flakesight cannot read its own reporter: {error}");
+                    log.errors.push((String::new(), Failure::of_texts("", &message, "")));
+                }
+            }
+        }
+        log.into_results(self)
+    }
+}
+
+impl ReporterEvent {
+    fn is_good_news(&self) -> bool {
+        matches!(self.event, ReporterEventKind::Attempt) && self.status == Some(Status::Pass)
+    }
+
+    fn failure(&self) -> Option<Arc<Failure>> {
+        let of = |one: &ReportedFailure| Failure::of_texts(&one.kind, &one.message, &one.text);
+        Failure::together(Vec::from_iter(self.failures.iter().map(of)).iter())
+    }
+
+    /// An XML attribute has a space for each line end or tab, and so does a key from a JUnit report.
+    fn key(&self) -> Key {
+        let [suite, classname, name] = [&self.suite, &self.classname, &self.name]
+            .map(|part| part.replace("\r\n", " ").replace(['\n', '\r', '\t'], " "));
+        Key { suite: suite.into(), classname: classname.into(), name: name.into() }
+    }
+}
+
+impl EventLog {
+    fn take(&mut self, event: ReporterEvent) {
+        match event.event {
+            ReporterEventKind::Begin => self.begun += 1,
+            ReporterEventKind::Start => self.running.push((event.id, event.name)),
+            ReporterEventKind::Attempt => self.add_attempt(event),
+            ReporterEventKind::Retract => {
+                for one in &mut self.executions {
+                    one.take_if(|(_, execution)| execution.file == event.file);
+                }
+            }
+            ReporterEventKind::Error => {
+                let failure = event.failure().unwrap_or_else(|| Failure::of_texts("", "", ""));
+                self.errors.push((event.name, failure));
+            }
+            ReporterEventKind::Stop => self.stopped = Some(event.name),
+            ReporterEventKind::End => self.ended += 1,
+        }
+    }
+
+    fn add_attempt(&mut self, event: ReporterEvent) {
+        if let Some(at) = self.running.iter().rposition(|(id, _)| *id == event.id) {
+            self.running.remove(at);
+        }
+        let status = event.status.unwrap_or(Status::Error);
+        let failure = event.failure().filter(|_| status.is_failure());
+        let attempt = Attempt { status, failure, millis: event.millis.map(|it| it.ceil() as u32) };
+
+        let same_id = self.by_id.entry(event.id.clone()).or_default();
+        let is_retried = |(_, one): &(String, Execution)| {
+            let mut attempts = one.attempts.iter();
+            attempts.all(|it| it.status.is_failure()) && one.attempts.iter().count() == event.retry
+        };
+        let mut earlier = same_id.iter().copied().filter(|_| event.retry > 0);
+        let retried = earlier.find(|&at| self.executions[at].as_ref().is_some_and(is_retried));
+        if let Some((_, retried)) = retried.and_then(|at| self.executions[at].as_mut()) {
+            return retried.attempts.push(attempt);
+        }
+        same_id.push(self.executions.len());
+        let bare = Execution::restored(event.key());
+        let ReporterEvent { id, file, line, variant, worker, .. } = event;
+        let attempts = Attempts::one(attempt);
+        self.executions
+            .push(Some((id, Execution { file, line, variant, worker, attempts, ..bare })));
+    }
+
+    fn into_results(self, listener: &EventListener) -> Results {
+        let (ids, mut executions): (Vec<String>, Vec<Execution>) =
+            self.executions.into_iter().flatten().unzip();
+        let mut bearers: HashMap<_, Vec<&str>> = HashMap::default();
+        for (id, one) in ids.iter().zip(&executions) {
+            bearers.entry((one.digest, one.variant.clone())).or_default().push(id);
+        }
+        for one in &mut executions {
+            let all = &bearers[&(one.digest, one.variant.clone())];
+            one.runner = Some(listener.runner);
+            one.has_duplicate_name = match listener.titles {
+                Titles::Free => all.len() > 1,
+                Titles::Unique => all.iter().any(|id| *id != all[0]),
+            };
+        }
+        let report = Report { executions, ..Report::default() };
+        let is_cut_off = self.ended < self.begun.max(1);
+        let running = self.running.into_iter().map(|(_, name)| name).filter(|_| is_cut_off);
+        let mut results = Results {
+            running: running.collect(),
+            stopped: self.stopped,
+            is_cut_off,
+            ..Results::of(ResultsPart { path: None, report, ids })
+        };
+        self.errors.into_iter().for_each(|(place, failure)| results.add_error(&place, failure));
+        results
+    }
+}

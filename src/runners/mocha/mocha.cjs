@@ -1,0 +1,96 @@
+// @ts-check
+// flakesight's listener for Mocha 9 and later. It is a global fixture, which Mocha calls with its runner.
+"use strict";
+
+const fs = require("node:fs");
+const { createRequire } = require("node:module");
+const path = require("node:path");
+const events = require("./events.cjs");
+
+/** @typedef {Error & { actual?: unknown, expected?: unknown, showDiff?: boolean }} TestError */
+
+/** @this {Mocha.Runner} */
+exports.mochaGlobalSetup = function () {
+  events.begin();
+  let [planned, finished] = [0, 0];
+  this.once("start", () => {
+    arrange(this.suite, events.plan.only && new Set(events.plan.only));
+    planned = this.grepTotal(this.suite);
+  });
+  this.on("test", (test) => events.start(idOf(test), test.fullTitle()));
+  this.on("pass", (test) => report(test, "pass"));
+  this.on("pending", (test) => report(test, "skip"));
+  this.on("retry", (test, error) => report(test, "fail", error));
+  this.on("fail", (test, error) => {
+    report(test, "fail", error);
+    if (test.type !== "test") events.error(test.fullTitle(), failureOf(error));
+  });
+  this.on("test end", () => (finished += 1));
+  this.once("end", () => {
+    // In parallel mode this process does not know how many tests there are.
+    const mayHaveBailed = planned === 0 && this.failures > 0 && this.suite.bail();
+    if (finished < planned) events.stop(`it ran ${finished} of ${planned} tests`);
+    else if (mayHaveBailed) events.stop("it was told to bail out");
+    // flakesight judges the tests, so the exit code is left to tell of anything else.
+    if (finished > 0) this.failures = 0;
+    events.end();
+  });
+};
+
+/**
+ * Leaves out the tests that are not wanted, and shuffles the others.
+ * @param {Mocha.Suite} suite
+ * @param {Set<string> | null} wanted
+ */
+function arrange(suite, wanted) {
+  if (wanted) suite.tests = suite.tests.filter((test) => wanted.has(idOf(test)));
+  if (events.plan.seed !== null) {
+    /** @param {Mocha.Suite | Mocha.Test} one */
+    const nameOf = (one) => `${path.basename(one.file ?? "")} ${one.fullTitle()}`;
+    events.shuffle(suite.tests, nameOf);
+    events.shuffle(suite.suites, nameOf);
+  }
+  for (const inner of suite.suites) arrange(inner, wanted);
+}
+
+/** @param {Mocha.Runnable} test */
+function idOf(test) {
+  return events.idOf(test.file ?? "", test.titlePath());
+}
+
+/**
+ * With the key that Mocha's xunit reporter gives.
+ * @param {Mocha.Runnable} test
+ * @param {"pass" | "fail" | "skip"} status
+ * @param {TestError} [error]
+ */
+function report(test, status, error) {
+  events.attempt({
+    id: idOf(test),
+    suite: "Mocha Tests",
+    classname: test.parent?.fullTitle() ?? "",
+    name: test.title,
+    file: test.file,
+    status,
+    retry: /** @type {any} */ (test).currentRetry?.() ?? 0,
+    millis: test.duration,
+    failures: status === "fail" ? [failureOf(error)] : [],
+  });
+}
+
+/**
+ * In the form of mocha-junit-reporter if the project uses that, and else of the xunit reporter.
+ * @param {TestError | undefined} error
+ */
+function failureOf(error) {
+  const { name, message = String(error), stack = "", actual, expected, showDiff } = error ?? {};
+  const loaded = createRequire(fs.realpathSync(process.argv[1]))("mocha");
+  const { reporters, utils } = loaded.default ?? loaded;
+  const [got, wanted] = [actual, expected].map((one) => (typeof one === "string" ? one : utils.stringify(one)));
+  const hasDiff = expected !== undefined && showDiff !== false && !reporters.Base.hideDiff;
+  const diff = hasDiff ? `\n${reporters.Base.generateDiff(got, wanted)}` : "";
+  if (Object.keys(require.cache).some((file) => file.includes("mocha-junit-reporter"))) {
+    return { type: name, message, text: (stack || message) + diff };
+  }
+  return { text: `${message}${diff}\n${stack}` };
+}

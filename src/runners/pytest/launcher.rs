@@ -1,0 +1,28 @@
+//! Starts pytest with our plugin. Variables alone load it, so it also works behind `make` or a script.
+
+use super::Pytest;
+use crate::runners::Runner;
+use crate::runners::launch::{EventListener, Launch, Launcher, Request, Titles};
+
+impl Launcher for Pytest {
+    fn recognise(&self, words: &[&str]) -> Option<usize> {
+        matches!(words[0], "pytest" | "py.test").then_some(1)
+    }
+
+    fn can_shuffle(&self) -> bool {
+        true
+    }
+
+    fn launch(&self, request: &Request) -> Launch {
+        let joint = if cfg!(windows) { ";" } else { ":" };
+        let launch = Launch {
+            variables: vec![
+                request.extended("PYTHONPATH", joint, request.scratch),
+                request.extended("PYTEST_PLUGINS", ",", "flakesight_pytest"),
+            ],
+            files: vec![("flakesight_pytest.py", include_str!("flakesight_pytest.py").to_owned())],
+            ..Launch::new(request, EventListener { runner: self.id(), titles: Titles::Unique })
+        };
+        launch.with_plan(request)
+    }
+}

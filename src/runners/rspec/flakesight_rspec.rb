@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+require 'json'
+
+# flakesight's listener for RSpec 3.6 and later. It writes the events that events.rs describes.
+class FlakesightListener
+  # flakesight keeps less than this of each end of a failure's text.
+  KEPT = 32 * 1024
+
+  STATUSES = { passed: 'pass', failed: 'fail', pending: 'skip' }.freeze
+
+  #: (Hash[String, untyped]) -> void
+  def initialize(plan)
+    @plan = plan
+    @file = File.open(plan['events'], 'ab').tap { |file| file.sync = true }
+    @finished = 0
+  end
+
+  #: (RSpec::Core::Configuration) -> void
+  def install(config)
+    emit(event: 'begin')
+    @plan['variables'].each { |name, value| ENV[name] = value }
+    config.files_or_directories_to_run = @plan['only'] if @plan['only']
+    listener = self
+    # Asking for the reporter any earlier would fix its output before the project has configured it.
+    config.prepend_before(:suite) { listener.listen(config) }
+  end
+
+  #: (RSpec::Core::Configuration) -> void
+  def listen(config)
+    @planned = RSpec.world.example_count
+    config.reporter.register_listener(self, :example_started, :example_finished, :dump_summary)
+    # A few examples would miss the coverage threshold, and replace the whole run's report.
+    SimpleCov.external_at_exit = true if @plan['only'] && defined?(SimpleCov.external_at_exit)
+  end
+
+  #: (RSpec::Core::Notifications::ExampleNotification) -> void
+  def example_started(notification)
+    example = notification.example
+    emit(event: 'start', id: example.id, name: text(example.full_description))
+  end
+
+  #: (RSpec::Core::Notifications::ExampleNotification) -> void
+  def example_finished(notification)
+    example = notification.example
+    result = example.execution_result
+    @finished += 1
+    # rspec-retry notes the attempts that have failed, the last one too.
+    earlier = example.metadata.fetch(:retry_exceptions, []).first(example.metadata.fetch(:retry_attempts, 0))
+    earlier.each_with_index { |error, number| attempt(example, 'fail', error, retry: number) }
+    millis = result.run_time * 1000 if earlier.empty?
+    attempt(example, STATUSES[result.status], result.exception, retry: earlier.size, millis: millis)
+  end
+
+  #: (RSpec::Core::Notifications::SummaryNotification) -> void
+  def dump_summary(summary)
+    emit(event: 'stop', name: "it ran #{@finished} of #{@planned} examples") if @finished < @planned
+    if summary.errors_outside_of_examples_count.positive?
+      emit(event: 'error', failures: [{ message: 'an error occurred outside of examples' }])
+    elsif summary.failure_count.positive?
+      # flakesight judges the examples, so the exit code is left to tell of anything else.
+      RSpec.configuration.force(failure_exit_code: 0)
+    end
+    emit(event: 'end')
+  end
+
+  private
+
+  # With the key that rspec_junit_formatter gives.
+  #: (RSpec::Core::Example, String, Exception?, Hash[Symbol, untyped]) -> void
+  def attempt(example, status, error, details)
+    file = example.metadata[:rerun_file_path]
+    classname = file.sub(%r{\.[^/]*\z}, '').tr('/', '.').gsub(/\A\.+|\.+\z/, '')
+    key = { suite: 'rspec', classname: classname, name: text(example.full_description), file: File.expand_path(file) }
+    failures = status == 'fail' ? [failure(example, error)] : []
+    emit(event: 'attempt', id: example.id, status: status, failures: failures, **key, **details)
+  end
+
+  #: (RSpec::Core::Example, Exception) -> Hash[Symbol, String]
+  def failure(example, error)
+    presenter = RSpec::Core::Formatters::ExceptionPresenter.new(error, example)
+    lines = presenter.message_lines + presenter.formatted_backtrace
+    { type: error.class.name.to_s, message: text(error.to_s), text: text(lines.map { |line| text(line) }.join("\n")) }
+  end
+
+  #: (String) -> String
+  def text(whole)
+    whole = whole.dup.force_encoding('UTF-8').scrub
+    whole.size > 2 * KEPT ? "#{whole[0, KEPT]}\n#{whole[-KEPT, KEPT]}" : whole
+  end
+
+  # An example may have replaced JSON.generate by a double.
+  GENERATE = JSON.method(:generate)
+
+  #: (Hash[Symbol, untyped]) -> void
+  def emit(event)
+    @file.write("#{GENERATE.call(event)}\n")
+  end
+end
+
+plan = JSON.parse(File.read(File.join(__dir__, 'plan.json'), encoding: 'UTF-8'))
+FlakesightListener.new(plan).install(RSpec.configuration)

@@ -1,0 +1,30 @@
+//! Starts RSpec with our listener. A variable alone loads it, so it also works behind `rake` or a script.
+
+use super::Rspec;
+use crate::runners::Runner;
+use crate::runners::launch::{EventListener, Launch, Launcher, Request, Titles};
+
+const LISTENER: &str = "flakesight_rspec.rb";
+
+impl Launcher for Rspec {
+    fn recognise(&self, words: &[&str]) -> Option<usize> {
+        (words[0] == "rspec").then_some(1)
+    }
+
+    fn can_shuffle(&self) -> bool {
+        true
+    }
+
+    fn launch(&self, request: &Request) -> Launch {
+        let path = request.path_of(LISTENER);
+        // These win over the command line and over the project's own configuration.
+        let mut options = format!("--require {}", shlex::try_quote(&path).unwrap_or_default());
+        options.extend(request.seed.map(|seed| format!(" --order rand:{seed}")));
+        let launch = Launch {
+            variables: vec![request.extended("SPEC_OPTS", " ", &options)],
+            files: vec![(LISTENER, include_str!("flakesight_rspec.rb").to_owned())],
+            ..Launch::new(request, EventListener { runner: self.id(), titles: Titles::Unique })
+        };
+        launch.with_plan(request)
+    }
+}

@@ -1,0 +1,207 @@
+// @ts-check
+// flakesight's reporter for Vitest 3 and later.
+
+import { createRequire } from "node:module";
+import path from "node:path";
+
+/** @type {typeof import("./events.cjs")} */
+const events = createRequire(import.meta.url)("./events.cjs");
+
+/** @typedef {import("vitest/node").Vitest} Vitest */
+/** @typedef {import("vitest/node").TestCase} TestCase */
+/** @typedef {import("vitest/node").TestModule} TestModule */
+/** @typedef {import("vitest/node").Reporter} VitestReporter */
+/** @typedef {NonNullable<ReturnType<TestCase["result"]>["errors"]>[number]} TestError */
+
+/** @implements {VitestReporter} */
+export default class Reporter {
+  /** @type {string} */
+  root = "";
+  /**
+   * The option of that name that the project has given Vitest's JUnit reporter.
+   * @type {string | ((variables: { filename: string, filepath: string }) => string) | undefined}
+   */
+  classnameTemplate;
+
+  /** @param {Vitest} vitest */
+  async onInit(vitest) {
+    events.begin();
+    this.root = vitest.config.root;
+    const configured = configuredReporters(vitest);
+    this.classnameTemplate = configured.find((one) => Array.isArray(one) && one[0] === "junit")?.[1].classnameTemplate;
+    if (vitest.config.reporters.length === 1) await addReporters(vitest, configured);
+    select(vitest);
+    // Otherwise a failed test keeps Vitest from checking the coverage thresholds.
+    for (const options of [vitest.config.coverage, internals(vitest).coverageProvider?.resolveOptions()]) {
+      if (options) options.reportOnFailure = true;
+    }
+  }
+
+  /** @param {TestCase} test */
+  onTestCaseReady(test) {
+    events.start(idOf(test), test.fullName);
+  }
+
+  /** @param {TestCase} test */
+  onTestCaseResult(test) {
+    const { state, errors = [] } = test.result();
+    const { retryCount = 0, duration } = test.diagnostic() ?? {};
+    if (state === "pending") return;
+    const common = { id: idOf(test), ...this.keyOf(test.module, test.fullName) };
+    // Vitest has one list with the errors of all attempts.
+    const failed = retryCount + Number(state === "failed");
+    const each = errors.length / failed;
+    for (let retry = 0; retry < failed; retry += 1) {
+      const own = Number.isInteger(each) ? errors.slice(retry * each, (retry + 1) * each) : errors;
+      const millis = retryCount === 0 ? duration : undefined;
+      events.attempt({ ...common, status: "fail", retry, millis, failures: own.map((one) => this.failureOf(one)) });
+    }
+    if (state !== "failed") {
+      const millis = retryCount === 0 ? duration : undefined;
+      events.attempt({ ...common, status: state === "passed" ? "pass" : "skip", retry: retryCount, millis });
+    }
+  }
+
+  /**
+   * @param {readonly TestModule[]} modules
+   * @param {readonly TestError[]} unhandled
+   * @param {string} reason
+   */
+  onTestRunEnd(modules, unhandled, reason) {
+    for (const module of modules) this.reportErrorsIn(module);
+    // Vitest has set its exit code for these, unless the project ignores them.
+    const hasUnhandled = unhandled.length > 0 && !modules[0]?.project.vitest.config.dangerouslyIgnoreUnhandledErrors;
+    if (hasUnhandled) for (const error of unhandled) events.error("", this.failureOf(error));
+    if (reason === "interrupted") events.stop("it was told to bail out");
+    // flakesight judges the tests, so the exit code is left to tell of anything else.
+    const hasFailedTest = modules.some((module) => !module.children.allTests("failed").next().done);
+    if (hasFailedTest && !hasUnhandled) process.exitCode = undefined;
+    events.end();
+  }
+
+  /**
+   * Those of its hooks, or of loading it.
+   * @param {TestModule} module
+   */
+  reportErrorsIn(module) {
+    for (const group of [module, ...module.children.allSuites()]) {
+      const failures = group.errors().map((error) => this.failureOf(error));
+      if (failures.length === 0) continue;
+      const file = relative(this.root, module.moduleId);
+      events.error(group.type === "suite" ? `${file} > ${group.fullName}` : file, failures[0]);
+      if (group.type === "suite") {
+        const id = events.idOf(module.moduleId, titlesOf(group), module.project.name);
+        events.attempt({ id, ...this.keyOf(module, group.name), status: "fail", failures });
+      }
+    }
+  }
+
+  /**
+   * @param {TestModule} module
+   * @param {string} name
+   */
+  keyOf({ moduleId: filepath, project }, name) {
+    const suite = relative(this.root, filepath);
+    const filename = relative(project.config.root, filepath);
+    const template = this.classnameTemplate ?? (() => suite);
+    const classname =
+      typeof template === "function"
+        ? template({ filename, filepath })
+        : template.replaceAll("{filename}", filename).replaceAll("{filepath}", filepath);
+    return { suite, classname, name, file: filepath };
+  }
+
+  /**
+   * In the form that Vitest's JUnit reporter gives it.
+   * @param {TestError} error
+   */
+  failureOf({ name, message, diff, stacks = [] }) {
+    const frames = stacks.map(({ method, file, line, column }) =>
+      [" ❯", method, `${relative(this.root, file)}:${line}:${column}`].filter(Boolean).join(" "),
+    );
+    const text = [`${name}: ${message}`, ...(diff ? [`\n${diff}\n`] : []), ...frames].join("\n");
+    return { type: name, message, text };
+  }
+}
+
+/**
+ * @param {string} folder
+ * @param {string} file
+ */
+function relative(folder, file) {
+  return path.relative(folder, file).replaceAll(path.sep, "/");
+}
+
+/**
+ * @param {TestCase | import("vitest/node").TestSuite} task
+ * @returns {string[]}
+ */
+function titlesOf({ parent, name }) {
+  return parent.type === "suite" ? [...titlesOf(parent), name] : [name];
+}
+
+/** @param {TestCase} test */
+function idOf(test) {
+  return events.idOf(test.module.moduleId, titlesOf(test), test.project.name);
+}
+
+/**
+ * Vitest's types leave these out.
+ * @param {Vitest} vitest
+ * @returns {{ reporters: VitestReporter[], coverageProvider?: import("vitest/node").CoverageProvider }}
+ */
+function internals(vitest) {
+  return /** @type {any} */ (vitest);
+}
+
+/**
+ * Those that Vitest would use without a `--reporter`. Each is a name with its options, or an object.
+ * @param {Vitest} vitest
+ * @returns {any[]}
+ */
+function configuredReporters(vitest) {
+  const listed = [vitest.vite.config.test?.reporters ?? []].flat();
+  const defaults = process.env.GITHUB_ACTIONS === "true" ? ["default", "github-actions"] : ["default"];
+  return (listed.length > 0 ? listed : defaults).map((one) => {
+    if (Array.isArray(one)) return [one[0], one[1] ?? {}];
+    return typeof one === "string" ? [one, {}] : one;
+  });
+}
+
+/**
+ * Our `--reporter` has replaced the user's reporters, so this starts them as Vitest would have.
+ * @param {Vitest} vitest
+ * @param {any[]} configured
+ */
+async function addReporters(vitest, configured) {
+  /** @param {string} name @returns {Promise<any>} */
+  const load = (name) => vitest.import(name);
+  const builtIn = (await load("vitest/node")).ReportersMap ?? (await load("vitest/reporters")).ReportersMap;
+  for (const one of configured) {
+    let reporter = one;
+    if (Array.isArray(one)) {
+      const [name, options] = one;
+      const Class = builtIn[name] ?? (await load(name === "html" ? "@vitest/ui/reporter" : name)).default;
+      reporter = new Class(options);
+    }
+    internals(vitest).reporters.push(reporter);
+    await reporter.onInit?.(vitest);
+  }
+}
+
+/** @param {Vitest} vitest */
+function select(vitest) {
+  const tests = events.selected();
+  if (!tests) return;
+  /** @param {string} text */
+  const literal = (text) => text.replace(/[^\w\s]/g, (sign) => (sign.charCodeAt(0) < 128 ? `\\${sign}` : sign));
+  // Vitest 5 puts " > " between the titles, and earlier versions a space.
+  const names = tests.map((test) => test.titles.map(literal).join("(?: > | )"));
+  vitest.setGlobalTestNamePattern(new RegExp(`^ ?(?:${names.join("|")})$`));
+  for (const { name, config } of vitest.projects) {
+    const files = new Set(tests.filter((test) => test.project === name).map((test) => test.file));
+    const patterns = [...files].map((file) => relative(config.dir || config.root, file).replace(/[()[\]{}*?!+@|]/g, "\\$&"));
+    Object.assign(config, { include: patterns, includeSource: [] });
+  }
+  Object.assign(vitest.config, { shard: undefined });
+}

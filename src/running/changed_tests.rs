@@ -1,0 +1,144 @@
+//! Which tests are new or changed since a commit. It asks the user's own git for the earlier sources.
+
+use std::process::{Command, Stdio};
+
+use foldhash::HashSet;
+
+use super::trial::read_project_file;
+use crate::disk::{self, Root};
+use crate::locate::Location;
+use crate::model::{FilePath, Trunk, safe};
+use crate::runners::Name;
+use crate::source::{DefinitionChange, EarlierDefinitions, Language};
+use crate::workspace::{JobFiles, timed_outline};
+
+pub struct ChangedSources {
+    /// What they are compared with, for messages.
+    pub base: String,
+    /// The definitions whose own code is new, and those that only have other parameters.
+    new: HashSet<Location>,
+    with_other_parameters: HashSet<Location>,
+}
+
+impl ChangedSources {
+    /// `target` is the branch that a pull request goes into, if CI names one.
+    pub fn since(
+        root: &Root,
+        base: Option<&str>,
+        target: Option<&str>,
+        trunk: &Trunk,
+    ) -> Result<Self, String> {
+        git(root, &["rev-parse", "--git-dir"])
+            .map_err(|why| format!("--repeat-new needs a git repository: {why}"))?;
+        let (base, commit) = match base {
+            Some(base) => (safe::line(base), given_base(root, base)?),
+            None => default_base(root, target, trunk)?,
+        };
+        let changed = git(
+            root,
+            &[
+                "diff",
+                "--name-only",
+                "--relative",
+                "--no-renames",
+                "--no-ext-diff",
+                "-z",
+                &commit,
+                "--",
+            ],
+        )?;
+        let untracked = git(root, &["ls-files", "--others", "--exclude-standard", "-z"])?;
+        let with_language = |path: &str| Some((FilePath::from(path), Language::of(path)?));
+
+        // A test that has only moved is still among these.
+        let mut earlier = EarlierDefinitions::default();
+        for (path, language) in changed.split('\0').filter_map(with_language) {
+            let text =
+                git(root, &["cat-file", "blob", &format!("{commit}:./{path}")]).unwrap_or_default();
+            earlier.add(&timed_outline(language, &text), &text);
+        }
+        let (mut new, mut with_other_parameters) = (HashSet::default(), HashSet::default());
+        for (path, language) in
+            changed.split('\0').chain(untracked.split('\0')).filter_map(with_language)
+        {
+            let text = read_project_file(&root.join(&path)).unwrap_or_default();
+            for (range, change) in earlier.take(&timed_outline(language, &text), &text) {
+                let all = if change == DefinitionChange::Code {
+                    &mut new
+                } else {
+                    &mut with_other_parameters
+                };
+                all.insert(Location { path: path.clone(), range });
+            }
+        }
+        Ok(Self { base, new, with_other_parameters })
+    }
+
+    /// For each execution in `files`, in their order.
+    pub fn which_are_new(&self, root: &Root, files: &JobFiles) -> Vec<bool> {
+        if self.new.is_empty() && self.with_other_parameters.is_empty() {
+            return Vec::new();
+        }
+        let locator = files.locator(root);
+        let all = files
+            .reports
+            .iter()
+            .flat_map(|read| read.report.executions.iter().map(move |one| (read, one)));
+        all.map(|(read, one)| {
+            let is_new = |at: &Location| {
+                let has_parameters = || {
+                    let is_template = locator.mark(at).is_some_and(|mark| mark.template.is_some());
+                    is_template || !Name::of(&one.key, None).parameters.is_empty()
+                };
+                self.new.contains(at)
+                    || (self.with_other_parameters.contains(at) && has_parameters())
+            };
+            locator.find(&one.key, &read.hints(one)).is_ok_and(|found| found.iter().any(is_new))
+        })
+        .collect()
+    }
+}
+
+/// If `base` has moved on, its later changes are not ours. A shallow clone may not have the merge base.
+fn given_base(root: &Root, base: &str) -> Result<String, String> {
+    let commit = git(
+        root,
+        &["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{base}^{{commit}}")],
+    );
+    let commit = commit.map_err(|_| {
+        format!(
+            "--base: git knows no commit {}; a shallow clone may have to fetch it",
+            safe::quoted(base)
+        )
+    })?;
+    Ok(git(root, &["merge-base", "HEAD", commit.trim()]).unwrap_or(commit).trim().to_owned())
+}
+
+fn default_base(
+    root: &Root,
+    target: Option<&str>,
+    trunk: &Trunk,
+) -> Result<(String, String), String> {
+    let of_remote = target.into_iter().chain(["HEAD"]).chain(trunk.0.iter().map(|name| &**name));
+    let of_remote = of_remote.map(|name| format!("refs/remotes/origin/{name}"));
+    let mut branches = of_remote.chain(trunk.0.iter().map(|name| format!("refs/heads/{name}")));
+    let found = branches.find_map(|branch| {
+        let commit = git(root, &["merge-base", "HEAD", &branch]).ok()?;
+        Some((safe::line(branch.splitn(3, '/').last()?), commit.trim().to_owned()))
+    });
+    found.ok_or_else(|| {
+        "--repeat-new cannot tell where this branch left the default branch; fetch that branch and its \
+         history, or name a commit with --base"
+            .to_owned()
+    })
+}
+
+fn git(root: &Root, arguments: &[&str]) -> Result<String, String> {
+    let mut command = Command::new("git");
+    let output = command.args(arguments).current_dir(root.path()).stdin(Stdio::null()).output();
+    let output = output.map_err(|error| format!("git cannot be started: {error}"))?;
+    match output.status.success() {
+        true => Ok(disk::decode_text(&output.stdout)),
+        false => Err(safe::line(disk::decode_text(&output.stderr).trim())),
+    }
+}

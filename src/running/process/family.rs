@@ -1,0 +1,66 @@
+//! Finds all the processes that a runner has started, also those that have left its process group.
+
+use std::ffi::OsString;
+
+use foldhash::HashSet;
+use sysinfo::{
+    Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
+};
+
+/// Each run gives it a value of its own, which a process keeps even after its parent has died.
+pub const MARK_VARIABLE: &str = "FLAKESIGHT_RUN";
+
+pub struct ProcessFamily {
+    /// None where the system's processes cannot be listed.
+    system: Option<System>,
+    mark: OsString,
+    /// The runner, until it has been seen among the processes.
+    child: Option<Pid>,
+    /// Each with the time at which it began, because a number is used again after a process has ended.
+    members: HashSet<(Pid, u64)>,
+}
+
+impl ProcessFamily {
+    /// `child` is the runner, unless that has ended already.
+    pub fn of(child: Option<u32>, mark: &str) -> Self {
+        let (mark, child) = (format!("{MARK_VARIABLE}={mark}").into(), child.map(Pid::from_u32));
+        Self { system: System::new().ok(), mark, child, members: HashSet::default() }
+    }
+
+    /// Sends the signal, if there is one, to all that are still alive, and says whether any is.
+    pub fn signal(&mut self, signal: Option<Signal>) -> bool {
+        let Self { system: Some(system), mark, child, members } = self else { return false };
+        let wanted =
+            ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::OnlyIfNotSet);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+        members.extend(child.take().and_then(|id| system.process(id)).map(identity));
+
+        let all = system.processes().values();
+        let mut others = Vec::from_iter(all.filter(|it| it.status() != ProcessStatus::Zombie));
+        let mut alive: Vec<&Process> = Vec::new();
+        loop {
+            let is_member = |process: &Process| members.contains(&identity(process));
+            let belongs = |process: &mut &Process| {
+                let parent = process.parent().and_then(|id| system.process(id));
+                is_member(process)
+                    || parent.is_some_and(is_member)
+                    || process.environ().contains(mark)
+            };
+            let found = Vec::from_iter(others.extract_if(.., belongs));
+            if found.is_empty() {
+                break;
+            }
+            members.extend(found.iter().map(|process| identity(process)));
+            alive.extend(found);
+        }
+        if let Some(signal) = signal {
+            // One may just have ended, and Windows has only the signal that kills.
+            alive.iter().for_each(|process| _ = process.kill_with(signal));
+        }
+        !alive.is_empty()
+    }
+}
+
+fn identity(process: &Process) -> (Pid, u64) {
+    (process.pid(), process.start_time())
+}

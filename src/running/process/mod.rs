@@ -1,0 +1,156 @@
+//! Starts one process, waits for it, and stops it with all its children if that is asked for.
+
+mod family;
+mod relay;
+mod signals;
+
+use std::io;
+use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use process_wrap::std::{ChildWrapper, CommandWrap};
+use sysinfo::Signal;
+
+pub use signals::Signals;
+
+use crate::runners::launch::{Capture, Listener};
+use family::{MARK_VARIABLE, ProcessFamily};
+use signals::StopRequest;
+
+/// How often we look whether the process has ended.
+const TICK: Duration = Duration::from_millis(2);
+
+/// How long a runner has to tidy up before it is killed. Whoever sent us a signal waits little longer.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// A second Ctrl-C within this time stops a runner that has not ended on the first. A single one may
+/// only be meant for its debugger.
+const DOUBLE_PRESS: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProcessEnd {
+    /// With its exit code, or with the negated number of the signal that killed it.
+    Exited(i32),
+    Interrupted,
+    TimedOut,
+}
+
+pub struct Supervisor<'a> {
+    pub signals: &'a Signals,
+    pub timeout: Option<Duration>,
+    /// Text that no other run has, by which the process's children are known.
+    pub mark: &'a str,
+    /// Is called just before the process is told to stop.
+    pub on_stop: &'a mut dyn FnMut(),
+}
+
+impl Supervisor<'_> {
+    pub fn run(
+        mut self,
+        mut command: Command,
+        capture: Capture,
+        listener: &mut dyn Listener,
+    ) -> io::Result<ProcessEnd> {
+        let pipe = (capture != Capture::Nothing).then(io::pipe).transpose()?;
+        if let Some((_, writer)) = &pipe {
+            command.stdout(writer.try_clone()?);
+            if capture == Capture::StdoutAndStderr {
+                command.stderr(writer.try_clone()?);
+            }
+        }
+        command.env(MARK_VARIABLE, self.mark);
+        let mut child = spawn(command)?;
+
+        let (has_timed_out, has_signal) = (&AtomicBool::new(false), self.signals.has_come.clone());
+        let (reader, writer) = pipe.unzip();
+        std::thread::scope(|scope| {
+            if let Some(reader) = reader {
+                let is_stopped = move || {
+                    has_timed_out.load(Ordering::SeqCst) || has_signal.load(Ordering::SeqCst)
+                };
+                scope.spawn(move || relay::relay(reader, listener, &is_stopped));
+            }
+            let end = self.wait(&mut *child, has_timed_out);
+            writer.into_iter().for_each(relay::finish);
+            end
+        })
+    }
+
+    fn wait(
+        &mut self,
+        child: &mut dyn ChildWrapper,
+        has_timed_out: &AtomicBool,
+    ) -> io::Result<ProcessEnd> {
+        let (started, mut last_press) = (Instant::now(), None::<Instant>);
+        loop {
+            let request = self.signals.wait(TICK);
+            let status = child.try_wait()?;
+            let is_late = self.timeout.is_some_and(|longest| started.elapsed() > longest);
+            let (signal, end) = match (request, status) {
+                (None, Some(status)) if !self.signals.has_come() => {
+                    return Ok(ProcessEnd::Exited(code_of(status)));
+                }
+                (_, Some(_)) | (Some(StopRequest::Terminate), _) => {
+                    (Signal::Term, ProcessEnd::Interrupted)
+                }
+                (Some(StopRequest::Interrupt), _) => (Signal::Interrupt, ProcessEnd::Interrupted),
+                (Some(StopRequest::Keyboard), _) => {
+                    (self.on_stop)();
+                    let earlier = last_press.replace(Instant::now());
+                    if earlier.is_none_or(|earlier| earlier.elapsed() > DOUBLE_PRESS) {
+                        continue;
+                    }
+                    (Signal::Term, ProcessEnd::Interrupted)
+                }
+                // On an interrupt, most runners say where they were and write their reports.
+                (None, None) if is_late => (Signal::Interrupt, ProcessEnd::TimedOut),
+                (None, None) => continue,
+            };
+            has_timed_out.store(end == ProcessEnd::TimedOut, Ordering::SeqCst);
+            (self.on_stop)();
+            self.stop(child, status.is_none(), signal)?;
+            return Ok(end);
+        }
+    }
+
+    /// Returns once neither the process nor any of its children is left.
+    fn stop(&self, child: &mut dyn ChildWrapper, is_alive: bool, signal: Signal) -> io::Result<()> {
+        let mut family = ProcessFamily::of(is_alive.then(|| child.id()), self.mark);
+        let (started, mut next) = (Instant::now(), Some(signal));
+        // A shell starts its background jobs deaf to an interrupt.
+        let mut for_survivors = Some(Signal::Term).filter(|_| signal == Signal::Interrupt);
+        while family.signal(next) && started.elapsed() < GRACE {
+            std::thread::sleep(10 * TICK);
+            next = child.try_wait()?.and_then(|_| for_survivors.take());
+        }
+        // The process group or the job object also has those that have left no other trace.
+        drop(child.start_kill());
+        while family.signal(Some(Signal::Kill)) && started.elapsed() < 2 * GRACE {
+            std::thread::sleep(TICK);
+        }
+        child.try_wait().map(drop)
+    }
+}
+
+/// On a terminal the process stays in our process group. Only so can its debugger read the keyboard, and
+/// Ctrl-C and Ctrl-Z work as ever. Elsewhere it gets a group of its own, so that a signal to our group
+/// reaches it once, through us.
+fn spawn(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
+    let mut command = CommandWrap::from(command);
+    #[cfg(unix)]
+    if std::fs::File::open("/dev/tty").is_err() {
+        command.wrap(process_wrap::std::ProcessGroup::leader());
+    }
+    #[cfg(windows)]
+    command.wrap(process_wrap::std::JobObject);
+    command.spawn()
+}
+
+fn code_of(status: ExitStatus) -> i32 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return -signal;
+    }
+    status.code().unwrap_or(-1)
+}

@@ -1,0 +1,174 @@
+//! One run of the tests with its retries, and what kept it from being a whole one.
+
+use jiff::Timestamp;
+
+use super::process::ProcessEnd;
+use super::trial::{TestStarter, Trial, TrialOptions};
+use super::user_reports::SavedReports;
+use crate::model::safe;
+use crate::model::words::count;
+use crate::register::gate::GateProblem;
+use crate::report::Outcome;
+use crate::runners::launch::{Results, SelectedTest};
+
+/// More failures than this have a common cause, which no retry will cure.
+const MOST_RETRIED: usize = 20;
+
+/// So many names fit into a message.
+const MOST_NAMED: usize = 10;
+
+pub struct RetriedRun {
+    pub results: Results,
+    /// The results before any retry, if there was one.
+    pub first_try: Option<Results>,
+    pub end: ProcessEnd,
+    pub problems: Vec<GateProblem>,
+}
+
+impl TestStarter {
+    /// `tell` takes a sentence for the user.
+    pub(super) fn run_with_retries(
+        &self,
+        options: TrialOptions,
+        retries: u32,
+        tell: &dyn Fn(&str),
+    ) -> Result<RetriedRun, String> {
+        let started = Timestamp::now();
+        let mut run = self.conclude(self.run(options)?);
+        let failed = run.results.failed_tests();
+        if retries == 0 || failed.is_empty() || !matches!(run.end, ProcessEnd::Exited(_)) {
+            return Ok(run);
+        }
+        if !run.problems.is_empty() || run.results.is_incomplete() {
+            let why = run.results.stopped.as_deref().unwrap_or("it had an error outside its tests");
+            tell(&format!("Nothing is retried, because the run was not a whole one: {why}."));
+            return Ok(run);
+        }
+        if failed.len() > MOST_RETRIED {
+            tell(&format!(
+                "Nothing is retried, because {} tests failed and the limit is {MOST_RETRIED}.",
+                failed.len()
+            ));
+            return Ok(run);
+        }
+
+        let _saved = SavedReports::save(&self.root, &self.settings, started);
+        run.first_try = Some(Results { parts: run.results.parts.clone(), ..Results::default() });
+        let mut unreachable: Vec<SelectedTest> = Vec::new();
+        for number in 1..=retries {
+            let mut failed = run.results.failed_tests();
+            failed.retain(|test| !unreachable.contains(test));
+            if failed.is_empty()
+                || !run.problems.is_empty()
+                || run.results.is_incomplete()
+                || self.signals.has_come()
+            {
+                break;
+            }
+            tell(&format!(
+                "Retry {number} of {retries}, for {}.",
+                count(failed.len(), "failed test")
+            ));
+            let mut retry = self.run_selected(&failed, options.seed)?;
+            let mut left_out = run.results.add_retry(&retry.results);
+            left_out.retain(|test| failed.contains(test));
+            // A check of the whole suite, such as a coverage threshold, may well fail for a few tests.
+            retry.is_exit_explained |= left_out.is_empty();
+            run.problems.extend(self.problem_of(&retry));
+            if !matches!(retry.end, ProcessEnd::Exited(_)) {
+                run.end = retry.end;
+            } else if !left_out.is_empty() {
+                let names = left_out.iter().map(|test| test.key.test_id());
+                tell(&format!("The retry did not run {}, so the failure stands.", listed(names)));
+            }
+            unreachable.extend(left_out);
+        }
+        Ok(run)
+    }
+
+    /// Runs `tests` once more. Each of them must run.
+    pub(super) fn run_again(
+        &self,
+        tests: &[SelectedTest],
+        seed: Option<u32>,
+    ) -> Result<RetriedRun, String> {
+        let mut trial = self.run_selected(tests, seed)?;
+        let ran = trial.results.select(|one| one.attempts.outcome() != Outcome::Skipped);
+        let left_out =
+            tests.iter().filter(|test| ran.binary_search_by(|it| it.id.cmp(&test.id)).is_err());
+        let left_out = Vec::from_iter(left_out.map(|test| test.key.test_id()));
+        trial.is_exit_explained |= left_out.is_empty();
+        let mut run = self.conclude(trial);
+        if !left_out.is_empty() && run.problems.is_empty() && !run.results.is_incomplete() {
+            let names = listed(left_out.into_iter());
+            let message =
+                format!("{names} did not run again; a test needs the same name in every run");
+            run.problems.push(GateProblem::new("not-repeated", message));
+        }
+        Ok(run)
+    }
+
+    fn conclude(&self, mut trial: Trial) -> RetriedRun {
+        let mut problems = Vec::from_iter(self.problem_of(&trial));
+        if let Some(why) = trial.results.stopped.clone().filter(|_| problems.is_empty()) {
+            // The gate fails the job for this test, or else says that the rest did not run.
+            let failed = trial.results.executions_mut().map(|(_, one)| one);
+            match failed.filter(|one| one.attempts.outcome() == Outcome::Failed).last() {
+                Some(last) => last.notes.has_ended_the_run = true,
+                None => problems
+                    .push(GateProblem::new("cut-short", format!("some tests did not run: {why}"))),
+            }
+        }
+        if trial.results.parts.iter().any(|part| !part.report.suite_errors.is_empty()) {
+            // Such an error says more.
+            problems.retain(|problem| problem.code != "cut-short");
+            trial.results.executions_mut().for_each(|(_, one)| one.notes.has_ended_the_run = false);
+        }
+        RetriedRun { results: trial.results, first_try: None, end: trial.end, problems }
+    }
+
+    fn problem_of(&self, Trial { results, end, is_exit_explained }: &Trial) -> Option<GateProblem> {
+        let running = match results.running.is_empty() {
+            true => String::new(),
+            false => format!(" while running {}", listed(results.running.iter().cloned())),
+        };
+        let runner = self.command.launcher.map_or("the command", |launcher| launcher.name());
+        let (code, message) = match *end {
+            ProcessEnd::Interrupted => {
+                ("interrupted", format!("{runner} was interrupted{running}"))
+            }
+            ProcessEnd::TimedOut => {
+                let limit = jiff::SignedDuration::try_from(self.timeout?).ok()?;
+                ("timed-out", format!("{runner} reached the timeout of {limit:#}{running}"))
+            }
+            // The gate knows best what the exit code of a runner that we do not know may mean.
+            ProcessEnd::Exited(_) if self.command.launcher.is_none() => return None,
+            ProcessEnd::Exited(code @ ..0) => {
+                ("runner-killed", format!("{runner} was killed by signal {}{running}", -code))
+            }
+            ProcessEnd::Exited(code) if results.is_cut_off => {
+                let has_run = results.executions().next().is_some() || !running.is_empty();
+                let when =
+                    if has_run { "before the end of its tests" } else { "before it ran any test" };
+                (
+                    "cut-short",
+                    format!("{runner} exited with {code} {when}{running}; look at its output"),
+                )
+            }
+            ProcessEnd::Exited(_) if *is_exit_explained || results.is_incomplete() => return None,
+            ProcessEnd::Exited(code) => (
+                "runner-failed",
+                format!(
+                    "{runner} exited with {code}, which no failed test explains; look at its output"
+                ),
+            ),
+        };
+        Some(GateProblem::new(code, message))
+    }
+}
+
+fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().checked_sub(MOST_NAMED).filter(|&more| more > 0);
+    let names = Vec::from_iter(names.take(MOST_NAMED).map(|name| safe::quoted(name.trim())));
+    names.join(", ") + &more.map(|more| format!(" and {more} more")).unwrap_or_default()
+}

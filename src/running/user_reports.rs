@@ -1,0 +1,111 @@
+//! The report files that a project's own reporters write while its tests run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use crate::disk::{self, FoundReport, Root, Stamp};
+use crate::model::{CLOCK_LAG, Settings};
+use crate::report::Failure;
+use crate::runners::launch::ReportOnDisk;
+use crate::workspace::{JobFiles, looks_like_a_report};
+
+/// The reports in a workspace before a run, by which those of the run are told from stale ones.
+pub struct ReportsBefore<'a> {
+    root: &'a Root,
+    settings: &'a Settings,
+    stamps: HashMap<PathBuf, Stamp>,
+}
+
+/// Copies of the reports of a whole run. When this is dropped they are put back, since running a few tests
+/// again has replaced them with reports of those few.
+pub struct SavedReports {
+    folder: tempfile::TempDir,
+    paths: Vec<PathBuf>,
+}
+
+impl<'a> ReportsBefore<'a> {
+    pub fn now(root: &'a Root, settings: &'a Settings) -> Self {
+        let found = disk::find_reports(root, settings, None).reports.into_iter();
+        Self {
+            root,
+            settings,
+            stamps: found.filter_map(|it| Some((it.path, it.stamp.ok()?))).collect(),
+        }
+    }
+
+    fn written_since(&self) -> Vec<FoundReport> {
+        let mut found = disk::find_reports(self.root, self.settings, None).reports;
+        found.retain(|file| {
+            self.stamps.get(&file.path).is_none_or(|stamp| !stamp.is_on(&file.path))
+        });
+        found
+    }
+
+    /// The reports that have been written since, or that lie in `scratch`, and why any cannot be read.
+    /// `stopped` is when the runner was told to stop.
+    pub fn read_new(
+        &self,
+        scratch: &Path,
+        stopped: Option<Timestamp>,
+    ) -> (Vec<ReportOnDisk>, Vec<(String, Arc<Failure>)>) {
+        let found = [self.written_since(), disk::reports_in(scratch)].concat();
+        let by_name: HashMap<_, _> =
+            found.iter().map(|it| (self.root.name_of(&it.path), it)).collect();
+        let mut files = JobFiles::default();
+        let (_, mut refused) = files.read(self.root, &found);
+        refused.retain(|(place, why)| {
+            let is_report = by_name[&place.file].is_expected || why.is_report;
+            is_report && !why.cause.is_other_format() && stopped.is_none()
+        });
+        let reports = files.reports.into_iter().map(|read| {
+            let FoundReport { path, stamp, .. } = by_name[&read.place.file];
+            let written = stamp.as_ref().map(|stamp| stamp.modified + CLOCK_LAG).ok();
+            ReportOnDisk {
+                path: (!path.starts_with(scratch)).then(|| read.place.file.to_string()),
+                report: read.report,
+                is_late: stopped.zip(written).is_some_and(|(stopped, written)| written >= stopped),
+            }
+        });
+        let failure = |(place, why)| {
+            (
+                format!("{place}"),
+                Failure::of_texts("", &format!("the report cannot be read: {why}"), ""),
+            )
+        };
+        (reports.collect(), refused.into_iter().map(failure).collect())
+    }
+}
+
+impl SavedReports {
+    /// Of those that have been written since `started`.
+    pub fn save(root: &Root, settings: &Settings, started: Timestamp) -> Option<Self> {
+        let folder = tempfile::Builder::new().prefix("flakesight-").tempdir().ok()?;
+        let is_new = |file: &FoundReport| {
+            file.stamp.as_ref().is_ok_and(|it| it.arrived() + CLOCK_LAG >= started)
+        };
+        let mut paths = Vec::new();
+        for file in disk::find_reports(root, settings, None).reports {
+            let copy = folder.path().join(paths.len().to_string());
+            if is_new(&file) && looks_like_a_report(&file) && fs::copy(&file.path, copy).is_ok() {
+                paths.push(file.path);
+            }
+        }
+        Some(Self { folder, paths })
+    }
+}
+
+impl Drop for SavedReports {
+    fn drop(&mut self) {
+        for (number, path) in self.paths.iter().enumerate() {
+            let saved = fs::read(self.folder.path().join(number.to_string())).ok();
+            if let Some(saved) = saved.filter(|saved| fs::read(path).ok().as_ref() != Some(saved)) {
+                // The results are safe in the history, so a report that cannot be put back fails nothing.
+                drop(disk::write_all_or_none(&[(path.clone(), saved)]));
+            }
+        }
+    }
+}
