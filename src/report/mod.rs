@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-pub use failure::{Failure, FailureText};
+pub use failure::{Excerpt, Failure, FailureText};
 pub use formats::{GoEvent, GoEvents, KnownTags};
 pub use junit_output::to_junit;
 pub use refusal::{Cause, Refusal};

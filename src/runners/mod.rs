@@ -11,6 +11,7 @@ mod project;
 mod python_project;
 mod repeats;
 
+mod cargo;
 mod dotnet;
 mod flank;
 mod ginkgo;
@@ -68,6 +69,7 @@ const RUNNERS: &[&dyn Runner] = &[
     &testng::Testng,
     &unittest::Unittest,
     &nextest::Nextest,
+    &cargo::Cargo,
     &go::Go,
     &dotnet::Dotnet,
     &googletest::GoogleTest,

@@ -117,6 +117,12 @@ pub fn is_script(text: &str) -> bool {
     SCRIPT.is_match(text)
 }
 
+/// The method in a name from the JVM, such as `adds`, `adds()` or `adds(int)[2]`. A display name has none.
+pub fn method_of(name: &str) -> Option<&str> {
+    pattern!(METHOD = r"(?s)^([\p{L}_$][\p{L}\d_$]*)(?:$|[(\[{])");
+    Some(METHOD.captures(name)?.get(1)?.as_str())
+}
+
 /// Brackets in a free title are only text, unless they name a parameter.
 fn split_parameters(name: &str) -> (&str, &str) {
     pattern!(

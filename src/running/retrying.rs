@@ -40,7 +40,8 @@ impl TestStarter {
             return Ok(run);
         }
         if !run.problems.is_empty() || run.results.is_incomplete() {
-            let why = run.results.stopped.as_deref().unwrap_or("it had an error outside its tests");
+            let why =
+                run.results.stopped.as_deref().unwrap_or("something other than a test went wrong");
             tell(&format!("Nothing is retried, because the run was not a whole one: {why}."));
             return Ok(run);
         }

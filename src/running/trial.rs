@@ -97,7 +97,10 @@ impl TestStarter {
         for (name, text) in &launch.files {
             fs::write(folder.join(name), text).map_err(no_scratch)?;
         }
-        let before = launch.needs_reports.then(|| ReportsBefore::now(&self.root, &self.settings));
+        let further =
+            |paths: Vec<String>| Vec::from_iter(paths.iter().map(|it| self.folder().join(it)));
+        let before =
+            launch.reports.map(|it| ReportsBefore::now(&self.root, &self.settings, further(it)));
 
         let words = self.command.with_arguments(&launch.arguments);
         let mut command = self.command_for(&words[0])?;
@@ -154,7 +157,7 @@ impl TestStarter {
         };
         match self.command.launcher {
             Some(launcher) => launcher.launch(&request),
-            None => Launch { needs_reports: true, ..Launch::new(&request, ReportListener) },
+            None => Launch { reports: Some(Vec::new()), ..Launch::new(&request, ReportListener) },
         }
     }
 

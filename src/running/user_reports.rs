@@ -17,6 +17,8 @@ use crate::workspace::{JobFiles, looks_like_a_report};
 pub struct ReportsBefore<'a> {
     root: &'a Root,
     settings: &'a Settings,
+    /// Files that may lie outside the usual places.
+    further: Vec<PathBuf>,
     stamps: HashMap<PathBuf, Stamp>,
 }
 
@@ -28,17 +30,16 @@ pub struct SavedReports {
 }
 
 impl<'a> ReportsBefore<'a> {
-    pub fn now(root: &'a Root, settings: &'a Settings) -> Self {
-        let found = disk::find_reports(root, settings, None).reports.into_iter();
-        Self {
-            root,
-            settings,
-            stamps: found.filter_map(|it| Some((it.path, it.stamp.ok()?))).collect(),
-        }
+    pub fn now(root: &'a Root, settings: &'a Settings, further: Vec<PathBuf>) -> Self {
+        let before = Self { root, settings, further, stamps: HashMap::default() };
+        let found = before.written_since().into_iter();
+        Self { stamps: found.filter_map(|it| Some((it.path, it.stamp.ok()?))).collect(), ..before }
     }
 
     fn written_since(&self) -> Vec<FoundReport> {
         let mut found = disk::find_reports(self.root, self.settings, None).reports;
+        let named = self.further.iter().filter(|path| path.is_file());
+        found.extend(named.flat_map(|path| disk::reports_at(self.root, &path.to_string_lossy())));
         found.retain(|file| {
             self.stamps.get(&file.path).is_none_or(|stamp| !stamp.is_on(&file.path))
         });

@@ -102,9 +102,11 @@ impl GoEvents {
         !self.running.is_empty()
     }
 
-    /// Those that have begun and not ended.
-    pub fn running_tests(&self) -> impl Iterator<Item = &str> {
-        self.running.values().flat_map(|package| package.tests.keys()).map(String::as_str)
+    /// Those that have begun and not ended, each after its package.
+    pub fn running_tests(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.running
+            .iter()
+            .flat_map(|(name, package)| package.tests.keys().map(move |test| (&**name, &**test)))
     }
 
     pub fn take(

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Position, pattern};
+use crate::model::{Key, Position, pattern};
 use crate::report::{Failure, GoEvent, GoEvents, Written};
 use crate::runners::interpret::interpret;
 use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutput};
@@ -28,6 +28,8 @@ pub struct GoListener {
     written: Written,
     /// By package and test.
     held: HashMap<(String, String), Vec<u8>>,
+    /// The tests that had not ended when their package failed, each after that package.
+    cut_off: Vec<(String, String)>,
     is_interrupted: bool,
 }
 
@@ -42,6 +44,7 @@ impl GoListener {
             events,
             written,
             held: HashMap::default(),
+            cut_off: Vec::new(),
             is_interrupted: false,
         }
     }
@@ -103,6 +106,12 @@ impl Listener for GoListener {
         if self.is_interrupted && event.action == "fail" {
             return;
         }
+        if event.action == "fail" && event.test.is_empty() {
+            let running =
+                self.events.running_tests().filter(|(package, _)| *package == event.package);
+            self.cut_off
+                .extend(running.map(|(package, test)| (package.to_owned(), test.to_owned())));
+        }
         if let Err(cause) = self.events.take(event, Position::default(), &mut self.written) {
             self.written.add_error(
                 "",
@@ -119,7 +128,14 @@ impl Listener for GoListener {
     fn conclude(&mut self, _: Remains) -> Results {
         let report = interpret(std::mem::take(&mut self.written));
         let mut results = Results::of(ResultsPart::by_key(None, report));
-        results.running = self.events.running_tests().map(str::to_owned).collect();
+        results.running = self.events.running_tests().map(|(_, test)| test.to_owned()).collect();
+        let was_cut_off =
+            |key: &Key| self.cut_off.iter().any(|it| (&*it.0, &*it.1) == (&*key.suite, &*key.name));
+        if let Some(test) = results.failed_tests().into_iter().rfind(|test| was_cut_off(&test.key))
+        {
+            let message = format!("its process ended during {}", test.key.name);
+            results.add_error(&test.key.suite, Failure::of_texts("", &message, ""));
+        }
         results.is_cut_off = self.events.has_unfinished_package();
         if self.fails_fast && !results.failed_tests().is_empty() {
             results.stopped = Some("it was told to bail out by -failfast".to_owned());

@@ -1,5 +1,8 @@
 //! Gradle, with its test-retry plugin.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
 use super::{Runner, StandIn};
 use crate::model::Key;
@@ -13,6 +16,10 @@ pub struct Gradle;
 impl Runner for Gradle {
     fn id(&self) -> &'static str {
         "gradle"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

@@ -62,12 +62,15 @@ function capped({ type, message, text }) {
   return { type: cap(type), message: cap(message), text: cap(text) };
 }
 
-/** Says that the runner has started, and gives the tests the variables that they would have had. */
-function begin() {
+/** Gives the tests the variables that they would have had. */
+function restoreVariables() {
   for (const [name, value] of plan.variables) {
     if (value === null) delete process.env[name];
     else process.env[name] = value;
   }
+}
+
+function begin() {
   write({ event: "begin" });
 }
 
@@ -77,6 +80,11 @@ function begin() {
  */
 function start(id, name) {
   write({ event: "start", id, name });
+}
+
+/** @param {string} id */
+function leave(id) {
+  write({ event: "leave", id });
 }
 
 /** @param {Attempt} one */
@@ -139,4 +147,4 @@ function shuffle(items, nameOf) {
   items.sort((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
 }
 
-module.exports = { plan, begin, start, attempt, retract, error, stop, end, idOf, selected, shuffle };
+module.exports = { plan, restoreVariables, begin, start, leave, attempt, retract, error, stop, end, idOf, selected, shuffle };

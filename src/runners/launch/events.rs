@@ -62,6 +62,8 @@ struct ReporterEvent {
 enum ReporterEventKind {
     Begin,
     Start,
+    /// What has started is over, although it was no test with a result.
+    Leave,
     Attempt,
     /// The attempts so far in `file` are about to be told again.
     Retract,
@@ -139,6 +141,7 @@ impl EventLog {
         match event.event {
             ReporterEventKind::Begin => self.begun += 1,
             ReporterEventKind::Start => self.running.push((event.id, event.name)),
+            ReporterEventKind::Leave => self.leave(&event.id),
             ReporterEventKind::Attempt => self.add_attempt(event),
             ReporterEventKind::Retract => {
                 for one in &mut self.executions {
@@ -154,10 +157,14 @@ impl EventLog {
         }
     }
 
-    fn add_attempt(&mut self, event: ReporterEvent) {
-        if let Some(at) = self.running.iter().rposition(|(id, _)| *id == event.id) {
+    fn leave(&mut self, id: &str) {
+        if let Some(at) = self.running.iter().rposition(|(other, _)| other == id) {
             self.running.remove(at);
         }
+    }
+
+    fn add_attempt(&mut self, event: ReporterEvent) {
+        self.leave(&event.id);
         let status = event.status.unwrap_or(Status::Error);
         let failure = event.failure().filter(|_| status.is_failure());
         let attempt = Attempt { status, failure, millis: event.millis.map(|it| it.ceil() as u32) };

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 pub use events::{EVENTS_FILE, EventListener, Titles};
 pub use results::{Results, ResultsPart};
-pub use written_reports::ReportListener;
+pub use written_reports::{ReportListener, results_of_reports};
 
 use super::Runner;
 use crate::model::Key;
@@ -83,8 +83,8 @@ pub struct Launch {
     /// To be written to the scratch folder, each with its name.
     pub files: Vec<(&'static str, String)>,
     pub capture: Capture,
-    /// Whether the listener needs the reports that the process writes.
-    pub needs_reports: bool,
+    /// If the listener needs the reports that the process writes: any files beside the usual places.
+    pub reports: Option<Vec<String>>,
     /// The exit codes that say no more than that a test has failed.
     pub failure_codes: &'static [i32],
     pub listener: Box<dyn Listener>,
@@ -192,7 +192,7 @@ impl Launch {
             variables: Vec::new(),
             files: Vec::new(),
             capture: Capture::Nothing,
-            needs_reports: false,
+            reports: None,
             failure_codes: &[],
             listener: Box::new(listener),
         }

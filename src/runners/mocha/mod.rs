@@ -88,14 +88,21 @@ impl Runner for Mocha {
     /// the same test as that of the xunit reporter and of `run`, which has the groups and the title.
     fn plain(&self, key: &Key) -> Option<Key> {
         let Key { suite, classname, name } = key;
-        let is_in_no_group = &**suite == "Root Suite" && (classname.is_empty() || **classname == **name);
+        let is_in_no_group =
+            &**suite == "Root Suite" && (classname.is_empty() || **classname == **name);
         let (groups, title) = match is_in_no_group {
             true => ("", &**name),
             false => (name.strip_suffix(&**classname)?.strip_suffix(' ')?, &**classname),
         };
-        let outer = groups.strip_suffix(&**suite).filter(|_| !suite.is_empty() && !title.is_empty());
-        let is_its_key = is_in_no_group || outer.is_some_and(|it| it.is_empty() || it.ends_with(' '));
-        is_its_key.then(|| Key { suite: NAME_OF_THE_RUN.into(), classname: groups.into(), name: title.into() })
+        let outer =
+            groups.strip_suffix(&**suite).filter(|_| !suite.is_empty() && !title.is_empty());
+        let is_its_key =
+            is_in_no_group || outer.is_some_and(|it| it.is_empty() || it.ends_with(' '));
+        is_its_key.then(|| Key {
+            suite: NAME_OF_THE_RUN.into(),
+            classname: groups.into(),
+            name: title.into(),
+        })
     }
 
     /// mocha-junit-reporter has the title as the classname, and the groups before it in the name.

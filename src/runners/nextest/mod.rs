@@ -1,7 +1,10 @@
 //! cargo-nextest. A suite is one test binary.
 
+mod launcher;
+
 use std::sync::Arc;
 
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
 use super::{Runner, WrittenSuite};
 use crate::model::{Key, Status};
@@ -13,6 +16,10 @@ pub struct Nextest;
 impl Runner for Nextest {
     fn id(&self) -> &'static str {
         "nextest"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

@@ -1,7 +1,10 @@
 //! node:test, the runner that is built into Node.js.
 
+mod launcher;
+
 use foldhash::HashSet;
 
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Setup};
 use super::{Repeats, Runner, WrittenSuite};
 use crate::model::{Key, pattern};
@@ -13,6 +16,10 @@ pub struct NodeTest;
 impl Runner for NodeTest {
     fn id(&self) -> &'static str {
         "node"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
@@ -58,12 +65,20 @@ impl Runner for NodeTest {
         }
     }
 
-    /// The classname is `test` up to Node 25, and from Node 26 on the suites joined by dots.
+    /// The classname is `test` up to Node 25, and from Node 26 on the suites joined by dots. Some
+    /// versions escape a quote twice.
     fn plain(&self, key: &Key) -> Option<Key> {
         let is_old = &*key.classname == "test" && !["", "pytest"].contains(&&*key.suite);
         let is_nested =
             || key.suite.contains(" / ") && *key.classname == key.suite.replace(" / ", ".");
-        (is_old || is_nested()).then(|| Key { classname: key.suite.clone(), ..key.clone() })
+        let is_at_top = &*key.classname == "test" && key.suite.is_empty();
+        let [suite, name] = [&*key.suite, &key.name]
+            .map(|part| part.contains("&quot;").then(|| part.replace("&quot;", "\"")));
+        (is_old || is_nested() || (is_at_top && name.is_some())).then(|| {
+            let suite = suite.map_or_else(|| key.suite.clone(), Into::into);
+            let classname = if is_at_top { key.classname.clone() } else { suite.clone() };
+            Key { suite, classname, name: name.map_or_else(|| key.name.clone(), Into::into) }
+        })
     }
 }
 

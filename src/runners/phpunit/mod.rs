@@ -1,5 +1,8 @@
 //! PHPUnit, and Pest, which is built on it.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Setup, run};
 use super::{Runner, StandIn, WrittenSuite};
 use crate::model::{Key, Status, pattern};
@@ -14,6 +17,10 @@ pub struct Phpunit;
 impl Runner for Phpunit {
     fn id(&self) -> &'static str {
         "phpunit"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

@@ -1,5 +1,8 @@
 //! Playwright. A suite is one file on one project, and titles are unique in a file.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::name::is_path;
 use super::project::{ProjectFolder, Retries, Setup, unless};
 use super::{Repeat, Repeats, Runner, WrittenSuite};
@@ -14,6 +17,10 @@ pub struct Playwright;
 impl Runner for Playwright {
     fn id(&self) -> &'static str {
         "playwright"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

@@ -1,5 +1,8 @@
 //! Maven's Surefire and Failsafe.
 
+mod launcher;
+
+use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
 use super::{Runner, StandIn};
 use crate::model::Key;
@@ -10,6 +13,10 @@ pub struct Surefire;
 impl Runner for Surefire {
     fn id(&self) -> &'static str {
         "surefire"
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
+        Some(self)
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {

@@ -1,0 +1,58 @@
+//! Starts Gradle with an init script of ours. Its JUnit reports have the results, but are written only at
+//! the end of each task, so a run that is cut off has those that our script has told.
+
+use std::collections::BTreeSet;
+
+use super::Gradle;
+use crate::runners::Runner;
+use crate::runners::launch::{
+    EventListener, Launch, Launcher, Listener, Remains, Request, Results, SelectedTest, Titles,
+    results_of_reports,
+};
+use crate::runners::name::method_of;
+
+const INIT_SCRIPT: &str = "flakesight.gradle";
+
+struct GradleListener;
+
+impl Launcher for Gradle {
+    /// A build that publishes must stop at a failed test, so it is run as it is.
+    fn recognise(&self, words: &[&str]) -> Option<usize> {
+        let publishes =
+            |word: &&str| word.rsplit(':').next().is_some_and(|task| task.starts_with("publish"));
+        (["gradle", "gradlew"].contains(&words[0]) && !words.iter().any(publishes)).then_some(1)
+    }
+
+    fn launch(&self, request: &Request) -> Launch {
+        let mut launch = Launch {
+            files: vec![(INIT_SCRIPT, include_str!("flakesight.gradle").to_owned())],
+            reports: Some(Vec::new()),
+            ..Launch::new(request, GradleListener)
+        };
+        launch.add_flags([format!("--init-script={}", request.path_of(INIT_SCRIPT))]);
+        if let Some(tests) = request.only {
+            let filters = Vec::from_iter(BTreeSet::from_iter(tests.iter().map(filter)));
+            launch.files.push(("filters.txt", filters.join("\n")));
+            launch.arguments.retain(|word| word != "clean");
+        }
+        launch
+    }
+}
+
+/// A test with a display name is run with its whole class.
+fn filter(SelectedTest { key, .. }: &SelectedTest) -> String {
+    method_of(&key.name)
+        .map_or_else(|| key.classname.to_string(), |name| format!("{}.{name}", key.classname))
+}
+
+impl Listener for GradleListener {
+    fn conclude(&mut self, mut remains: Remains) -> Results {
+        let reports = std::mem::take(&mut remains.reports);
+        let is_interrupted = remains.interrupted_at.is_some();
+        let told = EventListener { runner: Gradle.id(), titles: Titles::Unique }.conclude(remains);
+        if is_interrupted {
+            return told;
+        }
+        Results { stopped: told.stopped, ..results_of_reports(&Gradle, reports) }
+    }
+}

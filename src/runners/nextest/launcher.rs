@@ -1,0 +1,92 @@
+//! Starts cargo-nextest, and has it write a JUnit report unless the project's settings do so already.
+
+use super::Nextest;
+use crate::model::pattern;
+use crate::report::{Execution, Failure};
+use crate::runners::cargo::subcommand_of_cargo;
+use crate::runners::launch::{
+    Launch, Launcher, Listener, Remains, Request, Results, results_of_reports,
+};
+
+const SETTINGS_FILE: &str = "nextest.toml";
+
+struct NextestListener {
+    /// After so many failures the user wants it to stop.
+    most_failures: Option<usize>,
+}
+
+impl Launcher for Nextest {
+    fn recognise(&self, words: &[&str]) -> Option<usize> {
+        let at = if words[0] == "cargo-nextest" { 1 } else { subcommand_of_cargo(words)? };
+        matches!(words.get(at..at + 2)?, ["nextest", "run" | "r"]).then_some(at + 2)
+    }
+
+    fn launch(&self, request: &Request) -> Launch {
+        let most_failures = match request.value_of(&["--max-fail"]) {
+            Some(value) => value.split(':').next().and_then(|number| number.parse().ok()),
+            None => request.has(&["--fail-fast", "--ff"]).then_some(1),
+        };
+        let path = toml_edit::Value::from(request.path_of("junit.xml"));
+        let mut launch = Launch {
+            files: vec![(SETTINGS_FILE, format!("[profile.default.junit]\npath = {path}\n"))],
+            reports: Some(Vec::new()),
+            failure_codes: &[100],
+            ..Launch::new(request, NextestListener { most_failures })
+        };
+        launch.add_flags([format!(
+            "--tool-config-file=flakesight:{}",
+            request.path_of(SETTINGS_FILE)
+        )]);
+        // By default it stops at the first failure, which would leave nothing to retry or excuse.
+        if !request.has(&["--fail-fast", "--ff", "--max-fail", "--no-fail-fast", "--nff"]) {
+            launch.add_flags(["--no-fail-fast"]);
+        }
+        if let Some(tests) = request.only {
+            let escaped = |text: &str| {
+                let escape = |it: char| {
+                    if it.is_alphanumeric() || "_:-".contains(it) {
+                        it.to_string()
+                    } else {
+                        it.escape_unicode().to_string()
+                    }
+                };
+                String::from_iter(text.chars().map(escape))
+            };
+            let sets = tests.iter().map(|it| {
+                format!("(binary_id(={})&test(={}))", escaped(&it.key.suite), escaped(&it.key.name))
+            });
+            launch.remove_flags(&["-E", "--filterset", "--filter-expr", "--partition"]);
+            launch.add_flags(sets.map(|set| format!("--filterset={set}")));
+        }
+        launch
+    }
+}
+
+impl Listener for NextestListener {
+    fn conclude(&mut self, mut remains: Remains) -> Results {
+        pattern!(BY_US = r"signal (?:2|9|15) ");
+        let is_crash = |failure: &&std::sync::Arc<Failure>| failure.kind == "test abort";
+        let was_stopped = |one: &Execution| {
+            remains.interrupted_at.is_some()
+                && one.attempts.failures().filter(is_crash).any(|it| BY_US.is_match(&it.message))
+        };
+        // Each test has a process of its own, so the report shows which ones a signal has ended.
+        let mut running = Vec::new();
+        for read in &mut remains.reports {
+            let stopped = read.report.executions.extract_if(.., |one| was_stopped(one));
+            running.extend(stopped.map(|one| one.key.name.to_string()));
+            read.is_late = false;
+        }
+        let mut results = Results { running, ..results_of_reports(&Nextest, remains.reports) };
+        let crash = |(_, one): (_, &Execution)| {
+            Some((one.key.test_id(), one.attempts.failures().find(is_crash)?.clone()))
+        };
+        for (name, failure) in Vec::from_iter(results.executions().filter_map(crash)) {
+            results.add_error(&name, failure);
+        }
+        if self.most_failures.is_some_and(|most| results.failed_tests().len() >= most) {
+            results.stopped = Some("it was told to bail out".to_owned());
+        }
+        results
+    }
+}
