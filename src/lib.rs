@@ -1,5 +1,4 @@
-//! flakesight shows flaky tests, their evidence and quarantine errors, from a project's JUnit XML
-//! reports.
+//! flakesight finds flaky tests, and shows their evidence and quarantine errors.
 //!
 //! Its public contract is the command line, its JSON and the language server. The library exists
 //! for the binary, and [`run`] is all that it offers. `docs/architecture.md` maps the modules.

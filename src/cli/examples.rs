@@ -11,7 +11,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("check", "What the editor would show in this project"),
         ("tests --verdict flaky", "The flaky tests, the worst first"),
         ("show test_total", "The evidence for one test"),
-        ("doctor", "What was found, and how to get reports"),
+        ("doctor", "What was found, and the command for your project"),
         ("register add test_total", "Quarantine a test for 14 days"),
     ]),
     ("run", &[
@@ -31,7 +31,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("show test_total", "By its name, its id or a part of either"),
         ("show tests/test_cart.py:1", "By its definition"),
     ]),
-    ("doctor", &[("doctor", "Also gives the line that makes your runner write a report")]),
+    ("doctor", &[("doctor", "Also gives the command that finds your flaky tests")]),
     ("register validate", &[
         ("register validate --format text", "With names and lines, for people"),
         ("register validate --input snapshot.json", "Any register inside the root"),

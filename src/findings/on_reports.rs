@@ -73,8 +73,9 @@ impl Snapshot {
     /// Says where reports were looked for, and what to do.
     pub fn no_reports_message(&self) -> String {
         format!(
-            "no JUnit XML report was found in {}; `flakesight doctor` says how to get one, or name \
-             its place as \"reports\" in flakesight.toml",
+            "no test has run yet; start yours with `flakesight run -- COMMAND`, for which `flakesight doctor` \
+             gives the line. Also, no JUnit XML report was found in {}; name any other place as \"reports\" \
+             in flakesight.toml",
             self.places_searched()
         )
     }

@@ -7,7 +7,6 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::facts::History;
 use super::stored::{ContentHash, NonPass, Place, Provenance, Purpose, StoredReport};
-use super::told_twice::remove_reports_of_started_runs;
 use crate::model::{BranchKind, Trunk};
 
 /// Files that are copied or unpacked together get times this close, in no meaningful order.
@@ -130,9 +129,8 @@ pub(super) fn counted(
             reports.truncate(start);
         }
     }
-    let mut copies = remove_reports_of_started_runs(&mut reports, history);
     put_in_order(&mut reports);
-    copies.extend(join_copies(&mut reports));
+    let copies = join_copies(&mut reports);
     for report in &mut reports {
         report.branch_kind = trunk.kind_of(report.run.branch.as_deref());
     }

@@ -14,6 +14,7 @@ use super::outage::{RedRun, red_runs};
 use super::source_log::{SourceLog, SourceState, other_assertions};
 use super::stored::{Place, Provenance, ReportId};
 use super::test_list::{TestId, TestList};
+use super::told_twice::remove_reports_of_started_runs;
 use crate::model::{Key, Position, Settings};
 use crate::report::{Attempts, Signature};
 
@@ -82,7 +83,8 @@ impl Runs {
         disk: &dyn Disk,
         settings: &Settings,
     ) -> (Self, Difference) {
-        let (mut reports, copies) = counted(history, disk, &settings.trunk);
+        let (mut reports, mut copies) = counted(history, disk, &settings.trunk);
+        copies.extend(remove_reports_of_started_runs(&mut reports, history));
         group(&mut reports);
         mark_edits_during_runs(&mut reports);
         number_runs(&mut reports, &self.joins.run_starts);

@@ -9,6 +9,7 @@ use roaring::RoaringBitmap;
 use super::counted::CountedReport;
 use super::facts::History;
 use super::stored::{Place, Provenance, StoredReport};
+use crate::model::CLOCK_LAG;
 
 /// Some runners cut the time in their reports to whole seconds.
 const ROUNDING: SignedDuration = SignedDuration::from_secs(1);
@@ -71,21 +72,21 @@ impl StartedRun<'_> {
 
     fn is_told_by(&self, report: &StoredReport) -> bool {
         let (own, other) = (&self.first.run, &report.run);
-        let earliest = own.started.checked_sub(ROUNDING).unwrap_or(own.started);
-        let began_meanwhile = (earliest..=self.end()).contains(&other.started);
-        let is_of_then = match (report.source, other.tree) {
+        let since = |slack| own.started.checked_sub(slack).unwrap_or(own.started)..=self.end();
+        let began_meanwhile = since(ROUNDING).contains(&other.started);
+        let came_meanwhile =
+            report.source == Provenance::File && since(CLOCK_LAG).contains(&report.seen);
+        let is_of_then = match other.tree {
             // The report that `--junit` writes afterwards has the run's own time.
             _ if report.is_timed() && other.started == own.started => true,
-            (Provenance::File, Some(_)) => (own.started..=self.end()).contains(&report.seen),
-            (Provenance::File, None) if report.seen <= self.end() => {
-                began_meanwhile && report.seen >= own.started
-            }
+            Some(_) => came_meanwhile,
+            None if came_meanwhile => began_meanwhile,
             // It was recorded or copied later, and another job may have run the same tests at the same time.
-            _ => {
+            None => {
                 let is_same_job = own.ci_id.is_some()
                     && (&own.ci_id, &own.variant, &own.job)
                         == (&other.ci_id, &other.variant, &other.job);
-                began_meanwhile && other.tree.is_none() && (is_same_job || own.host == other.host)
+                began_meanwhile && (is_same_job || own.host == other.host)
             }
         };
         let is_in_package = self.packages.contains(&*report.package);

@@ -12,6 +12,8 @@ pub struct Advice {
     pub name: &'static str,
     pub folder: String,
     pub found_in: String,
+    /// The command that finds its flaky tests with no set-up, if `run` can start it.
+    pub run: Option<String>,
     pub reports: Reporting,
     /// What is left to do to get a report.
     pub steps: Vec<Step>,
@@ -66,6 +68,7 @@ pub fn advise(runner: &Setup, all: &[Setup], files: &[FilePath]) -> Advice {
         name: runner.name,
         folder: runner.folder.clone(),
         found_in: runner.found_in.clone(),
+        run: runner.command.as_ref().map(|it| format!("flakesight run --repeat 10 -- {it}")),
         reports,
         steps,
         retries,

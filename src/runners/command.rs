@@ -2,6 +2,7 @@
 
 use super::RUNNERS;
 use super::launch::Launcher;
+use super::project::ProjectFolder;
 use crate::model::pattern;
 
 /// Programs that run the command after them and after their own flags.
@@ -84,6 +85,22 @@ pub struct TestCommand {
 /// The runners that can be started.
 pub fn launchers() -> impl Iterator<Item = &'static dyn Launcher> {
     RUNNERS.iter().filter_map(|runner| runner.launcher())
+}
+
+/// The command for a package's `test` script if that starts the runner, and else the `direct` one.
+pub fn script_or(runner: &dyn Launcher, folder: &ProjectFolder, direct: &str) -> String {
+    let manager = match folder.file(&["pnpm-lock.yaml", "yarn.lock"]) {
+        Some("yarn.lock") => "yarn",
+        Some(_) => "pnpm",
+        None => "npm",
+    };
+    let words = [manager, "test"].map(str::to_owned);
+    let found = TestCommand::parse(&words, None, &|name| folder.text_of(name)).launcher;
+    if found.is_some_and(|found| found.id() == runner.id()) {
+        words.join(" ")
+    } else {
+        direct.to_owned()
+    }
 }
 
 impl TestCommand {

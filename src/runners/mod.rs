@@ -252,7 +252,11 @@ pub fn with_id(id: Option<&str>) -> &'static dyn Runner {
 pub fn detect(paths: &[FilePath], read: &dyn Fn(&str) -> Option<String>) -> Vec<Setup> {
     let mut setups: Vec<Setup> = Vec::new();
     for folder in project::folders(paths, read) {
-        for setup in RUNNERS.iter().filter_map(|runner| runner.detect(&folder)) {
+        let detect = |runner: &&dyn Runner| {
+            let setup = runner.detect(&folder)?;
+            Some(Setup { command: runner.launcher().map(|it| it.usual_command(&folder)), ..setup })
+        };
+        for setup in RUNNERS.iter().filter_map(detect) {
             let covers = |above: &Setup| {
                 above.covers_subfolders
                     && above.name == setup.name

@@ -15,6 +15,8 @@ pub struct Setup {
     pub folder: String,
     /// The file that shows it.
     pub found_in: String,
+    /// What to type after `flakesight run --`, if that can start it.
+    pub command: Option<String>,
     /// Whether its settings, or its defaults, have it write a report.
     pub writes_reports: bool,
     /// How to get a report.
@@ -88,8 +90,12 @@ impl ProjectFolder<'_> {
         })
     }
 
+    pub fn text_of(&self, name: &str) -> Option<String> {
+        (self.read)(&self.path_of(name))
+    }
+
     pub fn has(&self, name: &str, words: &[&str]) -> bool {
-        let text = (self.read)(&self.path_of(name)).unwrap_or_default();
+        let text = self.text_of(name).unwrap_or_default();
         let is_comment = |line: &&str| {
             line.trim_start().starts_with(['#', ';']) || line.trim_start().starts_with("//")
         };
@@ -115,6 +121,7 @@ impl ProjectFolder<'_> {
             ecosystem,
             folder: self.path.to_owned(),
             found_in: self.path_of(found_in),
+            command: None,
             writes_reports: false,
             steps: Vec::new(),
             retries: Retries::Absent,

@@ -52,6 +52,28 @@ fn without_reports_it_names_the_runner_the_line_to_add_and_hidden_retries() {
 }
 
 #[test]
+fn it_leads_with_the_run_command_that_suits_the_project() {
+    let jest = r#"{"scripts": {"test": "jest --ci"}, "devDependencies": {"jest": "30", "@playwright/test": "1"}}"#;
+    for (files, commands) in [
+        (&[("pytest.ini", ""), ("uv.lock", "")][..], &["uv run pytest"][..]),
+        (&[("package.json", jest), ("yarn.lock", "")], &["npx playwright test", "yarn test"]),
+        (&[("Cargo.toml", "")], &["cargo test"]),
+        (&[("Cargo.toml", ""), (".config/nextest.toml", "[profile.ci]")], &["cargo nextest run"]),
+        (&[("pom.xml", ""), ("mvnw", "")], &["./mvnw test"]),
+        (&[("Gemfile", "gem 'rspec'")], &["bundle exec rspec"]),
+    ] {
+        let project = Project::empty();
+        files.iter().for_each(|(path, content)| project.write(path, content));
+        let found = project.json("doctor");
+        let expected =
+            Vec::from_iter(commands.iter().map(|it| format!("flakesight run --repeat 10 -- {it}")));
+        assert_eq!(Vec::from_iter(items(&found["runners"]).map(|one| text(&one["run"]))), expected);
+        let shown = project.must("doctor");
+        assert!(shown.find(&expected[0]).unwrap() < shown.find("Reports").unwrap(), "{shown}");
+    }
+}
+
+#[test]
 fn it_lists_reports_the_register_and_each_unlocated_test_with_its_reason() {
     let project = Project::with_source();
     project.write("a.test.js", "it('twice', () => {});\nit('twice', () => {});");

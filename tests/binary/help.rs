@@ -57,6 +57,13 @@ fn every_command_has_examples_that_work() {
             };
             before.iter().for_each(|line| drop(project.must(line)));
             let words: Vec<&str> = words[1..].iter().map(String::as_str).collect();
+            if words[0] == "run" {
+                // The tests of each runner go on from here.
+                project.write("package.json", r#"{"scripts": {"test": "jest"}}"#);
+                let done = Done::from(project.command(&words).env("PATH", ""));
+                done.assert_refused(&["cannot be started"]);
+                continue;
+            }
             let done = Done::from(&mut project.command(&words));
             // The server has no client here, and the test is flaky.
             let expected = i32::from(command == "lsp" || line.contains("--fail-on"));

@@ -20,6 +20,8 @@ mod recovery;
 mod register;
 mod remembering;
 mod runners;
+#[cfg(unix)]
+mod running;
 mod services;
 mod shards;
 mod store;

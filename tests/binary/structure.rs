@@ -54,6 +54,16 @@ fn a_module_imports_only_those_above_it_and_the_core_has_no_input_or_output() {
 }
 
 #[test]
+fn only_the_command_line_starts_a_process() {
+    let starts = Regex::new(r"\bprocess::(?:Command|\{[^;]*Command)").unwrap();
+    for (path, text) in product() {
+        let module = path.iter().next().unwrap();
+        assert!(module == "running" || !starts.is_match(&text), "{path:?}");
+        assert!(module == "cli" || !text.contains("crate::running"), "{path:?}");
+    }
+}
+
+#[test]
 fn no_two_types_have_one_name() {
     // An associated type has the name that its trait gives it.
     let definition =

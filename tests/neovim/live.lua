@@ -145,7 +145,7 @@ assert(vim.bo.omnifunc == 'v:lua.vim.lsp.omnifunc', 'the register has no complet
 vim.cmd.Flakesight('quickfix')
 expect_message('an empty list says how to get reports', ':Flakesight doctor')
 vim.cmd.Flakesight('doctor')
-expect_page('the doctor gives the line for the runner', { '--junitxml=' })
+expect_page('the doctor gives the line for the runner', { 'flakesight run --repeat 10 -- pytest', '--junitxml=' })
 
 local source = open('tests/test_cart.py')
 assert(not (vim.bo.omnifunc .. vim.bo.tagfunc):find('vim.lsp'), 'completion or tags were taken from a source file')

@@ -47,6 +47,9 @@ public class OtherTest {
 }
 "#;
 
+/// Its daemon is shared between the tests, and ends soon after them.
+const GRADLE: &str = "gradle --offline -Dorg.gradle.daemon.idletimeout=20000 test";
+
 /// A class with one test for each label.
 fn class(name: &str, labels: &[&str]) -> String {
     let test = |label: &&str| {
@@ -77,7 +80,13 @@ fn sample_with(
         command,
         test_file: "src/test/java/shop/LinkTest.java",
         junit: Some((command, files([]), report)),
-        odd_names: (files([("src/test/java/shop/OddTest.java", ODD_NAMES)]), 2),
+        odd_names: (
+            files([
+                ("src/test/java/shop/OddTest.java", ODD_NAMES),
+                ("src/test/java/shop/NearTest.java", &class("NearTest", &["bystander"])),
+            ]),
+            2,
+        ),
         build_error: files([("src/test/java/shop/OtherTest.java", "class (\n")]),
         outside_error: files([("src/test/java/shop/OtherTest.java", FAILING_HOOK)]),
         new_test: files([(
@@ -128,9 +137,9 @@ mod gradle {
         dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n";
 
     fn sample() -> Sample {
-        let command = "gradle --offline --no-daemon test";
+        let command = GRADLE;
         Sample {
-            bail_out: Some(("gradle --offline --no-daemon test --fail-fast", files([]))),
+            bail_out: Some((format!("{command} --fail-fast").leak(), files([]))),
             ..sample_with(
                 command,
                 ("build.gradle", BUILD),
@@ -140,4 +149,29 @@ mod gradle {
     }
 
     checks!(a_test_has_one_history_and_one_entry_whichever_way_it_ran);
+}
+
+/// JUnit 5's names have brackets, and a display name does not show its method.
+#[test]
+fn gradle_retries_the_tests_of_junit_5() {
+    let jars = "include: ['junit-jupiter-api.jar', 'junit-jupiter-engine.jar', 'junit-platform-*s.jar', 'junit-platform-engine.jar', 'junit-platform-launcher.jar', 'opentest4j.jar']";
+    let build = format!(
+        "plugins {{ id 'java' }}\ntest {{ useJUnitPlatform() }}\n\
+         dependencies {{ testImplementation fileTree(dir: '/usr/share/java', {jars}) }}\n"
+    );
+    let source = r#"package shop;
+import org.junit.jupiter.api.*;
+class NamedTest {
+    @Test void plain() throws Exception { Helper.attempt("odd0"); }
+    @Nested class Inner { @Test @DisplayName("it's a * name") void named() throws Exception { Helper.attempt("odd1"); } }
+}"#;
+    let project = files([
+        ("build.gradle", &build),
+        ("src/test/java/shop/Helper.java", HELPER),
+        ("src/test/java/shop/NamedTest.java", source),
+    ]);
+    let trial = Sample { files: project, ..Sample::default() }.start();
+    ["odd0", "odd1"].iter().for_each(|label| trial.script(label, 1, "fail"));
+    trial.run("--retries 1", GRADLE, 0);
+    assert_eq!([trial.attempts("odd0"), trial.attempts("odd1")], [2, 2]);
 }

@@ -126,7 +126,9 @@ impl Trial {
     }
 
     pub fn command(&self, flags: &str, runner: &str) -> Command {
-        let words = shlex::split(&format!("run {flags} -- {runner}")).unwrap();
+        // A runner that hangs by mistake then fails its test, with its output.
+        let limit = if flags.contains("--timeout") { "" } else { "--timeout 3m" };
+        let words = shlex::split(&format!("run {limit} {flags} -- {runner}")).unwrap();
         let mut command = self.project.command(&Vec::from_iter(words.iter().map(String::as_str)));
         self.prepare(&mut command);
         command

@@ -31,7 +31,8 @@ export class TestsView implements vscode.TreeDataProvider<Node>, vscode.Disposab
     this.roots = overview.folders.length > 1 ? folders : folders.flatMap((folder) => folder.children);
     // Without rows the welcome text says it, and a message would take its place.
     const lacksReports = overview.status === 'noReports' && this.roots.length > 0;
-    this.view.message = lacksReports ? 'No test reports yet. "Run Doctor", above, says how to get some.' : '';
+    const advice = 'No test runs yet. Start your tests with "flakesight run". "Run Doctor", above, gives the command.';
+    this.view.message = lacksReports ? advice : '';
     void vscode.commands.executeCommand('setContext', 'flakesight.state', overview.status);
     this.changed.fire(undefined);
   }

@@ -32,12 +32,12 @@ function run(charge, refund) {
 const squiggles = (kind) => page.locator(`.monaco-editor .squiggly-${kind}`);
 const expectCount = (locator, count) => eventually(async () => assert.equal(await locator.count(), count));
 
-test('without reports the view says how to get some, and the status bar stays empty', async () => {
+test('without runs the view gives the command that makes some, and the status bar stays empty', async () => {
   await editor.command('Focus on Flaky Tests View');
-  await editor.view.getByText('No test reports yet').waitFor();
+  await editor.view.getByText('flakesight run --repeat 10').waitFor();
   assert.equal(await editor.status.count(), 0);
-  await editor.view.getByText('Show the Line for This Project').click();
-  await page.locator('.view-line', { hasText: '--junitxml=' }).waitFor();
+  await editor.view.getByText('Show the Command for This Project').click();
+  await page.locator('.view-line', { hasText: /flakesight.run.--repeat.10.--.pytest/ }).waitFor();
   assert.ok(!existsSync(join(project.root, '.flakesight')));
   await editor.command('View: Close Editor');
 });

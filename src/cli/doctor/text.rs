@@ -13,9 +13,9 @@ const MOST_LISTED: usize = 10;
 pub fn describe(examination: &Examination, loaded: &Loaded) -> String {
     let sections = [
         ("Workspace", workspace(examination, loaded)),
+        ("Runners", runners(&examination.runners, loaded)),
         ("Reports", reports(examination, loaded)),
         ("History", [history(&examination.history), run_files(examination, loaded)].concat()),
-        ("Runners", runners(&examination.runners, loaded)),
         ("Tests", tests(examination)),
         ("Other files", passed_over(examination, loaded)),
     ];
@@ -115,7 +115,8 @@ fn run_files(examination: &Examination, loaded: &Loaded) -> Vec<String> {
 
 fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {
     if runners.is_empty() {
-        return vec!["None was recognised. Any runner that writes JUnit XML will do.".to_owned()];
+        let advice = "None was recognised. `flakesight run -- COMMAND` works with any command that writes JUnit XML.";
+        return vec![advice.to_owned()];
     }
     let is_alike =
         |a: &Advice, b: &Advice| (a.name, a.reports, a.retries) == (b.name, b.reports, b.retries);
@@ -130,18 +131,33 @@ fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {
                 others => format!(", and likewise in {}", count(others, "more package")),
             };
         let state = match (runner.reports, runner.steps.is_empty()) {
-            (Reporting::Found, _) => "its reports are read.",
+            (Reporting::Found, _) => "its results are read.",
             (Reporting::NotRun, true) => "it writes a report when the tests run.",
             (Reporting::NotRun, false) => "it writes a report when the tests run:",
             (Reporting::NotSetUp, _) => "it writes no report yet. To get one:",
         };
-        lines.push(format!(
-            "{} ({}{likewise}): {state}",
-            runner.name,
-            loaded.shown_path(&runner.found_in)
-        ));
+        let head = format!("{} ({}{likewise})", runner.name, loaded.shown_path(&runner.found_in));
+        match &runner.run {
+            Some(command) => {
+                let place = Some(&runner.folder).filter(|folder| !folder.is_empty());
+                let place =
+                    place.map(|folder| format!(" in {}", safe::line(folder))).unwrap_or_default();
+                lines.push(format!(
+                    "{head}: to find its flaky tests, with no set-up, run this{place}:"
+                ));
+                lines.push(format!("    {command}"));
+                if runner.reports != Reporting::Found {
+                    lines.push(format!("  When it is started without flakesight, {state}"));
+                }
+            }
+            None => lines.push(format!("{head}: {state}")),
+        }
         lines.extend(steps(&runner.steps, runner, loaded));
         let retries = match (runner.retries, runner.retry_steps.is_empty()) {
+            (RetryReporting::Hidden, true) if runner.run.is_some() => {
+                "It hides retries in its own reports, but `flakesight run` sees them."
+            }
+            (RetryReporting::Shown | RetryReporting::None, _) if runner.run.is_some() => continue,
             (RetryReporting::Hidden, true) => {
                 "It hides retries: a pass on a retry looks like any pass, so only several runs show a flaky test."
             }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::Runner;
 use super::launch::{Capture, Launch, Launcher, Request, SelectedTest};
+use super::project::ProjectFolder;
 use listener::{CargoListener, DOCTESTS};
 
 /// With these the user has chosen which of a package's targets to test.
@@ -40,6 +41,10 @@ impl Launcher for Cargo {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         let at = subcommand_of_cargo(words)?;
         ["test", "t"].contains(&words[at]).then_some(at + 1)
+    }
+
+    fn usual_command(&self, _: &ProjectFolder) -> String {
+        "cargo test".to_owned()
     }
 
     /// Cargo cannot run doctests together with a choice of other targets.

@@ -6,6 +6,7 @@ use super::Go;
 use super::listener::{GoListener, GoOutput};
 use crate::runners::Runner;
 use crate::runners::launch::{Capture, Launch, Launcher, Request, SelectedTest};
+use crate::runners::project::ProjectFolder;
 
 /// The flags of `go test` and `go build` that take no value.
 const SWITCHES: &[&str] = &[
@@ -34,6 +35,10 @@ const SWITCHES: &[&str] = &[
 impl Launcher for Go {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         words.starts_with(&["go", "test"]).then_some(2)
+    }
+
+    fn usual_command(&self, _: &ProjectFolder) -> String {
+        "go test ./...".to_owned()
     }
 
     fn can_shuffle(&self) -> bool {

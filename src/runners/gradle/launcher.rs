@@ -10,6 +10,7 @@ use crate::runners::launch::{
     results_of_reports,
 };
 use crate::runners::name::method_of;
+use crate::runners::project::ProjectFolder;
 
 const INIT_SCRIPT: &str = "flakesight.gradle";
 
@@ -21,6 +22,10 @@ impl Launcher for Gradle {
         let publishes =
             |word: &&str| word.rsplit(':').next().is_some_and(|task| task.starts_with("publish"));
         (["gradle", "gradlew"].contains(&words[0]) && !words.iter().any(publishes)).then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        folder.file(&["gradlew"]).map_or("gradle test", |_| "./gradlew test").to_owned()
     }
 
     fn launch(&self, request: &Request) -> Launch {
@@ -39,10 +44,12 @@ impl Launcher for Gradle {
     }
 }
 
-/// A test with a display name is run with its whole class.
+/// A test with a display name is run with its whole class. JUnit 4 has the parameters in a method's name.
 fn filter(SelectedTest { key, .. }: &SelectedTest) -> String {
-    method_of(&key.name)
-        .map_or_else(|| key.classname.to_string(), |name| format!("{}.{name}", key.classname))
+    method_of(&key.name).map_or_else(
+        || key.classname.to_string(),
+        |name| format!("{0}.{name}\n{0}.{name}[*", key.classname),
+    )
 }
 
 impl Listener for GradleListener {

@@ -50,10 +50,9 @@ impl Runner for Gradle {
             (path.ends_with(".gradle") || path.ends_with(".gradle.kts"))
                 && folder.has(path, &["maxRetries"])
         });
-        let command = if folder.file(&["gradlew"]).is_some() { "./gradlew" } else { "gradle" };
         Some(Setup {
             writes_reports: true,
-            steps: vec![run(&format!("{command} test"))],
+            steps: vec![run(&self.usual_command(folder))],
             retries: Retries::Shown(unless(has_retries, steps)),
             covers_subfolders: true,
             ..folder.setup("Gradle", Language::Java, sign)

@@ -221,19 +221,22 @@ async function attach(jest) {
   };
 }
 
-// Jest's own files are found from the one that has loaded us, wherever they are installed.
-const requireFromJest = createRequire(module.parent?.filename ?? path.resolve("package.json"));
-const selected = events.selected();
+// The Jest that is running has loaded its core by now, wherever that is installed.
+const core = Object.keys(require.cache).find((file) => /@jest[\\/]core[\\/]build/.test(file));
+const requireFromJest = createRequire(core ?? path.resolve("package.json"));
 
 /** @param {string[]} paths */
-module.exports = (paths) => {
+function filter(paths) {
+  const selected = events.selected();
   const files = selected && new Set(selected.map((test) => test.file));
   const wanted = paths.filter((file) => !files || files.has(file));
   const isOld = Number.parseInt(requireFromJest("@jest/core/package.json").version) < 30;
   return { filtered: isOld ? wanted.map((test) => ({ test })) : wanted };
-};
+}
 
-module.exports.setup = () => {
+function setup() {
   events.begin();
   return attach(requireFromJest("@jest/core"));
-};
+}
+
+module.exports = Object.assign(filter, { setup });

@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 
 use super::Jest;
 use crate::runners::Runner;
+use crate::runners::command::script_or;
 use crate::runners::launch::{Launch, Launcher, Request, literal_pattern};
+use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("jest.cjs", include_str!("jest.cjs"));
 
@@ -18,6 +20,10 @@ impl Launcher for Jest {
             ["react-scripts" | "craco", "test", ..] => Some(2),
             _ => None,
         }
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        script_or(self, folder, "npx jest")
     }
 
     fn can_shuffle(&self) -> bool {

@@ -14,6 +14,7 @@ pub use results::{Results, ResultsPart};
 pub use written_reports::{ReportListener, results_of_reports};
 
 use super::Runner;
+use super::project::ProjectFolder;
 use crate::model::Key;
 use crate::model::json::parse_leniently;
 use crate::report::Report;
@@ -26,6 +27,9 @@ pub trait Launcher: Runner {
 
     /// How many words name it, if a command begins with it. The first word is a program's bare name.
     fn recognise(&self, words: &[&str]) -> Option<usize>;
+
+    /// How people start it in a folder that has it set up, for `doctor` to suggest.
+    fn usual_command(&self, folder: &ProjectFolder) -> String;
 
     fn can_shuffle(&self) -> bool {
         false

@@ -2,13 +2,19 @@
 
 use super::Mocha;
 use crate::runners::Runner;
+use crate::runners::command::script_or;
 use crate::runners::launch::{Launch, Launcher, Request};
+use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("mocha.cjs", include_str!("mocha.cjs"));
 
 impl Launcher for Mocha {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         matches!(words[0], "mocha" | "_mocha" | "ts-mocha").then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        script_or(self, folder, "npx mocha")
     }
 
     fn can_shuffle(&self) -> bool {

@@ -3,10 +3,11 @@
 use super::Nextest;
 use crate::model::pattern;
 use crate::report::{Execution, Failure};
-use crate::runners::cargo::subcommand_of_cargo;
+use crate::runners::cargo::{Cargo, subcommand_of_cargo};
 use crate::runners::launch::{
     Launch, Launcher, Listener, Remains, Request, Results, results_of_reports,
 };
+use crate::runners::project::ProjectFolder;
 
 const SETTINGS_FILE: &str = "nextest.toml";
 
@@ -19,6 +20,14 @@ impl Launcher for Nextest {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         let at = if words[0] == "cargo-nextest" { 1 } else { subcommand_of_cargo(words)? };
         matches!(words.get(at..at + 2)?, ["nextest", "run" | "r"]).then_some(at + 2)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        // Any Rust project is taken for one of nextest's, since `cargo test` writes no report.
+        match folder.has(".config/nextest.toml", &["["]) {
+            true => "cargo nextest run".to_owned(),
+            false => Cargo.usual_command(folder),
+        }
     }
 
     fn launch(&self, request: &Request) -> Launch {

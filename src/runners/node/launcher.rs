@@ -5,13 +5,19 @@ use std::collections::BTreeSet;
 
 use super::NodeTest;
 use crate::runners::Runner;
+use crate::runners::command::script_or;
 use crate::runners::launch::{Launch, Launcher, Request, literal_pattern};
+use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("node.cjs", include_str!("node.cjs"));
 
 impl Launcher for NodeTest {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         (["node", "tsx"].contains(&words[0]) && words.contains(&"--test")).then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        script_or(self, folder, "node --test")
     }
 
     fn launch(&self, request: &Request) -> Launch {

@@ -8,6 +8,7 @@ use crate::runners::launch::{
     Launch, Launcher, Listener, Remains, Request, Results, ResultsPart, literal_pattern,
     results_of_reports,
 };
+use crate::runners::project::ProjectFolder;
 
 const PROGRESS_FILE: &str = "teamcity.log";
 
@@ -24,6 +25,10 @@ struct TeamcityLog {
 impl Launcher for Phpunit {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         matches!(words[0], "phpunit" | "simple-phpunit").then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        folder.file(&["composer.json"]).map_or("phpunit", |_| "vendor/bin/phpunit").to_owned()
     }
 
     fn launch(&self, request: &Request) -> Launch {

@@ -4,15 +4,21 @@ use std::collections::BTreeSet;
 
 use super::Playwright;
 use crate::runners::Runner;
+use crate::runners::command::script_or;
 use crate::runners::launch::{
     EventListener, Launch, Launcher, Request, SelectedTest, Titles, literal_pattern,
 };
+use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("playwright.cjs", include_str!("playwright.cjs"));
 
 impl Launcher for Playwright {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         words.starts_with(&["playwright", "test"]).then_some(2)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        script_or(self, folder, "npx playwright test")
     }
 
     fn launch(&self, request: &Request) -> Launch {

@@ -53,7 +53,7 @@ class Reporter {
     }
     const [, project, file] = test.titlePath();
     const retry = this.failures.get(test) ?? 0;
-    const failure = status === test.expectedStatus ? undefined : failureOf(error ?? { message: `it ${status}` });
+    const failure = status === test.expectedStatus ? undefined : failureOf(error ?? { message: `it ${status}` }, test);
     this.failures.set(test, failure ? retry + 1 : 0);
     events.attempt({
       id: idOf(test),
@@ -103,13 +103,17 @@ function nameOf(test) {
 /**
  * In the form that Playwright's JUnit reporter gives it.
  * @param {TestError} error
+ * @param {TestCase} [test]
  */
-function failureOf({ message, value, stack }) {
+function failureOf({ message, value, stack, location }, test) {
   const whole = stripVTControlCharacters(message || value || "");
   const [start = "", name = "Error"] = whole.match(/^(\w+): /) ?? [];
   const matcher = whole.match(/expect\(.*?\)\.((?:not\.)?\w+)/)?.[1];
   const [firstLine] = whole.slice(start.length).split("\n");
-  return { type: matcher ? `expect.${matcher}` : name, message: firstLine.trim(), text: stack || whole };
+  const isElsewhere = location && test && location.file !== test.location.file;
+  const place = isElsewhere ? `\n    at ${path.relative("", location.file)}:${location.line}` : "";
+  const text = (stack || whole).replace(/\n {4}at /, (firstFrame) => place + firstFrame);
+  return { type: matcher ? `expect.${matcher}` : name, message: firstLine.trim(), text };
 }
 
 module.exports = Reporter;

@@ -3,10 +3,20 @@
 use super::Pytest;
 use crate::runners::Runner;
 use crate::runners::launch::{EventListener, Launch, Launcher, Request, Titles};
+use crate::runners::project::ProjectFolder;
 
 impl Launcher for Pytest {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         matches!(words[0], "pytest" | "py.test").then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        let manager = match folder.file(&["uv.lock", "poetry.lock"]) {
+            Some("uv.lock") => "uv run ",
+            Some(_) => "poetry run ",
+            None => "",
+        };
+        format!("{manager}pytest")
     }
 
     fn can_shuffle(&self) -> bool {

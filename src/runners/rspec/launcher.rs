@@ -3,12 +3,17 @@
 use super::Rspec;
 use crate::runners::Runner;
 use crate::runners::launch::{EventListener, Launch, Launcher, Request, Titles};
+use crate::runners::project::ProjectFolder;
 
 const LISTENER: &str = "flakesight_rspec.rb";
 
 impl Launcher for Rspec {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         (words[0] == "rspec").then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        folder.file(&["Gemfile"]).map_or("rspec", |_| "bundle exec rspec").to_owned()
     }
 
     fn can_shuffle(&self) -> bool {

@@ -12,6 +12,7 @@ use crate::runners::launch::{
     results_of_reports,
 };
 use crate::runners::name::method_of;
+use crate::runners::project::ProjectFolder;
 
 /// Reads Maven's log, since it passes over a test JVM that has crashed once it is told to ignore failures.
 #[derive(Default)]
@@ -30,6 +31,10 @@ impl Launcher for Surefire {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         let publishes = |word: &&str| word.ends_with("deploy") || word.starts_with("release:");
         (["mvn", "mvnw"].contains(&words[0]) && !words.iter().any(publishes)).then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        folder.file(&["mvnw"]).map_or("mvn test", |_| "./mvnw test").to_owned()
     }
 
     fn launch(&self, request: &Request) -> Launch {
@@ -86,7 +91,7 @@ impl Listener for MavenListener {
     fn hear(&mut self, raw: &[u8], shown: &mut ShownOutput) {
         pattern!(CLASS = r"^\[\w+\] (?:(Running) |Tests run: .* in )(\S+)\s*$");
         pattern!(
-            CRASH = r"^\[ERROR\] .*(The forked VM terminated without properly saying goodbye|There was a timeout.*|There was an error in the forked process)"
+            CRASH = r"(The forked VM terminated without properly saying goodbye|There was a timeout (?:or other error )?in the fork|There was an error in the forked process)"
         );
         shown.stdout.extend_from_slice(raw);
         let plain = strip_bytes(raw).into_vec();

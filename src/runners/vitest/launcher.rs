@@ -2,13 +2,19 @@
 
 use super::Vitest;
 use crate::runners::Runner;
+use crate::runners::command::script_or;
 use crate::runners::launch::{Launch, Launcher, Request};
+use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("vitest.mjs", include_str!("vitest.mjs"));
 
 impl Launcher for Vitest {
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         (words[0] == "vitest").then_some(1)
+    }
+
+    fn usual_command(&self, folder: &ProjectFolder) -> String {
+        script_or(self, folder, "npx vitest")
     }
 
     fn can_shuffle(&self) -> bool {

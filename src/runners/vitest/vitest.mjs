@@ -3,6 +3,7 @@
 
 import { createRequire } from "node:module";
 import path from "node:path";
+import { pathToFileURL } from "node:url";
 
 /** @type {typeof import("./events.cjs")} */
 const events = createRequire(import.meta.url)("./events.cjs");
@@ -12,23 +13,24 @@ const events = createRequire(import.meta.url)("./events.cjs");
 /** @typedef {import("vitest/node").TestModule} TestModule */
 /** @typedef {import("vitest/node").Reporter} VitestReporter */
 /** @typedef {NonNullable<ReturnType<TestCase["result"]>["errors"]>[number]} TestError */
+/** @typedef {string | ((variables: Record<string, string>) => string)} Template */
 
 /** @implements {VitestReporter} */
 export default class Reporter {
   /** @type {string} */
   root = "";
   /**
-   * The option of that name that the project has given Vitest's JUnit reporter.
-   * @type {string | ((variables: { filename: string, filepath: string }) => string) | undefined}
+   * The options that the project has given Vitest's JUnit reporter.
+   * @type {Partial<Record<"suiteNameTemplate" | "classnameTemplate" | "titleTemplate", Template>> & { ancestorSeparator?: string }}
    */
-  classnameTemplate;
+  naming = {};
 
   /** @param {Vitest} vitest */
   async onInit(vitest) {
     events.begin();
     this.root = vitest.config.root;
-    const configured = configuredReporters(vitest);
-    this.classnameTemplate = configured.find((one) => Array.isArray(one) && one[0] === "junit")?.[1].classnameTemplate;
+    const configured = await configuredReporters(vitest);
+    this.naming = configured.find((one) => Array.isArray(one) && one[0] === "junit")?.[1] ?? {};
     if (vitest.config.reporters.length === 1) await addReporters(vitest, configured);
     select(vitest);
     // Otherwise a failed test keeps Vitest from checking the coverage thresholds.
@@ -47,17 +49,17 @@ export default class Reporter {
     const { state, errors = [] } = test.result();
     const { retryCount = 0, duration } = test.diagnostic() ?? {};
     if (state === "pending") return;
-    const common = { id: idOf(test), ...this.keyOf(test.module, test.fullName) };
+    const common = { id: idOf(test), ...this.keyOf(test.module, titlesOf(test)) };
     // Vitest has one list with the errors of all attempts.
     const failed = retryCount + Number(state === "failed");
     const each = errors.length / failed;
+    // It times the attempts only together.
+    const millis = retryCount === 0 ? duration : undefined;
     for (let retry = 0; retry < failed; retry += 1) {
       const own = Number.isInteger(each) ? errors.slice(retry * each, (retry + 1) * each) : errors;
-      const millis = retryCount === 0 ? duration : undefined;
       events.attempt({ ...common, status: "fail", retry, millis, failures: own.map((one) => this.failureOf(one)) });
     }
     if (state !== "failed") {
-      const millis = retryCount === 0 ? duration : undefined;
       events.attempt({ ...common, status: state === "passed" ? "pass" : "skip", retry: retryCount, millis });
     }
   }
@@ -91,24 +93,34 @@ export default class Reporter {
       events.error(group.type === "suite" ? `${file} > ${group.fullName}` : file, failures[0]);
       if (group.type === "suite") {
         const id = events.idOf(module.moduleId, titlesOf(group), module.project.name);
-        events.attempt({ id, ...this.keyOf(module, group.name), status: "fail", failures });
+        events.attempt({ id, ...this.keyOf(module, [group.name]), status: "fail", failures });
       }
     }
   }
 
   /**
+   * The one that Vitest's JUnit reporter gives.
    * @param {TestModule} module
-   * @param {string} name
+   * @param {string[]} titles
    */
-  keyOf({ moduleId: filepath, project }, name) {
-    const suite = relative(this.root, filepath);
-    const filename = relative(project.config.root, filepath);
-    const template = this.classnameTemplate ?? (() => suite);
-    const classname =
-      typeof template === "function"
-        ? template({ filename, filepath })
-        : template.replaceAll("{filename}", filename).replaceAll("{filepath}", filepath);
-    return { suite, classname, name, file: filepath };
+  keyOf({ moduleId: filepath, project, children }, titles) {
+    const { suiteNameTemplate, classnameTemplate, titleTemplate, ancestorSeparator = " > " } = this.naming;
+    const [filename, basename, groups] = [relative(this.root, filepath), path.basename(filepath), titles.slice(0, -1)];
+    const ofFile = { filepath, basename, displayName: project.name };
+    const ofTest = {
+      ...ofFile,
+      filename: relative(project.config.root, filepath),
+      classname: groups.join(ancestorSeparator),
+      title: titles[groups.length],
+      suitename: groups[0] ?? "",
+    };
+    const firstGroup = suiteNameTemplate && children.suites().next().value?.name;
+    return {
+      suite: fill(suiteNameTemplate, { ...ofFile, filename, title: firstGroup || basename }) ?? filename,
+      classname: fill(classnameTemplate, ofTest) ?? filename,
+      name: fill(titleTemplate, ofTest) ?? titles.join(ancestorSeparator),
+      file: filepath,
+    };
   }
 
   /**
@@ -122,6 +134,15 @@ export default class Reporter {
     const text = [`${name}: ${message}`, ...(diff ? [`\n${diff}\n`] : []), ...frames].join("\n");
     return { type: name, message, text };
   }
+}
+
+/**
+ * @param {Template | undefined} template
+ * @param {Record<string, string>} variables
+ */
+function fill(template, variables) {
+  if (typeof template === "function") return template(variables);
+  return template?.replace(/\{(\w+)\}/g, (whole, name) => variables[name] ?? whole);
 }
 
 /**
@@ -155,12 +176,29 @@ function internals(vitest) {
 }
 
 /**
+ * From version 5 on, Vitest no longer has the file's own list, so Vite reads that again.
+ * @param {Vitest} vitest
+ * @returns {Promise<import("vitest/node").InlineConfig["reporters"]>}
+ */
+async function reportersInConfigFile({ vite, version, distPath }) {
+  const { configFile, command, mode } = vite.config;
+  /** @param {object | undefined} config */
+  const reportersIn = (config) => /** @type {{ test?: import("vitest/node").InlineConfig }} */ (config)?.test?.reporters;
+  if (Number.parseInt(version) < 5) return reportersIn(vite.config);
+  if (!configFile) return undefined;
+  /** @type {typeof import("vite")} */
+  const { loadConfigFromFile } = await import(pathToFileURL(createRequire(distPath).resolve("vite")).href);
+  return reportersIn((await loadConfigFromFile({ command, mode }, configFile))?.config);
+}
+
+/**
  * Those that Vitest would use without a `--reporter`. Each is a name with its options, or an object.
  * @param {Vitest} vitest
- * @returns {any[]}
+ * @returns {Promise<any[]>}
  */
-function configuredReporters(vitest) {
-  const listed = [vitest.vite.config.test?.reporters ?? []].flat();
+async function configuredReporters(vitest) {
+  // A retry must not replace the whole run's reports.
+  const listed = events.plan.only ? [] : [(await reportersInConfigFile(vitest)) ?? []].flat();
   const defaults = process.env.GITHUB_ACTIONS === "true" ? ["default", "github-actions"] : ["default"];
   return (listed.length > 0 ? listed : defaults).map((one) => {
     if (Array.isArray(one)) return [one[0], one[1] ?? {}];

@@ -3,16 +3,16 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::SIGINT;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(windows, expect(dead_code))]
 pub enum StopRequest {
     /// A person has pressed Ctrl-C, which the terminal sends to the runner as well.
     Keyboard,
-    #[cfg_attr(windows, expect(dead_code))]
     Interrupt,
     Terminate,
 }
@@ -25,37 +25,9 @@ pub struct Signals {
 
 impl Signals {
     pub fn catch() -> io::Result<Self> {
-        let (sender, requests) = channel();
-        let has_come = Arc::new(AtomicBool::new(false));
-        #[cfg(unix)]
-        {
-            use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
-            use std::io::IsTerminal;
-            // Without a terminal, `nohup` may have asked to ignore a hang-up.
-            let hang_up = io::stderr().is_terminal().then_some(signal_hook::consts::SIGHUP);
-            let numbers = Vec::from_iter([SIGINT, SIGTERM].into_iter().chain(hang_up));
-            for &number in &numbers {
-                signal_hook::flag::register(number, has_come.clone())?;
-            }
-            let mut signals = SignalsInfo::<WithOrigin>::new(numbers)?;
-            std::thread::spawn(move || {
-                signals.forever().try_for_each(|origin| {
-                    sender.send(match (origin.signal, origin.process) {
-                        (SIGINT, None) => StopRequest::Keyboard,
-                        (SIGINT, Some(_)) => StopRequest::Interrupt,
-                        _ => StopRequest::Terminate,
-                    })
-                })
-            });
-        }
-        #[cfg(windows)]
-        for (number, request) in
-            [(SIGINT, StopRequest::Keyboard), (SIGTERM, StopRequest::Terminate)]
-        {
-            let sender = sender.clone();
+        let ((sender, requests), has_come) = (channel(), Arc::new(AtomicBool::new(false)));
+        for number in listen(sender)? {
             signal_hook::flag::register(number, has_come.clone())?;
-            // SAFETY: Windows runs a handler on a thread of its own, where it may do anything.
-            unsafe { signal_hook::low_level::register(number, move || _ = sender.send(request)) }?;
         }
         Ok(Self { requests, has_come })
     }
@@ -68,4 +40,43 @@ impl Signals {
     pub(super) fn wait(&self, longest: Duration) -> Option<StopRequest> {
         self.requests.recv_timeout(longest).ok()
     }
+}
+
+/// Gives the signals that it listens for.
+#[cfg(unix)]
+fn listen(requests: Sender<StopRequest>) -> io::Result<Vec<i32>> {
+    use std::io::IsTerminal;
+
+    use signal_hook::consts::{SIGHUP, SIGTERM};
+    use signal_hook::iterator::SignalsInfo;
+    use signal_hook::iterator::exfiltrator::WithOrigin;
+
+    // Without a terminal, `nohup` may have asked to ignore a hang-up.
+    let hang_up = io::stderr().is_terminal().then_some(SIGHUP);
+    let numbers = Vec::from_iter([SIGINT, SIGTERM].into_iter().chain(hang_up));
+    let mut signals = SignalsInfo::<WithOrigin>::new(&numbers)?;
+    std::thread::spawn(move || {
+        signals.forever().try_for_each(|origin| {
+            requests.send(match (origin.signal, origin.process) {
+                (SIGINT, None) => StopRequest::Keyboard,
+                (SIGINT, Some(_)) => StopRequest::Interrupt,
+                _ => StopRequest::Terminate,
+            })
+        })
+    });
+    Ok(numbers)
+}
+
+#[cfg(windows)]
+fn listen(requests: Sender<StopRequest>) -> io::Result<Vec<i32>> {
+    let is_pressed = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(SIGINT, is_pressed.clone())?;
+    std::thread::spawn(move || {
+        while !is_pressed.swap(false, Ordering::SeqCst)
+            || requests.send(StopRequest::Keyboard).is_ok()
+        {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    });
+    Ok(vec![SIGINT])
 }

@@ -12,7 +12,7 @@ local function report(found)
   if found.history.runs > 0 then
     health.ok(('Runs: %d. Tests: %d, of which unlocated: %d'):format(found.history.runs, found.tests, #found.unplaced))
   else
-    health.warn('No test report was read', '`:Flakesight doctor` gives the line that makes your runner write one')
+    health.warn('No test has run yet', 'Start yours with `flakesight run`. `:Flakesight doctor` gives the command')
   end
   for _, one in ipairs(found.reports) do
     if one.status == 'refused' then

@@ -50,7 +50,7 @@ local function present(folder)
     vim.cmd('botright cwindow')
   end
   if folder.runs == 0 then
-    show.note('no test report was read; `:Flakesight doctor` says how to get one')
+    show.note('no test has run yet; start yours with `flakesight run`, for which `:Flakesight doctor` gives the line')
   elseif #items == 0 then
     show.note('no test is flaky, suspect or broken in the runs so far')
   end
