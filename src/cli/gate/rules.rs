@@ -106,7 +106,7 @@ impl GateRules {
         let job = Job {
             reports: &files.reports,
             variant: variant.as_deref().map(str::trim).filter(|name| !name.is_empty()),
-            runner_exit: runner_exit,
+            runner_exit,
             expected_reports: self.expect_reports.saturating_mul(whole_runs),
             expected_tests: self.expect_tests.saturating_mul(whole_runs),
             fails_on_flaky: self.fail_on_flaky,

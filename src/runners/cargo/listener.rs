@@ -233,9 +233,8 @@ impl CargoListener {
             let output = outputs.remove(&name).unwrap_or_default();
             let failure = status.is_failure().then(|| failure_in(&output.into_text()));
             let doctest = DOCTEST.captures(&name).filter(|_| suite.ends_with(DOCTESTS));
-            let title = doctest
-                .as_ref()
-                .map_or(&*name, |found| found[1].trim_end_matches([' ', '-']).into());
+            let title =
+                doctest.as_ref().map_or(&*name, |found| found[1].trim_end_matches([' ', '-']));
             let key = Key { suite: suite.clone(), classname: suite.clone(), name: title.into() };
             self.executions.push(Execution {
                 file: doctest.as_ref().map(|found| found[2].into()),
