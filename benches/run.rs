@@ -22,7 +22,7 @@ fn main() {
     println!(
         "| Suite | Tests | Alone | `run` adds | Middle half of the rounds |\n|---|--:|--:|--:|--:|"
     );
-    let suites: [(&str, fn() -> Project, &str); 4] = [
+    let suites: [(_, fn() -> Project, _); 4] = [
         (
             "networkx",
             networkx,

@@ -86,7 +86,9 @@ impl StartedRun<'_> {
                 let is_same_job = own.ci_id.is_some()
                     && (&own.ci_id, &own.variant, &own.job)
                         == (&other.ci_id, &other.variant, &other.job);
-                began_meanwhile && (is_same_job || own.host == other.host)
+                began_meanwhile
+                    && report.seen >= own.started
+                    && (is_same_job || own.host == other.host)
             }
         };
         let is_in_package = self.packages.contains(&*report.package);

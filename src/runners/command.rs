@@ -125,6 +125,17 @@ impl TestCommand {
         Self { variables: variables.map(|(a, b)| (a.to_owned(), b.to_owned())).collect(), ..found }
     }
 
+    /// The values of the flags that name a report to write, such as `--outputFile=report.json`.
+    pub fn output_files(&self) -> impl Iterator<Item = &str> {
+        pattern!(
+            FLAG = r"^(?:-o|--out|(?:--)?(?:output(?:File[\w.]*)?|mochaFile)|--html|--junit-?xml|--log-junit|--\w+-report(?:er)?-(?:file|destination))$"
+        );
+        let words = Vec::from_iter(
+            self.earlier_words.iter().chain(&self.arguments).flat_map(|it| it.splitn(2, '=')),
+        );
+        (1..words.len()).filter_map(move |at| FLAG.is_match(words[at - 1]).then_some(words[at]))
+    }
+
     /// The whole command, with `arguments` in place of those that were typed.
     pub fn with_arguments(&self, arguments: &[String]) -> Vec<String> {
         let separators = if arguments.is_empty() { 0 } else { self.separators };

@@ -8,16 +8,14 @@ use super::trial::read_project_file;
 use crate::disk::{self, Root};
 use crate::locate::Location;
 use crate::model::{FilePath, Trunk, safe};
-use crate::runners::Name;
-use crate::source::{DefinitionChange, EarlierDefinitions, Language};
+use crate::source::{EarlierDefinitions, Language};
 use crate::workspace::{JobFiles, timed_outline};
 
 pub struct ChangedSources {
     /// What they are compared with, for messages.
     pub base: String,
-    /// The definitions whose own code is new, and those that only have other parameters.
+    /// The definitions of the tests that are new or changed.
     new: HashSet<Location>,
-    with_other_parameters: HashSet<Location>,
 }
 
 impl ChangedSources {
@@ -57,45 +55,31 @@ impl ChangedSources {
                 git(root, &["cat-file", "blob", &format!("{commit}:./{path}")]).unwrap_or_default();
             earlier.add(&timed_outline(language, &text), &text);
         }
-        let (mut new, mut with_other_parameters) = (HashSet::default(), HashSet::default());
+        let mut new = HashSet::default();
         for (path, language) in
             changed.split('\0').chain(untracked.split('\0')).filter_map(with_language)
         {
             let text = read_project_file(&root.join(&path)).unwrap_or_default();
-            for (range, change) in earlier.take(&timed_outline(language, &text), &text) {
-                let all = if change == DefinitionChange::Code {
-                    &mut new
-                } else {
-                    &mut with_other_parameters
-                };
-                all.insert(Location { path: path.clone(), range });
-            }
+            let changed = earlier.take(&timed_outline(language, &text), &text).into_iter();
+            new.extend(changed.map(|range| Location { path: path.clone(), range }));
         }
-        Ok(Self { base, new, with_other_parameters })
+        Ok(Self { base, new })
     }
 
-    /// For each execution in `files`, in their order.
+    /// For each execution in `files`, in their order. It may end early, if none is.
     pub fn which_are_new(&self, root: &Root, files: &JobFiles) -> Vec<bool> {
-        if self.new.is_empty() && self.with_other_parameters.is_empty() {
+        if self.new.is_empty() {
             return Vec::new();
         }
-        let locator = files.locator(root);
-        let all = files
-            .reports
-            .iter()
-            .flat_map(|read| read.report.executions.iter().map(move |one| (read, one)));
-        all.map(|(read, one)| {
-            let is_new = |at: &Location| {
-                let has_parameters = || {
-                    let is_template = locator.mark(at).is_some_and(|mark| mark.template.is_some());
-                    is_template || !Name::of(&one.key, None).parameters.is_empty()
-                };
-                self.new.contains(at)
-                    || (self.with_other_parameters.contains(at) && has_parameters())
-            };
-            locator.find(&one.key, &read.hints(one)).is_ok_and(|found| found.iter().any(is_new))
-        })
-        .collect()
+        let (locator, mut are_new) = (files.locator(root), Vec::new());
+        for read in &files.reports {
+            let found =
+                read.report.executions.iter().map(|one| locator.find(&one.key, &read.hints(one)));
+            are_new.extend(
+                found.map(|all| all.is_ok_and(|all| all.iter().any(|at| self.new.contains(at)))),
+            );
+        }
+        are_new
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod changed_tests;
 mod process;
+mod recorder;
 mod retrying;
 mod session;
 mod trial;
@@ -9,5 +10,6 @@ mod user_reports;
 
 pub use changed_tests::ChangedSources;
 pub use process::Signals;
+pub use recorder::RunRecorder;
 pub use session::{FinishedRun, RunPlan, RunProgress, RunSession};
 pub use trial::{TestStarter, read_project_file};

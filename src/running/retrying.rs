@@ -9,10 +9,13 @@ use crate::model::safe;
 use crate::model::words::count;
 use crate::register::gate::GateProblem;
 use crate::report::Outcome;
-use crate::runners::launch::{Results, SelectedTest};
+use crate::runners::launch::{Results, ResultsPart, SelectedTest};
 
 /// More failures than this have a common cause, which no retry will cure.
 const MOST_RETRIED: usize = 20;
+
+/// From here on, exit codes stand for a signal or a command that could not start.
+const NOT_THE_RUNNERS: i32 = 124;
 
 /// So many names fit into a message.
 const MOST_NAMED: usize = 10;
@@ -20,9 +23,24 @@ const MOST_NAMED: usize = 10;
 pub struct RetriedRun {
     pub results: Results,
     /// The results before any retry, if there was one.
-    pub first_try: Option<Results>,
+    pub first_try: Option<Vec<ResultsPart>>,
     pub end: ProcessEnd,
     pub problems: Vec<GateProblem>,
+}
+
+impl RetriedRun {
+    /// Whether all its tests ran, and nothing other than a test went wrong.
+    pub fn is_whole(&self) -> bool {
+        self.problems.is_empty() && !self.results.is_incomplete()
+    }
+}
+
+impl Trial {
+    /// A check of the whole suite, such as a coverage threshold, may well fail when only a few tests run.
+    /// So the caller may forgive an ordinary exit code, once the whole run has passed those checks.
+    fn forgive_failed_check(&mut self) {
+        self.is_exit_explained |= matches!(self.end, ProcessEnd::Exited(1..NOT_THE_RUNNERS));
+    }
 }
 
 impl TestStarter {
@@ -34,12 +52,12 @@ impl TestStarter {
         tell: &dyn Fn(&str),
     ) -> Result<RetriedRun, String> {
         let started = Timestamp::now();
-        let mut run = self.conclude(self.run(options)?);
+        let mut run = self.with_problems(self.run(options)?);
         let failed = run.results.failed_tests();
         if retries == 0 || failed.is_empty() || !matches!(run.end, ProcessEnd::Exited(_)) {
             return Ok(run);
         }
-        if !run.problems.is_empty() || run.results.is_incomplete() {
+        if !run.is_whole() {
             let why =
                 run.results.stopped.as_deref().unwrap_or("something other than a test went wrong");
             tell(&format!("Nothing is retried, because the run was not a whole one: {why}."));
@@ -53,17 +71,13 @@ impl TestStarter {
             return Ok(run);
         }
 
-        let _saved = SavedReports::save(&self.root, &self.settings, started);
-        run.first_try = Some(Results { parts: run.results.parts.clone(), ..Results::default() });
+        let _saved = SavedReports::save(&self.root, &self.settings, &self.command, started);
+        run.first_try = Some(run.results.parts.clone());
         let mut unreachable: Vec<SelectedTest> = Vec::new();
         for number in 1..=retries {
             let mut failed = run.results.failed_tests();
-            failed.retain(|test| !unreachable.contains(test));
-            if failed.is_empty()
-                || !run.problems.is_empty()
-                || run.results.is_incomplete()
-                || self.signals.has_come()
-            {
+            failed.retain(|test| unreachable.iter().all(|other| other.id != test.id));
+            if failed.is_empty() || !run.is_whole() || self.signals.has_come() {
                 break;
             }
             tell(&format!(
@@ -72,9 +86,10 @@ impl TestStarter {
             ));
             let mut retry = self.run_selected(&failed, options.seed)?;
             let mut left_out = run.results.add_retry(&retry.results);
-            left_out.retain(|test| failed.contains(test));
-            // A check of the whole suite, such as a coverage threshold, may well fail for a few tests.
-            retry.is_exit_explained |= left_out.is_empty();
+            left_out.retain(|test| failed.iter().any(|other| other.id == test.id));
+            if left_out.is_empty() && run.end == ProcessEnd::Exited(0) {
+                retry.forgive_failed_check();
+            }
             run.problems.extend(self.problem_of(&retry));
             if !matches!(retry.end, ProcessEnd::Exited(_)) {
                 run.end = retry.end;
@@ -92,15 +107,18 @@ impl TestStarter {
         &self,
         tests: &[SelectedTest],
         seed: Option<u32>,
+        has_whole_run_passed_checks: bool,
     ) -> Result<RetriedRun, String> {
         let mut trial = self.run_selected(tests, seed)?;
         let ran = trial.results.select(|one| one.attempts.outcome() != Outcome::Skipped);
         let left_out =
             tests.iter().filter(|test| ran.binary_search_by(|it| it.id.cmp(&test.id)).is_err());
         let left_out = Vec::from_iter(left_out.map(|test| test.key.test_id()));
-        trial.is_exit_explained |= left_out.is_empty();
-        let mut run = self.conclude(trial);
-        if !left_out.is_empty() && run.problems.is_empty() && !run.results.is_incomplete() {
+        if left_out.is_empty() && has_whole_run_passed_checks {
+            trial.forgive_failed_check();
+        }
+        let mut run = self.with_problems(trial);
+        if !left_out.is_empty() && run.is_whole() {
             let names = listed(left_out.into_iter());
             let message =
                 format!("{names} did not run again; a test needs the same name in every run");
@@ -109,7 +127,7 @@ impl TestStarter {
         Ok(run)
     }
 
-    fn conclude(&self, mut trial: Trial) -> RetriedRun {
+    fn with_problems(&self, mut trial: Trial) -> RetriedRun {
         let mut problems = Vec::from_iter(self.problem_of(&trial));
         if let Some(why) = trial.results.stopped.clone().filter(|_| problems.is_empty()) {
             // The gate fails the job for this test, or else says that the rest did not run.
@@ -142,8 +160,12 @@ impl TestStarter {
                 let limit = jiff::SignedDuration::try_from(self.timeout?).ok()?;
                 ("timed-out", format!("{runner} reached the timeout of {limit:#}{running}"))
             }
-            // The gate knows best what the exit code of a runner that we do not know may mean.
-            ProcessEnd::Exited(_) if self.command.launcher.is_none() => return None,
+            // The gate knows best which exit codes a runner that we do not know has for failed tests.
+            ProcessEnd::Exited(_)
+                if self.command.launcher.is_none() && !results.failed_tests().is_empty() =>
+            {
+                return None;
+            }
             ProcessEnd::Exited(code @ ..0) => {
                 ("runner-killed", format!("{runner} was killed by signal {}{running}", -code))
             }

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use crate::disk::{self, FoundReport, Root, Stamp};
 use crate::model::{CLOCK_LAG, Settings};
 use crate::report::Failure;
+use crate::runners::TestCommand;
 use crate::runners::launch::ReportOnDisk;
 use crate::workspace::{JobFiles, looks_like_a_report};
 
@@ -82,17 +83,33 @@ impl<'a> ReportsBefore<'a> {
 }
 
 impl SavedReports {
-    /// Of those that have been written since `started`.
-    pub fn save(root: &Root, settings: &Settings, started: Timestamp) -> Option<Self> {
+    /// Of those that have been written since `started`, in the usual places or where `command` says.
+    pub fn save(
+        root: &Root,
+        settings: &Settings,
+        command: &TestCommand,
+        started: Timestamp,
+    ) -> Option<Self> {
         let folder = tempfile::Builder::new().prefix("flakesight-").tempdir().ok()?;
         let is_new = |file: &FoundReport| {
             file.stamp.as_ref().is_ok_and(|it| it.arrived() + CLOCK_LAG >= started)
         };
+        let found = disk::find_reports(root, settings, None).reports.into_iter();
+        let found =
+            found.filter(|file| is_new(file) && looks_like_a_report(file)).map(|file| file.path);
+        let is_written = |path: &PathBuf| {
+            let modified = path
+                .metadata()
+                .and_then(|it| it.modified())
+                .ok()
+                .and_then(|it| Timestamp::try_from(it).ok());
+            path.is_file() && modified.is_some_and(|time| time >= started)
+        };
+        let named = command.output_files().map(|name| Path::new(&command.folder).join(name));
         let mut paths = Vec::new();
-        for file in disk::find_reports(root, settings, None).reports {
-            let copy = folder.path().join(paths.len().to_string());
-            if is_new(&file) && looks_like_a_report(&file) && fs::copy(&file.path, copy).is_ok() {
-                paths.push(file.path);
+        for path in found.chain(named.filter(is_written)) {
+            if fs::copy(&path, folder.path().join(paths.len().to_string())).is_ok() {
+                paths.push(path);
             }
         }
         Some(Self { folder, paths })

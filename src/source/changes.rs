@@ -1,65 +1,78 @@
-//! Which definitions in a source are new, given earlier versions of the sources that have changed.
+//! Which tests in a source are new, given earlier versions of the sources that have changed.
 
 use foldhash::HashMap;
 
 use super::{Body, Definition, Kind, Outline};
 use crate::model::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DefinitionChange {
-    /// No earlier definition had its title and its code.
-    Code,
-    /// Only the lines above its name differ, where decorators and tables of parameters are.
-    LinesAbove,
-}
+/// A test's title, a hash of its code, and the decorators or parameters before its name.
+type TestLikeness = (String, Option<u32>, String);
 
-/// By title and body: for each such definition, the lines above its name.
+/// How many there were of each likeness.
 #[derive(Default)]
-pub struct EarlierDefinitions(HashMap<(String, Option<u32>), Vec<String>>);
+pub struct EarlierDefinitions(HashMap<TestLikeness, usize>);
 
 impl EarlierDefinitions {
     pub fn add(&mut self, outline: &Outline, text: &str) {
-        for (definition, above) in with_lines_above(outline, text) {
-            self.0.entry(likeness(definition)).or_default().push(above);
+        for (_, likeness) in tests_in(outline, text) {
+            *self.0.entry(likeness).or_default() += 1;
         }
     }
 
-    /// The names of the definitions that have changed. An earlier one stands for one at most, so a
-    /// copy of a test is new.
-    pub fn take(&mut self, outline: &Outline, text: &str) -> Vec<(Range, DefinitionChange)> {
-        let change = |(definition, above): (&Definition, String)| {
-            let earlier = self.0.get_mut(&likeness(definition)).filter(|all| !all.is_empty());
-            let Some(earlier) = earlier else {
-                return Some((definition.range, DefinitionChange::Code));
-            };
-            let same = earlier.iter().position(|one| *one == above);
-            earlier.remove(same.unwrap_or(0));
-            same.is_none().then_some((definition.range, DefinitionChange::LinesAbove))
+    /// The names of the tests that are new or changed. An earlier test stands for one at most, so a copy
+    /// of a test is new.
+    pub fn take(&mut self, outline: &Outline, text: &str) -> Vec<Range> {
+        let is_new = |(_, likeness): &(Range, TestLikeness)| {
+            let left = self.0.get_mut(likeness).filter(|left| **left > 0);
+            left.map(|left| *left -= 1).is_none()
         };
-        with_lines_above(outline, text).into_iter().filter_map(change).collect()
+        tests_in(outline, text).into_iter().filter(is_new).map(|(name, _)| name).collect()
     }
 }
 
-fn likeness(definition: &Definition) -> (String, Option<u32>) {
-    (definition.title.shown(), definition.body.as_ref().map(Body::hash))
-}
-
-/// The lines go from an empty one, or from the definition before, to the name's own. They are without spaces.
-fn with_lines_above<'a>(outline: &'a Outline, text: &str) -> Vec<(&'a Definition, String)> {
-    let (lines, mut previous) = (Vec::from_iter(text.lines()), 0);
-    let mut all = Vec::new();
-    for definition in outline.definitions.iter().filter(|one| one.kind != Kind::Helper) {
-        let end = (definition.range.start.line as usize + 1).min(lines.len());
-        let own = lines[previous.min(end)..end].rsplit(|line| line.trim().is_empty()).next();
-        previous = end;
-        if definition.kind.is_test() || matches!(definition.kind, Kind::Row | Kind::Call) {
-            all.push((
-                definition,
-                own.unwrap_or_default().iter().flat_map(|line| line.split_whitespace()).collect(),
-            ));
+fn tests_in(outline: &Outline, text: &str) -> Vec<(Range, TestLikeness)> {
+    let (lines, mut previous, mut all) = (Vec::from_iter(text.lines()), 0, Vec::new());
+    for Definition { kind, title, range, body, .. } in
+        outline.definitions.iter().filter(|one| one.kind != Kind::Helper)
+    {
+        let own = range.start.line as usize;
+        let before_name = lines.get(own).map(|line| line.chars().take(range.start.column as usize));
+        let above = lines.get(previous.min(own)..own).unwrap_or_default();
+        previous = own + 1;
+        if kind.is_test() || matches!(kind, Kind::Row | Kind::Call) {
+            let lead = lead(above, &String::from_iter(before_name.into_iter().flatten()));
+            all.push((*range, (title.shown(), body.as_ref().map(Body::hash), lead)));
         }
     }
     all
+}
+
+/// What belongs to a test before its name: its decorators or attributes, and a table as in
+/// `test.each([…])("name")`. It is without comment lines, spaces, commas and quotes.
+fn lead(above: &[&str], before_name: &str) -> String {
+    let is_decorator = |line: &str| line.starts_with('@') || line.starts_with("#[");
+    let is_comment =
+        |line: &str| line.starts_with("//") || (line.starts_with('#') && !is_decorator(line));
+    let above = above.iter().rev().map(|line| line.trim()).filter(|line| !is_comment(line));
+    // It goes upward, one statement at a time. A statement is whole once its brackets have all opened.
+    let (mut lead, mut statement, mut unopened, mut is_own) =
+        (String::new(), String::new(), 0_usize, true);
+    for line in [before_name].into_iter().chain(above) {
+        for character in
+            line.chars().rev().filter(|it| !it.is_whitespace() && !",'\"`".contains(*it))
+        {
+            unopened = (unopened + usize::from(")]}".contains(character)))
+                .saturating_sub("([{".contains(character).into());
+            statement.push(character);
+        }
+        if unopened == 0 {
+            if !std::mem::take(&mut is_own) && !is_decorator(line) {
+                break;
+            }
+            lead += &std::mem::take(&mut statement);
+        }
+    }
+    lead
 }
 
 #[cfg(test)]
@@ -67,26 +80,39 @@ mod tests {
     use super::*;
     use crate::source::{Language, outline};
 
+    /// `expected` are the lines of the changed tests.
     #[track_caller]
-    fn check(before: &str, after: &str, expected: &[(u32, DefinitionChange)]) {
-        let parse = |text| outline(Language::Python, text, &|| std::time::Duration::ZERO);
+    fn check(language: Language, before: &str, after: &str, expected: &[u32]) {
+        let parse = |text| outline(language, text, &|| std::time::Duration::ZERO);
         let mut earlier = EarlierDefinitions::default();
         earlier.add(&parse(before), before);
-        let changes = earlier.take(&parse(after), after).into_iter();
-        assert_eq!(
-            Vec::from_iter(changes.map(|(at, how)| (at.start.line_number(), how))),
-            expected
-        );
+        let changed = earlier.take(&parse(after), after).into_iter();
+        assert_eq!(Vec::from_iter(changed.map(|at| at.start.line_number())), expected);
+    }
+
+    const TEST: &str = "def test_a(n):\n    assert f(n) == 1\n";
+
+    #[test]
+    fn a_change_to_a_tests_title_or_code_counts_and_formatting_does_not() {
+        let check = |after: &str, expected| check(Language::Python, TEST, after, expected);
+        check("import os\n# above\ndef test_a(n):\n    # why\n    assert f(n)==1\n", &[]);
+        check(&TEST.replace("== 1", "== 2"), &[1]);
+        check(&TEST.replace("_a", "_b"), &[1]);
+        check(&format!("{TEST}{TEST}"), &[3]);
+        check(&format!("def test_b():\n    g()\n{TEST}"), &[1]);
     }
 
     #[test]
-    fn only_a_change_to_a_tests_own_code_or_parameters_counts() {
-        let test = "def test_a(n):\n    assert f(n) == 1\n";
-        check(test, "import os\n\n\ndef test_a(n):\n    # why\n    assert f(n)==1\n", &[]);
-        check(test, &test.replace("== 1", "== 2"), &[(1, DefinitionChange::Code)]);
-        check(test, &test.replace("_a", "_b"), &[(1, DefinitionChange::Code)]);
-        check(test, &format!("{test}\n{test}"), &[(4, DefinitionChange::Code)]);
-        let with = |values| format!("@mark.parametrize('n', {values})\n{test}");
-        check(&with("[1]"), &with("[1, 2]"), &[(2, DefinitionChange::LinesAbove)]);
+    fn a_change_to_its_decorators_or_its_table_counts() {
+        let with = |values| format!("@mark.parametrize('n', [\n{values}\n\n    9,\n])\n{TEST}");
+        check(Language::Python, &with("1,"), &with("1, 2,"), &[6]);
+        check(Language::Python, &with("1,"), &with("# one\n1,").replace('\'', "\""), &[]);
+        check(Language::Python, &format!("@mark.skip\n{TEST}"), TEST, &[1]);
+
+        let with = |first, rows| {
+            format!("it('a', () => {{\n{first}\n}});\nit.each([\n{rows}\n])('b %s', f);\n")
+        };
+        check(Language::JavaScript, &with("x()", "1"), &with("x()", "1, 2"), &[6]);
+        check(Language::JavaScript, &with("x()", "1"), &with("y()", "1"), &[1]);
     }
 }

@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, Parser, QueryCursor, StreamingIterator, Tree};
 
 pub use body::Body;
-pub use changes::{DefinitionChange, EarlierDefinitions};
+pub use changes::EarlierDefinitions;
 pub use cpp::CATCH2_MARKERS;
 pub use go::GINKGO_MARKER;
 pub use kotlin::KOTEST_MARKER;

@@ -40,7 +40,8 @@ fn a_report_from_before_the_run_decides_nothing() {
     project.write("junit.xml", recent_report(1, PASS, PASS));
     for script in ["true", "exit 3"] {
         let done = run(&project, "", script);
-        assert!(done.code == 2 && done.stderr.contains("no report was read"), "{}", done.stderr);
+        let words = if script == "true" { "no report was read" } else { "exited with 3" };
+        assert!(done.code == 2 && done.stderr.contains(words), "{}", done.stderr);
     }
     assert_eq!(project.verdict(), "passing 0/1");
 }
@@ -58,6 +59,14 @@ fn the_register_and_the_exit_code_decide_as_in_the_gate() {
         let done = run(&project, "", script);
         assert_eq!(done.code, code, "{script}: {}", done.stderr);
     }
+}
+
+#[test]
+fn an_excused_failure_explains_only_its_own_runs_exit_code() {
+    let project = Project::with_source();
+    project.write("quarantine.json", register(json!({})));
+    let script = format!("test -e ../failed || {{ touch ../failed; {FAILS}; }}; {PASSES}; exit 1");
+    assert_eq!(run(&project, "--repeat 2", &script).code, 2);
 }
 
 #[test]

@@ -124,6 +124,9 @@ pub fn a_test_has_one_history_and_one_entry_whichever_way_it_ran(sample: &Sample
     trial.write(files);
     trial.script("connects", "always", "fail");
     trial.run_plainly(command);
+    // A later report at its path that began in the same second would pass for a longer form of it.
+    trial.project.write("junit-first.xml", trial.project.read(report));
+    trial.project.remove(report);
     trial.add_entry("--known-failures");
     trial.run("", sample.command, 0);
     assert_eq!(trial.verdicts("connects"), ["broken 2/2"]);
@@ -131,7 +134,7 @@ pub fn a_test_has_one_history_and_one_entry_whichever_way_it_ran(sample: &Sample
     // The user's own report is still written, is not replaced by a retry's, and counts no second time.
     trial.reset();
     trial.script("connects", 1, "fail");
-    trial.project.remove(report);
+    _ = std::fs::remove_file(trial.project.root.join(report));
     trial.run("--retries 1", command, 0);
     let written = trial.project.read(report).to_lowercase();
     assert!(written.contains("no answer"), "{written}");

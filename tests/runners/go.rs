@@ -134,3 +134,41 @@ fn repeats_do_not_come_from_the_cache_and_a_test_of_another_package_is_not_retri
     trial.run("--retries 1 --repeat 3", "go test -p 1 ./...", 0);
     assert_eq!([trial.attempts("connects"), trial.attempts("bystander")], [4, 3]);
 }
+
+#[test]
+fn a_parent_that_fails_by_itself_is_retried_with_all_its_subtests() {
+    let trial = sample().start();
+    let source = "package link\n\nimport \"testing\"\n\nfunc TestParent(t *testing.T) {\n\tleaked := false\n\
+                  \tt.Run(\"leaky\", func(t *testing.T) { leaked = true })\n\
+                  \tt.Run(\"flaky\", func(t *testing.T) { attempt(t, \"flaky\") })\n\
+                  \tif leaked {\n\t\tt.Error(\"leak\")\n\t}\n}\n";
+    trial.project.write("parent_test.go", source);
+    trial.script("flaky", 1, "fail");
+    let said = trial.run("--retries 1", "go test", 1).stderr;
+    assert!(
+        said.contains("TestParent failed") && said.contains("flaky passed on a retry"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_later_step_that_only_the_retry_reaches_fails_the_job() {
+    let trial = sample().start();
+    trial.script("connects", 1, "fail");
+    trial.run("--retries 1 --runner go", "sh -c 'go test \"$@\" && exit 3' sh", 2);
+}
+
+#[test]
+fn more_new_tests_than_a_command_line_holds_are_all_repeated() {
+    let trial = sample().start();
+    let test = |number| {
+        format!(
+            "func Test{}{number}(t *testing.T) {{ attempt(t, \"many\") }}\n",
+            "Long".repeat(100)
+        )
+    };
+    let tests = String::from_iter((0..700).map(test));
+    trial.project.write("many_test.go", format!("package link\n\nimport \"testing\"\n\n{tests}"));
+    trial.run("--repeat-new 1 --base HEAD", "go test", 0);
+    assert_eq!([trial.attempts("many"), trial.attempts("adds")], [1400, 1]);
+}

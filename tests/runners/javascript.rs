@@ -163,14 +163,47 @@ mod jest {
     }
 
     #[test]
-    fn more_new_tests_than_a_command_line_holds_are_all_repeated() {
+    fn a_failure_that_comes_after_a_tests_own_result_is_not_missed() {
         let trial = sample().start();
-        let source = format!(
-            "{START}\nfor (let n = 0; n < 600; n++) test(`case ${{n}} ${{'-'.repeat(100)}}`, () => attempt('many'));\n"
-        );
-        trial.project.write("many.test.js", source);
-        trial.run("--repeat-new 1 --base HEAD", "npx jest", 0);
-        assert_eq!([trial.attempts("many"), trial.attempts("adds")], [1200, 1]);
+        let source = "test('forgets', async () => { expect(Promise.resolve(1)).resolves.toBe(2); });\n\
+                      test('waits', () => new Promise(setImmediate));\n";
+        trial.project.write("late.test.js", source);
+        assert_ne!(trial.run_plainly("npx jest").code, 0);
+        assert_ne!(crate::support::Done::from(&mut trial.command("", "npx jest")).code, 0);
+
+        trial
+            .project
+            .write("veto.js", "module.exports = (results) => ({ ...results, success: false });");
+        trial.run("", "npx jest link --testResultsProcessor=./veto.js", 2);
+    }
+
+    #[test]
+    fn each_project_has_its_own_tests_and_a_scripts_filters_do_not_spoil_a_retry() {
+        let trial = sample().start();
+        let package = r#"{"scripts": {"test": "jest -t 'link|adds' --shard=1/1"}, "jest": {"projects": [
+            {"displayName": "p", "testMatch": ["**/p.test.js", "**/both.test.js"]},
+            {"displayName": "q", "testMatch": ["**/link.test.js", "**/both.test.js"]}]}}"#;
+        let other = "test('adds too', () => {});";
+        trial.write(&files([
+            ("package.json", package),
+            ("p.test.js", other),
+            ("both.test.js", other),
+        ]));
+        trial.script("connects", 1, "fail");
+        let said = trial.run("--retries 1", "npm test", 0).stderr;
+        assert!(said.contains("Passed: 6 tests, 1 passed on a retry."), "{said}");
+        assert_eq!([trial.attempts("adds"), trial.attempts("connects")], [1, 2]);
+    }
+
+    #[test]
+    fn a_retry_leaves_the_whole_runs_json_and_no_test_at_all_is_a_problem_unless_it_is_expected() {
+        let trial = sample().start();
+        trial.script("connects", 1, "fail");
+        trial.run("--retries 1", "npx jest --json --outputFile=../all.json --forceExit", 0);
+        assert!(trial.project.read("../all.json").contains(r#""numFailedTests":1"#));
+
+        assert!(trial.run("", "npx jest none --passWithNoTests", 2).stderr.contains("no test ran"));
+        trial.run("--expect-tests 0", "npx jest none --passWithNoTests", 0);
     }
 }
 
@@ -222,6 +255,16 @@ mod vitest {
             "env LEAST=100 npm test",
             "env LEAST=0 npm test",
         );
+    }
+
+    #[test]
+    fn the_exit_code_of_another_reporter_stands() {
+        let trial = sample().start();
+        trial.quarantine("npx vitest");
+        trial
+            .project
+            .write("veto.mjs", "export default class { onTestRunEnd() { process.exitCode = 1; } }");
+        trial.run("", "npx vitest --reporter=./veto.mjs", 2);
     }
 
     #[test]

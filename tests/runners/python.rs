@@ -93,6 +93,40 @@ fn a_missed_coverage_threshold_fails_the_job() {
 }
 
 #[test]
+fn coverage_measures_neither_our_plugin_nor_a_retry() {
+    let trial = sample().start();
+    for command in ["pytest --cov", "pytest --cov -n 2", "coverage run --branch -m pytest"] {
+        let report = || {
+            let done = trial.run_plainly("coverage report");
+            assert_eq!(done.code, 0, "{}", done.stdout);
+            trial.reset();
+            trial.script("connects", 1, "fail");
+            done.stdout
+        };
+        trial.script("connects", 1, "fail");
+        trial.run_plainly(command);
+        let expected = report();
+        trial.run("--retries 1", command, 0);
+        assert_eq!(report(), expected);
+    }
+}
+
+#[test]
+fn no_retry_hides_the_failed_finalizers_of_shared_fixtures() {
+    let trial = sample().start();
+    let fixture = |name: &str| {
+        format!(
+            "@pytest.fixture(scope='module', autouse=True)\ndef {name}(request):\n    \
+             def close():\n        assert request.session.testscollected == 1\n    request.addfinalizer(close)\n"
+        )
+    };
+    for fixtures in [fixture("one"), fixture("one") + &fixture("two")] {
+        trial.project.write("conftest.py", format!("import pytest\n{fixtures}"));
+        assert!(trial.run("--retries 1", PYTEST, 2).stderr.contains("the fixture"));
+    }
+}
+
+#[test]
 fn xdist_is_retried_and_a_crashed_worker_fails_the_job() {
     let trial = sample().start();
     trial.script("connects", 1, "fail");
@@ -192,6 +226,40 @@ fn a_file_that_the_tests_write_hides_no_flaky_test_from_the_repeats() {
     trial.script("connects", 3, "fail");
     trial.run("--until-failure", PYTEST, 1);
     assert_eq!(trial.verdicts("connects"), ["flaky 1/3"]);
+}
+
+#[test]
+fn two_packages_or_two_settings_of_a_variable_make_no_flaky_test() {
+    let trial = sample().start();
+    for (package, condition) in [("a", "False"), ("b", "os.environ.get('DB')")] {
+        trial.project.write(format!("{package}/pytest.ini"), "[pytest]");
+        trial.project.write(
+            format!("{package}/test_api.py"),
+            format!("import os\ndef test_health():\n    assert {condition}\n"),
+        );
+    }
+    for (command, code) in [("pytest a", 1), ("pytest b", 1), ("env DB=1 pytest b", 0)] {
+        trial.run("", command, code);
+    }
+    assert_eq!(trial.verdicts("health"), ["unknown 1/1", "fixed 1/2"]);
+}
+
+#[test]
+fn new_tests_are_repeated_after_an_excused_failure_and_a_crash_there_fails_the_job() {
+    let trial = sample().start();
+    trial.quarantine(PYTEST);
+    trial.write(&sample().new_test);
+    trial.script("fresh", 3, "fail");
+    let said = trial.run("--until-failure --repeat-new 5", PYTEST, 1).stderr;
+    assert!(
+        said.contains("is new or changed, and failed; it has no entry. That was in 1 of 3 runs."),
+        "{said}"
+    );
+    trial.run("--expect-tests 5 --repeat-new 3", PYTEST, 2);
+
+    trial.script("fresh", trial.attempts("fresh") + 2, "crash");
+    trial.run("--repeat-new 3 --junit all.xml", PYTEST, 2);
+    assert_eq!(trial.project.run("gate all.xml").code, 2);
 }
 
 #[test]

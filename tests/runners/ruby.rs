@@ -78,3 +78,13 @@ fn a_missed_coverage_threshold_fails_the_job() {
         [100, 10].map(|least| format!("env LEAST={least} rspec --require covered"));
     check_coverage_threshold(&sample(), &files([("spec/covered.rb", setting)]), &strict, &lenient);
 }
+
+#[test]
+fn the_listener_loads_no_library_that_an_example_has_forgotten() {
+    let trial = sample().start();
+    trial
+        .project
+        .write("spec/json_spec.rb", "RSpec.describe('json') { it('is missing') { {}.to_json } }\n");
+    assert_eq!(trial.run_plainly("rspec").code, 1);
+    trial.run("", "rspec", 1);
+}

@@ -124,6 +124,17 @@ mod cargo {
     }
 
     #[test]
+    fn the_output_of_passing_tests_makes_none_fail_or_go_missing() {
+        let trial = sample().start();
+        let child = "#[test]\nfn prints() { std::process::Command::new(\"printf\").arg(\"hi\").status().unwrap(); }\n";
+        trial.project.write("src/lib.rs", format!("{TESTS}{child}"));
+        trial.script("connects", 1, "fail");
+        let said =
+            trial.run("--retries 1", "cargo test -- --show-output --test-threads=2", 0).stderr;
+        assert!(said.contains("Passed: 4 tests, 1 passed on a retry."), "{said}");
+    }
+
+    #[test]
     fn it_cannot_shuffle() {
         let done = sample().start().run("--shuffle", "cargo test", 2);
         assert!(done.stderr.contains("--shuffle cannot be used with cargo"), "{}", done.stderr);

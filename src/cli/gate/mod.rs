@@ -7,7 +7,7 @@ use std::cell::LazyCell;
 
 use clap::Args;
 
-pub use print::Printout;
+pub use print::{Printout, StartedRuns};
 pub use rules::{GateRules, JobToJudge};
 
 use super::Error;

@@ -7,7 +7,7 @@ use std::time::Instant;
 use clap::Args;
 use jiff::civil::Date;
 
-use super::print::Printout;
+use super::print::{Printout, StartedRuns};
 use crate::cli::output::{Output, tell};
 use crate::cli::paths::Paths;
 use crate::cli::workspace::{Loaded, WorkspaceOptions};
@@ -51,8 +51,7 @@ pub struct JobToJudge {
     /// Without one, CI's variables tell.
     pub branch: Option<String>,
     pub runner_exit: Option<i64>,
-    /// How many runs `run` has made, and how many of those were of the whole command.
-    pub started_runs: Option<(usize, usize)>,
+    pub started_runs: Option<StartedRuns>,
 }
 
 impl GateRules {
@@ -101,14 +100,13 @@ impl GateRules {
             validation.errors().map(|problem| GateProblem::in_register(&register_path, problem)),
         );
 
-        // Each repeat must have what is expected, unless it has been cut off.
-        let whole_runs = started_runs.filter(|_| problems.is_empty()).map_or(1, |(_, whole)| whole);
         let job = Job {
             reports: &files.reports,
             variant: variant.as_deref().map(str::trim).filter(|name| !name.is_empty()),
             runner_exit,
-            expected_reports: self.expect_reports.saturating_mul(whole_runs),
-            expected_tests: self.expect_tests.saturating_mul(whole_runs),
+            expected_reports: self.expect_reports,
+            expected_tests: self.expect_tests,
+            smallest_run: started_runs.map(|runs| runs.smallest),
             fails_on_flaky: self.fail_on_flaky,
             fails_on_all_skipped: self.fail_on_all_skipped,
             is_register_in_doubt: inputs.is_register_in_doubt(),
@@ -138,7 +136,7 @@ impl GateRules {
         let reports = files.reports.len();
         let mut printout =
             Printout::new(&paths, &decision, reports, is_recovery_checked, &locate, &precedent);
-        printout.started_runs = started_runs.map(|(all, _)| all);
+        printout.started_runs = started_runs;
         Ok(print(&printout).with_conclusion(decision.status()))
     }
 }

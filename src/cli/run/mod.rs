@@ -9,17 +9,20 @@ use std::path::{Path, PathBuf};
 
 pub use options::{NOTES, RunOptions};
 
-use super::gate::{JobToJudge, Printout};
+use super::gate::{JobToJudge, Printout, StartedRuns};
 use super::output::{CiFormat, Output, tell};
 use super::workspace::Loaded;
 use super::{Error, ci};
 use crate::disk;
 use crate::findings::Finding;
-use crate::model::{Code, safe};
-use crate::report::to_junit;
+use crate::history::Run;
+use crate::model::{Code, Position, safe};
+use crate::register::gate::GateProblem;
+use crate::report::{Failure, Report, SuiteError, to_junit};
 use crate::runners::TestCommand;
 use crate::running::{
-    ChangedSources, FinishedRun, RunPlan, RunSession, Signals, TestStarter, read_project_file,
+    ChangedSources, FinishedRun, RunPlan, RunRecorder, RunSession, Signals, TestStarter,
+    read_project_file,
 };
 use crate::workspace::{JobFiles, ScanOptions};
 
@@ -36,21 +39,17 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         ChangedSources::since(&root, base, target.as_deref(), &settings.trunk)
             .map(|it| (repeats, it))
     };
-    let outputs = [&options.junit, &options.json].into_iter().flatten();
     let plan = RunPlan {
-        words: options.command.clone(),
         retries: options.retries,
         repeats: options.repeats(),
         stops_at_failure: options.until_failure,
         seed: options.first_seed(),
         repeats_of_new: options.repeat_new.map(changed).transpose().map_err(Error)?,
-        labels: options.labels.of_run(&job, &root, &settings.trunk, std::iter::empty()),
-        own_files: outputs
-            .map(|path| {
-                root.name_of(&disk::real_path(&std::path::absolute(path).unwrap_or_default()))
-            })
-            .collect(),
     };
+    let labels = options.labels.of_run(&job, &root, &settings.trunk, std::iter::empty());
+    let outputs = [&options.junit, &options.json].into_iter().flatten();
+    let own_files = outputs
+        .map(|path| root.name_of(&disk::real_path(&std::path::absolute(path).unwrap_or_default())));
     let mut scanner = workspace.scanner(ScanOptions::default())?;
     let starter = TestStarter {
         command,
@@ -62,7 +61,9 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         signals: Signals::catch()
             .map_err(|error| Error(format!("Ctrl-C cannot be caught: {error}")))?,
     };
-    let runs = RunSession::run(&starter, &plan, &mut scanner, &progress::show).map_err(Error)?;
+    let recorder =
+        RunRecorder::new(&starter, &mut scanner, &options.command, &labels, own_files.collect());
+    let runs = RunSession::run(&starter, &plan, recorder, &progress::show).map_err(Error)?;
 
     let mut files: Vec<(PathBuf, String)> =
         Vec::from_iter(options.junit.clone().map(|path| (path, junit(&runs))));
@@ -70,7 +71,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     if !is_known {
         tell("note", &unknown_runner(&options.command));
     }
-    let job = job_of(runs, is_known, &plan);
+    let job = job_of(runs, is_known, &labels);
     let loaded =
         LazyCell::new(|| Ok(Loaded::after_scan(scanner, root.clone(), options.rules.as_of)));
     let output = options.rules.judge(workspace, job, &|| loaded.as_ref(), |printout| {
@@ -83,26 +84,56 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     Ok(output.on_stderr().with_errors(Vec::from_iter(errors)))
 }
 
+/// A problem is an error in it, so that a run which has crashed does not look green.
 fn junit(runs: &[FinishedRun]) -> String {
-    let reports =
-        runs.iter().flat_map(|run| run.reports.iter().map(|(one, _)| (&one.report, run.started)));
+    let error = |problem: &GateProblem| {
+        let failure = Failure::of_texts(problem.code, &problem.message, "");
+        SuiteError { suite: "flakesight".into(), at: Position::default(), failure }
+    };
+    let problems = |run: &FinishedRun| Report {
+        suite_errors: run.problems.iter().map(error).collect(),
+        ..Report::default()
+    };
+    let problems = Vec::from_iter(runs.iter().map(problems));
+    let reports = runs.iter().zip(&problems).flat_map(|(run, problems)| {
+        run.reports
+            .iter()
+            .map(|(one, _)| &one.report)
+            .chain([problems])
+            .map(|report| (report, run.started))
+    });
     to_junit(reports, &gethostname::gethostname().to_string_lossy())
 }
 
-fn job_of(runs: Vec<FinishedRun>, is_known: bool, plan: &RunPlan) -> JobToJudge {
+fn job_of(runs: Vec<FinishedRun>, is_known: bool, labels: &Run) -> JobToJudge {
     // What the exit code of a runner that we know means is among the problems already.
     let codes = runs.iter().filter_map(|run| run.exit_code).filter(|_| !is_known);
     let runner_exit = codes.max_by_key(|code| (*code < 0, *code)).unwrap_or(0);
-    let whole_runs = runs.iter().filter(|run| !run.is_of_new_tests).count();
+    let size = |run: &FinishedRun| {
+        // A runner that we know has told us its results, even if it had no test.
+        let told = usize::from(is_known && run.problems.is_empty());
+        (
+            run.reports.len().max(told),
+            run.reports.iter().map(|(one, _)| one.report.executions.len()).sum(),
+        )
+    };
+    let sizes: Vec<(usize, usize)> =
+        runs.iter().filter(|run| !run.is_of_new_tests).map(size).collect();
+    let smallest =
+        sizes.iter().copied().reduce(|a, b| (a.0.min(b.0), a.1.min(b.1))).unwrap_or_default();
     let mut problems = Vec::from_iter(runs.iter().flat_map(|run| run.problems.clone()));
     problems.dedup_by(|a, b| a.message == b.message);
-    let started_runs = Some((runs.len(), whole_runs));
+    let started_runs = Some(StartedRuns {
+        of_command: sizes.len(),
+        of_new_tests: runs.len() - sizes.len(),
+        smallest,
+    });
     let (reports, hashes) = runs.into_iter().flat_map(|run| run.reports).unzip();
     JobToJudge {
         files: JobFiles::of(reports, hashes),
         problems,
-        variant: plan.labels.variant.as_deref().map(str::to_owned),
-        branch: plan.labels.branch.as_deref().map(str::to_owned),
+        variant: labels.variant.as_deref().map(str::to_owned),
+        branch: labels.branch.as_deref().map(str::to_owned),
         runner_exit: Some(runner_exit.into()),
         started_runs,
     }

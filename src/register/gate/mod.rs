@@ -9,7 +9,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use jiff::civil::Date;
 
 pub use precedent::Precedent;
@@ -32,6 +32,8 @@ pub struct Job<'a> {
     pub runner_exit: Option<i64>,
     pub expected_reports: usize,
     pub expected_tests: usize,
+    /// If the reports are of several runs, the fewest reports and tests that any of those has.
+    pub smallest_run: Option<(usize, usize)>,
     pub fails_on_flaky: bool,
     pub fails_on_all_skipped: bool,
     /// Whether the settings may have meant another register.
@@ -161,10 +163,7 @@ impl<'a> Job<'a> {
             fails_for_skips: are_all_skipped && self.fails_on_all_skipped,
             problems: self.problems(&rulings),
             tests: self.executions().count(),
-            distinct_tests: HashSet::from_iter(
-                self.executions().map(|(given, one)| (&given.package, one.digest, &one.variant)),
-            )
-            .len(),
+            distinct_tests: self.distinct_tests(),
             rulings,
         }
     }
@@ -172,6 +171,23 @@ impl<'a> Job<'a> {
     fn executions(&self) -> impl Iterator<Item = (&'a JobReport, &'a Execution)> + use<'a> {
         let of = |given: &'a JobReport| given.report.executions.iter().map(move |one| (given, one));
         self.reports.iter().flat_map(of)
+    }
+
+    fn distinct_tests(&self) -> usize {
+        // Different tests may have one key, so the most that any report has of such a key count.
+        let mut most: HashMap<_, usize> = HashMap::default();
+        for given in self.reports {
+            let mut own: HashMap<_, usize> = HashMap::default();
+            for one in &given.report.executions {
+                let test = (&given.package, one.digest, &one.variant);
+                let so_far = own
+                    .entry(test)
+                    .and_modify(|it| *it += usize::from(one.has_duplicate_name))
+                    .or_insert(1);
+                most.entry(test).and_modify(|it| *it = (*it).max(*so_far)).or_insert(1);
+            }
+        }
+        most.values().sum()
     }
 
     fn variant_of(&self, execution: &Execution) -> Option<String> {

@@ -69,7 +69,9 @@ impl Job<'_> {
         let is_explained = !problems.is_empty();
         // That there is no report may have been said already, and with its cause.
         problems.extend(
-            self.too_few().filter(|_| !self.reports.is_empty() || self.problems.is_empty()),
+            self.too_few()
+                .filter(|_| self.size().0 > 0 || self.problems.is_empty())
+                .filter(|_| self.smallest_run.is_none() || !is_explained),
         );
         problems.extend(self.runner_exit.and_then(|code| runner(code, rulings, is_explained)));
         if self.is_register_in_doubt && rulings.iter().any(|ruling| ruling.excuse.is_ok()) {
@@ -109,14 +111,26 @@ impl Job<'_> {
         problems
     }
 
+    /// Its numbers of reports and of tests.
+    fn size(&self) -> (usize, usize) {
+        self.smallest_run.unwrap_or_else(|| (self.reports.len(), self.executions().count()))
+    }
+
     fn too_few(&self) -> Option<GateProblem> {
-        let (reports, tests) = (self.reports.len(), self.executions().count());
+        let (reports, tests) = self.size();
         let fewer = |code, number, noun, expected| {
             let found = count(number, noun);
             (code, format!("found {found}, and --expect-{noun}s is {expected}"))
         };
         let (code, message) = match (reports, tests) {
             (0, _) => ("no-reports", "no report was read; look at the runner's output".to_owned()),
+            (_, 0) if self.smallest_run.is_some() => {
+                (self.expected_tests > 0).then_some(())?;
+                (
+                    "no-tests",
+                    "no test ran; if that is as it should be, give --expect-tests 0".to_owned(),
+                )
+            }
             (_, 0) => {
                 ("no-tests", "the reports have no tests; look at the runner's output".to_owned())
             }

@@ -48,6 +48,7 @@ fn decide(reports: &[String], register: &Value, adjust: impl FnOnce(&mut Job)) -
         runner_exit: None,
         expected_reports: 1,
         expected_tests: 1,
+        smallest_run: None,
         fails_on_flaky: false,
         fails_on_all_skipped: false,
         is_register_in_doubt: false,

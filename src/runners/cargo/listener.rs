@@ -45,9 +45,19 @@ struct HarnessOutput {
     tests: Vec<(String, Option<Status>)>,
     /// What each failed test printed. Once these begin, any line may be a test's own.
     outputs: Vec<(String, Excerpt)>,
+    section: HarnessSection,
     /// The list of failed tests at the end.
-    listed: Option<Vec<String>>,
+    failed: Vec<String>,
     is_in_panic: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum HarnessSection {
+    #[default]
+    Verdicts,
+    /// Under `--show-output`.
+    Successes,
+    Failures,
 }
 
 #[derive(Deserialize)]
@@ -129,7 +139,9 @@ impl CargoListener {
             return true;
         }
         pattern!(FAILED = r"^error: (?:test|doctest|bench) failed, to rerun pass");
-        if !FAILED.is_match(line) || self.harness.as_ref().is_some_and(|it| it.listed.is_some()) {
+        if !FAILED.is_match(line)
+            || self.harness.as_ref().is_some_and(|it| it.section != HarnessSection::Verdicts)
+        {
             return false;
         }
         if self.harness.is_none() && !self.has_target_failed_test && !self.is_interrupted {
@@ -145,6 +157,8 @@ impl CargoListener {
     fn take_harness_line(&mut self, line: &str) {
         pattern!(RUNNING = r"^running (\d+) tests?$");
         pattern!(TEST = r"^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. ?(.*)$");
+        // A test's child process may have printed half a line.
+        pattern!(TEST_AFTER_OUTPUT = r"test ([\S&&[^.]]+)(?: - should panic)? \.\.\. (ok|FAILED)$");
         pattern!(OUTPUT = r"^---- (.+) stdout ----$");
         pattern!(
             SUMMARY =
@@ -164,21 +178,28 @@ impl CargoListener {
         }) {
             return self.end_harness(counts[1]);
         }
-        if line == "failures:" || line == "successes:" {
-            harness.listed = Some(Vec::new());
-        } else if let Some(found) = OUTPUT.captures(line).filter(|_| harness.listed.is_some()) {
-            harness.outputs.push((found[1].to_owned(), Excerpt::default()));
-        } else if let Some(listed) = &mut harness.listed {
-            match (line.strip_prefix("    "), harness.outputs.last_mut()) {
-                (Some(name), _) if harness.tests.iter().any(|test| test.0 == name) => {
-                    listed.push(name.to_owned())
+        if line == "failures:" {
+            (harness.section, harness.failed) = (HarnessSection::Failures, Vec::new());
+        } else if line == "successes:" && harness.section == HarnessSection::Verdicts {
+            harness.section = HarnessSection::Successes;
+        } else if harness.section == HarnessSection::Successes {
+            // What passing tests have printed is of no use to us.
+        } else if harness.section == HarnessSection::Failures {
+            let listed = line.strip_prefix("    ").filter(|name| {
+                harness.tests.iter().any(|test| test.0 == *name && test.1 != Some(Status::Skip))
+            });
+            match (OUTPUT.captures(line), listed, harness.outputs.last_mut()) {
+                (Some(found), ..) => {
+                    harness.outputs.push((found[1].to_owned(), Excerpt::default()))
                 }
-                (_, Some((_, output))) if !line.is_empty() => {
+                (_, Some(name), _) => harness.failed.push(name.to_owned()),
+                (.., Some((_, output))) if !line.is_empty() => {
                     output.push(format!("{line}\n").as_bytes())
                 }
                 _ => {}
             }
-        } else if let Some(found) = TEST.captures(line) {
+        } else if let Some(found) = TEST.captures(line).or_else(|| TEST_AFTER_OUTPUT.captures(line))
+        {
             harness.is_in_panic = false;
             let status = match &found[2] {
                 "ok" => Some(Status::Pass),
@@ -195,7 +216,7 @@ impl CargoListener {
 
     fn end_harness(&mut self, failures: usize) {
         let Some(mut harness) = self.harness.take() else { return };
-        let listed = harness.listed.take().unwrap_or_default();
+        let listed = std::mem::take(&mut harness.failed);
         // A test's own output may look like a verdict, so the list decides.
         harness
             .tests

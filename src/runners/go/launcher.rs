@@ -138,8 +138,8 @@ fn flag_name(word: &str) -> Option<&str> {
 
 /// Go splits both a pattern and a test's name at each slash, and matches them part by part.
 ///
-/// A test that is selected together with a subtest runs only for the sake of that. Any other runs with
-/// the subtests that the user's own pattern allows.
+/// A test that has failed only through its subtests runs only those. Any other runs with all the subtests
+/// that the user's own pattern allows, since its own failure may depend on them.
 fn pattern(tests: &[SelectedTest], of_user: Option<&str>) -> String {
     let parents: BTreeSet<&str> =
         tests.iter().flat_map(|test| Go.parents(&test.key.name)).collect();
@@ -151,7 +151,11 @@ fn pattern(tests: &[SelectedTest], of_user: Option<&str>) -> String {
         let deeper = of_user.split('/').skip(parts.len()).map(str::to_owned);
         Vec::from_iter(parts.into_iter().chain(deeper)).join("/")
     };
-    let names = tests.iter().map(|test| &*test.key.name).filter(|name| !parents.contains(name));
+    let is_whole =
+        |test: &&SelectedTest| test.has_own_failure || !parents.contains(&*test.key.name);
+    let whole = BTreeSet::from_iter(tests.iter().filter(is_whole).map(|test| &*test.key.name));
+    let names =
+        whole.iter().copied().filter(|name| !Go.parents(name).iter().any(|it| whole.contains(it)));
     Vec::from_iter(names.map(alternative)).join("|")
 }
 
@@ -164,6 +168,7 @@ mod tests {
         let test = |name: &&str| SelectedTest {
             id: String::new(),
             key: Key::new("x.io/a", "x.io/a", name),
+            has_own_failure: name.ends_with("Own"),
         };
         let request = Request {
             arguments: &shlex::split(typed).unwrap(),
@@ -196,6 +201,7 @@ mod tests {
             pattern("", &["TestA", "TestA/f(x)|y", "TestB"]),
             r"^TestA$/^f\(x\)\|y$|^TestB$"
         );
+        assert_eq!(pattern("", &["TestOwn", "TestOwn/a"]), "^TestOwn$");
         assert_eq!(pattern("-run Test/fast", &["TestA"]), "^TestA$/fast");
     }
 }

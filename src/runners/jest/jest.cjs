@@ -12,6 +12,9 @@ const events = require("./events.cjs");
 /** @typedef {import("@jest/reporters").TestCaseResult} TestCase */
 /** @typedef {string | ((variables: Record<string, string | undefined>) => string)} Template */
 
+/** The `--testFailureExitCode` that launcher.rs gives. */
+const TESTS_FAILED = 99;
+
 const NOT_IN_A_TEST = "Test execution failure: could be caused by test hooks like 'afterAll'.";
 
 /** Makes the keys that jest-junit would, with the templates that the project has set for it. */
@@ -64,16 +67,27 @@ function fill(template, variables) {
 
 /** @implements {JestReporter} */
 class Reporter {
-  /** @param {Naming} naming */
-  constructor(naming) {
+  /**
+   * @param {Naming} naming
+   * @param {TestFile[]} files
+   */
+  constructor(naming, files) {
     this.naming = naming;
     /**
-     * The attempts so far in each file that is running.
+     * Jest tells of a single test with the wrong project. So this has each path's own, or null if it is in
+     * several projects, and its tests then wait for the file's result.
+     * @type {Map<string, TestFile | null>}
+     */
+    this.files = new Map();
+    for (const file of files) this.files.set(file.path, this.files.has(file.path) ? null : file);
+    /**
+     * The attempts so far, by path. The file's result has only each test's last one.
      * @type {Map<string, TestCase[]>}
      */
     this.attempts = new Map();
-    this.filesDone = 0;
+    this.filesLeft = files.length;
     this.hasCompleted = false;
+    this.hasFailedTests = false;
   }
 
   /**
@@ -81,19 +95,20 @@ class Reporter {
    * @param {{ ancestorTitles: string[], title: string, fullName: string }} test
    */
   onTestCaseStart(file, test) {
-    events.start(idOf(file, test), test.fullName);
+    const own = this.files.get(file.path);
+    if (own) events.start(idOf(own, test), test.fullName);
   }
 
   /**
-   * Jest calls this for each attempt, but keeps only the last for the file's result.
    * @param {TestFile} file
    * @param {TestCase} test
    */
   onTestCaseResult(file, test) {
-    const attempts = this.attempts.get(nameOf(file)) ?? [];
-    this.attempts.set(nameOf(file), attempts);
+    const attempts = this.attempts.get(file.path) ?? [];
+    this.attempts.set(file.path, attempts);
     attempts.push(test);
-    this.report(file, attempts[0].ancestorTitles[0], test);
+    const own = this.files.get(file.path);
+    if (own) this.report(own, attempts[0].ancestorTitles[0], test);
   }
 
   /**
@@ -101,20 +116,30 @@ class Reporter {
    * @param {import("@jest/reporters").TestResult} result
    */
   onTestFileResult(file, { testResults, testExecError, failureMessage }) {
-    const attempts = this.attempts.get(nameOf(file)) ?? [];
-    this.attempts.delete(nameOf(file));
-    this.filesDone += 1;
+    const attempts = this.attempts.get(file.path) ?? [];
+    const told = this.files.get(file.path) ? attempts : [];
+    if (told.length > 0) this.attempts.delete(file.path);
+    this.filesLeft -= 1;
 
-    // Only now do we know the file's first test, which may have been skipped or shuffled.
+    // Only now do we know the file's first test, which may have been skipped or shuffled. And a test that
+    // had passed may have failed since, through a promise that it did not wait for.
     const [first] = [...testResults].sort((a, b) => (a.location?.line ?? 0) - (b.location?.line ?? 0));
-    const suitename = (first ?? attempts[0])?.ancestorTitles[0];
-    if (attempts.length > 0 && attempts[0].ancestorTitles[0] !== suitename) {
-      events.retract(file.path);
-      for (const attempt of attempts) this.report(file, suitename, attempt);
+    const suitename = first?.ancestorTitles[0];
+    const retries = told.filter((test) => (test.invocations ?? 1) > 1).length;
+    const isAsTold =
+      told.length > 0 &&
+      told[0].ancestorTitles[0] === suitename &&
+      failuresIn(told) - retries === failuresIn(testResults);
+    if (first && !isAsTold && told.length > 0) events.retract(file.path);
+    for (const test of testResults.filter((one) => !isAsTold || one.status === "pending")) {
+      for (let invocations = 1; invocations < (test.invocations ?? 1); invocations += 1) {
+        const earlier = attempts.find((one) => one.invocations === invocations && one.fullName === test.fullName);
+        const failureMessages = earlier?.failureMessages ?? [];
+        this.report(file, suitename, { ...(earlier ?? test), status: "failed", invocations, failureMessages });
+      }
+      this.report(file, suitename, test);
     }
-    // A runner other than jest-circus tells of no test before the end.
-    const untold = testResults.filter((test) => attempts.length === 0 || test.status === "pending");
-    for (const test of untold) this.report(file, suitename, test);
+    this.hasFailedTests ||= failuresIn(testResults) > 0;
 
     if (!testExecError) return;
     const text = testExecError.stack || failureMessage || "";
@@ -143,14 +168,9 @@ class Reporter {
     });
   }
 
-  /**
-   * After `--bail`, Jest calls this and exits.
-   * @param {unknown} _
-   * @param {import("@jest/reporters").AggregatedResult} results
-   */
-  onRunComplete(_, { numTotalTestSuites: files }) {
+  onRunComplete() {
     this.hasCompleted = true;
-    if (this.filesDone < files) events.stop(`it ran ${this.filesDone} of ${files} files`);
+    if (this.filesLeft > 0) events.stop(`${this.filesLeft} of its files did not run`);
   }
 
   onRunStart() {}
@@ -158,9 +178,9 @@ class Reporter {
   getLastError() {}
 }
 
-/** @param {TestFile} file */
-function nameOf(file) {
-  return `${file.context.config.id} ${file.path}`;
+/** @param {TestCase[]} tests */
+function failuresIn(tests) {
+  return tests.filter((test) => test.status === "failed").length;
 }
 
 /**
@@ -168,7 +188,25 @@ function nameOf(file) {
  * @param {{ ancestorTitles: string[], title: string }} test
  */
 function idOf(file, { ancestorTitles, title }) {
-  return events.idOf(file.path, [...ancestorTitles, title], file.context.config.displayName?.name);
+  return events.idOf(file.path, [...ancestorTitles, title], projectOf(file));
+}
+
+/** @param {TestFile} file */
+function projectOf(file) {
+  return file.context.config.displayName?.name ?? "";
+}
+
+/**
+ * flakesight judges the tests, so the exit code is left to tell of anything else.
+ * @param {Reporter} reporter
+ */
+function passIfOnlyTestsFailed(reporter) {
+  /** @param {typeof process.exitCode | null} code */
+  const judged = (code) => (reporter.hasFailedTests && code === TESTS_FAILED ? 0 : code);
+  // Jest calls this if it is forced to exit. Otherwise it sets the code in a listener, which ours must follow.
+  const { exit } = process;
+  process.exit = (code) => exit(judged(code ?? process.exitCode));
+  process.once("beforeExit", () => process.on("exit", () => (process.exitCode = judged(process.exitCode) ?? 0)));
 }
 
 /**
@@ -189,16 +227,25 @@ async function attach(jest) {
   };
 
   /**
-   * @param {TestFile[]} files
+   * @param {TestFile[]} all
    * @param {unknown} watcher
    */
-  scheduler.scheduleTests = async function (files, watcher) {
+  scheduler.scheduleTests = async function (all, watcher) {
+    const tests = events.selected();
+    const wanted = new Set(tests?.map((test) => `${test.project} ${test.file}`));
+    const files = all.filter((file) => !tests || wanted.has(`${projectOf(file)} ${file.path}`));
+    if (tests) {
+      const names = tests.map((test) => events.literal(test.titles.join(" ")));
+      this._globalConfig = { ...this._globalConfig, testNamePattern: `^(?:${names.join("|")})$` };
+    }
+    if (events.plan.seed !== null) events.shuffle(files, (file) => path.relative(process.cwd(), file.path));
+
     /** @type {import("@jest/reporters").Config.GlobalConfig} */
     const { reporters, bail } = this._globalConfig;
     const ofJunit = reporters?.find(([module]) => module.includes("jest-junit"))?.[1];
-    const reporter = new Reporter(new Naming(/** @type {Record<string, Template>} */ (ofJunit ?? {})));
+    const reporter = new Reporter(new Naming(/** @type {Record<string, Template>} */ (ofJunit ?? {})), files);
     addReporter.call(this, reporter);
-    if (events.plan.seed !== null) events.shuffle(files, (file) => path.relative(process.cwd(), file.path));
+    passIfOnlyTestsFailed(reporter);
 
     // Under `--bail` the scheduler ends the process itself, and never returns.
     const conclude = () => {
@@ -225,13 +272,13 @@ async function attach(jest) {
 const core = Object.keys(require.cache).find((file) => /@jest[\\/]core[\\/]build/.test(file));
 const requireFromJest = createRequire(core ?? path.resolve("package.json"));
 
-/** @param {string[]} paths */
+/**
+ * It keeps every file, so that a `--shard` has the same ones as before.
+ * @param {string[]} paths
+ */
 function filter(paths) {
-  const selected = events.selected();
-  const files = selected && new Set(selected.map((test) => test.file));
-  const wanted = paths.filter((file) => !files || files.has(file));
   const isOld = Number.parseInt(requireFromJest("@jest/core/package.json").version) < 30;
-  return { filtered: isOld ? wanted.map((test) => ({ test })) : wanted };
+  return { filtered: isOld ? paths.map((test) => ({ test })) : paths };
 }
 
 function setup() {

@@ -3,12 +3,10 @@
 //! `--reporters` would replace the reporters of the user's configuration. So ours comes in through
 //! `--filter`, which few projects use, and adds itself to them.
 
-use std::collections::BTreeSet;
-
 use super::Jest;
 use crate::runners::Runner;
 use crate::runners::command::script_or;
-use crate::runners::launch::{Launch, Launcher, Request, literal_pattern};
+use crate::runners::launch::{Launch, Launcher, Request};
 use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("jest.cjs", include_str!("jest.cjs"));
@@ -34,8 +32,8 @@ impl Launcher for Jest {
         let mut launch = Launch::with_node_reporter(request, self.id(), REPORTER);
         launch.remove_flags(&["--testFailureExitCode"]);
         let filter = format!("--filter={}", request.path_of(REPORTER.0));
-        // flakesight judges the tests, so the exit code is left to tell of anything else.
-        launch.add_flags([&*filter, "--testFailureExitCode=0"]);
+        // By this code our reporter tells failed tests from an error after them.
+        launch.add_flags([&*filter, "--testFailureExitCode=99"]);
         if request.has(&["react-scripts", "craco", "--watchAll"]) {
             launch.add_flags(["--watchAll=false"]);
         } else if request.has(&["--watch"]) {
@@ -45,12 +43,8 @@ impl Launcher for Jest {
             launch.remove_flags(&["--seed"]);
             launch.add_flags(["--randomize", &format!("--seed={seed}"), "--testLocationInResults"]);
         }
-        if let Some(tests) = request.only {
-            let names =
-                tests.iter().map(|test| literal_pattern(&test.file_and_titles().1.join(" ")));
-            let names = Vec::from_iter(BTreeSet::from_iter(names)).join("|");
-            launch.remove_flags(&["-t", "--testNamePattern", "--shard"]);
-            launch.add_flags([&format!("--testNamePattern=^({names})$"), "--coverage=false"]);
+        if request.only.is_some() {
+            launch.add_flags(["--coverage=false"]);
         }
         launch.with_plan(request)
     }

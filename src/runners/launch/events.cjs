@@ -70,8 +70,9 @@ function restoreVariables() {
   }
 }
 
-function begin() {
-  write({ event: "begin" });
+/** @param {string} [folder] The one that the keys start from. */
+function begin(folder = process.cwd()) {
+  write({ event: "begin", name: folder });
 }
 
 /**
@@ -135,6 +136,14 @@ function selected() {
 }
 
 /**
+ * A pattern that matches `text` and nothing else.
+ * @param {string} text
+ */
+function literal(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
+/**
  * Sorts `items` into the order that the plan's seed gives. Leaving some out does not reorder the others.
  * @template T
  * @param {T[]} items
@@ -147,4 +156,4 @@ function shuffle(items, nameOf) {
   items.sort((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
 }
 
-module.exports = { plan, restoreVariables, begin, start, leave, attempt, retract, error, stop, end, idOf, selected, shuffle };
+module.exports = { plan, restoreVariables, begin, start, leave, attempt, retract, error, stop, end, idOf, selected, literal, shuffle };

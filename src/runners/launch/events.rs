@@ -1,7 +1,7 @@
 //! Reads what our reporters write: a line of JSON for each event, added as soon as it happens.
 //!
 //! ```json
-//! {"event": "begin"}
+//! {"event": "begin", "name": "/shop"}
 //! {"event": "start", "id": "test_cart.py::test_total", "name": "test_total"}
 //! {"event": "attempt", "id": "test_cart.py::test_total", "suite": "pytest", "classname": "test_cart",
 //!  "name": "test_total", "status": "fail", "millis": 12, "failures": [{"message": "…", "text": "…"}]}
@@ -60,6 +60,7 @@ struct ReporterEvent {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum ReporterEventKind {
+    /// Its `name` is the folder that the keys start from, which tells the packages of a monorepo apart.
     Begin,
     Start,
     /// What has started is over, although it was no test with a result.
@@ -89,6 +90,8 @@ struct EventLog {
     /// Without those that were retracted.
     executions: Vec<Option<(String, Execution)>>,
     by_id: HashMap<String, Vec<usize>>,
+    /// Each folder that a runner has begun in, with the number of executions before that.
+    folders: Vec<(String, usize)>,
     running: Vec<(String, String)>,
     errors: Vec<(String, Arc<Failure>)>,
     stopped: Option<String>,
@@ -139,7 +142,12 @@ impl ReporterEvent {
 impl EventLog {
     fn take(&mut self, event: ReporterEvent) {
         match event.event {
-            ReporterEventKind::Begin => self.begun += 1,
+            ReporterEventKind::Begin => {
+                self.begun += 1;
+                if self.folders.last().is_none_or(|(folder, _)| *folder != event.name) {
+                    self.folders.push((event.name, self.executions.len()));
+                }
+            }
             ReporterEventKind::Start => self.running.push((event.id, event.name)),
             ReporterEventKind::Leave => self.leave(&event.id),
             ReporterEventKind::Attempt => self.add_attempt(event),
@@ -187,31 +195,41 @@ impl EventLog {
             .push(Some((id, Execution { file, line, variant, worker, attempts, ..bare })));
     }
 
-    fn into_results(self, listener: &EventListener) -> Results {
-        let (ids, mut executions): (Vec<String>, Vec<Execution>) =
-            self.executions.into_iter().flatten().unzip();
+    fn into_results(mut self, listener: &EventListener) -> Results {
+        let mut parts = Vec::new();
+        while let Some((folder, start)) = self.folders.pop() {
+            let own = self.executions.split_off(start).into_iter().flatten();
+            parts.insert(0, listener.part_of(folder, own.unzip()));
+        }
+        let is_cut_off = self.ended < self.begun.max(1);
+        let running = self.running.into_iter().map(|(_, name)| name).filter(|_| is_cut_off);
+        let mut results =
+            Results { parts, running: running.collect(), stopped: self.stopped, is_cut_off };
+        self.errors.into_iter().for_each(|(place, failure)| results.add_error(&place, failure));
+        results
+    }
+}
+
+impl EventListener {
+    fn part_of(
+        &self,
+        folder: String,
+        (ids, mut executions): (Vec<String>, Vec<Execution>),
+    ) -> ResultsPart {
         let mut bearers: HashMap<_, Vec<&str>> = HashMap::default();
         for (id, one) in ids.iter().zip(&executions) {
             bearers.entry((one.digest, one.variant.clone())).or_default().push(id);
         }
         for one in &mut executions {
             let all = &bearers[&(one.digest, one.variant.clone())];
-            one.runner = Some(listener.runner);
-            one.has_duplicate_name = match listener.titles {
+            one.runner = Some(self.runner);
+            one.has_duplicate_name = match self.titles {
                 Titles::Free => all.len() > 1,
                 Titles::Unique => all.iter().any(|id| *id != all[0]),
             };
         }
-        let report = Report { executions, ..Report::default() };
-        let is_cut_off = self.ended < self.begun.max(1);
-        let running = self.running.into_iter().map(|(_, name)| name).filter(|_| is_cut_off);
-        let mut results = Results {
-            running: running.collect(),
-            stopped: self.stopped,
-            is_cut_off,
-            ..Results::of(ResultsPart { path: None, report, ids })
-        };
-        self.errors.into_iter().for_each(|(place, failure)| results.add_error(&place, failure));
-        results
+        let (folder, report) =
+            (Some(folder).filter(|it| !it.is_empty()), Report { executions, ..Report::default() });
+        ResultsPart { path: None, folder, report, ids }
     }
 }

@@ -17,7 +17,7 @@ use super::Runner;
 use super::project::ProjectFolder;
 use crate::model::Key;
 use crate::model::json::parse_leniently;
-use crate::report::Report;
+use crate::report::{Execution, Report};
 
 pub trait Launcher: Runner {
     /// What `--runner` calls it.
@@ -70,9 +70,16 @@ pub struct SelectedTest {
     /// As [`ResultsPart::ids`] gave it.
     pub id: String,
     pub key: Key,
+    /// Whether it may have failed by itself, and not only through its subtests.
+    pub has_own_failure: bool,
 }
 
 impl SelectedTest {
+    pub fn of(id: &str, execution: &Execution) -> Self {
+        let has_own_failure = !super::with_id(execution.runner).has_failed_silently(execution);
+        Self { id: id.into(), key: (*execution.key).clone(), has_own_failure }
+    }
+
     /// The file and the titles in an id that a reporter for Node.js has made.
     pub fn file_and_titles(&self) -> (String, Vec<String>) {
         let parts = parse_leniently::<(String, Vec<String>, String)>(self.id.as_bytes());

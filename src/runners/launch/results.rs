@@ -26,6 +26,8 @@ pub struct Results {
 pub struct ResultsPart {
     /// The file that it was read from, from the workspace's root.
     pub path: Option<String>,
+    /// The folder that its keys start from, if its runner has said.
+    pub folder: Option<String>,
     pub report: Report,
     /// For each execution, what its launcher needs to select it again. It is the same in every process.
     /// Tests that cannot be selected apart, such as two with one title, have the same id.
@@ -40,7 +42,11 @@ impl ResultsPart {
             let key = runners::plain(&one.key).unwrap_or_else(|| (*one.key).clone());
             [folder, &key.suite, &key.classname, &key.name].join("\0")
         };
-        Self { ids: report.executions.iter().map(id).collect(), path, report }
+        Self { ids: report.executions.iter().map(id).collect(), path, folder: None, report }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty() && self.report.suite_errors.is_empty()
     }
 }
 
@@ -63,7 +69,7 @@ impl Results {
     /// Each once, in a fixed order.
     pub fn select(&self, mut is_wanted: impl FnMut(&Execution) -> bool) -> Vec<SelectedTest> {
         let wanted = self.executions().filter(|(_, one)| is_wanted(one));
-        let tests = wanted.map(|(id, one)| SelectedTest { id: id.into(), key: (*one.key).clone() });
+        let tests = wanted.map(|(id, one)| SelectedTest::of(id, one));
         Vec::from_iter(BTreeSet::from_iter(tests))
     }
 
@@ -131,7 +137,7 @@ impl Results {
             let all = again.get(id).filter(|all| all.len() >= expected[id]);
             match all.and_then(|all| all.iter().max_by_key(|it| it.attempts.outcome())) {
                 Some(worst) => one.attempts.append(worst.attempts.clone()),
-                None => left_out.push(SelectedTest { id: id.into(), key: (*one.key).clone() }),
+                None => left_out.push(SelectedTest::of(id, one)),
             }
         }
         self.keep_parents_failed();

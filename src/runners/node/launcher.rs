@@ -52,6 +52,6 @@ impl Launcher for NodeTest {
             }
         }
         launch.variables.push(request.extended("NODE_OPTIONS", " ", &options));
-        Launch { failure_codes: &[1], ..launch }.with_plan(request)
+        launch.with_plan(request)
     }
 }

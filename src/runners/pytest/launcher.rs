@@ -25,14 +25,22 @@ impl Launcher for Pytest {
 
     fn launch(&self, request: &Request) -> Launch {
         let joint = if cfg!(windows) { ";" } else { ":" };
-        let launch = Launch {
+        let mut launch = Launch {
             variables: vec![
                 request.extended("PYTHONPATH", joint, request.scratch),
                 request.extended("PYTEST_PLUGINS", ",", "flakesight_pytest"),
             ],
-            files: vec![("flakesight_pytest.py", include_str!("flakesight_pytest.py").to_owned())],
+            files: vec![
+                ("flakesight_pytest.py", include_str!("flakesight_pytest.py").to_owned()),
+                // Its folder is on the tests' path, where `plugin.py` could hide a module of theirs.
+                ("plugin.txt", include_str!("plugin.py").to_owned()),
+            ],
             ..Launch::new(request, EventListener { runner: self.id(), titles: Titles::Unique })
         };
+        // A few tests must not replace the whole run's data from `coverage run`.
+        launch
+            .variables
+            .extend(request.only.map(|_| ("COVERAGE_FILE", request.path_of("coverage"))));
         launch.with_plan(request)
     }
 }

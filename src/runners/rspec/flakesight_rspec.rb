@@ -1,26 +1,29 @@
 # frozen_string_literal: true
 
-require 'json'
-
 # flakesight's listener for RSpec 3.6 and later. It writes the events that events.rs describes.
+#
+# It requires no library, not even json, since that could make an example pass that lacks its own `require`.
 class FlakesightListener
   # flakesight keeps less than this of each end of a failure's text.
   KEPT = 32 * 1024
 
   STATUSES = { passed: 'pass', failed: 'fail', pending: 'skip' }.freeze
 
-  #: (Hash[String, untyped]) -> void
-  def initialize(plan)
-    @plan = plan
-    @file = File.open(plan['events'], 'ab').tap { |file| file.sync = true }
+  #: (String) -> void
+  def initialize(folder)
+    read = ->(name) { File.read(File.join(folder, name), encoding: 'UTF-8') }
+    @only = read.call('only.txt').split("\0")
+    @earlier_options = read.call('options.txt')
+    @file = File.open(File.join(folder, 'events.jsonl'), 'ab').tap { |file| file.sync = true }
     @finished = 0
   end
 
   #: (RSpec::Core::Configuration) -> void
   def install(config)
-    emit(event: 'begin')
-    @plan['variables'].each { |name, value| ENV[name] = value }
-    config.files_or_directories_to_run = @plan['only'] if @plan['only']
+    emit(event: 'begin', name: text(Dir.pwd))
+    # An RSpec that an example starts must know nothing of us.
+    ENV['SPEC_OPTS'] = (@earlier_options unless @earlier_options.empty?)
+    config.files_or_directories_to_run = @only if @only.any?
     listener = self
     # Asking for the reporter any earlier would fix its output before the project has configured it.
     config.prepend_before(:suite) { listener.listen(config) }
@@ -31,7 +34,7 @@ class FlakesightListener
     @planned = RSpec.world.example_count
     config.reporter.register_listener(self, :example_started, :example_finished, :dump_summary)
     # A few examples would miss the coverage threshold, and replace the whole run's report.
-    SimpleCov.external_at_exit = true if @plan['only'] && defined?(SimpleCov.external_at_exit)
+    SimpleCov.external_at_exit = true if @only.any? && defined?(SimpleCov.external_at_exit)
   end
 
   #: (RSpec::Core::Notifications::ExampleNotification) -> void
@@ -47,9 +50,13 @@ class FlakesightListener
     @finished += 1
     # rspec-retry notes the attempts that have failed, the last one too.
     earlier = example.metadata.fetch(:retry_exceptions, []).first(example.metadata.fetch(:retry_attempts, 0))
-    earlier.each_with_index { |error, number| attempt(example, 'fail', error, retry: number) }
+    earlier.each_with_index do |error, number|
+      presenter = RSpec::Core::Formatters::ExceptionPresenter.new(error, example)
+      attempt(example, 'fail', retry: number, failures: [failure(error, presenter)])
+    end
+    failures = result.status == :failed ? [failure(result.exception, notification)] : []
     millis = result.run_time * 1000 if earlier.empty?
-    attempt(example, STATUSES[result.status], result.exception, retry: earlier.size, millis: millis)
+    attempt(example, STATUSES[result.status], retry: earlier.size, millis: millis, failures: failures)
   end
 
   #: (RSpec::Core::Notifications::SummaryNotification) -> void
@@ -67,18 +74,16 @@ class FlakesightListener
   private
 
   # With the key that rspec_junit_formatter gives.
-  #: (RSpec::Core::Example, String, Exception?, Hash[Symbol, untyped]) -> void
-  def attempt(example, status, error, details)
+  #: (RSpec::Core::Example, String, Hash[Symbol, untyped]) -> void
+  def attempt(example, status, details)
     file = example.metadata[:rerun_file_path]
     classname = file.sub(%r{\.[^/]*\z}, '').tr('/', '.').gsub(/\A\.+|\.+\z/, '')
     key = { suite: 'rspec', classname: classname, name: text(example.full_description), file: File.expand_path(file) }
-    failures = status == 'fail' ? [failure(example, error)] : []
-    emit(event: 'attempt', id: example.id, status: status, failures: failures, **key, **details)
+    emit(event: 'attempt', id: example.id, status: status, **key, **details)
   end
 
-  #: (RSpec::Core::Example, Exception) -> Hash[Symbol, String]
-  def failure(example, error)
-    presenter = RSpec::Core::Formatters::ExceptionPresenter.new(error, example)
+  #: (Exception, untyped) -> Hash[Symbol, String]
+  def failure(error, presenter)
     lines = presenter.message_lines + presenter.formatted_backtrace
     { type: error.class.name.to_s, message: text(error.to_s), text: text(lines.map { |line| text(line) }.join("\n")) }
   end
@@ -89,14 +94,21 @@ class FlakesightListener
     whole.size > 2 * KEPT ? "#{whole[0, KEPT]}\n#{whole[-KEPT, KEPT]}" : whole
   end
 
-  # An example may have replaced JSON.generate by a double.
-  GENERATE = JSON.method(:generate)
+  #: (untyped) -> String
+  def json(value)
+    case value
+    when Hash then "{#{value.map { |key, inner| "#{json(key)}:#{json(inner)}" }.join(',')}}"
+    when Array then "[#{value.map { |inner| json(inner) }.join(',')}]"
+    when Numeric then value.to_s
+    when nil then 'null'
+    else "\"#{value.to_s.b.gsub(/["\\\x00-\x1f]/n) { |sign| format('\\u%04x', sign.ord) }}\""
+    end
+  end
 
   #: (Hash[Symbol, untyped]) -> void
   def emit(event)
-    @file.write("#{GENERATE.call(event)}\n")
+    @file.write("#{json(event)}\n")
   end
 end
 
-plan = JSON.parse(File.read(File.join(__dir__, 'plan.json'), encoding: 'UTF-8'))
-FlakesightListener.new(plan).install(RSpec.configuration)
+FlakesightListener.new(__dir__).install(RSpec.configuration)

@@ -25,11 +25,15 @@ impl Launcher for Rspec {
         // These win over the command line and over the project's own configuration.
         let mut options = format!("--require {}", shlex::try_quote(&path).unwrap_or_default());
         options.extend(request.seed.map(|seed| format!(" --order rand:{seed}")));
-        let launch = Launch {
+        let only = Vec::from_iter(request.only.into_iter().flatten().map(|test| &*test.id));
+        Launch {
             variables: vec![request.extended("SPEC_OPTS", " ", &options)],
-            files: vec![(LISTENER, include_str!("flakesight_rspec.rb").to_owned())],
+            files: vec![
+                (LISTENER, include_str!("flakesight_rspec.rb").to_owned()),
+                ("only.txt", only.join("\0")),
+                ("options.txt", (request.variable)("SPEC_OPTS").unwrap_or_default()),
+            ],
             ..Launch::new(request, EventListener { runner: self.id(), titles: Titles::Unique })
-        };
-        launch.with_plan(request)
+        }
     }
 }

@@ -27,11 +27,13 @@ export default class Reporter {
 
   /** @param {Vitest} vitest */
   async onInit(vitest) {
-    events.begin();
+    events.begin(vitest.config.root);
     this.root = vitest.config.root;
     const configured = await configuredReporters(vitest);
     this.naming = configured.find((one) => Array.isArray(one) && one[0] === "junit")?.[1] ?? {};
     if (vitest.config.reporters.length === 1) await addReporters(vitest, configured);
+    // We clear the exit code for failed tests, which must not undo one that another reporter has set.
+    internals(vitest).reporters.sort((a, b) => Number(b === this) - Number(a === this));
     select(vitest);
     // Otherwise a failed test keeps Vitest from checking the coverage thresholds.
     for (const options of [vitest.config.coverage, internals(vitest).coverageProvider?.resolveOptions()]) {
@@ -231,10 +233,8 @@ async function addReporters(vitest, configured) {
 function select(vitest) {
   const tests = events.selected();
   if (!tests) return;
-  /** @param {string} text */
-  const literal = (text) => text.replace(/[^\w\s]/g, (sign) => (sign.charCodeAt(0) < 128 ? `\\${sign}` : sign));
   // Vitest 5 puts " > " between the titles, and earlier versions a space.
-  const names = tests.map((test) => test.titles.map(literal).join("(?: > | )"));
+  const names = tests.map((test) => test.titles.map(events.literal).join("(?: > | )"));
   vitest.setGlobalTestNamePattern(new RegExp(`^ ?(?:${names.join("|")})$`));
   for (const { name, config } of vitest.projects) {
     const files = new Set(tests.filter((test) => test.project === name).map((test) => test.file));

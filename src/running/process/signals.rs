@@ -51,8 +51,10 @@ fn listen(requests: Sender<StopRequest>) -> io::Result<Vec<i32>> {
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithOrigin;
 
-    // Without a terminal, `nohup` may have asked to ignore a hang-up.
-    let hang_up = io::stderr().is_terminal().then_some(SIGHUP);
+    // `nohup` asks to ignore a hang-up, and leaves none of these on the terminal.
+    let streams =
+        [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()];
+    let hang_up = streams.contains(&true).then_some(SIGHUP);
     let numbers = Vec::from_iter([SIGINT, SIGTERM].into_iter().chain(hang_up));
     let mut signals = SignalsInfo::<WithOrigin>::new(&numbers)?;
     std::thread::spawn(move || {

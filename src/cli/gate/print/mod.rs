@@ -24,9 +24,8 @@ pub struct Printout<'a> {
     paths: &'a Paths,
     #[serde(skip)]
     distinct_tests: usize,
-    /// How many runs `run` has made, if it is the one that asks.
     #[serde(skip)]
-    pub started_runs: Option<usize>,
+    pub started_runs: Option<StartedRuns>,
     schema_version: &'static str,
     status: Conclusion,
     reports: usize,
@@ -38,6 +37,15 @@ pub struct Printout<'a> {
     passed_on_retry: Vec<RulingJson<'a>>,
     #[serde(rename = "doubts")]
     problems: Vec<GateProblemJson<'a>>,
+}
+
+/// What `run` has done, if it is the one that asks.
+#[derive(Clone, Copy)]
+pub struct StartedRuns {
+    pub of_command: usize,
+    pub of_new_tests: usize,
+    /// The fewest reports and tests in a run of the command.
+    pub smallest: (usize, usize),
 }
 
 #[derive(Serialize)]
@@ -131,12 +139,19 @@ impl<'a> Printout<'a> {
         self.rows().filter_map(|(_, _, row, _)| row.at.as_ref())
     }
 
+    /// How many runs `run` has made of a row's test.
+    fn runs_of(&self, row: &RulingJson) -> usize {
+        let is_new = row.ruling.execution.notes.is_new;
+        self.started_runs
+            .map_or(1, |runs| runs.of_command + if is_new { runs.of_new_tests } else { 0 })
+    }
+
     /// Each with how often it comes. Only the repeats of `run` are taken together.
     fn distinct<'r>(&self, rows: &'r [RulingJson<'a>]) -> Vec<(&'r RulingJson<'a>, usize)> {
         let (mut distinct, mut known) = (Vec::<(_, usize)>::new(), HashMap::default());
         for row in rows {
             let at = *known.entry((row.key, &row.at, &row.message)).or_insert(distinct.len());
-            match distinct.get_mut(at).filter(|_| self.started_runs > Some(1)) {
+            match distinct.get_mut(at).filter(|_| self.runs_of(row) > 1) {
                 Some((_, times)) => *times += 1,
                 None => distinct.push((row, 1)),
             }
@@ -153,7 +168,7 @@ impl<'a> Printout<'a> {
         ];
         groups.into_iter().flat_map(move |(label, severity, rows)| {
             self.distinct(rows).into_iter().map(move |(row, times)| {
-                let runs = self.started_runs.filter(|&runs| runs > 1);
+                let runs = Some(self.runs_of(row)).filter(|&runs| runs > 1);
                 let how_often = runs.map(|runs| format!(" That was in {times} of {runs} runs."));
                 (label, severity, row, row.message.clone() + &how_often.unwrap_or_default())
             })

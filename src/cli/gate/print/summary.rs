@@ -21,9 +21,9 @@ impl Printout<'_> {
         let counts = counts.into_iter().filter(|(rows, _)| !rows.is_empty());
         let counts: String =
             counts.map(|(rows, what)| format!(", {} {what}", self.distinct(rows).len())).collect();
-        let extent = match self.started_runs {
+        let extent = match self.started_runs.map(|runs| runs.of_command) {
             None => format!("{} in {}", count(self.tests, "test"), count(self.reports, "report")),
-            Some(..=1) => count(self.tests, "test"),
+            Some(..=1) => count(self.distinct_tests, "test"),
             Some(runs) => format!("{} in {runs} runs", count(self.distinct_tests, "test")),
         };
         let mut text = format!("{BOLD}{word}:{BOLD:#} {extent}{counts}.\n");

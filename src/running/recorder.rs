@@ -1,0 +1,165 @@
+//! Stores each run as soon as it has ended, with what is known about the code that it ran.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::retrying::RetriedRun;
+use super::trial::TestStarter;
+use crate::disk::{self, Packages, Repository};
+use crate::history::{ContentHash, Origin, Place, Provenance, Run, StartedCommand, TreeState};
+use crate::model::words::count;
+use crate::model::{FilePath, safe};
+use crate::register::gate::JobReport;
+use crate::report::{Report, ReportTime};
+use crate::runners::launch::ResultsPart;
+use crate::workspace::{CodeState, Scanner, environment_in};
+
+pub struct RunRecorder<'a> {
+    starter: &'a TestStarter,
+    scanner: &'a mut Scanner,
+    /// The command, as the user typed it.
+    words: &'a [String],
+    /// What CI or the flags say about the run. Without a commit, it is a local run.
+    labels: &'a Run,
+    /// The files that we write ourselves, which are no part of the code.
+    own_files: Vec<FilePath>,
+    /// The working tree before the next run. It is not looked at in CI, where the commit tells.
+    code: Option<CodeState>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RunStart {
+    pub time: Timestamp,
+    /// Which repeat of the command it is, from 1.
+    pub repeat: u32,
+    pub seed: Option<u32>,
+}
+
+impl<'a> RunRecorder<'a> {
+    pub fn new(
+        starter: &'a TestStarter,
+        scanner: &'a mut Scanner,
+        words: &'a [String],
+        labels: &'a Run,
+        own_files: Vec<FilePath>,
+    ) -> Self {
+        let code = (labels.commit.is_none() && starter.settings.history)
+            .then(|| scanner.code_state(&own_files));
+        Self { starter, scanner, words, labels, own_files, code }
+    }
+
+    /// Gives the run's reports, each with the hash under which it is stored.
+    pub(super) fn store(
+        &mut self,
+        run: RetriedRun,
+        start: RunStart,
+        warn: &dyn Fn(&str),
+    ) -> Vec<(JobReport, ContentHash)> {
+        let facts = Run { has_finished: Some(run.is_whole()), ..self.facts_of(start) };
+        let edited =
+            self.code.as_ref().map(|code| self.scanner.edited_since(code, &self.own_files));
+        let edited = edited.filter(|files| !files.is_empty());
+        let reports = self.job_reports(run.results.parts);
+        let origins = Vec::from_iter(
+            reports.iter().enumerate().map(|(at, one)| origin(one, at, &facts, edited.is_some())),
+        );
+
+        if self.starter.settings.history {
+            // A retry that passes on edited code shows a fix, and no flaky test.
+            let unretried =
+                run.first_try.filter(|_| edited.is_some()).map(|it| self.job_reports(it));
+            let stored = unretried.as_ref().unwrap_or(&reports).iter().map(|one| &one.report);
+            if let Err(why) = self.scanner.record_started(&Vec::from_iter(stored.zip(&origins))) {
+                warn(&format!("the run is not stored: {why}"));
+            } else if let Some(notice) = self.scanner.notice() {
+                warn(&notice);
+            }
+        }
+        if let Some(files) = edited {
+            warn(&edit_warning(&files));
+            self.code = Some(self.scanner.code_state(&self.own_files));
+        }
+        reports.into_iter().zip(origins.iter().map(|origin| origin.hash)).collect()
+    }
+
+    /// One for each part that is not empty.
+    pub(super) fn job_reports(&self, parts: Vec<ResultsPart>) -> Vec<JobReport> {
+        let (root, mut packages) = (&self.starter.root, Packages::new(&self.starter.root));
+        let started = ReportTime::from_millis(Timestamp::now().as_millisecond());
+        let report = |ResultsPart { path, folder, report, .. }| {
+            let folder =
+                folder.map_or_else(|| self.starter.folder(), |it| disk::real_path(Path::new(&it)));
+            let folder = Some(folder)
+                .filter(|it| root.holds(it))
+                .unwrap_or_else(|| PathBuf::from(root.path()));
+            let file =
+                path.map_or_else(|| folder.join(Place::OF_STARTED_RUN), |path| root.join(&path));
+            let place = Place { file: root.name_of(&file), member: None };
+            JobReport { place, package: packages.of(&file), report: Report { started, ..report } }
+        };
+        parts.into_iter().filter(|part| !part.is_empty()).map(report).collect()
+    }
+
+    fn facts_of(&self, RunStart { time, repeat, seed }: RunStart) -> Run {
+        let (TestStarter { root, command, .. }, mut run) = (self.starter, self.labels.clone());
+        if let Some(code) = &self.code {
+            // A test that fails without a variable and passes with it is not flaky.
+            let variables = command
+                .variables
+                .iter()
+                .map(|(name, value)| xxh3_128(format!("{name}={value}").as_bytes()));
+            let hash = variables.fold(code.tree, u128::wrapping_add);
+            let head = Repository::around(root).checked_out();
+            run.tree = Some(TreeState { hash, is_tentative: false });
+            (run.commit, run.branch) = (head.commit, run.branch.or(head.branch));
+        }
+        // Reports with one id are one run, and each repeat is another.
+        if let Some(id) = run.ci_id.as_ref().filter(|_| repeat > 1) {
+            run.ci_id = Some(format!("{id}#{repeat}").into());
+        }
+        Run {
+            started: time,
+            ended: Some(Timestamp::now()),
+            host: Some(gethostname::gethostname().to_string_lossy().into()),
+            runner: command.launcher.map(|launcher| launcher.id().into()),
+            command: Some(StartedCommand::new(self.words.to_vec(), seed).to_stored()),
+            folder: Some(root.name_of(&std::env::current_dir().unwrap_or_default())),
+            ..run
+        }
+    }
+}
+
+/// Of the report with that `index` in a run.
+fn origin(
+    JobReport { place, package, report }: &JobReport,
+    index: usize,
+    run: &Run,
+    was_edited: bool,
+) -> Origin {
+    let hash = xxh3_128(
+        format!("{:?} {} {} {index}", run.host, std::process::id(), run.started).as_bytes(),
+    );
+    let mut run = run.clone();
+    run.runner = run.runner.or(report.runner.map(Arc::from));
+    run.variant = run
+        .variant
+        .or_else(|| environment_in(place, package).filter(|_| !place.is_of_started_run()));
+    // It is not known which code ran, so the run gets a revision like no other.
+    run.tree.iter_mut().filter(|_| was_edited).for_each(|tree| tree.hash ^= hash);
+    let (place, package, seen) = (place.clone(), package.clone(), run.ended.unwrap_or(run.started));
+    Origin { hash: ContentHash(hash), source: Provenance::Recorded, place, package, seen, run }
+}
+
+fn edit_warning(files: &[FilePath]) -> String {
+    let others =
+        (files.len() > 1).then(|| format!(" and {}", count(files.len() - 1, "other file")));
+    format!(
+        "{}{} changed during the run, so the history does not take this run for proof that a test is flaky. \
+         If the tests write that file, add it to .gitignore, or to .ignore if git tracks it.",
+        safe::line(&files[0]),
+        others.unwrap_or_default()
+    )
+}
