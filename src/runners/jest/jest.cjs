@@ -201,12 +201,14 @@ function projectOf(file) {
  * @param {Reporter} reporter
  */
 function passIfOnlyTestsFailed(reporter) {
-  /** @param {typeof process.exitCode | null} code */
-  const judged = (code) => (reporter.hasFailedTests && code === TESTS_FAILED ? 0 : code);
-  // Jest calls this if it is forced to exit. Otherwise it sets the code in a listener, which ours must follow.
-  const { exit } = process;
-  process.exit = (code) => exit(judged(code ?? process.exitCode));
-  process.once("beforeExit", () => process.on("exit", () => (process.exitCode = judged(process.exitCode) ?? 0)));
+  // Jest sets its code in a listener that it adds at the very end, so no listener of ours could follow it.
+  const emitter = /** @type {NodeJS.EventEmitter} */ (process);
+  const { emit } = emitter;
+  emitter.emit = function (event, ...values) {
+    const result = emit.call(this, event, ...values);
+    if (event === "exit" && reporter.hasFailedTests && process.exitCode === TESTS_FAILED) process.exitCode = 0;
+    return result;
+  };
 }
 
 /**

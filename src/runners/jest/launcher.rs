@@ -46,6 +46,6 @@ impl Launcher for Jest {
         if request.only.is_some() {
             launch.add_flags(["--coverage=false"]);
         }
-        launch.with_plan(request)
+        Launch { failure_codes: &[99], ..launch }.with_plan(request)
     }
 }

@@ -128,12 +128,16 @@ export default class Reporter {
   /**
    * In the form that Vitest's JUnit reporter gives it.
    * @param {TestError} error
+   * @returns {{ type?: string, message?: string, text: string }}
    */
-  failureOf({ name, message, diff, stacks = [] }) {
-    const frames = stacks.map(({ method, file, line, column }) =>
+  failureOf({ name, message, diff, stack = "", stacks, cause }) {
+    const parsed = stacks?.map(({ method, file, line, column }) =>
       [" ❯", method, `${relative(this.root, file)}:${line}:${column}`].filter(Boolean).join(" "),
     );
-    const text = [`${name}: ${message}`, ...(diff ? [`\n${diff}\n`] : []), ...frames].join("\n");
+    // Vitest 3 parses a stack only when it prints it.
+    const frames = parsed ?? stack.split("\n").filter((line) => /^\s+at /.test(line));
+    const reason = cause?.name ? [`Caused by: ${this.failureOf(cause).text}`] : [];
+    const text = [`${name}: ${message}`, ...(diff ? [`\n${diff}\n`] : []), ...frames, ...reason].join("\n");
     return { type: name, message, text };
   }
 }
