@@ -14,7 +14,7 @@ use std::process::{Command, Stdio};
 use measure::{Times, peak_memory, shown, timed};
 use support::{Done, Project};
 
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 11;
 
 fn main() {
     let wanted = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));

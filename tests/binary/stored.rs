@@ -103,6 +103,20 @@ fn a_store_and_an_export_of_version_3_open_whole() {
     }
 }
 
+/// Two shuffled runs of pytest that `flakesight run` made, with commands of version 1.
+#[test]
+fn started_runs_open_with_their_seeds() {
+    let project = Project::with_source();
+    project.write(
+        ".flakesight/history.db",
+        std::fs::read(fixture("stored/command-1/history.db")).unwrap(),
+    );
+    let observations = project.json("show test_a")["tests"][0]["observations"].take();
+    let facts = Vec::from_iter(items(&observations).map(|one| json!([one["status"], one["seed"]])));
+    assert_eq!(facts, [json!(["fail", 7]), json!(["pass", 7]), json!(["pass", 8])]);
+    assert_eq!(project.verdict(), "flaky 1/2");
+}
+
 /// A later release may add fields.
 fn has_all_of(value: &Value, part: &Value) -> bool {
     match (value, part) {

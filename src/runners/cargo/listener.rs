@@ -7,12 +7,10 @@ use anstyle::AnsiColor;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use crate::model::{Key, Status, pattern};
-use crate::report::{Attempt, Attempts, Excerpt, Execution, Failure, Report};
+use super::harness::{DOCTESTS, HarnessOutput};
+use crate::model::{Position, pattern};
+use crate::report::{Execution, Failure, Report, SuiteError};
 use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutput};
-
-/// Ends the suite of a package's doctests, which nextest does not run.
-pub const DOCTESTS: &str = "::doc/tests";
 
 #[derive(Default)]
 pub struct CargoListener {
@@ -26,7 +24,7 @@ pub struct CargoListener {
     target: Option<CargoTarget>,
     has_target_failed_test: bool,
     harness: Option<HarnessOutput>,
-    results: Results,
+    errors: Vec<SuiteError>,
     executions: Vec<Execution>,
     is_interrupted: bool,
 }
@@ -35,29 +33,6 @@ pub struct CargoListener {
 struct CargoTarget {
     suite: Arc<str>,
     executable: Option<String>,
-}
-
-/// What lies between `running 3 tests` and `test result: …`.
-#[derive(Default)]
-struct HarnessOutput {
-    planned: usize,
-    /// A test has no status if its own output has come between its name and its verdict.
-    tests: Vec<(String, Option<Status>)>,
-    /// What each failed test printed. Once these begin, any line may be a test's own.
-    outputs: Vec<(String, Excerpt)>,
-    section: HarnessSection,
-    /// The list of failed tests at the end.
-    failed: Vec<String>,
-    is_in_panic: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum HarnessSection {
-    #[default]
-    Verdicts,
-    /// Under `--show-output`.
-    Successes,
-    Failures,
 }
 
 #[derive(Deserialize)]
@@ -71,22 +46,6 @@ struct CargoArtifact {
 struct ArtifactTarget {
     kind: Vec<String>,
     name: String,
-}
-
-impl HarnessOutput {
-    /// Under `--nocapture` a panic is printed at once, with its test's name as that of the thread.
-    fn take_uncaptured(&mut self, line: &str) {
-        pattern!(PANIC = r"^thread '(.*)' (?:\(\d+\) )?panicked at ");
-        if let Some(found) = PANIC.captures(line) {
-            self.outputs.retain(|(name, _)| *name != found[1]);
-            self.outputs.push((found[1].to_owned(), Excerpt::default()));
-            self.is_in_panic = true;
-        }
-        self.is_in_panic &= line != "FAILED" && line != "ok";
-        if let Some((_, output)) = self.outputs.last_mut().filter(|_| self.is_in_panic) {
-            output.push(format!("{line}\n").as_bytes());
-        }
-    }
 }
 
 impl CargoListener {
@@ -134,137 +93,52 @@ impl CargoListener {
             _ => None,
         };
         if let Some(next) = next.cloned() {
-            self.end_crashed_harness();
+            if self.harness.is_some() {
+                self.add_error("its tests have crashed");
+                self.end_harness();
+            }
             (self.target, self.has_target_failed_test) = (Some(next), false);
             return true;
         }
         pattern!(FAILED = r"^error: (?:test|doctest|bench) failed, to rerun pass");
         if !FAILED.is_match(line)
-            || self.harness.as_ref().is_some_and(|it| it.section != HarnessSection::Verdicts)
+            || self.harness.as_ref().is_some_and(HarnessOutput::is_past_verdicts)
         {
             return false;
         }
         if self.harness.is_none() && !self.has_target_failed_test && !self.is_interrupted {
-            let suite = self.target.as_ref().map(|target| target.suite.clone()).unwrap_or_default();
-            self.results.add_error(
-                &suite,
-                Failure::of_texts("", "the target has failed, although none of its tests has", ""),
-            );
+            self.add_error("the target has failed, although none of its tests has");
         }
         true
     }
 
     fn take_harness_line(&mut self, line: &str) {
-        pattern!(RUNNING = r"^running (\d+) tests?$");
-        pattern!(TEST = r"^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. ?(.*)$");
-        // A test's child process may have printed half a line.
-        pattern!(TEST_AFTER_OUTPUT = r"test ([\S&&[^.]]+)(?: - should panic)? \.\.\. (ok|FAILED)$");
-        pattern!(OUTPUT = r"^---- (.+) stdout ----$");
-        pattern!(
-            SUMMARY =
-                r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured"
-        );
         let Some(harness) = &mut self.harness else {
-            let planned = RUNNING.captures(line).and_then(|found| found[1].parse().ok());
-            return self.harness =
-                planned.map(|planned| HarnessOutput { planned, ..Default::default() });
+            return self.harness = HarnessOutput::beginning_with(line);
         };
-        let counts = SUMMARY
-            .captures(line)
-            .map(|found| found.extract::<4>().1.map(|it| it.parse().unwrap_or(0)));
-        // A test may print the summary of another harness, which is unlikely to have the same counts.
-        if let Some(counts) = counts.filter(|counts: &[usize; 4]| {
-            counts.iter().fold(0, |a, &b| b.saturating_add(a)) == harness.planned
-        }) {
-            return self.end_harness(counts[1]);
-        }
-        if line == "failures:" {
-            (harness.section, harness.failed) = (HarnessSection::Failures, Vec::new());
-        } else if line == "successes:" && harness.section == HarnessSection::Verdicts {
-            harness.section = HarnessSection::Successes;
-        } else if harness.section == HarnessSection::Successes {
-            // What passing tests have printed is of no use to us.
-        } else if harness.section == HarnessSection::Failures {
-            let listed = line.strip_prefix("    ").filter(|name| {
-                harness.tests.iter().any(|test| test.0 == *name && test.1 != Some(Status::Skip))
-            });
-            match (OUTPUT.captures(line), listed, harness.outputs.last_mut()) {
-                (Some(found), ..) => {
-                    harness.outputs.push((found[1].to_owned(), Excerpt::default()))
-                }
-                (_, Some(name), _) => harness.failed.push(name.to_owned()),
-                (.., Some((_, output))) if !line.is_empty() => {
-                    output.push(format!("{line}\n").as_bytes())
-                }
-                _ => {}
-            }
-        } else if let Some(found) = TEST.captures(line).or_else(|| TEST_AFTER_OUTPUT.captures(line))
-        {
-            harness.is_in_panic = false;
-            let status = match &found[2] {
-                "ok" => Some(Status::Pass),
-                "FAILED" => Some(Status::Fail),
-                verdict => (verdict == "ignored" || verdict.starts_with("ignored, "))
-                    .then_some(Status::Skip),
-            };
-            let is_caused_by_us = self.is_interrupted && status == Some(Status::Fail);
-            harness.tests.push((found[1].to_owned(), status.filter(|_| !is_caused_by_us)));
-        } else {
-            harness.take_uncaptured(line);
-        }
-    }
-
-    fn end_harness(&mut self, failures: usize) {
-        let Some(mut harness) = self.harness.take() else { return };
-        let listed = std::mem::take(&mut harness.failed);
-        // A test's own output may look like a verdict, so the list decides.
-        harness
-            .tests
-            .retain(|(name, status)| *status != Some(Status::Fail) || listed.contains(name));
-        for (name, status) in harness.tests.iter_mut().filter(|_| !self.is_interrupted) {
-            *status = Some(if listed.contains(name) {
-                Status::Fail
-            } else {
-                status.unwrap_or(Status::Pass)
-            });
-        }
-        let found = harness.tests.iter().filter(|test| test.1 == Some(Status::Fail)).count();
-        if found < failures && !self.is_interrupted {
-            let message = "the output does not show which test has failed; leave out --nocapture";
-            self.results.add_error("", Failure::of_texts("", message, ""));
+        let Some(failures) = harness.failures_in_summary(line) else {
+            return harness.take(line, self.is_interrupted);
+        };
+        if !self.is_interrupted && harness.settle() < failures {
+            self.add_error("the output does not show which test has failed; leave out --nocapture");
         }
         self.has_target_failed_test |= failures > 0;
-        self.add_executions(harness);
+        self.end_harness();
     }
 
-    /// One that has not come to its summary.
-    fn end_crashed_harness(&mut self) {
-        let Some(harness) = self.harness.take() else { return };
-        let suite = self.target.as_ref().map(|target| target.suite.clone()).unwrap_or_default();
-        self.results.add_error(&suite, Failure::of_texts("", "its tests have crashed", ""));
-        self.add_executions(harness);
+    fn end_harness(&mut self) {
+        let suite = self.suite();
+        self.executions
+            .extend(self.harness.take().into_iter().flat_map(|it| it.into_executions(&suite)));
     }
 
-    fn add_executions(&mut self, HarnessOutput { tests, outputs, .. }: HarnessOutput) {
-        // A doctest's line changes with each edit above it, so it is no part of the key.
-        pattern!(DOCTEST = r"^((.+?) -(?: .+?)?) ?\(line (\d+)\)$");
-        let suite = self.target.as_ref().map(|target| target.suite.clone()).unwrap_or_default();
-        let mut outputs: HashMap<String, Excerpt> = outputs.into_iter().collect();
-        for (name, status) in tests.into_iter().filter_map(|(name, status)| Some((name, status?))) {
-            let output = outputs.remove(&name).unwrap_or_default();
-            let failure = status.is_failure().then(|| failure_in(&output.into_text()));
-            let doctest = DOCTEST.captures(&name).filter(|_| suite.ends_with(DOCTESTS));
-            let title =
-                doctest.as_ref().map_or(&*name, |found| found[1].trim_end_matches([' ', '-']));
-            let key = Key { suite: suite.clone(), classname: suite.clone(), name: title.into() };
-            self.executions.push(Execution {
-                file: doctest.as_ref().map(|found| found[2].into()),
-                line: doctest.as_ref().and_then(|found| found[3].parse().ok()),
-                runner: Some("cargo"),
-                attempts: Attempts::one(Attempt { failure, ..Attempt::bare(status) }),
-                ..Execution::restored(key)
-            });
-        }
+    fn suite(&self) -> Arc<str> {
+        self.target.as_ref().map(|target| target.suite.clone()).unwrap_or_default()
+    }
+
+    fn add_error(&mut self, message: &str) {
+        let failure = Failure::of_texts("", message, "");
+        self.errors.push(SuiteError { suite: self.suite(), at: Position::default(), failure });
     }
 
     /// The harness names a test only when it ends, unless it has one thread. But it starts them in the
@@ -275,7 +149,7 @@ impl CargoListener {
         let list = (remains.ask)(self.target.as_ref()?.executable.as_ref()?, &arguments)?;
         let mut names = Vec::from_iter(list.lines().filter_map(|line| line.strip_suffix(": test")));
         (names.len() == harness.planned).then_some(())?;
-        names.retain(|name| !harness.tests.iter().any(|test| test.0 == *name && test.1.is_some()));
+        names.retain(|name| !harness.has_finished(name));
         let threads =
             self.threads.or(std::thread::available_parallelism().ok().map(usize::from))?;
         Some(names.into_iter().take(threads).map(str::to_owned).collect())
@@ -321,33 +195,25 @@ impl Listener for CargoListener {
     }
 
     fn conclude(&mut self, remains: Remains) -> Results {
-        self.results.is_cut_off = self.target.is_none() || self.harness.is_some();
-        if let Some(harness) = self.harness.take() {
-            let suite = self.target.as_ref().map(|target| format!("the tests of {}", target.suite));
-            self.results.running =
-                self.running_tests(&harness, &remains).unwrap_or(Vec::from_iter(suite));
-            self.add_executions(harness);
-        }
+        let is_cut_off = self.target.is_none() || self.harness.is_some();
+        let running = self.harness.as_ref().map(|harness| {
+            self.running_tests(harness, &remains)
+                .unwrap_or_else(|| vec![format!("the tests of {}", self.suite())])
+        });
+        self.end_harness();
         let mut executions = std::mem::take(&mut self.executions);
         let mut bearers: HashMap<u64, usize> = HashMap::default();
         executions.iter().for_each(|one| *bearers.entry(one.digest).or_default() += 1);
         executions.iter_mut().for_each(|one| one.has_duplicate_name = bearers[&one.digest] > 1);
-        let errors =
-            self.results.parts.pop().map(|part| part.report.suite_errors).unwrap_or_default();
-        let report = Report { executions, suite_errors: errors, ..Report::default() };
+        let report = Report {
+            executions,
+            suite_errors: std::mem::take(&mut self.errors),
+            ..Report::default()
+        };
         Results {
-            parts: vec![ResultsPart::by_key(None, report)],
-            ..std::mem::take(&mut self.results)
+            running: running.unwrap_or_default(),
+            is_cut_off,
+            ..Results::of(ResultsPart::by_key(None, report))
         }
     }
-}
-
-/// What nextest takes from a test's output: the last panic, or else the error that the test returned.
-fn failure_in(output: &str) -> Arc<Failure> {
-    pattern!(PANIC = r"(?m)^thread '.*' (?:\(\d+\) )?panicked at ");
-    pattern!(OTHER = r"(?m)^(?:Error: |note: test did not panic)");
-    let start = PANIC.find_iter(output).last().or_else(|| OTHER.find(output));
-    let text = output[start.map_or(0, |found| found.start())..].trim();
-    let message = text.lines().next().unwrap_or_default().trim_end_matches(':');
-    Failure::of_texts("test failure with exit code 101", message, text)
 }

@@ -1,6 +1,7 @@
 //! `cargo test`. It writes no report, so only `run` has its results. A test gets the key and the failure
 //! text that nextest gives it, so both have one history.
 
+mod harness;
 mod listener;
 
 use std::collections::BTreeSet;
@@ -8,7 +9,8 @@ use std::collections::BTreeSet;
 use super::Runner;
 use super::launch::{Capture, Launch, Launcher, Request, SelectedTest};
 use super::project::ProjectFolder;
-use listener::{CargoListener, DOCTESTS};
+use harness::DOCTESTS;
+use listener::CargoListener;
 
 /// With these the user has chosen which of a package's targets to test.
 const TARGET_FLAGS: &[&str] = &[

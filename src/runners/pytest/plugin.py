@@ -25,6 +25,7 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\ufff
 # Tests may replace these.
 write = os.write
 encode = json.JSONEncoder(separators=(",", ":")).encode
+quote = json.encoder.encode_basestring_ascii
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -167,7 +168,9 @@ class Reporter:
         self.error("", "internal error", str(excrepr))
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.emit({"event": "start", "id": nodeid, "name": nodeid})
+        # This and the line in `finish` come for every test, and writing them out is much quicker than `encode`.
+        quoted = quote(nodeid)
+        write(self.file, f'{{"event":"start","id":{quoted},"name":{quoted}}}\n'.encode())
 
     # By then the session has counted the report.
     @pytest.hookimpl(trylast=True)
@@ -216,15 +219,19 @@ class Reporter:
             self.retried[test] = earlier + 1
         else:
             self.finished += 1
-        if worker[2:].isdigit():
-            attempt["worker"] = int(worker[2:])
         address, bracket, parameters = nodeid.partition("[")
         path, *names = address.split("::")
         module = path[:-3] if path.endswith(".py") else path
         *classes, name = [module.replace("/", "."), *names]
-        attempt.update(event="attempt", id=nodeid, retry=earlier, suite=self.suite)
-        attempt.update(classname=".".join(self.prefix + classes), name=as_in_xml(name + bracket + parameters))
-        self.emit(attempt)
+        line = (
+            f'{{"event":"attempt","id":{quote(nodeid)},"suite":{quote(self.suite)},'
+            f'"classname":{quote(".".join(self.prefix + classes))},'
+            f'"name":{quote(as_in_xml(name + bracket + parameters))},"status":"{attempt["status"]}",'
+            f'"retry":{earlier},"millis":{attempt["millis"]:.3f},'
+            f'"worker":{int(worker[2:]) if worker[2:].isdigit() else "null"},'
+            f'"failures":{encode(attempt["failures"]) if "failures" in attempt else "[]"}}}\n'
+        )
+        write(self.file, line.encode())
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
