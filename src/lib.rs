@@ -9,6 +9,7 @@
 mod cli;
 mod disk;
 mod evidence;
+mod experiments;
 mod findings;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;

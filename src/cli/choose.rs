@@ -7,7 +7,7 @@ use crate::history::TestId;
 use crate::locate::Location;
 use crate::model::words::nearest;
 use crate::model::{Key, safe};
-use crate::runners::Name;
+use crate::runners::{Name, OwnId};
 
 const MOST_CHOICES: usize = 20;
 
@@ -44,6 +44,10 @@ pub fn choose<'a>(
     let mut tests: Vec<Test> = found.into_iter().map(|id| snapshot.test(id)).collect();
     tests.sort_by_cached_key(|test| test.rank());
     Ok(tests)
+}
+
+pub fn has_match(loaded: &Loaded, wanted: &str, suite: Option<&str>) -> bool {
+    matching(loaded, wanted, suite, Fit::Part).is_ok()
 }
 
 /// One key, or those of one family, be they aliases.
@@ -83,12 +87,15 @@ fn matching(
         let name = Name::of(key, None);
         name.family(key).is_some_and(|family| family == wanted || name.title == wanted)
     };
+    let own_id = OwnId::new(wanted);
     let has_part = |key: &Key| key.test_id().to_lowercase().contains(&wanted.to_lowercase());
-    let readings: [NameMatch; 5] = [
+    let readings: [NameMatch; 7] = [
         &|_, key| key.test_id().trim() == wanted,
         &|_, key| key.name.trim() == wanted,
         &|id, _| is_defined_there(id),
         &|_, key| is_its_family(key),
+        &|id, key| own_id.fits(key, &|| runs.last_run(id).file),
+        &|id, key| own_id.fits_family(key, &|| runs.last_run(id).file),
         &|_, key| fit == Fit::Part && has_part(key),
     ];
     let fitting = |fits: NameMatch, keys: &[TestId]| {

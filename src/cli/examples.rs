@@ -8,6 +8,8 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("", &[
         ("run --repeat 20 -- pytest", "Find the flaky tests"),
         ("run --retries 2 -- npm test", "In CI: retry, and fail unless each failure is quarantined"),
+        ("investigate test_total -- pytest", "Find out why one fails"),
+        ("verify test_total -- pytest", "Show that your fix works"),
         ("check", "What the editor would show in this project"),
         ("tests --verdict flaky", "The flaky tests, the worst first"),
         ("show test_total", "The evidence for one test"),
@@ -19,6 +21,11 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("run --repeat 20 --shuffle -- go test ./...", "Find the flaky tests"),
         ("run --retries 2 --repeat-new 20 -- npm test", "In CI: retry old flakes, and keep new ones out"),
     ]),
+    ("investigate", &[
+        ("investigate test_total -- pytest", "Without a command, it takes the one that `run` last had"),
+        ("investigate tests/test_cart.py::test_total --budget 2m -- pytest", "By pytest's own id"),
+    ]),
+    ("verify", &[("verify test_total -- pytest", "Without a command, it takes the one that `investigate` had")]),
     ("check", &[
         ("check --fail-on warning", "Exit 1 for a flaky test too"),
         ("check --format github", "Annotate a pull request"),
@@ -39,6 +46,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("register add", &[
         ("register add test_total --owner @payments", "For 14 days"),
         ("register add test_total --known-failures --days 7", "A new failure still fails CI"),
+        ("register add test_sum tests/test_cart.py::test_total", "Several at once, or none if one is refused"),
     ]),
     ("register renew", &[("register renew test_total --days 7", "Until a week from today")]),
     ("register remove", &[

@@ -8,6 +8,7 @@ mod demo;
 mod destination;
 mod doctor;
 mod examples;
+mod experiments;
 mod gate;
 mod github;
 mod history;
@@ -47,6 +48,12 @@ enum Command {
     /// Run your tests, with retries or repeats, and remember what they did
     #[command(after_help = run::NOTES)]
     Run(Box<run::RunOptions>),
+    /// Find out why a test fails, by running it under changed conditions
+    #[command(after_help = experiments::INVESTIGATE_NOTES)]
+    Investigate(experiments::ExperimentOptions),
+    /// Show that a test is fixed, by repeating what made it fail
+    #[command(after_help = experiments::VERIFY_NOTES)]
+    Verify(experiments::ExperimentOptions),
     /// Print the diagnostics that the editor would show
     Check(check::CheckOptions),
     /// List tests, the most troublesome first
@@ -106,6 +113,8 @@ pub fn run() -> ExitCode {
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     let result = match cli.command {
         Command::Run(options) => run::run(&options),
+        Command::Investigate(options) => experiments::investigate(&options),
+        Command::Verify(options) => experiments::verify(&options),
         Command::Check(options) => check::run(&options),
         Command::Tests(options) => list::run(&options),
         Command::Show(options) => show::run(&options),

@@ -16,7 +16,7 @@ const LINES_OF_FAILURE: usize = 40;
 
 #[derive(Args)]
 pub struct ShowOptions {
-    /// A test's id, its name, a part of either, or the FILE:LINE of its definition
+    /// A test's id, its name, a part of either, the FILE:LINE of its definition, or its runner's id for it
     test: String,
     /// The test's suite, where several have a test of that name
     #[arg(long)]
@@ -89,6 +89,12 @@ fn text(loaded: &Loaded, test: &Test) -> String {
     );
     let mut text = format!("{BOLD}{id}{BOLD:#}\n{places} · suite {suite}\n\n{}\n", card.to_plain());
 
+    if let Some(cause) = test.evidence.open_cause() {
+        text += &format!(
+            "\n{BOLD}To reproduce it{BOLD:#}, from the workspace's root\n  {}\n",
+            safe::line(&cause.reproduce)
+        );
+    }
     let mut newest_first = test.evidence.runs.iter().rev();
     if let Some((run, signature)) =
         newest_first.find_map(|one| Some((one, one.attempts.last_failure()?)))

@@ -1,9 +1,10 @@
-//! A test, as `tests` and `show` print it in JSON.
+//! A test and its cause, as commands print them in JSON.
 
 use serde::Serialize;
 
 use crate::evidence::{Classification, Counts, Rate, SignatureCount, Verdict};
-use crate::findings::{self, Snapshot, Test};
+use crate::findings::{self, LocatedCause, Snapshot, Test};
+use crate::history::{CauseKind, VerifiedFix};
 use crate::identity::{Decision, Level, lasting_id};
 use crate::locate::Location;
 use crate::model::{FilePath, Key};
@@ -20,6 +21,7 @@ pub struct TestJson<'a> {
     counts: Counts,
     /// The sentence that gives the verdict's grounds.
     reason: Option<String>,
+    cause: Option<CauseJson<'a>>,
     rate: RateJson,
     variants: Vec<VariantJson<'a>>,
     latest_failure: Option<LatestFailureJson<'a>>,
@@ -141,6 +143,9 @@ impl<'a> TestJson<'a> {
             gone: test.is_gone,
             counts: evidence.counts,
             reason: findings::reason(&evidence.reason).map(|line| line.to_plain()),
+            cause: evidence.cause.map(|cause| {
+                CauseJson::new(&snapshot.locate_cause(cause, test.location()), evidence.fix)
+            }),
             rate: evidence.rate().into(),
             variants: evidence
                 .variants()
@@ -154,6 +159,49 @@ impl<'a> TestJson<'a> {
             signatures: evidence.signatures(),
             location: test.location().map(LocationJson::from),
             identity: IdentityJson::new(snapshot, test),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CauseJson<'a> {
+    kind: CauseKind,
+    message: String,
+    culprits: Vec<CulpritJson<'a>>,
+    reproduce: Option<&'a str>,
+    found: String,
+    possibly_out_of_date: bool,
+    /// When `verify` showed that it is fixed, unless the failure has come back.
+    fixed: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CulpritJson<'a> {
+    #[serde(flatten)]
+    key: KeyJson<'a>,
+    is_file: bool,
+    location: Option<LocationJson>,
+}
+
+impl<'a> CauseJson<'a> {
+    pub fn new(located: &LocatedCause<'a>, fix: Option<VerifiedFix>) -> Self {
+        let cause = located.cause;
+        let culprits =
+            cause.culprits.iter().zip(&located.places).map(|(culprit, place)| CulpritJson {
+                key: (&culprit.key).into(),
+                is_file: culprit.is_file,
+                location: place.as_ref().map(LocationJson::from),
+            });
+        Self {
+            kind: cause.kind,
+            message: located.sentence().to_plain(),
+            culprits: culprits.collect(),
+            reproduce: Some(&*cause.reproduce).filter(|line| !line.is_empty()),
+            found: cause.found.to_string(),
+            possibly_out_of_date: located.may_be_outdated,
+            fixed: fix.map(|fix| fix.at.to_string()),
         }
     }
 }

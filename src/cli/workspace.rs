@@ -182,6 +182,14 @@ impl Loaded {
         let snapshot = ManuallyDrop::new(workspace.snapshot(as_of.unwrap_or_else(today)));
         Self { snapshot, scanner: ManuallyDrop::new(scanner), paths: Paths::new(root) }
     }
+
+    /// After the command has stored a run.
+    pub fn scan_again(&mut self) {
+        let mut workspace = Workspace::new(self.root.clone());
+        workspace.take_scan(self.scanner.scan(Vec::new(), &|_, _| {}).clone());
+        self.scanner.close();
+        *self.snapshot = workspace.snapshot(today());
+    }
 }
 
 impl Drop for Loaded {

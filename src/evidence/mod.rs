@@ -31,7 +31,7 @@ pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
 pub use streak::{Goal, Streak};
 pub use verdict::{Defined, Reason, Verdict};
 
-use crate::history::{Runs, TestId, TestRun};
+use crate::history::{FlakeCause, Runs, TestId, TestRun, VerifiedFix};
 use crate::model::Key;
 use crate::report::{Outcome, Signature};
 
@@ -47,6 +47,10 @@ pub struct Evidence<'a> {
     pub runs: Vec<TestRun<'a>>,
     pub counts: Counts,
     pub reason: Reason<'a>,
+    /// What `investigate` found, even if it has been fixed since.
+    pub cause: Option<&'a FlakeCause>,
+    /// What `verify` showed, unless the old failure has come back.
+    pub fix: Option<VerifiedFix>,
 }
 
 /// A new failure in a flaky test is probably the developer's own.
@@ -64,13 +68,35 @@ impl<'a> Evidence<'a> {
         Self::new(test, all.of(test), all, Defined::Unknown)
     }
 
-    /// `runs` are some of the test's executions.
+    /// `runs` are the test's executions.
     pub fn new(test: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs, defined: Defined) -> Self {
+        let mut evidence = Self::of_runs(test, runs, all, defined);
+        let Some(diagnosis) = all.diagnosis_of(test) else { return evidence };
+        evidence.cause = diagnosis.cause.as_ref();
+        let after_fix =
+            diagnosis.fix.and_then(|fix| verdict::judge_after(fix, &evidence.runs, defined));
+        if let Some(reason) = after_fix {
+            (evidence.reason, evidence.fix) = (reason, diagnosis.fix);
+        }
+        evidence
+    }
+
+    /// From some of the test's executions alone, whatever experiments have shown.
+    pub fn of_runs(test: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs, defined: Defined) -> Self {
         let attempts =
             runs.iter().filter(|run| !run.is_implied).flat_map(|run| run.attempts.iter());
         let counts = attempts.map(|attempt| attempt.status).collect();
         let (key, package) = (all.key(test), all.package(test));
-        Self { test, key, package, reason: verdict::judge(&runs, defined), counts, runs }
+        Self {
+            test,
+            key,
+            package,
+            reason: verdict::judge(&runs, defined),
+            counts,
+            runs,
+            cause: None,
+            fix: None,
+        }
     }
 
     pub fn verdict(&self) -> Verdict {

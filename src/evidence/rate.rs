@@ -10,6 +10,11 @@ pub struct Rate {
 }
 
 impl Rate {
+    pub fn add(&mut self, has_failed: bool) {
+        self.failed += usize::from(has_failed);
+        self.runs += 1;
+    }
+
     pub fn share(self) -> f64 {
         self.failed as f64 / self.runs.max(1) as f64
     }
@@ -34,10 +39,9 @@ impl Rate {
 impl FromIterator<Outcome> for Rate {
     fn from_iter<I: IntoIterator<Item = Outcome>>(outcomes: I) -> Self {
         let counted = outcomes.into_iter().filter(|&outcome| outcome != Outcome::Skipped);
-        counted.fold(Self::default(), |rate, outcome| Self {
-            failed: rate.failed + usize::from(outcome.has_failure()),
-            runs: rate.runs + 1,
-        })
+        let mut rate = Self::default();
+        counted.for_each(|outcome| rate.add(outcome.has_failure()));
+        rate
     }
 }
 

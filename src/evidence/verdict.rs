@@ -7,7 +7,7 @@ use super::breakage::{self, Breakage};
 use super::flakiness::{self, Trouble};
 use super::series::{Series, live_series};
 use super::{Classification, Counts, decisive};
-use crate::history::{Place, Revision, TestRun};
+use crate::history::{Place, Revision, TestRun, VerifiedFix};
 use crate::report::Outcome;
 
 /// Ordered from the most troublesome.
@@ -26,6 +26,7 @@ pub enum Verdict {
 pub enum Reason<'a> {
     Broken { how: Breakage<'a>, is_local: bool },
     PassedEverSince { passes: usize },
+    Verified { runs: usize },
     Trouble(Trouble<'a>),
     PassesOnOtherCode { is_local: bool },
     NeverFailed,
@@ -37,7 +38,9 @@ impl Reason<'_> {
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Broken { .. } => Verdict::Broken,
-            Self::PassedEverSince { .. } | Self::PassesOnOtherCode { .. } => Verdict::Fixed,
+            Self::PassedEverSince { .. }
+            | Self::Verified { .. }
+            | Self::PassesOnOtherCode { .. } => Verdict::Fixed,
             Self::Trouble(trouble) => trouble.verdict(),
             Self::NeverFailed => Verdict::Passing,
             Self::SkipsAndFailures | Self::TooLittle => Verdict::Unknown,
@@ -83,6 +86,29 @@ pub fn judge<'a>(runs: &[TestRun<'a>], defined: Defined) -> Reason<'a> {
         }
         (reason, _) => reason,
     }
+}
+
+/// A verified fix ends the trouble before it, and a new kind of failure is judged by itself. It gives
+/// nothing if the old failure has come back, since the fix then counts for nothing.
+pub fn judge_after<'a>(
+    fix: VerifiedFix,
+    runs: &[TestRun<'a>],
+    defined: Defined,
+) -> Option<Reason<'a>> {
+    // A report's own time may be in another zone, but it cannot be later than when it was seen.
+    let is_later = |test: &TestRun| test.report.time.min(test.report.seen) > fix.at;
+    let (later, earlier): (Vec<_>, Vec<_>) = decisive(runs).into_iter().partition(is_later);
+    let mut failed = later.iter().filter(|test| test.attempts.outcome().has_failure()).peekable();
+    if failed.peek().is_none() {
+        return Some(Reason::Verified { runs: fix.runs });
+    }
+    let old: HashSet<_> = earlier.iter().flat_map(|test| test.attempts.failures()).collect();
+    // A failure without text may be any, and so may one of a test that had failed only in experiments.
+    let is_old = |test: &TestRun| {
+        let last = test.attempts.last_failure().filter(|_| !old.is_empty());
+        last.is_none_or(|last| old.iter().any(|old| old.is_like(last)))
+    };
+    (!failed.any(is_old)).then(|| judge(&later, defined))
 }
 
 /// `runs` are without the failures of outages.

@@ -8,6 +8,7 @@ use super::page::for_a_page;
 use super::{Finding, Snapshot, Test};
 
 use crate::history::TestId;
+use crate::locate::Location;
 use crate::model::safe::quoted;
 use crate::model::{Code, Edit, FilePath, Range};
 use crate::register::{Draft, Entry, Owners, Register};
@@ -29,6 +30,7 @@ pub enum ActionEffect {
     Edit(FilePath, Vec<(Range, String)>),
     OpenEvidence(Vec<TestId>),
     Forget(Vec<TestId>),
+    GoTo(Location),
 }
 
 impl Snapshot {
@@ -54,7 +56,8 @@ impl Snapshot {
         let mut tests: Vec<Test> = ids.into_iter().map(|test| self.test(test)).collect();
         tests.sort_by_cached_key(|test| test.rank());
 
-        let mut actions = self.quarantining(&tests, owners);
+        let mut actions = self.going_to_culprits(&tests);
+        actions.extend(self.quarantining(&tests, owners));
         let listed = tests.iter().filter_map(|test| Some((test, test.quarantine?.entry)));
         for (test, entry) in listed.take(MOST_NAMED) {
             actions.extend(self.upkeep(entry, &format!("the quarantine of {}", name(test))));
@@ -64,9 +67,28 @@ impl Snapshot {
         actions
     }
 
+    fn going_to_culprits(&self, tests: &[Test]) -> Vec<Action> {
+        let mut actions: Vec<Action> = Vec::new();
+        for cause in tests.iter().filter_map(|test| self.open_cause(test)) {
+            for (culprit, at) in cause.culprits() {
+                let title = format!("Go to the culprit, {}", quoted(culprit.key.name.trim()));
+                if actions.iter().all(|other| other.title != title) {
+                    actions.push(Action {
+                        title,
+                        codes: &[],
+                        effect: ActionEffect::GoTo(at.clone()),
+                    });
+                }
+            }
+        }
+        actions
+    }
+
     /// A test that has only ever passed gets none, or every test's name would have a light bulb.
     fn on_evidence(&self, tests: &[Test]) -> Vec<Action> {
-        let has_failed = |test: &&Test| self.facts.runs.has_failed(test.evidence.test);
+        let has_failed = |test: &&Test| {
+            self.facts.runs.has_failed(test.evidence.test) || test.evidence.cause.is_some()
+        };
         let failed: Vec<&Test> = tests.iter().filter(has_failed).collect();
         let what = match failed[..] {
             [] => return Vec::new(),
@@ -163,10 +185,17 @@ impl Snapshot {
         let renew = renew.filter(|_| is_longer || (is_recovered && entry.since.is_some()));
         let remove = self.action(
             format!("Remove {what}"),
-            &[Code::QuarantineRecovered, Code::DuplicateIdentity, Code::OutcomeMissing],
+            &[
+                Code::QuarantineRecovered,
+                Code::QuarantineVerified,
+                Code::DuplicateIdentity,
+                Code::OutcomeMissing,
+            ],
             |register| register.removing(entry),
         );
-        if is_recovered { [remove, renew] } else { [renew, remove] }.into_iter().flatten().collect()
+        let is_fixed =
+            is_recovered || self.about(entry).1.is_some_and(|test| test.evidence.fix.is_some());
+        if is_fixed { [remove, renew] } else { [renew, remove] }.into_iter().flatten().collect()
     }
 
     /// An edit that the register refuses is not offered.

@@ -4,6 +4,9 @@ use crate::locate::Location;
 use crate::model::safe;
 use crate::model::words::shorten;
 
+/// Gives the address that opens a place, if there is one.
+pub type Linker<'a> = &'a dyn Fn(&Location) -> Option<String>;
+
 #[derive(Clone, Default)]
 pub struct Card(pub(super) Vec<Line>);
 
@@ -22,8 +25,9 @@ pub enum Piece {
 }
 
 impl Card {
-    pub fn to_markdown(&self) -> String {
-        self.0.iter().map(Line::to_markdown).collect::<Vec<String>>().join("\n\n")
+    pub fn to_markdown(&self, link: Linker) -> String {
+        let lines = self.0.iter().map(|line| line.markdown_with(safe::markdown_code, link));
+        lines.collect::<Vec<String>>().join("\n\n")
     }
 
     pub fn to_plain(&self) -> String {
@@ -50,6 +54,13 @@ impl Line {
 
     pub fn link(self, text: &str, to: Location) -> Self {
         self.with(Piece::Link(shorten(text, 300), to))
+    }
+
+    pub fn link_if(self, text: &str, to: Option<Location>) -> Self {
+        match to {
+            Some(to) => self.link(text, to),
+            None => self.foreign(text),
+        }
     }
 
     pub fn place(self, at: &Location) -> Self {
@@ -79,17 +90,20 @@ impl Line {
     }
 
     pub(super) fn to_markdown(&self) -> String {
-        self.markdown_with(safe::markdown_code)
+        self.markdown_with(safe::markdown_code, &|_| None)
     }
 
     pub(super) fn to_markdown_cell(&self) -> String {
-        self.markdown_with(safe::markdown_cell)
+        self.markdown_with(safe::markdown_cell, &|_| None)
     }
 
-    fn markdown_with(&self, code: fn(&str) -> String) -> String {
+    fn markdown_with(&self, code: fn(&str) -> String, link: Linker) -> String {
         let markdown = |piece: &Piece| match piece {
             Piece::Words(words) => words.clone(),
             Piece::Strong(words) => format!("**{words}**"),
+            Piece::Link(text, to) if let Some(address) = link(to) => {
+                format!("[{}]({address})", code(text))
+            }
             Piece::Foreign(text) | Piece::Link(text, _) => code(text),
         };
         self.0.iter().map(markdown).collect()

@@ -31,6 +31,18 @@ impl Snapshot {
         let mut blocks = vec![Block::Heading(1, title), Block::Paragraph(whereabouts(test))];
         let lines = hover::summary(evidence, now).into_iter().chain(self.notes(test));
         blocks.extend(lines.map(Block::Paragraph));
+        if let Some(found) = self.open_cause(test) {
+            let when = format!(
+                "Found on {}. This shows the failure, from the workspace's root:",
+                minute(found.cause.found)
+            );
+            blocks.extend([
+                Block::Heading(2, Line::new("Cause")),
+                Block::Paragraph(found.line()),
+                Block::Paragraph(Line::new(when)),
+                Block::Listing(found.cause.reproduce.clone()),
+            ]);
+        }
         blocks.extend(failures_and_runs(self, evidence, 2));
         if let Some(earlier) = self.before_rewrite(evidence.test) {
             blocks.push(Block::Heading(2, Line::new(sentences::BEFORE_REWRITE)));

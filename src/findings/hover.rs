@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::card::{Card, Line};
+use super::card::{Card, Line, Linker};
 use super::page::for_a_page;
 use super::{Snapshot, Test, sentences};
 use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
@@ -90,6 +90,8 @@ impl Snapshot {
 
     pub fn card(&self, test: &Test, now: Timestamp) -> Card {
         let mut card = Card::of(&test.evidence, now);
+        // Right after the verdict and the strip of runs.
+        card.0.splice(2..2, self.open_cause(test).map(|cause| cause.line()));
         card.0.extend(self.notes(test));
         card
     }
@@ -99,6 +101,7 @@ impl Snapshot {
         let mut lines = Vec::from_iter(test.is_gone.then(|| {
             Line::default().strong("Gone").words(" · later runs no longer have this test.")
         }));
+        lines.extend(self.pollution_by(test));
         if let Some(quarantine) = test.quarantine {
             lines.push(sentences::quarantine(quarantine));
             lines.extend(sentences::stated_reason(quarantine.entry));
@@ -110,13 +113,13 @@ impl Snapshot {
 
 impl Hover {
     /// `link` is an address that opens the full evidence, if the client has one.
-    pub fn to_markdown(&self, link: Option<&str>) -> String {
+    pub fn to_markdown(&self, link: Option<&str>, places: Linker) -> String {
         let what = if self.has_earlier { "earlier" } else { "full" };
         match link.filter(|_| !self.tests.is_empty()) {
             Some(link) => {
-                format!("{}\n\n[Open the {what} evidence]({link})", self.card.to_markdown())
+                format!("{}\n\n[Open the {what} evidence]({link})", self.card.to_markdown(places))
             }
-            None => self.without_link().to_markdown(),
+            None => self.without_link().to_markdown(places),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::model::SETTINGS_FILE;
 const TESTS_A_THREAD: usize = 16;
 
 pub(super) struct Judgements {
-    /// Of the tests that have failed or have an entry.
+    /// Of the tests that have failed, or have an entry or a cause.
     tests: HashMap<TestId, Arc<TestJudgement>>,
     entries: Vec<Arc<EntryJudgement>>,
     /// In the order of their places.
@@ -85,6 +85,7 @@ impl Snapshot {
 
         let mut due = runs.failed_tests();
         due.extend(matches.entry_of.keys());
+        due.extend(runs.diagnosed_tests());
         let mut tests = HashMap::default();
         due.retain(|&test| {
             let known = reusable.filter(|by| !is_touched(test, by)).and_then(|by| {
@@ -122,8 +123,12 @@ impl Snapshot {
         let settings = self.facts.settings_problems.iter();
         let on_settings =
             settings.map(|problem| Finding::of(&SETTINGS_FILE.into(), problem.clone()));
-        let others =
-            self.on_whole_register().into_iter().chain(self.on_reports()).chain(on_settings);
+        let others = self
+            .on_whole_register()
+            .into_iter()
+            .chain(self.on_reports())
+            .chain(self.on_polluters())
+            .chain(on_settings);
         let mut findings = one_for_each_definition(tests.values().map(|it| &**it), runs);
         findings.extend(entries.iter().flat_map(|entry| entry.findings.iter().cloned()));
         findings.extend(others.filter_map(|finding| self.as_configured(finding)));

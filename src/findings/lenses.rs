@@ -27,7 +27,7 @@ impl Snapshot {
         }
         let lens = |finding: &Finding| {
             let test = self.test(*finding.tests.first()?);
-            let (heading, rate) = (sentences::heading(&test.evidence), test.evidence.rate());
+            let (heading, rate) = (test.heading(), test.evidence.rate());
             let title = match test.quarantine.filter(|_| finding.code == Code::Quarantined) {
                 Some(one) => format!("Quarantined · {}", self.progress(one.entry, one.standing)),
                 None => format!("{heading} · {}", sentences::tally(rate)),

@@ -2,6 +2,8 @@
 
 mod actions;
 mod card;
+mod cause_sentences;
+mod causes;
 mod completion;
 mod drafting;
 mod entries;
@@ -35,7 +37,9 @@ use std::sync::{Arc, OnceLock};
 use jiff::civil::Date;
 
 pub use actions::{Action, ActionEffect};
-pub use card::{Card, Line, Piece};
+pub use card::{Card, Line, Linker, Piece};
+pub use cause_sentences::cause_heading;
+pub use causes::LocatedCause;
 pub use completion::Completion;
 pub use drafting::{DraftOptions, NoDraft};
 pub use entries::Quarantine;

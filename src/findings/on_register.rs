@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Facts, Finding, Quarantine, Snapshot, Test, strict_hints};
-use crate::evidence::Verdict;
+use crate::evidence::{Reason, Verdict};
 use crate::model::safe::quoted;
 use crate::model::words::nearest;
 use crate::model::{Code, Key, Problem, Range};
@@ -48,10 +48,19 @@ impl Snapshot {
             None if matched.renamed.is_none() && runs.test_count() > 0 => {
                 Some(self.unknown_test(entry, matched.unknown_before < MOST_SUGGESTIONS))
             }
+            Some(test) if standing.state != State::Recovered && is_verified(test) => {
+                Some(Problem {
+                    code: Code::QuarantineVerified,
+                    range: entry.test_id.range,
+                    message:
+                        "`flakesight verify` has shown that the test is fixed; remove this entry"
+                            .to_owned(),
+                })
+            }
             Some(test) if standing.state == State::Active => misfit(entry, test),
             _ => None,
         });
-        let only_test = test.filter(|_| matched.tests.len() == 1);
+        let only_test = test.filter(|test| matched.tests.len() == 1 && !is_verified(test));
         problems.extend(only_test.and_then(|test| self.weak_recovery(entry, &test)));
         let findings = problems
             .into_iter()
@@ -144,6 +153,10 @@ impl Snapshot {
         ranked.sort();
         ranked.into_iter().map(|(.., key)| key).collect()
     }
+}
+
+fn is_verified(test: &Test) -> bool {
+    matches!(test.evidence.reason, Reason::Verified { .. })
 }
 
 /// An active entry that does not do what its author thinks.

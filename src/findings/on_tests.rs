@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::card::Line;
+use super::cause_sentences::cause_heading;
+use super::causes::LocatedCause;
 use super::gone::Departure;
 use super::on_reports::{in_report, in_store};
 use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
@@ -76,6 +78,7 @@ impl Snapshot {
             has_entry: test.quarantine.is_some(),
             depends_on_others: !test.has_its_key
                 || test.is_gone
+                || test.evidence.cause.is_some()
                 || (test.evidence.counts.pass == 0
                     && runners::stands_for(test.evidence.key).is_some())
                 || (test.miss.is_some() && self.last_defined(id).is_some()),
@@ -90,21 +93,26 @@ impl Snapshot {
         location: Location,
         is_unlocated: bool,
     ) -> Finding {
-        let evidence = &test.evidence;
+        let (evidence, cause) = (&test.evidence, self.open_cause(test));
         let lead = match test.quarantine.filter(|_| code == Code::Quarantined) {
             Some(quarantine) => format!(
                 "{}. {}",
                 sentences::quarantine(quarantine).to_plain(),
                 sentences::heading(evidence)
             ),
-            None => sentences::heading(evidence).to_owned(),
+            None => test.heading().to_owned(),
         };
         // Several tests may share a definition, and a report's line says little.
         let name =
             if is_unlocated { evidence.key.test_id() } else { evidence.key.name.to_string() };
         let name = safe::line(&shorten(name.trim(), 120));
         let mut sentences = vec![format!("{lead}: {name} {}.", rate_after_name(evidence))];
-        sentences.extend(sentences::reason(&evidence.reason).map(|line| line.to_plain()));
+        let reason = cause
+            .as_ref()
+            .map(LocatedCause::sentence)
+            .or_else(|| sentences::reason(&evidence.reason));
+        sentences.extend(reason.map(|line| line.to_plain()));
+        let culprits = cause.as_ref().map(LocatedCause::related).unwrap_or_default();
         if is_unlocated {
             sentences.extend(
                 test.why_unlocated()
@@ -137,13 +145,22 @@ impl Snapshot {
                 .latest_failure()
                 .is_some_and(|latest| latest.seen_before == 0 && latest.is_comparable);
             let novelty = if is_new { " The latest failure is new." } else { "" };
+            // The list of problems has no hover below it.
+            let why = cause
+                .as_ref()
+                .map(|it| format!(" {}", it.sentence().to_plain()))
+                .unwrap_or_default();
             let failure =
                 related.first().map(|(at, _)| (at.clone(), "Its latest failure".to_owned()));
             Brief {
-                message: format!("{lead}: {name} {}.{novelty}", sentences::tally(evidence.rate())),
-                related: failure.into_iter().chain(entry.clone()).collect(),
+                message: format!(
+                    "{lead}: {name} {}.{why}{novelty}",
+                    sentences::tally(evidence.rate())
+                ),
+                related: culprits.iter().cloned().chain(failure).chain(entry.clone()).collect(),
             }
         });
+        related.splice(..0, culprits);
         related.extend(entry);
         let (message, tests) = (sentences.join(" "), vec![evidence.test]);
         Finding { location, severity, code, message, related, brief, tests }
@@ -151,9 +168,25 @@ impl Snapshot {
 }
 
 impl Test<'_> {
+    /// What its finding leads with.
+    pub(super) fn heading(&self) -> &'static str {
+        let is_only_cause = self.code().is_some_and(|(code, _)| code == Code::CauseFound);
+        match self.evidence.cause.filter(|_| is_only_cause) {
+            Some(cause) => cause_heading(cause.kind),
+            None => sentences::heading(&self.evidence),
+        }
+    }
+
+    /// Whether ordinary runs have shown a fix, so that its cause needs no mark.
+    fn has_healed(&self) -> bool {
+        matches!(self.evidence.reason, Reason::PassedEverSince { .. })
+    }
+
     pub(super) fn code(&self) -> Option<(Code, Severity)> {
         let covers = |one: Quarantine| one.standing.state == State::Active && one.gap.is_none();
         let code = match self.evidence.reason {
+            // Its entry has a finding that says to remove it.
+            Reason::Verified { .. } => return None,
             _ if self.quarantine.is_some_and(covers) => Code::Quarantined,
             _ if self.is_left_to_its_entry() => return None,
             // The developer is looking at that failure already.
@@ -164,6 +197,7 @@ impl Test<'_> {
                 Verdict::Broken => Code::Broken,
                 Verdict::Flaky => Code::Flaky,
                 Verdict::Suspect => Code::Suspect,
+                _ if self.evidence.open_cause().is_some() && !self.has_healed() => Code::CauseFound,
                 Verdict::Unknown | Verdict::Fixed | Verdict::Passing => return None,
             },
         };

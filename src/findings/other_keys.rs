@@ -151,7 +151,7 @@ impl Snapshot {
     pub fn before_rewrite(&self, test: TestId) -> Option<Evidence<'_>> {
         let earlier = self.facts.runs.before_rewrite(test);
         (!earlier.is_empty())
-            .then(|| Evidence::new(test, earlier, &self.facts.runs, Defined::Unknown))
+            .then(|| Evidence::of_runs(test, earlier, &self.facts.runs, Defined::Unknown))
     }
 }
 

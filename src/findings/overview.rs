@@ -47,12 +47,17 @@ impl Snapshot {
             let (code, _) = test.code().filter(|&(code, _)| code != Code::Quarantined)?;
             let evidence = &test.evidence;
             let mut details = vec![label(&evidence.key.test_id()), sentences::strip(evidence)];
+            details.extend(self.open_cause(&test).map(|cause| cause.sentence().to_plain()));
             details.extend(sentences::grounds(evidence).iter().map(|line| line.to_plain()));
             let described = TroublesomeTest {
                 id,
                 name: label(&evidence.key.name),
                 code,
-                heading: sentences::heading(evidence),
+                heading: if code == Code::CauseFound {
+                    "Cause found"
+                } else {
+                    sentences::heading(evidence)
+                },
                 rate: evidence.rate(),
                 summary: sentences::tally(evidence.rate()),
                 details,

@@ -76,6 +76,10 @@ pub fn reason(reason: &Reason) -> Option<Line> {
         Reason::PassedEverSince { passes } => {
             Line::new(format!("It has passed {passes} runs since it last failed."))
         }
+        Reason::Verified { runs } => Line::new(format!(
+            "Its fix was verified: it passed {} under the conditions in which it had failed.",
+            count(*runs, "run")
+        )),
         Reason::Trouble(found) => trouble(found),
         Reason::PassesOnOtherCode { is_local: true } => {
             Line::new("It passes now, and the code was edited after it failed.")

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use roaring::RoaringBitmap;
 
 use super::catalog::{CaseDetails, CaseId, Catalog, KeyId, SetId, SetIndex, TestSet};
+use super::causes::Diagnosis;
 use super::source_log::{SourceLog, SourceState};
 use super::stored::{Place, ReportId, StoredReport};
 use crate::model::Key;
@@ -20,6 +21,8 @@ pub struct History {
     pub source_log: SourceLog,
     pub(super) set_index: Arc<SetIndex>,
     pub(super) forgotten_tests: Arc<[ForgottenTest]>,
+    /// In the order of their tests.
+    pub(super) diagnoses: Arc<[Diagnosis]>,
     /// What has lain at each place or was recorded from it, in the order in which it came.
     pub(super) by_place: BTreeMap<Place, Vec<Arc<StoredReport>>>,
     sets: HashMap<SetId, Arc<TestSet>>,
@@ -44,6 +47,8 @@ pub struct Change {
     pub sources_checked: Timestamp,
     /// All of them, if any has changed.
     pub forgotten_tests: Option<Vec<ForgottenTest>>,
+    /// All of them, in the order of their tests.
+    pub diagnoses: Vec<Diagnosis>,
 }
 
 /// A test's runs that were seen up to `until` do not count. Exports have this form.
@@ -73,6 +78,9 @@ impl History {
         self.source_log.update(change.source_states, &change.removed_cases, change.sources_checked);
         if let Some(tests) = change.forgotten_tests {
             self.forgotten_tests = tests.into();
+        }
+        if *self.diagnoses != change.diagnoses {
+            self.diagnoses = change.diagnoses.into();
         }
 
         if !change.removed_reports.is_empty() {

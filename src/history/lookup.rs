@@ -6,6 +6,7 @@ use std::sync::Arc;
 use roaring::RoaringBitmap;
 
 use super::catalog::KeyId;
+use super::causes::Diagnosis;
 use super::counted::CountedReport;
 use super::runs::Runs;
 use super::test_list::{TestId, TestName};
@@ -115,6 +116,21 @@ impl Runs {
             self.package(key).is_none_or(|own| own == package.as_deref().unwrap_or_default())
         };
         self.with_key(key).iter().find(is_it).map(|&key| self.test_with(key))
+    }
+
+    /// The tests that `investigate` or `verify` has reached a conclusion on. One may come twice.
+    pub fn diagnosed_tests(&self) -> impl Iterator<Item = TestId> {
+        self.diagnoses.iter().filter_map(|one| self.named_by(&one.test))
+    }
+
+    /// It follows a test through a rename.
+    pub fn diagnosis_of(&self, test: TestId) -> Option<&Diagnosis> {
+        self.keys_of(test).rev().find_map(|id| {
+            let (key, all) = (self.key(id), &self.diagnoses);
+            let from = &all[all.partition_point(|one| one.test.key < *key)..];
+            let mut with_key = from.iter().take_while(|one| one.test.key == *key);
+            with_key.find(|one| self.named_by(&one.test) == Some(test))
+        })
     }
 
     /// One for each key that any of `tests` has had.

@@ -4,6 +4,7 @@
 //! follows from them: which reports count, which make one run, and which tests they have.
 
 mod catalog;
+mod causes;
 mod counted;
 mod difference;
 mod facts;
@@ -23,6 +24,9 @@ mod told_twice;
 mod tests;
 
 pub use catalog::{CaseDetails, CaseId, KeyId, SetId, pack_order, unpack_order};
+pub use causes::{
+    CauseKind, Conditions, Culprit, Diagnosis, FlakeCause, Measurement, RecordedRun, VerifiedFix,
+};
 pub use counted::{CountedReport, Disk, Revision};
 pub use difference::Difference;
 pub use facts::{Change, ForgottenTest, History};

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
 
 use super::catalog::{CaseId, Catalog, SetId, SetIndex};
+use super::causes::Diagnosis;
 use super::counted::{CountedReport, Disk, counted};
 use super::difference::Difference;
 use super::facts::{ForgottenTest, History};
@@ -28,6 +29,8 @@ pub struct Runs {
     pub source_log: SourceLog,
     set_index: Arc<SetIndex>,
     forgotten_tests: Arc<[ForgottenTest]>,
+    /// In the order of their tests.
+    pub(super) diagnoses: Arc<[Diagnosis]>,
     /// By run, oldest first.
     pub(super) reports: Vec<CountedReport>,
     /// The indexes of the reports, each after its set, in order.
@@ -119,6 +122,7 @@ impl Runs {
             source_log: history.source_log.clone(),
             set_index: history.set_index.clone(),
             forgotten_tests: history.forgotten_tests.clone(),
+            diagnoses: history.diagnoses.clone(),
             joint_variants: joint_variants(&reports, &history.catalog),
             reports,
             by_set,
@@ -140,7 +144,9 @@ impl Runs {
 
     /// The keys whose evidence is not what it was in `earlier`. None stands for all of them.
     pub fn changed_since(&self, earlier: &Self) -> Option<RoaringBitmap> {
-        if (self.window, &self.forgotten_tests) != (earlier.window, &earlier.forgotten_tests) {
+        if (self.window, &self.forgotten_tests) != (earlier.window, &earlier.forgotten_tests)
+            || self.diagnoses != earlier.diagnoses
+        {
             return None;
         }
         let mut keys = Difference::between(&earlier.reports, &self.reports).keys;

@@ -78,13 +78,19 @@ pub struct Run {
 }
 
 /// How flakesight started a run. Stores keep it as JSON.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct StartedCommand {
     version: u32,
     /// As the user typed them.
     pub words: Vec<String>,
     /// With which the tests were shuffled.
     pub seed: Option<u32>,
+    /// What `--runner` said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runner: Option<String>,
+    /// Shows who typed it, and in which checkout. Without one it is never run again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seal: Option<String>,
 }
 
 /// Only ordinary runs are evidence. The others repeat a test on purpose, and would distort its rate.
@@ -135,7 +141,7 @@ impl Run {
 
     /// The seed with which flakesight has shuffled its tests.
     pub fn seed(&self) -> Option<u32> {
-        serde_json::from_str::<StartedCommand>(self.command.as_ref()?).ok()?.seed
+        StartedCommand::from_stored(self.command.as_ref()?)?.seed
     }
 }
 
@@ -143,8 +149,23 @@ impl StartedCommand {
     /// Seeds are below this, because Jest takes no larger ones.
     pub const SEEDS: u32 = 1 << 31;
 
-    pub fn new(words: Vec<String>, seed: Option<u32>) -> Self {
-        Self { version: 1, words, seed }
+    const VERSION: u32 = 1;
+
+    pub fn new(words: Vec<String>, runner: Option<String>) -> Self {
+        Self { version: Self::VERSION, words, seed: None, runner, seal: None }
+    }
+
+    pub fn with_seed(self, seed: Option<u32>) -> Self {
+        Self { seed, ..self }
+    }
+
+    pub fn with_seal(self, seal: Option<String>) -> Self {
+        Self { seal, ..self }
+    }
+
+    /// One of a later version may mean something else, and is left alone.
+    pub fn from_stored(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok().filter(|command: &Self| command.version == Self::VERSION)
     }
 
     pub fn to_stored(&self) -> Arc<str> {

@@ -28,7 +28,7 @@ pub struct TestId {
 }
 
 /// Names a test to a client, which may send it back much later.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TestName {
     #[serde(flatten)]
     pub key: Key,

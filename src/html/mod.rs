@@ -14,12 +14,8 @@ use sha2::{Digest, Sha256};
 pub use evidence::evidence_page;
 pub use triage::triage_page;
 
-use crate::findings::{Line, Piece};
-use crate::locate::Location;
+use crate::findings::{Line, Linker, Piece};
 use crate::model::safe;
-
-/// Gives the address that opens a place, if there is one.
-type Linker<'a> = &'a dyn Fn(&Location) -> Option<String>;
 
 fn document(title: &str, style: &str, script: Option<&str>, body: Markup) -> String {
     // A browser hashes a script after it has made its line ends `\n`.

@@ -21,8 +21,11 @@ pub const SHOW_EVIDENCE: &str = "flakesight.showEvidence";
 pub const OPEN_EVIDENCE: &str = "flakesight.openEvidence";
 /// With a [`Subject`]: forgets the evidence, once the user has agreed.
 pub const FORGET: &str = "flakesight.forget";
+/// With a location: asks the editor to show it.
+pub const GO_TO: &str = "flakesight.goTo";
 
-pub const COMMANDS: [&str; 5] = [APPLY, REMIND_TO_SAVE, SHOW_EVIDENCE, OPEN_EVIDENCE, FORGET];
+pub const COMMANDS: [&str; 6] =
+    [APPLY, REMIND_TO_SAVE, SHOW_EVIDENCE, OPEN_EVIDENCE, FORGET, GO_TO];
 
 /// The temporary files that hold full evidence.
 #[derive(Clone, Default)]

@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::Url;
 
 use super::capabilities::Features;
 use crate::disk::real_path;
-use crate::findings::{Completion, Finding, Hover};
+use crate::findings::{Completion, Finding, Hover, Linker};
 use crate::locate::Location;
 use crate::model::{Code, Position, Range, Severity};
 
@@ -70,9 +70,12 @@ pub fn diagnostic(
     }
 }
 
-pub fn hover(hover: &Hover, link: Option<&str>, features: Features) -> lsp::Hover {
+pub fn hover(hover: &Hover, link: Option<&str>, places: Linker, features: Features) -> lsp::Hover {
     let content = if features.markdown {
-        lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: hover.to_markdown(link) }
+        lsp::MarkupContent {
+            kind: lsp::MarkupKind::Markdown,
+            value: hover.to_markdown(link, places),
+        }
     } else {
         lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value: hover.to_plain() }
     };

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tower_lsp::lsp_types::{self as lsp, Url};
 
-use super::commands::{APPLY, FORGET, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject};
+use super::commands::{
+    APPLY, FORGET, GO_TO, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject,
+};
 use super::context::RequestContext;
 use super::convert;
 use super::outbox::Outgoing;
@@ -38,6 +40,10 @@ impl RequestContext {
                 let Some((hover, _)) = self.hover_at(&uri, position) else { return Some(()) };
                 Outgoing::Note(hover.to_plain())
             }
+            GO_TO => {
+                let (lsp::Location { uri, range },) = serde_json::from_value(arguments).ok()?;
+                Outgoing::Open(uri, Some(lsp::Range::new(range.start, range.start)))
+            }
             name @ (OPEN_EVIDENCE | FORGET) => {
                 let (subject,): (Subject,) = serde_json::from_value(arguments).ok()?;
                 let answer =
@@ -61,7 +67,7 @@ impl RequestContext {
             }
         };
         if self.features.show_document {
-            return Url::from_file_path(file).ok().map(Outgoing::Open);
+            return Url::from_file_path(file).ok().map(|uri| Outgoing::Open(uri, None));
         }
         let card = snapshot.card(&snapshot.test(tests[0]), now).to_plain();
         Some(Outgoing::Note(format!("the full evidence is in {} \n{card}", file.display())))

@@ -13,7 +13,7 @@ use tower_lsp::lsp_types::notification::{Notification, Progress};
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::{
     ConfigurationItem, Diagnostic, MessageActionItem, MessageType, NumberOrString, ProgressParams,
-    ProgressParamsValue, ShowDocumentParams, Url, WorkDoneProgress, WorkDoneProgressBegin,
+    ProgressParamsValue, Range, ShowDocumentParams, Url, WorkDoneProgress, WorkDoneProgressBegin,
     WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport, WorkspaceEdit,
 };
 
@@ -36,7 +36,8 @@ pub enum Outgoing {
     Log(String),
     /// With a note for when it has been made.
     Edit(WorkspaceEdit, String),
-    Open(Url),
+    /// With the place to put the cursor.
+    Open(Url, Option<Range>),
     /// Is called if the user presses the question's button, or if there is no question.
     Confirm {
         question: Option<(String, &'static str)>,
@@ -69,7 +70,7 @@ pub fn start(client: Client) -> Outbox {
                 Outgoing::Warning(text) => show(&client, MessageType::WARNING, &text).await,
                 Outgoing::Note(text) => show(&client, MessageType::INFO, &text).await,
                 Outgoing::Edit(edit, note) => drop(tokio::spawn(apply(client.clone(), edit, note))),
-                Outgoing::Open(uri) => drop(tokio::spawn(open(client.clone(), uri))),
+                Outgoing::Open(uri, at) => drop(tokio::spawn(open(client.clone(), uri, at))),
                 Outgoing::Confirm { question, then } => {
                     tokio::spawn(confirm(client.clone(), question, then));
                 }
@@ -102,11 +103,10 @@ async fn show(client: &Client, kind: MessageType, text: &str) {
     client.show_message(kind, message(text)).await;
 }
 
-async fn open(client: Client, uri: Url) {
-    let params =
-        ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+async fn open(client: Client, uri: Url, selection: Option<Range>) {
+    let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection };
     if client.show_document(params).await != Ok(true) {
-        show(&client, MessageType::WARNING, "the editor did not open the evidence").await;
+        show(&client, MessageType::WARNING, "the editor did not open the file").await;
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use tower_lsp::lsp_types as lsp;
 use tower_lsp::lsp_types::{CodeActionKind, CodeActionOrCommand, Command, Url};
 
-use super::commands::{APPLY, FORGET, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject};
+use super::commands::{APPLY, FORGET, GO_TO, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE};
 use super::context::{FolderView, RequestContext};
 use super::convert;
 use super::views::command_link;
@@ -40,23 +40,18 @@ impl Offer {
 
 impl RequestContext {
     pub fn hover(&self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
-        let (hover, subject) = self.hover_at(&at.text_document.uri, at.position)?;
-        let link = subject.filter(|_| self.features.command_links);
+        let (hover, folder) = self.hover_at(&at.text_document.uri, at.position)?;
+        let link = folder.subject(&hover.tests).filter(|_| self.features.command_links);
         let link = link.map(|subject| command_link(OPEN_EVIDENCE, &subject));
-        Some(convert::hover(&hover, link.as_deref(), self.features))
+        Some(convert::hover(&hover, link.as_deref(), &|to| self.link_to(folder, to), self.features))
     }
 
-    pub(super) fn hover_at(
-        &self,
-        uri: &Url,
-        at: lsp::Position,
-    ) -> Option<(Hover, Option<Subject>)> {
+    pub(super) fn hover_at(&self, uri: &Url, at: lsp::Position) -> Option<(Hover, &FolderView)> {
         let (path, position) = (convert::path_of(uri)?, convert::position(at));
         self.folders.iter().find_map(|folder| {
             let hover =
                 folder.snapshot.hover(&folder.paths.name_of(&path), position, Timestamp::now())?;
-            let subject = folder.subject(&hover.tests);
-            Some((hover, subject))
+            Some((hover, folder))
         })
     }
 
@@ -160,6 +155,14 @@ impl RequestContext {
                 let means = match effect {
                     ActionEffect::OpenEvidence(tests) => command(OPEN_EVIDENCE, &tests)?,
                     ActionEffect::Forget(tests) => command(FORGET, &tests)?,
+                    ActionEffect::GoTo(at) => {
+                        let at = self.locate(folder, &at).filter(|_| features.show_document)?;
+                        Means::Command(Command::new(
+                            title.clone(),
+                            GO_TO.to_owned(),
+                            Some(vec![json!(at)]),
+                        ))
+                    }
                     ActionEffect::Edit(..)
                         if !(features.action_literals || features.apply_edit) =>
                     {

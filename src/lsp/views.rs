@@ -9,6 +9,7 @@ use super::commands::Subject;
 use super::context::{FolderView, RequestContext};
 use crate::findings::{QuarantinedTest, TroublesomeTest};
 use crate::html;
+use crate::locate::Location;
 
 pub const OVERVIEW: &str = "flakesight/overview";
 pub const EVIDENCE: &str = "flakesight/evidence";
@@ -40,12 +41,15 @@ impl RequestContext {
         let page = folder.snapshot.full_evidence(&tests, Timestamp::now())?;
         let content = match params.format {
             PageFormat::Markdown => page.to_markdown(),
-            PageFormat::Html => html::evidence_page(&page, &|to| {
-                let to = self.locate(folder, to).filter(|_| self.features.command_links);
-                to.map(|to| command_link(REVEAL, &to))
-            }),
+            PageFormat::Html => html::evidence_page(&page, &|to| self.link_to(folder, to)),
         };
         Some(json!({"title": page.title, "content": content}))
+    }
+
+    /// An address that opens a place, if the client follows such links.
+    pub(super) fn link_to(&self, folder: &FolderView, to: &Location) -> Option<String> {
+        let to = self.locate(folder, to).filter(|_| self.features.command_links)?;
+        Some(command_link(REVEAL, &to))
     }
 
     fn overview_of(&self, folder: &FolderView) -> Value {

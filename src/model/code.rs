@@ -62,6 +62,8 @@ codes! {
     Suspect = "suspect", Information;
     DuplicateName = "duplicate-name", Information;
     NeedsReview = "needs-review", Hint;
+    CauseFound = "cause-found", Information;
+    Pollutes = "pollutes", Warning;
     Quarantined = "quarantined", Hint;
 
     ReportRefused = "report-refused", Warning;
@@ -85,6 +87,7 @@ codes! {
     QuarantineExpired = "quarantine-expired", Error;
     UnquarantinedFailure = "unquarantined-failure", Error;
     QuarantineRecovered = "quarantine-recovered", Information;
+    QuarantineVerified = "quarantine-verified", Information;
     QuarantineExpiring = "quarantine-expiring", Warning;
     UnknownTest = "unknown-test", Warning;
     TestRenamed = "test-renamed", Warning;

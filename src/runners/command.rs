@@ -1,7 +1,7 @@
 //! Recognises the runner in a command, also behind `uv run`, `npx`, `npm test` and the like.
 
 use super::RUNNERS;
-use super::launch::Launcher;
+use super::launch::{Launcher, flag_value};
 use super::project::ProjectFolder;
 use crate::model::pattern;
 
@@ -201,8 +201,8 @@ impl RunnerSearch<'_> {
     ) -> Option<TestCommand> {
         let manager = bare_name(&words[0]);
         let separator = words.iter().position(|word| word == "--").filter(|_| manager == "npm");
-        let own_words = &words[..separator.unwrap_or(words.len())];
-        let folder = match flag_value(own_words, FOLDER_FLAGS) {
+        let own_words = words[..separator.unwrap_or(words.len())].iter().map(String::as_str);
+        let folder = match flag_value(&Vec::from_iter(own_words), FOLDER_FLAGS) {
             Some(inner) => &format!("{folder}{}/", inner.trim_end_matches('/')),
             None => folder,
         };
@@ -267,13 +267,6 @@ fn operands(words: &[String], start: usize) -> impl Iterator<Item = usize> {
     let last = places.clone().find(|&at| !may_be_value(at)).unwrap_or(words.len());
     places.filter(move |&at| {
         at <= last && !(at > start && FLAGS_WITH_NAMES.contains(&&*words[at - 1]))
-    })
-}
-
-fn flag_value<'a>(words: &'a [String], flags: &[&str]) -> Option<&'a str> {
-    words.iter().enumerate().find_map(|(at, word)| match word.split_once('=') {
-        Some((flag, value)) => flags.contains(&flag).then_some(value),
-        None => words.get(at + 1).map(|it| &**it).filter(|_| flags.contains(&&**word)),
     })
 }
 

@@ -7,6 +7,7 @@ mod command;
 mod interpret;
 pub mod launch;
 mod name;
+mod own_id;
 mod project;
 mod python_project;
 mod repeats;
@@ -43,6 +44,7 @@ use std::sync::Arc;
 pub use advice::{Advice, Reporting, RetryReporting, advise};
 pub use command::{TestCommand, launchers};
 pub use name::{Name, is_path, mask_generated};
+pub use own_id::OwnId;
 pub use project::{Setup, Step};
 
 use crate::model::{FilePath, Key};

@@ -1,15 +1,25 @@
 //! Starts a project's tests. No other module runs a project's code, and only `cli` calls this one.
 
 mod changed_tests;
+mod inventory;
+mod investigation;
+mod lab;
 mod process;
 mod recorder;
+mod reproduce;
 mod retrying;
 mod session;
 mod trial;
+mod typed;
 mod user_reports;
+mod verification;
 
 pub use changed_tests::ChangedSources;
+pub use investigation::{Investigation, StudiedTest};
+pub use lab::{Lab, LabStop};
 pub use process::Signals;
 pub use recorder::RunRecorder;
 pub use session::{FinishedRun, RunPlan, RunProgress, RunSession};
 pub use trial::{TestStarter, read_project_file};
+pub use typed::TypedCommand;
+pub use verification::{Verification, VerificationEnd};

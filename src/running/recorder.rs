@@ -8,8 +8,9 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::retrying::RetriedRun;
 use super::trial::TestStarter;
+use super::typed::TypedCommand;
 use crate::disk::{self, Packages, Repository};
-use crate::history::{ContentHash, Origin, Place, Provenance, Run, StartedCommand, TreeState};
+use crate::history::{ContentHash, Origin, Place, Provenance, Run, TreeState};
 use crate::model::words::count;
 use crate::model::{FilePath, safe};
 use crate::register::gate::JobReport;
@@ -20,8 +21,7 @@ use crate::workspace::{CodeState, Scanner, environment_in};
 pub struct RunRecorder<'a> {
     starter: &'a TestStarter,
     scanner: &'a mut Scanner,
-    /// The command, as the user typed it.
-    words: &'a [String],
+    typed: &'a TypedCommand,
     /// What CI or the flags say about the run. Without a commit, it is a local run.
     labels: &'a Run,
     /// The files that we write ourselves, which are no part of the code.
@@ -42,13 +42,13 @@ impl<'a> RunRecorder<'a> {
     pub fn new(
         starter: &'a TestStarter,
         scanner: &'a mut Scanner,
-        words: &'a [String],
+        typed: &'a TypedCommand,
         labels: &'a Run,
         own_files: Vec<FilePath>,
     ) -> Self {
         let code = (labels.commit.is_none() && starter.settings.history)
             .then(|| scanner.code_state(&own_files));
-        Self { starter, scanner, words, labels, own_files, code }
+        Self { starter, scanner, typed, labels, own_files, code }
     }
 
     /// Gives the run's reports, each with the hash under which it is stored.
@@ -125,8 +125,8 @@ impl<'a> RunRecorder<'a> {
             ended: Some(Timestamp::now()),
             host: Some(gethostname::gethostname().to_string_lossy().into()),
             runner: command.launcher.map(|launcher| launcher.id().into()),
-            command: Some(StartedCommand::new(self.words.to_vec(), seed).to_stored()),
-            folder: Some(root.name_of(&std::env::current_dir().unwrap_or_default())),
+            command: Some(self.typed.command.clone().with_seed(seed).to_stored()),
+            folder: Some(self.typed.folder.clone()),
             ..run
         }
     }

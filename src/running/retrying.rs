@@ -146,7 +146,10 @@ impl TestStarter {
         RetriedRun { results: trial.results, first_try: None, end: trial.end, problems }
     }
 
-    fn problem_of(&self, Trial { results, end, is_exit_explained }: &Trial) -> Option<GateProblem> {
+    fn problem_of(
+        &self,
+        Trial { results, end, is_exit_explained, .. }: &Trial,
+    ) -> Option<GateProblem> {
         let running = match results.running.is_empty() {
             true => String::new(),
             false => format!(" while running {}", listed(results.running.iter().cloned())),

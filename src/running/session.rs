@@ -93,8 +93,11 @@ impl<'a> RunSession<'a> {
                 seed: start.seed,
                 new_tests: None,
             });
-            let options =
-                TrialOptions { only: None, seed: start.seed, bypasses_cache: plan.repeats > 1 };
+            let options = TrialOptions {
+                seed: start.seed,
+                bypasses_cache: plan.repeats > 1,
+                ..Default::default()
+            };
             let mut run = self
                 .starter
                 .run_with_retries(options, plan.retries, &|it| progress(RunProgress::Note(it)))?;

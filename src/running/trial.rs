@@ -1,20 +1,25 @@
 //! One start of a runner: all its tests, or some of them.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
 use jiff::Timestamp;
+use tempfile::TempDir;
 
-use super::process::{ProcessEnd, Signals, Supervisor};
+use super::process::{ProcessEnd, Signals, Supervisor, WaitingProcess};
 use super::user_reports::ReportsBefore;
 use crate::disk::{self, Root};
 use crate::model::{Settings, safe};
+use crate::report::Failure;
 use crate::runners::TestCommand;
 use crate::runners::launch::{
-    EVENTS_FILE, Launch, Remains, ReportListener, Request, Results, SelectedTest,
+    Arrangement, EVENTS_FILE, Launch, PLAN_FILE, Remains, ReportListener, Request, Results,
+    SelectedTest, WAITING_FILE,
 };
 use crate::source::MAX_SOURCE_BYTES;
 
@@ -22,12 +27,20 @@ use crate::source::MAX_SOURCE_BYTES;
 /// one word of a whole script.
 const LONGEST_COMMAND: usize = if cfg!(windows) { 7_000 } else { 100_000 };
 
+/// How long a runner that has waited may take to end, which may mean stopping a database.
+const LONGEST_TEARDOWN: Duration = Duration::from_secs(20);
+
+const OUTPUT_FILE: &str = "output.txt";
+const OUTPUT_BYTES_KEPT: u64 = 2000;
+
 pub struct TestStarter {
     pub command: TestCommand,
     pub root: Root,
     pub settings: Settings,
     pub timeout: Option<Duration>,
     pub has_colours: bool,
+    /// Whether the runner's output is kept from the terminal.
+    pub is_quiet: bool,
     pub signals: Signals,
 }
 
@@ -36,6 +49,23 @@ pub struct TrialOptions<'a> {
     pub only: Option<&'a [SelectedTest]>,
     pub seed: Option<u32>,
     pub bypasses_cache: bool,
+    pub experiment: Option<Arrangement<'a>>,
+    /// In place of those that were typed.
+    pub arguments: Option<&'a [String]>,
+    pub variables: &'a [(&'static str, String)],
+    /// In place of the starter's timeout.
+    pub deadline: Option<Instant>,
+    /// Keeps the output from the terminal, whatever the starter says.
+    pub is_quiet: bool,
+    pub may_wait: bool,
+}
+
+/// A runner that has stayed for further experiments.
+pub struct WaitingRunner {
+    process: WaitingProcess,
+    scratch: TempDir,
+    /// It can serve only a request that would start it with the same.
+    started_with: (Vec<String>, Vec<(&'static str, String)>),
 }
 
 pub struct Trial {
@@ -43,6 +73,8 @@ pub struct Trial {
     pub end: ProcessEnd,
     /// Whether the exit code is 0, or says no more than that tests have failed.
     pub is_exit_explained: bool,
+    /// The end of what it printed, if that was kept from the terminal.
+    pub output: String,
 }
 
 impl TestStarter {
@@ -67,9 +99,15 @@ impl TestStarter {
             results: Results::default(),
             end: ProcessEnd::Exited(0),
             is_exit_explained: true,
+            output: String::new(),
         };
         while let Some(batch) = waiting.pop().filter(|_| matches!(all.end, ProcessEnd::Exited(_))) {
-            let options = TrialOptions { only: Some(batch), seed, bypasses_cache: true };
+            let options = TrialOptions {
+                only: Some(batch),
+                seed,
+                bypasses_cache: true,
+                ..Default::default()
+            };
             let Launch { arguments, variables, .. } = self.launch(options, "");
             let words = arguments.iter().chain(variables.iter().map(|(_, value)| value));
             if words.map(|word| word.len() + 3).sum::<usize>() > LONGEST_COMMAND && batch.len() > 1
@@ -90,13 +128,52 @@ impl TestStarter {
 
     /// The error says why the process could not be started.
     pub(super) fn run(&self, options: TrialOptions) -> Result<Trial, String> {
-        let scratch =
-            tempfile::Builder::new().prefix("flakesight-").tempdir().map_err(no_scratch)?;
+        self.run_or_resume(options, &mut None)
+    }
+
+    /// It uses the runner that is `waiting` if that fits, and leaves one there if `options` allow it.
+    pub(super) fn run_or_resume(
+        &self,
+        options: TrialOptions,
+        waiting: &mut Option<WaitingRunner>,
+    ) -> Result<Trial, String> {
+        let fits = |runner: &mut WaitingRunner| {
+            let launch =
+                self.launch(options, &disk::real_path(runner.scratch.path()).to_string_lossy());
+            options.may_wait && runner.started_with == (launch.arguments, launch.variables)
+        };
+        // Two at once could quarrel over a port or a database.
+        waiting.take_if(|runner| !fits(runner)).into_iter().for_each(|it| self.dismiss(it));
+        let (mut process, scratch) = match waiting.take() {
+            Some(WaitingRunner { process, scratch, .. }) => (Some(process), scratch),
+            None => (
+                None,
+                tempfile::Builder::new().prefix("flakesight-").tempdir().map_err(no_scratch)?,
+            ),
+        };
         let folder = disk::real_path(scratch.path());
-        let mut launch = self.launch(options, &folder.to_string_lossy());
-        for (name, text) in &launch.files {
-            fs::write(folder.join(name), text).map_err(no_scratch)?;
-        }
+        let launch = self.launch(options, &folder.to_string_lossy());
+        let started_with = (launch.arguments.clone(), launch.variables.clone());
+        let trial = self.run_in(&folder, launch, options, &mut process);
+        *waiting = process.map(|process| WaitingRunner { process, scratch, started_with });
+        trial
+    }
+
+    pub(super) fn dismiss(&self, WaitingRunner { process, scratch, .. }: WaitingRunner) {
+        let mark = disk::real_path(scratch.path());
+        let (signals, timeout, mark) =
+            (&self.signals, Some(LONGEST_TEARDOWN), &mark.to_string_lossy());
+        Supervisor { signals, timeout, mark, on_stop: &mut || {}, log: None }.dismiss(process);
+    }
+
+    fn run_in(
+        &self,
+        folder: &Path,
+        mut launch: Launch,
+        options: TrialOptions,
+        process: &mut Option<WaitingProcess>,
+    ) -> Result<Trial, String> {
+        let log = prepare_scratch(folder, &launch, process.is_some()).map_err(no_scratch)?;
         let further =
             |paths: Vec<String>| Vec::from_iter(paths.iter().map(|it| self.folder().join(it)));
         let before =
@@ -108,19 +185,23 @@ impl TestStarter {
         let mut stopped: Option<(Timestamp, usize)> = None;
         let events_so_far =
             || fs::metadata(folder.join(EVENTS_FILE)).map_or(0, |it| it.len() as usize);
+        let time_left = options.deadline.map(|it| it.saturating_duration_since(Instant::now()));
         let supervisor = Supervisor {
             signals: &self.signals,
-            timeout: self.timeout,
+            timeout: time_left.or(self.timeout),
             mark: &folder.to_string_lossy(),
             on_stop: &mut || _ = stopped.get_or_insert_with(|| (Timestamp::now(), events_so_far())),
+            log: (self.is_quiet || options.is_quiet).then_some(&log),
         };
-        let end = supervisor
-            .run(command, launch.capture, &mut *launch.listener)
-            .map_err(|error| format!("{} cannot be started: {error}", safe::quoted(&words[0])))?;
+        let end = match options.may_wait {
+            true => supervisor.run_until(process, command, &|| folder.join(WAITING_FILE).exists()),
+            false => supervisor.run(command, launch.capture, &mut *launch.listener),
+        };
+        let end =
+            end.map_err(|error| format!("{} cannot be started: {error}", safe::quoted(&words[0])))?;
 
-        let (reports, refusals) = before
-            .map(|it| it.read_new(&folder, stopped.map(|(time, _)| time)))
-            .unwrap_or_default();
+        let (reports, refusals) =
+            before.map(|it| it.read_new(folder, stopped.map(|(time, _)| time))).unwrap_or_default();
         let mut results = launch.listener.conclude(Remains {
             read: &|name| fs::read(folder.join(name)).unwrap_or_default(),
             interrupted_at: stopped.map(|(_, length)| length),
@@ -140,28 +221,45 @@ impl TestStarter {
             }
             ProcessEnd::Interrupted | ProcessEnd::TimedOut => false,
         };
-        Ok(Trial { results, end, is_exit_explained })
+        Ok(Trial { results, end, is_exit_explained, output: end_of(log).unwrap_or_default() })
     }
 
     fn launch(&self, options: TrialOptions, scratch: &str) -> Launch {
-        let request = Request {
-            arguments: &self.command.arguments,
+        let mut launch =
+            self.with_request(options, scratch, |request| match self.command.launcher {
+                Some(launcher) => launcher.launch(request),
+                None => {
+                    Launch { reports: Some(Vec::new()), ..Launch::new(request, ReportListener) }
+                }
+            });
+        launch.variables.extend_from_slice(options.variables);
+        launch
+    }
+
+    pub(super) fn with_request<T>(
+        &self,
+        options: TrialOptions,
+        scratch: &str,
+        ask: impl FnOnce(&Request) -> T,
+    ) -> T {
+        let folder = self.folder();
+        ask(&Request {
+            arguments: options.arguments.unwrap_or(&self.command.arguments),
             earlier_words: &self.command.earlier_words,
             only: options.only,
+            experiment: options.experiment,
+            may_wait: options.may_wait,
             seed: options.seed,
             bypasses_cache: options.bypasses_cache,
             has_colours: self.has_colours,
+            folder: &folder.to_string_lossy(),
             scratch,
             variable: &|name| self.variable(name),
-            read: &|path| read_project_file(&self.folder().join(path)),
-        };
-        match self.command.launcher {
-            Some(launcher) => launcher.launch(&request),
-            None => Launch { reports: Some(Vec::new()), ..Launch::new(&request, ReportListener) },
-        }
+            read: &|path| read_project_file(&folder.join(path)),
+        })
     }
 
-    fn variable(&self, name: &str) -> Option<String> {
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
         let typed = self.command.variables.iter().rfind(|(own, _)| own == name);
         typed.map(|(_, value)| value.clone()).or_else(|| env::var(name).ok())
     }
@@ -190,6 +288,28 @@ impl TestStarter {
             }
         }
     }
+}
+
+/// Gives the file for the runner's output. A runner that `has_waited` needs only its new plan.
+fn prepare_scratch(folder: &Path, launch: &Launch, has_waited: bool) -> io::Result<File> {
+    for (name, text) in launch.files.iter().filter(|(name, _)| !has_waited || *name == PLAN_FILE) {
+        fs::write(folder.join(name), text)?;
+    }
+    if has_waited {
+        fs::remove_file(folder.join(WAITING_FILE))?;
+        [EVENTS_FILE, OUTPUT_FILE].iter().try_for_each(|name| fs::write(folder.join(name), ""))?;
+    }
+    File::options().read(true).append(true).create(true).open(folder.join(OUTPUT_FILE))
+}
+
+/// Its last lines, each marked as quoted.
+fn end_of(mut log: File) -> io::Result<String> {
+    let (start, mut bytes) = (log.metadata()?.len().saturating_sub(OUTPUT_BYTES_KEPT), Vec::new());
+    log.seek(SeekFrom::Start(start))?;
+    log.take(OUTPUT_BYTES_KEPT).read_to_end(&mut bytes)?;
+    let text = Failure::of_texts("", "", &disk::decode_text(&bytes)).in_full();
+    let lines = text.lines().skip(usize::from(start > 0)).map(|line| format!("  │ {line}"));
+    Ok(Vec::from_iter(lines).join("\n"))
 }
 
 pub fn read_project_file(path: &Path) -> Option<String> {

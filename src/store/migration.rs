@@ -1,7 +1,7 @@
 //! Brings a database to the current version, in one transaction.
 //!
 //! Versions 1 and 2 held the rows of an export as JSON, a table for each kind. They are read whole
-//! and ingested like any other reports.
+//! and ingested like any other reports. Version 3 only lacks the tables of `diagnoses.sql`.
 
 use jiff::Timestamp;
 use rusqlite::Connection;
@@ -20,7 +20,7 @@ use crate::model::Key;
 
 /// `FlSt`, which tells our file from any other database.
 const APPLICATION_ID: i32 = 0x466c_5374;
-const VERSION: usize = 3;
+const VERSION: usize = 4;
 
 const EARLIER_TABLES: [&str; 11] = [
     "state",
@@ -63,16 +63,20 @@ pub fn version(db: &Connection) -> Result<usize, Fault> {
 }
 
 pub fn migrate(db: &Connection) -> Result<(), Fault> {
-    let earlier = match version(db)? {
+    let found = version(db)?;
+    let earlier = match found {
         VERSION => return Ok(()),
-        0 => None,
-        version => Some(EarlierStore::read(db, version)?),
+        1 | 2 => Some(EarlierStore::read(db, found)?),
+        _ => None,
     };
     db.execute_batch("BEGIN")?;
-    for table in EARLIER_TABLES {
-        db.execute_batch(&format!("DROP TABLE IF EXISTS {table}"))?;
+    if found < 3 {
+        for table in EARLIER_TABLES {
+            db.execute_batch(&format!("DROP TABLE IF EXISTS {table}"))?;
+        }
+        db.execute_batch(include_str!("schema.sql"))?;
     }
-    db.execute_batch(include_str!("schema.sql"))?;
+    db.execute_batch(include_str!("diagnoses.sql"))?;
     db.pragma_update(None, "application_id", APPLICATION_ID)?;
     db.pragma_update(None, "user_version", VERSION as i64)?;
     let mut write = Write::begin(db)?;

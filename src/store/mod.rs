@@ -6,6 +6,7 @@
 
 mod changes;
 mod database;
+mod diagnoses;
 mod export;
 mod failures;
 mod fault;
@@ -187,6 +188,26 @@ impl Store {
     /// A report's cases in the order in which they ran.
     pub fn order_in(&self, report: &StoredReport) -> Vec<CaseId> {
         changes::read_order(self.db.as_ref(), report)
+    }
+
+    /// The cases that ran before `case`, on its worker where the report says.
+    pub fn cases_before(&mut self, report: &StoredReport, case: CaseId) -> Vec<CaseId> {
+        self.open(false);
+        let sql = "SELECT workers FROM timings WHERE report = ?";
+        let packed = self
+            .db
+            .as_ref()
+            .and_then(|db| db.value::<Option<Vec<u8>>>(sql, [report.id]).ok()??);
+        let workers = sql::Numbers::unpack(&packed.unwrap_or_default());
+        let order = Vec::from_iter(self.order_in(report).into_iter().zip(workers));
+        let Some(at) = order.iter().position(|&(other, _)| other == case) else {
+            return Vec::new();
+        };
+        order[..at]
+            .iter()
+            .filter(|(_, worker)| *worker == order[at].1)
+            .map(|&(case, _)| case)
+            .collect()
     }
 
     pub fn export(&mut self, runs: &Runs) -> Result<String, Fault> {

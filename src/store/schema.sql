@@ -1,4 +1,5 @@
--- The store, version 3. Users keep the files that this has made, so a change needs a new version.
+-- The tables that the store has had since version 3. Users keep the files that this has made, so a
+-- change needs a new version.
 -- Times are nanoseconds since 1970. A digest is a 64-bit hash by which an equal row is found.
 
 -- One row for each of the latest writes. A process remembers the last one that it has read, and

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
 
-use crate::history::{ContentHash, Provenance, Purpose};
+use crate::history::{CauseKind, ContentHash, Provenance, Purpose};
 use crate::model::Status;
 
 /// Each keeps its statement prepared.
@@ -106,3 +106,8 @@ macro_rules! stored_as_words {
 stored_as_words!(Status: Pass = "pass", Fail = "fail", Error = "error", Skip = "skip");
 stored_as_words!(Provenance: Recorded = "recorded", Imported = "imported", File = "file");
 stored_as_words!(Purpose: Ordinary = "ordinary", Experiment = "experiment", Verification = "verification");
+stored_as_words!(CauseKind:
+    Polluted = "polluted", NeedsOtherTest = "needs-other-test", NotRepeatable = "not-repeatable",
+    HashSeed = "hash-seed", TimeZone = "time-zone", Timing = "timing", Random = "random",
+    AlwaysFails = "always-fails", NotReproduced = "not-reproduced", Undetermined = "undetermined"
+);

@@ -5,6 +5,7 @@
 
 mod document;
 mod editing;
+mod experimenting;
 mod fingerprints;
 mod inputs;
 mod job;

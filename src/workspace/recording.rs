@@ -112,6 +112,7 @@ impl Scanner {
             };
             store.write(|writer, _| {
                 writer.correct_future_times(now)?;
+                tests.iter().try_for_each(|test| writer.drop_diagnosis(test))?;
                 writer.forget_tests(&tests.iter().map(forgotten).collect::<Vec<_>>())
             });
         })
@@ -131,7 +132,10 @@ impl Scanner {
                 return 0;
             }
             let forget = store.write(|writer, history| {
-                names.is_none().then(|| writer.drop_forgotten_tests()).transpose()?;
+                if names.is_none() {
+                    writer.drop_forgotten_tests()?;
+                    writer.drop_all_diagnoses()?;
+                }
                 writer.forget_reports(history.reports(), is_chosen)
             });
             forget.unwrap_or_default()
@@ -167,7 +171,10 @@ impl Scanner {
     }
 
     /// Returns once the change is on disk.
-    fn change<T>(&mut self, mut change: impl FnMut(&mut Store) -> T) -> Result<T, String> {
+    pub(super) fn change<T>(
+        &mut self,
+        mut change: impl FnMut(&mut Store) -> T,
+    ) -> Result<T, String> {
         let store = self.read_inputs();
         if !self.scan.inputs.settings.history {
             let is_given = self.options.user_settings.contains_key("history");

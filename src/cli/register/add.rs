@@ -22,8 +22,9 @@ const ANY_FAILURE: &str = "Any failure of the test is now excused, even a new bu
 
 #[derive(Args)]
 pub struct AddOptions {
-    /// A test's id, its name, or the FILE:LINE of its definition
-    test: String,
+    /// Each is a test's id, its name, the FILE:LINE of its definition, or its runner's id for it
+    #[arg(required = true, value_name = "TEST")]
+    tests: Vec<String>,
     /// The test's suite, where several have a test of that name
     #[arg(long)]
     suite: Option<String>,
@@ -68,22 +69,14 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
         lists_signatures: options.known_failures,
         ..DraftOptions::default()
     };
-    let chosen = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Whole);
-    let mut drafts = match (chosen, &options.suite, &options.evidence_id) {
-        (Ok(tests), ..) => drafts(options, &loaded, &tests, &wishes, &owners)?,
-        (Err(_), Some(suite), Some(evidence_id)) if !is_known(&loaded, suite, &options.test) => {
-            tell("note", "no report has this test, so its suite and id are taken as given");
-            let owner =
-                wishes.owner(&owners, None).map_err(|why| options.refusal(why, &options.test))?;
-            vec![loaded.snapshot.bare_draft(
-                (suite, &options.test),
-                owner,
-                evidence_id.clone(),
-                &wishes,
-            )]
+    let mut drafts: Vec<Draft> = Vec::new();
+    for wanted in &options.tests {
+        for draft in drafts_for(wanted, options, &loaded, &wishes, &owners)? {
+            let is_same =
+                |other: &Draft| (&other.suite, &other.test_id) == (&draft.suite, &draft.test_id);
+            drafts.extend((!drafts.iter().any(is_same)).then_some(draft));
         }
-        (Err(error), ..) => return Err(error),
-    };
+    }
     for draft in &mut drafts {
         draft.reason.clone_from(&options.reason);
         draft.variants.clone_from(&options.variants);
@@ -113,6 +106,30 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
         lines.push(ANY_FAILURE.to_owned());
     }
     Ok(options.common.output(&loaded, &lines, json!(drafts)))
+}
+
+fn drafts_for(
+    wanted: &str,
+    options: &AddOptions,
+    loaded: &Loaded,
+    wishes: &DraftOptions,
+    owners: &Owners,
+) -> Result<Vec<Draft>, Error> {
+    let chosen = choose(loaded, wanted, options.suite.as_deref(), Fit::Whole);
+    match (chosen, &options.suite, &options.evidence_id) {
+        (Ok(tests), ..) => drafts(options, loaded, (wanted, &tests), wishes, owners),
+        (Err(_), Some(suite), Some(evidence_id)) if !is_known(loaded, suite, wanted) => {
+            tell("note", "no report has this test, so its suite and id are taken as given");
+            let owner = wishes.owner(owners, None).map_err(|why| options.refusal(why, wanted))?;
+            Ok(vec![loaded.snapshot.bare_draft(
+                (suite, wanted),
+                owner,
+                evidence_id.clone(),
+                wishes,
+            )])
+        }
+        (Err(error), ..) => Err(error),
+    }
 }
 
 fn not_blank(text: &str) -> Result<String, &'static str> {
@@ -150,7 +167,7 @@ fn is_known(loaded: &Loaded, suite: &str, wanted: &str) -> bool {
 fn drafts(
     options: &AddOptions,
     loaded: &Loaded,
-    tests: &[Test],
+    (wanted, tests): (&str, &[Test]),
     wishes: &DraftOptions,
     owners: &Owners,
 ) -> Result<Vec<Draft>, Error> {
@@ -189,11 +206,7 @@ fn drafts(
         }
         drafts.push(draft);
     }
-    if drafts.is_empty() {
-        Err(options.refusal(NoDraft::NoFailure, &options.test))
-    } else {
-        Ok(drafts)
-    }
+    if drafts.is_empty() { Err(options.refusal(NoDraft::NoFailure, wanted)) } else { Ok(drafts) }
 }
 
 impl AddOptions {
@@ -202,8 +215,7 @@ impl AddOptions {
         Error(match why {
             NoDraft::HasParameters => format!("{id} now has parameters; name a set of them"),
             NoDraft::NoFailure => format!(
-                "{} has not failed in {}; name a report in which it did with --from, or give --evidence-id",
-                quoted(&self.test),
+                "{id} has not failed in {}; name a report in which it did with --from, or give --evidence-id",
                 place.as_deref().unwrap_or("any stored run")
             ),
             NoDraft::NoOwner => {

@@ -20,7 +20,7 @@ use crate::workspace::edit_file;
 pub enum RegisterCommand {
     /// Check a register, and print a report that is safe in a public log
     Validate(validate::ValidateOptions),
-    /// Quarantine a test, with an owner, evidence, an end and a way out
+    /// Quarantine tests, each with an owner, evidence, an end and a way out
     Add(add::AddOptions),
     /// Give an entry a later end, and count its passes afresh
     Renew(upkeep::Renew),

@@ -1,5 +1,6 @@
 //! `run`: starts the tests, stores what they did, and decides the job as the gate does.
 
+mod arranged;
 mod options;
 mod progress;
 
@@ -7,22 +8,23 @@ use std::cell::LazyCell;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-pub use options::{NOTES, RunOptions};
+pub use arranged::experimenter_of;
+pub use options::{NOTES, RunOptions, RunnerName, duration};
 
 use super::gate::{JobToJudge, Printout, StartedRuns};
 use super::output::{CiFormat, Output, tell};
 use super::workspace::Loaded;
 use super::{Error, ci};
-use crate::disk;
+use crate::disk::{self, Root};
 use crate::findings::Finding;
 use crate::history::Run;
-use crate::model::{Code, Position, safe};
+use crate::model::{Code, Position, Settings, safe};
 use crate::register::gate::GateProblem;
 use crate::report::{Failure, Report, SuiteError, to_junit};
-use crate::runners::TestCommand;
+use crate::runners::{TestCommand, launchers};
 use crate::running::{
     ChangedSources, FinishedRun, RunPlan, RunRecorder, RunSession, Signals, TestStarter,
-    read_project_file,
+    TypedCommand, read_project_file,
 };
 use crate::workspace::{JobFiles, ScanOptions};
 
@@ -30,9 +32,14 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     let (workspace, job) = (&options.workspace, ci::job());
     let root = workspace.root()?;
     let settings = workspace.inputs(&root).settings;
-    let read = |path: &str| read_project_file(Path::new(path));
-    let command = TestCommand::parse(&options.command, options.launcher(), &read);
-    options.check_against(&command)?;
+    let typed = TypedCommand::new(options.command.clone(), options.runner.name.clone(), &root);
+    let starter = TestStarter { timeout: options.timeout, ..starter_for(&typed, &root, settings)? };
+    options.check_against(&starter.command)?;
+    if !options.only.is_empty() {
+        return arranged::run_arranged(options, &starter);
+    }
+    let settings = &starter.settings;
+    let typed = if settings.history { typed.sealed(&root) } else { typed };
 
     let changed = |repeats| {
         let (base, target) = (options.base.as_deref(), ci::target_branch());
@@ -51,18 +58,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     let own_files = outputs
         .map(|path| root.name_of(&disk::real_path(&std::path::absolute(path).unwrap_or_default())));
     let mut scanner = workspace.scanner(ScanOptions::default())?;
-    let starter = TestStarter {
-        command,
-        root: root.clone(),
-        settings,
-        timeout: options.timeout,
-        has_colours: io::stdout().is_terminal()
-            && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
-        signals: Signals::catch()
-            .map_err(|error| Error(format!("Ctrl-C cannot be caught: {error}")))?,
-    };
-    let recorder =
-        RunRecorder::new(&starter, &mut scanner, &options.command, &labels, own_files.collect());
+    let recorder = RunRecorder::new(&starter, &mut scanner, &typed, &labels, own_files.collect());
     let runs = RunSession::run(&starter, &plan, recorder, &progress::show).map_err(Error)?;
 
     let mut files: Vec<(PathBuf, String)> =
@@ -82,6 +78,27 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     })?;
     let errors = disk::write_all_or_none(&files).err().map(|error| format!("cannot write {error}"));
     Ok(output.on_stderr().with_errors(Vec::from_iter(errors)))
+}
+
+/// For a command that was typed in the current folder.
+pub fn starter_for(
+    typed: &TypedCommand,
+    root: &Root,
+    settings: Settings,
+) -> Result<TestStarter, Error> {
+    let given = launchers().find(|one| Some(one.name()) == typed.command.runner.as_deref());
+    let read = |path: &str| read_project_file(Path::new(path));
+    Ok(TestStarter {
+        command: TestCommand::parse(&typed.command.words, given, &read),
+        root: root.clone(),
+        settings,
+        timeout: None,
+        has_colours: io::stdout().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
+        is_quiet: false,
+        signals: Signals::catch()
+            .map_err(|error| Error(format!("Ctrl-C cannot be caught: {error}")))?,
+    })
 }
 
 /// A problem is an error in it, so that a run which has crashed does not look green.

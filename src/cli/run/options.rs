@@ -14,7 +14,6 @@ use crate::cli::record::RunLabels;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::history::StartedCommand;
 use crate::model::safe;
-use crate::runners::launch::Launcher;
 use crate::runners::{TestCommand, launchers};
 
 pub const NOTES: &str = "\
@@ -24,6 +23,17 @@ Exit codes: 0 every test passed in the end or is quarantined, 1 one failed, 2 ca
 
 /// How often `--until-failure` runs the command if `--repeat` does not say.
 const UNTIL_FAILURE_REPEATS: u32 = 100;
+
+const EXPERIMENT: &str = "Reproducing a failure";
+const NOT_IN_AN_EXPERIMENT: [&str; 7] =
+    ["retries", "repeat", "until_failure", "shuffle", "repeat_new", "junit", "json"];
+
+#[derive(Args)]
+pub struct RunnerName {
+    /// The runner, if the command does not show it
+    #[arg(id = "runner", long, value_name = "NAME", value_parser = PossibleValuesParser::new(launchers().map(|it| it.name())))]
+    pub name: Option<String>,
+}
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -44,7 +54,7 @@ pub struct RunOptions {
     shuffle: bool,
     /// Shuffle as the run did that printed this seed
     #[arg(long, value_parser = value_parser!(u32).range(..i64::from(StartedCommand::SEEDS)))]
-    seed: Option<u32>,
+    pub seed: Option<u32>,
     /// Also run new and changed tests N more times, and fail if one fails
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     pub repeat_new: Option<u32>,
@@ -54,9 +64,8 @@ pub struct RunOptions {
     /// End a run that takes longer than this, such as 90s or 10m, and name its running tests
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub timeout: Option<Duration>,
-    /// The runner, if the command does not show it
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(launchers().map(|it| it.name())))]
-    runner: Option<String>,
+    #[command(flatten)]
+    pub runner: RunnerName,
     /// Write one JUnit report of all runs and retries
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
@@ -66,6 +75,15 @@ pub struct RunOptions {
     /// How to print the summary; "github" adds annotations for GitHub Actions
     #[arg(long, value_enum, default_value = "text")]
     pub format: CiFormat,
+    /// Run only this test; repeat the flag for several, in their order. The run is not stored
+    #[arg(long, value_name = "TEST", help_heading = EXPERIMENT, conflicts_with_all = NOT_IN_AN_EXPERIMENT)]
+    pub only: Vec<String>,
+    /// Also load this test file, without running its tests
+    #[arg(long, value_name = "FILE", help_heading = EXPERIMENT, requires = "only")]
+    pub load: Vec<String>,
+    /// Keep the processor busy meanwhile
+    #[arg(long, help_heading = EXPERIMENT, requires = "only")]
+    pub busy: bool,
     #[command(flatten, next_help_heading = "Deciding the job")]
     pub rules: GateRules,
     #[command(flatten, next_help_heading = "In CI")]
@@ -75,10 +93,6 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    pub fn launcher(&self) -> Option<&'static dyn Launcher> {
-        launchers().find(|one| Some(one.name()) == self.runner.as_deref())
-    }
-
     pub fn repeats(&self) -> u32 {
         self.repeat.unwrap_or(if self.until_failure { UNTIL_FAILURE_REPEATS } else { 1 })
     }
@@ -98,7 +112,7 @@ impl RunOptions {
             |flags: &[(&'static str, bool)]| flags.iter().find(|it| it.1).map(|it| it.0);
         let refusal = match command.launcher {
             Some(launcher) => first_given(&shuffle).filter(|_| !launcher.can_shuffle()).map(|flag| {
-                format!("{flag} cannot be used with {}, which has no way to choose the order of its tests", launcher.name())
+                format!("{flag} cannot be used with {}, whose tests flakesight cannot shuffle", launcher.name())
             }),
             None => first_given(&[selecting, shuffle].concat()).map(|flag| {
                 let command = safe::quoted(&self.command.join(" "));
@@ -110,7 +124,7 @@ impl RunOptions {
 }
 
 /// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<SignedDuration>().or_else(|_| format!("{text}s").parse());
     let positive = parsed.ok().filter(SignedDuration::is_positive);
     positive

@@ -6,6 +6,7 @@
 
 mod cause;
 mod frame;
+mod likeness;
 mod volatile;
 
 #[cfg(test)]

@@ -7,7 +7,10 @@ mod listener;
 use std::collections::BTreeSet;
 
 use super::Runner;
-use super::launch::{Capture, Launch, Launcher, Request, SelectedTest};
+use super::launch::{
+    Abilities, Arrangement, Capture, Experimenter, Launch, Launcher, OrderChoice, Request,
+    SelectedTest, flag_value, without_flags,
+};
 use super::project::ProjectFolder;
 use harness::DOCTESTS;
 use listener::CargoListener;
@@ -55,31 +58,9 @@ impl Launcher for Cargo {
     }
 
     fn launch(&self, request: &Request) -> Launch {
-        let end = request.arguments.iter().position(|word| word == "--");
-        let (own, for_tests) = request.arguments.split_at(end.unwrap_or(request.arguments.len()));
-        // Under these, neither Cargo nor the tests would print the names that we need.
-        let is_kept =
-            |word: &&String| !["-q", "--quiet", "--", "--no-fail-fast"].contains(&word.as_str());
-        let [mut own, mut for_tests] =
-            [own, for_tests].map(|all| Vec::from_iter(all.iter().filter(is_kept).cloned()));
-        if let Some(tests @ [first, ..]) = request.only {
-            let targets =
-                BTreeSet::from_iter(tests.iter().map(|test| target_flag(&test.key.suite)));
-            own.extend(targets.into_iter().filter(|_| !request.has(TARGET_FLAGS)));
-            match first.key.suite.ends_with(DOCTESTS) {
-                // rustdoc splits a filter at its spaces, so the name of the documented item has to do.
-                true => {
-                    for_tests.extend(tests.iter().filter_map(|it| {
-                        Some(it.key.name.split_whitespace().next_back()?.to_owned())
-                    }))
-                }
-                false => for_tests.extend(tests.iter().map(|test| test.key.name.to_string())),
-            }
-            let is_exact = request.has(&["--exact"]) || first.key.suite.ends_with(DOCTESTS);
-            for_tests.extend((!is_exact).then(|| "--exact".to_owned()));
-        }
-
-        let threads = request.value_of(&["--test-threads"]).map(str::to_owned);
+        let [own, for_tests] = arguments_for(request);
+        let words = Vec::from_iter(for_tests.iter().map(String::as_str));
+        let threads = flag_value(&words, &["--test-threads"]).map(str::to_owned);
         let threads = threads
             .or_else(|| (request.variable)("RUST_TEST_THREADS"))
             .and_then(|it| it.parse().ok());
@@ -109,6 +90,60 @@ impl Launcher for Cargo {
         }
         launch
     }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Cargo {
+    fn abilities(&self) -> Abilities {
+        Abilities { order: OrderChoice::Fixed, has_threads: true, ..Abilities::default() }
+    }
+
+    /// Each doctest is a program of its own.
+    fn process_of(&self, test: &SelectedTest) -> String {
+        if test.key.suite.ends_with(DOCTESTS) {
+            test.id.clone()
+        } else {
+            test.key.suite.to_string()
+        }
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        arguments_for(request).join(&"--".to_owned())
+    }
+}
+
+/// Cargo's own arguments, and those for the tests.
+fn arguments_for(request: &Request) -> [Vec<String>; 2] {
+    let end = request.arguments.iter().position(|word| word == "--");
+    let (own, for_tests) = request.arguments.split_at(end.unwrap_or(request.arguments.len()));
+    // Under these, neither Cargo nor the tests would print the names that we need.
+    let is_kept =
+        |word: &&String| !["-q", "--quiet", "--", "--no-fail-fast"].contains(&word.as_str());
+    let [mut own, mut for_tests] =
+        [own, for_tests].map(|all| Vec::from_iter(all.iter().filter(is_kept).cloned()));
+    if let Some(tests @ [first, ..]) = request.only {
+        let targets = BTreeSet::from_iter(tests.iter().map(|test| target_flag(&test.key.suite)));
+        own.extend(targets.into_iter().filter(|_| !request.has(TARGET_FLAGS)));
+        match first.key.suite.ends_with(DOCTESTS) {
+            // rustdoc splits a filter at its spaces, so the name of the documented item has to do.
+            true => for_tests.extend(
+                tests
+                    .iter()
+                    .filter_map(|it| Some(it.key.name.split_whitespace().next_back()?.to_owned())),
+            ),
+            false => for_tests.extend(tests.iter().map(|test| test.key.name.to_string())),
+        }
+        let is_exact = request.has(&["--exact"]) || first.key.suite.ends_with(DOCTESTS);
+        for_tests.extend((!is_exact).then(|| "--exact".to_owned()));
+    }
+    if let Some(Arrangement::InOrder { is_parallel: false, .. }) = request.experiment {
+        for_tests = without_flags(&for_tests, &["--test-threads"]);
+        for_tests.push("--test-threads=1".to_owned());
+    }
+    [own, for_tests]
 }
 
 /// Where the subcommand is, after a toolchain and Cargo's own flags.

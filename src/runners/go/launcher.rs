@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use super::Go;
 use super::listener::{GoListener, GoOutput};
 use crate::runners::Runner;
-use crate::runners::launch::{Capture, Launch, Launcher, Request, SelectedTest};
+use crate::runners::launch::{
+    Abilities, Arrangement, Capture, Experimenter, Launch, Launcher, OrderChoice, Request,
+    SelectedTest,
+};
 use crate::runners::project::ProjectFolder;
 
 /// The flags of `go test` and `go build` that take no value.
@@ -51,37 +54,47 @@ impl Launcher for Go {
     }
 
     fn launch(&self, request: &Request) -> Launch {
-        let mut given = GoArguments::parse(request);
+        let given = GoArguments::parse(request);
         let output = match (given.is_on("json"), given.is_on("v") || given.value("bench").is_some())
         {
             (true, _) => GoOutput::Json,
             (_, true) => GoOutput::Verbose,
             _ => GoOutput::Quiet { has_package_list: !given.packages.is_empty() },
         };
-        let listener = GoListener::new(output, given.is_on("failfast"));
-
+        let fails_fast = given.is_on("failfast") && request.experiment.is_none();
         let mut ours = vec!["-json".to_owned()];
-        if request.bypasses_cache && given.value("count").is_none() {
-            ours.push("-count=1".to_owned());
-        }
-        ours.extend(request.seed.map(|seed| format!("-shuffle={seed}")));
-        if let Some(tests @ [first, ..]) = request.only {
-            ours.push(format!("-run={}", pattern(tests, given.value("run").as_deref())));
-            ours.extend(given.value("bench").map(|_| "-bench=".to_owned()));
-            let in_scratch = format!("-coverprofile={}", request.path_of("cover.out"));
-            ours.extend(given.value("coverprofile").map(|_| in_scratch));
-            // Go has no name for a package that is given as a list of files.
-            if &*first.key.suite != "command-line-arguments" {
-                given.packages = vec![first.key.suite.to_string()];
-            }
+        if request.is_partial() && given.value("coverprofile").is_some() {
+            ours.push(format!("-coverprofile={}", request.path_of("cover.out")));
         }
         Launch {
-            arguments: [given.before, given.packages, given.after, ours, given.for_the_test]
-                .concat(),
+            arguments: given.for_request(request, ours),
             capture: Capture::Stdout,
             failure_codes: &[1],
-            ..Launch::new(request, listener)
+            ..Launch::new(request, GoListener::new(output, fails_fast))
         }
+    }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Go {
+    fn abilities(&self) -> Abilities {
+        Abilities { order: OrderChoice::BySeed, repeats: true, ..Abilities::default() }
+    }
+
+    fn process_of(&self, test: &SelectedTest) -> String {
+        self.batch_of(test)
+    }
+
+    /// A subtest cannot run without the function that it is in, which may be what has the effect.
+    fn group_of(&self, test: &SelectedTest) -> Option<String> {
+        self.parents(&test.key.name).first().map(|&top| top.to_owned())
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        GoArguments::parse(request).for_request(request, Vec::new())
     }
 }
 
@@ -114,6 +127,37 @@ impl GoArguments {
             after: after.to_vec(),
             for_the_test: for_the_test.to_vec(),
         }
+    }
+
+    /// With the flags that select and order the request's tests, after `ours`.
+    fn for_request(mut self, request: &Request, mut ours: Vec<String>) -> Vec<String> {
+        let mut groups: &[String] = &[];
+        if let Some(Arrangement::InOrder { groups: loaded, .. }) = request.experiment {
+            groups = loaded;
+            let is_twice = matches!(request.tests(), [first, second] if first == second);
+            ours.push(format!("-count={}", 1 + usize::from(is_twice)));
+            ours.extend(self.is_on("failfast").then(|| "-failfast=false".to_owned()));
+            ours.extend(self.is_on("shuffle").then(|| "-shuffle=off".to_owned()));
+        } else if request.bypasses_cache && self.value("count").is_none() {
+            ours.push("-count=1".to_owned());
+        }
+        ours.extend(request.seed.map(|seed| format!("-shuffle={seed}")));
+        if let tests @ [first, ..] = request.tests() {
+            let mut pattern = pattern(tests, self.value("run").as_deref());
+            let has_test =
+                |group: &String| tests.iter().any(|it| Go.group_of(it).as_ref() == Some(group));
+            for group in groups.iter().filter(|group| !has_test(group)) {
+                // No subtest has an empty name.
+                pattern += &format!("|^{}$/^$", regex::escape(group));
+            }
+            ours.push(format!("-run={pattern}"));
+            ours.extend(self.value("bench").map(|_| "-bench=".to_owned()));
+            // Go has no name for a package that is given as a list of files.
+            if &*first.key.suite != "command-line-arguments" {
+                self.packages = vec![first.key.suite.to_string()];
+            }
+        }
+        [self.before, self.packages, self.after, ours, self.for_the_test].concat()
     }
 
     fn value(&self, wanted: &str) -> Option<String> {
@@ -174,9 +218,12 @@ mod tests {
             arguments: &shlex::split(typed).unwrap(),
             earlier_words: &[],
             only: Some(&Vec::from_iter(names.iter().map(test))),
+            experiment: None,
+            may_wait: false,
             seed: None,
             bypasses_cache: true,
             has_colours: false,
+            folder: "",
             scratch: "",
             variable: &|_| None,
             read: &|_| None,

@@ -196,6 +196,49 @@ function projectOf(file) {
   return file.context.config.displayName?.name ?? "";
 }
 
+/** @param {TestFile[]} all */
+function wantedFiles(all) {
+  return events.wantedFiles(all, (file) => ({ file: file.path, project: projectOf(file) }));
+}
+
+/** @param {import("@jest/reporters").Config.GlobalConfig} config */
+function namingOf({ reporters }) {
+  const ofJunit = reporters?.find(([module]) => module.includes("jest-junit"))?.[1];
+  return new Naming(/** @type {Record<string, Template>} */ (ofJunit ?? {}));
+}
+
+/**
+ * Jest gives each test file a new sandbox, so one process can make many experiments.
+ * @param {any} scheduler
+ * @param {TestFile[]} all
+ * @param {(files: TestFile[]) => Promise<unknown>} run
+ */
+function experiment(scheduler, all, run) {
+  const [config, dispatcher] = [scheduler._globalConfig, scheduler._dispatcher];
+  const { DefaultReporter, SummaryReporter } = requireFromJest("@jest/reporters");
+  /** @param {TestFile} file */
+  const withOrder = (file) => {
+    const { globals, setupFilesAfterEnv } = file.context.config;
+    const ours = {
+      globals: { ...globals, flakesightOrder: events.titlesInOrder() },
+      setupFilesAfterEnv: [path.join(__dirname, "jest-setup.cjs"), ...setupFilesAfterEnv],
+    };
+    return { ...file, context: { ...file.context, config: { ...file.context.config, ...ours } } };
+  };
+  return events.forEachPlan(async () => {
+    const kind = events.plan.experiment?.kind;
+    const files = kind === "inOrder" ? wantedFiles(all).map(withOrder) : wantedFiles(all);
+    const testNamePattern = kind === "list" ? "(?!)" : config.testNamePattern;
+    scheduler._globalConfig = { ...config, bail: 0, testNamePattern };
+    const shown = [new DefaultReporter(config), new SummaryReporter(config)];
+    dispatcher._reporters = [...shown, new Reporter(namingOf(config), files)];
+    const results = await run(files);
+    if (kind === "asTyped" && config.randomize) events.stop("its order is random");
+    events.end();
+    return results;
+  });
+}
+
 /**
  * flakesight judges the tests, so the exit code is left to tell of anything else.
  * @param {Reporter} reporter
@@ -233,9 +276,8 @@ async function attach(jest) {
    * @param {unknown} watcher
    */
   scheduler.scheduleTests = async function (all, watcher) {
-    const tests = events.selected();
-    const wanted = new Set(tests?.map((test) => `${test.project} ${test.file}`));
-    const files = all.filter((file) => !tests || wanted.has(`${projectOf(file)} ${file.path}`));
+    if (events.plan.experiment) return experiment(this, all, (files) => scheduleTests.call(this, files, watcher));
+    const [tests, files] = [events.selected(), wantedFiles(all)];
     if (tests) {
       const names = tests.map((test) => events.literal(test.titles.join(" ")));
       this._globalConfig = { ...this._globalConfig, testNamePattern: `^(?:${names.join("|")})$` };
@@ -243,9 +285,8 @@ async function attach(jest) {
     if (events.plan.seed !== null) events.shuffle(files, (file) => path.relative(process.cwd(), file.path));
 
     /** @type {import("@jest/reporters").Config.GlobalConfig} */
-    const { reporters, bail } = this._globalConfig;
-    const ofJunit = reporters?.find(([module]) => module.includes("jest-junit"))?.[1];
-    const reporter = new Reporter(new Naming(/** @type {Record<string, Template>} */ (ofJunit ?? {})), files);
+    const { bail } = this._globalConfig;
+    const reporter = new Reporter(namingOf(this._globalConfig), files);
     addReporter.call(this, reporter);
     passIfOnlyTestsFailed(reporter);
 

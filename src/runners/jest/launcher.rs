@@ -6,7 +6,10 @@
 use super::Jest;
 use crate::runners::Runner;
 use crate::runners::command::script_or;
-use crate::runners::launch::{Launch, Launcher, Request};
+use crate::runners::launch::{
+    Abilities, Experimenter, Launch, Launcher, Request, SelectedTest, escaped_for_javascript,
+    without_flags,
+};
 use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("jest.cjs", include_str!("jest.cjs"));
@@ -43,9 +46,38 @@ impl Launcher for Jest {
             launch.remove_flags(&["--seed"]);
             launch.add_flags(["--randomize", &format!("--seed={seed}"), "--testLocationInResults"]);
         }
-        if request.only.is_some() {
+        if request.is_partial() {
             launch.add_flags(["--coverage=false"]);
         }
+        if request.experiment.is_some() {
+            launch.files.push(("jest-setup.cjs", include_str!("jest-setup.cjs").to_owned()));
+        }
         Launch { failure_codes: &[99], ..launch }.with_plan(request)
+    }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Jest {
+    fn abilities(&self) -> Abilities {
+        Abilities { waits: true, ..Abilities::WITH_REPORTER }
+    }
+
+    fn process_of(&self, test: &SelectedTest) -> String {
+        test.file_and_titles().0
+    }
+
+    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
+        test.path_and_titles(path)
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        let file = request.tests().first().map(|test| self.process_of(test)).unwrap_or_default();
+        // Jest takes a path for a pattern, but a dot in it does no harm.
+        let file = escaped_for_javascript(&request.relative(&file).to_string_lossy());
+        let ours = [file.replace("\\.", "."), "-t".to_owned(), request.title_pattern(" ")];
+        [&ours[..], &without_flags(request.arguments, &["-t", "--testNamePattern"])].concat()
     }
 }

@@ -12,7 +12,14 @@ const path = require("node:path");
  * @property {string} events
  * @property {string[] | null} only
  * @property {number | null} seed
+ * @property {Experiment | null} experiment
+ * @property {string | null} waiting
  * @property {[string, string | null][]} variables
+ */
+
+/**
+ * `Arrangement` in experimenter.rs describes these.
+ * @typedef {{ kind: "list", files: string[] } | { kind: "inOrder", groups: string[], allGroups: string[] } | { kind: "asTyped" }} Experiment
  */
 
 /** @typedef {{ type?: string, message?: string, text?: string }} Failure */
@@ -36,13 +43,60 @@ const path = require("node:path");
 /** flakesight keeps less than this of each end of a failure's text. */
 const KEPT = 32 * 1024;
 
-/** @type {Plan} */
-const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
+/** Of a project with no more test files than this, all are listed. Each takes a moment to load. */
+const FEW_FILES = 10;
+
+const plan = readPlan();
 const file = fs.openSync(plan.events, "a");
 
 // Tests that run in this process may replace these.
 const { writeSync } = fs;
 const { stringify } = JSON;
+
+/** @returns {Plan} */
+function readPlan() {
+  return JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
+}
+
+/**
+ * Does `work` for the plan, and again for each further one that flakesight sends.
+ * @template T
+ * @param {() => Promise<T>} work
+ * @param {string} [folder] As for `begin`.
+ */
+async function forEachPlan(work, folder) {
+  let result = await work();
+  if (plan.waiting === null) return result;
+  const requests = process.stdin[Symbol.asyncIterator]();
+  for (;;) {
+    fs.writeFileSync(plan.waiting, "");
+    if ((await requests.next()).done) return result;
+    Object.assign(plan, readPlan());
+    begin(folder);
+    result = await work();
+  }
+}
+
+/**
+ * The files that the plan needs, out of `all`.
+ * @template T
+ * @param {T[]} all
+ * @param {(one: T) => { file: string, project: string }} describe
+ */
+function wantedFiles(all, describe) {
+  const [{ experiment }, tests] = [plan, selected()];
+  if (experiment?.kind === "list" && all.length > FEW_FILES) {
+    const pathOf = (/** @type {T} */ one) => describe(one).file.replaceAll(path.sep, "/");
+    return all.filter((one) => experiment.files.some((file) => pathOf(one).endsWith(`/${file}`)));
+  }
+  const wanted = new Set(tests?.map(({ project, file }) => `${project} ${file}`));
+  return all.filter((one) => !tests || wanted.has(`${describe(one).project} ${describe(one).file}`));
+}
+
+/** The titles of each test to run, as JSON. */
+function titlesInOrder() {
+  return selected()?.map((test) => stringify(test.titles)) ?? [];
+}
 
 /** @param {object} event */
 function write(event) {
@@ -156,4 +210,7 @@ function shuffle(items, nameOf) {
   items.sort((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
 }
 
-module.exports = { plan, restoreVariables, begin, start, leave, attempt, retract, error, stop, end, idOf, selected, literal, shuffle };
+module.exports = {
+  ...{ plan, forEachPlan, wantedFiles, selected, titlesInOrder, restoreVariables, idOf, literal, shuffle },
+  ...{ begin, start, leave, attempt, retract, error, stop, end },
+};

@@ -4,12 +4,14 @@
 //! to start it with. Once the process has ended, the launch's [`Listener`] gives the [`Results`].
 
 mod events;
+mod experimenter;
 mod results;
 mod written_reports;
 
 use serde::Serialize;
 
 pub use events::{EVENTS_FILE, EventListener, Titles};
+pub use experimenter::{Abilities, Arrangement, Experimenter, OrderChoice, escaped_for_javascript};
 pub use results::{Results, ResultsPart};
 pub use written_reports::{ReportListener, results_of_reports};
 
@@ -41,7 +43,17 @@ pub trait Launcher: Runner {
     }
 
     fn launch(&self, request: &Request) -> Launch;
+
+    /// How `investigate` experiments with it, if it can.
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        None
+    }
 }
+
+/// A reporter that waits for a further request makes this file in the scratch folder first.
+pub const WAITING_FILE: &str = "waiting";
+
+pub const PLAN_FILE: &str = "plan.json";
 
 /// What one process of a runner is to do.
 pub struct Request<'a> {
@@ -51,11 +63,17 @@ pub struct Request<'a> {
     pub earlier_words: &'a [String],
     /// Only these tests are wanted. A runner that cannot be so exact may run others too.
     pub only: Option<&'a [SelectedTest]>,
+    pub experiment: Option<Arrangement<'a>>,
+    /// Whether the process may stay for further experiments, which saves the time that it takes to start.
+    /// It gets a byte on its standard input for each new plan, and ends when that is closed.
+    pub may_wait: bool,
     /// The tests are to be shuffled with it.
     pub seed: Option<u32>,
     /// Whether the tests must really run, even if the runner has their results in a cache.
     pub bypasses_cache: bool,
     pub has_colours: bool,
+    /// The one in which the runner starts.
+    pub folder: &'a str,
     /// An empty folder outside the project, which is removed after the process.
     pub scratch: &'a str,
     /// Gives one of the user's environment variables.
@@ -155,6 +173,9 @@ struct ReporterPlan<'a> {
     /// The ids of the tests to run.
     only: Option<Vec<&'a str>>,
     seed: Option<u32>,
+    experiment: Option<Arrangement<'a>>,
+    /// The path of the [`WAITING_FILE`], if the process may wait.
+    waiting: Option<String>,
     /// What the variables that we set were before. The reporter puts them back, so that a runner which
     /// a test starts knows nothing of us.
     variables: Vec<(&'static str, Option<String>)>,
@@ -163,6 +184,11 @@ struct ReporterPlan<'a> {
 impl Request<'_> {
     pub fn path_of(&self, scratch_file: &str) -> String {
         format!("{}{}{scratch_file}", self.scratch, std::path::MAIN_SEPARATOR)
+    }
+
+    /// If so, the runner must not check or report its coverage.
+    pub fn is_partial(&self) -> bool {
+        self.only.is_some() || self.experiment.is_some()
     }
 
     fn all_words(&self) -> impl Iterator<Item = &str> {
@@ -174,13 +200,8 @@ impl Request<'_> {
         self.all_words().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)))
     }
 
-    /// The value of the last such flag, from `--flag=value` or `--flag value`.
     pub fn value_of(&self, flags: &[&str]) -> Option<&str> {
-        let words: Vec<&str> = self.all_words().collect();
-        words.iter().enumerate().rev().find_map(|(at, word)| match word.split_once('=') {
-            Some((flag, value)) => flags.contains(&flag).then_some(value),
-            None => words.get(at + 1).copied().filter(|_| flags.contains(word)),
-        })
+        flag_value(&Vec::from_iter(self.all_words()), flags)
     }
 
     /// A variable's value with `addition` after it.
@@ -215,7 +236,11 @@ impl Launch {
         runner: &'static str,
         reporter: (&'static str, &str),
     ) -> Self {
-        let files = [("events.cjs", include_str!("events.cjs")), reporter];
+        let files = [
+            ("events.cjs", include_str!("events.cjs")),
+            ("order.cjs", include_str!("order.cjs")),
+            reporter,
+        ];
         let launch = Self::new(request, EventListener { runner, titles: Titles::Free });
         Self { files: files.map(|(name, text)| (name, text.to_owned())).into(), ..launch }
     }
@@ -229,11 +254,7 @@ impl Launch {
 
     /// Removes the user's own use of flags that take one value.
     pub fn remove_flags(&mut self, flags: &[&str]) {
-        let mut is_value = false;
-        self.arguments.retain(|word| {
-            let was_value = std::mem::replace(&mut is_value, flags.contains(&word.as_str()));
-            !was_value && !flags.contains(&word.split('=').next().unwrap_or(word))
-        });
+        self.arguments = without_flags(&self.arguments, flags);
     }
 
     /// Adds the plan for a reporter of ours. All variables must have been set by now.
@@ -243,12 +264,32 @@ impl Launch {
             events: request.path_of(EVENTS_FILE),
             only: request.only.map(|tests| tests.iter().map(|test| &*test.id).collect()),
             seed: request.seed,
+            experiment: request.experiment,
+            waiting: request.may_wait.then(|| request.path_of(WAITING_FILE)),
             variables: self.variables.iter().map(earlier).collect(),
         };
         self.files
-            .push(("plan.json", serde_json::to_string(&plan).expect("it has only text as keys")));
+            .push((PLAN_FILE, serde_json::to_string(&plan).expect("it has only text as keys")));
         self
     }
+}
+
+/// The value of the last such flag, from `--flag=value` or `--flag value`.
+pub fn flag_value<'a>(words: &[&'a str], flags: &[&str]) -> Option<&'a str> {
+    words.iter().enumerate().rev().find_map(|(at, word)| match word.split_once('=') {
+        Some((flag, value)) => flags.contains(&flag).then_some(value),
+        None => words.get(at + 1).copied().filter(|_| flags.contains(word)),
+    })
+}
+
+/// `arguments` without some flags that take one value.
+pub fn without_flags(arguments: &[String], flags: &[&str]) -> Vec<String> {
+    let mut is_value = false;
+    let is_kept = |word: &&String| {
+        let was_value = std::mem::replace(&mut is_value, flags.contains(&word.as_str()));
+        !was_value && !flags.contains(&word.split('=').next().unwrap_or(word))
+    };
+    arguments.iter().filter(is_kept).cloned().collect()
 }
 
 /// A pattern for JavaScript and PHP that matches `text` and nothing else. It has only letters, digits

@@ -3,7 +3,9 @@
 use super::Mocha;
 use crate::runners::Runner;
 use crate::runners::command::script_or;
-use crate::runners::launch::{Launch, Launcher, Request};
+use crate::runners::launch::{
+    Abilities, Experimenter, Launch, Launcher, Request, SelectedTest, without_flags,
+};
 use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("mocha.cjs", include_str!("mocha.cjs"));
@@ -25,9 +27,37 @@ impl Launcher for Mocha {
         let mut launch = Launch::with_node_reporter(request, self.id(), REPORTER);
         launch.add_flags([format!("--require={}", request.path_of(REPORTER.0))]);
         // In parallel mode the tests are loaded in other processes, out of our reach.
-        if request.only.is_some() || request.seed.is_some() {
+        if request.is_partial() || request.seed.is_some() {
             launch.add_flags(["--no-parallel"]);
         }
+        if request.experiment.is_some() {
+            launch.add_flags(["--reporter=spec"]);
+        }
         launch.with_plan(request)
+    }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Mocha {
+    fn abilities(&self) -> Abilities {
+        Abilities::WITH_REPORTER
+    }
+
+    fn group_of(&self, test: &SelectedTest) -> Option<String> {
+        Some(test.file_and_titles().0)
+    }
+
+    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
+        test.path_and_titles(path)
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        let mut arguments = without_flags(request.arguments, &["-g", "--grep", "-f", "--fgrep"]);
+        arguments.retain(|word| word != "-i" && word != "--invert");
+        arguments.extend(["--grep".to_owned(), request.title_pattern(" ")]);
+        arguments
     }
 }

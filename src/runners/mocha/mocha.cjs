@@ -6,15 +6,21 @@ const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const events = require("./events.cjs");
+const { comesTwice, sortByPlace } = require("./order.cjs");
 
 /** @typedef {Error & { actual?: unknown, expected?: unknown, showDiff?: boolean }} TestError */
+
+const { experiment } = events.plan;
+if (experiment?.kind === "inOrder") loadOnly(experiment.groups, experiment.allGroups);
 
 /** @this {Mocha.Runner} */
 exports.mochaGlobalSetup = function () {
   events.begin();
   let [planned, finished] = [0, 0];
   this.once("start", () => {
+    if (experiment?.kind === "list") list(this);
     arrange(this.suite, events.plan.only && new Set(events.plan.only));
+    if (experiment?.kind === "inOrder") putInOrder(this.suite, events.plan.only ?? []);
     planned = this.grepTotal(this.suite);
   });
   this.on("test", (test) => events.start(idOf(test), test.fullTitle()));
@@ -53,6 +59,58 @@ function arrange(suite, wanted) {
   for (const inner of suite.suites) arrange(inner, wanted);
 }
 
+/**
+ * Reports the tests that the command's own filters let through, and leaves none to run.
+ * @param {Mocha.Runner} runner
+ */
+function list(runner) {
+  const { _grep: pattern, _invert: isInverted } = /** @type {any} */ (runner);
+  runner.suite.eachTest((test) => pattern.test(test.fullTitle()) !== Boolean(isInverted) && report(test, "skip"));
+  arrange(runner.suite, new Set());
+}
+
+/**
+ * Files without tests, such as those that set up hooks, are loaded as ever.
+ * @param {string[]} wanted
+ * @param {string[]} testFiles
+ */
+function loadOnly(wanted, testFiles) {
+  const [{ prototype }, all] = [loadedMocha(), new Set(testFiles)];
+  const { loadFilesAsync } = prototype;
+  /** @param {unknown[]} values */
+  prototype.loadFilesAsync = function (...values) {
+    const others = this.files.filter((/** @type {string} */ file) => !all.has(path.resolve(file)));
+    this.files = [...others, ...wanted];
+    return loadFilesAsync.apply(this, values);
+  };
+}
+
+/**
+ * @param {Mocha.Suite} root
+ * @param {string[]} order
+ */
+function putInOrder(root, order) {
+  /** @param {Mocha.Suite} suite */
+  const prepare = (suite) => {
+    suite.bail(false);
+    suite.tests.push(...suite.tests.filter((test) => comesTwice(order, idOf(test))).map((test) => test.clone()));
+    suite.suites.forEach(prepare);
+  };
+  prepare(root);
+  const places = new Map(order.map((id, place) => [id, place]));
+  sortByPlace(
+    /** @type {(Mocha.Suite | Mocha.Test)[]} */ ([root]),
+    (one) => ("suites" in one ? [one.tests, one.suites] : []),
+    (test) => places.get(idOf(/** @type {Mocha.Test} */ (test))) ?? -1,
+  );
+}
+
+/** The Mocha that is running, wherever that is installed. */
+function loadedMocha() {
+  const loaded = createRequire(fs.realpathSync(process.argv[1]))("mocha");
+  return loaded.default ?? loaded;
+}
+
 /** @param {Mocha.Runnable} test */
 function idOf(test) {
   return events.idOf(test.file ?? "", test.titlePath());
@@ -84,8 +142,7 @@ function report(test, status, error) {
  */
 function failureOf(error) {
   const { name, message = String(error), stack = "", actual, expected, showDiff } = error ?? {};
-  const loaded = createRequire(fs.realpathSync(process.argv[1]))("mocha");
-  const { reporters, utils } = loaded.default ?? loaded;
+  const { reporters, utils } = loadedMocha();
   const [got, wanted] = [actual, expected].map((one) => (typeof one === "string" ? one : utils.stringify(one)));
   const hasDiff = expected !== undefined && showDiff !== false && !reporters.Base.hideDiff;
   const diff = hasDiff ? `\n${reporters.Base.generateDiff(got, wanted)}` : "";

@@ -5,11 +5,14 @@ use crate::model::pattern;
 use crate::report::{Execution, Failure};
 use crate::runners::cargo::{Cargo, subcommand_of_cargo};
 use crate::runners::launch::{
-    Launch, Launcher, Listener, Remains, Request, Results, results_of_reports,
+    Abilities, Experimenter, Launch, Launcher, Listener, OrderChoice, Remains, Request, Results,
+    SelectedTest, results_of_reports, without_flags,
 };
 use crate::runners::project::ProjectFolder;
 
 const SETTINGS_FILE: &str = "nextest.toml";
+
+const FILTER_FLAGS: &[&str] = &["-E", "--filterset", "--filter-expr", "--partition"];
 
 struct NextestListener {
     /// After so many failures the user wants it to stop.
@@ -51,24 +54,54 @@ impl Launcher for Nextest {
             launch.add_flags(["--no-fail-fast"]);
         }
         if let Some(tests) = request.only {
-            let escaped = |text: &str| {
-                let escape = |it: char| {
-                    if it.is_alphanumeric() || "_:-".contains(it) {
-                        it.to_string()
-                    } else {
-                        it.escape_unicode().to_string()
-                    }
-                };
-                String::from_iter(text.chars().map(escape))
-            };
-            let sets = tests.iter().map(|it| {
-                format!("(binary_id(={})&test(={}))", escaped(&it.key.suite), escaped(&it.key.name))
-            });
-            launch.remove_flags(&["-E", "--filterset", "--filter-expr", "--partition"]);
-            launch.add_flags(sets.map(|set| format!("--filterset={set}")));
+            launch.remove_flags(FILTER_FLAGS);
+            launch.add_flags(tests.iter().map(filter_for));
+        }
+        if request.experiment.is_some() {
+            // Only under a profile of our own is the project's report not written.
+            let variable = (request.variable)("NEXTEST_PROFILE");
+            let given = request.value_of(&["-P", "--profile"]).or(variable.as_deref());
+            let inherits =
+                given.map(|name| format!("inherits = {}\n", toml_edit::Value::from(name)));
+            let profile = format!(
+                "[profile.flakesight]\n{}junit.path = {path}\n",
+                inherits.unwrap_or_default()
+            );
+            launch.files[0].1 += &profile;
+            launch.remove_flags(&["-P", "--profile"]);
+            launch.add_flags(["--profile=flakesight"]);
         }
         launch
     }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Nextest {
+    fn abilities(&self) -> Abilities {
+        Abilities { order: OrderChoice::Fixed, ..Abilities::default() }
+    }
+
+    fn process_of(&self, test: &SelectedTest) -> String {
+        test.id.clone()
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        let filters = request.tests().iter().map(filter_for);
+        filters.chain(without_flags(request.arguments, FILTER_FLAGS)).collect()
+    }
+}
+
+fn filter_for(SelectedTest { key, .. }: &SelectedTest) -> String {
+    let escape = |it: char| match it.is_alphanumeric() || "_:-".contains(it) {
+        true => it.to_string(),
+        false => it.escape_unicode().to_string(),
+    };
+    let [binary, name] =
+        [&*key.suite, &key.name].map(|it| String::from_iter(it.chars().map(escape)));
+    format!("--filterset=binary_id(={binary})&test(={name})")
 }
 
 impl Listener for NextestListener {

@@ -5,4 +5,7 @@ PYTEST_DONT_REWRITE
 
 from pathlib import Path
 
-exec(compile(Path(__file__).with_name("plugin.txt").read_bytes(), "<flakesight>", "exec"))
+# The experiments come first, since they may fork the process and give it a new plan.
+for source in map(Path(__file__).with_name, ["experiments.txt", "plugin.txt"]):
+    if source.exists():
+        exec(compile(source.read_bytes(), "<flakesight>", "exec"))

@@ -2,7 +2,9 @@
 
 use super::Pytest;
 use crate::runners::Runner;
-use crate::runners::launch::{EventListener, Launch, Launcher, Request, Titles};
+use crate::runners::launch::{
+    Abilities, EventListener, Experimenter, Launch, Launcher, Request, SelectedTest, Titles,
+};
 use crate::runners::project::ProjectFolder;
 
 impl Launcher for Pytest {
@@ -38,9 +40,37 @@ impl Launcher for Pytest {
             ..Launch::new(request, EventListener { runner: self.id(), titles: Titles::Unique })
         };
         // A few tests must not replace the whole run's data from `coverage run`.
-        launch
-            .variables
-            .extend(request.only.map(|_| ("COVERAGE_FILE", request.path_of("coverage"))));
+        if request.is_partial() {
+            launch.variables.push(("COVERAGE_FILE", request.path_of("coverage")));
+        }
+        if request.experiment.is_some() {
+            launch.files.push(("experiments.txt", include_str!("experiments.py").to_owned()));
+        }
         launch.with_plan(request)
+    }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Pytest {
+    fn abilities(&self) -> Abilities {
+        Abilities { waits: true, hash_seed: Some("PYTHONHASHSEED"), ..Abilities::WITH_REPORTER }
+    }
+
+    fn group_of(&self, test: &SelectedTest) -> Option<String> {
+        Some(test.id.split_once("::")?.0.to_owned())
+    }
+
+    fn own_id(&self, test: &SelectedTest, _: &str) -> String {
+        test.id.clone()
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        let mut arguments = Vec::from_iter(request.tests().iter().map(|test| test.id.clone()));
+        let is_twice = matches!(&arguments[..], [first, second] if first == second);
+        arguments.extend(is_twice.then(|| "--keep-duplicates".to_owned()));
+        [arguments, request.arguments_but_paths()].concat()
     }
 }

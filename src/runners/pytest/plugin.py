@@ -17,6 +17,8 @@ import pytest
 
 PLAN = json.loads(Path(__file__).with_name("plan.json").read_text("utf-8"))
 
+IS_PARTIAL = PLAN["only"] is not None or PLAN["experiment"] is not None
+
 # flakesight keeps less than this of each end of a failure's text.
 KEPT = 32 * 1024
 
@@ -31,7 +33,7 @@ quote = json.encoder.encode_basestring_ascii
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # A few tests would miss the coverage threshold, and replace the whole run's report.
-    if PLAN["only"] is not None:
+    if IS_PARTIAL:
         early_config.known_args_namespace.cov_source = []
 
 
@@ -42,11 +44,11 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(SharedFixtures())
     if PLAN["seed"] is not None:
         config.pluginmanager.register(Shuffle(config))
-    if PLAN["only"] is not None:
+    if PLAN["only"] is not None and PLAN["experiment"] is None:
         config.pluginmanager.register(Selection(config))
     # A worker of xdist sends its reports to the process that started it.
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Reporter(config))
+        config.pluginmanager.register(Reporter(config), "flakesight-reporter")
 
 
 def hide_from_coverage() -> None:
@@ -190,7 +192,8 @@ class Reporter:
         if report.skipped or hasattr(report, "wasxfail"):
             # A skipped subtest, which has a context, does not skip its test. And a strict xfail that had
             # passed by mistake is right again when it fails on its retry.
-            is_right_again = PLAN["only"] is not None and hasattr(report, "wasxfail")
+            is_retry = PLAN["only"] is not None and PLAN["experiment"] is None
+            is_right_again = is_retry and hasattr(report, "wasxfail")
             if attempt["status"] == "pass" and not hasattr(report, "context") and not is_right_again:
                 attempt["status"] = "skip"
             return
@@ -210,6 +213,10 @@ class Reporter:
         attempt.setdefault("failures", []).append(failure(message, str(report.longrepr)))
         # Plugins that retry give a failed attempt an outcome of their own, such as "rerun".
         attempt["will_retry"] = attempt.get("will_retry") or not report.failed
+
+    def report_as_skipped(self, nodeid: str) -> None:
+        self.attempts[nodeid, ""] = {"status": "skip", "millis": 0}
+        self.finish((nodeid, ""))
 
     def finish(self, test: tuple[str, str]) -> None:
         nodeid, worker = test

@@ -4,6 +4,38 @@
 #
 # It requires no library, not even json, since that could make an example pass that lacks its own `require`.
 class FlakesightListener
+  # Runs examples in the order of some ids. A group stays together, and takes the place of its last example.
+  class Order
+    #: (Array[String]) -> void
+    def initialize(ids)
+      @places = ids.each_with_index.to_h
+      @times = ids.tally
+    end
+
+    #: (RSpec::Core::Configuration, Array[String]) -> void
+    def install(config, files)
+      # No example has the place 0, so that loads a file and selects nothing in it.
+      config.files_or_directories_to_run = files.map { |file| "#{file}[0]" } + @places.keys
+      config.force(fail_fast: false)
+      # This also wins over a group that asks for an order of its own.
+      order = self
+      config.ordering_registry.define_singleton_method(:fetch) { |*| order }
+    end
+
+    #: (Array[untyped]) -> Array[untyped]
+    def order(items)
+      items.sort_by { |item| place_of(item) }.flat_map { |item| [item] * @times.fetch(item.id, 1) }
+    end
+
+    private
+
+    #: (untyped) -> Integer
+    def place_of(item)
+      examples = item.is_a?(Class) ? item.descendant_filtered_examples : [item]
+      examples.map { |example| @places.fetch(example.id, -1) }.max || -1
+    end
+  end
+
   # flakesight keeps less than this of each end of a failure's text.
   KEPT = 32 * 1024
 
@@ -13,6 +45,7 @@ class FlakesightListener
   def initialize(folder)
     read = ->(name) { File.read(File.join(folder, name), encoding: 'UTF-8') }
     @only = read.call('only.txt').split("\0")
+    @experiment, *@files = read.call('experiment.txt').split("\0")
     @earlier_options = read.call('options.txt')
     @file = File.open(File.join(folder, 'events.jsonl'), 'ab').tap { |file| file.sync = true }
     @finished = 0
@@ -24,6 +57,7 @@ class FlakesightListener
     # An RSpec that an example starts must know nothing of us.
     ENV['SPEC_OPTS'] = (@earlier_options unless @earlier_options.empty?)
     config.files_or_directories_to_run = @only if @only.any?
+    Order.new(@only).install(config, @files) if @experiment == 'in order'
     listener = self
     # Asking for the reporter any earlier would fix its output before the project has configured it.
     config.prepend_before(:suite) { listener.listen(config) }
@@ -31,6 +65,7 @@ class FlakesightListener
 
   #: (RSpec::Core::Configuration) -> void
   def listen(config)
+    list if @experiment == 'list'
     @planned = RSpec.world.example_count
     config.reporter.register_listener(self, :example_started, :example_finished, :dump_summary)
     # A few examples would miss the coverage threshold, and replace the whole run's report.
@@ -72,6 +107,14 @@ class FlakesightListener
   end
 
   private
+
+  # It ends the process before any hook of the project's runs.
+  #: () -> void
+  def list
+    RSpec.world.example_groups.flat_map(&:descendant_filtered_examples).each { |example| attempt(example, 'skip', {}) }
+    emit(event: 'end')
+    exit!(0)
+  end
 
   # With the key that rspec_junit_formatter gives.
   #: (RSpec::Core::Example, String, Hash[Symbol, untyped]) -> void

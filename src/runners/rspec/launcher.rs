@@ -2,7 +2,10 @@
 
 use super::Rspec;
 use crate::runners::Runner;
-use crate::runners::launch::{EventListener, Launch, Launcher, Request, Titles};
+use crate::runners::launch::{
+    Abilities, Arrangement, EventListener, Experimenter, Launch, Launcher, Request, SelectedTest,
+    Titles, without_flags,
+};
 use crate::runners::project::ProjectFolder;
 
 const LISTENER: &str = "flakesight_rspec.rb";
@@ -25,15 +28,49 @@ impl Launcher for Rspec {
         // These win over the command line and over the project's own configuration.
         let mut options = format!("--require {}", shlex::try_quote(&path).unwrap_or_default());
         options.extend(request.seed.map(|seed| format!(" --order rand:{seed}")));
-        let only = Vec::from_iter(request.only.into_iter().flatten().map(|test| &*test.id));
+        options.extend(request.experiment.map(|_| " --format progress"));
+        let only = Vec::from_iter(request.tests().iter().map(|test| &*test.id));
+        // Ruby cannot read the usual plan without a library.
+        let experiment = match request.experiment {
+            Some(Arrangement::List { .. }) => "list".to_owned(),
+            Some(Arrangement::InOrder { groups, .. }) => format!("in order\0{}", groups.join("\0")),
+            Some(Arrangement::AsTyped) | None => String::new(),
+        };
         Launch {
             variables: vec![request.extended("SPEC_OPTS", " ", &options)],
             files: vec![
                 (LISTENER, include_str!("flakesight_rspec.rb").to_owned()),
                 ("only.txt", only.join("\0")),
+                ("experiment.txt", experiment),
                 ("options.txt", (request.variable)("SPEC_OPTS").unwrap_or_default()),
             ],
             ..Launch::new(request, EventListener { runner: self.id(), titles: Titles::Unique })
         }
+    }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Rspec {
+    fn abilities(&self) -> Abilities {
+        Abilities::WITH_REPORTER
+    }
+
+    /// An id is a file and the example's place in it, as in `./spec/cart_spec.rb[1:2]`.
+    fn group_of(&self, test: &SelectedTest) -> Option<String> {
+        Some(test.id.rsplit_once('[')?.0.to_owned())
+    }
+
+    fn own_id(&self, test: &SelectedTest, _: &str) -> String {
+        test.id.clone()
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        let mut arguments = Vec::from_iter(request.tests().iter().map(|test| test.id.clone()));
+        arguments.extend(without_flags(&request.arguments_but_paths(), &["--order", "--seed"]));
+        arguments.extend((request.tests().len() > 1).then(|| "--order=defined".to_owned()));
+        arguments
     }
 }

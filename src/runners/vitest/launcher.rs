@@ -3,7 +3,9 @@
 use super::Vitest;
 use crate::runners::Runner;
 use crate::runners::command::script_or;
-use crate::runners::launch::{Launch, Launcher, Request};
+use crate::runners::launch::{
+    Abilities, Experimenter, Launch, Launcher, Request, SelectedTest, without_flags,
+};
 use crate::runners::project::ProjectFolder;
 
 const REPORTER: (&str, &str) = ("vitest.mjs", include_str!("vitest.mjs"));
@@ -34,7 +36,10 @@ impl Launcher for Vitest {
             let shuffle = ["--sequence.shuffle.files", "--sequence.shuffle.tests"];
             launch.add_flags(shuffle.into_iter().chain([&*format!("--sequence.seed={seed}")]));
         }
-        if request.only.is_some() {
+        if request.experiment.is_some() {
+            launch.files.push(("vitest-setup.mjs", include_str!("vitest-setup.mjs").to_owned()));
+        }
+        if request.is_partial() {
             launch.remove_flags(&["--shard"]);
             launch
                 .arguments
@@ -42,5 +47,33 @@ impl Launcher for Vitest {
             launch.add_flags(["--coverage.enabled=false"]);
         }
         launch.with_plan(request)
+    }
+
+    fn experimenter(&self) -> Option<&dyn Experimenter> {
+        Some(self)
+    }
+}
+
+impl Experimenter for Vitest {
+    fn abilities(&self) -> Abilities {
+        Abilities { waits: true, ..Abilities::WITH_REPORTER }
+    }
+
+    fn process_of(&self, test: &SelectedTest) -> String {
+        test.file_and_titles().0
+    }
+
+    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
+        test.path_and_titles(path)
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        let mut arguments = without_flags(request.arguments, &["-t", "--testNamePattern"]);
+        arguments.extend((!request.has(&["run", "--run"])).then(|| "--run".to_owned()));
+        let file = request.tests().first().map(|test| self.process_of(test)).unwrap_or_default();
+        // Vitest 5 puts " > " between the titles, and earlier versions a space.
+        let pattern = request.title_pattern("[ >]+");
+        arguments.extend([request.relative(&file).to_string_lossy().into(), "-t".into(), pattern]);
+        arguments
     }
 }

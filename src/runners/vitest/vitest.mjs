@@ -3,7 +3,7 @@
 
 import { createRequire } from "node:module";
 import path from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 /** @type {typeof import("./events.cjs")} */
 const events = createRequire(import.meta.url)("./events.cjs");
@@ -11,6 +11,7 @@ const events = createRequire(import.meta.url)("./events.cjs");
 /** @typedef {import("vitest/node").Vitest} Vitest */
 /** @typedef {import("vitest/node").TestCase} TestCase */
 /** @typedef {import("vitest/node").TestModule} TestModule */
+/** @typedef {import("vitest/node").TestSpecification} TestFile */
 /** @typedef {import("vitest/node").Reporter} VitestReporter */
 /** @typedef {NonNullable<ReturnType<TestCase["result"]>["errors"]>[number]} TestError */
 /** @typedef {string | ((variables: Record<string, string>) => string)} Template */
@@ -31,6 +32,11 @@ export default class Reporter {
     this.root = vitest.config.root;
     const configured = await configuredReporters(vitest);
     this.naming = configured.find((one) => Array.isArray(one) && one[0] === "junit")?.[1] ?? {};
+    if (events.plan.experiment) {
+      internals(vitest).reporters = [this];
+      await addReporters(vitest, [["default", {}]]);
+      return experiment(vitest);
+    }
     if (vitest.config.reporters.length === 1) await addReporters(vitest, configured);
     // We clear the exit code for failed tests, which must not undo one that another reporter has set.
     internals(vitest).reporters.sort((a, b) => Number(b === this) - Number(a === this));
@@ -77,6 +83,8 @@ export default class Reporter {
     const hasUnhandled = unhandled.length > 0 && !modules[0]?.project.vitest.config.dangerouslyIgnoreUnhandledErrors;
     if (hasUnhandled) for (const error of unhandled) events.error("", this.failureOf(error));
     if (reason === "interrupted") events.stop("it was told to bail out");
+    const isShuffled = modules.some((module) => module.project.config.sequence.shuffle);
+    if (events.plan.experiment?.kind === "asTyped" && isShuffled) events.stop("its order is random");
     // flakesight judges the tests, so the exit code is left to tell of anything else.
     const hasFailedTest = modules.some((module) => !module.children.allTests("failed").next().done);
     if (hasFailedTest && !hasUnhandled) process.exitCode = undefined;
@@ -175,7 +183,12 @@ function idOf(test) {
 /**
  * Vitest's types leave these out.
  * @param {Vitest} vitest
- * @returns {{ reporters: VitestReporter[], coverageProvider?: import("vitest/node").CoverageProvider }}
+ * @returns {{
+ *   reporters: VitestReporter[],
+ *   coverageProvider?: import("vitest/node").CoverageProvider,
+ *   configOverride: { testNamePattern?: RegExp },
+ *   runFiles(files: TestFile[], isAll: boolean): Promise<unknown>,
+ * }}
  */
 function internals(vitest) {
   return /** @type {any} */ (vitest);
@@ -204,7 +217,7 @@ async function reportersInConfigFile({ vite, version, distPath }) {
  */
 async function configuredReporters(vitest) {
   // A retry must not replace the whole run's reports.
-  const listed = events.plan.only ? [] : [(await reportersInConfigFile(vitest)) ?? []].flat();
+  const listed = events.plan.only && !events.plan.experiment ? [] : [(await reportersInConfigFile(vitest)) ?? []].flat();
   const defaults = process.env.GITHUB_ACTIONS === "true" ? ["default", "github-actions"] : ["default"];
   return (listed.length > 0 ? listed : defaults).map((one) => {
     if (Array.isArray(one)) return [one[0], one[1] ?? {}];
@@ -246,4 +259,25 @@ function select(vitest) {
     Object.assign(config, { include: patterns, includeSource: [] });
   }
   Object.assign(vitest.config, { shard: undefined });
+}
+
+/**
+ * Vitest gives each test file a new worker, so one process can make many experiments.
+ * @param {Vitest} vitest
+ */
+function experiment(vitest) {
+  if (events.plan.experiment?.kind === "asTyped") return;
+  const [setup, helper] = ["vitest-setup.mjs", "order.cjs"].map((name) => fileURLToPath(new URL(name, import.meta.url)));
+  for (const { config } of vitest.projects) {
+    Object.assign(config, { isolate: true, bail: 0, setupFiles: [setup, ...config.setupFiles] });
+  }
+  const { runFiles, configOverride } = internals(vitest);
+  const { testNamePattern } = configOverride;
+  internals(vitest).runFiles = (all) =>
+    events.forEachPlan(() => {
+      configOverride.testNamePattern = events.plan.experiment?.kind === "list" ? /(?!)/ : testNamePattern;
+      vitest.provide(/** @type {never} */ ("flakesight"), /** @type {never} */ ({ order: events.titlesInOrder(), helper }));
+      const files = events.wantedFiles(all, ({ moduleId, project }) => ({ file: moduleId, project: project.name }));
+      return runFiles.call(vitest, files, false);
+    }, vitest.config.root);
 }

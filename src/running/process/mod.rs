@@ -4,8 +4,9 @@ mod family;
 mod relay;
 mod signals;
 
-use std::io;
-use std::process::{Command, ExitStatus};
+use std::fs::File;
+use std::io::{self, PipeWriter, Write};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -43,6 +44,14 @@ pub struct Supervisor<'a> {
     pub mark: &'a str,
     /// Is called just before the process is told to stop.
     pub on_stop: &'a mut dyn FnMut(),
+    /// With this, the process does not get the terminal, and all its output goes here.
+    pub log: Option<&'a File>,
+}
+
+/// One that does a further piece of work for each byte on its standard input.
+pub struct WaitingProcess {
+    child: Box<dyn ChildWrapper>,
+    requests: PipeWriter,
 }
 
 impl Supervisor<'_> {
@@ -52,6 +61,7 @@ impl Supervisor<'_> {
         capture: Capture,
         listener: &mut dyn Listener,
     ) -> io::Result<ProcessEnd> {
+        self.prepare(&mut command)?;
         let pipe = (capture != Capture::Nothing).then(io::pipe).transpose()?;
         if let Some((_, writer)) = &pipe {
             command.stdout(writer.try_clone()?);
@@ -59,28 +69,68 @@ impl Supervisor<'_> {
                 command.stderr(writer.try_clone()?);
             }
         }
-        command.env(MARK_VARIABLE, self.mark);
         let mut child = spawn(command)?;
 
         let (has_timed_out, has_signal) = (&AtomicBool::new(false), self.signals.has_come.clone());
-        let (reader, writer) = pipe.unzip();
+        let ((reader, writer), log) = (pipe.unzip(), self.log);
         std::thread::scope(|scope| {
             if let Some(reader) = reader {
                 let is_stopped = move || {
                     has_timed_out.load(Ordering::SeqCst) || has_signal.load(Ordering::SeqCst)
                 };
-                scope.spawn(move || relay::relay(reader, listener, &is_stopped));
+                scope.spawn(move || relay::relay(reader, listener, log, &is_stopped));
             }
-            let end = self.wait(&mut *child, has_timed_out);
+            let end = self.wait(&mut *child, has_timed_out, &|| false);
             writer.into_iter().for_each(relay::finish);
             end
         })
+    }
+
+    /// Asks `process` for one more piece of work, or else starts one with `command`. That work is done when
+    /// the process `is_waiting`, and it is then left in `process`. One that ends instead is not.
+    pub fn run_until(
+        mut self,
+        process: &mut Option<WaitingProcess>,
+        mut command: Command,
+        is_waiting: &dyn Fn() -> bool,
+    ) -> io::Result<ProcessEnd> {
+        let mut own = match process.take() {
+            Some(mut waiting) => {
+                // If it has died meanwhile, that shows as an exit.
+                drop(waiting.requests.write_all(b"\n"));
+                waiting
+            }
+            None => {
+                self.prepare(&mut command)?;
+                let (input, requests) = io::pipe()?;
+                command.stdin(input);
+                WaitingProcess { child: spawn(command)?, requests }
+            }
+        };
+        let end = self.wait(&mut *own.child, &AtomicBool::new(false), is_waiting)?;
+        *process = own.child.try_wait()?.is_none().then_some(own);
+        Ok(end)
+    }
+
+    /// Lets it tidy up and end.
+    pub fn dismiss(mut self, WaitingProcess { mut child, requests }: WaitingProcess) {
+        drop(requests);
+        drop(self.wait(&mut *child, &AtomicBool::new(false), &|| false));
+    }
+
+    fn prepare(&self, command: &mut Command) -> io::Result<()> {
+        command.env(MARK_VARIABLE, self.mark);
+        if let Some(log) = self.log {
+            command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+        }
+        Ok(())
     }
 
     fn wait(
         &mut self,
         child: &mut dyn ChildWrapper,
         has_timed_out: &AtomicBool,
+        is_waiting: &dyn Fn() -> bool,
     ) -> io::Result<ProcessEnd> {
         let (started, mut last_press) = (Instant::now(), None::<Instant>);
         loop {
@@ -95,6 +145,10 @@ impl Supervisor<'_> {
                     (Signal::Term, ProcessEnd::Interrupted)
                 }
                 (Some(StopRequest::Interrupt), _) => (Signal::Interrupt, ProcessEnd::Interrupted),
+                // Without the terminal it cannot be in a debugger.
+                (Some(StopRequest::Keyboard), _) if self.log.is_some() => {
+                    (Signal::Interrupt, ProcessEnd::Interrupted)
+                }
                 (Some(StopRequest::Keyboard), _) => {
                     (self.on_stop)();
                     let earlier = last_press.replace(Instant::now());
@@ -102,6 +156,9 @@ impl Supervisor<'_> {
                         continue;
                     }
                     (Signal::Term, ProcessEnd::Interrupted)
+                }
+                (None, None) if is_waiting() && !self.signals.has_come() => {
+                    return Ok(ProcessEnd::Exited(0));
                 }
                 // On an interrupt, most runners say where they were and write their reports.
                 (None, None) if is_late => (Signal::Interrupt, ProcessEnd::TimedOut),

@@ -1,5 +1,6 @@
 //! Passes a runner's output through its listener to the terminal, one line at a time.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 
 use crate::runners::launch::{Listener, ShownOutput};
@@ -11,8 +12,13 @@ const LONGEST_LINE: u64 = 1024 * 1024;
 /// it open for hours.
 const LAST_LINE: &[u8] = b"\0flakesight: the runner has ended\0\n";
 
-/// `is_interrupted` says whether the runner has been told to stop.
-pub fn relay(pipe: PipeReader, listener: &mut dyn Listener, is_interrupted: &dyn Fn() -> bool) {
+/// The output goes to `log` instead, if there is one. `is_interrupted` says whether the runner has been told to stop.
+pub fn relay(
+    pipe: PipeReader,
+    listener: &mut dyn Listener,
+    log: Option<&File>,
+    is_interrupted: &dyn Fn() -> bool,
+) {
     let mut pipe = BufReader::with_capacity(64 * 1024, pipe);
     let (mut line, mut shown) = (Vec::new(), ShownOutput::default());
     loop {
@@ -29,8 +35,12 @@ pub fn relay(pipe: PipeReader, listener: &mut dyn Listener, is_interrupted: &dyn
         let has_more = pipe.buffer().contains(&b'\n') && shown.stderr.is_empty();
         if is_last || !has_more {
             // If nobody reads our output any more, the results are still worth having.
-            drop(io::stdout().write_all(&shown.stdout).and_then(|()| io::stdout().flush()));
-            drop(io::stderr().write_all(&shown.stderr));
+            if let Some(mut log) = log {
+                drop(log.write_all(&[shown.stdout, shown.stderr].concat()));
+            } else {
+                drop(io::stdout().write_all(&shown.stdout).and_then(|()| io::stdout().flush()));
+                drop(io::stderr().write_all(&shown.stderr));
+            }
             shown = ShownOutput::default();
         }
         if is_last {

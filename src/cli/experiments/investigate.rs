@@ -1,0 +1,266 @@
+//! `investigate`: finds out why a test fails, and stores that.
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::progress::{describe, progress_line};
+use super::stored_command::{latest_command, tests_of_command};
+use super::{ExperimentOptions, announce, take_inventory, tell_of_files, why_stopped};
+use crate::cli::Error;
+use crate::cli::choose::has_match;
+use crate::cli::output::{BOLD, Format, Output, tell};
+use crate::cli::run::experimenter_of;
+use crate::cli::test_json::{CauseJson, KeyJson, LocationJson};
+use crate::cli::workspace::Loaded;
+use crate::disk::{ChangedFiles, Leftovers};
+use crate::experiments::{Experiment, FailureUnderStudy, Tally};
+use crate::findings::{LocatedCause, Test, cause_heading};
+use crate::history::{CauseKind, Diagnosis, FlakeCause, Run, TestId};
+use crate::model::words::{capitalised, count};
+use crate::model::{Key, safe};
+use crate::register::Conclusion;
+use crate::running::{
+    Investigation, Lab, LabStop, RunPlan, RunRecorder, RunSession, StudiedTest, TestStarter,
+    TypedCommand,
+};
+
+pub const INVESTIGATE_NOTES: &str = "\
+The experiments run in your checkout, with pytest, Jest, Vitest, Mocha, go test, cargo test, nextest or RSpec.
+
+Exit codes: 0 a cause is named, 2 none is, or it could not experiment.";
+
+/// An investigation that has ended, with what only its lab could say.
+struct Findings {
+    investigation: Investigation,
+    /// For each of its experiments.
+    conditions: Vec<String>,
+    processes: usize,
+    seconds: f64,
+    changed: ChangedFiles,
+}
+
+pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
+    let (start, mut loaded) = (Instant::now(), options.common.workspace.load(None)?);
+    loaded.warn_of_the_store();
+    let typed = match options.typed_command(&loaded) {
+        Some(typed) => typed,
+        None => latest_command(&loaded.snapshot.test(options.chosen_test(&loaded)?), &loaded)?.0,
+    };
+    let mut starter = options.starter(&typed, &loaded)?;
+    let experimenter = experimenter_of(&starter, "investigate")?;
+    announce(&format!("Investigating {}", safe::quoted(&options.test)), &typed);
+    let mut leftovers = Leftovers::watch(&loaded.root);
+    if !has_match(&loaded, &options.test, options.suite.as_deref()) {
+        starter.timeout = Some(options.budget);
+        run_once(&starter, &typed, &mut loaded)?;
+        leftovers.tidy_up();
+    }
+
+    let mut lab = Lab::new(&starter, experimenter, Some(options.deadline(start)), Some(leftovers));
+    let found = options.chosen_test(&loaded).and_then(|id| {
+        let test = loaded.snapshot.test(id);
+        let found = experiment(&mut lab, &test, &typed, &loaded).map_err(|stop| {
+            let name = safe::quoted(test.evidence.key.name.trim());
+            Error(format!("cannot experiment with {name}: {}", why_stopped(&stop, options.budget)))
+        });
+        Ok((id, found?))
+    });
+    let changed = lab.close();
+    tell_of_files(&changed, &loaded);
+    let (id, (mut investigation, conditions)) = found?;
+    store(&mut investigation, id, &mut loaded);
+
+    let (processes, seconds) = (lab.processes, start.elapsed().as_secs_f64());
+    let findings = Findings { investigation, conditions, processes, seconds, changed };
+    let (test, cause) = (loaded.snapshot.test(id), &findings.investigation.cause);
+    let located = loaded.snapshot.locate_cause(cause, test.location());
+    let output = match options.common.format {
+        Format::Text => Output::text(findings.text(&test, &located, options, &loaded)),
+        Format::Json => Output::json(&findings.json(&test, &located, options, &loaded)),
+    };
+    let is_named = cause.kind.is_named();
+    Ok(output.with_conclusion(if is_named { Conclusion::Pass } else { Conclusion::Incomplete }))
+}
+
+/// A test that has never run is in no history, and so cannot be chosen yet.
+fn run_once(starter: &TestStarter, typed: &TypedCommand, loaded: &mut Loaded) -> Result<(), Error> {
+    tell("flakesight", "No report has that test, so the whole command runs once first.");
+    let (_line, labels) = (progress_line("all tests"), Run::default());
+    let plan = RunPlan {
+        retries: 0,
+        repeats: 1,
+        stops_at_failure: false,
+        seed: None,
+        repeats_of_new: None,
+    };
+    let recorder = RunRecorder::new(starter, &mut loaded.scanner, typed, &labels, Vec::new());
+    let runs = RunSession::run(starter, &plan, recorder, &|_| {}).map_err(Error)?;
+    runs.iter().flat_map(|run| &run.problems).for_each(|problem| tell("warning", &problem.message));
+    loaded.scan_again();
+    Ok(())
+}
+
+fn experiment(
+    lab: &mut Lab,
+    test: &Test,
+    typed: &TypedCommand,
+    loaded: &Loaded,
+) -> Result<(Investigation, Vec<String>), LabStop> {
+    let line = progress_line("finding the tests");
+    let index = take_inventory(lab, test, tests_of_command(typed, test, loaded))?;
+    let recorded = loaded.scanner.recorded_runs(&loaded.snapshot.facts.runs, test.evidence.test);
+    let latest = recorded.iter().find_map(|run| run.attempts.failures().next_back());
+    let studied =
+        StudiedTest { index, failure: FailureUnderStudy(latest.cloned()), recorded: &recorded };
+    let show = |lab: &Lab, next: &Experiment| {
+        line.set_message(format!("run {}: {}", lab.processes + 1, describe(lab, next, index)));
+    };
+    let investigation = lab.investigate(&studied, typed, &show)?;
+    let conditions =
+        investigation.experiments.iter().map(|one| describe(lab, &one.experiment, index)).collect();
+    Ok((investigation, conditions))
+}
+
+/// A test's earlier cause stays if no new one is named.
+fn store(investigation: &mut Investigation, id: TestId, loaded: &mut Loaded) {
+    let (snapshot, runs) = (&loaded.snapshot, &loaded.snapshot.facts.runs);
+    let victims = investigation
+        .victims
+        .iter_mut()
+        .filter_map(|(key, cause)| Some((known_test(key, loaded)?, cause)));
+    let named =
+        [(id, &mut investigation.cause)].into_iter().filter(|(_, cause)| cause.kind.is_named());
+    let diagnose = |(id, cause): (TestId, &mut FlakeCause)| {
+        snapshot.note_bodies(cause, snapshot.test(id).location());
+        (id, Diagnosis { test: runs.name_of(id), cause: Some(cause.clone()), fix: None })
+    };
+    let (tests, diagnoses): (Vec<_>, Vec<_>) = named.chain(victims).map(diagnose).unzip();
+    let outdated = runs.all_names(tests.into_iter());
+    if !diagnoses.is_empty()
+        && let Err(why) = loaded.scanner.store_diagnoses(&diagnoses, &outdated)
+    {
+        tell("warning", &format!("the cause is not stored: {why}"));
+    }
+}
+
+fn known_test(key: &Key, loaded: &Loaded) -> Option<TestId> {
+    let runs = &loaded.snapshot.facts.runs;
+    let &[only] = runs.with_key(key) else { return None };
+    Some(runs.test_with(only))
+}
+
+impl Findings {
+    fn text(
+        &self,
+        test: &Test,
+        located: &LocatedCause,
+        options: &ExperimentOptions,
+        loaded: &Loaded,
+    ) -> String {
+        let (Investigation { cause, victims, experiments, .. }, key) =
+            (&self.investigation, test.evidence.key);
+        let place = |at: Option<&_>| {
+            at.map(|at| format!("  {}", loaded.shown_line(at))).unwrap_or_default()
+        };
+        let mut lines = vec![
+            format!("{BOLD}{}{BOLD:#}{}", safe::label(&key.test_id()), place(test.location())),
+            format!(
+                "{BOLD}{}.{BOLD:#} {}",
+                cause_heading(cause.kind),
+                located.sentence().to_plain()
+            ),
+        ];
+        lines.extend(self.notes(options));
+        lines.push(String::new());
+        for (culprit, at) in cause.culprits.iter().zip(&located.places) {
+            lines.push(format!(
+                "Culprit    {}{}",
+                safe::label(&culprit.key.test_id()),
+                place(at.as_ref())
+            ));
+        }
+        for (victim, _) in victims {
+            let test = known_test(victim, loaded).map(|id| loaded.snapshot.test(id));
+            let at = test.as_ref().and_then(Test::location);
+            lines.push(format!("Also fails {}{}", safe::label(&victim.test_id()), place(at)));
+        }
+        lines.extend(
+            (!cause.reproduce.is_empty())
+                .then(|| format!("Reproduce  {}", safe::line(&cause.reproduce))),
+        );
+        if cause.kind.is_named() {
+            let name = shlex::try_quote(&options.test).unwrap_or_default();
+            lines.push(format!("When fixed flakesight verify {}", safe::line(&name)));
+        }
+        let runs = experiments.iter().map(|one| one.rate.runs).sum();
+        lines.extend(lines.last().is_some_and(|last| !last.is_empty()).then(String::new));
+        lines.push(format!(
+            "That took {} of {} in {:.1} s.\n",
+            count(runs, "run"),
+            count(experiments.len(), "experiment"),
+            self.seconds
+        ));
+        lines.join("\n")
+    }
+
+    /// What else a reader needs to know if no cause is named.
+    fn notes(&self, options: &ExperimentOptions) -> Vec<String> {
+        let Investigation { cause, stop, other_failure, is_lasting, .. } = &self.investigation;
+        let mut notes = Vec::new();
+        if cause.kind == CauseKind::Undetermined && *is_lasting {
+            notes.push(
+                "Its outcome changed for good during the experiments. So some test leaves something that outlasts \
+                 its run, such as a row in a database or a file outside the checkout."
+                    .to_owned(),
+            );
+        }
+        if cause.kind == CauseKind::AlwaysFails {
+            notes.push(
+                "It is broken, unless an earlier run has left something behind that it trips over."
+                    .to_owned(),
+            );
+        }
+        if !cause.kind.is_named() {
+            let other = other_failure.as_ref().map(|failure| safe::line(&failure.preview));
+            notes.extend(other.map(|it| {
+                format!("It did fail in another way than in its last recorded failure: {it}")
+            }));
+            notes.extend(
+                stop.as_ref().map(|stop| {
+                    capitalised(&safe::lines(&why_stopped(stop, options.budget))) + "."
+                }),
+            );
+        }
+        notes
+    }
+
+    fn json(
+        &self,
+        test: &Test,
+        located: &LocatedCause,
+        options: &ExperimentOptions,
+        loaded: &Loaded,
+    ) -> serde_json::Value {
+        let experiment = |(Tally { rate, .. }, condition): (&Tally, &String)| json!({"condition": condition, "failed": rate.failed, "runs": rate.runs});
+        let victim = |(key, cause): &(Key, FlakeCause)| {
+            let test = known_test(key, loaded).map(|id| loaded.snapshot.test(id));
+            let mut described = json!(KeyJson::from(key));
+            described["location"] =
+                json!(test.as_ref().and_then(Test::location).map(LocationJson::from));
+            described["reproduce"] = json!(cause.reproduce);
+            described
+        };
+        json!({
+            "schemaVersion": "1",
+            "test": KeyJson::from(test.evidence.key),
+            "cause": CauseJson::new(located, None),
+            "notes": self.notes(options),
+            "victims": Vec::from_iter(self.investigation.victims.iter().map(victim)),
+            "experiments": Vec::from_iter(self.investigation.experiments.iter().zip(&self.conditions).map(experiment)),
+            "changedFiles": self.changed.files,
+            "processes": self.processes,
+            "seconds": (self.seconds * 10.0).round() / 10.0,
+        })
+    }
+}

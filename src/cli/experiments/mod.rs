@@ -1,0 +1,167 @@
+//! `investigate` and `verify`, and what they share: the test, the command and the progress line.
+
+mod investigate;
+mod progress;
+mod stored_command;
+mod verify;
+
+use std::time::{Duration, Instant};
+
+use clap::Args;
+
+pub use investigate::{INVESTIGATE_NOTES, investigate};
+pub use verify::{VERIFY_NOTES, verify};
+
+use super::Error;
+use super::choose::{Fit, choose};
+use super::output::tell;
+use super::run::{RunnerName, duration, starter_for};
+use super::workspace::{CommonOptions, Loaded};
+use crate::disk::{ChangedFiles, Handling};
+use crate::findings::Test;
+use crate::history::TestId;
+use crate::model::words::count;
+use crate::model::{Key, safe};
+use crate::running::{Lab, LabStop, TestStarter, TypedCommand};
+
+const MOST_FILES_NAMED: usize = 10;
+
+#[derive(Args)]
+pub struct ExperimentOptions {
+    /// A test's id, its name, a part of either, the FILE:LINE of its definition, or its runner's id for it
+    test: String,
+    /// The test's suite, where several have a test of that name
+    #[arg(long)]
+    suite: Option<String>,
+    /// The longest that it may take, such as 90s or 10m
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    budget: Duration,
+    #[command(flatten)]
+    runner: RunnerName,
+    /// The command that runs your tests [default: the one with which the test last ran here]
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<String>,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+impl ExperimentOptions {
+    /// The longest budget that can be typed reaches beyond what a clock can hold.
+    fn deadline(&self, start: Instant) -> Instant {
+        start + self.budget.min(Duration::from_hours(24 * 365))
+    }
+
+    fn typed_command(&self, loaded: &Loaded) -> Option<TypedCommand> {
+        let typed = TypedCommand::new(self.command.clone(), self.runner.name.clone(), &loaded.root);
+        (!self.command.is_empty()).then(|| typed.sealed(&loaded.root))
+    }
+
+    /// Of the sets of parameters that share a definition, the worst.
+    fn chosen_test(&self, loaded: &Loaded) -> Result<TestId, Error> {
+        let mut tests = choose(loaded, &self.test, self.suite.as_deref(), Fit::Part)?;
+        tests.sort_by_key(|test| {
+            test.evidence.cause.is_none() && test.evidence.counts.failures() == 0
+        });
+        if tests.len() > 1 {
+            let name = safe::quoted(tests[0].evidence.key.name.trim());
+            tell(
+                "note",
+                &format!(
+                    "{} share that definition, and this is about {name}",
+                    count(tests.len(), "test")
+                ),
+            );
+        }
+        Ok(tests[0].evidence.test)
+    }
+
+    /// From here on, the current folder is the one in which the command was typed.
+    fn starter(&self, typed: &TypedCommand, loaded: &Loaded) -> Result<TestStarter, Error> {
+        let folder = loaded.root.join(&typed.folder);
+        std::env::set_current_dir(&folder).map_err(|error| {
+            let folder = folder.display();
+            Error(format!("{folder}: the command was typed here, and {error}; give one after --"))
+        })?;
+        let settings = loaded.snapshot.facts.settings.clone();
+        Ok(TestStarter {
+            is_quiet: true,
+            has_colours: false,
+            ..starter_for(typed, &loaded.root, settings)?
+        })
+    }
+}
+
+/// Asks the runner for its tests, and gives the index of `test` among them.
+fn take_inventory(lab: &mut Lab, test: &Test, known: Option<Vec<Key>>) -> Result<usize, LabStop> {
+    let culprits = test.evidence.cause.iter().flat_map(|cause| &cause.culprits);
+    let reported = test.evidence.runs.iter().rev().find_map(|run| run.file);
+    let files = test.candidates.iter().map(|at| &*at.path).chain(reported);
+    let files = files.chain(culprits.filter_map(|culprit| culprit.path.as_deref()));
+    let names = files.map(str::to_owned);
+    lab.take_inventory(&Vec::from_iter(names), known)?;
+    lab.inventory.index_of(test.evidence.key).ok_or_else(|| {
+        LabStop::Failed(match lab.inventory.tests.is_empty() {
+            true => {
+                format!("the command found no test at all. Its output ends:\n{}", lab.last_output)
+            }
+            false => "it is gone, or the command leaves it out".to_owned(),
+        })
+    })
+}
+
+fn shown_command(typed: &TypedCommand) -> String {
+    let words = typed.command.words.iter().map(String::as_str);
+    safe::label(&shlex::try_join(words).unwrap_or_default())
+}
+
+/// It comes before anything is run.
+fn announce(what: &str, typed: &TypedCommand) {
+    tell("flakesight", &format!("{what} with: {}", shown_command(typed)));
+    tell(
+        "flakesight",
+        "The tests run in this checkout, so do not edit it meanwhile. Files that they write are moved away after each run.",
+    );
+}
+
+fn why_stopped(stop: &LabStop, budget: Duration) -> String {
+    match stop {
+        LabStop::OutOfTime => {
+            let budget = jiff::SignedDuration::try_from(budget).unwrap_or_default();
+            format!("the budget of {budget:#} ran out; give a longer --budget")
+        }
+        LabStop::Interrupted => "it was interrupted".to_owned(),
+        LabStop::Failed(why) => why.clone(),
+    }
+}
+
+fn tell_of_files(changed: &ChangedFiles, loaded: &Loaded) {
+    let kept_in = loaded.shown_path(&changed.kept_in);
+    let sentences = [
+        (Handling::MovedAway, format!("made these files, which are now in {kept_in}")),
+        (
+            Handling::PutBack,
+            format!("changed these files, which were put back; the changed ones are in {kept_in}"),
+        ),
+        (
+            Handling::LeftChanged,
+            "changed these files, or you did, and they were left as they are".to_owned(),
+        ),
+    ];
+    for (handling, sentence) in sentences {
+        let files = changed.files.iter().filter(|&(_, own)| *own == handling);
+        let mut names = Vec::from_iter(files.map(|(name, _)| loaded.shown_path(name)));
+        if names.len() > MOST_FILES_NAMED {
+            let more = names.drain(MOST_FILES_NAMED..).count();
+            names.push(format!("and {more} more, which --format json lists"));
+        }
+        if !names.is_empty() {
+            tell("note", &format!("the tests {sentence}:\n  {}", names.join("\n  ")));
+        }
+    }
+    if changed.is_unwatched {
+        tell(
+            "warning",
+            "the checkout has too many files to watch, so what the tests wrote was not undone",
+        );
+    }
+}

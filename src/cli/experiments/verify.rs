@@ -1,0 +1,288 @@
+//! `verify`: shows that a test is fixed, and stores that.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use super::progress::progress_line;
+use super::stored_command::{latest_command, tests_beside};
+use super::{
+    ExperimentOptions, announce, shown_command, take_inventory, tell_of_files, why_stopped,
+};
+use crate::cli::Error;
+use crate::cli::output::{BOLD, Format, Output, tell};
+use crate::cli::run::experimenter_of;
+use crate::cli::test_json::KeyJson;
+use crate::cli::workspace::Loaded;
+use crate::disk::{ChangedFiles, Leftovers};
+use crate::evidence::Rate;
+use crate::experiments::runs_to_show_a_fix;
+use crate::findings::Test;
+use crate::history::{CauseKind, Diagnosis, FlakeCause, TestId, VerifiedFix};
+use crate::model::safe;
+use crate::model::words::count;
+use crate::register::Conclusion;
+use crate::running::{Lab, LabStop, TypedCommand, Verification, VerificationEnd};
+
+pub const VERIFY_NOTES: &str = "Exit codes: 0 it is fixed, 1 it still fails, 2 cannot tell.";
+
+/// The verification of one test.
+struct Checked {
+    test: TestId,
+    /// The runs that had to pass.
+    needed: usize,
+    verification: Verification,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum FixStatus {
+    Fixed,
+    StillFails,
+    CannotTell,
+}
+
+pub fn verify(options: &ExperimentOptions) -> Result<Output, Error> {
+    let (start, mut loaded) = (Instant::now(), options.common.workspace.load(None)?);
+    loaded.warn_of_the_store();
+    let (all, changed) = {
+        let test = loaded.snapshot.test(options.chosen_test(&loaded)?);
+        match test.evidence.cause {
+            Some(cause) => by_experiment(&test, cause, (options, start), &loaded)?,
+            None => (vec![by_command(&test, (options, start), &loaded)?], ChangedFiles::default()),
+        }
+    };
+    tell_of_files(&changed, &loaded);
+    store(&all, &mut loaded);
+
+    let output = match options.common.format {
+        Format::Text => Output::text(all.iter().map(|one| one.text(options, &loaded)).collect()),
+        Format::Json => {
+            let mut whole = all[0].json(options, &loaded);
+            whole["schemaVersion"] = json!("1");
+            whole["victims"] = all[1..].iter().map(|one| one.json(options, &loaded)).collect();
+            whole["changedFiles"] = json!(changed.files);
+            Output::json(&whole)
+        }
+    };
+    Ok(output.with_conclusion(match all[0].status() {
+        FixStatus::Fixed => Conclusion::Pass,
+        FixStatus::StillFails => Conclusion::Fail,
+        FixStatus::CannotTell => Conclusion::Incomplete,
+    }))
+}
+
+/// The test comes first. If it is fixed, the other victims of its culprits follow.
+fn by_experiment(
+    test: &Test,
+    cause: &FlakeCause,
+    (options, start): (&ExperimentOptions, Instant),
+    loaded: &Loaded,
+) -> Result<(Vec<Checked>, ChangedFiles), Error> {
+    let stored = || TypedCommand::from_store(&cause.command, &cause.folder, &loaded.root);
+    let typed = match options.typed_command(loaded).or_else(stored) {
+        Some(typed) => typed,
+        None => latest_command(test, loaded)?.0,
+    };
+    let starter = options.starter(&typed, loaded)?;
+    let experimenter = experimenter_of(&starter, "verify")?;
+    let name = safe::quoted(test.evidence.key.name.trim());
+    let needed = Lab::runs_to_verify(cause);
+    announce(
+        &format!(
+            "{name} must pass {} to be fixed with 95% confidence. Verifying",
+            count(needed, "run")
+        ),
+        &typed,
+    );
+
+    let leftovers = Leftovers::watch(&loaded.root);
+    let mut lab = Lab::new(&starter, experimenter, Some(options.deadline(start)), Some(leftovers));
+    let line = progress_line("finding the tests");
+    let mut known =
+        test.evidence.runs.last().map(|run| tests_beside(run, loaded)).unwrap_or_default();
+    known.extend(cause.culprits.iter().map(|culprit| culprit.key.clone()));
+    let check = |lab: &mut Lab, test: &Test, cause: &FlakeCause, index: Result<usize, LabStop>| {
+        let (name, needed) = (safe::label(&test.evidence.key.name), Lab::runs_to_verify(cause));
+        let show = |passed| line.set_message(format!("run {} of {needed}: {name}", passed + 1));
+        let verification = match index {
+            Ok(index) => lab.verify(index, cause, &show),
+            Err(stop) => Verification { passed: 0, end: VerificationEnd::Stopped(stop) },
+        };
+        Checked { test: test.evidence.test, needed, verification }
+    };
+    let index = take_inventory(&mut lab, test, Some(known));
+    let mut all = vec![check(&mut lab, test, cause, index)];
+    if all[0].status() == FixStatus::Fixed {
+        for (victim, cause) in other_victims(test, cause, loaded) {
+            let index = lab.inventory.index_of(victim.evidence.key);
+            all.extend(index.map(|index| check(&mut lab, &victim, cause, Ok(index))));
+        }
+    }
+    Ok((all, lab.close()))
+}
+
+fn other_victims<'a>(
+    test: &Test,
+    cause: &FlakeCause,
+    loaded: &'a Loaded,
+) -> Vec<(Test<'a>, &'a FlakeCause)> {
+    let has_its_culprits = |other: &&FlakeCause| {
+        [cause, other].iter().all(|one| one.kind == CauseKind::Polluted)
+            && other.culprits.iter().map(|it| &it.key).eq(cause.culprits.iter().map(|it| &it.key))
+    };
+    let others =
+        loaded.snapshot.facts.runs.diagnosed_tests().filter(|&id| id != test.evidence.test);
+    let open =
+        others.map(|id| loaded.snapshot.test(id)).filter(|other| other.evidence.fix.is_none());
+    open.filter_map(|other| {
+        other.evidence.cause.filter(has_its_culprits).map(|cause| (other, cause))
+    })
+    .collect()
+}
+
+/// With no known cause there is no experiment, so it repeats the whole command.
+fn by_command(
+    test: &Test,
+    (options, start): (&ExperimentOptions, Instant),
+    loaded: &Loaded,
+) -> Result<Checked, Error> {
+    let (evidence, name) = (&test.evidence, safe::quoted(test.evidence.key.name.trim()));
+    // Passes since its last failure may be those of the fix, and say nothing about its rate.
+    let outcomes = evidence.outcomes().flatten().rev().skip_while(|outcome| !outcome.has_failure());
+    let rate = Rate::from_iter(outcomes);
+    if rate.failed == 0 {
+        return Err(Error(format!(
+            "{name} has not failed in any run, so there is no fix to verify; `flakesight investigate` tries to make it fail"
+        )));
+    }
+    let typed = match options.typed_command(loaded) {
+        Some(typed) => typed,
+        None => latest_command(test, loaded)?.0,
+    };
+    let (starter, needed) = (options.starter(&typed, loaded)?, runs_to_show_a_fix(rate));
+    let seed = typed.command.seed;
+    tell(
+        "flakesight",
+        &format!(
+            "{name} must pass {} to be fixed with 95% confidence, since it failed {} of {}.",
+            count(needed, "run"),
+            rate.failed,
+            rate.runs
+        ),
+    );
+    let shuffled = seed.map(|seed| format!(", shuffled with --seed {seed}")).unwrap_or_default();
+    tell(
+        "flakesight",
+        &format!(
+            "Its cause is not known, so each run is the whole of: {}{shuffled}",
+            shown_command(&typed)
+        ),
+    );
+    let line = progress_line("");
+    let show = |passed| line.set_message(format!("run {} of {needed}", passed + 1));
+    let verification =
+        starter.verify_by_command(evidence.key, (needed, seed), options.deadline(start), &show);
+    Ok(Checked { test: evidence.test, needed, verification })
+}
+
+/// A failure takes back an earlier verification.
+fn store(all: &[Checked], loaded: &mut Loaded) {
+    let runs = loaded.snapshot.facts.runs.clone();
+    let diagnose = |one: &Checked| {
+        let earlier = runs.diagnosis_of(one.test);
+        let fix = match one.status() {
+            FixStatus::Fixed => {
+                Some(VerifiedFix { at: Timestamp::now(), runs: one.verification.passed })
+            }
+            FixStatus::StillFails if earlier.is_some_and(|it| it.fix.is_some()) => None,
+            FixStatus::StillFails | FixStatus::CannotTell => return None,
+        };
+        let cause = earlier.and_then(|it| it.cause.clone());
+        Some((one.test, Diagnosis { test: runs.name_of(one.test), cause, fix }))
+    };
+    let (tests, diagnoses): (Vec<_>, Vec<_>) = all.iter().filter_map(diagnose).unzip();
+    let outdated = runs.all_names(tests.into_iter());
+    if !diagnoses.is_empty()
+        && let Err(why) = loaded.scanner.store_diagnoses(&diagnoses, &outdated)
+    {
+        tell("warning", &format!("the result is not stored: {why}"));
+    }
+}
+
+impl Checked {
+    fn status(&self) -> FixStatus {
+        match self.verification.end {
+            VerificationEnd::Fixed => FixStatus::Fixed,
+            VerificationEnd::StillFails { .. } => FixStatus::StillFails,
+            VerificationEnd::Stopped(_) => FixStatus::CannotTell,
+        }
+    }
+
+    fn message(&self, options: &ExperimentOptions) -> String {
+        let (Verification { passed, end }, needed) = (&self.verification, self.needed);
+        match end {
+            VerificationEnd::Fixed => format!("It passed all {}.", count(*passed, "run")),
+            VerificationEnd::StillFails { has_passed_on_retry, failure } => {
+                let retry = if *has_passed_on_retry {
+                    " and passed only on a retry, which is no fix"
+                } else {
+                    ""
+                };
+                let how = failure
+                    .as_ref()
+                    .map_or(".".to_owned(), |it| format!(": {}", safe::line(&it.preview)));
+                format!("It failed in run {} of {needed}{retry}{how}", passed + 1)
+            }
+            VerificationEnd::Stopped(stop) => {
+                let why = safe::lines(&why_stopped(stop, options.budget));
+                format!("It had passed {passed} of {} when it stopped: {why}", count(needed, "run"))
+            }
+        }
+    }
+
+    /// The command that removes its entry, if it has one and is fixed.
+    fn removal(&self, test: &Test) -> Option<String> {
+        let (suite, id) =
+            test.quarantine.filter(|_| self.status() == FixStatus::Fixed)?.entry.pair();
+        let words = ["flakesight", "register", "remove", "--suite", suite, "--", id];
+        shlex::try_join(words).ok()
+    }
+
+    fn text(&self, options: &ExperimentOptions, loaded: &Loaded) -> String {
+        let test = loaded.snapshot.test(self.test);
+        let heading = match self.status() {
+            FixStatus::Fixed => "Fixed",
+            FixStatus::StillFails => "Still fails",
+            FixStatus::CannotTell => "Cannot tell",
+        };
+        let name = safe::label(&test.evidence.key.test_id());
+        let removal = self.removal(&test).map(|line| {
+            format!(
+                "Its quarantine can end: {}
+",
+                safe::line(&line)
+            )
+        });
+        format!(
+            "{BOLD}{heading}:{BOLD:#} {name}. {}
+{}",
+            self.message(options),
+            removal.unwrap_or_default()
+        )
+    }
+
+    fn json(&self, options: &ExperimentOptions, loaded: &Loaded) -> serde_json::Value {
+        let test = loaded.snapshot.test(self.test);
+        json!({
+            "test": KeyJson::from(test.evidence.key),
+            "status": self.status(),
+            "message": self.message(options),
+            "needed": self.needed,
+            "passed": self.verification.passed,
+            "removeEntry": self.removal(&test),
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! Undoes what tests do to the files of a checkout, so that each experiment starts from the same ones.
+//!
+//! Nothing is deleted. Each file that is taken away or overwritten goes to a folder beside the history,
+//! since a person may have written it while the tests ran.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
+
+use jiff::Timestamp;
+
+use super::{Listing, Root, Stamp, names};
+use crate::model::{FilePath, STORE_FOLDER};
+use crate::source::Language;
+
+/// Each run is followed by a look at all of them.
+const MOST_ENTRIES: usize = 100_000;
+
+/// A file is copied beforehand, so that it can be put back, only within these.
+const LARGEST_COPY: u64 = 1024 * 1024;
+const MOST_COPIED_BYTES: u64 = 64 * 1024 * 1024;
+
+pub struct Leftovers {
+    root: Root,
+    /// None if there are too many to watch.
+    entries: Option<Entries>,
+    copies: BTreeMap<PathBuf, Vec<u8>>,
+    pub changes: ChangedFiles,
+}
+
+/// A folder has no stamp.
+type Entries = BTreeMap<PathBuf, Option<Stamp>>;
+
+#[derive(Clone, Default)]
+pub struct ChangedFiles {
+    pub files: BTreeMap<FilePath, Handling>,
+    /// Where the tests' versions of them are, from the workspace's root.
+    pub kept_in: String,
+    pub is_unwatched: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Handling {
+    /// It was new.
+    MovedAway,
+    PutBack,
+    /// It is a source, or there was no copy of it.
+    LeftChanged,
+}
+
+impl Leftovers {
+    pub fn watch(root: &Root) -> Self {
+        // A file that git ignores may be a database that is in use, so an existing one is never replaced.
+        let (mut copies, mut room) = (BTreeMap::new(), MOST_COPIED_BYTES);
+        for file in Listing::of(root).files.into_values() {
+            let fits = file.stamp.length <= LARGEST_COPY.min(room);
+            if fits && !is_written_by_people(&file.path) && !file.path.is_symlink() {
+                room -= file.stamp.length;
+                copies.extend(fs::read(&file.path).ok().map(|bytes| (file.path, bytes)));
+            }
+        }
+        let (entries, time) = (entries(root), Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ"));
+        let changes = ChangedFiles {
+            kept_in: format!("{STORE_FOLDER}/left-by-tests/{time}"),
+            is_unwatched: entries.is_none(),
+            ..ChangedFiles::default()
+        };
+        Self { root: root.clone(), entries, copies, changes }
+    }
+
+    pub fn tidy_up(&mut self) {
+        let Some((before, now)) =
+            self.entries.take().and_then(|it| Some((it, entries(&self.root)?)))
+        else {
+            return self.changes.is_unwatched = true;
+        };
+        let is_same = |path: &PathBuf| match (before.get(path), now.get(path)) {
+            (Some(Some(before)), Some(Some(now))) => before.is_like(now),
+            (before, now) => matches!((before, now), (Some(None), Some(None))),
+        };
+        // Backwards, a folder comes after all that is in it.
+        let gone = before.keys().filter(|&path| !now.contains_key(path));
+        let changed = Vec::from_iter(now.keys().rev().chain(gone).filter(|path| !is_same(path)));
+        for &path in &changed {
+            let handling = match (before.get(path), now.get(path)) {
+                // One that is not empty has a file that was left, which is named.
+                (None, Some(None)) => fs::remove_dir(path).map(|()| None).or(Ok(None)),
+                (Some(None), _) => fs::create_dir_all(path).map(|()| None),
+                (None, _) if is_written_by_people(path) => Ok(Some(Handling::LeftChanged)),
+                (None, _) => self.move_away(path).map(|()| Some(Handling::MovedAway)),
+                (Some(Some(stamp)), _) => self.put_back(path, stamp).map(Some),
+            };
+            let handling = handling.unwrap_or(Some(Handling::LeftChanged));
+            self.changes.files.extend(handling.map(|it| (self.root.name_of(path), it)));
+        }
+        self.entries = if changed.is_empty() { Some(before) } else { entries(&self.root) };
+    }
+
+    fn move_away(&self, path: &Path) -> io::Result<()> {
+        let folder = self.root.join(&self.changes.kept_in);
+        let kept = folder.join(path.strip_prefix(self.root.path()).map_err(io::Error::other)?);
+        fs::create_dir_all(kept.parent().unwrap_or(&folder))?;
+        fs::write(folder.with_file_name(".gitignore"), "*\n")?;
+        fs::rename(path, kept)
+    }
+
+    /// It gets its old time too, or the next run would seem to have other code.
+    fn put_back(&self, path: &Path, stamp: &Stamp) -> io::Result<Handling> {
+        let Some(bytes) = self.copies.get(path) else { return Ok(Handling::LeftChanged) };
+        let permissions = fs::metadata(path).map(|metadata| metadata.permissions());
+        if permissions.is_ok() {
+            self.move_away(path)?;
+        }
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        fs::write(path, bytes)?;
+        let modified = SystemTime::try_from(stamp.modified).map_err(io::Error::other)?;
+        fs::File::options().write(true).open(path)?.set_modified(modified)?;
+        permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))?;
+        Ok(Handling::PutBack)
+    }
+}
+
+/// With those that git ignores, but without what runners and compilers keep for themselves.
+fn entries(root: &Root) -> Option<Entries> {
+    let is_watched = |entry: &ignore::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        if !entry.file_type().is_some_and(|it| it.is_dir()) {
+            return !names::is_by_product(&name) && !belongs_to_a_tool(&name);
+        }
+        let is_marked = || names::CACHE_MARKS.iter().any(|mark| entry.path().join(mark).exists());
+        !(names::is_dependency_folder(&name)
+            || names::is_cache_folder(&name)
+            || names::is_build_folder(&name)
+            || is_marked())
+    };
+    let mut walk = ignore::WalkBuilder::new(root.path());
+    let found = walk.standard_filters(false).filter_entry(is_watched).build().flatten();
+    let entry = |entry: ignore::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        let is_file = metadata.is_file() || metadata.is_symlink();
+        (is_file || metadata.is_dir())
+            .then(|| (entry.into_path(), is_file.then(|| Stamp::of(&metadata))))
+    };
+    Some(Entries::from_iter(found.filter_map(entry).take(MOST_ENTRIES + 1)))
+        .filter(|all| all.len() <= MOST_ENTRIES)
+}
+
+/// A change to such a file is most likely an edit, which must stay where it is.
+fn is_written_by_people(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    Language::of(&name).is_some() || name.ends_with(".md") || names::is_package_file(&name)
+}
+
+/// Taking away SQLite's log would damage a database that another program has open.
+fn belongs_to_a_tool(name: &str) -> bool {
+    ["-wal", "-shm", "-journal"].iter().any(|ending| name.ends_with(ending))
+        || ["Cargo.lock", "Gemfile.lock", "go.sum", "uv.lock"].contains(&name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_tests_leave_is_undone_and_kept_and_what_people_write_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = Root::open(folder.path()).unwrap();
+        let write = |name: &str, text: &str| {
+            fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+            fs::write(root.join(name), text).unwrap();
+        };
+        let read = |name: &str| fs::read_to_string(root.join(name)).ok();
+        write(".gitignore", "*.db");
+        ["data/rates.csv", "data/gone.csv", "cart.py", "live.db"].map(|name| write(name, "before"));
+
+        let mut leftovers = Leftovers::watch(&root);
+        let written =
+            ["data/rates.csv", "cart.py", "live.db", "live.db-wal", "out/a/new.db", "new.py"];
+        written.map(|name| write(name, "afterwards"));
+        fs::remove_file(root.join("data/gone.csv")).unwrap();
+        leftovers.tidy_up();
+
+        let kept = |name: &str| read(&format!("{}/{name}", leftovers.changes.kept_in));
+        assert_eq!(
+            [read("data/rates.csv"), read("data/gone.csv")].map(Option::unwrap),
+            ["before"; 2]
+        );
+        assert_eq!(
+            [kept("data/rates.csv"), kept("out/a/new.db")].map(Option::unwrap),
+            ["afterwards"; 2]
+        );
+        assert!(!root.join("out").exists());
+        for name in ["cart.py", "live.db", "live.db-wal", "new.py"] {
+            assert_eq!(read(name).unwrap(), "afterwards");
+        }
+        let named = Vec::from_iter(leftovers.changes.files.keys().map(|name| &**name));
+        assert_eq!(
+            named,
+            ["cart.py", "data/gone.csv", "data/rates.csv", "live.db", "new.py", "out/a/new.db"]
+        );
+    }
+}

@@ -1,0 +1,125 @@
+//! Decides whether a condition changes a test's outcome, or only seemed to by chance.
+
+use statrs::distribution::{DiscreteCDF, Hypergeometric};
+
+use super::Experiment;
+use super::notebook::Notebook;
+use crate::evidence::Rate;
+
+/// After so many runs of each of the two experiments, their results are compared.
+const LOOKS: [usize; 10] = [5, 8, 12, 16, 24, 32, 48, 64, 96, 128];
+
+/// Five runs that all fail against five that all pass are just below this.
+const MOST_CHANCE: f64 = 0.005;
+
+/// A condition must make the outcome so many times as likely to be its cause.
+const LEAST_FACTOR: f64 = 2.5;
+
+/// One of two rates is taken for the true one when it explains the results so many times as well.
+const DECISIVE_RATIO: f64 = 40.0;
+
+/// How often the outcome that is sought comes with its cause, and without.
+#[derive(Clone, Copy)]
+pub struct Odds {
+    pub with: f64,
+    pub without: f64,
+}
+
+/// In its rates, `failed` counts the outcome that is sought.
+pub enum Comparison {
+    Differs {
+        with: Rate,
+        without: Rate,
+    },
+    /// The control has that outcome about as often.
+    NoDifference,
+    /// The experiment does not have it, or too rarely to tell.
+    NotShown,
+}
+
+impl Odds {
+    /// With these, one run decides.
+    pub const CERTAIN: Self = Self { with: 0.98, without: 0.01 };
+
+    /// They lean towards each other, since each comes from few runs.
+    pub fn measured(with: Rate, without: Rate) -> Self {
+        let without = without.share().max(0.001);
+        Self { with: (0.8 * with.share()).max(2.0 * without), without }
+    }
+}
+
+impl Notebook<'_> {
+    /// Repeats both experiments until Fisher's exact test tells them apart, or there is no hope of that.
+    /// `least_rate` is the lowest rate that is still expected of `experiment`.
+    pub fn compare(
+        &mut self,
+        experiment: &Experiment,
+        control: &Experiment,
+        least_rate: f64,
+    ) -> Option<Comparison> {
+        let (mut with, mut without) = (Rate::default(), Rate::default());
+        for runs in LOOKS {
+            // The control runs in the middle, so that neither a drift over time nor a test that fails
+            // every other time can look like a difference.
+            self.repeat(experiment, (with.runs + runs).div_ceil(2), &mut with)?;
+            if with.failed == 0 && (1.0 - least_rate).powi(with.runs as i32) < 1.0 / DECISIVE_RATIO
+            {
+                return Some(Comparison::NotShown);
+            }
+            self.repeat(control, runs, &mut without)?;
+            self.repeat(experiment, runs, &mut with)?;
+
+            let is_far_more = with.failed as f64 >= LEAST_FACTOR * without.failed as f64;
+            if is_far_more && chance_of(with, without) < MOST_CHANCE {
+                return Some(Comparison::Differs { with, without });
+            }
+            if !is_far_more && without.failed >= 2 {
+                return Some(Comparison::NoDifference);
+            }
+        }
+        Some(Comparison::NotShown)
+    }
+
+    /// Whether `experiment` has the cause in it, by Wald's sequential test. It is quick and may be wrong,
+    /// so it only guides the search.
+    pub fn seems_to_show(&mut self, experiment: &Experiment, odds: Odds) -> Option<bool> {
+        let mut ratio = 1.0;
+        while (1.0 / DECISIVE_RATIO..DECISIVE_RATIO).contains(&ratio) {
+            ratio *= match self.shows(experiment)? {
+                true => odds.with / odds.without,
+                false => (1.0 - odds.with) / (1.0 - odds.without),
+            };
+        }
+        Some(ratio > 1.0)
+    }
+
+    fn repeat(&mut self, experiment: &Experiment, up_to: usize, rate: &mut Rate) -> Option<()> {
+        while rate.runs < up_to {
+            rate.add(self.shows(experiment)?);
+        }
+        Some(())
+    }
+}
+
+/// That `with` would have at least as many of all the failures if the two had one rate.
+fn chance_of(with: Rate, without: Rate) -> f64 {
+    let (runs, failures) = (with.runs + without.runs, with.failed + without.failed);
+    let shares = Hypergeometric::new(runs as u64, failures as u64, with.runs as u64).ok();
+    let fewer = (with.failed as u64).checked_sub(1);
+    shares.zip(fewer).map_or(1.0, |(shares, fewer)| shares.sf(fewer))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn five_of_five_against_none_of_five_come_by_chance_once_in_252() {
+        let chance = |with, without, runs| {
+            chance_of(Rate { failed: with, runs }, Rate { failed: without, runs })
+        };
+        assert_eq!((1.0 / chance(5, 0, 5)).round(), 252.0);
+        assert_eq!((1.0 / chance(4, 0, 5)).round(), 42.0);
+        assert_eq!(chance(0, 0, 5), 1.0);
+    }
+}

@@ -1,0 +1,94 @@
+//! Asks for experiments, and keeps what every part of the plan needs to know about their results.
+
+use indexmap::IndexSet;
+
+use super::{Experiment, Explanation, Observation, Suite, Tally, TestResult};
+use crate::evidence::Rate;
+use crate::history::CauseKind;
+
+/// Gives the result of one more run of an experiment, or nothing if the plan must end here.
+pub type Observe<'a> = &'a mut dyn FnMut(&Experiment) -> Option<Observation>;
+
+pub struct Notebook<'a> {
+    pub suite: &'a Suite,
+    observe: Observe<'a>,
+    /// True if the test passes alone. For one that fails alone, a pass is what needs explaining.
+    pub seeks_failure: bool,
+    /// Whether a failure counts only if it has exactly the signature under study.
+    pub is_strict: bool,
+    /// For each run of the test alone, whether it failed.
+    pub alone: Vec<bool>,
+    /// The tests that have failed in a run in which it did.
+    pub also_failed: IndexSet<usize>,
+    /// What to conclude if the plan ends now.
+    pub so_far: Explanation,
+}
+
+impl<'a> Notebook<'a> {
+    pub fn new(suite: &'a Suite, observe: Observe<'a>) -> Self {
+        let failed = suite.recorded.iter().filter(|run| run.has_failed);
+        Self {
+            suite,
+            observe,
+            seeks_failure: true,
+            is_strict: false,
+            alone: Vec::new(),
+            also_failed: failed.take(3).flat_map(|run| &run.also_failed).copied().collect(),
+            so_far: Explanation::of(CauseKind::NotReproduced, None),
+        }
+    }
+
+    pub fn run(&mut self, experiment: &Experiment) -> Option<Observation> {
+        let seen = (self.observe)(experiment)?;
+        let has_failed = seen.result.is_the_failure();
+        let is_alone = experiment.steps == self.suite.alone().steps;
+        if is_alone && experiment.conditions == Default::default() {
+            self.alone.push(has_failed);
+        }
+        if has_failed {
+            self.also_failed.extend(&seen.failed);
+        }
+        if !self.so_far.kind.is_named() {
+            self.note_reproduction(experiment, has_failed);
+        }
+        Some(seen)
+    }
+
+    /// Runs `experiment` once, and says whether the test's outcome was the one that is sought.
+    pub fn shows(&mut self, experiment: &Experiment) -> Option<bool> {
+        let result = self.run(experiment)?.result;
+        Some(self.is_sought(result))
+    }
+
+    pub fn is_sought(&self, result: TestResult) -> bool {
+        match result {
+            TestResult::Passed => !self.seeks_failure,
+            TestResult::Failed => self.seeks_failure,
+            TestResult::FailedAlike => self.seeks_failure && !self.is_strict,
+            TestResult::FailedOtherwise | TestResult::NotRun => false,
+        }
+    }
+
+    pub fn alone_tally(&self) -> Tally {
+        let failed = self.alone.iter().filter(|&&has_failed| has_failed).count();
+        Tally { experiment: self.suite.alone(), rate: Rate { failed, runs: self.alone.len() } }
+    }
+
+    /// How often its outcome alone has gone from a pass to a failure, or back.
+    pub fn changes_alone(&self) -> usize {
+        self.alone.windows(2).filter(|pair| pair[0] != pair[1]).count()
+    }
+
+    fn note_reproduction(&mut self, experiment: &Experiment, has_failed: bool) {
+        match &mut self.so_far.failing {
+            Some(known) if known.experiment == *experiment => known.rate.add(has_failed),
+            Some(known) if known.experiment.steps.len() <= experiment.steps.len() => {}
+            _ if has_failed => {
+                let (experiment, rate) = (experiment.clone(), Rate { failed: 1, runs: 1 });
+                self.so_far =
+                    Explanation::of(CauseKind::Undetermined, Some(Tally { experiment, rate }));
+            }
+            _ => {}
+        }
+    }
+}

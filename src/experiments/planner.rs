@@ -1,0 +1,214 @@
+//! The course of an investigation. A step gives `None` as soon as an experiment has no result.
+
+use super::ExperimentStep::{Load, Run};
+use super::control::{Comparison, Odds};
+use super::notebook::{Notebook, Observe};
+use super::{Experiment, Explanation, Suite, Tally, TestResult};
+use crate::evidence::Rate;
+use crate::history::CauseKind;
+
+/// After so many rounds of leads the test has passed about 300 times alone, so it fails less than once
+/// in 100 runs.
+const ROUNDS_TO_SEEK_A_FAILURE: u32 = 37;
+
+const ROUNDS_TO_SEEK_A_PASS: u32 = 8;
+
+/// A lead that shows its outcome more rarely than this is not followed.
+const LEAST_RATE: f64 = 0.15;
+
+/// The rate of a test that fails alone is measured until it has both of these, or the most runs.
+const RUNS_FOR_A_RATE: usize = 20;
+const FAILURES_FOR_A_RATE: usize = 6;
+const MOST_RUNS_FOR_A_RATE: usize = 400;
+
+pub fn conclude(suite: &Suite, observe: Observe) -> Explanation {
+    let mut notebook = Notebook::new(suite, observe);
+    let is_cut_short = notebook.investigate().is_none();
+    let Explanation { kind, is_lasting, .. } = notebook.so_far;
+    if is_cut_short && !kind.is_named() && !is_lasting && notebook.changes_alone() > 1 {
+        return Explanation::of(CauseKind::Random, Some(notebook.alone_tally()));
+    }
+    notebook.so_far
+}
+
+impl Notebook<'_> {
+    fn investigate(&mut self) -> Option<()> {
+        let alone = self.suite.alone();
+        self.seeks_failure = !self.run(&alone)?.result.is_the_failure();
+        // If the first run has left something that nothing clears away, this is when it shows.
+        self.run(&alone)?;
+        let rounds =
+            if self.seeks_failure { ROUNDS_TO_SEEK_A_FAILURE } else { ROUNDS_TO_SEEK_A_PASS };
+        let mut latest_hit = None;
+        for round in 0..rounds {
+            for lead in self.suite.leads(round, self.seeks_failure) {
+                if self.changes_alone() > 0 {
+                    return self.explain_failures_alone(latest_hit);
+                }
+                let result = self.run(&lead)?.result;
+                if self.is_sought(result) && lead != alone {
+                    if self.follow(&lead, result)? {
+                        return self.find_victims();
+                    }
+                    latest_hit = Some(lead);
+                }
+            }
+            if !self.seeks_failure && latest_hit.is_none() {
+                self.so_far = Explanation::of(CauseKind::AlwaysFails, Some(self.alone_tally()));
+            }
+        }
+        if self.changes_alone() > 0 { self.explain_failures_alone(latest_hit) } else { Some(()) }
+    }
+
+    /// `lead` has just had the `result` that is sought. This says whether that has led to a cause.
+    fn follow(&mut self, lead: &Experiment, result: TestResult) -> Option<bool> {
+        if self.so_far.kind == CauseKind::AlwaysFails {
+            self.so_far.kind = CauseKind::Undetermined;
+        }
+        // Most causes work every time, and are then found with one run for each step. The same failure
+        // comes every time too, so one with other values is another's.
+        let has_shown_before = self.suite.leads_from_history(self.seeks_failure).contains(lead);
+        self.is_strict = result == TestResult::Failed;
+        let is_found = lead.before().len() > 1
+            && (has_shown_before || self.shows(lead)?)
+            && self.narrow_and_confirm(lead, Odds::CERTAIN)?;
+        self.is_strict = false;
+        Some(is_found || self.follow_through_noise(lead)?)
+    }
+
+    fn follow_through_noise(&mut self, lead: &Experiment) -> Option<bool> {
+        if lead.before().len() <= 1 {
+            return self.confirm(lead.clone(), LEAST_RATE);
+        }
+        let control = lead.with_before(&[]);
+        let Comparison::Differs { with, without } = self.compare(lead, &control, LEAST_RATE)?
+        else {
+            return Some(false);
+        };
+        let odds = Odds::measured(with, without);
+        Some(self.narrow_and_confirm(lead, odds)? || self.narrow_and_confirm(lead, odds)?)
+    }
+
+    fn narrow_and_confirm(&mut self, lead: &Experiment, odds: Odds) -> Option<bool> {
+        let narrowed = self.narrow(lead, odds)?;
+        self.confirm(narrowed, odds.with)
+    }
+
+    /// Gives each step before the test a control of its own, and drops those that make no difference.
+    fn confirm(&mut self, mut experiment: Experiment, least_rate: f64) -> Option<bool> {
+        let mut at = 0;
+        loop {
+            let control = self.without_step(&experiment, at);
+            match self.compare(&experiment, &control, least_rate)? {
+                Comparison::Differs { .. } if at + 1 < experiment.before().len() => at += 1,
+                Comparison::Differs { with, without } => {
+                    self.so_far = self.explanation(experiment, with, (&control, without));
+                    return Some(true);
+                }
+                Comparison::NoDifference if !control.before().is_empty() => {
+                    (experiment, at) = (control, 0);
+                }
+                Comparison::NoDifference | Comparison::NotShown => return Some(false),
+            }
+        }
+    }
+
+    /// The control for a test still loads its file. Otherwise any test in a file whose import does the
+    /// harm would be blamed for it.
+    fn without_step(&self, experiment: &Experiment, at: usize) -> Experiment {
+        let (mut before, tests) = (experiment.before().to_vec(), &self.suite.tests);
+        let is_loaded = |group| {
+            let mut others = experiment.steps.iter().enumerate().filter(|&(other, _)| other != at);
+            others.any(|(_, &step)| matches!(step, Run(test) if tests[test].group == Some(group)))
+        };
+        match before.get(at) {
+            None => return self.suite.alone(),
+            Some(&Run(test))
+                if let Some(group) = tests[test].group.filter(|&it| !is_loaded(it)) =>
+            {
+                before[at] = Load(group);
+            }
+            Some(_) => drop(before.remove(at)),
+        }
+        experiment.with_before(&before)
+    }
+
+    /// The rates count the outcome that is sought.
+    fn explanation(
+        &self,
+        experiment: Experiment,
+        with: Rate,
+        (control, without): (&Experiment, Rate),
+    ) -> Explanation {
+        let as_failures = |Rate { failed, runs }| Rate {
+            failed: if self.seeks_failure { failed } else { runs - failed },
+            runs,
+        };
+        let mut culprits = experiment.before().to_vec();
+        culprits.retain(|&step| step != Run(self.suite.target));
+        let kind = match &experiment.conditions {
+            _ if !culprits.is_empty() && self.seeks_failure => CauseKind::Polluted,
+            _ if !culprits.is_empty() => CauseKind::NeedsOtherTest,
+            conditions if conditions.time_zone.is_some() => CauseKind::TimeZone,
+            conditions if conditions.hash_seed.is_some() => CauseKind::HashSeed,
+            conditions if conditions.is_busy => CauseKind::Timing,
+            _ => CauseKind::NotRepeatable,
+        };
+
+        let mut alone = self.alone_tally();
+        if !control.before().is_empty() && control.before().iter().all(|it| matches!(it, Load(_))) {
+            // No other test ran in those either.
+            alone.rate.failed += as_failures(without).failed;
+            alone.rate.runs += without.runs;
+        }
+        let changed = Tally { experiment, rate: as_failures(with) };
+        let (failing, control) =
+            if self.seeks_failure { (changed, alone) } else { (alone, changed) };
+        Explanation { culprits, control: Some(control), ..Explanation::of(kind, Some(failing)) }
+    }
+
+    /// The test both passes and fails alone. It is `random`, unless something makes it fail far more often.
+    fn explain_failures_alone(&mut self, latest_hit: Option<Experiment>) -> Option<()> {
+        self.seeks_failure = true;
+        let rate = self.measure_alone()?;
+        if self.so_far.is_lasting || LEAST_RATE + rate.share() > 0.6 {
+            return Some(());
+        }
+        let odds = Odds { with: (4.0 * rate.share()).clamp(0.4, 0.9), without: rate.share() };
+        let recorded = self.suite.recorded.iter().any(|run| run.has_failed);
+        let from_history = self.suite.leads_from_history(true).last().filter(|_| recorded);
+        let others = [self.suite.busy(), self.suite.last(), self.suite.twice()];
+        for lead in latest_hit.into_iter().chain(from_history.cloned()).chain(others) {
+            let is_new = lead != self.suite.alone();
+            if is_new && self.seems_to_show(&lead, odds)? && self.follow_through_noise(&lead)? {
+                return self.find_victims();
+            }
+        }
+        self.so_far.failing = Some(self.alone_tally());
+        Some(())
+    }
+
+    fn measure_alone(&mut self) -> Option<Rate> {
+        loop {
+            let tally = self.alone_tally();
+            let Rate { failed, runs } = tally.rate;
+            self.so_far = Explanation::of(CauseKind::Random, Some(tally));
+            let since_change =
+                self.alone.iter().rev().take_while(|&it| Some(it) == self.alone.last());
+            let may_be_lasting = self.changes_alone() == 1 && (self.alone[runs - 1] || failed > 1);
+            if may_be_lasting && since_change.count() >= RUNS_FOR_A_RATE {
+                // With one pass at the very start, it can only be the test's own doing.
+                let is_own = !self.alone[0] && self.alone[1];
+                self.so_far.kind =
+                    if is_own { CauseKind::NotRepeatable } else { CauseKind::Undetermined };
+                self.so_far.is_lasting = true;
+                return Some(Rate { failed, runs });
+            }
+            let is_known = runs >= RUNS_FOR_A_RATE && failed >= FAILURES_FOR_A_RATE;
+            if (is_known && !may_be_lasting) || runs >= MOST_RUNS_FOR_A_RATE {
+                return Some(Rate { failed, runs });
+            }
+            self.run(&self.suite.alone())?;
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What `investigate` has found out about a test, and whether `verify` has since shown a fix.
+//!
+//! Only these conclusions are stored. The runs of the experiments are not, so they enter no rate.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::test_list::TestName;
+use crate::model::{FilePath, Key};
+use crate::report::{Attempts, Signature};
+
+/// A test has one at most, which a later `investigate` replaces.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnosis {
+    pub test: TestName,
+    pub cause: Option<FlakeCause>,
+    pub fix: Option<VerifiedFix>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FlakeCause {
+    pub kind: CauseKind,
+    pub found: Timestamp,
+    /// In the order in which they must run.
+    pub culprits: Vec<Culprit>,
+    /// The experiment in which the test fails.
+    pub failing: Measurement,
+    /// The one that it was compared with, in which the test passes.
+    pub control: Option<Measurement>,
+    /// One line for a POSIX shell. It is only ever shown, and never run.
+    pub reproduce: String,
+    /// A hash of the test's body, which tells whether it has been edited since.
+    pub body: Option<u32>,
+    /// The command of the experiments, as a [`super::StartedCommand`], and where it was typed.
+    pub command: Arc<str>,
+    pub folder: FilePath,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CauseKind {
+    Polluted,
+    NeedsOtherTest,
+    NotRepeatable,
+    HashSeed,
+    TimeZone,
+    Timing,
+    Random,
+    AlwaysFails,
+    /// This and the next are no causes, and are never stored.
+    NotReproduced,
+    /// The test has failed, but no control has shown why.
+    Undetermined,
+}
+
+/// A test, or a file that has its effect merely by being loaded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Culprit {
+    /// For a file, the name is its path and the classname is empty.
+    pub key: Key,
+    pub is_file: bool,
+    /// From the workspace's root, if it is known.
+    pub path: Option<FilePath>,
+    pub body: Option<u32>,
+}
+
+/// How often a test failed under some conditions.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Measurement {
+    pub conditions: Conditions,
+    pub failed: usize,
+    pub runs: usize,
+}
+
+/// What an experiment changes, other than which tests run. By default it changes nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Conditions {
+    pub time_zone: Option<Arc<str>>,
+    pub hash_seed: Option<u32>,
+    /// For a runner whose order can be changed only by a seed.
+    pub shuffle_seed: Option<u32>,
+    /// Whether other work competes for the processor.
+    pub is_busy: bool,
+    /// Whether the runner may run the tests at the same time, on its own threads.
+    pub is_parallel: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VerifiedFix {
+    pub at: Timestamp,
+    /// The runs that `verify` made, all of which passed.
+    pub runs: usize,
+}
+
+/// One run of a test, with what an investigation starts from.
+pub struct RecordedRun<'a> {
+    pub attempts: &'a Attempts<Signature>,
+    /// The tests that ran before it, on the same worker where that is known.
+    pub before: Vec<&'a Key>,
+    pub failed: Vec<&'a Key>,
+    pub seed: Option<u32>,
+}
+
+impl CauseKind {
+    pub fn is_named(self) -> bool {
+        !matches!(self, Self::NotReproduced | Self::Undetermined)
+    }
+}

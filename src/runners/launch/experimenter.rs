@@ -1,0 +1,128 @@
+//! What a runner must do beyond `run`, so that `investigate` and `verify` can experiment with it.
+
+use serde::Serialize;
+
+use super::{Request, SelectedTest};
+
+pub trait Experimenter {
+    fn abilities(&self) -> Abilities;
+
+    /// Tests that have the same answer run in one process, or in one sandbox, and so share their memory.
+    fn process_of(&self, _: &SelectedTest) -> String {
+        String::new()
+    }
+
+    /// What must be loaded to run the test, if that can also be loaded without running it.
+    fn group_of(&self, _: &SelectedTest) -> Option<String> {
+        None
+    }
+
+    /// What a person would call it. `path` is its file from the workspace's root, if that is known.
+    fn own_id(&self, test: &SelectedTest, _path: &str) -> String {
+        format!("{} {}", test.key.suite, test.key.name)
+    }
+
+    /// The arguments with which a person would run the request's tests, with no reporter of ours.
+    /// They are tried before they are shown, so they need be right only for the usual set-up.
+    fn own_arguments(&self, request: &Request) -> Vec<String>;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Abilities {
+    pub order: OrderChoice,
+    /// Whether it can name its tests without running them.
+    pub lists: bool,
+    /// Whether its reporter can wait for further experiments, and start each of them afresh.
+    pub waits: bool,
+    /// Whether one process can run a test twice.
+    pub repeats: bool,
+    /// Whether it runs tests at the same time on threads, unless it is told not to.
+    pub has_threads: bool,
+    /// The variable that sets the order of its language's sets and maps.
+    pub hash_seed: Option<&'static str>,
+}
+
+/// How far a runner lets the order of its tests be chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OrderChoice {
+    #[default]
+    Free,
+    /// Its own order, or that of a seed.
+    BySeed,
+    Fixed,
+}
+
+/// What a process is to do in an experiment. It never writes the project's reports, since they would
+/// count as ordinary runs.
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Arrangement<'a> {
+    /// Runs nothing, and reports each test as skipped. A runner that must load each file for that may
+    /// keep to those whose paths end in one of `files`.
+    List { files: &'a [String] },
+    /// Runs the request's tests in their order, one at a time, and does not stop at a failure.
+    /// Of `all_groups` it loads only `groups`, which include those of the tests.
+    InOrder { groups: &'a [String], all_groups: &'a [String], is_parallel: bool },
+    /// Runs what its arguments say. It tells of a stop if its order is left to chance.
+    AsTyped,
+}
+
+impl Abilities {
+    /// Those of a runner that has a reporter of ours inside it.
+    pub const WITH_REPORTER: Self = Self {
+        order: OrderChoice::Free,
+        lists: true,
+        waits: false,
+        repeats: true,
+        has_threads: false,
+        hash_seed: None,
+    };
+}
+
+impl SelectedTest {
+    /// For a reporter for Node.js, as in `test/cart.test.js > cart > adds`.
+    pub fn path_and_titles(&self, path: &str) -> String {
+        format!("{path} > {}", self.file_and_titles().1.join(" > "))
+    }
+}
+
+impl Request<'_> {
+    pub fn tests(&self) -> &[SelectedTest] {
+        self.only.unwrap_or_default()
+    }
+
+    /// The typed arguments, without those that name test files or folders.
+    pub fn arguments_but_paths(&self) -> Vec<String> {
+        let Some(Arrangement::InOrder { all_groups, .. }) = self.experiment else {
+            return self.arguments.to_vec();
+        };
+        let names_tests = |word: &String| {
+            let path = word.split([':', '[']).next().unwrap_or_default();
+            let path = std::path::Path::new(path.trim_start_matches("./"));
+            let is_in = |file: &String| self.relative(file).starts_with(path);
+            word == "." || (!path.as_os_str().is_empty() && all_groups.iter().any(is_in))
+        };
+        self.arguments.iter().filter(|word| !names_tests(word)).cloned().collect()
+    }
+
+    /// From the folder in which the runner starts.
+    pub fn relative<'a>(&self, file: &'a str) -> &'a std::path::Path {
+        let file = std::path::Path::new(file.trim_start_matches("./"));
+        file.strip_prefix(self.folder).unwrap_or(file)
+    }
+
+    /// A pattern for JavaScript that matches the tests' titles, each joined by `joint`.
+    pub fn title_pattern(&self, joint: &str) -> String {
+        let name = |test: &SelectedTest| {
+            let titles = test.file_and_titles().1;
+            Vec::from_iter(titles.iter().map(|title| escaped_for_javascript(title))).join(joint)
+        };
+        format!("^({})$", Vec::from_iter(self.tests().iter().map(name)).join("|"))
+    }
+}
+
+/// As a person would write it in a pattern.
+pub fn escaped_for_javascript(text: &str) -> String {
+    let escape = |it: char| "\\^$.*+?()[]{}|".contains(it).then_some('\\').into_iter().chain([it]);
+    text.chars().flat_map(escape).collect()
+}

@@ -1,0 +1,100 @@
+"""What flakesight's plugin does in an experiment. `Arrangement` in experimenter.rs describes the kinds."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import gc
+import importlib
+import json
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any, Generator
+
+import pytest
+
+# pytest imports these only once it runs tests.
+LATE_IMPORTS = ["faulthandler", "pdb", "pygments.formatters.terminal", "pygments.lexers.python", "unittest"]
+
+# With these plugins, the tests on a command line do not run in the order in which they are written.
+SHUFFLING_PLUGINS = ["dsession", "randomly"]
+
+
+def read_plan() -> Any:
+    return json.loads(Path(__file__).with_name("plan.json").read_text("utf-8"))
+
+
+def fork_for_each_plan(waiting: str) -> None:
+    """Returns only in a child, once for each experiment.
+
+    Python and pytest have started by now, which takes most of a quick test's time. The project's tests and
+    its conftest.py have not been imported, so each child is as fresh as a new process.
+    """
+    for name in LATE_IMPORTS:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    gc.freeze()
+    while (child := os.fork()) != 0:
+        os.waitpid(child, 0)
+        Path(waiting).touch()
+        if not os.read(0, 1):
+            os._exit(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    # This comes after the project's own handlers, and spares the time that Python takes to free everything.
+    atexit.register(lambda: (sys.stdout.flush(), sys.stderr.flush(), os._exit(0)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
+    plan = read_plan()
+    # It must write no report, and neither read nor change what pytest remembers of earlier runs.
+    changed: dict[str, object] = {"xmlpath": None, "report_log": None, "ctrf": None}
+    changed.update(dict.fromkeys(["lf", "failedfirst", "newfirst", "stepwise", "usepdb", "trace"], False))
+    if plan["experiment"]["kind"] != "asTyped":
+        changed.update(maxfail=0, continue_on_collection_errors=True, numprocesses=0, dist="no", tx=[])
+    vars(config.option).update(changed)
+    config.pluginmanager.register(Experiment(config, plan["only"], plan["experiment"]))
+
+
+class Experiment:
+    def __init__(self, config: pytest.Config, order: list[str] | None, experiment: dict[str, Any]) -> None:
+        self.plugins = config.pluginmanager
+        self.kind = experiment["kind"]
+        self.order = order or []
+        files = [config.rootpath / file for file in experiment.get("groups", [])]
+        if files and all(file.suffix == ".py" and file.is_file() for file in files):
+            config.args = [str(file) for file in files]
+
+    def pytest_sessionstart(self) -> None:
+        for plugin in filter(None, map(self.plugins.get_plugin, ["lfplugin", "nfplugin"])):
+            self.plugins.unregister(plugin)
+        self.reporter: Any = self.plugins.get_plugin("flakesight-reporter")
+        if self.kind == "asTyped" and self.reporter and any(map(self.plugins.has_plugin, SHUFFLING_PLUGINS)):
+            self.reporter.emit({"event": "stop", "name": "its order is random"})
+
+    # It wraps the other plugins: they may deselect tests, and we have the last word on the order.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        collected = {item.nodeid: place for place, item in enumerate(items)}
+        twice = {nodeid for nodeid, times in Counter(self.order).items() if times > 1}
+        items.extend([again for item in items if item.nodeid in twice for again in collected_again(item)])
+        yield
+        if self.kind == "list":
+            for item in sorted(items, key=lambda item: collected.get(item.nodeid, 0)):
+                self.reporter.report_as_skipped(item.nodeid)
+            items.clear()
+        elif self.kind == "inOrder":
+            places = {nodeid: place for place, nodeid in enumerate(self.order)}
+            items[:] = sorted((item for item in items if item.nodeid in places), key=lambda it: places[it.nodeid])
+
+
+def collected_again(item: pytest.Item) -> list[pytest.Item]:
+    """One item cannot run twice in a row, since pytest would not tear it down in between."""
+    siblings = item.parent.collect() if isinstance(item.parent, pytest.Collector) else []
+    return [other for other in siblings if isinstance(other, pytest.Item) and other.nodeid == item.nodeid]
+
+
+if hasattr(os, "fork") and (waiting_file := read_plan()["waiting"]) is not None:
+    fork_for_each_plan(waiting_file)

@@ -1,0 +1,273 @@
+//! Follows the plan of an investigation to its end, and turns its conclusion into causes that can be stored.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::lab::{Lab, LabStop};
+use super::typed::TypedCommand;
+use crate::evidence::Rate;
+use crate::experiments::{
+    Experiment, ExperimentStep, Explanation, FailureUnderStudy, NextStep, Observation,
+    RecordedOrder, Suite, SuiteTest, Tally, TestResult, next_step,
+};
+use crate::history::{CauseKind, Conditions, FlakeCause, Measurement, RecordedRun};
+use crate::model::Key;
+use crate::report::{Outcome, Signature};
+use crate::runners::launch::{OrderChoice, Results};
+
+/// The test under study.
+pub struct StudiedTest<'a> {
+    /// In the lab's inventory.
+    pub index: usize,
+    pub failure: FailureUnderStudy,
+    /// The latest first.
+    pub recorded: &'a [RecordedRun<'a>],
+}
+
+pub struct Investigation {
+    pub cause: FlakeCause,
+    /// Other tests with the same culprits.
+    pub victims: Vec<(Key, FlakeCause)>,
+    /// In the order in which each was first tried.
+    pub experiments: Vec<Tally>,
+    /// Why it ended before its plan did.
+    pub stop: Option<LabStop>,
+    /// The latest failure of the test that was not the one under study.
+    pub other_failure: Option<Arc<Signature>>,
+    pub is_lasting: bool,
+}
+
+impl Lab<'_> {
+    /// `progress` is told of each run before it begins. Without one run of the test, there is only an error.
+    pub fn investigate(
+        &mut self,
+        test: &StudiedTest,
+        typed: &TypedCommand,
+        progress: &dyn Fn(&Self, &Experiment),
+    ) -> Result<Investigation, LabStop> {
+        let suite = self.suite_for(test);
+        let (mut observations, mut experiments) = (Vec::new(), Vec::<Tally>::new());
+        let (mut stop, mut other_failure, mut orders) = (None, None, Vec::new());
+        let conclusion = loop {
+            let NextStep { experiment, conclusion } = next_step(&suite, &observations);
+            let Some(experiment) = experiment else { break conclusion };
+            progress(self, &experiment);
+            let results = match self.run(&experiment) {
+                Ok(results) => results,
+                Err(why) if observations.is_empty() => return Err(why),
+                Err(why) => {
+                    stop = Some(why);
+                    break conclusion;
+                }
+            };
+            let (seen, failure) = self.observe(&results, &experiment, test);
+            if observations.is_empty() && seen.result == TestResult::NotRun {
+                return Err(LabStop::Failed(self.why_not_run(&results, test.index)));
+            }
+            other_failure =
+                failure.filter(|_| seen.result == TestResult::FailedOtherwise).or(other_failure);
+            let at = experiments
+                .iter()
+                .position(|known| known.experiment == experiment)
+                .unwrap_or_else(|| {
+                    orders.push(Vec::new());
+                    experiments
+                        .push(Tally { experiment: experiment.clone(), rate: Rate::default() });
+                    experiments.len() - 1
+                });
+            experiments[at].rate.add(match experiment.steps.last() {
+                Some(ExperimentStep::Run(last)) if *last != test.index => {
+                    seen.failed.contains(last)
+                }
+                _ => seen.result.is_the_failure(),
+            });
+            if suite.order == OrderChoice::BySeed {
+                orders[at] = self.order_in(&results);
+            }
+            observations.push(seen);
+        };
+
+        let decisive = [&conclusion.failing, &conclusion.control].into_iter().flatten();
+        let decisive = decisive.max_by_key(|tally| tally.experiment.steps.len());
+        let order = decisive
+            .and_then(|it| experiments.iter().position(|one| one.experiment == it.experiment));
+        let order = order.map_or(&[][..], |at| &orders[at]);
+        let runs = observations.len();
+        let cause = self.cause_of(&conclusion, test.index, (order, runs), typed);
+        let victims = self.victims_of(&conclusion, &cause, typed);
+        Ok(Investigation {
+            cause,
+            victims,
+            experiments,
+            stop,
+            other_failure,
+            is_lasting: conclusion.is_lasting,
+        })
+    }
+
+    fn suite_for(&self, test: &StudiedTest) -> Suite {
+        let (inventory, abilities) = (&self.inventory, self.experimenter.abilities());
+        let target = &inventory.tests[test.index];
+        let own_subtests = format!("{}/", target.selected.key.name);
+        let tests = Vec::from_iter(inventory.tests.iter().map(|one| {
+            let shares_the_process = one.process == target.process;
+            let is_inside = target.is_parent
+                && shares_the_process
+                && one.selected.key.name.starts_with(&own_subtests);
+            SuiteTest {
+                is_suspect: !one.is_parent && !is_inside,
+                shares_the_process,
+                group: one.group.filter(|_| shares_the_process && !is_inside),
+            }
+        }));
+        let indexes = |keys: &[&Key]| {
+            let found = keys.iter().filter_map(|key| inventory.index_of(key));
+            let found = found.filter(|&at| at != test.index && tests[at].is_suspect);
+            Vec::from_iter(indexmap::IndexSet::<usize>::from_iter(found))
+        };
+        let order = |run: &RecordedRun| {
+            let has_failed = match test.failure.result_of(run.attempts) {
+                TestResult::Passed => false,
+                TestResult::Failed | TestResult::FailedAlike => true,
+                TestResult::FailedOtherwise | TestResult::NotRun => return None,
+            };
+            let (before, also_failed) = (indexes(&run.before), indexes(&run.failed));
+            Some(RecordedOrder { before, has_failed, shuffle_seed: run.seed, also_failed })
+        };
+        Suite {
+            recorded: test.recorded.iter().filter_map(order).collect(),
+            tests,
+            target: test.index,
+            order: abilities.order,
+            has_hash_seed: abilities.hash_seed.is_some(),
+            has_threads: abilities.has_threads,
+            ..Suite::default()
+        }
+    }
+
+    /// With the test's failure, if it had one.
+    pub(super) fn observe(
+        &self,
+        results: &Results,
+        experiment: &Experiment,
+        test: &StudiedTest,
+    ) -> (Observation, Option<Arc<Signature>>) {
+        let listed = results
+            .executions()
+            .filter_map(|(id, one)| Some((self.inventory.index_of_result(id, one)?, one)));
+        let listed = Vec::from_iter(listed);
+        let own = listed.iter().filter(|(at, _)| *at == test.index).map(|(_, one)| &one.attempts);
+        // Otherwise several results are those of tests with one title, which cannot be told apart.
+        let is_twice = experiment.before().contains(&ExperimentStep::Run(test.index));
+        let attempts =
+            if is_twice { own.last() } else { own.max_by_key(|attempts| attempts.outcome()) };
+        let failed = listed.iter().filter(|(at, one)| {
+            one.attempts.outcome().has_failure() && !self.inventory.tests[*at].is_parent
+        });
+        let seen = Observation {
+            result: attempts
+                .map_or(TestResult::NotRun, |attempts| test.failure.result_of(attempts)),
+            failed: failed.map(|&(at, _)| at).collect(),
+        };
+        (seen, attempts.and_then(|it| it.last_failure()).map(|failure| failure.signature.clone()))
+    }
+
+    /// The tests that were not skipped, as far as the inventory has them.
+    pub fn order_in(&self, results: &Results) -> Vec<usize> {
+        let ran =
+            results.executions().filter(|(_, one)| one.attempts.outcome() != Outcome::Skipped);
+        ran.filter_map(|(id, one)| self.inventory.index_of_result(id, one)).collect()
+    }
+
+    pub(super) fn why_not_run(&self, results: &Results, test: usize) -> String {
+        let is_there = results
+            .executions()
+            .any(|(id, one)| self.inventory.index_of_result(id, one) == Some(test));
+        match is_there || !results.is_incomplete() {
+            true => "it is skipped, or expected to fail, or the command leaves it out".to_owned(),
+            false => format!(
+                "the runner did not get as far as running it. Its output ends:\n{}",
+                self.last_output
+            ),
+        }
+    }
+
+    /// `order` is the one that a seed gave the culprits, and `runs` are all that were made.
+    fn cause_of(
+        &mut self,
+        found: &Explanation,
+        test: usize,
+        (order, runs): (&[usize], usize),
+        typed: &TypedCommand,
+    ) -> FlakeCause {
+        let (mut culprits, mut failing) = (found.culprits.clone(), found.failing.clone());
+        let place = |test: usize| order.iter().position(|&other| other == test);
+        let place_of = |&step: &ExperimentStep| place(self.inventory.test_in(step)?);
+        culprits.sort_by_key(place_of);
+        if let Some(Tally { experiment: Experiment { conditions, .. }, .. }) = &mut failing {
+            conditions.is_parallel |= found.kind == CauseKind::Polluted
+                && culprits.iter().any(|it| place_of(it) > place(test));
+            if found.kind == CauseKind::HashSeed {
+                conditions.hash_seed = conditions.hash_seed.or(self.usual_hash_seed());
+            }
+        }
+        let reproduce = failing.as_ref().map(|Tally { experiment, rate }| match found.kind {
+            CauseKind::NotRepeatable if found.is_lasting => {
+                let twice = Experiment::new([ExperimentStep::Run(test)], test);
+                self.reproduction(&twice, false, typed)
+            }
+            _ => self.reproduction(experiment, rate.failed == rate.runs, typed),
+        });
+        FlakeCause {
+            kind: found.kind,
+            found: Timestamp::now(),
+            culprits: culprits.into_iter().map(|step| self.inventory.culprit_for(step)).collect(),
+            failing: failing
+                .as_ref()
+                .map_or(Measurement { runs, ..Measurement::default() }, measured),
+            control: found.control.as_ref().map(measured),
+            reproduce: reproduce.unwrap_or_default(),
+            body: None,
+            command: typed.command.to_stored(),
+            folder: typed.folder.clone(),
+        }
+    }
+
+    fn victims_of(
+        &mut self,
+        found: &Explanation,
+        cause: &FlakeCause,
+        typed: &TypedCommand,
+    ) -> Vec<(Key, FlakeCause)> {
+        let mut victims = Vec::new();
+        for (failing, without) in &found.victims {
+            let Some(test) =
+                failing.experiment.steps.last().and_then(|&it| self.inventory.test_in(it))
+            else {
+                continue;
+            };
+            let reproduce = match self.experimenter.abilities().lists {
+                true => self.reproduction_by_run(&failing.experiment, typed),
+                false => self.reproduction(&failing.experiment, true, typed),
+            };
+            let control = Measurement {
+                conditions: Conditions::default(),
+                failed: without.failed,
+                runs: without.runs,
+            };
+            let own = FlakeCause {
+                failing: measured(failing),
+                control: Some(control),
+                reproduce,
+                ..cause.clone()
+            };
+            victims.push((self.inventory.tests[test].selected.key.clone(), own));
+        }
+        victims
+    }
+}
+
+fn measured(Tally { experiment, rate }: &Tally) -> Measurement {
+    Measurement { conditions: experiment.conditions.clone(), failed: rate.failed, runs: rate.runs }
+}

@@ -1,0 +1,231 @@
+//! Carries out experiments with the project's runner, in the user's checkout.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use super::inventory::Inventory;
+use super::process::ProcessEnd;
+use super::trial::{TestStarter, Trial, TrialOptions, WaitingRunner};
+use crate::disk::{ChangedFiles, Leftovers};
+use crate::experiments::{Experiment, ExperimentStep};
+use crate::history::Conditions;
+use crate::model::Key;
+use crate::runners::launch::{Arrangement, Experimenter, Results, SelectedTest};
+
+/// Under these, a test gets about a ninth of a core.
+const BUSY_THREADS_A_CORE: usize = 8;
+
+/// All experiments have this hash seed, unless they vary it or the user has set one. Otherwise a test
+/// that depends on the seed would seem to depend on whatever else was changed.
+const USUAL_HASH_SEED: u32 = 0;
+
+pub struct Lab<'a> {
+    pub starter: &'a TestStarter,
+    pub inventory: Inventory,
+    pub(super) experimenter: &'static dyn Experimenter,
+    pub(super) deadline: Option<Instant>,
+    /// None if the tests' files are to stay, as in any ordinary run.
+    leftovers: Option<Leftovers>,
+    waiting: Option<WaitingRunner>,
+    pub processes: usize,
+    /// The end of what the latest process printed.
+    pub last_output: String,
+}
+
+/// Why there is no result.
+pub enum LabStop {
+    OutOfTime,
+    Interrupted,
+    /// With the reason.
+    Failed(String),
+}
+
+/// The part of an experiment that one process carries out.
+pub(super) struct Batch {
+    pub tests: Vec<SelectedTest>,
+    pub groups: Vec<String>,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(
+        starter: &'a TestStarter,
+        experimenter: &'static dyn Experimenter,
+        deadline: Option<Instant>,
+        leftovers: Option<Leftovers>,
+    ) -> Self {
+        let (inventory, last_output) = Default::default();
+        Self {
+            starter,
+            inventory,
+            experimenter,
+            deadline,
+            leftovers,
+            waiting: None,
+            processes: 0,
+            last_output,
+        }
+    }
+
+    /// Learns which tests the command has. `files` are those that matter most.
+    ///
+    /// A runner that cannot list its tests is run once, unless their keys are `known`.
+    pub fn take_inventory(
+        &mut self,
+        files: &[String],
+        known: Option<Vec<Key>>,
+    ) -> Result<(), LabStop> {
+        let lists = self.experimenter.abilities().lists;
+        self.inventory = match known.filter(|_| !lists) {
+            Some(keys) => Inventory::of_keys(keys, self.starter, self.experimenter),
+            None => {
+                let arrangement =
+                    if lists { Arrangement::List { files } } else { Arrangement::AsTyped };
+                let options =
+                    TrialOptions { experiment: Some(arrangement), ..TrialOptions::default() };
+                let results =
+                    self.start(TrialOptions { is_quiet: true, ..options }, &Conditions::default());
+                self.tidy_up();
+                let results = results?;
+                match lists {
+                    true => Inventory::of(&results, self.starter, self.experimenter),
+                    false => {
+                        let keys = results.executions().map(|(_, one)| (*one.key).clone());
+                        Inventory::of_keys(keys.collect(), self.starter, self.experimenter)
+                    }
+                }
+            }
+        };
+        Ok(())
+    }
+
+    /// The results are in the order in which the tests ran.
+    pub fn run(&mut self, experiment: &Experiment) -> Result<Results, LabStop> {
+        let (mut all, all_groups) = (Results::default(), self.inventory.group_names());
+        let outcome = self.batches(experiment).iter().try_for_each(|Batch { tests, groups }| {
+            let is_parallel = experiment.conditions.is_parallel;
+            let options = TrialOptions {
+                only: Some(tests),
+                experiment: Some(Arrangement::InOrder {
+                    groups,
+                    all_groups: &all_groups,
+                    is_parallel,
+                }),
+                seed: experiment.conditions.shuffle_seed,
+                bypasses_cache: true,
+                ..TrialOptions::default()
+            };
+            all.append(self.start(options, &experiment.conditions)?);
+            Ok(())
+        });
+        self.tidy_up();
+        outcome.map(|()| all)
+    }
+
+    /// The one with the watched test comes last.
+    pub(super) fn batches(&self, Experiment { steps, .. }: &Experiment) -> Vec<Batch> {
+        let (listed, repeats) = (&self.inventory.tests, self.experimenter.abilities().repeats);
+        let mut parts: indexmap::IndexMap<(&str, bool), Vec<ExperimentStep>> = Default::default();
+        for (at, &step) in steps.iter().enumerate().rev() {
+            let is_repeat = !repeats && at + 1 < steps.len() && Some(&step) == steps.last();
+            let process = match step {
+                ExperimentStep::Run(test) => &listed[test].process,
+                ExperimentStep::Load(group) => &self.inventory.groups[group].process,
+            };
+            parts.entry((process, is_repeat)).or_default().push(step);
+        }
+        let batch = |steps: Vec<ExperimentStep>| {
+            let (mut tests, mut groups) = (Vec::new(), std::collections::BTreeSet::new());
+            for step in steps.into_iter().rev() {
+                match step {
+                    ExperimentStep::Run(test) => {
+                        tests.push(listed[test].selected.clone());
+                        groups.extend(listed[test].group);
+                    }
+                    ExperimentStep::Load(group) => drop(groups.insert(group)),
+                }
+            }
+            // They load in their usual order, as they do when a plugin shuffles the tests.
+            let groups = groups.into_iter().map(|at| self.inventory.groups[at].name.clone());
+            Batch { tests, groups: groups.collect() }
+        };
+        parts.into_values().rev().map(batch).collect()
+    }
+
+    /// One process, or one turn of a process that has waited.
+    pub(super) fn start(
+        &mut self,
+        options: TrialOptions,
+        conditions: &Conditions,
+    ) -> Result<Results, LabStop> {
+        if self.starter.signals.has_come() {
+            return Err(LabStop::Interrupted);
+        }
+        if self.deadline.is_some_and(|deadline| deadline < Instant::now()) {
+            return Err(LabStop::OutOfTime);
+        }
+        let is_as_typed = matches!(options.experiment, Some(Arrangement::AsTyped));
+        let hash_seed = conditions.hash_seed.or(self.usual_hash_seed().filter(|_| !is_as_typed));
+        let variables = self.variables_for(&Conditions { hash_seed, ..conditions.clone() });
+        let options = TrialOptions {
+            variables: &variables,
+            deadline: options.deadline.or(self.deadline),
+            may_wait: self.starter.is_quiet && self.experimenter.abilities().waits && !is_as_typed,
+            ..options
+        };
+        self.processes += 1;
+        let (starter, waiting) = (self.starter, &mut self.waiting);
+        let trial = while_busy(conditions.is_busy, || starter.run_or_resume(options, waiting));
+        let Trial { results, end, output, .. } = trial.map_err(LabStop::Failed)?;
+        self.last_output = output;
+        match end {
+            ProcessEnd::Exited(_) => Ok(results),
+            ProcessEnd::Interrupted => Err(LabStop::Interrupted),
+            ProcessEnd::TimedOut => Err(LabStop::OutOfTime),
+        }
+    }
+
+    /// The seed that experiments get, if the runner has one and the user has not set it.
+    pub(super) fn usual_hash_seed(&self) -> Option<u32> {
+        let of_user = self.starter.variable(self.experimenter.abilities().hash_seed?);
+        of_user.is_none_or(|seed| seed.parse::<u32>().is_err()).then_some(USUAL_HASH_SEED)
+    }
+
+    pub(super) fn variables_for(&self, conditions: &Conditions) -> Vec<(&'static str, String)> {
+        let seed = self.experimenter.abilities().hash_seed.zip(conditions.hash_seed);
+        let zone = conditions.time_zone.as_ref().map(|zone| ("TZ", zone.to_string()));
+        zone.into_iter().chain(seed.map(|(name, seed)| (name, seed.to_string()))).collect()
+    }
+
+    pub(super) fn tidy_up(&mut self) {
+        self.leftovers.iter_mut().for_each(Leftovers::tidy_up);
+    }
+
+    /// Lets a waiting runner end, and gives the files that the experiments have changed.
+    pub fn close(&mut self) -> ChangedFiles {
+        self.waiting.take().into_iter().for_each(|runner| self.starter.dismiss(runner));
+        self.tidy_up();
+        self.leftovers.take().map(|leftovers| leftovers.changes).unwrap_or_default()
+    }
+}
+
+impl Drop for Lab<'_> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+/// Does `work` while threads of ours keep every core busy.
+fn while_busy<T>(is_busy: bool, work: impl FnOnce() -> T) -> T {
+    let (cores, is_done) =
+        (std::thread::available_parallelism().map_or(1, usize::from), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        for _ in 0..usize::from(is_busy) * cores * BUSY_THREADS_A_CORE {
+            let spin = || while !is_done.load(Ordering::Relaxed) {};
+            // Where no more threads can be had, the load is only lighter.
+            drop(std::thread::Builder::new().spawn_scoped(scope, spin));
+        }
+        let result = work();
+        is_done.store(true, Ordering::Relaxed);
+        result
+    })
+}

@@ -1,0 +1,142 @@
+//! Writes an experiment as one line for a POSIX shell.
+
+use std::time::{Duration, Instant};
+
+use super::lab::{Batch, Lab};
+use super::trial::TrialOptions;
+use super::typed::TypedCommand;
+use crate::experiments::{Experiment, ExperimentStep};
+use crate::report::Outcome;
+use crate::runners::launch::Arrangement;
+
+/// Arguments that are wrong for a project may run all its tests.
+const LONGEST_CHECK: Duration = Duration::from_secs(30);
+
+impl Lab<'_> {
+    /// With the runner's own flags, if a trial shows that they do the same. `always_fails` says whether
+    /// that trial must fail too.
+    pub(super) fn reproduction(
+        &mut self,
+        experiment: &Experiment,
+        always_fails: bool,
+        typed: &TypedCommand,
+    ) -> String {
+        let is_left_to_us = self.experimenter.abilities().lists;
+        let has_loads = experiment.steps.iter().any(|step| matches!(step, ExperimentStep::Load(_)));
+        if experiment.conditions.is_busy || (is_left_to_us && has_loads) {
+            return self.reproduction_by_run(experiment, typed);
+        }
+        let batches = self.batches(experiment);
+        let arguments =
+            Vec::from_iter(batches.iter().map(|batch| self.own_arguments(batch, experiment)));
+        // The other runners were given these very arguments in the experiments.
+        if is_left_to_us && !self.does_the_same(&batches, &arguments, experiment, always_fails) {
+            return self.reproduction_by_run(experiment, typed);
+        }
+        let command = &self.starter.command;
+        let line = |arguments: &Vec<String>| {
+            let typed = command.variables.iter().map(|(name, value)| (&**name, value.clone()));
+            let variables = typed.chain(self.variables_for(&experiment.conditions));
+            shell_line(variables, &command.with_arguments(arguments))
+        };
+        typed.in_its_folder(Vec::from_iter(arguments.iter().map(line)).join("; "))
+    }
+
+    /// It needs no trial, since `run --only` takes the same way as the experiment.
+    pub(super) fn reproduction_by_run(
+        &self,
+        experiment: &Experiment,
+        typed: &TypedCommand,
+    ) -> String {
+        let (inventory, conditions) = (&self.inventory, &experiment.conditions);
+        let mut words = vec!["flakesight".to_owned(), "run".to_owned()];
+        for &step in &experiment.steps {
+            words.extend(match step {
+                ExperimentStep::Run(test) => {
+                    ["--only".into(), inventory.tests[test].own_id.clone()]
+                }
+                ExperimentStep::Load(at) => {
+                    let group = &inventory.groups[at];
+                    ["--load".into(), group.path.as_deref().unwrap_or(&group.name).to_owned()]
+                }
+            });
+        }
+        words.extend(conditions.is_busy.then(|| "--busy".to_owned()));
+        words.extend(conditions.shuffle_seed.map(|seed| format!("--seed={seed}")));
+        words.extend(typed.command.runner.as_ref().map(|name| format!("--runner={name}")));
+        words.push("--".to_owned());
+        let command = &self.starter.command;
+        let own = command.variables.iter().map(|(name, value)| (&**name, value.clone()));
+        words.extend(command.with_arguments(&command.arguments));
+        typed.in_its_folder(shell_line(own.chain(self.variables_for(conditions)), &words))
+    }
+
+    fn own_arguments(
+        &self,
+        Batch { tests, groups }: &Batch,
+        experiment: &Experiment,
+    ) -> Vec<String> {
+        let (all_groups, is_parallel) =
+            (&self.inventory.group_names(), experiment.conditions.is_parallel);
+        let options = TrialOptions {
+            only: Some(tests),
+            experiment: Some(Arrangement::InOrder { groups, all_groups, is_parallel }),
+            seed: experiment.conditions.shuffle_seed,
+            ..TrialOptions::default()
+        };
+        self.starter.with_request(options, "", |request| self.experimenter.own_arguments(request))
+    }
+
+    fn does_the_same(
+        &mut self,
+        batches: &[Batch],
+        arguments: &[Vec<String>],
+        experiment: &Experiment,
+        always_fails: bool,
+    ) -> bool {
+        let soon = Instant::now() + LONGEST_CHECK;
+        let mut has_failed = false;
+        let has_same_order = batches.iter().zip(arguments).all(|(batch, arguments)| {
+            let options = TrialOptions {
+                arguments: Some(arguments),
+                experiment: Some(Arrangement::AsTyped),
+                deadline: Some(self.deadline.map_or(soon, |deadline| deadline.min(soon))),
+                ..TrialOptions::default()
+            };
+            let Ok(mut results) = self.start(options, &experiment.conditions) else { return false };
+            results.retain(|_, one| one.attempts.outcome() != Outcome::Skipped);
+            has_failed = results
+                .executions()
+                .last()
+                .is_some_and(|(_, one)| one.attempts.outcome().has_failure());
+            !results.is_incomplete()
+                && results.executions().map(|(id, _)| id).eq(batch.tests.iter().map(|it| &*it.id))
+        });
+        self.tidy_up();
+        has_same_order && (has_failed || !always_fails)
+    }
+}
+
+impl TypedCommand {
+    fn in_its_folder(&self, line: String) -> String {
+        match &*self.folder {
+            "" => line,
+            folder if line.contains("; ") => format!("cd {} && {{ {line}; }}", quoted(folder)),
+            folder => format!("cd {} && {line}", quoted(folder)),
+        }
+    }
+}
+
+fn shell_line<'a>(variables: impl Iterator<Item = (&'a str, String)>, words: &[String]) -> String {
+    let assignments = variables.map(|(name, value)| format!("{name}={}", quoted(&value)));
+    Vec::from_iter(assignments.chain(words.iter().map(|word| quoted(word)))).join(" ")
+}
+
+/// shlex would also quote `--flag=value`, which only needs that as a command's first word.
+fn quoted(word: &str) -> String {
+    let quote = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
+    match word.split_once('=').filter(|_| word.starts_with('-')) {
+        Some((flag, value)) => format!("{}={}", quote(flag), quote(value)),
+        None => quote(word),
+    }
+}

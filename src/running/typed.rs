@@ -1,0 +1,82 @@
+//! Tells the commands that this user typed in this checkout from any others in a store.
+//!
+//! A repository can bring a `.flakesight` folder along, with any command in it. So each command is stored
+//! with a seal, made with a secret that lies in the user's own folder and outside every checkout.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::{env, fs};
+
+use etcetera::BaseStrategy;
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use crate::disk::{self, Root};
+use crate::history::StartedCommand;
+use crate::model::FilePath;
+use crate::model::words::hex;
+
+/// A command that this user has typed in this checkout. No other is ever run.
+#[derive(Clone)]
+pub struct TypedCommand {
+    pub command: StartedCommand,
+    /// Where it was typed, from the workspace's root.
+    pub folder: FilePath,
+}
+
+impl TypedCommand {
+    /// One that has just been typed, in the current folder. `runner` is what `--runner` said.
+    pub fn new(words: Vec<String>, runner: Option<String>, root: &Root) -> Self {
+        let folder = root.name_of(&disk::real_path(&env::current_dir().unwrap_or_default()));
+        Self { command: StartedCommand::new(words, runner), folder }
+    }
+
+    /// For storing it. Without a secret, as in a home that is read-only, it cannot be used again.
+    pub fn sealed(self, root: &Root) -> Self {
+        let secret = read_secret().or_else(|_| make_secret()).ok();
+        let seal = secret.and_then(|secret| self.seal(&secret, root));
+        Self { command: self.command.with_seal(seal), ..self }
+    }
+
+    /// It gives nothing unless the seal is this user's, for this checkout.
+    pub fn from_store(command: &str, folder: &FilePath, root: &Root) -> Option<Self> {
+        let stored =
+            Self { command: StartedCommand::from_stored(command)?, folder: folder.clone() };
+        let expected = stored.seal(&read_secret().ok()?, root)?;
+        (stored.command.seal == Some(expected)).then_some(stored)
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.command.words, &self.folder) == (&other.command.words, &other.folder)
+    }
+
+    fn seal(&self, secret: &[u8], root: &Root) -> Option<String> {
+        let StartedCommand { words, runner, .. } = &self.command;
+        let facts =
+            serde_json::to_vec(&(root.path().to_string_lossy(), &self.folder, words, runner));
+        let mac = Hmac::<Sha256>::new_from_slice(secret).ok()?;
+        Some(hex(&mac.chain_update(facts.ok()?).finalize().into_bytes()))
+    }
+}
+
+fn secret_file() -> io::Result<PathBuf> {
+    let folders = etcetera::choose_base_strategy().map_err(io::Error::other)?;
+    Ok(folders.state_dir().unwrap_or_else(|| folders.cache_dir()).join("flakesight/secret"))
+}
+
+fn read_secret() -> io::Result<Vec<u8>> {
+    fs::read(secret_file()?)
+}
+
+fn make_secret() -> io::Result<Vec<u8>> {
+    let (path, mut secret) = (secret_file()?, [0; 32]);
+    getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    // Only its owner can read a temporary file. If another process has been quicker, its secret stands.
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&secret)?;
+    file.as_file().sync_all()?;
+    drop(file.persist_noclobber(&path));
+    read_secret()
+}

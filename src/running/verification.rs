@@ -1,0 +1,182 @@
+//! Repeats what showed a failure, until the test fails again or has passed often enough to be fixed.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::investigation::StudiedTest;
+use super::lab::{Lab, LabStop};
+use super::process::ProcessEnd;
+use super::trial::{TestStarter, TrialOptions};
+use crate::experiments::{
+    Experiment, ExperimentStep, FailureUnderStudy, TestResult, verification_of,
+};
+use crate::history::{CauseKind, FlakeCause};
+use crate::model::{Key, safe};
+use crate::report::{Execution, Outcome, Signature};
+use crate::runners;
+use crate::runners::launch::{Arrangement, OrderChoice, Results};
+
+/// An edit that adds a test changes the order that each seed gives.
+const MOST_SEEDS_TRIED: usize = 100;
+
+/// How the runs of `verify` have ended.
+pub struct Verification {
+    pub passed: usize,
+    pub end: VerificationEnd,
+}
+
+pub enum VerificationEnd {
+    Fixed,
+    StillFails { has_passed_on_retry: bool, failure: Option<Arc<Signature>> },
+    Stopped(LabStop),
+}
+
+impl Lab<'_> {
+    /// How many runs [`Self::verify`] will make.
+    pub fn runs_to_verify(cause: &FlakeCause) -> usize {
+        // Which tests they are makes no difference to that.
+        let culprits = (1..=cause.culprits.len()).map(ExperimentStep::Run).collect();
+        verification_of(cause, culprits, 0).iter().map(|(_, runs)| runs).sum()
+    }
+
+    /// `progress` is told how many runs have passed so far.
+    pub fn verify(
+        &mut self,
+        test: usize,
+        cause: &FlakeCause,
+        progress: &dyn Fn(usize),
+    ) -> Verification {
+        let mut passed = 0;
+        // A test that needed another must now pass without it, so that one may well be gone.
+        let needed = cause.culprits.iter().filter(|_| cause.kind == CauseKind::Polluted);
+        let steps = needed.map(|one| self.inventory.step_for(one).ok_or_else(|| is_gone(&one.key)));
+        let outcome = steps.collect::<Result<_, _>>().and_then(|culprits| {
+            for (mut experiment, runs) in verification_of(cause, culprits, test) {
+                for _ in 0..runs {
+                    progress(passed);
+                    self.pass_once(&mut experiment, test)?;
+                    passed += 1;
+                }
+            }
+            Ok(())
+        });
+        Verification { passed, end: outcome.err().unwrap_or(VerificationEnd::Fixed) }
+    }
+
+    /// It gives the experiment another seed, if the old one no longer puts the culprits first.
+    fn pass_once(
+        &mut self,
+        experiment: &mut Experiment,
+        test: usize,
+    ) -> Result<(), VerificationEnd> {
+        let culprits =
+            Vec::from_iter(experiment.before().iter().filter_map(|&it| self.inventory.test_in(it)));
+        for _ in 0..MOST_SEEDS_TRIED {
+            let results = self.run(experiment).map_err(VerificationEnd::Stopped)?;
+            let is_own = |id: &str, one: &_| self.inventory.index_of_result(id, one) == Some(test);
+            check_for_failure(&results, &is_own)?;
+            let studied =
+                StudiedTest { index: test, failure: FailureUnderStudy(None), recorded: &[] };
+            if self.observe(&results, experiment, &studied).0.result != TestResult::Passed {
+                return Err(cannot_tell(self.why_not_run(&results, test)));
+            }
+
+            let mut order = self.order_in(&results);
+            if let Some(&culprit) = culprits.iter().find(|culprit| !order.contains(culprit)) {
+                return Err(is_gone(&self.inventory.tests[culprit].selected.key));
+            }
+            order.retain(|at| *at == test || culprits.contains(at));
+            let is_seeded = self.experimenter.abilities().order == OrderChoice::BySeed;
+            if !is_seeded
+                || experiment.conditions.is_parallel
+                || order.split_last() == Some((&test, &culprits))
+            {
+                return Ok(());
+            }
+            let seed = &mut experiment.conditions.shuffle_seed;
+            *seed = Some(seed.map_or(1, |seed| seed.wrapping_add(1)));
+        }
+        Err(cannot_tell("no seed puts the tests in the order in which it failed".to_owned()))
+    }
+}
+
+impl TestStarter {
+    /// For a test whose cause is not known: the whole command, `runs` times.
+    pub fn verify_by_command(
+        &self,
+        key: &Key,
+        (runs, seed): (usize, Option<u32>),
+        deadline: Instant,
+        progress: &dyn Fn(usize),
+    ) -> Verification {
+        let has_experiments = self.command.launcher.is_some_and(|it| it.experimenter().is_some());
+        let options = TrialOptions {
+            seed,
+            bypasses_cache: true,
+            experiment: has_experiments.then_some(Arrangement::AsTyped),
+            deadline: Some(deadline),
+            ..TrialOptions::default()
+        };
+        let pass_once = || {
+            let stopped = VerificationEnd::Stopped;
+            if self.signals.has_come() {
+                return Err(stopped(LabStop::Interrupted));
+            }
+            let trial = self.run(options).map_err(cannot_tell)?;
+            let is_own = |_: &str, one: &Execution| {
+                runners::plain_pair(&one.key) == runners::plain_pair(key)
+            };
+            check_for_failure(&trial.results, &is_own)?;
+            let has_passed = trial
+                .results
+                .executions()
+                .any(|(id, one)| is_own(id, one) && one.attempts.outcome() == Outcome::Passed);
+            match trial.end {
+                ProcessEnd::Interrupted => Err(stopped(LabStop::Interrupted)),
+                ProcessEnd::TimedOut => Err(stopped(LabStop::OutOfTime)),
+                ProcessEnd::Exited(_) if has_passed => Ok(()),
+                ProcessEnd::Exited(_) => {
+                    let why = format!(
+                        "it is skipped, or the command did not run it. The output ends:\n{}",
+                        trial.output
+                    );
+                    Err(cannot_tell(why))
+                }
+            }
+        };
+        for passed in 0..runs {
+            progress(passed);
+            if let Err(end) = pass_once() {
+                return Verification { passed, end };
+            }
+        }
+        Verification { passed: runs, end: VerificationEnd::Fixed }
+    }
+}
+
+/// Any failure counts here, since an edit that only changes the message has fixed nothing.
+fn check_for_failure(
+    results: &Results,
+    is_own: &dyn Fn(&str, &Execution) -> bool,
+) -> Result<(), VerificationEnd> {
+    let mut own =
+        results.executions().filter(|(id, one)| is_own(id, one)).map(|(_, one)| &one.attempts);
+    own.find(|attempts| attempts.outcome().has_failure()).map_or(Ok(()), |attempts| {
+        Err(VerificationEnd::StillFails {
+            has_passed_on_retry: attempts.outcome() == Outcome::PassedOnRetry,
+            failure: attempts.last_failure().map(|failure| failure.signature.clone()),
+        })
+    })
+}
+
+fn cannot_tell(why: String) -> VerificationEnd {
+    VerificationEnd::Stopped(LabStop::Failed(why))
+}
+
+fn is_gone(culprit: &Key) -> VerificationEnd {
+    cannot_tell(format!(
+        "{} is skipped or gone, so the experiment that showed the failure cannot be repeated. \
+         `flakesight investigate` can tell whether the test still fails without it",
+        safe::quoted(culprit.name.trim())
+    ))
+}
