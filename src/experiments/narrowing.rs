@@ -1,8 +1,8 @@
 //! Cuts an order of many tests down to the few that change the watched test's outcome.
 
+use super::Experiment;
 use super::control::Odds;
 use super::notebook::Notebook;
-use super::{Experiment, ExperimentStep};
 
 /// More culprits than this are most likely a search that noise has led astray.
 const MOST_CULPRITS: usize = 6;
@@ -13,26 +13,25 @@ impl Notebook<'_> {
         if lead.before().len() <= 1 {
             return Some(lead.clone());
         }
-        let (only, has_shown) = self.single_culprit(lead, odds)?;
-        let guess = lead.with_before(&[only]);
-        if has_shown || self.seems_to_show(&guess, odds)? {
-            return Some(guess);
+        match self.single_culprit(lead, odds)? {
+            Some(guess) => Some(guess),
+            None => self.several_culprits(lead, odds),
         }
-        self.several_culprits(lead, odds)
     }
 
     /// Most orders have one culprit, so each run can halve them. The later half is the one to try: if the
     /// culprit is there, nothing before it matters, and if not, that half does not undo its effect either.
     ///
-    /// It also says whether the last step was seen to show the outcome, and not only inferred.
-    fn single_culprit(&mut self, lead: &Experiment, odds: Odds) -> Option<(ExperimentStep, bool)> {
-        let (mut left, mut has_shown) = (lead.before(), true);
+    /// It finds nothing if the step that is left does not show the outcome by itself.
+    pub fn single_culprit(&mut self, lead: &Experiment, odds: Odds) -> Option<Option<Experiment>> {
+        let (mut left, mut has_shown) = (lead.before(), false);
         while left.len() > 1 {
             let (earlier, later) = left.split_at(left.len() / 2);
             has_shown = self.seems_to_show(&lead.with_before(later), odds)?;
             left = if has_shown { later } else { earlier };
         }
-        Some((left[0], has_shown))
+        let guess = lead.with_before(left);
+        Some((has_shown || self.seems_to_show(&guess, odds)?).then_some(guess))
     }
 
     /// The shortest end of the order that still shows the outcome begins with a culprit. That one is kept,

@@ -14,14 +14,21 @@ pub struct Notebook<'a> {
     observe: Observe<'a>,
     /// True if the test passes alone. For one that fails alone, a pass is what needs explaining.
     pub seeks_failure: bool,
-    /// Whether a failure counts only if it has exactly the signature under study.
-    pub is_strict: bool,
+    strictness: Strictness,
     /// For each run of the test alone, whether it failed.
     pub alone: Vec<bool>,
     /// The tests that have failed in a run in which it did.
     pub also_failed: IndexSet<usize>,
     /// What to conclude if the plan ends now.
     pub so_far: Explanation,
+}
+
+/// Whether a failure counts that differs from the one under study only in the values in its message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Strictness {
+    AnyValues,
+    UntilExactFailure,
+    ExactValues,
 }
 
 impl<'a> Notebook<'a> {
@@ -31,7 +38,7 @@ impl<'a> Notebook<'a> {
             suite,
             observe,
             seeks_failure: true,
-            is_strict: false,
+            strictness: Strictness::AnyValues,
             alone: Vec::new(),
             also_failed: failed.take(3).flat_map(|run| &run.also_failed).copied().collect(),
             so_far: Explanation::of(CauseKind::NotReproduced, None),
@@ -56,17 +63,28 @@ impl<'a> Notebook<'a> {
 
     /// Runs `experiment` once, and says whether the test's outcome was the one that is sought.
     pub fn shows(&mut self, experiment: &Experiment) -> Option<bool> {
-        let result = self.run(experiment)?.result;
-        Some(self.is_sought(result))
+        Some(match self.run(experiment)?.result {
+            TestResult::Passed => !self.seeks_failure,
+            TestResult::Failed => {
+                if self.strictness == Strictness::UntilExactFailure {
+                    self.strictness = Strictness::ExactValues;
+                }
+                self.seeks_failure
+            }
+            TestResult::FailedAlike => {
+                self.seeks_failure && self.strictness != Strictness::ExactValues
+            }
+            TestResult::FailedOtherwise | TestResult::NotRun => false,
+        })
     }
 
-    pub fn is_sought(&self, result: TestResult) -> bool {
-        match result {
-            TestResult::Passed => !self.seeks_failure,
-            TestResult::Failed => self.seeks_failure,
-            TestResult::FailedAlike => self.seeks_failure && !self.is_strict,
-            TestResult::FailedOtherwise | TestResult::NotRun => false,
-        }
+    /// A cause that works every time gives the same values every time too. So once the very failure under
+    /// study has shown during `search`, one with other values is taken for another culprit's.
+    pub fn strictly<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
+        self.strictness = Strictness::UntilExactFailure;
+        let found = search(self);
+        self.strictness = Strictness::AnyValues;
+        found
     }
 
     pub fn alone_tally(&self) -> Tally {

@@ -3,7 +3,7 @@
 use super::ExperimentStep::{Load, Run};
 use super::control::{Comparison, Odds};
 use super::notebook::{Notebook, Observe};
-use super::{Experiment, Explanation, Suite, Tally, TestResult};
+use super::{Experiment, Explanation, Suite, Tally};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
 
@@ -12,6 +12,8 @@ use crate::history::CauseKind;
 const ROUNDS_TO_SEEK_A_FAILURE: u32 = 37;
 
 const ROUNDS_TO_SEEK_A_PASS: u32 = 8;
+
+const FEW_TESTS: usize = 4;
 
 /// A lead that shows its outcome more rarely than this is not followed.
 const LEAST_RATE: f64 = 0.15;
@@ -37,6 +39,9 @@ impl Notebook<'_> {
         self.seeks_failure = !self.run(&alone)?.result.is_the_failure();
         // If the first run has left something that nothing clears away, this is when it shows.
         self.run(&alone)?;
+        if self.changes_alone() == 0 && self.trust_the_history()? {
+            return self.find_victims();
+        }
         let rounds =
             if self.seeks_failure { ROUNDS_TO_SEEK_A_FAILURE } else { ROUNDS_TO_SEEK_A_PASS };
         let mut latest_hit = None;
@@ -45,9 +50,8 @@ impl Notebook<'_> {
                 if self.changes_alone() > 0 {
                     return self.explain_failures_alone(latest_hit);
                 }
-                let result = self.run(&lead)?.result;
-                if self.is_sought(result) && lead != alone {
-                    if self.follow(&lead, result)? {
+                if self.shows(&lead)? && lead != alone {
+                    if self.follow(&lead)? {
                         return self.find_victims();
                     }
                     latest_hit = Some(lead);
@@ -60,19 +64,29 @@ impl Notebook<'_> {
         if self.changes_alone() > 0 { self.explain_failures_alone(latest_hit) } else { Some(()) }
     }
 
-    /// `lead` has just had the `result` that is sought. This says whether that has led to a cause.
-    fn follow(&mut self, lead: &Experiment, result: TestResult) -> Option<bool> {
+    /// A long order from the history most likely has a single culprit. Trying the whole of it first would
+    /// double the cost of finding that one.
+    fn trust_the_history(&mut self) -> Option<bool> {
+        let leads = self.suite.leads_from_history(self.seeks_failure);
+        let Some(lead) = leads.first().filter(|lead| lead.before().len() > FEW_TESTS) else {
+            return Some(false);
+        };
+        self.strictly(|notebook| match notebook.single_culprit(lead, Odds::CERTAIN)? {
+            Some(guess) => notebook.confirm(guess, Odds::CERTAIN.with),
+            None => Some(false),
+        })
+    }
+
+    /// `lead` has just had the outcome that is sought. This says whether that has led to a cause.
+    fn follow(&mut self, lead: &Experiment) -> Option<bool> {
         if self.so_far.kind == CauseKind::AlwaysFails {
             self.so_far.kind = CauseKind::Undetermined;
         }
-        // Most causes work every time, and are then found with one run for each step. The same failure
-        // comes every time too, so one with other values is another's.
-        let has_shown_before = self.suite.leads_from_history(self.seeks_failure).contains(lead);
-        self.is_strict = result == TestResult::Failed;
+        // Most causes work every time, and are then found with one run for each step.
         let is_found = lead.before().len() > 1
-            && (has_shown_before || self.shows(lead)?)
-            && self.narrow_and_confirm(lead, Odds::CERTAIN)?;
-        self.is_strict = false;
+            && self.strictly(|it| {
+                Some(it.shows(lead)? && it.narrow_and_confirm(lead, Odds::CERTAIN)?)
+            })?;
         Some(is_found || self.follow_through_noise(lead)?)
     }
 

@@ -8,8 +8,9 @@ use crate::history::CauseKind;
 
 const MOST_CANDIDATES: usize = 50;
 
-/// With the run that each then gets by itself, a victim fails five times and passes five times.
-const SHARED_RUNS: usize = 4;
+/// With the run that each then gets by itself, a victim fails four times and passes four times, after
+/// the failure that made it a candidate. Chance does that once in 500 times at most.
+const SHARED_RUNS: usize = 3;
 
 impl Notebook<'_> {
     /// All candidates share their runs, so twelve victims cost little more than one.

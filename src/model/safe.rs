@@ -36,6 +36,21 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", line(&shorten(text, 120)))
 }
 
+/// `word` as one word for a POSIX shell. shlex would mix both kinds of quotes in it, which makes a
+/// pattern hard to read.
+pub fn shell_word(word: &str) -> String {
+    pattern!(PLAIN = r"^(?:-[\w.-]+=)?[\w./:@,+-]+$");
+    if PLAIN.is_match(word) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+pub fn shell_words(words: &[impl AsRef<str>]) -> String {
+    Vec::from_iter(words.iter().map(|word| shell_word(word.as_ref()))).join(" ")
+}
+
 /// Indented JSON and a line end. JSON allows some characters raw that a terminal would obey.
 pub fn json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("our types have only text as keys");
@@ -108,6 +123,14 @@ mod tests {
         let expected = ":|:error::a\n \x1b[1m:|:add-mask::b #|#[error]c #|#vso[d] e::f ## g";
         assert_eq!(logged.replace('\u{200b}', "|"), expected);
         assert_eq!(json(&"##[error]"), "\"#\\u0023[error]\"\n");
+    }
+
+    #[test]
+    fn a_shell_reads_each_word_as_it_was() {
+        let words =
+            ["-run=^A$|b", "it's $HOME `x`; \\", "", "A=1", "--flag=x", "größe", "a\nb", "~"];
+        assert_eq!(shlex::split(&shell_words(&words)).unwrap(), words);
+        assert_eq!(shell_words(&words[2..6]), "'' 'A=1' --flag=x größe");
     }
 
     #[test]

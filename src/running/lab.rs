@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use super::inventory::Inventory;
 use super::process::ProcessEnd;
-use super::trial::{TestStarter, Trial, TrialOptions, WaitingRunner};
+use super::scratch::Scratch;
+use super::trial::{TestStarter, Trial, TrialOptions};
 use crate::disk::{ChangedFiles, Leftovers};
 use crate::experiments::{Experiment, ExperimentStep};
 use crate::history::Conditions;
@@ -26,7 +27,8 @@ pub struct Lab<'a> {
     pub(super) deadline: Option<Instant>,
     /// None if the tests' files are to stay, as in any ordinary run.
     leftovers: Option<Leftovers>,
-    waiting: Option<WaitingRunner>,
+    /// For the runs after which the runner may wait. It also keeps what the runner has compiled.
+    scratch: Option<Scratch>,
     pub processes: usize,
     /// The end of what the latest process printed.
     pub last_output: String,
@@ -60,7 +62,7 @@ impl<'a> Lab<'a> {
             experimenter,
             deadline,
             leftovers,
-            waiting: None,
+            scratch: None,
             processes: 0,
             last_output,
         }
@@ -173,8 +175,16 @@ impl<'a> Lab<'a> {
             ..options
         };
         self.processes += 1;
-        let (starter, waiting) = (self.starter, &mut self.waiting);
-        let trial = while_busy(conditions.is_busy, || starter.run_or_resume(options, waiting));
+        let trial = while_busy(conditions.is_busy, || match options.may_wait {
+            true => {
+                let scratch = self.scratch.take().map_or_else(Scratch::new, Ok)?;
+                self.starter.run_in(self.scratch.insert(scratch), options)
+            }
+            false => {
+                self.dismiss();
+                self.starter.run(options)
+            }
+        });
         let Trial { results, end, output, .. } = trial.map_err(LabStop::Failed)?;
         self.last_output = output;
         match end {
@@ -196,13 +206,17 @@ impl<'a> Lab<'a> {
         zone.into_iter().chain(seed.map(|(name, seed)| (name, seed.to_string()))).collect()
     }
 
+    fn dismiss(&mut self) {
+        self.scratch.iter_mut().for_each(|scratch| scratch.dismiss(&self.starter.signals));
+    }
+
     pub(super) fn tidy_up(&mut self) {
         self.leftovers.iter_mut().for_each(Leftovers::tidy_up);
     }
 
     /// Lets a waiting runner end, and gives the files that the experiments have changed.
     pub fn close(&mut self) -> ChangedFiles {
-        self.waiting.take().into_iter().for_each(|runner| self.starter.dismiss(runner));
+        self.dismiss();
         self.tidy_up();
         self.leftovers.take().map(|leftovers| leftovers.changes).unwrap_or_default()
     }

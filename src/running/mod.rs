@@ -8,6 +8,7 @@ mod process;
 mod recorder;
 mod reproduce;
 mod retrying;
+mod scratch;
 mod session;
 mod trial;
 mod typed;

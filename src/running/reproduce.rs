@@ -6,6 +6,7 @@ use super::lab::{Batch, Lab};
 use super::trial::TrialOptions;
 use super::typed::TypedCommand;
 use crate::experiments::{Experiment, ExperimentStep};
+use crate::model::safe::shell_word;
 use crate::report::Outcome;
 use crate::runners::launch::Arrangement;
 
@@ -121,22 +122,13 @@ impl TypedCommand {
     fn in_its_folder(&self, line: String) -> String {
         match &*self.folder {
             "" => line,
-            folder if line.contains("; ") => format!("cd {} && {{ {line}; }}", quoted(folder)),
-            folder => format!("cd {} && {line}", quoted(folder)),
+            folder if line.contains("; ") => format!("cd {} && {{ {line}; }}", shell_word(folder)),
+            folder => format!("cd {} && {line}", shell_word(folder)),
         }
     }
 }
 
 fn shell_line<'a>(variables: impl Iterator<Item = (&'a str, String)>, words: &[String]) -> String {
-    let assignments = variables.map(|(name, value)| format!("{name}={}", quoted(&value)));
-    Vec::from_iter(assignments.chain(words.iter().map(|word| quoted(word)))).join(" ")
-}
-
-/// shlex would also quote `--flag=value`, which only needs that as a command's first word.
-fn quoted(word: &str) -> String {
-    let quote = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
-    match word.split_once('=').filter(|_| word.starts_with('-')) {
-        Some((flag, value)) => format!("{}={}", quote(flag), quote(value)),
-        None => quote(word),
-    }
+    let assignments = variables.map(|(name, value)| format!("{name}={}", shell_word(&value)));
+    Vec::from_iter(assignments.chain(words.iter().map(|word| shell_word(word)))).join(" ")
 }

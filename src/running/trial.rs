@@ -1,37 +1,28 @@
 //! One start of a runner: all its tests, or some of them.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use jiff::Timestamp;
-use tempfile::TempDir;
 
-use super::process::{ProcessEnd, Signals, Supervisor, WaitingProcess};
+use super::process::{ProcessEnd, Signals, Supervisor};
+use super::scratch::Scratch;
 use super::user_reports::ReportsBefore;
 use crate::disk::{self, Root};
 use crate::model::{Settings, safe};
-use crate::report::Failure;
 use crate::runners::TestCommand;
 use crate::runners::launch::{
-    Arrangement, EVENTS_FILE, Launch, PLAN_FILE, Remains, ReportListener, Request, Results,
-    SelectedTest, WAITING_FILE,
+    Arrangement, EVENTS_FILE, Launch, Remains, ReportListener, Request, Results, SelectedTest,
+    WAITING_FILE,
 };
 use crate::source::MAX_SOURCE_BYTES;
 
 /// Windows' shell takes 8,191 characters. Linux takes 128 KiB in one word, and a package manager makes
 /// one word of a whole script.
 const LONGEST_COMMAND: usize = if cfg!(windows) { 7_000 } else { 100_000 };
-
-/// How long a runner that has waited may take to end, which may mean stopping a database.
-const LONGEST_TEARDOWN: Duration = Duration::from_secs(20);
-
-const OUTPUT_FILE: &str = "output.txt";
-const OUTPUT_BYTES_KEPT: u64 = 2000;
 
 pub struct TestStarter {
     pub command: TestCommand,
@@ -58,14 +49,6 @@ pub struct TrialOptions<'a> {
     /// Keeps the output from the terminal, whatever the starter says.
     pub is_quiet: bool,
     pub may_wait: bool,
-}
-
-/// A runner that has stayed for further experiments.
-pub struct WaitingRunner {
-    process: WaitingProcess,
-    scratch: TempDir,
-    /// It can serve only a request that would start it with the same.
-    started_with: (Vec<String>, Vec<(&'static str, String)>),
 }
 
 pub struct Trial {
@@ -128,52 +111,18 @@ impl TestStarter {
 
     /// The error says why the process could not be started.
     pub(super) fn run(&self, options: TrialOptions) -> Result<Trial, String> {
-        self.run_or_resume(options, &mut None)
+        self.run_in(&mut Scratch::new()?, options)
     }
 
-    /// It uses the runner that is `waiting` if that fits, and leaves one there if `options` allow it.
-    pub(super) fn run_or_resume(
+    /// It uses the runner that waits there if that fits, and leaves one there if `options` allow it.
+    pub(super) fn run_in(
         &self,
+        scratch: &mut Scratch,
         options: TrialOptions,
-        waiting: &mut Option<WaitingRunner>,
     ) -> Result<Trial, String> {
-        let fits = |runner: &mut WaitingRunner| {
-            let launch =
-                self.launch(options, &disk::real_path(runner.scratch.path()).to_string_lossy());
-            options.may_wait && runner.started_with == (launch.arguments, launch.variables)
-        };
-        // Two at once could quarrel over a port or a database.
-        waiting.take_if(|runner| !fits(runner)).into_iter().for_each(|it| self.dismiss(it));
-        let (mut process, scratch) = match waiting.take() {
-            Some(WaitingRunner { process, scratch, .. }) => (Some(process), scratch),
-            None => (
-                None,
-                tempfile::Builder::new().prefix("flakesight-").tempdir().map_err(no_scratch)?,
-            ),
-        };
-        let folder = disk::real_path(scratch.path());
-        let launch = self.launch(options, &folder.to_string_lossy());
-        let started_with = (launch.arguments.clone(), launch.variables.clone());
-        let trial = self.run_in(&folder, launch, options, &mut process);
-        *waiting = process.map(|process| WaitingRunner { process, scratch, started_with });
-        trial
-    }
-
-    pub(super) fn dismiss(&self, WaitingRunner { process, scratch, .. }: WaitingRunner) {
-        let mark = disk::real_path(scratch.path());
-        let (signals, timeout, mark) =
-            (&self.signals, Some(LONGEST_TEARDOWN), &mark.to_string_lossy());
-        Supervisor { signals, timeout, mark, on_stop: &mut || {}, log: None }.dismiss(process);
-    }
-
-    fn run_in(
-        &self,
-        folder: &Path,
-        mut launch: Launch,
-        options: TrialOptions,
-        process: &mut Option<WaitingProcess>,
-    ) -> Result<Trial, String> {
-        let log = prepare_scratch(folder, &launch, process.is_some()).map_err(no_scratch)?;
+        let folder = &scratch.path.clone();
+        let mut launch = self.launch(options, &folder.to_string_lossy());
+        let log = scratch.prepare(&launch, &self.signals)?;
         let further =
             |paths: Vec<String>| Vec::from_iter(paths.iter().map(|it| self.folder().join(it)));
         let before =
@@ -194,7 +143,8 @@ impl TestStarter {
             log: (self.is_quiet || options.is_quiet).then_some(&log),
         };
         let end = match options.may_wait {
-            true => supervisor.run_until(process, command, &|| folder.join(WAITING_FILE).exists()),
+            true => supervisor
+                .run_until(&mut scratch.waiting, command, &|| folder.join(WAITING_FILE).exists()),
             false => supervisor.run(command, launch.capture, &mut *launch.listener),
         };
         let end =
@@ -221,7 +171,12 @@ impl TestStarter {
             }
             ProcessEnd::Interrupted | ProcessEnd::TimedOut => false,
         };
-        Ok(Trial { results, end, is_exit_explained, output: end_of(log).unwrap_or_default() })
+        Ok(Trial {
+            results,
+            end,
+            is_exit_explained,
+            output: scratch.end_of_output().unwrap_or_default(),
+        })
     }
 
     fn launch(&self, options: TrialOptions, scratch: &str) -> Launch {
@@ -290,32 +245,6 @@ impl TestStarter {
     }
 }
 
-/// Gives the file for the runner's output. A runner that `has_waited` needs only its new plan.
-fn prepare_scratch(folder: &Path, launch: &Launch, has_waited: bool) -> io::Result<File> {
-    for (name, text) in launch.files.iter().filter(|(name, _)| !has_waited || *name == PLAN_FILE) {
-        fs::write(folder.join(name), text)?;
-    }
-    if has_waited {
-        fs::remove_file(folder.join(WAITING_FILE))?;
-        [EVENTS_FILE, OUTPUT_FILE].iter().try_for_each(|name| fs::write(folder.join(name), ""))?;
-    }
-    File::options().read(true).append(true).create(true).open(folder.join(OUTPUT_FILE))
-}
-
-/// Its last lines, each marked as quoted.
-fn end_of(mut log: File) -> io::Result<String> {
-    let (start, mut bytes) = (log.metadata()?.len().saturating_sub(OUTPUT_BYTES_KEPT), Vec::new());
-    log.seek(SeekFrom::Start(start))?;
-    log.take(OUTPUT_BYTES_KEPT).read_to_end(&mut bytes)?;
-    let text = Failure::of_texts("", "", &disk::decode_text(&bytes)).in_full();
-    let lines = text.lines().skip(usize::from(start > 0)).map(|line| format!("  │ {line}"));
-    Ok(Vec::from_iter(lines).join("\n"))
-}
-
 pub fn read_project_file(path: &Path) -> Option<String> {
     disk::read_up_to(path, MAX_SOURCE_BYTES).ok().map(|bytes| disk::decode_text(&bytes))
-}
-
-fn no_scratch(error: io::Error) -> String {
-    format!("{}: a temporary file cannot be written there: {error}", env::temp_dir().display())
 }

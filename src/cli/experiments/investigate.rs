@@ -190,7 +190,7 @@ impl Findings {
                 .then(|| format!("Reproduce  {}", safe::line(&cause.reproduce))),
         );
         if cause.kind.is_named() {
-            let name = shlex::try_quote(&options.test).unwrap_or_default();
+            let name = safe::shell_word(&options.test);
             lines.push(format!("When fixed flakesight verify {}", safe::line(&name)));
         }
         let runs = experiments.iter().map(|one| one.rate.runs).sum();

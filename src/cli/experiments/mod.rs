@@ -110,8 +110,7 @@ fn take_inventory(lab: &mut Lab, test: &Test, known: Option<Vec<Key>>) -> Result
 }
 
 fn shown_command(typed: &TypedCommand) -> String {
-    let words = typed.command.words.iter().map(String::as_str);
-    safe::label(&shlex::try_join(words).unwrap_or_default())
+    safe::label(&safe::shell_words(&typed.command.words))
 }
 
 /// It comes before anything is run.

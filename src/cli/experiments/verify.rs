@@ -248,7 +248,7 @@ impl Checked {
         let (suite, id) =
             test.quarantine.filter(|_| self.status() == FixStatus::Fixed)?.entry.pair();
         let words = ["flakesight", "register", "remove", "--suite", suite, "--", id];
-        shlex::try_join(words).ok()
+        Some(safe::shell_words(&words))
     }
 
     fn text(&self, options: &ExperimentOptions, loaded: &Loaded) -> String {

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import gc
 import importlib
 import json
 import os
 import sys
 from collections import Counter
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any, Generator
 
 import pytest
-
-# pytest imports these only once it runs tests.
-LATE_IMPORTS = ["faulthandler", "pdb", "pygments.formatters.terminal", "pygments.lexers.python", "unittest"]
 
 # With these plugins, the tests on a command line do not run in the order in which they are written.
 SHUFFLING_PLUGINS = ["dsession", "randomly"]
@@ -32,9 +29,10 @@ def fork_for_each_plan(waiting: str) -> None:
     Python and pytest have started by now, which takes most of a quick test's time. The project's tests and
     its conftest.py have not been imported, so each child is as fresh as a new process.
     """
-    for name in LATE_IMPORTS:
-        with contextlib.suppress(ImportError):
-            importlib.import_module(name)
+    # pytest would import this in each child. No more may be imported here, since a test may depend on that.
+    importlib.import_module("pdb")
+    if sys.dont_write_bytecode and sys.pycache_prefix is None:
+        keep_bytecode_in(str(Path(waiting).with_name("bytecode")))
     gc.freeze()
     while (child := os.fork()) != 0:
         os.waitpid(child, 0)
@@ -44,6 +42,21 @@ def fork_for_each_plan(waiting: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     # This comes after the project's own handlers, and spares the time that Python takes to free everything.
     atexit.register(lambda: (sys.stdout.flush(), sys.stderr.flush(), os._exit(0)))
+
+
+def keep_bytecode_in(folder: str) -> None:
+    """Where Python is told to write no bytecode, each child would compile the whole project again."""
+    read = SourceFileLoader.get_data
+
+    # Libraries come compiled, and Python would no longer look beside them.
+    def read_or_beside_source(loader: SourceFileLoader, path: str) -> bytes:
+        if path.startswith(folder) and not os.path.exists(path):
+            above, name = os.path.split(path[len(folder) :])
+            path = os.path.join(above, "__pycache__", name)
+        return read(loader, path)
+
+    SourceFileLoader.get_data = read_or_beside_source  # type: ignore[assignment, method-assign]
+    sys.dont_write_bytecode, sys.pycache_prefix = False, folder
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -56,6 +69,8 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
         changed.update(maxfail=0, continue_on_collection_errors=True, numprocesses=0, dist="no", tx=[])
     vars(config.option).update(changed)
     config.pluginmanager.register(Experiment(config, plan["only"], plan["experiment"]))
+    if plan["waiting"] is not None and plan["only"]:
+        config.pluginmanager.register(BriefFailures(config, plan["only"][-1]))
 
 
 class Experiment:
@@ -88,6 +103,19 @@ class Experiment:
         elif self.kind == "inOrder":
             places = {nodeid: place for place, nodeid in enumerate(self.order)}
             items[:] = sorted((item for item in items if item.nodeid in places), key=lambda it: places[it.nodeid])
+
+
+class BriefFailures:
+    """Only the watched test's failure is read. pytest's long account of the others takes more time than they do."""
+
+    def __init__(self, config: pytest.Config, watched: str) -> None:
+        self.option = config.option
+        self.option.no_summary = True
+        self.watched = watched
+        self.style = getattr(self.option, "tbstyle", "auto")
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.option.tbstyle = self.style if nodeid == self.watched else "native"
 
 
 def collected_again(item: pytest.Item) -> list[pytest.Item]:
