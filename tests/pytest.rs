@@ -171,3 +171,30 @@ fn a_test_is_moved_renamed_and_parameterized_and_keeps_its_evidence() {
         support::items(&log["decisions"]).map(|one| support::text(&one["level"])).collect();
     assert_eq!(levels, ["L2", "L3"]);
 }
+
+/// It is here and not with the other runners' tests, since those keep the processor busy themselves.
+#[test]
+fn a_test_that_fails_under_load_is_named_timing() {
+    const IMPATIENT: &str = "import time
+def test_a():
+    start, work = time.monotonic(), time.process_time()
+    while time.process_time() - work < 0.05:
+        pass
+    assert time.monotonic() - start < 0.25, 'too slow'
+def test_b():
+    pass
+";
+    let project = project();
+    project.write("test_m.py", IMPATIENT);
+    let done = project.run("investigate test_a -- pytest");
+    assert_eq!(done.code, 0, "{}{}", done.stdout, done.stderr);
+    let cause = project.json("show test_a")["tests"][0]["cause"].take();
+    assert_eq!(cause["kind"], "timing", "{cause}");
+    assert_eq!(cause["reproduce"], "flakesight run --only test_m.py::test_a --busy -- pytest");
+
+    project.write(
+        "test_m.py",
+        IMPATIENT.replace("time.monotonic() - start", "time.process_time() - work"),
+    );
+    assert_eq!(project.run("verify test_a").code, 0);
+}

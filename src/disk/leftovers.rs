@@ -173,12 +173,14 @@ mod tests {
         };
         let read = |name: &str| fs::read_to_string(root.join(name)).ok();
         write(".gitignore", "*.db");
-        ["data/rates.csv", "data/gone.csv", "cart.py", "live.db"].map(|name| write(name, "before"));
+        for name in ["data/rates.csv", "data/gone.csv", "cart.py", "live.db"] {
+            write(name, "before");
+        }
 
         let mut leftovers = Leftovers::watch(&root);
         let written =
             ["data/rates.csv", "cart.py", "live.db", "live.db-wal", "out/a/new.db", "new.py"];
-        written.map(|name| write(name, "afterwards"));
+        written.iter().for_each(|name| write(name, "afterwards"));
         fs::remove_file(root.join("data/gone.csv")).unwrap();
         leftovers.tidy_up();
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::model::Key;
@@ -18,6 +19,16 @@ pub type KeyId = u32;
 pub type CaseId = u32;
 
 pub type SetId = i64;
+
+/// Names a test without a number, for a client or a row that outlasts this history.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TestName {
+    #[serde(flatten)]
+    pub key: Key,
+    /// Only where it tells the test from others with its key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<Arc<str>>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CaseDetails {

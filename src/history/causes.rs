@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::test_list::TestName;
+use super::catalog::TestName;
 use crate::model::{FilePath, Key};
 use crate::report::{Attempts, Signature};
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use super::catalog::KeyId;
+use super::catalog::{KeyId, TestName};
 use super::causes::Diagnosis;
 use super::counted::CountedReport;
 use super::runs::Runs;
-use super::test_list::{TestId, TestName};
+use super::test_list::TestId;
 use crate::model::Key;
 
 impl Runs {

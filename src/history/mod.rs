@@ -23,7 +23,7 @@ mod told_twice;
 #[cfg(test)]
 mod tests;
 
-pub use catalog::{CaseDetails, CaseId, KeyId, SetId, pack_order, unpack_order};
+pub use catalog::{CaseDetails, CaseId, KeyId, SetId, TestName, pack_order, unpack_order};
 pub use causes::{
     CauseKind, Conditions, Culprit, Diagnosis, FlakeCause, Measurement, RecordedRun, VerifiedFix,
 };
@@ -37,4 +37,4 @@ pub use stored::{
     ContentHash, NonPass, Origin, Place, Provenance, Purpose, ReportId, Run, StartedCommand,
     StoredReport, TreeState,
 };
-pub use test_list::{TestId, TestName};
+pub use test_list::TestId;

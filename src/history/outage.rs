@@ -28,7 +28,7 @@ pub struct RedRun {
 
 /// Of a test's executions that were not skipped.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct PassesAndFailures {
     passed: i64,
     failed: i64,
 }
@@ -106,8 +106,10 @@ fn count_usually_green(
     for run in runs {
         for (test @ (key, _), own) in tallies(&run.reports) {
             let all = in_red[&test];
-            let in_others =
-                Tally { passed: all.passed - own.passed, failed: all.failed - own.failed };
+            let in_others = PassesAndFailures {
+                passed: all.passed - own.passed,
+                failed: all.failed - own.failed,
+            };
             let usual = in_calm.get(&test).copied().unwrap_or(in_others);
             let has_lasted = in_others.failed >= usual.passed + LONGEST_OUTAGE;
             if usual.passed > usual.failed && !has_lasted && own.passed + own.failed > 0 {
@@ -135,8 +137,8 @@ fn tallies<'r>(
     reports: impl Iterator<Item = &'r CountedReport>,
     cases: &RoaringBitmap,
     catalog: &Catalog,
-) -> HashMap<(KeyId, Option<&'r str>), Tally> {
-    let mut tallies: HashMap<(KeyId, Option<&str>), Tally> = HashMap::default();
+) -> HashMap<(KeyId, Option<&'r str>), PassesAndFailures> {
+    let mut tallies: HashMap<(KeyId, Option<&str>), PassesAndFailures> = HashMap::default();
     let mut sets: HashMap<_, (&TestSet, i64)> = HashMap::default();
     for report in reports {
         let variant = report.run.variant.as_deref();

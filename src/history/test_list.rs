@@ -9,7 +9,6 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use memchr::memmem;
 use roaring::{MultiOps, RoaringBitmap};
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::catalog::{Catalog, KeyId};
@@ -25,16 +24,6 @@ pub struct TestId {
     pub key: KeyId,
     /// A hash of the package that tells it from other tests with its key, or else 0.
     package: u32,
-}
-
-/// Names a test to a client, which may send it back much later.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct TestName {
-    #[serde(flatten)]
-    pub key: Key,
-    /// Only where it tells the test from others with its key.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub package: Option<Arc<str>>,
 }
 
 /// It is made again only when a test comes or goes.

@@ -130,7 +130,7 @@ mod tests {
         let words =
             ["-run=^A$|b", "it's $HOME `x`; \\", "", "A=1", "--flag=x", "größe", "a\nb", "~"];
         assert_eq!(shlex::split(&shell_words(&words)).unwrap(), words);
-        assert_eq!(shell_words(&words[2..6]), "'' 'A=1' --flag=x größe");
+        assert_eq!(shell_words(&words[2..6]), "'' 'A=1' --flag=x 'größe'");
     }
 
     #[test]

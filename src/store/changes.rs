@@ -6,7 +6,6 @@ use foldhash::HashMap;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Error, Result, Row};
 
-use super::diagnoses::read_diagnoses;
 use super::sql::{Statements, timestamp};
 use crate::history::{
     CaseDetails, CaseId, Change, ContentHash, Fingerprint, ForgottenTest, KeyId, NonPass, Origin,
@@ -65,7 +64,7 @@ pub fn read(db: &Connection, known: Checkpoint, latest: Checkpoint) -> Result<Ch
         reports: read_reports(db, known.last_report)?,
         source_states: read_source_states(db, known.number)?,
         sources_checked: timestamp(latest.sources_checked),
-        diagnoses: read_diagnoses(db)?,
+        diagnoses: Vec::new(),
         ..Change::default()
     };
     if latest.last_forgetting > known.number {

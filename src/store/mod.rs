@@ -33,7 +33,7 @@ pub use ingest::{Ingested, Route};
 pub use outlines::{OutlineCache, PackedOutline};
 pub use writer::Writer;
 
-use crate::history::{CaseId, ContentHash, History, Place, Runs, StoredReport, TestRun};
+use crate::history::{CaseId, Change, ContentHash, History, Place, Runs, StoredReport, TestRun};
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
 use crate::report::{FailureText, Signature};
 use changes::Checkpoint;
@@ -113,7 +113,8 @@ impl Store {
         let Some(db) = &self.db else { return Ok(()) };
         let latest = Checkpoint::latest(db)?;
         if latest != self.read {
-            let change = changes::read(db, self.read, latest)?;
+            let diagnoses = diagnoses::read_diagnoses(db)?;
+            let change = Change { diagnoses, ..changes::read(db, self.read, latest)? };
             self.read = latest;
             self.history.apply(change).map_err(|why| Fault::Damaged(why.to_owned()))?;
         }

@@ -206,6 +206,7 @@ fn a_test_in_json() {
             "skip": 0
           },
           "reason": "It failed and passed, but the reports do not say which code ran.",
+          "cause": null,
           "rate": {
             "failed": 2,
             "runs": 4,

@@ -57,11 +57,12 @@ fn every_command_has_examples_that_work() {
             };
             before.iter().for_each(|line| drop(project.must(line)));
             let words: Vec<&str> = words[1..].iter().map(String::as_str).collect();
-            if words[0] == "run" {
+            if ["run", "investigate", "verify"].contains(&words[0]) {
                 // The tests of each runner go on from here.
                 project.write("package.json", r#"{"scripts": {"test": "jest"}}"#);
                 let done = Done::from(project.command(&words).env("PATH", ""));
-                done.assert_refused(&["cannot be started"]);
+                let said = done.stdout + &done.stderr;
+                assert!(done.code == 2 && said.contains("cannot be started"), "{line}: {said}");
                 continue;
             }
             let done = Done::from(&mut project.command(&words));

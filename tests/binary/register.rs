@@ -109,6 +109,20 @@ fn a_new_entry_is_complete_and_its_evidence_is_a_stored_failure() {
 }
 
 #[test]
+fn add_takes_several_tests_by_their_runner_s_ids_or_none_of_them() {
+    let project = Project::with_runs("fp");
+    project.write("reports/2.xml", report(2, PASS, FAIL));
+    assert_eq!(project.json("show ./test_m.py::test_b")["tests"][0]["testId"], "test_m::test_b");
+    project.run("register add test_a test_m.py::test_c").assert_refused(&["test_m.py::test_c"]);
+    assert!(!project.root.join("quarantine.json").exists());
+
+    project.must("register add test_m.py::test_a test_b test_a");
+    let added = entries(&project);
+    let ids = Vec::from_iter(items(&added).map(|entry| text(&entry["testId"])));
+    assert_eq!(ids, ["test_m::test_a", "test_m::test_b"]);
+}
+
+#[test]
 fn a_codeowners_file_above_githubs_limit_is_not_used() {
     for (more, owner) in [(0, "@all"), (1, "dev")] {
         let (project, rule) = (Project::with_runs("fp"), "* @all\n#");

@@ -117,6 +117,28 @@ fn started_runs_open_with_their_seeds() {
     assert_eq!(project.verdict(), "flaky 1/2");
 }
 
+/// One run of pytest, after which `investigate` found that `test_a` pollutes `test_b` and `test_c`, and
+/// `verify` showed that `test_c` is fixed.
+#[test]
+fn a_store_of_version_4_opens_with_its_causes_and_fixes() {
+    let project = Project::copy_of("stored/version-4");
+    project
+        .write(".flakesight/history.db", std::fs::read(project.root.join("history.db")).unwrap());
+    let [polluted, fixed] =
+        ["test_b", "test_c"].map(|it| project.json(&format!("show {it}"))["tests"][0].take());
+    let expected = json!({
+        "kind": "polluted",
+        "message": "It passes alone (7 of 7) and fails after test_a (5 of 5).",
+        "culprits": [{"testId": "test_m::test_a", "location": {"path": "test_m.py", "line": 4}}],
+        "reproduce": "pytest test_m.py::test_a test_m.py::test_b",
+        "possiblyOutOfDate": false,
+        "fixed": null,
+    });
+    assert!(has_all_of(&polluted["cause"], &expected), "{polluted:#}");
+    assert!(fixed["verdict"] == "fixed" && fixed["cause"]["fixed"].is_string(), "{fixed:#}");
+    assert!(project.check("").contains(&"test_m.py:4 warning pollutes".to_owned()));
+}
+
 /// A later release may add fields.
 fn has_all_of(value: &Value, part: &Value) -> bool {
     match (value, part) {

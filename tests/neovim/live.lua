@@ -276,4 +276,20 @@ for _, sample in ipairs({
   expect_hover(('a report of %s gives the mark and the hover'):format(sample.runner), { 10, 8 }, sample.failure)
 end
 
+root = vim.fn.tempname()
+write('.git/HEAD', {})
+write('shop.py', { "LOCALE = 'en'" })
+write('test_cart.py', { 'import shop', 'def test_total():', "    assert shop.LOCALE == 'en'" })
+write('test_locale.py', { 'import shop', '', 'def test_sets_locale():', "    shop.LOCALE = 'de'" })
+source = open('test_cart.py')
+local investigation = vim.system({ server, 'investigate', 'test_total', '--', 'pytest' }, { cwd = root }):wait()
+assert(investigation.code == 0, investigation.stderr)
+expect_marks('a cause that investigate finds marks its test', source, '2 cause-found test_total')
+expect_hover('the hover names the culprit', { 2, 5 }, 'fails after `test_sets_locale`')
+act('Go to the culprit')
+wait('the jump to the culprit', function()
+  return vim.fn.expand('%:t') == 'test_locale.py' and vim.deep_equal(vim.api.nvim_win_get_cursor(0), { 3, 4 })
+end)
+expect_marks('one action leads to the culprit, which is marked', 0, '3 pollutes test_sets_locale')
+
 io.write(('neovim: %d passed, 0 failed\n'):format(passed))

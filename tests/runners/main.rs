@@ -1,4 +1,4 @@
-//! `flakesight run` with each real runner: `cargo test --test runners`, after `.ci/runners` has installed them.
+//! `run`, `investigate` and `verify` with each real runner: `cargo test --test runners`, after `.ci/runners` has installed them.
 //!
 //! Each runner has a small project, and all go through the same checks in `checks.rs`.
 
@@ -10,6 +10,8 @@ mod support;
 mod checks;
 mod sample;
 
+mod causes;
+mod experiments;
 mod go;
 mod javascript;
 mod jvm;

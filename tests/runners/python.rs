@@ -6,7 +6,7 @@ use crate::checks::{check_coverage_threshold, check_own_retry};
 use crate::sample::{Sample, files};
 use crate::support::{Done, items, text};
 
-const HELPER: &str = r#"import os, pathlib, subprocess
+pub const HELPER: &str = r#"import os, pathlib, subprocess
 
 def attempt(label):
     folder = pathlib.Path(os.environ["ATTEMPTS"])
@@ -55,7 +55,7 @@ def database():
     raise OSError("cannot close")
 "#;
 
-const PYTEST: &str = "pytest -p no:randomly";
+pub const PYTEST: &str = "pytest -p no:randomly";
 
 fn sample() -> Sample {
     let with_new_test = format!("{TESTS}\ndef test_fresh():\n    attempt(\"fresh\")\n");

@@ -69,27 +69,45 @@ pub fn files<const N: usize>(all: [(&'static str, &str); N]) -> Files {
 
 impl Sample {
     pub fn start(&self) -> Trial {
-        // pytest refuses a folder with brackets in its name.
-        let project = Project::in_folder("my shop");
-        let attempts = project.root.with_file_name("attempts");
-        fs::create_dir(&attempts).unwrap();
-        let trial = Trial { project, attempts };
-        trial.write(&self.files);
-        if self.files.iter().any(|(path, _)| *path == "package.json") {
-            let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/runners/node_modules");
-            let modules = std::env::var_os("TEST_NODE_MODULES").map_or(own, PathBuf::from);
-            assert!(modules.is_dir(), "{} is missing; .ci/runners installs it", modules.display());
-            std::os::unix::fs::symlink(modules, trial.project.root.join("node_modules")).unwrap();
-        }
-        let ignored = "node_modules __pycache__ .pytest_cache target Cargo.lock build .gradle test-results .phpunit.*";
-        trial.project.write(".gitignore", ignored.replace(' ', "\n"));
-        trial.project.git("init --quiet --initial-branch main");
-        trial.commit();
-        trial
+        Trial::with(|project| self.files.iter().for_each(|(path, text)| project.write(path, text)))
     }
 }
 
 impl Trial {
+    pub fn copy_of(fixture: &str) -> Self {
+        Self::with(|project| project.add_copy_of(fixture))
+    }
+
+    fn with(add_files: impl FnOnce(&Project)) -> Self {
+        // pytest refuses a folder with brackets in its name.
+        let project = Project::in_folder("my shop");
+        let attempts = project.root.with_file_name("attempts");
+        fs::create_dir(&attempts).unwrap();
+        add_files(&project);
+        if project.root.join("package.json").exists() {
+            let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/runners/node_modules");
+            let modules = std::env::var_os("TEST_NODE_MODULES").map_or(own, PathBuf::from);
+            assert!(modules.is_dir(), "{} is missing; .ci/runners installs it", modules.display());
+            std::os::unix::fs::symlink(modules, project.root.join("node_modules")).unwrap();
+        }
+        let ignored = "node_modules __pycache__ .pytest_cache target Cargo.lock build .gradle test-results .phpunit.*";
+        project.write(".gitignore", ignored.replace(' ', "\n"));
+        project.git("init --quiet --initial-branch main");
+        let trial = Self { project, attempts };
+        trial.commit();
+        trial
+    }
+
+    pub fn restore_tracked(&self) {
+        self.project.git("checkout --quiet -- .");
+    }
+
+    /// Also removes what the tests have left.
+    pub fn restore(&self) {
+        self.restore_tracked();
+        self.project.git("clean -d --force --quiet");
+    }
+
     pub fn write(&self, files: &Files) {
         files.iter().for_each(|(path, text)| self.project.write(path, text));
     }
@@ -115,13 +133,21 @@ impl Trial {
     }
 
     pub fn prepare<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        for name in
-            ["CI", "CARGO_TARGET_DIR", "RUST_BACKTRACE", "RUST_TEST_THREADS", "GITHUB_ACTIONS"]
-        {
+        for name in [
+            "CI",
+            "CARGO_TARGET_DIR",
+            "RUST_BACKTRACE",
+            "RUST_TEST_THREADS",
+            "GITHUB_ACTIONS",
+            "PYTHONHASHSEED",
+        ] {
             command.env_remove(name);
         }
         // Python takes an edit within a second for the file that it has compiled already.
         command.envs([("PYTHONDONTWRITEBYTECODE", "1"), ("LC_ALL", "C.UTF-8"), ("NO_COLOR", "1")]);
+        // A line that reproduces a failure may call flakesight by name.
+        let ours = Path::new(env!("CARGO_BIN_EXE_flakesight")).parent().unwrap().display();
+        command.env("PATH", format!("{ours}:{}", std::env::var("PATH").unwrap())).env("TZ", "UTC");
         command.env("ATTEMPTS", &self.attempts).current_dir(&self.project.root).stdin(Stdio::null())
     }
 
@@ -129,9 +155,26 @@ impl Trial {
         // A runner that hangs by mistake then fails its test, with its output.
         let limit = if flags.contains("--timeout") { "" } else { "--timeout 3m" };
         let words = shlex::split(&format!("run {limit} {flags} -- {runner}")).unwrap();
-        let mut command = self.project.command(&Vec::from_iter(words.iter().map(String::as_str)));
+        self.flakesight(&Vec::from_iter(words.iter().map(String::as_str)))
+    }
+
+    pub fn flakesight(&self, arguments: &[&str]) -> Command {
+        let mut command = self.project.command(arguments);
         self.prepare(&mut command);
         command
+    }
+
+    pub fn call(&self, arguments: &[&str]) -> Done {
+        Done::from(&mut self.flakesight(arguments))
+    }
+
+    /// Gives its JSON.
+    #[track_caller]
+    pub fn investigate(&self, test: &str, runner: &str, code: i32) -> serde_json::Value {
+        let ours = ["investigate", test, "--format", "json", "--"];
+        let done = self.call(&Vec::from_iter(ours.into_iter().chain(runner.split(' '))));
+        assert_eq!(done.code, code, "{test}: {}{}", done.stdout, done.stderr);
+        serde_json::from_str(&done.stdout).unwrap()
     }
 
     #[track_caller]
@@ -194,9 +237,13 @@ impl Trial {
         };
         wait_until(|| {
             assert!(child.try_wait().unwrap().is_none(), "it has ended without hanging");
-            self.attempts.join("hanging").exists() && self.scratch_folders().iter().all(has_told)
+            self.is_hanging() && self.scratch_folders().iter().all(has_told)
         });
         child
+    }
+
+    pub fn is_hanging(&self) -> bool {
+        self.attempts.join("hanging").exists()
     }
 
     pub fn scratch_folders(&self) -> Vec<PathBuf> {

@@ -8,6 +8,7 @@ const ICONS = new Map([
   ['broken', new ThemeIcon('error', new ThemeColor('problemsErrorIcon.foreground'))],
   ['flaky', new ThemeIcon('warning', new ThemeColor('problemsWarningIcon.foreground'))],
   ['suspect', new ThemeIcon('question', new ThemeColor('problemsInfoIcon.foreground'))],
+  ['cause-found', new ThemeIcon('search')],
   ['duplicate-name', new ThemeIcon('copy')],
   ['needs-review', new ThemeIcon('eye')],
 ]);

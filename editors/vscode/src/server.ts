@@ -7,7 +7,7 @@ import {
 } from 'vscode-languageclient/node';
 
 import { findProgram, type Program } from './program';
-import { didChange, evidenceRequest, type Folder, OPEN_EVIDENCE, overviewRequest, type Page, type Subject } from './protocol';
+import { didChange, evidenceRequest, type Folder, OPEN_EVIDENCE, overviewRequest, type Page, REVEAL, type Subject } from './protocol';
 import { programSetting, serverSettings } from './settings';
 
 /** Typing changes the overview with every key, and nobody reads it that fast. */
@@ -90,7 +90,7 @@ export class Server {
       outputChannel: this.log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       initializationOptions: () => ({ settings: serverSettings() }),
-      markdown: { isTrusted: { enabledCommands: [OPEN_EVIDENCE] } },
+      markdown: { isTrusted: { enabledCommands: [OPEN_EVIDENCE, REVEAL] } },
       middleware: {
         workspace: { configuration: ({ items }) => items.map(serverSettings) },
         executeCommand: (name, given, next) => this.takenOver[name]?.(given[0] as never) ?? (next(name, given) as unknown),

@@ -190,7 +190,8 @@ impl Findings {
                 .then(|| format!("Reproduce  {}", safe::line(&cause.reproduce))),
         );
         if cause.kind.is_named() {
-            let name = safe::shell_word(&options.test);
+            let suite = options.suite.iter().flat_map(|suite| ["--suite", suite]);
+            let name = safe::shell_words(&Vec::from_iter(suite.chain([&*options.test])));
             lines.push(format!("When fixed flakesight verify {}", safe::line(&name)));
         }
         let runs = experiments.iter().map(|one| one.rate.runs).sum();

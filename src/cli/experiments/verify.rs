@@ -259,16 +259,11 @@ impl Checked {
             FixStatus::CannotTell => "Cannot tell",
         };
         let name = safe::label(&test.evidence.key.test_id());
-        let removal = self.removal(&test).map(|line| {
-            format!(
-                "Its quarantine can end: {}
-",
-                safe::line(&line)
-            )
-        });
+        let removal = self
+            .removal(&test)
+            .map(|line| format!("Its quarantine can end: {}\n", safe::line(&line)));
         format!(
-            "{BOLD}{heading}:{BOLD:#} {name}. {}
-{}",
+            "{BOLD}{heading}:{BOLD:#} {name}. {}\n{}",
             self.message(options),
             removal.unwrap_or_default()
         )

@@ -63,5 +63,6 @@ beforeAll(() => {
 
 // Otherwise the second run would look for a second snapshot. Jest does the same before a retry.
 beforeEach(() => {
-  if (secondRuns.has(state.currentlyRunningTest)) expect.getState().snapshotState.clear();
+  if (!secondRuns.has(state.currentlyRunningTest)) return;
+  /** @type {any} */ (expect.getState()).snapshotState.clear();
 });

@@ -19,8 +19,9 @@ import pytest
 SHUFFLING_PLUGINS = ["dsession", "randomly"]
 
 
-def read_plan() -> Any:
-    return json.loads(Path(__file__).with_name("plan.json").read_text("utf-8"))
+def read_plan() -> dict[str, Any]:
+    plan: dict[str, Any] = json.loads(Path(__file__).with_name("plan.json").read_text("utf-8"))
+    return plan
 
 
 def fork_for_each_plan(waiting: str) -> None:

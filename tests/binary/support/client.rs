@@ -262,7 +262,7 @@ impl Client {
         }
     }
 
-    fn shown(&self) -> Vec<String> {
+    pub fn shown(&self) -> Vec<String> {
         let show = |path: &str, one: &Value| {
             let severity = ["error", "warning", "information", "hint"]
                 [one["severity"].as_u64().unwrap() as usize - 1];

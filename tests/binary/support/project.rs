@@ -43,17 +43,22 @@ impl Project {
     }
 
     pub fn copy_of(name: &str) -> Self {
-        let (project, from) = (Self::empty(), fixture(name));
+        let project = Self::empty();
+        project.add_copy_of(name);
+        project
+    }
+
+    pub fn add_copy_of(&self, name: &str) {
+        let from = fixture(name);
         for entry in
             ignore::WalkBuilder::new(&from).standard_filters(false).build().map(Result::unwrap)
         {
             // Trying the sample leaves a history in it.
             if entry.path().is_file() && !entry.path().parent().unwrap().ends_with(".flakesight") {
                 let path = entry.path().strip_prefix(&from).unwrap().to_str().unwrap();
-                project.write(path.trim_end_matches(".fixture"), fs::read(entry.path()).unwrap());
+                self.write(path.trim_end_matches(".fixture"), fs::read(entry.path()).unwrap());
             }
         }
-        project
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
@@ -122,8 +127,13 @@ impl Project {
         }
         command.envs(self.git_variables());
         // A server that a test kills leaves its temporary files.
-        command.env("TMPDIR", self.folder.path());
+        command.env("TMPDIR", self.folder.path()).env("XDG_STATE_HOME", self.state_folder());
         command
+    }
+
+    /// The user's, outside the project.
+    pub fn state_folder(&self) -> PathBuf {
+        self.folder.path().join("state")
     }
 
     /// Keeps the machine's settings for git out. The user's are in `../config`.

@@ -54,6 +54,6 @@ export class Project {
   }
 
   run(...words) {
-    return execFileSync(BINARY, words, { cwd: this.root, encoding: 'utf8', maxBuffer: Infinity, env: { PATH: process.env.PATH } });
+    return execFileSync(BINARY, words, { cwd: this.root, encoding: 'utf8', maxBuffer: Infinity, env: { PATH: process.env.PATH, XDG_STATE_HOME: dirname(this.root) } });
   }
 }
