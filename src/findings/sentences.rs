@@ -39,7 +39,10 @@ pub fn rate(rate: Rate) -> String {
 
 /// The rate, where there is no room for its interval.
 pub fn tally(rate: Rate) -> String {
-    format!("failed {} of {}", rate.failed, count(rate.runs, "run"))
+    match rate {
+        Rate { failed: 0, runs: 1.. } => format!("had no failure in {}", count(rate.runs, "run")),
+        _ => format!("failed {} of {}", rate.failed, count(rate.runs, "run")),
+    }
 }
 
 /// A rare failure must not read as 0%.
