@@ -101,7 +101,7 @@ fn show_and_export(mut store: Store) {
     imported(&Import::read(exported.as_bytes(), NOW).expect("what is exported can be imported"));
     snapshot.findings().iter().for_each(|finding| assert_is_inert(&finding.message));
     for test in snapshot.facts.runs.tests() {
-        assert_is_inert(&snapshot.card(&snapshot.test(test), NOW).to_markdown(&|_| None));
+        assert_is_inert(&snapshot.card(&snapshot.test(test), &[], NOW).to_markdown(&|_| None));
         snapshot.full_evidence(&[test], NOW);
     }
 }

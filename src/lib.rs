@@ -7,6 +7,7 @@
 #![warn(missing_docs)]
 
 mod cli;
+mod clues;
 mod disk;
 mod evidence;
 mod experiments;

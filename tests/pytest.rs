@@ -198,3 +198,27 @@ def test_b():
     );
     assert_eq!(project.run("verify test_a").code, 0);
 }
+
+#[test]
+fn shuffled_runs_alone_make_the_hover_name_the_polluter() {
+    let project = project();
+    let others =
+        String::from_iter((0..8).map(|number| format!("def test_other_{number}():\n    pass\n")));
+    let source = "LOCALE = ['en']\ndef test_a():\n    assert LOCALE == ['en']\ndef test_sets_locale():\n    LOCALE[0] = 'de'\n";
+    project.write("test_m.py", source.to_owned() + &others);
+    assert_eq!(project.run("run --repeat 20 --seed 1 -- pytest").code, 1);
+
+    let mut client = Client::start(&project);
+    client.wait_for_hover(
+        "test_m.py",
+        1,
+        6,
+        "runs where `test_sets_locale` ran before it, and in 0 of",
+    );
+    let done = project.run("investigate test_a --format json");
+    assert!(done.stderr.contains("clue: Failed in"), "{}", done.stderr);
+    let found: serde_json::Value = serde_json::from_str(&done.stdout).unwrap();
+    assert_eq!(found["experiments"][1]["condition"], "after test_sets_locale");
+    client.wait_for_hover("test_m.py", 1, 6, "**Polluted**");
+    assert!(!client.hover("test_m.py", 1, 6).contains("**Clue**"));
+}

@@ -32,6 +32,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ]),
     ("tests", &[
         ("tests cart --verdict flaky,broken", "Only those with \"cart\" in their id or file"),
+        ("tests --sort cost --branch main --since 4w", "What flakiness has cost the trunk lately"),
         ("tests --format html > triage.html", "One page for a team's triage"),
     ]),
     ("show", &[

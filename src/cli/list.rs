@@ -1,18 +1,26 @@
 //! `tests`: every test that has evidence, the most troublesome first.
 
+use std::cmp::Reverse;
+
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use foldhash::HashMap;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Error;
-use super::output::{BOLD, Output};
+use super::list_table::{TableRow, table};
+use super::output::{Output, tell};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
 use crate::evidence::Verdict;
-use crate::findings::{self, ReportStatus, Snapshot, Test};
+use crate::findings::{ReportStatus, SelectedRuns, Snapshot, Test};
+use crate::history::RunFilter;
 use crate::html;
+use crate::model::words::{count, nearest, seconds};
 use crate::model::{FilePath, safe};
 use crate::workspace::read_owners;
 
@@ -26,11 +34,30 @@ pub struct ListOptions {
     /// Only tests with this owner: that of their entry in the register, or else one in CODEOWNERS
     #[arg(long)]
     owner: Option<String>,
+    /// Only the runs of this branch count
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// Only the runs since then count: a day in UTC such as 2027-03-01, or a time ago such as 14d or 12h
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<Timestamp>,
+    /// Rank the tests by this, the highest first [default: by their latest failures]
+    #[arg(long, value_enum)]
+    sort: Option<SortBy>,
     #[command(flatten)]
     workspace: WorkspaceOptions,
     /// How to print the list
     #[arg(long, value_enum, default_value = "text")]
     format: ListFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SortBy {
+    /// The runs that it alone turned red, and then the time spent on its failures
+    Cost,
+    /// The share of its runs that failed
+    Rate,
+    /// The median duration of its passes
+    Duration,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -60,25 +87,117 @@ pub fn run(options: &ListOptions) -> Result<Output, Error> {
     let loaded = options.workspace.load(None)?;
     loaded.warn_of_gaps();
     let snapshot = &loaded.snapshot;
+    let filter = RunFilter { branch: options.branch.clone(), since: options.since };
+    let runs = snapshot.select_runs(filter.clone());
+    if runs.is_empty() && snapshot.facts.runs.count() > 0 {
+        tell("note", &why_no_run_fits(snapshot, &filter));
+    }
     Ok(match options.format {
         ListFormat::Text => {
-            let rows = ranked(&loaded, options, |test| (row(&loaded, test), fold(snapshot, test)));
-            Output::text(table(folded(rows)))
+            let row = |test: &Test| {
+                let sorted_by = options.sort.and_then(|sort| sort.cell(&runs, test));
+                TableRow::new(&loaded, test, runs.clues(test).first(), sorted_by)
+            };
+            Output::text(table(
+                ranked(&loaded, &runs, options, row),
+                options.sort.and_then(SortBy::heading),
+            ))
         }
         ListFormat::Json => {
-            let tests = ranked(&loaded, options, |test| TestJson::new(snapshot, test));
+            let tests =
+                ranked(&loaded, &runs, options, |test| TestJson::new(snapshot, &runs, test));
             Output::json(&ListJson { schema_version: "1", reports: reports_json(snapshot), tests })
         }
-        ListFormat::Html => Output::plain(page(&loaded, options)),
+        ListFormat::Html => {
+            let columns = runs.triage_columns();
+            let rows = ranked(&loaded, &runs, options, |test| runs.triage_row(test, &columns));
+            let triage = runs.triage(rows, &columns, &read_owners(&loaded.root));
+            let name = loaded.root.path().file_name().unwrap_or_default().to_string_lossy();
+            let order = options.sort.map_or("the most troublesome first", SortBy::in_words);
+            let heading = html::TriageHeading {
+                name: &name,
+                filter: &filter,
+                today: snapshot.facts.today,
+                order,
+            };
+            Output::plain(html::triage_page(&triage, &heading, &snapshot.gaps()))
+        }
     })
 }
 
-fn page(loaded: &Loaded, options: &ListOptions) -> String {
-    let snapshot = &loaded.snapshot;
-    let rows = ranked(loaded, options, |test| snapshot.triage_row(test));
-    let triage = snapshot.triage(rows, &read_owners(&loaded.root));
-    let name = loaded.root.path().file_name().unwrap_or_default().to_string_lossy();
-    html::triage_page(&triage, &name, snapshot.facts.today, &snapshot.gaps())
+fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let day = || text.parse::<Date>().ok()?.to_zoned_datetime(TimeZone::UTC).ok();
+    let ago = || {
+        Timestamp::now()
+            .to_zoned_datetime(TimeZone::UTC)
+            .checked_sub(text.parse::<Span>().ok()?.abs())
+            .ok()
+    };
+    let found = text.parse().ok().or_else(|| Some(day().or_else(ago)?.timestamp()));
+    found.ok_or("give a day such as 2027-03-01, or a time ago such as 14d, 2w or 12h")
+}
+
+fn why_no_run_fits(snapshot: &Snapshot, filter: &RunFilter) -> String {
+    let branches =
+        || snapshot.facts.runs.reports().iter().filter_map(|it| it.run.branch.as_deref());
+    match filter.branch.as_deref().filter(|&wanted| branches().all(|branch| branch != wanted)) {
+        Some(wanted) => {
+            let near = nearest(wanted, branches())
+                .map(|near| format!("; did you mean {}?", safe::quoted(near)));
+            format!("no run is of the branch {}{}", safe::quoted(wanted), near.unwrap_or_default())
+        }
+        None => "no run is as recent as --since asks".to_owned(),
+    }
+}
+
+impl SortBy {
+    /// The higher, the earlier.
+    fn key(self, runs: &SelectedRuns, test: &Test) -> (u64, u64) {
+        match self {
+            Self::Cost => {
+                let cost = runs.cost(test);
+                (cost.red_runs as u64, cost.time.on_failures)
+            }
+            // The bits of numbers that are not negative are in the order of those numbers.
+            Self::Rate => {
+                (test.evidence.rate().share().to_bits(), test.evidence.rate().failed as u64)
+            }
+            Self::Duration => runs
+                .cost(test)
+                .time
+                .passes
+                .map_or((0, 0), |(median, slow)| (median.into(), slow.into())),
+        }
+    }
+
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::Cost => "the most costly first",
+            Self::Rate => "the highest rate of failure first",
+            Self::Duration => "the slowest first",
+        }
+    }
+
+    /// Of the column that the table gains. It always has the rate.
+    fn heading(self) -> Option<&'static str> {
+        match self {
+            Self::Cost => Some("COST"),
+            Self::Rate => None,
+            Self::Duration => Some("MEDIAN, P95"),
+        }
+    }
+
+    fn cell(self, runs: &SelectedRuns, test: &Test) -> Option<String> {
+        let (first, second) = self.key(runs, test);
+        match self {
+            Self::Cost => {
+                Some(format!("{}, {}", count(first as usize, "red run"), seconds(second)))
+            }
+            Self::Rate => None,
+            Self::Duration if runs.cost(test).time.passes.is_none() => Some("-".to_owned()),
+            Self::Duration => Some(format!("{}, {}", seconds(first), seconds(second))),
+        }
+    }
 }
 
 pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {
@@ -91,16 +210,19 @@ pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {
 
 /// Only what `describe` makes of a test is kept, since all the runs of all tests would not fit.
 fn ranked<'a, T: Send>(
-    loaded: &'a Loaded,
+    loaded: &Loaded,
+    runs: &SelectedRuns<'a>,
     options: &ListOptions,
     describe: impl Fn(&Test<'a>) -> T + Sync,
 ) -> Vec<T> {
     let identities: Vec<_> = loaded.snapshot.facts.runs.tests().collect();
     let tests = identities
         .into_par_iter()
-        .map(|test| loaded.snapshot.test(test))
+        .filter_map(|test| runs.test(test))
         .filter(|test| options.admits(test));
-    let described = tests.map(|test| (test.rank(), Ownership::of(&test), describe(&test)));
+    let rank =
+        |test: &Test<'a>| (Reverse(options.sort.map(|sort| sort.key(runs, test))), test.rank());
+    let described = tests.map(|test| (rank(&test), Ownership::of(&test), describe(&test)));
     let mut described: Vec<_> = described.collect();
     if let Some(wanted) = &options.owner {
         let (owners, mut of_files) = (read_owners(&loaded.root), HashMap::default());
@@ -149,56 +271,4 @@ impl ListOptions {
             || self.verdict.iter().any(|verdict| verdict == test.evidence.verdict().as_str()))
             && self.filter.as_ref().is_none_or(has_text)
     }
-}
-
-fn row(loaded: &Loaded, test: &Test) -> Row {
-    let (evidence, rate) = (&test.evidence, test.evidence.rate());
-    [
-        test.state().to_owned(),
-        format!("{} of {}", rate.failed, rate.runs),
-        findings::strip(evidence),
-        test.location().map_or_else(|| "-".to_owned(), |location| loaded.shown_line(location)),
-        safe::line(evidence.key.test_id().trim()),
-    ]
-}
-
-/// What the members of a family that have never failed have in common. They share one row.
-fn fold(snapshot: &Snapshot, test: &Test) -> Option<(String, String)> {
-    let family = snapshot.family(test).filter(|_| test.evidence.verdict() == Verdict::Passing)?;
-    Some((test.evidence.key.suite.to_string(), family))
-}
-
-type Row = [String; 5];
-
-fn folded(all: Vec<(Row, Option<(String, String)>)>) -> Vec<Row> {
-    let (mut rows, mut places) = (Vec::<(Row, usize)>::new(), HashMap::default());
-    for (row, family) in all {
-        match family.map(|family| {
-            *places.entry((family, row[0].clone(), row[3].clone())).or_insert(rows.len())
-        }) {
-            Some(place) if place < rows.len() => rows[place].1 += 1,
-            _ => rows.push((row, 0)),
-        }
-    }
-    let with_others = |(mut row, others): (Row, usize)| {
-        row[4].extend((others > 0).then(|| format!(" (+{others} more of its family)")));
-        row
-    };
-    rows.into_iter().map(with_others).collect()
-}
-
-fn table(rows: Vec<Row>) -> String {
-    if rows.is_empty() {
-        return "No tests.\n".to_owned();
-    }
-    let head = ["VERDICT", "FAILED", "RUNS", "DEFINITION", "TEST"].map(str::to_owned);
-    let width = |column: usize| {
-        rows.iter().chain([&head]).map(|row| row[column].chars().count()).max().unwrap_or(0)
-    };
-    let [a, b, c, d] = [0, 1, 2, 3].map(width);
-    let line = |[verdict, failed, runs, place, test]: &Row| {
-        format!("{verdict:a$}  {failed:b$}  {runs:c$}  {place:d$}  {test}")
-    };
-    let body: String = rows.iter().map(|row| line(row) + "\n").collect();
-    format!("{BOLD}{}{BOLD:#}\n{body}", line(&head))
 }

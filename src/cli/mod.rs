@@ -14,6 +14,7 @@ mod github;
 mod history;
 mod identity;
 mod list;
+mod list_table;
 mod output;
 mod paths;
 mod record;

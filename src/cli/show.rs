@@ -9,7 +9,7 @@ use super::choose::{Fit, choose};
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::{CommonOptions, Loaded};
-use crate::findings::{BEFORE_REWRITE, Card, Snapshot, Test};
+use crate::findings::{BEFORE_REWRITE, Card, SelectedRuns, Snapshot, Test};
 use crate::model::{Status, safe};
 
 const LINES_OF_FAILURE: usize = 40;
@@ -65,18 +65,19 @@ pub fn run(options: &ShowOptions) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(None)?;
     loaded.warn_of_gaps();
     let tests = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Part)?;
+    let runs = loaded.snapshot.runs_of(&tests);
     Ok(match options.common.format {
         Format::Text => Output::text(
-            tests.iter().map(|test| text(&loaded, test)).collect::<Vec<String>>().join("\n"),
+            tests.iter().map(|test| text(&loaded, &runs, test)).collect::<Vec<String>>().join("\n"),
         ),
         Format::Json => Output::json(&ShowJson {
             schema_version: "1",
-            tests: tests.iter().map(|test| json(&loaded.snapshot, test)).collect(),
+            tests: tests.iter().map(|test| json(&loaded.snapshot, &runs, test)).collect(),
         }),
     })
 }
 
-fn text(loaded: &Loaded, test: &Test) -> String {
+fn text(loaded: &Loaded, runs: &SelectedRuns, test: &Test) -> String {
     let key = test.evidence.key;
     let places: Vec<String> =
         test.definitions().iter().map(|location| loaded.shown_line(location)).collect();
@@ -85,9 +86,10 @@ fn text(loaded: &Loaded, test: &Test) -> String {
     let (id, suite, card) = (
         safe::line(key.test_id().trim()),
         safe::quoted(&key.suite),
-        loaded.snapshot.card(test, Timestamp::now()),
+        loaded.snapshot.card(test, &runs.clues(test), Timestamp::now()),
     );
     let mut text = format!("{BOLD}{id}{BOLD:#}\n{places} · suite {suite}\n\n{}\n", card.to_plain());
+    text.extend(runs.cost_line(test).map(|line| line.to_plain() + "\n"));
 
     if let Some(cause) = test.evidence.open_cause() {
         text += &format!(
@@ -124,7 +126,7 @@ fn text(loaded: &Loaded, test: &Test) -> String {
     text
 }
 
-fn json<'a>(snapshot: &'a Snapshot, test: &Test<'a>) -> DetailJson<'a> {
+fn json<'a>(snapshot: &'a Snapshot, runs: &SelectedRuns, test: &Test<'a>) -> DetailJson<'a> {
     let observations = test.evidence.runs.iter().filter(|one| !one.is_implied).flat_map(|one| {
         one.attempts.iter().map(|attempt| ObservationJson {
             test_id: one.key.test_id(),
@@ -142,5 +144,5 @@ fn json<'a>(snapshot: &'a Snapshot, test: &Test<'a>) -> DetailJson<'a> {
             signature: attempt.failure.as_ref().map(|signature| signature.id.as_str()),
         })
     });
-    DetailJson { test: TestJson::new(snapshot, test), observations: observations.collect() }
+    DetailJson { test: TestJson::new(snapshot, runs, test), observations: observations.collect() }
 }

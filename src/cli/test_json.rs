@@ -1,13 +1,19 @@
-//! A test and its cause, as commands print them in JSON.
+//! A test with its cause and clues, as commands print them in JSON.
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::evidence::{Classification, Counts, Rate, SignatureCount, Verdict};
-use crate::findings::{self, LocatedCause, Snapshot, Test};
+use crate::clues::ClueKind;
+use crate::evidence::{Classification, Cost, Counts, Rate, SignatureCount, Verdict};
+use crate::findings::{self, DescribedClue, LocatedCause, SelectedRuns, Snapshot, Test};
 use crate::history::{CauseKind, VerifiedFix};
 use crate::identity::{Decision, Level, lasting_id};
 use crate::locate::Location;
 use crate::model::{FilePath, Key};
+
+/// Of the tests that a clue names.
+const MOST_SUSPECTS: usize = 3;
+const MOST_COMPANIONS: usize = 20;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,7 +28,10 @@ pub struct TestJson<'a> {
     /// The sentence that gives the verdict's grounds.
     reason: Option<String>,
     cause: Option<CauseJson<'a>>,
+    clues: Vec<Value>,
     rate: RateJson,
+    duration: Option<DurationJson>,
+    cost: CostJson,
     variants: Vec<VariantJson<'a>>,
     latest_failure: Option<LatestFailureJson<'a>>,
     signatures: Vec<SignatureCount<'a>>,
@@ -35,6 +44,21 @@ struct RateJson {
     failed: usize,
     runs: usize,
     interval: [f64; 2],
+}
+
+/// Of its passes, in seconds.
+#[derive(Serialize)]
+struct DurationJson {
+    median: f64,
+    p95: f64,
+}
+
+#[derive(Serialize)]
+struct CostJson {
+    /// Those that it alone turned red.
+    runs: usize,
+    /// Spent on its failed attempts.
+    seconds: f64,
 }
 
 #[derive(Serialize)]
@@ -134,8 +158,8 @@ impl From<Rate> for RateJson {
 }
 
 impl<'a> TestJson<'a> {
-    pub fn new(snapshot: &'a Snapshot, test: &Test<'a>) -> Self {
-        let evidence = &test.evidence;
+    pub fn new(snapshot: &'a Snapshot, runs: &SelectedRuns, test: &Test<'a>) -> Self {
+        let (evidence, Cost { red_runs, time }) = (&test.evidence, runs.cost(test));
         Self {
             key: evidence.key.into(),
             classification: evidence.counts.classification(),
@@ -146,7 +170,13 @@ impl<'a> TestJson<'a> {
             cause: evidence.cause.map(|cause| {
                 CauseJson::new(&snapshot.locate_cause(cause, test.location()), evidence.fix)
             }),
+            clues: runs.clues(test).iter().map(|clue| clue_json(snapshot, clue)).collect(),
             rate: evidence.rate().into(),
+            duration: time.passes.map(|(median, p95)| DurationJson {
+                median: in_seconds(median),
+                p95: in_seconds(p95),
+            }),
+            cost: CostJson { runs: red_runs, seconds: in_seconds(time.on_failures) },
             variants: evidence
                 .variants()
                 .into_iter()
@@ -161,6 +191,33 @@ impl<'a> TestJson<'a> {
             identity: IdentityJson::new(snapshot, test),
         }
     }
+}
+
+fn in_seconds(millis: impl Into<u64>) -> f64 {
+    millis.into() as f64 / 1000.0
+}
+
+fn clue_json(
+    snapshot: &Snapshot,
+    DescribedClue { clue, sentence, changing_commits }: &DescribedClue,
+) -> Value {
+    let ids = |most: usize| {
+        let tests = clue.kind.tests().into_iter().take(most);
+        Vec::from_iter(tests.map(|test| snapshot.facts.runs.key(test).test_id()))
+    };
+    let mut json = match &clue.kind {
+        ClueKind::Order { .. } => json!({"tests": ids(MOST_SUSPECTS)}),
+        ClueKind::Onset(onset) => {
+            json!({"commits": onset.commits, "changedFile": changing_commits})
+        }
+        ClueKind::TimeLimit(found) => json!({"seconds": in_seconds(found.limit)}),
+        ClueKind::Together(_) => json!({"tests": ids(MOST_COMPANIONS)}),
+        ClueKind::Variant(name) => json!({"variant": name}),
+        ClueKind::Host(name) => json!({"host": name}),
+        ClueKind::TimeOfDay { hours, .. } => json!({"hours": hours}),
+    };
+    (json["kind"], json["message"]) = (clue.kind.name().into(), sentence.to_plain().into());
+    json
 }
 
 #[derive(Serialize)]

@@ -3,6 +3,8 @@
 mod breakage;
 mod chance;
 mod classification;
+mod cost;
+mod excess;
 mod flakiness;
 mod healing;
 mod known;
@@ -20,8 +22,10 @@ mod simulation;
 use std::cmp::Reverse;
 
 pub use breakage::Breakage;
-pub use chance::PASSES_THAT_SUFFICE;
+pub use chance::{LEAST_PASSES, PASSES_THAT_SUFFICE};
 pub use classification::{Classification, Counts};
+pub use cost::{Cost, TimeSpent, other_failures, percentile};
+pub use excess::chance_of_excess;
 pub use flakiness::Trouble;
 pub use healing::Healing;
 pub use known::KnownFailures;
@@ -137,6 +141,14 @@ impl<'a> Evidence<'a> {
 
     pub fn known_failures(&self) -> KnownFailures<'a> {
         KnownFailures::of(&decisive(&self.runs))
+    }
+
+    /// Its runs without skips, outages and regressions: only failures that have come and gone are left.
+    pub fn passes_and_chance_failures(&self) -> Vec<TestRun<'a>> {
+        let mut runs = series::comparable(&decisive(&self.runs));
+        let known = KnownFailures::that_have_gone(&runs);
+        runs.retain(|run| !run.attempts.outcome().has_failure() || known.explain(run.attempts));
+        runs
     }
 
     /// The rate on each variant that has a name, if it ran on several.

@@ -45,6 +45,15 @@ impl FromIterator<Outcome> for Rate {
     }
 }
 
+impl std::iter::Sum for Rate {
+    fn sum<I: Iterator<Item = Self>>(rates: I) -> Self {
+        rates.fold(Self::default(), |a, b| Self {
+            failed: a.failed + b.failed,
+            runs: a.runs + b.runs,
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

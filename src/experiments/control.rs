@@ -1,10 +1,8 @@
 //! Decides whether a condition changes a test's outcome, or only seemed to by chance.
 
-use statrs::distribution::{DiscreteCDF, Hypergeometric};
-
 use super::Experiment;
 use super::notebook::Notebook;
-use crate::evidence::Rate;
+use crate::evidence::{Rate, chance_of_excess};
 
 /// After so many runs of each of the two experiments, their results are compared.
 const LOOKS: [usize; 10] = [5, 8, 12, 16, 24, 32, 48, 64, 96, 128];
@@ -70,7 +68,7 @@ impl Notebook<'_> {
             self.repeat(experiment, runs, &mut with)?;
 
             let is_far_more = with.failed as f64 >= LEAST_FACTOR * without.failed as f64;
-            if is_far_more && chance_of(with, without) < MOST_CHANCE {
+            if is_far_more && chance_of_excess([(with, without)]) < MOST_CHANCE {
                 return Some(Comparison::Differs { with, without });
             }
             if !is_far_more && without.failed >= 2 {
@@ -98,28 +96,5 @@ impl Notebook<'_> {
             rate.add(self.shows(experiment)?);
         }
         Some(())
-    }
-}
-
-/// That `with` would have at least as many of all the failures if the two had one rate.
-fn chance_of(with: Rate, without: Rate) -> f64 {
-    let (runs, failures) = (with.runs + without.runs, with.failed + without.failed);
-    let shares = Hypergeometric::new(runs as u64, failures as u64, with.runs as u64).ok();
-    let fewer = (with.failed as u64).checked_sub(1);
-    shares.zip(fewer).map_or(1.0, |(shares, fewer)| shares.sf(fewer))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn five_of_five_against_none_of_five_come_by_chance_once_in_252() {
-        let chance = |with, without, runs| {
-            chance_of(Rate { failed: with, runs }, Rate { failed: without, runs })
-        };
-        assert_eq!((1.0 / chance(5, 0, 5)).round(), 252.0);
-        assert_eq!((1.0 / chance(4, 0, 5)).round(), 42.0);
-        assert_eq!(chance(0, 0, 5), 1.0);
     }
 }

@@ -35,6 +35,9 @@ pub struct Suite {
     pub has_threads: bool,
     /// The latest first.
     pub recorded: Vec<RecordedOrder>,
+    /// From the history's clues: the tests after which it seems to fail, and whether it seems to run out of time.
+    pub suspects: Vec<usize>,
+    pub seems_slow: bool,
     /// The leads that those give, which are worked out once.
     pub from_history: OnceCell<Vec<Experiment>>,
 }
@@ -83,6 +86,7 @@ impl Suite {
         let mut leads = Vec::new();
         if round < 3 || round.is_multiple_of(4) {
             leads.extend_from_slice(self.leads_from_history(seeks_failure));
+            leads.extend((seeks_failure && self.seems_slow).then(|| self.busy()));
             leads.extend(seeks_failure.then(|| self.twice()));
         }
         leads.extend(TIME_ZONES.get(round as usize).into_iter().copied().flatten().map(|&zone| {
@@ -144,10 +148,11 @@ impl Suite {
             let (wanted, others): (Vec<_>, Vec<_>) =
                 self.recorded.iter().partition(|run| run.has_failed == seeks_failure);
             let Some(latest) = wanted.first() else { return Vec::new() };
-            let lists = self.suspects(&wanted, &others).map(|tests| (tests, *latest));
+            let lists = self.always_before(&wanted, &others).map(|tests| (tests, *latest));
             let whole = wanted.iter().take(RECORDED_ORDERS).map(|&run| (run.before.clone(), run));
+            let from_clues = seeks_failure.then(|| (self.suspects.clone(), *latest));
             let mut leads = Vec::new();
-            for (mut tests, run) in lists.into_iter().chain(whole) {
+            for (mut tests, run) in from_clues.into_iter().chain(lists).chain(whole) {
                 tests.retain(|&at| self.tests[at].shares_the_process);
                 let shuffle_seed = run.shuffle_seed.filter(|_| self.order == OrderChoice::BySeed);
                 let lead =
@@ -160,7 +165,11 @@ impl Suite {
 
     /// The tests that came before it in each of the `wanted` runs: first those of them that did so in the
     /// fewest `others`, and then all.
-    fn suspects(&self, wanted: &[&RecordedOrder], others: &[&RecordedOrder]) -> [Vec<usize>; 2] {
+    fn always_before(
+        &self,
+        wanted: &[&RecordedOrder],
+        others: &[&RecordedOrder],
+    ) -> [Vec<usize>; 2] {
         let times_before = |runs: &[&RecordedOrder]| {
             let mut times = vec![0; self.tests.len()];
             runs.iter().flat_map(|run| &run.before).for_each(|&at| times[at] += 1);

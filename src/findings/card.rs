@@ -22,6 +22,8 @@ pub enum Piece {
     Foreign(String),
     /// Such text, which stands for a place that can be opened.
     Link(String, Location),
+    /// Such text, with a web address that we have made ourselves.
+    WebLink(String, String),
 }
 
 impl Card {
@@ -56,6 +58,10 @@ impl Line {
         self.with(Piece::Link(shorten(text, 300), to))
     }
 
+    pub fn web_link(self, text: &str, address: String) -> Self {
+        self.with(Piece::WebLink(shorten(text, 300), address))
+    }
+
     pub fn link_if(self, text: &str, to: Option<Location>) -> Self {
         match to {
             Some(to) => self.link(text, to),
@@ -84,7 +90,9 @@ impl Line {
         let plain = |piece: &Piece| match piece {
             Piece::Words(words) => words.clone(),
             Piece::Strong(words) => (*words).to_owned(),
-            Piece::Foreign(text) | Piece::Link(text, _) => safe::line(text),
+            Piece::Foreign(text) | Piece::Link(text, _) | Piece::WebLink(text, _) => {
+                safe::line(text)
+            }
         };
         self.0.iter().map(plain).collect()
     }
@@ -104,6 +112,7 @@ impl Line {
             Piece::Link(text, to) if let Some(address) = link(to) => {
                 format!("[{}]({address})", code(text))
             }
+            Piece::WebLink(text, address) => format!("[{}]({address})", code(text)),
             Piece::Foreign(text) | Piece::Link(text, _) => code(text),
         };
         self.0.iter().map(markdown).collect()

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::card::Line;
 use super::page::{Block, Page, for_a_page};
-use super::{Snapshot, Test, hover, on_tests, sentences};
+use super::{SelectedRuns, Snapshot, Test, hover, on_tests, sentences};
 use crate::evidence::{Evidence, SignatureCount, is_decisive, unlisted_failures};
 use crate::history::{TestId, TestRun};
 use crate::locate::Location;
@@ -21,15 +21,20 @@ impl Snapshot {
     pub fn full_evidence(&self, tests: &[TestId], now: Timestamp) -> Option<Page> {
         let name = self.facts.runs.key(*tests.first()?).name.trim();
         let tests = for_a_page(tests.iter().copied()).into_iter().map(|test| self.test(test));
-        let blocks = tests.flat_map(|test| self.blocks(&test, now)).collect();
+        let tests = Vec::from_iter(tests);
+        let runs = self.runs_of(&tests);
+        let blocks = tests.iter().flat_map(|test| self.blocks(test, &runs, now)).collect();
         Some(Page { title: safe::line(&shorten(name, 60)), blocks })
     }
 
-    fn blocks(&self, test: &Test, now: Timestamp) -> Vec<Block> {
+    fn blocks(&self, test: &Test, runs: &SelectedRuns, now: Timestamp) -> Vec<Block> {
         let evidence = &test.evidence;
         let title = Line::default().foreign(evidence.key.test_id().trim());
         let mut blocks = vec![Block::Heading(1, title), Block::Paragraph(whereabouts(test))];
-        let lines = hover::summary(evidence, now).into_iter().chain(self.notes(test));
+        let lines = hover::summary(evidence, now)
+            .into_iter()
+            .chain(runs.cost_line(test))
+            .chain(self.notes(test));
         blocks.extend(lines.map(Block::Paragraph));
         if let Some(found) = self.open_cause(test) {
             let when = format!(
@@ -41,6 +46,16 @@ impl Snapshot {
                 Block::Paragraph(found.line()),
                 Block::Paragraph(Line::new(when)),
                 Block::Listing(found.cause.reproduce.clone()),
+            ]);
+        }
+        let clues = runs.clues(test);
+        blocks.extend(
+            (!clues.is_empty()).then(|| Block::Heading(2, Line::new("Clues from its history"))),
+        );
+        for found in clues {
+            blocks.extend([
+                Block::Paragraph(found.sentence),
+                Block::Bars(self.clue_picture(&found.clue)),
             ]);
         }
         blocks.extend(failures_and_runs(self, evidence, 2));

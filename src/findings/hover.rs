@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::card::{Card, Line, Linker};
+use super::clues::DescribedClue;
 use super::page::for_a_page;
 use super::{Snapshot, Test, sentences};
 use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
@@ -35,7 +36,7 @@ impl Snapshot {
     fn hover_on_definition(&self, path: &str, position: Position, now: Timestamp) -> Option<Hover> {
         let (location, family) = self.tests_at(path, position)?;
         let (worst, others) = family.split_first()?;
-        let mut card = self.card(worst, now);
+        let mut card = self.card(worst, self.clue_for_hover(worst).as_slice(), now);
         if !others.is_empty() {
             // Inherited tests share a name, and parameter sets a class.
             let shares_class = others
@@ -74,7 +75,7 @@ impl Snapshot {
     fn hover_on_entry(&self, entry: &Entry, now: Timestamp) -> Hover {
         let (quarantine, test) = self.about(entry);
         let card = match &test {
-            Some(test) => self.card(test, now),
+            Some(test) => self.card(test, self.clue_for_hover(test).as_slice(), now),
             None => {
                 Card(vec![Line::new("No report has this test."), sentences::quarantine(quarantine)])
             }
@@ -88,12 +89,18 @@ impl Snapshot {
         Hover { card, range, tests, has_earlier }
     }
 
-    pub fn card(&self, test: &Test, now: Timestamp) -> Card {
+    pub fn card(&self, test: &Test, clues: &[DescribedClue], now: Timestamp) -> Card {
         let mut card = Card::of(&test.evidence, now);
         // Right after the verdict and the strip of runs.
-        card.0.splice(2..2, self.open_cause(test).map(|cause| cause.line()));
+        card.0.splice(2..2, self.explanations(test, clues));
         card.0.extend(self.notes(test));
         card
+    }
+
+    /// Its cause, and then its clues.
+    pub(super) fn explanations(&self, test: &Test, clues: &[DescribedClue]) -> Vec<Line> {
+        let cause = self.open_cause(test).map(|cause| cause.line());
+        cause.into_iter().chain(clues.iter().map(DescribedClue::line)).collect()
     }
 
     /// What the source, the register and its other keys add to a test's evidence.

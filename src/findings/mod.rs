@@ -4,6 +4,8 @@ mod actions;
 mod card;
 mod cause_sentences;
 mod causes;
+mod clue_sentences;
+mod clues;
 mod completion;
 mod drafting;
 mod entries;
@@ -23,7 +25,9 @@ mod overview;
 mod page;
 mod pointing;
 mod recovery;
+mod selected_runs;
 mod sentences;
+mod trend;
 mod triage;
 mod unlocated;
 
@@ -33,6 +37,7 @@ mod judging_tests;
 mod verdict_tests;
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use jiff::civil::Date;
 
@@ -40,6 +45,7 @@ pub use actions::{Action, ActionEffect};
 pub use card::{Card, Line, Linker, Piece};
 pub use cause_sentences::cause_heading;
 pub use causes::LocatedCause;
+pub use clues::{DescribedClue, RememberedClues};
 pub use completion::Completion;
 pub use drafting::{DraftOptions, NoDraft};
 pub use entries::Quarantine;
@@ -49,11 +55,13 @@ pub use lenses::Lens;
 pub use on_reports::{ReportState, ReportStatus, in_report};
 pub use overview::{QuarantinedTest, TroublesomeTest};
 pub use page::{Block, Page};
+pub use selected_runs::SelectedRuns;
 pub use sentences::{BEFORE_REWRITE, reason, sign, strip};
+pub use trend::Week;
 pub use triage::{Triage, TriageRow};
 
 use crate::evidence::{Defined, Evidence};
-use crate::history::{Runs, TestId, TestRun};
+use crate::history::{Runs, StoredReport, TestId, TestRun, Timings};
 use crate::identity::Resolution;
 use crate::locate::{Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, Settings, Severity};
@@ -64,7 +72,28 @@ use gone::LaterRuns;
 use hints::hints;
 use judging::Judgements;
 
-pub type ReadFailure = Box<dyn Fn(&TestRun, &Signature) -> Option<FailureText> + Send + Sync>;
+/// Reads what would take too much memory to keep. Each method gives nothing where that is not known.
+pub trait DetailReader: Send + Sync {
+    fn failure_text(&self, _: &TestRun, _: &Signature) -> Option<FailureText> {
+        None
+    }
+
+    /// Each report comes with whether its durations are wanted too. With a `patience`, it waits at most so
+    /// long for the store.
+    fn timings(&self, _: &[(&StoredReport, bool)], _patience: Option<Duration>) -> Option<Timings> {
+        None
+    }
+
+    /// The web address that a commit's id completes.
+    fn commit_pages(&self) -> Option<&str> {
+        None
+    }
+
+    /// The commits after one, up to a last one, that changed a file.
+    fn commits_changing(&self, _path: &str, _after: &str, _last: &str) -> Option<Vec<String>> {
+        None
+    }
+}
 
 /// Everything that is known about a workspace at one moment.
 pub struct Facts {
@@ -75,8 +104,9 @@ pub struct Facts {
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
     pub resolution: Arc<Resolution>,
-    /// Reads the store, since no history holds the text in memory.
-    pub failure_text: ReadFailure,
+    pub details: Box<dyn DetailReader>,
+    /// They outlast the snapshot.
+    pub remembered_clues: Arc<RememberedClues>,
     /// Whether the runs are kept on disk.
     pub is_stored: bool,
     pub history_problem: Option<String>,
@@ -121,6 +151,7 @@ pub struct Test<'a> {
     pub evidence: Evidence<'a>,
     /// The definitions that fit equally well.
     pub candidates: Vec<Location>,
+    defined: Defined,
     /// Why there are none.
     miss: Option<Miss>,
     /// Whether only earlier runs have it.
@@ -159,6 +190,7 @@ impl Snapshot {
         let mut test = Test {
             evidence,
             candidates,
+            defined,
             miss,
             is_past,
             has_its_key,
@@ -176,7 +208,7 @@ impl Snapshot {
     /// The text of the latest attempt in `run` that failed with `signature`.
     pub fn failure_text(&self, run: &TestRun, signature: &Signature) -> FailureText {
         // Another process may have removed it since this snapshot was made.
-        (self.facts.failure_text)(run, signature).unwrap_or_else(|| FailureText {
+        self.facts.details.failure_text(run, signature).unwrap_or_else(|| FailureText {
             message: signature.preview.clone(),
             ..FailureText::default()
         })

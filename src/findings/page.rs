@@ -1,6 +1,7 @@
 //! A longer text than a card, which can be shown as Markdown or as HTML.
 
 use super::card::Line;
+use crate::evidence::Rate;
 use crate::history::TestId;
 use crate::model::safe;
 
@@ -28,6 +29,8 @@ pub enum Block {
     },
     /// Text from a report, whose lines are kept.
     Listing(String),
+    /// A bar for each of some sets of runs, with the failures among them.
+    Bars(Vec<(Line, Rate)>),
 }
 
 impl Page {
@@ -44,8 +47,20 @@ impl Block {
             Self::Paragraph(line) => line.to_markdown(),
             Self::Table { head, rows } => table(head, rows),
             Self::Listing(text) => safe::markdown_listing(text),
+            Self::Bars(rows) => table(&["Runs", "Failed", "█ failed, ░ passed"], &bars(rows)),
         }
     }
+}
+
+fn bars(rows: &[(Line, Rate)]) -> Vec<Vec<Line>> {
+    const WIDTH: usize = 24;
+    let most = rows.iter().map(|(_, rate)| rate.runs).max().unwrap_or(0).max(1);
+    let part = |sign: &str, runs: usize| sign.repeat((runs * WIDTH).div_ceil(most));
+    let row = |(label, Rate { failed, runs }): &(Line, Rate)| {
+        let bar = part("█", *failed) + &part("░", runs - failed);
+        vec![label.clone(), Line::new(format!("{failed} of {runs}")), Line::new(bar)]
+    };
+    rows.iter().map(row).collect()
 }
 
 /// The columns are aligned, since editors show Markdown as it is written.

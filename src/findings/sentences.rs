@@ -5,7 +5,7 @@ use super::card::Line;
 use crate::evidence::{
     Breakage, Evidence, Healing, LatestFailure, Rate, Reason, Track, Trouble, Verdict,
 };
-use crate::model::words::count;
+use crate::model::words::{count, percent};
 use crate::register::{Entry, Standing, State};
 use crate::report::Outcome;
 
@@ -42,14 +42,6 @@ pub fn tally(rate: Rate) -> String {
     match rate {
         Rate { failed: 0, runs: 1.. } => format!("had no failure in {}", count(rate.runs, "run")),
         _ => format!("failed {} of {}", rate.failed, count(rate.runs, "run")),
-    }
-}
-
-/// A rare failure must not read as 0%.
-fn percent(share: f64) -> String {
-    match share * 100.0 {
-        percent if percent < 0.95 => format!("{:.1}", percent.max(0.1)),
-        percent => format!("{:.0}", percent.round()),
     }
 }
 

@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
 
 use super::card::Line;
-use super::{Snapshot, Test, hover, sentences};
+use super::trend::{TestTrend, Week};
+use super::{SelectedRuns, Snapshot, Test, hover, sentences};
 use crate::evidence::{Rate, Verdict};
 use crate::history::{CountedReport, TestId};
 use crate::locate::Location;
@@ -20,6 +22,8 @@ const RUNS_IN_GRID: usize = crate::evidence::LATELY;
 
 pub struct Triage<'a> {
     pub runs: usize,
+    /// Oldest first.
+    pub weeks: Vec<Week>,
     /// A line of plain text for each run in the grid, oldest first.
     pub columns: Vec<String>,
     /// The most troublesome first.
@@ -51,20 +55,41 @@ pub struct TriageRow<'a> {
     pub details: Vec<Line>,
     /// A signature often has the test's own frame, so one cause in two tests is known by its preview.
     causes: BTreeSet<&'a str>,
+    trend: TestTrend,
 }
 
-impl Snapshot {
-    pub fn triage_row<'a>(&self, test: &Test<'a>) -> TriageRow<'a> {
+/// The runs of the grid and the weeks of the trend, which all rows share.
+pub struct TriageColumns<'a> {
+    /// The first report of each run, oldest first.
+    runs: Vec<&'a CountedReport>,
+    all_runs: usize,
+    week_starts: Vec<Timestamp>,
+}
+
+impl<'a> SelectedRuns<'a> {
+    pub fn triage_columns(&self) -> TriageColumns<'a> {
+        let mut runs = self.reports.clone();
+        runs.dedup_by_key(|report| report.run_number);
+        let all_runs = runs.len();
+        runs.drain(..all_runs.saturating_sub(RUNS_IN_GRID));
+        TriageColumns { runs, all_runs, week_starts: self.week_starts() }
+    }
+
+    pub fn triage_row(&self, test: &Test<'a>, columns: &TriageColumns) -> TriageRow<'a> {
         let evidence = &test.evidence;
-        let first = self.facts.runs.count().saturating_sub(RUNS_IN_GRID) as u32;
-        let in_grid = evidence.outcomes_by_run().filter(|&(run, _)| run >= first);
+        let cell = |(run, outcome)| {
+            let column = columns.runs.binary_search_by_key(&run, |report| report.run_number);
+            Some((column.ok()? as u8, outcome))
+        };
         let has_failed = evidence.counts.failures() > 0;
         let mut details = Vec::new();
         if has_failed || test.quarantine.is_some() {
             details.push(hover::headline(evidence));
+            details.extend(self.snapshot.explanations(test, &self.clues(test)));
             details.extend(sentences::grounds(evidence));
+            details.extend(self.cost_line(test));
             details.extend(hover::signatures(evidence));
-            details.extend(self.notes(test));
+            details.extend(self.snapshot.notes(test));
         }
         TriageRow {
             test: evidence.test,
@@ -72,7 +97,8 @@ impl Snapshot {
             state: test.state(),
             heading: if test.is_gone { "Gone" } else { sentences::heading(evidence) },
             rate: evidence.rate(),
-            cells: in_grid.map(|(run, outcome)| ((run - first) as u8, outcome)).collect(),
+            cells: evidence.outcomes_by_run().filter_map(cell).collect(),
+            trend: self.trend_of(test, &columns.week_starts),
             location: test.location().cloned(),
             is_quarantined: test.quarantine.is_some_and(|one| one.standing.state == State::Active),
             owner: test.quarantine.and_then(|one| one.entry.owner.clone()),
@@ -88,7 +114,12 @@ impl Snapshot {
     }
 
     /// `rows` are in order. If they are only some of the tests, only their entries are listed.
-    pub fn triage<'a>(&'a self, mut rows: Vec<TriageRow<'a>>, owners: &Owners) -> Triage<'a> {
+    pub fn triage(
+        &self,
+        mut rows: Vec<TriageRow<'a>>,
+        columns: &TriageColumns,
+        owners: &Owners,
+    ) -> Triage<'a> {
         let mut of_files: HashMap<FilePath, Option<String>> = HashMap::default();
         for row in rows.iter_mut().filter(|row| row.owner.is_none()) {
             let Some(Location { path, .. }) = &row.location else { continue };
@@ -107,12 +138,19 @@ impl Snapshot {
         let mut owners: Vec<_> = owned.into_iter().collect();
         owners.sort_by_key(|(owner, rows)| (owner.is_none(), Reverse(rows.len())));
 
-        let runs = &self.facts.runs;
-        let all = runs.by_run();
-        let columns = all.skip(runs.count().saturating_sub(RUNS_IN_GRID)).map(column).collect();
-        Triage { runs: runs.count(), columns, shared, owners, ending: self.ending(&rows), rows }
+        Triage {
+            runs: columns.all_runs,
+            weeks: self.weeks(rows.iter().map(|row| &row.trend), &columns.week_starts),
+            columns: columns.runs.iter().map(|report| column(report)).collect(),
+            ending: self.snapshot.ending(&rows),
+            shared,
+            owners,
+            rows,
+        }
     }
+}
 
+impl Snapshot {
     fn ending(&self, rows: &[TriageRow]) -> Vec<(&Entry, String)> {
         let is_whole = rows.len() == self.facts.runs.test_count();
         let listed: HashSet<TestId> = rows.iter().map(|row| row.test).collect();
@@ -128,8 +166,7 @@ impl Snapshot {
     }
 }
 
-fn column(run: &[CountedReport]) -> String {
-    let report = &run[0];
+fn column(report: &CountedReport) -> String {
     let what = report.commit().map_or_else(
         || report.place.to_string(),
         |commit| sentences::short_commit(commit).to_owned(),

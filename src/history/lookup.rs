@@ -64,6 +64,15 @@ impl Runs {
         keys.map(|key| self.test_with(key)).filter(|&test| self.has_failed(test)).collect()
     }
 
+    pub fn failed_key_count(&self) -> usize {
+        self.failed.len() as usize
+    }
+
+    /// Whether it has run and is not forgotten. The id may be from earlier runs.
+    pub fn has_evidence(&self, test: TestId) -> bool {
+        self.executions(test).next().is_some() && self.list.is_listed(test)
+    }
+
     /// The other keys that a test has had, oldest first.
     pub fn aliases(&self, test: TestId) -> &[TestId] {
         self.joins.aliases.get(&test).map_or(&[], Vec::as_slice)

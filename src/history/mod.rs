@@ -8,6 +8,7 @@ mod causes;
 mod counted;
 mod difference;
 mod facts;
+mod filter;
 mod grouping;
 mod horizon;
 mod lookup;
@@ -18,6 +19,7 @@ mod source_log;
 mod stand_ins;
 mod stored;
 mod test_list;
+mod timings;
 mod told_twice;
 
 #[cfg(test)]
@@ -30,6 +32,7 @@ pub use causes::{
 pub use counted::{CountedReport, Disk, Revision};
 pub use difference::Difference;
 pub use facts::{Change, ForgottenTest, History};
+pub use filter::RunFilter;
 pub use outage::RedRun;
 pub use runs::{Joins, Runs, TestRun};
 pub use source_log::{Fingerprint, SourceState};
@@ -38,3 +41,4 @@ pub use stored::{
     StoredReport, TreeState,
 };
 pub use test_list::TestId;
+pub use timings::{Numbers, ReportTimings, Timings};

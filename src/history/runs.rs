@@ -170,6 +170,19 @@ impl Runs {
         self.reports.chunk_by(|a, b| a.run_number == b.run_number)
     }
 
+    /// All the reports of the run that `report` is of.
+    pub fn run_of(&self, report: &CountedReport) -> &[CountedReport] {
+        let from =
+            &self.reports[self.reports.partition_point(|one| one.run_number < report.run_number)..];
+        &from[..from.partition_point(|one| one.run_number == report.run_number)]
+    }
+
+    /// Of a test's executions, oldest first, those that are its evidence.
+    pub fn latest_in_window<'r, 'a>(&self, own: &'r [TestRun<'a>]) -> &'r [TestRun<'a>] {
+        let older = own.chunk_by(|a, b| a.is_in_run_of(b)).rev().skip(self.window);
+        &own[older.map(<[_]>::len).sum()..]
+    }
+
     pub fn count(&self) -> usize {
         self.reports.last().map_or(0, |last| last.run_number as usize + 1)
     }
@@ -202,8 +215,7 @@ impl Runs {
         let report = |&(at, ..): &(u32, u32, CaseId)| &self.reports[at as usize];
         let (mut found, mut times) = (Vec::new(), Vec::new());
         for key in self.keys_of(test) {
-            let until = self.list.forgotten.get(&key);
-            let counts = |one: &_| until.is_none_or(|&until| report(one).seen > until);
+            let counts = |one: &_| !self.is_forgotten_in(key, report(one));
             found.extend(self.executions(key).filter(counts));
             if self.source_states(key).nth(1).is_some() {
                 times.extend(other_assertions(
@@ -223,8 +235,8 @@ impl Runs {
         let mut own: Vec<TestRun> =
             found[start..].iter().map(|&(at, _, case)| self.test_run(at as usize, case)).collect();
         if self.failed.contains(test.key) && !is_before_rewrite {
-            let (until, written) = (self.list.forgotten.get(&test), own.len());
-            let counts = |at: usize| until.is_none_or(|&until| self.reports[at].seen > until);
+            let written = own.len();
+            let counts = |at: usize| !self.is_forgotten_in(test, &self.reports[at]);
             self.add_implied_passes(test, &mut own, counts);
             if own.len() > written {
                 let runs = own.chunk_by(|a, b| a.is_in_run_of(b)).rev().skip(window);
@@ -232,6 +244,11 @@ impl Runs {
             }
         }
         own
+    }
+
+    /// Whether what `report` says of `key` has been forgotten.
+    pub fn is_forgotten_in(&self, key: TestId, report: &CountedReport) -> bool {
+        self.list.forgotten.get(&key).is_some_and(|&until| report.seen <= until)
     }
 
     /// Those under one key, in no order. Each is a report's index, a repeat in it and a case.
@@ -268,8 +285,11 @@ impl Runs {
     }
 
     pub fn test_run(&self, at: usize, case: CaseId) -> TestRun<'_> {
-        let (report, details) = (&self.reports[at], self.catalog.details(case));
-        let non_pass = report.non_pass(case);
+        self.execution_in(&self.reports[at], case)
+    }
+
+    pub fn execution_in<'a>(&'a self, report: &'a CountedReport, case: CaseId) -> TestRun<'a> {
+        let (details, non_pass) = (self.catalog.details(case), report.non_pass(case));
         let variant = match (&report.run.variant, &details.variant) {
             (Some(recorded), Some(own)) => Some(&*self.joint_variants[recorded][own]),
             (recorded, own) => recorded.as_deref().or(own.as_deref()),

@@ -26,6 +26,13 @@ pub struct TestId {
     package: u32,
 }
 
+#[cfg(test)]
+impl From<KeyId> for TestId {
+    fn from(key: KeyId) -> Self {
+        Self { key, package: 0 }
+    }
+}
+
 /// It is made again only when a test comes or goes.
 #[derive(Default)]
 pub(super) struct TestList {

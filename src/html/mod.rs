@@ -4,6 +4,7 @@
 //! the page's own script.
 
 mod evidence;
+mod trend;
 mod triage;
 
 use base64::Engine;
@@ -12,7 +13,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 pub use evidence::evidence_page;
-pub use triage::triage_page;
+pub use triage::{TriageHeading, triage_page};
 
 use crate::findings::{Line, Linker, Piece};
 use crate::model::safe;
@@ -53,6 +54,7 @@ fn line(line: &Line, link: Linker) -> Markup {
                 Piece::Strong(words) => strong { (words) },
                 Piece::Foreign(text) => code { (safe::line(text)) },
                 Piece::Link(text, to) => a href=[link(to)] { code { (safe::line(text)) } },
+                Piece::WebLink(text, address) => a href=(address) rel="noreferrer" { code { (safe::line(text)) } },
             }
         }
     }

@@ -57,7 +57,7 @@ for (const button of buttons) {
 }
 
 // A link to a test opens its row, which the filter may have hidden.
-for (const link of all('#shared a', HTMLAnchorElement)) {
+for (const link of all('aside a', HTMLAnchorElement)) {
   link.addEventListener('click', () => {
     const [test] = all(link.hash, HTMLDetailsElement);
     if (test?.hidden && filter) {
@@ -66,6 +66,7 @@ for (const link of all('#shared a', HTMLAnchorElement)) {
       applyFilter();
     }
     test?.setAttribute('open', '');
+    test?.closest('#calm')?.setAttribute('open', '');
   });
 }
 

@@ -3,11 +3,12 @@
 use jiff::civil::Date;
 use maud::{Markup, html};
 
-use super::{document, line};
+use super::{document, line, trend};
 use crate::evidence::Verdict;
 use crate::findings::{Line, Test, Triage, TriageRow, sign};
+use crate::history::RunFilter;
 use crate::model::safe::{self, label};
-use crate::model::words::count;
+use crate::model::words::{count, minute};
 use crate::report::Outcome;
 
 /// A browser lays out only the groups of rows that are in view.
@@ -19,8 +20,19 @@ const SHOWN_AT_FIRST: usize = 5;
 /// Of the tests that share a failure.
 const TESTS_NAMED: usize = 20;
 
+/// What the page says that it shows.
+pub struct TriageHeading<'a> {
+    /// Of the workspace.
+    pub name: &'a str,
+    pub filter: &'a RunFilter,
+    pub today: Date,
+    /// Of the tests, in words.
+    pub order: &'static str,
+}
+
 /// `warnings` say what may be missing from the page.
-pub fn triage_page(triage: &Triage, name: &str, today: Date, warnings: &[String]) -> String {
+pub fn triage_page(triage: &Triage, heading: &TriageHeading, warnings: &[String]) -> String {
+    let TriageHeading { name, filter, today, order } = heading;
     let name = safe::line(name);
     let (troubled, calm): (Vec<_>, Vec<_>) =
         triage.rows.iter().enumerate().partition(|(_, row)| row.gives_trouble);
@@ -28,16 +40,20 @@ pub fn triage_page(triage: &Triage, name: &str, today: Date, warnings: &[String]
         header {
             h1 { "Test triage: " (name) }
             p.quiet {
-                (count(triage.rows.len(), "test")) " in " (count(triage.runs, "run")) ", as of " (today)
+                (count(triage.rows.len(), "test")) " in " (count(triage.runs, "run"))
+                @if let Some(branch) = &filter.branch { " of " code { (label(branch)) } }
+                @if let Some(since) = filter.since { " since " (minute(since)) }
+                ", as of " (today)
             }
             @if !warnings.is_empty() {
                 .warnings { (folded(warnings.iter().map(|text| html! { p { (safe::line(text)) } }))) }
             }
         }
-        aside { (ending(triage)) (shared(triage)) (owners(triage)) }
+        (trend::chart(triage))
+        aside { (panel("changes", "Tests that became flaky or were fixed", trend::changes(triage))) (ending(triage)) (shared(triage)) (owners(triage)) }
         @if !triage.rows.is_empty() {
             main.unowned[triage.rows.iter().all(|row| row.owner.is_none())] style={ "--runs:" (triage.columns.len()) } {
-                h2 { "Tests, the most troublesome first" }
+                h2 { "Tests, " (order) }
                 (controls(triage))
                 (head(triage))
                 @if troubled.is_empty() { p.empty { "No test gives trouble." } }

@@ -69,7 +69,7 @@ impl RequestContext {
         if self.features.show_document {
             return Url::from_file_path(file).ok().map(|uri| Outgoing::Open(uri, None));
         }
-        let card = snapshot.card(&snapshot.test(tests[0]), now).to_plain();
+        let card = snapshot.card(&snapshot.test(tests[0]), &[], now).to_plain();
         Some(Outgoing::Note(format!("the full evidence is in {} \n{card}", file.display())))
     }
 

@@ -21,6 +21,25 @@ pub fn shorten(text: &str, limit: usize) -> String {
     format!("{}…", kept.trim_end())
 }
 
+/// A rare failure must not read as 0%.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent < 0.95 => format!("{:.1}", percent.max(0.1)),
+        percent => format!("{:.0}", percent.round()),
+    }
+}
+
+/// As in `40 ms`, `2.5 s` or `12 min`.
+pub fn seconds(millis: u64) -> String {
+    let seconds = millis as f64 / 1000.0;
+    match millis {
+        0..1000 => format!("{millis} ms"),
+        1000..120_000 => format!("{seconds:.1} s"),
+        120_000..7_200_000 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}
+
 /// As in `2027-03-01 14:05 UTC`.
 pub fn minute(time: jiff::Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M UTC").to_string()

@@ -23,6 +23,10 @@ pub struct StudiedTest<'a> {
     pub failure: FailureUnderStudy,
     /// The latest first.
     pub recorded: &'a [RecordedRun<'a>],
+    /// The tests that its clues point to, the likeliest first.
+    pub suspects: Vec<&'a Key>,
+    /// Whether a clue says that it runs into a time limit.
+    pub seems_slow: bool,
 }
 
 pub struct Investigation {
@@ -137,6 +141,9 @@ impl Lab<'_> {
         };
         Suite {
             recorded: test.recorded.iter().filter_map(order).collect(),
+            // Halving an order tries its end first.
+            suspects: indexes(&test.suspects).into_iter().rev().collect(),
+            seems_slow: test.seems_slow,
             tests,
             target: test.index,
             order: abilities.order,
@@ -157,11 +164,11 @@ impl Lab<'_> {
             .executions()
             .filter_map(|(id, one)| Some((self.inventory.index_of_result(id, one)?, one)));
         let listed = Vec::from_iter(listed);
-        let own = listed.iter().filter(|(at, _)| *at == test.index).map(|(_, one)| &one.attempts);
+        let mut own = listed.iter().filter(|(at, _)| *at == test.index).map(|(_, one)| &one.attempts);
         // Otherwise several results are those of tests with one title, which cannot be told apart.
         let is_twice = experiment.before().contains(&ExperimentStep::Run(test.index));
         let attempts =
-            if is_twice { own.last() } else { own.max_by_key(|attempts| attempts.outcome()) };
+            if is_twice { own.next_back() } else { own.max_by_key(|attempts| attempts.outcome()) };
         let failed = listed.iter().filter(|(at, one)| {
             one.attempts.outcome().has_failure() && !self.inventory.tests[*at].is_parent
         });

@@ -75,8 +75,13 @@ impl Lab<'_> {
             let results = self.run(experiment).map_err(VerificationEnd::Stopped)?;
             let is_own = |id: &str, one: &_| self.inventory.index_of_result(id, one) == Some(test);
             check_for_failure(&results, &is_own)?;
-            let studied =
-                StudiedTest { index: test, failure: FailureUnderStudy(None), recorded: &[] };
+            let studied = StudiedTest {
+                index: test,
+                failure: FailureUnderStudy(None),
+                recorded: &[],
+                suspects: Vec::new(),
+                seems_slow: false,
+            };
             if self.observe(&results, experiment, &studied).0.result != TestResult::Passed {
                 return Err(cannot_tell(self.why_not_run(&results, test)));
             }

@@ -44,6 +44,11 @@ impl Lock {
         Ok(lock)
     }
 
+    pub fn is_held(folder: &Path) -> bool {
+        let file = plain_file(folder, "lock").and_then(File::open);
+        file.is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
     fn on(file: File) -> io::Result<Self> {
         let deadline = Instant::now() + LONGEST_WAIT;
         let mut pause = Duration::from_micros(100);

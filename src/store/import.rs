@@ -13,9 +13,10 @@ use super::rows::{
     CaseRow, Export, FORMAT, FailureRow, OriginRow, ReportRow, RevisionRow, RowId, Rows, VERSION,
     from_hex,
 };
-use super::sql::Numbers;
 use super::writer::Writer;
-use crate::history::{ContentHash, ForgottenTest, Origin, Place, Provenance, Run, TreeState};
+use crate::history::{
+    ContentHash, ForgottenTest, Numbers, Origin, Place, Provenance, Run, TreeState,
+};
 use crate::model::{Position, Status, safe};
 use crate::report::{
     Attempt, Attempts, Execution, Failure, MAX_ITEMS, Report, ReportTime, SuiteError,

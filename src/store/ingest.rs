@@ -7,9 +7,11 @@ use rusqlite::{Result, params};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::failures::{store_failure, without_text};
-use super::sql::{Numbers, Statements, nanos, timestamp};
+use super::sql::{Statements, nanos, timestamp};
 use super::writer::Writer;
-use crate::history::{CaseId, ContentHash, Origin, Place, Provenance, ReportId, SetId, pack_order};
+use crate::history::{
+    CaseId, ContentHash, Numbers, Origin, Place, Provenance, ReportId, SetId, pack_order,
+};
 use crate::report::{Execution, Failure, Report};
 
 /// How a report has come. That decides when it is one that the store has already.

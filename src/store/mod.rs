@@ -17,6 +17,7 @@ mod outlines;
 mod removal;
 mod rows;
 mod sql;
+mod timings;
 mod writer;
 
 #[cfg(any(fuzzing, test))]
@@ -33,7 +34,9 @@ pub use ingest::{Ingested, Route};
 pub use outlines::{OutlineCache, PackedOutline};
 pub use writer::Writer;
 
-use crate::history::{CaseId, Change, ContentHash, History, Place, Runs, StoredReport, TestRun};
+use crate::history::{
+    CaseId, Change, ContentHash, History, Place, Runs, StoredReport, TestRun, Timings,
+};
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
 use crate::report::{FailureText, Signature};
 use changes::Checkpoint;
@@ -180,35 +183,34 @@ impl Store {
     pub fn failure_text(&mut self, run: &TestRun, signature: &Signature) -> Option<FailureText> {
         let sql = "SELECT failure FROM attempts JOIN signatures ON id = signature
             WHERE report = ? AND test_case = ? AND name = ? ORDER BY number DESC";
+        let values = (run.report.id, run.case, &signature.id);
+        self.look(|db| failures::read_failure(db, db.value(sql, values).ok()??).ok())
+    }
+
+    /// Each report comes with whether its durations are wanted too.
+    pub fn timings(&mut self, wanted: &[(&StoredReport, bool)]) -> Option<Timings> {
+        self.look(|db| timings::read_timings(db, wanted).ok())
+    }
+
+    /// Reads from the store, and leaves it open only if it was.
+    fn look<T>(&mut self, read: impl FnOnce(&Connection) -> Option<T>) -> Option<T> {
+        let was_open = self.db.is_some();
         self.open(false);
-        let db = self.db.as_ref()?;
-        failures::read_failure(db, db.value(sql, (run.report.id, run.case, &signature.id)).ok()??)
-            .ok()
+        let found = self.db.as_ref().and_then(read);
+        if !was_open {
+            self.close();
+        }
+        found
+    }
+
+    /// Whether opening it would have to wait for another process.
+    pub fn is_locked_elsewhere(&self) -> bool {
+        self.db.is_none() && Lock::is_held(&self.folder)
     }
 
     /// A report's cases in the order in which they ran.
     pub fn order_in(&self, report: &StoredReport) -> Vec<CaseId> {
         changes::read_order(self.db.as_ref(), report)
-    }
-
-    /// The cases that ran before `case`, on its worker where the report says.
-    pub fn cases_before(&mut self, report: &StoredReport, case: CaseId) -> Vec<CaseId> {
-        self.open(false);
-        let sql = "SELECT workers FROM timings WHERE report = ?";
-        let packed = self
-            .db
-            .as_ref()
-            .and_then(|db| db.value::<Option<Vec<u8>>>(sql, [report.id]).ok()??);
-        let workers = sql::Numbers::unpack(&packed.unwrap_or_default());
-        let order = Vec::from_iter(self.order_in(report).into_iter().zip(workers));
-        let Some(at) = order.iter().position(|&(other, _)| other == case) else {
-            return Vec::new();
-        };
-        order[..at]
-            .iter()
-            .filter(|(_, worker)| *worker == order[at].1)
-            .map(|&(case, _)| case)
-            .collect()
     }
 
     pub fn export(&mut self, runs: &Runs) -> Result<String, Fault> {

@@ -51,27 +51,6 @@ pub fn timestamp(nanos: i64) -> Timestamp {
     Timestamp::from_nanosecond(nanos.into()).unwrap_or_default()
 }
 
-/// A list that is packed into one column. It has each number plus one, or 0 where that is unknown.
-#[derive(Default)]
-pub struct Numbers(Vec<u32>);
-
-impl Numbers {
-    pub fn push(&mut self, number: Option<u32>) {
-        self.0.push(number.map_or(0, |number| number.saturating_add(1)));
-    }
-
-    /// There is no list if all are unknown.
-    pub fn pack(&self) -> Option<Vec<u8>> {
-        self.0.iter().any(|&one| one > 0).then(|| postcard::to_stdvec(&self.0).ok())?
-    }
-
-    /// It never ends: beyond the list, all are unknown.
-    pub fn unpack(bytes: &[u8]) -> impl Iterator<Item = Option<u32>> + use<> {
-        let numbers: Vec<u32> = postcard::from_bytes(bytes).unwrap_or_default();
-        numbers.into_iter().chain(std::iter::repeat(0)).map(|one| one.checked_sub(1))
-    }
-}
-
 impl ToSql for ContentHash {
     fn to_sql(&self, to: Assign) -> Result<()> {
         self.0.to_be_bytes().to_sql(to)

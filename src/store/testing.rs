@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Ingested, Route, Store};
-use crate::findings::Facts;
+use crate::findings::{DetailReader, Facts};
 use crate::history::{ContentHash, Disk, History, Origin, Place, Provenance, Run, Runs, TreeState};
 use crate::identity::resolve;
 use crate::locate::Locator;
@@ -84,7 +84,8 @@ impl Store {
             settings_problems: Vec::new(),
             settings_text: None,
             reports: Arc::default(),
-            failure_text: Box::new(|_, _| None),
+            details: Box::new(NoDetails),
+            remembered_clues: Arc::default(),
             is_stored: true,
             history_problem: None,
             locator: earlier.map_or_else(|| Locator::new([]).into(), |it| it.locator.clone()),
@@ -106,6 +107,10 @@ impl Store {
         Runs::default().updated(&self.history, &self.history, &settings).0
     }
 }
+
+struct NoDetails;
+
+impl DetailReader for NoDetails {}
 
 /// Each place holds what came to it last.
 impl Disk for History {

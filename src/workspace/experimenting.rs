@@ -10,7 +10,6 @@ const MOST_PASSES: usize = 60;
 impl Scanner {
     /// The latest runs of `test`, the latest first, each with the tests that ran before it.
     pub fn recorded_runs<'a>(&self, runs: &'a Runs, test: TestId) -> Vec<RecordedRun<'a>> {
-        let mut store = lock(&self.scan.store);
         let mut room = [MOST_PASSES, MOST_FAILURES];
         let has_room = |run: &TestRun| {
             let room = &mut room[usize::from(run.attempts.outcome().has_failure())];
@@ -18,20 +17,21 @@ impl Scanner {
         };
         let own =
             runs.of(test).into_iter().rev().filter(|run| !run.report.is_outage && !run.is_implied);
-        let recorded = own.filter(has_room).map(|run| {
+        let own = Vec::from_iter(own.filter(has_room));
+        let reports = Vec::from_iter(own.iter().map(|run| (&*run.report.stored, false)));
+        let timings = lock(&self.scan.store).timings(&reports).unwrap_or_default();
+        let recorded = own.into_iter().map(|run| {
             let key = |case| runs.key(runs.test_with(runs.key_in(run.report, case)));
             let failed =
                 run.report.non_passes.iter().filter(|one| one.attempts.outcome().has_failure());
             RecordedRun {
                 attempts: run.attempts,
-                before: store.cases_before(run.report, run.case).into_iter().map(key).collect(),
+                before: timings.cases_before(run.report, run.case).into_iter().map(key).collect(),
                 failed: failed.map(|one| key(one.case)).collect(),
                 seed: run.report.run.seed(),
             }
         });
-        let recorded = recorded.collect();
-        store.close();
-        recorded
+        recorded.collect()
     }
 
     /// `outdated` are keys that those tests have had, whose diagnoses go.

@@ -3,6 +3,7 @@
 //! A [`Scanner`] follows the disk and the store, which may take long, and gives a [`Scan`] after each
 //! change. A [`Workspace`] lays the text of open files over the latest scan, and gives snapshots.
 
+mod details;
 mod document;
 mod editing;
 mod experimenting;

@@ -9,12 +9,13 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
+use super::details::WorkspaceReader;
 use super::document::Document;
 use super::inputs::Inputs;
-use super::scanner::{Scan, lock};
+use super::scanner::Scan;
 use super::sources::Sources;
 use crate::disk::Root;
-use crate::findings::{Facts, Snapshot};
+use crate::findings::{Facts, RememberedClues, Snapshot};
 use crate::locate::Locator;
 use crate::model::{FilePath, SETTINGS_FILE, Settings, apply_settings_file};
 use crate::source::Language;
@@ -26,6 +27,7 @@ pub struct Workspace {
     root: Root,
     scan: Scan,
     documents: OpenFiles,
+    remembered_clues: Arc<RememberedClues>,
     /// Both are dropped by a change that outdates them.
     locator: Option<Lazy<Arc<Locator>>>,
     snapshot: Option<LazySnapshot>,
@@ -49,6 +51,7 @@ impl Workspace {
             root,
             scan: Scan::default(),
             documents: OpenFiles::new(),
+            remembered_clues: Arc::default(),
             locator: None,
             snapshot: None,
         }
@@ -106,8 +109,10 @@ impl Workspace {
             lazy(move || locator(&sources, &documents))
         });
         let (locator, inputs) = (locator.clone(), scan.inputs.clone());
-        let snapshot =
-            lazy(move || Snapshot::new(facts(scan, &documents, Arc::clone(&locator), today)));
+        let lasting = (self.root.clone(), self.remembered_clues.clone());
+        let snapshot = lazy(move || {
+            Snapshot::new(facts(scan, &documents, Arc::clone(&locator), lasting, today))
+        });
         self.snapshot.insert(LazySnapshot { snapshot, inputs, today }).clone()
     }
 }
@@ -154,7 +159,13 @@ fn locator(sources: &Sources, documents: &OpenFiles) -> Arc<Locator> {
     Arc::new(Locator::new(others.map(|(_, file)| file).chain(open.values().cloned())))
 }
 
-fn facts(scan: Scan, documents: &OpenFiles, locator: Arc<Locator>, today: Date) -> Facts {
+fn facts(
+    scan: Scan,
+    documents: &OpenFiles,
+    locator: Arc<Locator>,
+    (root, remembered_clues): (Root, Arc<RememberedClues>),
+    today: Date,
+) -> Facts {
     let Scan { inputs, reports, runs, resolution, store, is_stored, history_problem, .. } = scan;
     let typed = documents.get(SETTINGS_FILE).map(|open| open.text());
     let (register_path, register) = inputs.register_with(|candidate| {
@@ -172,10 +183,8 @@ fn facts(scan: Scan, documents: &OpenFiles, locator: Arc<Locator>, today: Date) 
         reports,
         runs,
         resolution,
-        failure_text: Box::new(move |run, signature| {
-            let mut store = lock(&store);
-            (store.failure_text(run, signature), store.close()).0
-        }),
+        details: Box::new(WorkspaceReader::new(root, store)),
+        remembered_clues,
         is_stored,
         history_problem,
         locator,

@@ -3,6 +3,7 @@
 mod actions;
 mod analyze;
 mod answer_keys;
+mod clues;
 mod commands;
 mod discovery;
 mod doctor;

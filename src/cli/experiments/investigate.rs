@@ -13,6 +13,7 @@ use crate::cli::output::{BOLD, Format, Output, tell};
 use crate::cli::run::experimenter_of;
 use crate::cli::test_json::{CauseJson, KeyJson, LocationJson};
 use crate::cli::workspace::Loaded;
+use crate::clues::ClueKind;
 use crate::disk::{ChangedFiles, Leftovers};
 use crate::experiments::{Experiment, FailureUnderStudy, Tally};
 use crate::findings::{LocatedCause, Test, cause_heading};
@@ -107,12 +108,22 @@ fn experiment(
     typed: &TypedCommand,
     loaded: &Loaded,
 ) -> Result<(Investigation, Vec<String>), LabStop> {
+    let clues = loaded.snapshot.runs_of(std::slice::from_ref(test)).clues(test);
+    clues.iter().for_each(|found| tell("clue", &found.sentence.to_plain()));
     let line = progress_line("finding the tests");
     let index = take_inventory(lab, test, tests_of_command(typed, test, loaded))?;
     let recorded = loaded.scanner.recorded_runs(&loaded.snapshot.facts.runs, test.evidence.test);
     let latest = recorded.iter().find_map(|run| run.attempts.failures().next_back());
-    let studied =
-        StudiedTest { index, failure: FailureUnderStudy(latest.cloned()), recorded: &recorded };
+    let kinds = || clues.iter().map(|found| &found.clue.kind);
+    let suspects =
+        kinds().filter(|kind| matches!(kind, ClueKind::Order { .. })).flat_map(ClueKind::tests);
+    let studied = StudiedTest {
+        index,
+        failure: FailureUnderStudy(latest.cloned()),
+        recorded: &recorded,
+        suspects: suspects.map(|suspect| loaded.snapshot.facts.runs.key(suspect)).collect(),
+        seems_slow: kinds().any(|kind| matches!(kind, ClueKind::TimeLimit(_))),
+    };
     let show = |lab: &Lab, next: &Experiment| {
         line.set_message(format!("run {}: {}", lab.processes + 1, describe(lab, next, index)));
     };

@@ -9,6 +9,7 @@ use gix_config::source::Kind;
 use gix_config::{Boolean, File, Source};
 
 use crate::disk::read_if_there;
+use crate::model::pattern;
 
 const MAX_CONFIG_BYTES: u64 = 4 * 1024 * 1024;
 
@@ -63,6 +64,11 @@ impl GitConfig {
         values.map(|value| value.to_string()).find(|value| !value.is_empty())
     }
 
+    /// Where the pages of `origin`'s commits are on the web. A commit's id completes it.
+    pub fn commit_pages(&self) -> Option<String> {
+        commit_pages(&self.values.string("remote.origin.url")?.to_string())
+    }
+
     pub fn ignores_case(&self) -> bool {
         self.is_on("core.ignoreCase")
     }
@@ -109,4 +115,47 @@ fn home() -> Option<PathBuf> {
 
 fn variable(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Without a user or a password. A host without a dot is most likely an alias in SSH's own settings.
+fn commit_pages(remote: &str) -> Option<String> {
+    pattern!(PLAIN = r"^[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:/[\w.~-]+)+$");
+    let url = gix_url::parse(remote).ok()?;
+    let (host, path) = (url.host()?, url.path.to_string());
+    let port =
+        url.port.filter(|_| url.scheme == gix_url::Scheme::Https).map(|port| format!(":{port}"));
+    let project = format!(
+        "{host}{}/{}",
+        port.unwrap_or_default(),
+        path.trim_matches('/').trim_end_matches(".git")
+    );
+    let folder = if host == "bitbucket.org" { "commits" } else { "commit" };
+    PLAIN.is_match(&project).then(|| format!("https://{project}/{folder}/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_gives_the_address_of_its_commits_and_nothing_else() {
+        let remotes = [
+            "git@git.example:shop/api.git",
+            "https://me:secret@git.example/shop/api/",
+            "ssh://git@git.example:2222/shop/api",
+        ];
+        assert_eq!(
+            remotes.map(commit_pages).map(Option::unwrap),
+            ["https://git.example/shop/api/commit/"; 3]
+        );
+        for remote in [
+            "../api.git",
+            "work:shop/api",
+            "https://git.example/a)[b](command:c",
+            "ext::sh -c x",
+            "",
+        ] {
+            assert_eq!(commit_pages(remote), None, "{remote}");
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Reads a few of git's own files. Git is never run.
 //!
-//! The `gix` crates only parse them. Left to open a file, they would wait for ever on a named pipe.
+//! The `gix` crates only parse them. Left to open a file, they would wait for ever on a named pipe. The
+//! exception is the objects behind a clue, which no scan and no diagnostic waits for.
 
+mod commits;
 mod config;
 mod index;
 

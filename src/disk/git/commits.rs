@@ -1,0 +1,51 @@
+//! Tells which commits have changed a file, from git's own objects.
+
+use gix_hash::{ObjectId, Prefix};
+use gix_object::FindExt;
+
+use super::Repository;
+
+/// A longer way most likely means that the one commit does not descend from the other.
+const MOST_COMMITS: usize = 500;
+
+const LARGEST_OBJECT: usize = 64 * 1024 * 1024;
+
+impl Repository {
+    /// The commits after `after`, up to `last`, that changed `path`, oldest first. A merge stands for all
+    /// that it brings in. It gives nothing unless this clone has all those commits.
+    pub fn commits_changing(&self, path: &str, after: &str, last: &str) -> Option<Vec<String>> {
+        let options = gix_odb::store::init::Options {
+            alloc_limit_bytes: Some(LARGEST_OBJECT),
+            ..Default::default()
+        };
+        let objects =
+            gix_odb::at_opts(self.common.join("objects"), self.config().hash(), None, options)
+                .ok()?;
+        let find = |hex: &str| objects.lookup_prefix(Prefix::from_hex(hex).ok()?, None).ok()??.ok();
+        // With the commit's first parent.
+        let file_in = |commit: ObjectId| {
+            let (mut outer, mut inner) = (Vec::new(), Vec::new());
+            let parsed = objects.find_commit(&commit, &mut outer).ok();
+            let (tree, parent) = parsed.map(|it| (it.tree(), it.parents().next()))?;
+            let tree = objects.find_tree_iter(&tree, &mut outer).ok()?;
+            let entry = tree.lookup_entry_by_path(&objects, &mut inner, path).ok()?;
+            Some((entry.map(|entry| entry.oid), parent))
+        };
+
+        let (end, mut commit, mut changing) = (find(after)?, find(last)?, Vec::new());
+        let (mut file, mut parent) = file_in(commit)?;
+        // A file that has been moved since is not known by this path.
+        file?;
+        for _ in 0..MOST_COMMITS {
+            if commit == end {
+                return Some(changing);
+            }
+            let (earlier, grandparent) = file_in(parent?)?;
+            if earlier != file {
+                changing.insert(0, commit.to_string());
+            }
+            (commit, file, parent) = (parent?, earlier, grandparent);
+        }
+        None
+    }
+}

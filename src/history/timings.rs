@@ -1,0 +1,128 @@
+//! The order, workers and durations of some reports. No history holds these: they are read from the
+//! store when someone asks, and stay packed until they are looked at.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::catalog::{CaseId, SetId, unpack_order};
+use super::stored::{ReportId, StoredReport};
+use crate::model::Status;
+
+#[derive(Default)]
+pub struct Timings {
+    /// The order of each report that has none of its own.
+    pub set_orders: HashMap<SetId, PackedOrder>,
+    pub reports: HashMap<ReportId, ReportTimings>,
+    /// Whether to keep the orders that were unpacked, which pays only if many tests are looked up.
+    pub keeps_orders: bool,
+}
+
+#[derive(Default)]
+pub struct ReportTimings {
+    pub order: Option<PackedOrder>,
+    /// [`Numbers`] for each case, and for each attempt.
+    pub workers: Option<Vec<u8>>,
+    pub millis: Option<Vec<u8>>,
+}
+
+pub struct PackedOrder {
+    bytes: Vec<u8>,
+    unpacked: OnceLock<Vec<CaseId>>,
+}
+
+/// A list that is packed into one column. It has each number plus one, or 0 where that is unknown.
+#[derive(Default)]
+pub struct Numbers(Vec<u32>);
+
+impl Timings {
+    /// The cases that ran before `case`, on its worker where the report says.
+    pub fn cases_before(&self, report: &StoredReport, case: CaseId) -> Vec<CaseId> {
+        let order = self.order(report);
+        let at = order.iter().position(|&other| other == case).unwrap_or(0);
+        let Some(packed) = self.reports.get(&report.id).and_then(|it| it.workers.as_ref()) else {
+            return order[..at].to_vec();
+        };
+        let workers = Vec::from_iter(Numbers::unpack(packed).take(at + 1));
+        (0..at).filter(|&other| workers[other] == workers[at]).map(|other| order[other]).collect()
+    }
+
+    /// Reports that have the same answer ran the same tests in the same order.
+    pub fn shared_order(&self, report: &StoredReport) -> Option<SetId> {
+        let own = self.reports.get(&report.id)?;
+        (own.order.is_none() && own.workers.is_none()).then_some(report.set.id)
+    }
+
+    /// The milliseconds of each attempt at `case` that has them.
+    pub fn attempts_at(&self, report: &StoredReport, case: CaseId) -> Vec<(Status, u32)> {
+        let Some(packed) = self.millis(report) else { return Vec::new() };
+        let order = self.order(report);
+        let Some(at) = order.iter().position(|&other| other == case) else { return Vec::new() };
+        let retried = report.non_passes.iter().filter(|one| one.attempts.iter().nth(1).is_some());
+        let retried = HashSet::from_iter(retried.map(|one| one.case));
+        let earlier = order[..at].iter().filter(|other| retried.contains(other));
+        let retries: usize = earlier.map(|&other| statuses(report, other).count() - 1).sum();
+        let own = statuses(report, case).zip(Numbers::unpack(packed).skip(at + retries));
+        own.filter_map(|(status, millis)| Some((status, millis?))).collect()
+    }
+
+    /// The same for all the cases of a report, in one pass.
+    pub fn each_attempt(&self, report: &StoredReport, mut take: impl FnMut(CaseId, Status, u32)) {
+        let Some(mut all) = self.millis(report).map(Numbers::unpack) else { return };
+        for &case in self.order(report).iter() {
+            for (status, millis) in statuses(report, case).zip(&mut all) {
+                millis.into_iter().for_each(|millis| take(case, status, millis));
+            }
+        }
+    }
+
+    fn millis(&self, report: &StoredReport) -> Option<&[u8]> {
+        self.reports.get(&report.id)?.millis.as_deref()
+    }
+
+    /// It is empty if the store no longer has the report, or has an order that is not of its tests.
+    fn order(&self, report: &StoredReport) -> Cow<'_, [CaseId]> {
+        let own = self.reports.get(&report.id);
+        let packed = own.and_then(|it| it.order.as_ref().or(self.set_orders.get(&report.set.id)));
+        let Some(PackedOrder { bytes, unpacked }) = packed else { return Cow::default() };
+        let unpack = || {
+            let order = unpack_order(bytes).unwrap_or_default();
+            let is_of_set = order.iter().all(|&case| report.set.cases.contains(case));
+            if is_of_set { order } else { Vec::new() }
+        };
+        match self.keeps_orders || own.is_some_and(|it| it.order.is_none()) {
+            true => Cow::Borrowed(unpacked.get_or_init(unpack)),
+            false => Cow::Owned(unpack()),
+        }
+    }
+}
+
+fn statuses(report: &StoredReport, case: CaseId) -> impl Iterator<Item = Status> {
+    let non_pass = report.non_pass(case);
+    let attempts = non_pass.into_iter().flat_map(|one| one.attempts.iter());
+    attempts.map(|attempt| attempt.status).chain(non_pass.is_none().then_some(Status::Pass))
+}
+
+impl From<Vec<u8>> for PackedOrder {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, unpacked: OnceLock::new() }
+    }
+}
+
+impl Numbers {
+    pub fn push(&mut self, number: Option<u32>) {
+        self.0.push(number.map_or(0, |number| number.saturating_add(1)));
+    }
+
+    /// There is no list if all are unknown.
+    pub fn pack(&self) -> Option<Vec<u8>> {
+        self.0.iter().any(|&one| one > 0).then(|| postcard::to_stdvec(&self.0).ok())?
+    }
+
+    /// It never ends: beyond the list, all are unknown.
+    pub fn unpack(bytes: &[u8]) -> impl Iterator<Item = Option<u32>> + use<> {
+        let numbers: Vec<u32> = postcard::from_bytes(bytes).unwrap_or_default();
+        numbers.into_iter().chain(std::iter::repeat(0)).map(|one| one.checked_sub(1))
+    }
+}

@@ -1,0 +1,57 @@
+//! The weekly trend, with which the triage page opens.
+
+use maud::{Markup, html};
+
+use crate::findings::{Triage, Week};
+use crate::model::safe::label;
+use crate::model::words::{count, percent};
+
+/// Of the tests that changed in one way in one week.
+const TESTS_NAMED: usize = 20;
+
+/// The bars are drawn against the worst week, but a share below this does not fill the chart.
+const LEAST_SCALE: f64 = 0.1;
+
+pub fn chart(Triage { weeks, .. }: &Triage) -> Markup {
+    let scale = weeks.iter().map(|week| week.red_runs.share()).fold(LEAST_SCALE, f64::max);
+    html! {
+        @if !weeks.is_empty() { section #trend {
+            h2 { "Runs that flaky tests turned red, by week" }
+            ol.weeks { @for week in weeks { (column(week, scale)) } }
+        } }
+    }
+}
+
+fn column(Week { monday, red_runs, .. }: &Week, scale: f64) -> Markup {
+    let words = format!("Week of {monday}: {} of {}", red_runs.failed, count(red_runs.runs, "run"));
+    let share = match (red_runs.runs, red_runs.failed) {
+        (0, _) => "–".to_owned(),
+        (_, 0) => "0%".to_owned(),
+        _ => format!("{}%", percent(red_runs.share())),
+    };
+    html! {
+        li title=(words) aria-label=(words) {
+            span { (share) }
+            span.bar style={ "--share:" (format!("{:.3}", red_runs.share() / scale)) } {}
+            time.quiet datetime=(monday) { (monday.strftime("%-d")) br; (monday.strftime("%b")) }
+        }
+    }
+}
+
+/// An item for each week in which a test became flaky or was fixed, the latest first.
+pub fn changes<'a>(triage: &'a Triage) -> impl Iterator<Item = Markup> + 'a {
+    triage.weeks.iter().rev().filter_map(|week| {
+        let kinds = [("became flaky", &week.became_flaky), ("fixed", &week.fixed)];
+        let kinds = Vec::from_iter(kinds.into_iter().filter(|(_, rows)| !rows.is_empty()));
+        let counts = Vec::from_iter(kinds.iter().map(|(what, rows)| format!("{} {what}", rows.len())));
+        (!kinds.is_empty()).then(|| html! { details.item {
+            summary { strong { "Week of " (week.monday.strftime("%-d %b")) } " " (counts.join(", ")) }
+            ul { @for (what, rows) in &kinds {
+                @for &index in rows.iter().take(TESTS_NAMED) {
+                    li { a href={ "#t" (index) } { (label(&triage.rows[index].key.test_id())) } " " span.quiet { (what) } }
+                }
+                @if rows.len() > TESTS_NAMED { li { "and " (rows.len() - TESTS_NAMED) " more " (what) } }
+            } }
+        } })
+    })
+}
