@@ -73,6 +73,7 @@ fn commands(
     let (xmllint, first) = (0..if tests * runs > 2_000_000 { 3 } else { 7 }).map(round).unzip();
     let [xmllint, first] = [xmllint, first].map(|times| Times::new(times).median());
     let again = Times::of(11, |_| check()).median();
+    let list = Times::of(3, |_| timed(|| project.must("tests"))).median();
     let beside =
         |time: Duration| format!("{} ({:.3} ×)", shown(time), time.div_duration_f64(xmllint));
     let files = project.root.join(".flakesight").read_dir().unwrap();
@@ -83,6 +84,7 @@ fn commands(
         ("A junitparser script", junitparser.unwrap_or_default()),
         ("`check`, first time", beside(first)),
         ("`check` again", beside(again)),
+        ("`tests`, with all clues", beside(list)),
         ("Store, for each observation", format!("{:.1} B", stored as f64 / (tests * runs) as f64)),
     ]
 }

@@ -9,7 +9,8 @@ use serde_json::json;
 use crate::measure::{self, Column, Times, shown, timed, wait_until_idle};
 use crate::support::{self, Client, FAIL, PASS, Project, RETRIED, report};
 use crate::workload::{
-    self, LONG_FILE, Workload, first_case, first_name, line_of, path_of, retried_case, small_report,
+    self, LONG_FILE, TESTS_A_FILE, Workload, first_case, first_name, line_of, path_of,
+    retried_case, small_report,
 };
 
 const ROUNDS: usize = 60;
@@ -50,6 +51,13 @@ pub fn with_a_long_history(project: &Project, workload: Workload) -> Column {
     }
     let first_hovers = Times::new(hovers.iter().copied().step_by(5).collect());
 
+    // Each of these fails in one run of five.
+    let clues = Times::of(40, |round| {
+        let test = 157 + 200 * round;
+        let (file, test) = (test / TESTS_A_FILE, (test % TESTS_A_FILE) as u32);
+        hover(&mut client, file, test)
+    });
+
     let mut busy_hovers = Vec::new();
     for run in runs.take(100) {
         project.write(format!("node_modules/run-{run}/junit.xml"), whole(run));
@@ -68,6 +76,7 @@ pub fn with_a_long_history(project: &Project, workload: Workload) -> Column {
         ("A 10,000-test report to its diagnostic, p95", large.p95()),
         ("Hover, p99", shown(Times::new(hovers).percentile(99))),
         ("Only the first hover in each file, p99", shown(first_hovers.percentile(99))),
+        ("A hover that searches for clues, p95", clues.p95()),
         ("Hover during a scan, p99", shown(Times::new(busy_hovers).percentile(99))),
         ("A keystroke to moved diagnostics, p95", keystroke.p95()),
         ("The server's peak memory", measure::peak_memory(process)),

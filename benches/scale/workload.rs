@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::support::{Project, RETRIED};
 
-const TESTS_A_FILE: usize = 25;
+pub const TESTS_A_FILE: usize = 25;
 const NOUNS: [&str; 7] = ["order", "invoice", "session", "token", "upload", "webhook", "refund"];
 
 /// It has 5,000 lines, and its last test is flaky.

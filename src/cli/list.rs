@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Error;
-use super::list_table::{TableRow, table};
+use super::list_table::{ListRow, table};
 use super::output::{Output, tell};
 use super::test_json::TestJson;
 use super::workspace::{Loaded, WorkspaceOptions};
@@ -96,7 +96,7 @@ pub fn run(options: &ListOptions) -> Result<Output, Error> {
         ListFormat::Text => {
             let row = |test: &Test| {
                 let sorted_by = options.sort.and_then(|sort| sort.cell(&runs, test));
-                TableRow::new(&loaded, test, runs.clues(test).first(), sorted_by)
+                ListRow::new(&loaded, test, runs.clues(test).first(), sorted_by)
             };
             Output::text(table(
                 ranked(&loaded, &runs, options, row),

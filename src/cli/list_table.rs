@@ -8,7 +8,7 @@ use crate::evidence::Verdict;
 use crate::findings::{self, DescribedClue, Test};
 use crate::model::safe;
 
-pub struct TableRow {
+pub struct ListRow {
     /// All but the last, which is not padded.
     cells: Vec<String>,
     test: String,
@@ -16,7 +16,7 @@ pub struct TableRow {
     fold: Option<[String; 5]>,
 }
 
-impl TableRow {
+impl ListRow {
     /// `sorted_by` is the cell of a further column.
     pub fn new(
         loaded: &Loaded,
@@ -52,13 +52,13 @@ impl TableRow {
 }
 
 /// `sorted_by` is the heading of the further column, if the rows have one.
-pub fn table(rows: Vec<TableRow>, sorted_by: Option<&str>) -> String {
+pub fn table(rows: Vec<ListRow>, sorted_by: Option<&str>) -> String {
     let rows = folded(rows);
     if rows.is_empty() {
         return "No tests.\n".to_owned();
     }
     let headings = ["VERDICT", "FAILED"].into_iter().chain(sorted_by).chain(["RUNS", "DEFINITION"]);
-    let head = TableRow {
+    let head = ListRow {
         cells: headings.map(str::to_owned).collect(),
         test: "TEST".to_owned(),
         fold: None,
@@ -67,7 +67,7 @@ pub fn table(rows: Vec<TableRow>, sorted_by: Option<&str>) -> String {
         rows.iter().chain([&head]).map(|row| row.cells[column].chars().count()).max()
     };
     let widths = Vec::from_iter((0..head.cells.len()).filter_map(width));
-    let line = |row: &TableRow| {
+    let line = |row: &ListRow| {
         let padded = row.cells.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  "));
         String::from_iter(padded) + &row.test
     };
@@ -75,15 +75,15 @@ pub fn table(rows: Vec<TableRow>, sorted_by: Option<&str>) -> String {
     format!("{BOLD}{}{BOLD:#}\n{body}", line(&head))
 }
 
-fn folded(all: Vec<TableRow>) -> Vec<TableRow> {
-    let (mut rows, mut places) = (Vec::<(TableRow, usize)>::new(), HashMap::default());
+fn folded(all: Vec<ListRow>) -> Vec<ListRow> {
+    let (mut rows, mut places) = (Vec::<(ListRow, usize)>::new(), HashMap::default());
     for mut row in all {
         match row.fold.take().map(|fold| *places.entry(fold).or_insert(rows.len())) {
             Some(place) if place < rows.len() => rows[place].1 += 1,
             _ => rows.push((row, 0)),
         }
     }
-    let with_others = |(mut row, others): (TableRow, usize)| {
+    let with_others = |(mut row, others): (ListRow, usize)| {
         row.test.extend((others > 0).then(|| format!(" (+{others} more of its family)")));
         row
     };

@@ -6,7 +6,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Clue, ClueKind, LEAST_FAILURES, MOST_CHANCE, Sample, SampleSet, TestRecord};
+use super::{Clue, ClueKind, LEAST_FAILURES, MOST_CHANCE, RunSample, SampleSet, TestRecord};
 use crate::evidence::{Rate, chance_of_excess};
 
 /// A group has at least so many runs, and all the runs of each of its revisions.
@@ -18,7 +18,8 @@ const LEAST_FACTOR: f64 = 2.5;
 /// Only so many candidates get the exact test, which is slow. A quick score picks them.
 const MOST_TESTED: usize = 100;
 
-pub struct Comparison {
+/// Some of a test's runs, in the groups within which they may be compared.
+pub struct GroupedRuns {
     among: SampleSet,
     failed: SampleSet,
     /// Those that have both passes and failures. The others say nothing.
@@ -38,12 +39,12 @@ pub struct Association<T> {
     pub tried: usize,
 }
 
-impl Comparison {
+impl GroupedRuns {
     /// Only samples for which `kind` has the same answer are compared with each other.
     pub fn new<'a, K: Ord>(
         record: &TestRecord<'a>,
         among: SampleSet,
-        kind: impl Fn(&Sample<'a>) -> K,
+        kind: impl Fn(&RunSample<'a>) -> K,
     ) -> Self {
         let (samples, mut sorted) = (&record.samples, Vec::from_iter(among.ones()));
         sorted.sort_by_key(|&at| (kind(&samples[at]), samples[at].revision));

@@ -84,7 +84,7 @@ pub struct TimeLimit {
 #[derive(Default)]
 struct TestRecord<'a> {
     /// Oldest first.
-    samples: Vec<Sample<'a>>,
+    samples: Vec<RunSample<'a>>,
     /// Each test that has run before it, and in which samples.
     predecessors: Vec<(TestId, SampleSet)>,
     /// Each test that has failed in the same run, and in which samples.
@@ -98,7 +98,7 @@ struct TestRecord<'a> {
 
 /// One run of the test.
 #[derive(Clone, Default)]
-struct Sample<'a> {
+struct RunSample<'a> {
     has_failed: bool,
     time: Timestamp,
     /// Revisions are numbered in the order in which they were first run.
@@ -131,7 +131,7 @@ impl TestRecord<'_> {
         clues
     }
 
-    fn samples_where(&self, holds: impl Fn(&Sample) -> bool) -> SampleSet {
+    fn samples_where(&self, holds: impl Fn(&RunSample) -> bool) -> SampleSet {
         let mut set = SampleSet::with_capacity(self.samples.len());
         set.extend((0..self.samples.len()).filter(|&at| holds(&self.samples[at])));
         set

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::comparison::{Association, Comparison};
+use super::comparison::{Association, GroupedRuns};
 use super::{Clue, ClueKind, TestRecord};
 use crate::evidence::percentile;
 use crate::history::TestId;
@@ -16,7 +16,7 @@ const ALMOST_AS_WELL: f64 = 20.0;
 pub fn clues(record: &TestRecord) -> Vec<Clue> {
     let (mut clues, mut unexplained) = (Vec::new(), record.samples_where(|_| true));
     while clues.len() < MOST_CLUES {
-        let comparison = Comparison::of_like_runs(record, unexplained.clone());
+        let comparison = GroupedRuns::of_like_runs(record, unexplained.clone());
         let found = comparison.associations(record.predecessors.iter().cloned());
         let Some((best, others)) = found.split_first() else { break };
         if !best.is_significant() || is_explained_by_position(record, &comparison, best) {
@@ -39,7 +39,7 @@ pub fn clues(record: &TestRecord) -> Vec<Clue> {
 /// suspect must fit much better than the position does, and not merely as well.
 fn is_explained_by_position(
     record: &TestRecord,
-    comparison: &Comparison,
+    comparison: &GroupedRuns,
     suspect: &Association<TestId>,
 ) -> bool {
     let positions = BTreeSet::from_iter(record.samples.iter().map(|sample| sample.position));

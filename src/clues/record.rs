@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Clue, LEAST_FAILURES, Sample, SampleSet, TestRecord};
+use super::{Clue, LEAST_FAILURES, RunSample, SampleSet, TestRecord};
 use crate::evidence::{Evidence, Verdict, other_failures};
 use crate::history::{CaseId, Revision, Runs, StoredReport, TestId, TestRun, Timings};
 use crate::model::Status;
@@ -68,12 +68,12 @@ impl<'a> ClueSources<'a> {
         record.clues()
     }
 
-    fn samples(&self) -> Vec<Sample<'a>> {
+    fn samples(&self) -> Vec<RunSample<'a>> {
         let mut revisions = HashMap::default();
         let sample = |(at, (run, _)): (usize, &(TestRun<'a>, bool))| {
             let (report, revision) = (run.report, run.report.revision());
             let own_run = (revision == Revision::Unknown).then_some(report.run_number);
-            Sample {
+            RunSample {
                 has_failed: has_failed(run),
                 time: report.time,
                 revision: *revisions.entry((revision, own_run)).or_insert(at),

@@ -21,13 +21,13 @@ fn history(random: &mut Rng) -> TestRecord<'static> {
     let mut time = Timestamp::UNIX_EPOCH;
     let sample = |at: usize| {
         time += SignedDuration::from_mins(random.i64(40..500));
-        Sample {
+        RunSample {
             time,
             revision: at / 2,
             trunk_commit: Some(&COMMIT_IDS[at / 2]),
             variant: Some(VARIANTS[at % 2]),
             host: random.choice(HOSTS),
-            ..Sample::default()
+            ..RunSample::default()
         }
     };
     let mut record = TestRecord {
@@ -98,7 +98,7 @@ fn at(holds: bool, rate: f64) -> f64 {
     if holds { rate } else { 0.0 }
 }
 
-fn hour(sample: &Sample) -> i64 {
+fn hour(sample: &RunSample) -> i64 {
     sample.time.as_second() / 3600 % 24
 }
 

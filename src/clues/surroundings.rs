@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::comparison::{Association, Comparison, rates};
-use super::{Clue, ClueKind, Sample, SampleSet, TestRecord};
+use super::comparison::{Association, GroupedRuns, rates};
+use super::{Clue, ClueKind, RunSample, SampleSet, TestRecord};
 use crate::evidence::Rate;
 
 const LONGEST_HOURS: usize = 6;
@@ -12,7 +12,7 @@ const LONGEST_HOURS: usize = 6;
 const LEAST_DAYS: usize = 3;
 
 pub fn variant(record: &TestRecord) -> Option<Clue> {
-    let comparison = Comparison::new(record, record.samples_where(|_| true), |_| ());
+    let comparison = GroupedRuns::new(record, record.samples_where(|_| true), |_| ());
     let found = worst_place(record, &comparison, |sample| sample.variant)?;
     Some(found.clue(ClueKind::Variant(found.candidates[0].to_owned())))
 }
@@ -20,7 +20,7 @@ pub fn variant(record: &TestRecord) -> Option<Clue> {
 /// Hosts are compared on one variant, or each host of a bad variant would seem bad itself.
 pub fn host(record: &TestRecord) -> Option<Clue> {
     let comparison =
-        Comparison::new(record, record.samples_where(|_| true), |sample| sample.variant);
+        GroupedRuns::new(record, record.samples_where(|_| true), |sample| sample.variant);
     let found = worst_place(record, &comparison, |sample| sample.host)?;
     Some(found.clue(ClueKind::Host(found.candidates[0].to_owned())))
 }
@@ -28,8 +28,8 @@ pub fn host(record: &TestRecord) -> Option<Clue> {
 /// A test that never passes there is broken there, which its verdict says already.
 fn worst_place<'a>(
     record: &TestRecord<'a>,
-    comparison: &Comparison,
-    place: impl Fn(&Sample<'a>) -> Option<&'a str>,
+    comparison: &GroupedRuns,
+    place: impl Fn(&RunSample<'a>) -> Option<&'a str>,
 ) -> Option<Association<&'a str>> {
     let (mut places, runs) = (BTreeMap::<&str, SampleSet>::new(), record.samples.len());
     for (at, sample) in record.samples.iter().enumerate() {
@@ -41,8 +41,8 @@ fn worst_place<'a>(
 }
 
 pub fn time_of_day(record: &TestRecord) -> Option<Clue> {
-    let hours_since_1970 = |sample: &Sample| sample.time.as_second().div_euclid(3600);
-    let hour = |sample: &Sample| hours_since_1970(sample).rem_euclid(24) as usize;
+    let hours_since_1970 = |sample: &RunSample| sample.time.as_second().div_euclid(3600);
+    let hour = |sample: &RunSample| hours_since_1970(sample).rem_euclid(24) as usize;
     let failures = || record.samples.iter().filter(|sample| sample.has_failed);
 
     // Runs in one hour often fail for one reason, so only the first of them counts.
@@ -59,7 +59,7 @@ pub fn time_of_day(record: &TestRecord) -> Option<Clue> {
     // Of two that hold the same runs, the shorter comes first.
     let spans =
         (0..LONGEST_HOURS).flat_map(|more| (0..24).map(move |first| [first, (first + more) % 24]));
-    let comparison = Comparison::of_like_runs(record, hourly);
+    let comparison = GroupedRuns::of_like_runs(record, hourly);
     let found = comparison.associations(spans.map(|hours| (hours, within(hours))));
     let best = found.first().filter(|best| best.is_significant())?;
 
@@ -80,7 +80,7 @@ pub fn time_of_day(record: &TestRecord) -> Option<Clue> {
 }
 
 pub fn together(record: &TestRecord) -> Option<Clue> {
-    let comparison = Comparison::of_like_runs(record, record.samples_where(|_| true));
+    let comparison = GroupedRuns::of_like_runs(record, record.samples_where(|_| true));
     let mut found = comparison.associations(record.companions.iter().cloned());
     // The companions were picked for having failed with it, out of all the tests that fail.
     found.iter_mut().for_each(|one| one.tried = one.tried.max(record.failing_tests));

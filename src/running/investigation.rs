@@ -164,7 +164,8 @@ impl Lab<'_> {
             .executions()
             .filter_map(|(id, one)| Some((self.inventory.index_of_result(id, one)?, one)));
         let listed = Vec::from_iter(listed);
-        let mut own = listed.iter().filter(|(at, _)| *at == test.index).map(|(_, one)| &one.attempts);
+        let mut own =
+            listed.iter().filter(|(at, _)| *at == test.index).map(|(_, one)| &one.attempts);
         // Otherwise several results are those of tests with one title, which cannot be told apart.
         let is_twice = experiment.before().contains(&ExperimentStep::Run(test.index));
         let attempts =

@@ -234,7 +234,11 @@ fn while_busy<T>(is_busy: bool, work: impl FnOnce() -> T) -> T {
         (std::thread::available_parallelism().map_or(1, usize::from), AtomicBool::new(false));
     std::thread::scope(|scope| {
         for _ in 0..usize::from(is_busy) * cores * BUSY_THREADS_A_CORE {
-            let spin = || while !is_done.load(Ordering::Relaxed) {};
+            let spin = || {
+                while !is_done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            };
             // Where no more threads can be had, the load is only lighter.
             drop(std::thread::Builder::new().spawn_scoped(scope, spin));
         }

@@ -207,6 +207,7 @@ fn a_test_in_json() {
           },
           "reason": "It failed and passed, but the reports do not say which code ran.",
           "cause": null,
+          "clues": [],
           "rate": {
             "failed": 2,
             "runs": 4,
@@ -214,6 +215,14 @@ fn a_test_in_json() {
               0.15,
               0.85
             ]
+          },
+          "duration": {
+            "median": 0.0,
+            "p95": 0.0
+          },
+          "cost": {
+            "runs": 0,
+            "seconds": 0.0
           },
           "variants": [],
           "latestFailure": {

@@ -12,6 +12,10 @@ fn texts(page: &str, start: &str) -> Vec<String> {
     element.captures_iter(page).map(|found| tag.replace_all(&found[1], "").into_owned()).collect()
 }
 
+fn side_sections(page: &str) -> Vec<String> {
+    texts(page.split_once("<aside").unwrap().1, "section")
+}
+
 #[test]
 fn the_grid_has_the_last_fifty_runs_and_a_gap_where_a_test_did_not_run() {
     let project = Project::with_runs(&format!("ff{}f", "p".repeat(46)));
@@ -34,7 +38,7 @@ fn a_filter_narrows_the_tests_their_shared_failures_and_their_entries() {
     project.write("CODEOWNERS", "* @all");
     project.write("quarantine.json", register(json!({"expiresOn": "2020-01-01"})));
     let sections =
-        |filter: &str| texts(&project.must(&format!("tests {filter} --format html")), "section");
+        |filter: &str| side_sections(&project.must(&format!("tests {filter} --format html")));
     assert_eq!(
         sections("test"),
         [
@@ -58,7 +62,7 @@ fn one_cause_is_shared_although_each_test_has_its_own_frame() {
         listed["tests"][1]["signatures"][0]["id"]
     );
     assert!(
-        texts(&project.must("tests --format html"), "section")[0]
+        side_sections(&project.must("tests --format html"))[0]
             .contains("2 tests OSError: disk full")
     );
 }

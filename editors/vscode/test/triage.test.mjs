@@ -58,6 +58,19 @@ test('it filters by text and verdict, and a shared failure leads to its tests', 
   assert.deepEqual(await names(page), TROUBLED);
 });
 
+test('the trend comes first, fits a phone, and leads to the tests that became flaky', async (context) => {
+  const page = await open(context, sample, { viewport: { width: 375, height: 800 } });
+  const [trend, firstTest] = [await page.locator('#trend').boundingBox(), await page.locator('#t0').boundingBox()];
+  assert.ok(trend.y < firstTest.y);
+  const weeks = await page.locator('#trend li').evaluateAll((all) => all.map((week) => week.getBoundingClientRect().right));
+  assert.ok(weeks.length > 0 && weeks.every((right) => right <= 375), `the weeks end at ${weeks}`);
+  const week = page.locator('details.item', { hasText: 'became flaky' }).first();
+  await week.locator('summary').click();
+  const target = await week.locator('a').first().getAttribute('href');
+  await week.locator('a').first().click();
+  assert.ok(await page.locator(`${target} .details`).isVisible());
+});
+
 for (const colorScheme of ['light', 'dark']) {
   test(`all text has enough contrast in ${colorScheme}`, async (context) => {
     const page = await open(context, sample, { colorScheme });
