@@ -33,7 +33,8 @@ pub fn clue(TestRecord { passes, failures, .. }: &TestRecord) -> Option<Clue> {
         return None;
     }
     let edges = Vec::from_iter((0..BINS).map(|bin| start / BINS * bin).chain([start, u32::MAX]));
-    let bins = edges.windows(2).map(|pair| (pair[0], between(pair[0], pair[1]))).collect();
+    let bins = edges.windows(2).map(|pair| (pair[0], between(pair[0], pair[1])));
+    let bins = bins.skip_while(|(_, attempts)| attempts.runs == 0).collect();
     Some(Clue {
         kind: ClueKind::TimeLimit(TimeLimit { limit, slowest_pass, bins }),
         with,

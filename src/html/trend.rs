@@ -25,9 +25,9 @@ pub fn chart(Triage { weeks, .. }: &Triage) -> Markup {
 fn column(Week { monday, red_runs, .. }: &Week, scale: f64) -> Markup {
     let words = format!("Week of {monday}: {} of {}", red_runs.failed, count(red_runs.runs, "run"));
     let share = match (red_runs.runs, red_runs.failed) {
-        (0, _) => "–".to_owned(),
-        (_, 0) => "0%".to_owned(),
-        _ => format!("{}%", percent(red_runs.share())),
+        (0, _) => html! { "–" },
+        (_, 0) => html! { "0" small { "%" } },
+        _ => html! { (percent(red_runs.share())) small { "%" } },
     };
     html! {
         li title=(words) aria-label=(words) {
@@ -45,7 +45,7 @@ pub fn changes<'a>(triage: &'a Triage) -> impl Iterator<Item = Markup> + 'a {
         let kinds = Vec::from_iter(kinds.into_iter().filter(|(_, rows)| !rows.is_empty()));
         let counts = Vec::from_iter(kinds.iter().map(|(what, rows)| format!("{} {what}", rows.len())));
         (!kinds.is_empty()).then(|| html! { details.item {
-            summary { strong { "Week of " (week.monday.strftime("%-d %b")) } " " (counts.join(", ")) }
+            summary { strong { "Week of " (week.monday.strftime("%-d %b")) } " · " (counts.join(", ")) }
             ul { @for (what, rows) in &kinds {
                 @for &index in rows.iter().take(TESTS_NAMED) {
                     li { a href={ "#t" (index) } { (label(&triage.rows[index].key.test_id())) } " " span.quiet { (what) } }

@@ -324,8 +324,8 @@ fn the_triage_page_opens_with_the_weekly_trend() {
         ]
     );
     assert!(
-        page.contains("Week of 23 Mar</strong> 1 fixed")
-            && page.contains("Week of 9 Mar</strong> 1 became flaky"),
+        page.contains("Week of 23 Mar</strong> · 1 fixed")
+            && page.contains("Week of 9 Mar</strong> · 1 became flaky"),
         "{page}"
     );
     assert!(page.find("id=\"trend\"") < page.find("<aside"));
