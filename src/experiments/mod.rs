@@ -89,6 +89,8 @@ pub struct Explanation {
 pub struct NextStep {
     /// None, once there is nothing more to try.
     pub experiment: Option<Experiment>,
+    /// Tests that are to run after the watched one this time, to see whether they fail with it.
+    pub bystanders: Vec<usize>,
     /// What to conclude if no further experiment is made.
     pub conclusion: Explanation,
 }
@@ -98,14 +100,14 @@ pub struct NextStep {
 /// It keeps no state. The plan is the same for the same results, so it is simply followed again up to
 /// the first experiment that has none yet.
 pub fn next_step(suite: &Suite, results: &[Observation]) -> NextStep {
-    let (mut results, mut experiment) = (results.iter(), None);
-    let conclusion = planner::conclude(suite, &mut |wanted| {
+    let (mut results, mut experiment, mut bystanders) = (results.iter(), None, Vec::new());
+    let conclusion = planner::conclude(suite, &mut |wanted, afterwards| {
         results.next().cloned().or_else(|| {
-            experiment = Some(wanted.clone());
+            (experiment, bystanders) = (Some(wanted.clone()), afterwards.to_vec());
             None
         })
     });
-    NextStep { experiment, conclusion }
+    NextStep { experiment, bystanders, conclusion }
 }
 
 impl Experiment {

@@ -2,12 +2,14 @@
 
 use indexmap::IndexSet;
 
+use super::victims::Bystanders;
 use super::{Experiment, Explanation, Observation, Suite, Tally, TestResult};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
 
-/// Gives the result of one more run of an experiment, or nothing if the plan must end here.
-pub type Observe<'a> = &'a mut dyn FnMut(&Experiment) -> Option<Observation>;
+/// Gives the result of one more run of an experiment, or nothing if the plan must end here. The second
+/// argument has the tests that are to run after the watched one.
+pub type Observe<'a> = &'a mut dyn FnMut(&Experiment, &[usize]) -> Option<Observation>;
 
 pub struct Notebook<'a> {
     pub suite: &'a Suite,
@@ -19,6 +21,7 @@ pub struct Notebook<'a> {
     pub alone: Vec<bool>,
     /// The tests that have failed in a run in which it did.
     pub also_failed: IndexSet<usize>,
+    pub bystanders: Option<Bystanders>,
     /// What to conclude if the plan ends now.
     pub so_far: Explanation,
 }
@@ -41,12 +44,14 @@ impl<'a> Notebook<'a> {
             strictness: Strictness::AnyValues,
             alone: Vec::new(),
             also_failed: failed.take(3).flat_map(|run| &run.also_failed).copied().collect(),
+            bystanders: None,
             so_far: Explanation::of(CauseKind::NotReproduced, None),
         }
     }
 
     pub fn run(&mut self, experiment: &Experiment) -> Option<Observation> {
-        let seen = (self.observe)(experiment)?;
+        let seen = (self.observe)(experiment, self.bystanders.as_ref().map_or(&[], |it| &it.left))?;
+        self.bystanders.iter_mut().for_each(|bystanders| bystanders.note(experiment, &seen));
         let has_failed = seen.result.is_the_failure();
         let is_alone = experiment.steps == self.suite.alone().steps;
         if is_alone && experiment.conditions == Default::default() {

@@ -71,9 +71,14 @@ impl Notebook<'_> {
         let Some(lead) = leads.first().filter(|lead| lead.before().len() > FEW_TESTS) else {
             return Some(false);
         };
-        self.strictly(|notebook| match notebook.single_culprit(lead, Odds::CERTAIN)? {
-            Some(guess) => notebook.confirm(guess, Odds::CERTAIN.with),
-            None => Some(false),
+        self.strictly(|notebook| {
+            let Some(guess) = notebook.single_culprit(lead, Odds::CERTAIN)? else {
+                return Some(false);
+            };
+            notebook.bystanders = Some(notebook.bystanders_for(&guess));
+            let is_confirmed = notebook.confirm(guess, Odds::CERTAIN.with)?;
+            notebook.bystanders.take_if(|_| !is_confirmed);
+            Some(is_confirmed)
         })
     }
 

@@ -23,6 +23,8 @@ struct World {
     cleaners: Vec<usize>,
     /// They fail whenever the culprits have had their effect.
     victims: Vec<usize>,
+    /// The first fails unless the second has passed before it.
+    dependent: Option<(usize, usize)>,
     /// How often the test fails with that effect, or under its condition, and how often otherwise.
     with: f64,
     without: f64,
@@ -46,8 +48,9 @@ impl World {
         (Self { size, target: tests.pop().unwrap(), with: 1.0, ..Self::default() }, tests)
     }
 
-    fn observe(&self, experiment: &Experiment, random: &mut Rng) -> Observation {
+    fn observe(&self, experiment: &Experiment, after: &[usize], random: &mut Rng) -> Observation {
         let mut steps = experiment.steps.clone();
+        steps.extend(after.iter().copied().map(Run));
         let rank =
             |seed: u32, test: usize| Rng::with_seed((seed as u64) << 20 | test as u64).u64(..);
         steps.sort_by_key(|&step| match (self.order, experiment.conditions.shuffle_seed, step) {
@@ -64,7 +67,7 @@ impl World {
             self.culprits.iter().map(|&it| matches!(it, Load(file) if is_loaded(file))),
         );
         let mut seen = Observation { result: TestResult::NotRun, failed: Vec::new() };
-        for &step in &steps {
+        for (at, &step) in steps.iter().enumerate() {
             let Run(test) = step else { continue };
             let is_affected = !done.is_empty() && !done.contains(&false);
             if test == self.target {
@@ -74,6 +77,11 @@ impl World {
                 seen.failed.extend(has_failed.then_some(test));
             }
             seen.failed.extend((is_affected && self.victims.contains(&test)).then_some(test));
+            if let Some((_, needed)) = self.dependent.filter(|it| it.0 == test) {
+                let has_passed =
+                    steps[..at].contains(&Run(needed)) && !seen.failed.contains(&needed);
+                seen.failed.extend((!has_passed).then_some(test));
+            }
             for (culprit, done) in self.culprits.iter().zip(&mut done) {
                 *done = (*done || *culprit == step) && !self.cleaners.contains(&test);
             }
@@ -89,7 +97,7 @@ impl World {
                 steps: order.iter().copied().map(Run).collect(),
                 conditions: Conditions::default(),
             };
-            let Observation { result, failed } = self.observe(&whole, random);
+            let Observation { result, failed } = self.observe(&whole, &[], random);
             let has_failed = result.is_the_failure();
             // Nobody investigates a test that has never failed.
             if has_failed || number > 0 {
@@ -129,9 +137,9 @@ fn simulate(
         let (world, others) = World::new(random);
         let world = plant(world, &others, random);
         let (suite, mut experiments) = (world.suite(random), Vec::new());
-        let found = planner::conclude(&suite, &mut |experiment| {
+        let found = planner::conclude(&suite, &mut |experiment, after| {
             experiments.push(experiment.clone());
-            Some(world.observe(experiment, random))
+            Some(world.observe(experiment, after, random))
         });
         Simulated { world, found, experiments }
     };
@@ -318,8 +326,9 @@ fn an_unfixed_test_is_verified_less_than_five_times_in_a_hundred() {
                 return false;
             };
             verifying::repeats_of(one.found.kind, failing).iter().all(|(experiment, runs)| {
-                (0..*runs)
-                    .all(|_| one.world.observe(experiment, random).result == TestResult::Passed)
+                (0..*runs).all(|_| {
+                    one.world.observe(experiment, &[], random).result == TestResult::Passed
+                })
             })
         };
         let verified = share(&all, is_verified);
@@ -348,12 +357,13 @@ fn twenty_shuffled_runs_in_the_history_halve_the_experiments() {
     assert!(2 * twenty.0 <= one.0);
 }
 
+fn victims(found: &Explanation) -> Vec<usize> {
+    let last = found.victims.iter().map(|(failing, _)| failing.experiment.steps[1]);
+    last.filter_map(|step| if let Run(test) = step { Some(test) } else { None }).collect()
+}
+
 #[test]
 fn the_other_victims_of_a_polluter_are_found() {
-    let victims = |found: &Explanation| {
-        let last = found.victims.iter().map(|(failing, _)| failing.experiment.steps[1]);
-        Vec::from_iter(last.filter_map(|step| if let Run(test) = step { Some(test) } else { None }))
-    };
     let leak = |world, others: &[usize], _: &mut Rng| World {
         victims: others[1..7].to_vec(),
         ..polluted(world, others)
@@ -373,18 +383,56 @@ fn the_other_victims_of_a_polluter_are_found() {
 }
 
 #[test]
+fn victims_in_the_same_file_share_the_runs_of_the_control() {
+    let leak = |world, _: &[usize], _: &mut Rng| World {
+        size: 200,
+        target: 1,
+        culprits: vec![Run(7)],
+        victims: vec![2, 3],
+        recorded_runs: 1,
+        ..world
+    };
+    let all = simulate(100, leak);
+    assert!(share(&all, |one| victims(&one.found).len() == 2) > 0.5);
+    let only_for_victims = |one: &Simulated| {
+        one.experiments.iter().filter(|it| it.steps.last() != Some(&Run(1))).count()
+    };
+    assert_eq!(median(all.iter().map(only_for_victims).collect()), 3);
+}
+
+#[test]
+fn a_test_that_needs_a_victim_to_pass_is_no_victim_itself() {
+    for (needed, recorded_runs) in [(1, 0), (1, 1), (2, 0), (2, 1)] {
+        let chain = |world, _: &[usize], _: &mut Rng| World {
+            target: 1,
+            culprits: vec![Run(0)],
+            victims: vec![2],
+            dependent: Some((3, needed)),
+            recorded_runs,
+            ..world
+        };
+        let all = simulate(50, chain);
+        assert!(all.iter().all(|one| !victims(&one.found).contains(&3)), "{needed}");
+        assert!(all.iter().any(|one| victims(&one.found) == [2]), "{needed}");
+    }
+}
+
+#[test]
 fn step_by_step_it_asks_for_the_same_experiments_and_always_has_a_conclusion() {
     let random = &mut Rng::with_seed(1);
     let (world, others) = World::new(random);
     let world = polluted(world, &others);
     let (suite, mut results, mut kinds) = (world.suite(random), Vec::new(), Vec::new());
     let found = loop {
-        let NextStep { experiment, conclusion } = next_step(&suite, &results);
+        let NextStep { experiment, bystanders, conclusion } = next_step(&suite, &results);
         kinds.push(conclusion.kind);
         let Some(experiment) = experiment else { break conclusion };
-        results.push(world.observe(&experiment, random));
+        results.push(world.observe(&experiment, &bystanders, random));
     };
-    assert_eq!(found, planner::conclude(&suite, &mut |it| Some(world.observe(it, random))));
+    assert_eq!(
+        found,
+        planner::conclude(&suite, &mut |it, after| Some(world.observe(it, after, random)))
+    );
     kinds.dedup();
     assert_eq!(kinds, [NotReproduced, Undetermined, Polluted]);
 }
@@ -394,7 +442,7 @@ fn an_outcome_that_changes_for_good_blames_no_other_test() {
     let conclusion = |passes: usize| {
         let (world, _) = World::new(&mut Rng::with_seed(1));
         let mut runs = 0;
-        planner::conclude(&world.suite(&mut Rng::with_seed(1)), &mut |_| {
+        planner::conclude(&world.suite(&mut Rng::with_seed(1)), &mut |_, _| {
             runs += 1;
             let result = if runs > passes { TestResult::Failed } else { TestResult::Passed };
             Some(Observation { result, failed: Vec::new() })

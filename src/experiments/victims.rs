@@ -2,50 +2,99 @@
 
 use super::ExperimentStep::Run;
 use super::notebook::Notebook;
-use super::{Experiment, Tally};
+use super::{Experiment, Observation, Tally};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
+use crate::runners::launch::OrderChoice;
 
 const MOST_CANDIDATES: usize = 50;
 
-/// With the run that each then gets by itself, a victim fails four times and passes four times, after
-/// the failure that made it a candidate. Chance does that once in 500 times at most.
+/// With its first run and its last, a victim then fails four times and passes four times, after the
+/// failure that made it a candidate. Chance does that once in 500 times at most.
 const SHARED_RUNS: usize = 3;
 
+/// Candidates that run after the test under study while its culprit is compared with a control. They cannot
+/// change its outcome from there, and need few runs of their own afterwards.
+pub struct Bystanders {
+    /// The experiment with the culprit. Any other is its control.
+    polluted: Experiment,
+    tried: Vec<usize>,
+    /// Those that have failed each time with the culprit, and never without it.
+    pub left: Vec<usize>,
+}
+
+impl Bystanders {
+    pub fn note(&mut self, experiment: &Experiment, seen: &Observation) {
+        self.left.retain(|test| seen.failed.contains(test) == (*experiment == self.polluted));
+    }
+}
+
 impl Notebook<'_> {
+    /// Only tests of the same group qualify, since loading another could change the outcome. The runner
+    /// must also be able to put them last.
+    pub fn bystanders_for(&self, polluted: &Experiment) -> Bystanders {
+        let group_of = |test: usize| self.suite.tests[test].group;
+        let is_possible = self.seeks_failure && self.suite.order == OrderChoice::Free;
+        let own_group = group_of(self.suite.target).filter(|_| is_possible);
+        let mut tried = self.candidates(polluted);
+        tried.retain(|&test| own_group.is_some() && group_of(test) == own_group);
+        Bystanders { polluted: polluted.clone(), left: tried.clone(), tried }
+    }
+
     /// All candidates share their runs, so twelve victims cost little more than one.
     pub fn find_victims(&mut self) -> Option<()> {
+        let bystanders = self.bystanders.take();
         let Some(failing) = self.so_far.failing.clone() else { return Some(()) };
         if self.so_far.kind != CauseKind::Polluted {
             return Some(());
         }
         let (culprits, conditions) = (failing.experiment.before(), &failing.experiment.conditions);
-        let others = self.also_failed.iter().copied();
-        let others = others.filter(|&test| {
-            self.suite.tests[test].is_suspect && !failing.experiment.steps.contains(&Run(test))
-        });
-        let mut candidates = Vec::from_iter(others.take(MOST_CANDIDATES));
+        let (tried, proven) = bystanders
+            .filter(|it| it.polluted == failing.experiment)
+            .map_or_else(Default::default, |it| (it.tried, it.left));
+        let mut candidates = self.candidates(&failing.experiment);
+        candidates.retain(|test| proven.contains(test) || !tried.contains(test));
         let experiment = |before: &[_], tests: &[usize]| Experiment {
             steps: before.iter().copied().chain(tests.iter().copied().map(Run)).collect(),
             conditions: conditions.clone(),
         };
 
-        for is_polluted in [false].into_iter().chain([true, false].repeat(SHARED_RUNS)) {
-            if candidates.is_empty() {
-                return Some(());
+        let mut sift = |is_polluted: bool, candidates: &mut Vec<usize>| {
+            if !candidates.is_empty() {
+                let before = if is_polluted { culprits } else { &[] };
+                let failed = self.run(&experiment(before, candidates))?.failed;
+                candidates.retain(|test| failed.contains(test) == is_polluted);
             }
-            let before = if is_polluted { culprits } else { &[] };
-            let failed = self.run(&experiment(before, &candidates))?.failed;
-            candidates.retain(|test| failed.contains(test) == is_polluted);
+            Some(())
+        };
+        // In the opposite order, one that passes only after another candidate drops out.
+        candidates.reverse();
+        sift(false, &mut candidates)?;
+        candidates.reverse();
+        let mut shared_runs = 0;
+        while shared_runs < SHARED_RUNS && candidates.iter().any(|test| !proven.contains(test)) {
+            sift(true, &mut candidates)?;
+            sift(false, &mut candidates)?;
+            shared_runs += 1;
         }
-        for &test in &candidates {
+        for test in candidates {
             // It may have failed only because another victim ran before it.
-            let (experiment, runs) = (experiment(culprits, &[test]), SHARED_RUNS + 1);
+            let experiment = experiment(culprits, &[test]);
             if self.run(&experiment)?.failed.contains(&test) {
+                let runs =
+                    1 + shared_runs + usize::from(proven.contains(&test)) * failing.rate.runs;
                 let failing = Tally { experiment, rate: Rate { failed: runs, runs } };
                 self.so_far.victims.push((failing, Rate { failed: 0, runs }));
             }
         }
         Some(())
+    }
+
+    fn candidates(&self, polluted: &Experiment) -> Vec<usize> {
+        let others = self.also_failed.iter().copied();
+        let others = others.filter(|&test| {
+            self.suite.tests[test].is_suspect && !polluted.steps.contains(&Run(test))
+        });
+        others.take(MOST_CANDIDATES).collect()
     }
 }

@@ -54,10 +54,10 @@ impl Lab<'_> {
         let (mut observations, mut experiments) = (Vec::new(), Vec::<Tally>::new());
         let (mut stop, mut other_failure, mut orders) = (None, None, Vec::new());
         let conclusion = loop {
-            let NextStep { experiment, conclusion } = next_step(&suite, &observations);
+            let NextStep { experiment, bystanders, conclusion } = next_step(&suite, &observations);
             let Some(experiment) = experiment else { break conclusion };
             progress(self, &experiment);
-            let results = match self.run(&experiment) {
+            let results = match self.run(&experiment, &bystanders) {
                 Ok(results) => results,
                 Err(why) if observations.is_empty() => return Err(why),
                 Err(why) => {

@@ -100,17 +100,23 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
-    /// The results are in the order in which the tests ran.
-    pub fn run(&mut self, experiment: &Experiment) -> Result<Results, LabStop> {
+    /// The `bystanders` run last. The results are in the order in which the tests ran.
+    pub fn run(
+        &mut self,
+        experiment: &Experiment,
+        bystanders: &[usize],
+    ) -> Result<Results, LabStop> {
         let (mut all, all_groups) = (Results::default(), self.inventory.group_names());
-        let outcome = self.batches(experiment).iter().try_for_each(|Batch { tests, groups }| {
-            let is_parallel = experiment.conditions.is_parallel;
+        let mut whole = experiment.clone();
+        whole.steps.extend(bystanders.iter().copied().map(ExperimentStep::Run));
+        let outcome = self.batches(&whole).iter().try_for_each(|Batch { tests, groups }| {
             let options = TrialOptions {
                 only: Some(tests),
                 experiment: Some(Arrangement::InOrder {
                     groups,
                     all_groups: &all_groups,
-                    is_parallel,
+                    is_parallel: experiment.conditions.is_parallel,
+                    watched: tests.iter().nth_back(bystanders.len()).map(|test| &*test.id),
                 }),
                 seed: experiment.conditions.shuffle_seed,
                 bypasses_cache: true,

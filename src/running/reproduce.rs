@@ -81,7 +81,12 @@ impl Lab<'_> {
             (&self.inventory.group_names(), experiment.conditions.is_parallel);
         let options = TrialOptions {
             only: Some(tests),
-            experiment: Some(Arrangement::InOrder { groups, all_groups, is_parallel }),
+            experiment: Some(Arrangement::InOrder {
+                groups,
+                all_groups,
+                is_parallel,
+                watched: None,
+            }),
             seed: experiment.conditions.shuffle_seed,
             ..TrialOptions::default()
         };

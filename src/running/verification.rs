@@ -72,7 +72,7 @@ impl Lab<'_> {
         let culprits =
             Vec::from_iter(experiment.before().iter().filter_map(|&it| self.inventory.test_in(it)));
         for _ in 0..MOST_SEEDS_TRIED {
-            let results = self.run(experiment).map_err(VerificationEnd::Stopped)?;
+            let results = self.run(experiment, &[]).map_err(VerificationEnd::Stopped)?;
             let is_own = |id: &str, one: &_| self.inventory.index_of_result(id, one) == Some(test);
             check_for_failure(&results, &is_own)?;
             let studied = StudiedTest {

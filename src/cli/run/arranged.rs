@@ -67,7 +67,7 @@ pub fn run_arranged(options: &RunOptions, starter: &TestStarter) -> Result<Outpu
         Conditions { is_busy: options.busy, shuffle_seed: options.seed, ..Conditions::default() };
     let experiment = Experiment { steps: steps.collect::<Result<_, _>>()?, conditions };
 
-    let results = lab.run(&experiment).map_err(stopped)?;
+    let results = lab.run(&experiment, &[]).map_err(stopped)?;
     let (ran, failed) =
         (lab.order_in(&results), results.select(|one| one.attempts.outcome().has_failure()));
     let has_run =

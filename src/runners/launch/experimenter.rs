@@ -61,8 +61,14 @@ pub enum Arrangement<'a> {
     /// keep to those whose paths end in one of `files`.
     List { files: &'a [String] },
     /// Runs the request's tests in their order, one at a time, and does not stop at a failure.
-    /// Of `all_groups` it loads only `groups`, which include those of the tests.
-    InOrder { groups: &'a [String], all_groups: &'a [String], is_parallel: bool },
+    /// Of `all_groups` it loads only `groups`, which include those of the tests. Only the failure of the
+    /// `watched` test is read in full.
+    InOrder {
+        groups: &'a [String],
+        all_groups: &'a [String],
+        is_parallel: bool,
+        watched: Option<&'a str>,
+    },
     /// Runs what its arguments say. It tells of a stop if its order is left to chance.
     AsTyped,
 }

@@ -70,8 +70,8 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
         changed.update(maxfail=0, continue_on_collection_errors=True, numprocesses=0, dist="no", tx=[])
     vars(config.option).update(changed)
     config.pluginmanager.register(Experiment(config, plan["only"], plan["experiment"]))
-    if plan["waiting"] is not None and plan["only"]:
-        config.pluginmanager.register(BriefFailures(config, plan["only"][-1]))
+    if plan["waiting"] is not None and (watched := plan["experiment"].get("watched")):
+        config.pluginmanager.register(BriefFailures(config, watched))
 
 
 class Experiment:
