@@ -27,6 +27,7 @@ pub struct Odds {
 pub enum Comparison {
     Differs {
         with: Rate,
+        /// Without the earlier runs.
         without: Rate,
     },
     /// The control has that outcome about as often.
@@ -48,20 +49,23 @@ impl Odds {
 
 impl Notebook<'_> {
     /// Repeats both experiments until Fisher's exact test tells them apart, or there is no hope of that.
-    /// `least_rate` is the lowest rate that is still expected of `experiment`.
+    /// `least_rate` is the lowest rate that is still expected of `experiment`. Both have had `earlier_runs`
+    /// already, in which only `experiment` showed the outcome.
     pub fn compare(
         &mut self,
         experiment: &Experiment,
         control: &Experiment,
         least_rate: f64,
+        earlier_runs: usize,
     ) -> Option<Comparison> {
-        let (mut with, mut without) = (Rate::default(), Rate::default());
+        let mut with = Rate { failed: earlier_runs, runs: earlier_runs };
+        let mut without = Rate { failed: 0, runs: earlier_runs };
         for runs in LOOKS {
             // The control runs in the middle, so that neither a drift over time nor a test that fails
             // every other time can look like a difference.
             self.repeat(experiment, (with.runs + runs).div_ceil(2), &mut with)?;
-            if with.failed == 0 && (1.0 - least_rate).powi(with.runs as i32) < 1.0 / DECISIVE_RATIO
-            {
+            let chance_of_none = (1.0 - least_rate).powi((with.runs - earlier_runs) as i32);
+            if with.failed == earlier_runs && chance_of_none < 1.0 / DECISIVE_RATIO {
                 return Some(Comparison::NotShown);
             }
             self.repeat(control, runs, &mut without)?;
@@ -69,6 +73,7 @@ impl Notebook<'_> {
 
             let is_far_more = with.failed as f64 >= LEAST_FACTOR * without.failed as f64;
             if is_far_more && chance_of_excess([(with, without)]) < MOST_CHANCE {
+                without.runs -= earlier_runs;
                 return Some(Comparison::Differs { with, without });
             }
             if !is_far_more && without.failed >= 2 {

@@ -163,6 +163,14 @@ impl Suite {
         })
     }
 
+    /// Whether the recorded runs had the outcome that is sought just when the tests of `guess` came first.
+    pub(super) fn bears_out(&self, guess: &Experiment, seeks_failure: bool) -> bool {
+        self.recorded.iter().all(|run| {
+            let came_first = |&step: &_| matches!(step, Run(test) if run.before.contains(&test));
+            guess.before().iter().all(came_first) == (run.has_failed == seeks_failure)
+        })
+    }
+
     /// The tests that came before it in each of the `wanted` runs: first those of them that did so in the
     /// fewest `others`, and then all.
     fn always_before(

@@ -50,11 +50,13 @@ impl<'a> Notebook<'a> {
     }
 
     pub fn run(&mut self, experiment: &Experiment) -> Option<Observation> {
-        let seen = (self.observe)(experiment, self.bystanders.as_ref().map_or(&[], |it| &it.left))?;
+        let bystanders = self.bystanders.as_ref().map_or(&[][..], |it| &it.left);
+        let (seen, had_company) = ((self.observe)(experiment, bystanders)?, !bystanders.is_empty());
         self.bystanders.iter_mut().for_each(|bystanders| bystanders.note(experiment, &seen));
         let has_failed = seen.result.is_the_failure();
         let is_alone = experiment.steps == self.suite.alone().steps;
-        if is_alone && experiment.conditions == Default::default() {
+        // A runner that keeps a `describe` together may have put a bystander first.
+        if is_alone && experiment.conditions == Default::default() && !(has_failed && had_company) {
             self.alone.push(has_failed);
         }
         if has_failed {

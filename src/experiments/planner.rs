@@ -76,7 +76,11 @@ impl Notebook<'_> {
                 return Some(false);
             };
             notebook.bystanders = Some(notebook.bystanders_for(&guess));
-            let is_confirmed = notebook.confirm(guess, Odds::CERTAIN.with)?;
+            // The guess has just shown the outcome, and the test alone has not. Those two runs may count
+            // if the whole history bears it out, since no other guess gets that favour.
+            let earlier_runs =
+                usize::from(notebook.suite.bears_out(&guess, notebook.seeks_failure));
+            let is_confirmed = notebook.confirm(guess, Odds::CERTAIN.with, earlier_runs)?;
             notebook.bystanders.take_if(|_| !is_confirmed);
             Some(is_confirmed)
         })
@@ -97,10 +101,10 @@ impl Notebook<'_> {
 
     fn follow_through_noise(&mut self, lead: &Experiment) -> Option<bool> {
         if lead.before().len() <= 1 {
-            return self.confirm(lead.clone(), LEAST_RATE);
+            return self.confirm(lead.clone(), LEAST_RATE, 0);
         }
         let control = lead.with_before(&[]);
-        let Comparison::Differs { with, without } = self.compare(lead, &control, LEAST_RATE)?
+        let Comparison::Differs { with, without } = self.compare(lead, &control, LEAST_RATE, 0)?
         else {
             return Some(false);
         };
@@ -110,15 +114,26 @@ impl Notebook<'_> {
 
     fn narrow_and_confirm(&mut self, lead: &Experiment, odds: Odds) -> Option<bool> {
         let narrowed = self.narrow(lead, odds)?;
-        self.confirm(narrowed, odds.with)
+        self.confirm(narrowed, odds.with, 0)
     }
 
     /// Gives each step before the test a control of its own, and drops those that make no difference.
-    fn confirm(&mut self, mut experiment: Experiment, least_rate: f64) -> Option<bool> {
+    /// `earlier_runs` count in the first comparison.
+    fn confirm(
+        &mut self,
+        mut experiment: Experiment,
+        least_rate: f64,
+        mut earlier_runs: usize,
+    ) -> Option<bool> {
         let mut at = 0;
         loop {
             let control = self.without_step(&experiment, at);
-            match self.compare(&experiment, &control, least_rate)? {
+            match self.compare(
+                &experiment,
+                &control,
+                least_rate,
+                std::mem::take(&mut earlier_runs),
+            )? {
                 Comparison::Differs { .. } if at + 1 < experiment.before().len() => at += 1,
                 Comparison::Differs { with, without } => {
                     self.so_far = self.explanation(experiment, with, (&control, without));

@@ -21,10 +21,13 @@ pub struct Bystanders {
     tried: Vec<usize>,
     /// Those that have failed each time with the culprit, and never without it.
     pub left: Vec<usize>,
+    /// With the culprit and without, which have as many runs each.
+    runs: usize,
 }
 
 impl Bystanders {
     pub fn note(&mut self, experiment: &Experiment, seen: &Observation) {
+        self.runs += 1;
         self.left.retain(|test| seen.failed.contains(test) == (*experiment == self.polluted));
     }
 }
@@ -38,7 +41,7 @@ impl Notebook<'_> {
         let own_group = group_of(self.suite.target).filter(|_| is_possible);
         let mut tried = self.candidates(polluted);
         tried.retain(|&test| own_group.is_some() && group_of(test) == own_group);
-        Bystanders { polluted: polluted.clone(), left: tried.clone(), tried }
+        Bystanders { polluted: polluted.clone(), left: tried.clone(), tried, runs: 0 }
     }
 
     /// All candidates share their runs, so twelve victims cost little more than one.
@@ -49,9 +52,9 @@ impl Notebook<'_> {
             return Some(());
         }
         let (culprits, conditions) = (failing.experiment.before(), &failing.experiment.conditions);
-        let (tried, proven) = bystanders
+        let (tried, proven, runs_so_far) = bystanders
             .filter(|it| it.polluted == failing.experiment)
-            .map_or_else(Default::default, |it| (it.tried, it.left));
+            .map_or_else(Default::default, |it| (it.tried, it.left, it.runs / 2));
         let mut candidates = self.candidates(&failing.experiment);
         candidates.retain(|test| proven.contains(test) || !tried.contains(test));
         let experiment = |before: &[_], tests: &[usize]| Experiment {
@@ -81,8 +84,7 @@ impl Notebook<'_> {
             // It may have failed only because another victim ran before it.
             let experiment = experiment(culprits, &[test]);
             if self.run(&experiment)?.failed.contains(&test) {
-                let runs =
-                    1 + shared_runs + usize::from(proven.contains(&test)) * failing.rate.runs;
+                let runs = 1 + shared_runs + usize::from(proven.contains(&test)) * runs_so_far;
                 let failing = Tally { experiment, rate: Rate { failed: runs, runs } };
                 self.so_far.victims.push((failing, Rate { failed: 0, runs }));
             }

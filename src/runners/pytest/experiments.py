@@ -71,7 +71,7 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
     vars(config.option).update(changed)
     config.pluginmanager.register(Experiment(config, plan["only"], plan["experiment"]))
     if plan["waiting"] is not None and (watched := plan["experiment"].get("watched")):
-        config.pluginmanager.register(BriefFailures(config, watched))
+        config.pluginmanager.register(Shortcuts(config, watched))
 
 
 class Experiment:
@@ -106,8 +106,8 @@ class Experiment:
             items[:] = sorted((item for item in items if item.nodeid in places), key=lambda it: places[it.nodeid])
 
 
-class BriefFailures:
-    """Only the watched test's failure is read. pytest's long account of the others takes more time than they do."""
+class Shortcuts:
+    """Leaves out work whose result nobody reads."""
 
     def __init__(self, config: pytest.Config, watched: str) -> None:
         self.option = config.option
@@ -115,8 +115,14 @@ class BriefFailures:
         self.watched = watched
         self.style = getattr(self.option, "tbstyle", "auto")
 
+    # pytest's long account of a failure can take more time than the test did.
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.option.tbstyle = self.style if nodeid == self.watched else "native"
+
+    # pytest would search all memory for garbage five times, only to warn of what it finds.
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        gc.freeze()
 
 
 def collected_again(item: pytest.Item) -> list[pytest.Item]:
