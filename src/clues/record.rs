@@ -60,7 +60,8 @@ impl<'a> ClueSources<'a> {
         };
         self.add_orders(&mut record, all, timings);
         for (run, _) in self.runs.iter().filter(|&&(_, is_wanted)| is_wanted) {
-            for (status, millis) in timings.attempts_at(run.report, run.case) {
+            let is_troubled = |case| all.has_failed(all.test_with(all.key_in(run.report, case)));
+            for (status, millis) in timings.attempts_at(run.report, run.case, is_troubled) {
                 record.failures.extend(status.is_failure().then_some(millis));
                 record.passes.extend((status == Status::Pass).then_some(millis));
             }

@@ -42,12 +42,12 @@ impl TimeSpent {
     ) -> HashMap<TestId, Self> {
         let mut tests: HashMap<TestId, Durations> = HashMap::default();
         for &report in reports.iter().rev() {
-            timings.each_attempt(report, |case, status, millis| {
+            let counts = |case| {
                 let key = all.key_in(report, case);
-                if !is_wanted(all.test_with(key)) || all.is_forgotten_in(key, report) {
-                    return;
-                }
-                let own = tests.entry(all.test_with(key)).or_default();
+                is_wanted(all.test_with(key)) && !all.is_forgotten_in(key, report)
+            };
+            timings.each_attempt(report, counts, |case, status, millis| {
+                let own = tests.entry(all.test_with(all.key_in(report, case))).or_default();
                 own.runs += usize::from(
                     own.latest_counted.replace(report.run_number) != Some(report.run_number),
                 );

@@ -29,7 +29,7 @@ impl Snapshot {
         let reports =
             self.facts.runs.reports().iter().filter(|report| filter.admits(report)).collect();
         let mut selected = SelectedRuns { filter, ..SelectedRuns::read(self, reports, None) };
-        selected.timings.keeps_orders = true;
+        selected.timings.is_for_many_tests = true;
         selected
     }
 

@@ -15,8 +15,8 @@ pub struct Timings {
     /// The order of each report that has none of its own.
     pub set_orders: HashMap<SetId, PackedOrder>,
     pub reports: HashMap<ReportId, ReportTimings>,
-    /// Whether to keep the orders that were unpacked, which pays only if many tests are looked up.
-    pub keeps_orders: bool,
+    /// If so, what has been unpacked is kept.
+    pub is_for_many_tests: bool,
 }
 
 #[derive(Default)]
@@ -25,6 +25,8 @@ pub struct ReportTimings {
     /// [`Numbers`] for each case, and for each attempt.
     pub workers: Option<Vec<u8>>,
     pub millis: Option<Vec<u8>>,
+    /// The attempts at those cases that may be looked up.
+    pub unpacked: OnceLock<Vec<(CaseId, Status, u32)>>,
 }
 
 pub struct PackedOrder {
@@ -54,25 +56,51 @@ impl Timings {
         (own.order.is_none() && own.workers.is_none()).then_some(report.set.id)
     }
 
-    /// The milliseconds of each attempt at `case` that has them.
-    pub fn attempts_at(&self, report: &StoredReport, case: CaseId) -> Vec<(Status, u32)> {
-        let Some(packed) = self.millis(report) else { return Vec::new() };
-        let order = self.order(report);
-        let Some(at) = order.iter().position(|&other| other == case) else { return Vec::new() };
-        let retried = report.non_passes.iter().filter(|one| one.attempts.iter().nth(1).is_some());
-        let retried = HashSet::from_iter(retried.map(|one| one.case));
-        let earlier = order[..at].iter().filter(|other| retried.contains(other));
-        let retries: usize = earlier.map(|&other| statuses(report, other).count() - 1).sum();
-        let own = statuses(report, case).zip(Numbers::unpack(packed).skip(at + retries));
-        own.filter_map(|(status, millis)| Some((status, millis?))).collect()
+    /// The milliseconds of each attempt at `case` that has them. `may_be_asked` must hold for every case of
+    /// the report that will be looked up.
+    pub fn attempts_at(
+        &self,
+        report: &StoredReport,
+        case: CaseId,
+        may_be_asked: impl Fn(CaseId) -> bool,
+    ) -> Vec<(Status, u32)> {
+        let gather = || {
+            let mut all = Vec::new();
+            let is_wanted = |one| one == case || (self.is_for_many_tests && may_be_asked(one));
+            self.each_attempt(report, is_wanted, |one, status, millis| {
+                all.push((one, status, millis))
+            });
+            all
+        };
+        let all = match self.reports.get(&report.id).filter(|_| self.is_for_many_tests) {
+            Some(own) => Cow::Borrowed(own.unpacked.get_or_init(gather)),
+            None => Cow::Owned(gather()),
+        };
+        all.iter()
+            .filter(|one| one.0 == case)
+            .map(|&(_, status, millis)| (status, millis))
+            .collect()
     }
 
-    /// The same for all the cases of a report, in one pass.
-    pub fn each_attempt(&self, report: &StoredReport, mut take: impl FnMut(CaseId, Status, u32)) {
+    /// The same for many cases of a report, in one pass.
+    pub fn each_attempt(
+        &self,
+        report: &StoredReport,
+        is_wanted: impl Fn(CaseId) -> bool,
+        mut take: impl FnMut(CaseId, Status, u32),
+    ) {
         let Some(mut all) = self.millis(report).map(Numbers::unpack) else { return };
+        let retried = report.non_passes.iter().filter(|one| one.attempts.iter().nth(1).is_some());
+        let retried = HashSet::from_iter(retried.map(|one| one.case));
         for &case in self.order(report).iter() {
-            for (status, millis) in statuses(report, case).zip(&mut all) {
-                millis.into_iter().for_each(|millis| take(case, status, millis));
+            if is_wanted(case) {
+                for (status, millis) in statuses(report, case).zip(&mut all) {
+                    millis.into_iter().for_each(|millis| take(case, status, millis));
+                }
+            } else if retried.contains(&case) {
+                all.nth(statuses(report, case).count() - 1);
+            } else {
+                all.next();
             }
         }
     }
@@ -91,7 +119,7 @@ impl Timings {
             let is_of_set = order.iter().all(|&case| report.set.cases.contains(case));
             if is_of_set { order } else { Vec::new() }
         };
-        match self.keeps_orders || own.is_some_and(|it| it.order.is_none()) {
+        match self.is_for_many_tests || own.is_some_and(|it| it.order.is_none()) {
             true => Cow::Borrowed(unpacked.get_or_init(unpack)),
             false => Cow::Owned(unpack()),
         }

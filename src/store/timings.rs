@@ -14,7 +14,8 @@ pub fn read_timings(db: &Connection, wanted: &[(&StoredReport, bool)]) -> Result
     for &(report, has_durations) in wanted {
         let found = db.rows(sql, (has_durations, report.id), |row| {
             let order = row.get::<_, Option<Vec<u8>>>(0)?.map(Into::into);
-            Ok(ReportTimings { order, workers: row.get(1)?, millis: row.get(2)? })
+            let (workers, millis) = (row.get(1)?, row.get(2)?);
+            Ok(ReportTimings { order, workers, millis, ..ReportTimings::default() })
         })?;
         let Some(own) = found.into_iter().next() else { continue };
         if own.order.is_none()
