@@ -2,7 +2,6 @@
 
 use indexmap::IndexSet;
 
-use super::victims::Bystanders;
 use super::{Experiment, Explanation, Observation, Suite, Tally, TestResult};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
@@ -32,6 +31,25 @@ enum Strictness {
     AnyValues,
     UntilExactFailure,
     ExactValues,
+}
+
+/// Possible victims that run after the test under study while its culprit is compared with a control. They cannot
+/// change its outcome from there, and need few runs of their own afterwards.
+pub struct Bystanders {
+    /// The experiment with the culprit. Any other is its control.
+    pub polluted: Experiment,
+    pub tried: Vec<usize>,
+    /// Those that have failed each time with the culprit, and never without it.
+    pub left: Vec<usize>,
+    /// With the culprit and without, which have as many runs each.
+    pub runs: usize,
+}
+
+impl Bystanders {
+    fn note(&mut self, experiment: &Experiment, seen: &Observation) {
+        self.runs += 1;
+        self.left.retain(|test| seen.failed.contains(test) == (*experiment == self.polluted));
+    }
 }
 
 impl<'a> Notebook<'a> {

@@ -1,8 +1,8 @@
 //! Tries the tests that have failed along with a polluted one against the same culprits.
 
 use super::ExperimentStep::Run;
-use super::notebook::Notebook;
-use super::{Experiment, Observation, Tally};
+use super::notebook::{Bystanders, Notebook};
+use super::{Experiment, Tally};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
 use crate::runners::launch::OrderChoice;
@@ -12,25 +12,6 @@ const MOST_CANDIDATES: usize = 50;
 /// With its first run and its last, a victim then fails four times and passes four times, after the
 /// failure that made it a candidate. Chance does that once in 500 times at most.
 const SHARED_RUNS: usize = 3;
-
-/// Candidates that run after the test under study while its culprit is compared with a control. They cannot
-/// change its outcome from there, and need few runs of their own afterwards.
-pub struct Bystanders {
-    /// The experiment with the culprit. Any other is its control.
-    polluted: Experiment,
-    tried: Vec<usize>,
-    /// Those that have failed each time with the culprit, and never without it.
-    pub left: Vec<usize>,
-    /// With the culprit and without, which have as many runs each.
-    runs: usize,
-}
-
-impl Bystanders {
-    pub fn note(&mut self, experiment: &Experiment, seen: &Observation) {
-        self.runs += 1;
-        self.left.retain(|test| seen.failed.contains(test) == (*experiment == self.polluted));
-    }
-}
 
 impl Notebook<'_> {
     /// Only tests of the same group qualify, since loading another could change the outcome. The runner
