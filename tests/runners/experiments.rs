@@ -178,6 +178,24 @@ fn the_command_s_own_filters_hold() {
 }
 
 #[test]
+fn after_a_long_order_the_victims_share_the_control_and_a_test_that_needs_one_is_left_out() {
+    let trial = shop();
+    let others = String::from_iter((0..6).map(|at| format!("def test_{at}():\n    pass\n\n")));
+    trial.project.write("test_b.py", others);
+    let victims = VICTIMS.replace("== \"en\"\n", "== \"en\"\n    shop.total = 1\n");
+    let dependent = "\ndef test_receipt():\n    assert shop.total\n";
+    trial.project.write("test_cart.py", victims + dependent);
+    trial.run("", PYTEST, 1);
+
+    let done = trial.call(&["investigate", "test_total"]);
+    let sentence = "It passes alone (6 of 6) and fails after test_sets_locale (5 of 5).";
+    assert_says(&done, 0, &[sentence, "Also fails test_cart::test_date"]);
+    assert!(!done.stdout.contains("test_receipt") && !done.stdout.contains("test_broken"));
+    let shown = trial.project.must("show test_date");
+    assert!(shown.contains("passes alone (5 of 5) and fails after"), "{shown}");
+}
+
+#[test]
 fn a_failure_with_another_signature_is_not_the_one_under_study() {
     let trial = shop();
     trial.run("", PYTEST, 1);
