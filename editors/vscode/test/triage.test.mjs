@@ -86,8 +86,7 @@ for (const colorScheme of ['light', 'dark']) {
         const colour = getComputedStyle(one).backgroundColor;
         return colour === 'rgba(0, 0, 0, 0)' ? behind(one.parentElement) : luminance(colour);
       };
-      // The bars of the trend hold no text.
-      const ratios = [...document.body.querySelectorAll(':not(.weeks .bar)')].map((one) => luminance(getComputedStyle(one).color) / behind(one));
+      const ratios = [...document.body.querySelectorAll('*')].map((one) => luminance(getComputedStyle(one).color) / behind(one));
       return [behind(document.body), Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)))];
     });
     assert.equal(paper > 0.5, colorScheme === 'light');
