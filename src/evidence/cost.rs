@@ -42,12 +42,13 @@ impl TimeSpent {
     ) -> HashMap<TestId, Self> {
         let mut tests: HashMap<TestId, Durations> = HashMap::default();
         for &report in reports.iter().rev() {
-            let counts = |case| {
+            let wanted_test = |case| {
                 let key = all.key_in(report, case);
-                is_wanted(all.test_with(key)) && !all.is_forgotten_in(key, report)
+                let test = all.test_with(key);
+                (is_wanted(test) && !all.is_forgotten_in(key, report)).then_some(test)
             };
-            timings.each_attempt(report, counts, |case, status, millis| {
-                let own = tests.entry(all.test_with(all.key_in(report, case))).or_default();
+            timings.each_attempt(report, wanted_test, |test, status, millis| {
+                let own = tests.entry(test).or_default();
                 own.runs += usize::from(
                     own.latest_counted.replace(report.run_number) != Some(report.run_number),
                 );

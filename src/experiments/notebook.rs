@@ -72,9 +72,8 @@ impl<'a> Notebook<'a> {
         let (seen, had_company) = ((self.observe)(experiment, bystanders)?, !bystanders.is_empty());
         self.bystanders.iter_mut().for_each(|bystanders| bystanders.note(experiment, &seen));
         let has_failed = seen.result.is_the_failure();
-        let is_alone = experiment.steps == self.suite.alone().steps;
         // A runner that keeps a `describe` together may have put a bystander first.
-        if is_alone && experiment.conditions == Default::default() && !(has_failed && had_company) {
+        if *experiment == self.suite.alone() && !(has_failed && had_company) {
             self.alone.push(has_failed);
         }
         if has_failed {

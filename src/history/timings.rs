@@ -67,7 +67,8 @@ impl Timings {
         let gather = || {
             let mut all = Vec::new();
             let is_wanted = |one| one == case || (self.is_for_many_tests && may_be_asked(one));
-            self.each_attempt(report, is_wanted, |one, status, millis| {
+            let select = |one| is_wanted(one).then_some(one);
+            self.each_attempt(report, select, |one, status, millis| {
                 all.push((one, status, millis))
             });
             all
@@ -82,20 +83,20 @@ impl Timings {
             .collect()
     }
 
-    /// The same for many cases of a report, in one pass.
-    pub fn each_attempt(
+    /// The same in one pass for all the cases that `select` has an answer for. `take` gets that answer.
+    pub fn each_attempt<T: Copy>(
         &self,
         report: &StoredReport,
-        is_wanted: impl Fn(CaseId) -> bool,
-        mut take: impl FnMut(CaseId, Status, u32),
+        select: impl Fn(CaseId) -> Option<T>,
+        mut take: impl FnMut(T, Status, u32),
     ) {
         let Some(mut all) = self.millis(report).map(Numbers::unpack) else { return };
         let retried = report.non_passes.iter().filter(|one| one.attempts.iter().nth(1).is_some());
         let retried = HashSet::from_iter(retried.map(|one| one.case));
         for &case in self.order(report).iter() {
-            if is_wanted(case) {
+            if let Some(selected) = select(case) {
                 for (status, millis) in statuses(report, case).zip(&mut all) {
-                    millis.into_iter().for_each(|millis| take(case, status, millis));
+                    millis.into_iter().for_each(|millis| take(selected, status, millis));
                 }
             } else if retried.contains(&case) {
                 all.nth(statuses(report, case).count() - 1);

@@ -119,7 +119,7 @@ class Shortcuts:
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.option.tbstyle = self.style if nodeid == self.watched else "native"
 
-    # pytest would search all memory for garbage five times, only to warn of what it finds.
+    # pytest would search all memory for garbage, only to warn of what it finds.
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
         gc.freeze()
