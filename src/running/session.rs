@@ -18,6 +18,8 @@ pub struct RunPlan {
     pub retries: u32,
     pub repeats: u32,
     pub stops_at_failure: bool,
+    /// Whether to ask the runner to go on after a failure, whatever its arguments say.
+    pub runs_to_the_end: bool,
     /// That of the first repeat. Each later one has the next.
     pub seed: Option<u32>,
     /// How many more times to run the tests that are new in these sources.
@@ -96,6 +98,7 @@ impl<'a> RunSession<'a> {
             let options = TrialOptions {
                 seed: start.seed,
                 bypasses_cache: plan.repeats > 1,
+                runs_to_the_end: plan.runs_to_the_end,
                 ..Default::default()
             };
             let mut run = self

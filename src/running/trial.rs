@@ -40,6 +40,7 @@ pub struct TrialOptions<'a> {
     pub only: Option<&'a [SelectedTest]>,
     pub seed: Option<u32>,
     pub bypasses_cache: bool,
+    pub runs_to_the_end: bool,
     pub experiment: Option<Arrangement<'a>>,
     /// In place of those that were typed.
     pub arguments: Option<&'a [String]>,
@@ -206,6 +207,7 @@ impl TestStarter {
             may_wait: options.may_wait,
             seed: options.seed,
             bypasses_cache: options.bypasses_cache,
+            runs_to_the_end: options.runs_to_the_end,
             has_colours: self.has_colours,
             folder: &folder.to_string_lossy(),
             scratch,

@@ -163,6 +163,14 @@ fn it_needs_no_history_and_no_plugin_changes_its_order_or_stops_it() {
 }
 
 #[test]
+fn the_first_run_reaches_the_test_although_an_earlier_one_fails() {
+    let trial = shop();
+    trial.project.write("test_b.py", "def test_fails_first():\n    assert False\n");
+    let found = trial.investigate("test_total", &format!("{PYTEST} -x"), 0);
+    assert_eq!(names(&found["cause"]["culprits"]), ["test_sets_locale"]);
+}
+
+#[test]
 fn the_command_s_own_filters_hold() {
     let trial = shop();
     trial.run("", PYTEST, 1);

@@ -92,6 +92,7 @@ fn run_once(starter: &TestStarter, typed: &TypedCommand, loaded: &mut Loaded) ->
         retries: 0,
         repeats: 1,
         stops_at_failure: false,
+        runs_to_the_end: true,
         seed: None,
         repeats_of_new: None,
     };

@@ -47,6 +47,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
             .map(|it| (repeats, it))
     };
     let plan = RunPlan {
+        runs_to_the_end: false,
         retries: options.retries,
         repeats: options.repeats(),
         stops_at_failure: options.until_failure,

@@ -222,6 +222,7 @@ mod tests {
             may_wait: false,
             seed: None,
             bypasses_cache: true,
+            runs_to_the_end: false,
             has_colours: false,
             folder: "",
             scratch: "",

@@ -71,6 +71,8 @@ pub struct Request<'a> {
     pub seed: Option<u32>,
     /// Whether the tests must really run, even if the runner has their results in a cache.
     pub bypasses_cache: bool,
+    /// Whether to go on after a failure, whatever the arguments say. Only pytest heeds it.
+    pub runs_to_the_end: bool,
     pub has_colours: bool,
     /// The one in which the runner starts.
     pub folder: &'a str,
@@ -172,6 +174,8 @@ struct ReporterPlan<'a> {
     events: String,
     /// The ids of the tests to run.
     only: Option<Vec<&'a str>>,
+    #[serde(rename = "runsToTheEnd")]
+    runs_to_the_end: bool,
     seed: Option<u32>,
     experiment: Option<Arrangement<'a>>,
     /// The path of the [`WAITING_FILE`], if the process may wait.
@@ -264,6 +268,7 @@ impl Launch {
             events: request.path_of(EVENTS_FILE),
             only: request.only.map(|tests| tests.iter().map(|test| &*test.id).collect()),
             seed: request.seed,
+            runs_to_the_end: request.runs_to_the_end,
             experiment: request.experiment,
             waiting: request.may_wait.then(|| request.path_of(WAITING_FILE)),
             variables: self.variables.iter().map(earlier).collect(),

@@ -40,6 +40,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     hide_from_coverage()
+    if PLAN["runsToTheEnd"]:
+        config.option.maxfail = 0
     config.pluginmanager.register(Collection())
     config.pluginmanager.register(SharedFixtures())
     if PLAN["seed"] is not None:
