@@ -76,10 +76,13 @@ impl StartedRun<'_> {
         let began_meanwhile = since(ROUNDING).contains(&other.started);
         let came_meanwhile =
             report.source == Provenance::File && since(CLOCK_LAG).contains(&report.seen);
+        // A build daemon, such as Gradle's, outlives a run that is cut short, and writes its reports afterwards.
+        let came_late =
+            own.has_finished == Some(false) && began_meanwhile && report.seen >= own.started;
         let is_of_then = match other.tree {
             // The report that `--junit` writes afterwards has the run's own time.
             _ if report.is_timed() && other.started == own.started => true,
-            Some(_) => came_meanwhile,
+            Some(_) => came_meanwhile || came_late,
             None if came_meanwhile => began_meanwhile,
             // It was recorded or copied later, and another job may have run the same tests at the same time.
             None => {

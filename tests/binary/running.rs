@@ -78,6 +78,20 @@ fn a_report_that_is_written_after_the_run_is_a_run_of_its_own() {
 }
 
 #[test]
+fn a_report_that_a_daemon_writes_after_a_run_was_cut_short_is_of_that_run() {
+    let project = Project::with_source();
+    run(&project, "", &format!("{PASSES}; touch ../began; kill -9 $$"));
+    let time = project.root.join("../began").metadata().unwrap().modified().unwrap();
+    let time = jiff::Timestamp::try_from(time).unwrap().to_string();
+    let late = report(0, PASS, FAIL).replace("2020-01-01T00:00:00Z", &time);
+    project.write("junit.xml", late);
+    assert_eq!(project.verdict(), "passing 0/1");
+
+    project.write("junit.xml", recent_report(0, PASS, PASS));
+    assert_eq!(project.verdict(), "passing 0/2");
+}
+
+#[test]
 fn an_export_has_the_runs_but_not_the_command() {
     let (project, other) = (Project::with_source(), Project::with_source());
     run(&project, "--repeat 2", FAILS);

@@ -105,7 +105,7 @@ pub fn a_signal_leaves_no_process_and_blames_no_test(sample: &Sample) {
     let trial = sample.start();
     for (signal, runs) in [(Signal::INT, 1), (Signal::TERM, 2)] {
         trial.reset();
-        let child = trial.start_hanging(sample.command);
+        let child = trial.start_hanging(sample.command, sample.announcement);
         kill_process(Pid::from_child(&child), signal).unwrap();
         let output = child.wait_with_output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);

@@ -119,6 +119,7 @@ mod maven {
         Sample {
             bail_out: Some((stopping, files([]))),
             hanging_name: "shop.LinkTest",
+            announcement: "Running shop.LinkTest",
             ..sample_with(
                 command,
                 ("pom.xml", POM),

@@ -36,6 +36,8 @@ pub struct Sample {
     pub repeats: usize,
     /// Part of what `run` says was running when `connects` hangs.
     pub hanging_name: &'static str,
+    /// What the runner prints once it knows that `connects` has begun, if `run` learns that from its output.
+    pub announcement: &'static str,
 }
 
 pub struct Trial {
@@ -59,6 +61,7 @@ impl Default for Sample {
             selects_exactly: true,
             repeats: 20,
             hanging_name: "onnects",
+            announcement: "",
         }
     }
 }
@@ -227,17 +230,21 @@ impl Trial {
     }
 
     /// Returns once `connects` hangs, and any reporter of ours has said that it began.
-    pub fn start_hanging(&self, runner: &str) -> Child {
+    pub fn start_hanging(&self, runner: &str, announcement: &str) -> Child {
         self.script("connects", "always", "hang");
         let mut command = self.command("", runner);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let output = self.attempts.join("output");
+        command.stdout(fs::File::create(&output).unwrap()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let has_printed =
+            || String::from_utf8_lossy(&fs::read(&output).unwrap()).contains(announcement);
         let has_told = |folder: &PathBuf| {
             let events = fs::read_to_string(folder.join("events.jsonl"));
             events.ok().is_none_or(|events| events.contains("onnects"))
         };
         wait_until(|| {
             assert!(child.try_wait().unwrap().is_none(), "it has ended without hanging");
-            self.is_hanging() && self.scratch_folders().iter().all(has_told)
+            self.is_hanging() && has_printed() && self.scratch_folders().iter().all(has_told)
         });
         child
     }

@@ -20,6 +20,7 @@ struct MavenListener {
     skips_after_failure: bool,
     running: BTreeSet<String>,
     crash: Option<String>,
+    is_interrupted: bool,
 }
 
 impl Launcher for Surefire {
@@ -98,12 +99,18 @@ impl Listener for MavenListener {
         let line = String::from_utf8_lossy(&plain);
         match CLASS.captures(&line) {
             Some(found) if found.get(1).is_some() => drop(self.running.insert(found[2].to_owned())),
+            // A class that ends after a signal has been cut off by it.
+            Some(_) if self.is_interrupted => {}
             Some(found) => drop(self.running.remove(&found[2])),
             None => {
                 self.crash =
                     self.crash.take().or_else(|| Some(CRASH.captures(&line)?[1].to_owned()))
             }
         }
+    }
+
+    fn interrupt(&mut self) {
+        self.is_interrupted = true;
     }
 
     fn conclude(&mut self, remains: Remains) -> Results {
