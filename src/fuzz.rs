@@ -97,7 +97,8 @@ pub fn frames(bytes: &[u8]) {
 
 fn show_and_export(mut store: Store) {
     let snapshot = Snapshot::new(store.facts(&Settings::default(), None));
-    let exported = store.export(&snapshot.facts.runs).expect("the store is in memory");
+    let exported =
+        store.export(&snapshot.facts.runs, &|_| true).expect("the store is in memory").text;
     imported(&Import::read(exported.as_bytes(), NOW).expect("what is exported can be imported"));
     snapshot.findings().iter().for_each(|finding| assert_is_inert(&finding.message));
     for test in snapshot.facts.runs.tests() {

@@ -27,6 +27,7 @@ mod runners;
 mod running;
 mod source;
 mod store;
+mod sync;
 mod workspace;
 
 pub use cli::run;

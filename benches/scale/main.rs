@@ -7,6 +7,7 @@ mod stress;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/binary/support/mod.rs"]
 mod support;
+mod syncing;
 mod workload;
 
 use std::time::Duration;
@@ -33,6 +34,11 @@ fn main() {
         ("classes", &|| server::in_a_large_tree(&workload::one_class_reports(20_000))),
     ]);
     table(&[("stress", &|| stress::measure(usual))]);
+    let long = Workload { runs: 2000, ..usual };
+    table(&[
+        ("sync", &|| syncing::measure(long)),
+        ("sync-shuffled", &|| syncing::measure(Workload { is_shuffled: true, ..long })),
+    ]);
 }
 
 fn table(all: &[(&str, &dyn Fn() -> Column)]) {

@@ -180,6 +180,12 @@ pub fn job() -> JobLabels {
     }
 }
 
+/// Whether this is a CI job, of a service that we know or of another.
+pub fn is_job() -> bool {
+    let is_on = |value: String| !["", "false", "0"].contains(&&*value);
+    std::env::var("CI").is_ok_and(is_on) || job().run_id.is_some() || job().commit.is_some()
+}
+
 /// The branch that this job's pull request is to be merged into.
 pub fn target_branch() -> Option<String> {
     let names = [

@@ -10,6 +10,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("run --retries 2 -- npm test", "In CI: retry, and fail unless each failure is quarantined"),
         ("investigate test_total -- pytest", "Find out why one fails"),
         ("verify test_total -- pytest", "Show that your fix works"),
+        ("sync", "Take the team's runs from the git remote"),
         ("check", "What the editor would show in this project"),
         ("tests --verdict flaky", "The flaky tests, the worst first"),
         ("show test_total", "The evidence for one test"),
@@ -60,6 +61,10 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("gate junit.xml --runner-exit $?", "Right after the runner"),
         ("gate 'reports/*.xml' --expect-reports 2", "Exit 2 if a shard is missing"),
     ]),
+    ("sync", &[
+        ("sync", "Take the runs of CI. In CI, also give this job's"),
+        ("sync --local", "Also give your own runs, and the causes that you have found"),
+    ]),
     ("record", &[
         ("record junit.xml", "In CI, whose variables give the commit"),
         ("record junit.xml --commit a1b2c3d --variant linux", "Anywhere else"),
@@ -68,6 +73,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("history import", &[("history import runs.json.gz", "A second time changes nothing")]),
     ("history forget", &[
         ("history forget test_total", "Its verdict starts afresh"),
+        ("history forget test_total --team", "For everyone, from your next `sync` on"),
         ("history forget --run junit.xml", "Every run that has lain there"),
     ]),
     ("identity log", &[("identity log total", "The decisions on tests with this text")]),

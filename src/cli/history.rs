@@ -18,7 +18,7 @@ use crate::disk;
 
 use crate::model::safe;
 use crate::model::words::count;
-use crate::store::Import;
+use crate::store::{Exported, Import};
 use crate::workspace::{Added, ScanOptions};
 
 const MAX_EXPORT_BYTES: u64 = 1024 * 1024 * 1024;
@@ -29,6 +29,9 @@ pub enum HistoryCommand {
     Export {
         /// The file to write; it is compressed if its name ends in .gz
         file: PathBuf,
+        /// Only the reports of the CI run with this id
+        #[arg(long, value_name = "ID")]
+        run: Option<String>,
         #[command(flatten)]
         common: CommonOptions,
     },
@@ -57,23 +60,34 @@ pub struct Forget {
     /// Every run, also those whose reports are still on disk
     #[arg(long)]
     all: bool,
+    /// For everyone: your next `sync` removes it from the remote, and theirs from their history
+    #[arg(long)]
+    team: bool,
     #[command(flatten)]
     common: CommonOptions,
 }
 
 pub fn run(command: &HistoryCommand) -> Result<Output, Error> {
     match command {
-        HistoryCommand::Export { file, common } => export(file, common),
+        HistoryCommand::Export { file, run, common } => export(file, run.as_deref(), common),
         HistoryCommand::Import { files, common } => import(files, common),
         HistoryCommand::Forget(options) => forget(options),
     }
 }
 
-fn export(file: &Path, common: &CommonOptions) -> Result<Output, Error> {
+fn export(file: &Path, run: Option<&str>, common: &CommonOptions) -> Result<Output, Error> {
     let mut loaded = common.workspace.load(None)?;
     loaded.warn_of_gaps();
-    let mut bytes = loaded.scanner.export().map_err(Error)?.into_bytes();
-    let runs = &loaded.snapshot.facts.runs;
+    let Exported { text, runs, reports, incomplete } = loaded.scanner.export(run).map_err(Error)?;
+    if incomplete > 0 && run.is_none() {
+        let advice = "`flakesight sync --full` takes those";
+        let left_out = count(incomplete, "report");
+        tell(
+            "warning",
+            &format!("left out {left_out} that sync took without the details; {advice}"),
+        );
+    }
+    let mut bytes = text.into_bytes();
     let write = || {
         if file.extension().is_some_and(|extension| extension == "gz") {
             let mut packed = GzEncoder::new(Vec::new(), Compression::default());
@@ -83,13 +97,10 @@ fn export(file: &Path, common: &CommonOptions) -> Result<Output, Error> {
         disk::write_all_or_none(&[(file.to_owned(), bytes)])
     };
     write().map_err(|error| Error(format!("cannot write {error}")))?;
-    let (reports, shown) = (runs.reports().len(), safe::line(&file.display().to_string()));
-    let text = format!(
-        "Exported {} in {} to {shown}.",
-        count(runs.count(), "run"),
-        count(reports, "report")
-    );
-    Ok(common.output(text, json!({"runs": runs.count(), "reports": reports})))
+    let shown = safe::line(&file.display().to_string());
+    let text =
+        format!("Exported {} in {} to {shown}.", count(runs, "run"), count(reports, "report"));
+    Ok(common.output(text, json!({"runs": runs, "reports": reports})))
 }
 
 fn import(files: &[PathBuf], common: &CommonOptions) -> Result<Output, Error> {
@@ -132,7 +143,8 @@ pub fn too_old(added: &Added) -> String {
 }
 
 fn forget(options: &Forget) -> Result<Output, Error> {
-    let Forget { test, suite, run, common, .. } = options;
+    let Forget { test, suite, run, team, common, .. } = options;
+    let next = if *team { " `flakesight sync` now makes the team forget it too." } else { "" };
     // What is on disk is taken in first, so that it is forgotten too.
     let mut loaded = common.workspace.load(None)?;
     loaded.warn_of_the_store();
@@ -145,15 +157,15 @@ fn forget(options: &Forget) -> Result<Output, Error> {
             several => count(several.len(), "test"),
         };
         let json = json!({"tests": tests.len(), "reports": 0});
-        loaded.scanner.forget_tests(&keys).map_err(Error)?;
-        return Ok(common.output(format!("Forgot the evidence of {what}."), json));
+        loaded.scanner.forget_tests(&keys, *team).map_err(Error)?;
+        return Ok(common.output(format!("Forgot the evidence of {what}.{next}"), json));
     }
 
     let as_path = run.as_ref().and_then(|run| disk::canonical(Path::new(run)).ok());
     let as_path = as_path.map(|path| loaded.root.name_of(&path));
     let names = run.as_deref().map(|run| [run, as_path.as_deref().unwrap_or(run)]);
     let reports =
-        loaded.scanner.forget_runs(names.as_ref().map(|names| &names[..])).map_err(Error)?;
+        loaded.scanner.forget_runs(names.as_ref().map(|names| &names[..]), *team).map_err(Error)?;
     if let (Some(run), 0) = (run, reports) {
         return Err(Error(format!(
             "no run has the id or path {}; `flakesight show TEST --format json` lists a test's runs",
@@ -161,7 +173,7 @@ fn forget(options: &Forget) -> Result<Output, Error> {
         )));
     }
     Ok(common.output(
-        format!("Forgot {}.", count(reports, "report")),
+        format!("Forgot {}.{next}", count(reports, "report")),
         json!({"tests": 0, "reports": reports}),
     ))
 }

@@ -21,6 +21,7 @@ mod record;
 mod register;
 mod run;
 mod show;
+mod sync;
 mod test_json;
 mod workspace;
 
@@ -69,6 +70,9 @@ enum Command {
     /// Decide a CI job from its reports and the register
     #[command(after_help = gate::NOTES)]
     Gate(gate::GateOptions),
+    /// Take the team's runs from the git remote, and give those of CI
+    #[command(after_help = sync::NOTES)]
+    Sync(sync::SyncOptions),
     /// Add reports to the history, with the commit and variant that they ran
     Record(record::RecordOptions),
     /// Export, import or forget runs
@@ -122,6 +126,7 @@ pub fn run() -> ExitCode {
         Command::Doctor(options) => doctor::run(&options),
         Command::Register(command) => register::run(&command),
         Command::Gate(options) => gate::run(&options),
+        Command::Sync(options) => sync::run(&options),
         Command::Record(options) => record::run(&options),
         Command::History(command) => history::run(&command),
         Command::Identity(command) => identity::run(&command),

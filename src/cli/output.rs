@@ -1,9 +1,11 @@
 //! Results go to stdout, and everything else to stderr.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Error;
 use crate::model::{Severity, safe};
@@ -103,6 +105,25 @@ impl Output {
 pub fn tell(label: &str, message: &str) {
     let lines: Vec<String> = message.lines().map(safe::line).collect();
     drop(writeln!(anstream::stderr(), "{BOLD}{label}:{BOLD:#} {}", safe::log(&lines.join("\n"))));
+}
+
+/// A count on the terminal, for work that has taken over a second. It is cleared when it is dropped.
+pub struct SlowProgress(ProgressBar);
+
+impl SlowProgress {
+    pub fn new(template: &'static str) -> Self {
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        Self(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
+    }
+
+    pub fn show(&self, done: usize, total: usize) {
+        if self.0.elapsed() > Duration::from_secs(1) {
+            self.0.update(|state| {
+                state.set_len(total as u64);
+                state.set_pos(done as u64);
+            });
+        }
+    }
 }
 
 pub fn style_of(severity: Severity) -> Style {

@@ -91,7 +91,7 @@ fn text(loaded: &Loaded, runs: &SelectedRuns, test: &Test) -> String {
     let mut text = format!("{BOLD}{id}{BOLD:#}\n{places} · suite {suite}\n\n{}\n", card.to_plain());
     text.extend(runs.cost_line(test).map(|line| line.to_plain() + "\n"));
 
-    if let Some(cause) = test.evidence.open_cause() {
+    if let Some(cause) = test.evidence.open_cause().filter(|cause| !cause.reproduce.is_empty()) {
         text += &format!(
             "\n{BOLD}To reproduce it{BOLD:#}, from the workspace's root\n  {}\n",
             safe::line(&cause.reproduce)

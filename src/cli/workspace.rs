@@ -3,15 +3,12 @@
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use std::time::{Duration, Instant};
-
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use super::Error;
-use super::output::{Format, Output, tell};
+use super::output::{Format, Output, SlowProgress, tell};
 use super::paths::Paths;
 use crate::disk::{self, FoundReport, Root, split_glob};
 
@@ -166,19 +163,11 @@ impl WorkspaceOptions {
 
 impl Loaded {
     pub fn after_scan(mut scanner: Scanner, root: Root, as_of: Option<Date>) -> Self {
-        let (bar, started) = (progress_bar(), Instant::now());
-        let progress = |done: usize, total: usize| {
-            if started.elapsed() > Duration::from_secs(1) {
-                bar.update(|state| {
-                    state.set_len(total as u64);
-                    state.set_pos(done as u64);
-                });
-            }
-        };
+        let bar = SlowProgress::new("Reading {pos} of {len} files");
         let mut workspace = Workspace::new(root.clone());
-        workspace.take_scan(scanner.scan(Vec::new(), &progress).clone());
+        workspace.take_scan(scanner.scan(Vec::new(), &|done, total| bar.show(done, total)).clone());
         scanner.close();
-        bar.finish_and_clear();
+        drop(bar);
         let snapshot = ManuallyDrop::new(workspace.snapshot(as_of.unwrap_or_else(today)));
         Self { snapshot, scanner: ManuallyDrop::new(scanner), paths: Paths::new(root) }
     }
@@ -233,10 +222,4 @@ impl Loaded {
 /// Other formats may well lie beside reports, in a folder, glob or archive that `input` names.
 pub fn lies_beside_reports(input: &str, place: &Place, refusal: &Refusal) -> bool {
     refusal.cause.is_other_format() && (place.member.is_some() || !Path::new(input).is_file())
-}
-
-/// It draws only on a terminal.
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("Reading {pos} of {len} files");
-    ProgressBar::no_length().with_style(style.expect("the template is valid"))
 }

@@ -107,7 +107,7 @@ impl<'a> ClueSources<'a> {
             let order = timings.shared_order(run.report).ok_or(at);
             orders.entry((order, run.case)).or_default().push(at);
         }
-        if orders.len() < 2 {
+        if orders.len() < 2 || !self.runs.iter().all(|(run, _)| timings.has_order_of(run.report)) {
             return;
         }
         let mut cases: HashMap<CaseId, SampleSet> = HashMap::default();

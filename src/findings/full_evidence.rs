@@ -37,16 +37,19 @@ impl Snapshot {
             .chain(self.notes(test));
         blocks.extend(lines.map(Block::Paragraph));
         if let Some(found) = self.open_cause(test) {
-            let when = format!(
-                "Found on {}. This shows the failure, from the workspace's root:",
-                minute(found.cause.found)
-            );
+            let (when, reproduce) = (minute(found.cause.found), &found.cause.reproduce);
+            let origin = match reproduce.is_empty() {
+                true => format!("A teammate found it on {when}."),
+                false => {
+                    format!("Found on {when}. This shows the failure, from the workspace's root:")
+                }
+            };
             blocks.extend([
                 Block::Heading(2, Line::new("Cause")),
                 Block::Paragraph(found.line()),
-                Block::Paragraph(Line::new(when)),
-                Block::Listing(found.cause.reproduce.clone()),
+                Block::Paragraph(Line::new(origin)),
             ]);
+            blocks.extend((!reproduce.is_empty()).then(|| Block::Listing(reproduce.clone())));
         }
         let clues = runs.clues(test);
         blocks.extend(

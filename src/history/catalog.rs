@@ -1,6 +1,7 @@
 //! The keys that reports have named, and the sets of them that ran together.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -21,7 +22,7 @@ pub type CaseId = u32;
 pub type SetId = i64;
 
 /// Names a test without a number, for a client or a row that outlasts this history.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TestName {
     #[serde(flatten)]
     pub key: Key,
@@ -30,14 +31,25 @@ pub struct TestName {
     pub package: Option<Arc<str>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The team's history has this form.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct CaseDetails {
+    #[serde(skip_serializing_if = "is_default")]
     pub variant: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "is_default")]
     pub file: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "is_default")]
     pub line: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
     pub has_duplicate_name: bool,
     /// How many earlier cases in the report have the same key.
+    #[serde(skip_serializing_if = "is_default")]
     pub repeat: u32,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 static NO_DETAILS: CaseDetails =
@@ -182,9 +194,15 @@ pub fn pack_order(order: &[CaseId]) -> Vec<u8> {
 
 pub fn unpack_order(bytes: &[u8]) -> Option<Vec<CaseId>> {
     let mut order = Vec::new();
-    for (start, length) in postcard::from_bytes::<Vec<(u32, u32)>>(bytes).ok()? {
-        (length as usize <= MAX_ITEMS - order.len()).then_some(())?;
-        order.extend(start..start.checked_add(length)?);
-    }
+    unpack_stretches(bytes)?.into_iter().for_each(|stretch| order.extend(stretch));
     Some(order)
+}
+
+pub fn unpack_stretches(bytes: &[u8]) -> Option<Vec<Range<CaseId>>> {
+    let mut room = MAX_ITEMS;
+    let stretch = |(start, length): (u32, u32)| {
+        room = room.checked_sub(length as usize)?;
+        Some(start..start.checked_add(length)?)
+    };
+    postcard::from_bytes::<Vec<(u32, u32)>>(bytes).ok()?.into_iter().map(stretch).collect()
 }

@@ -1,11 +1,12 @@
 //! What `investigate` has found out about a test, and whether `verify` has since shown a fix.
 //!
 //! Only these conclusions are stored. The runs of the experiments are not, so they enter no rate.
+//! The team's history has the types that can be read from JSON, so their fields keep their names.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::catalog::TestName;
 use crate::model::{FilePath, Key};
@@ -29,7 +30,7 @@ pub struct FlakeCause {
     pub failing: Measurement,
     /// The one that it was compared with, in which the test passes.
     pub control: Option<Measurement>,
-    /// One line for a POSIX shell. It is only ever shown, and never run.
+    /// One line for a POSIX shell. It is only ever shown, and never run. A teammate's cause has none.
     pub reproduce: String,
     /// A hash of the test's body, which tells whether it has been edited since.
     pub body: Option<u32>,
@@ -38,7 +39,7 @@ pub struct FlakeCause {
     pub folder: FilePath,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CauseKind {
     Polluted,
@@ -56,7 +57,8 @@ pub enum CauseKind {
 }
 
 /// A test, or a file that has its effect merely by being loaded.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Culprit {
     /// For a file, the name is its path and the classname is empty.
     pub key: Key,
@@ -67,7 +69,8 @@ pub struct Culprit {
 }
 
 /// How often a test failed under some conditions.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Measurement {
     pub conditions: Conditions,
     pub failed: usize,
@@ -75,7 +78,8 @@ pub struct Measurement {
 }
 
 /// What an experiment changes, other than which tests run. By default it changes nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Conditions {
     pub time_zone: Option<Arc<str>>,
     pub hash_seed: Option<u32>,
@@ -101,6 +105,13 @@ pub struct RecordedRun<'a> {
     pub before: Vec<&'a Key>,
     pub failed: Vec<&'a Key>,
     pub seed: Option<u32>,
+}
+
+impl Diagnosis {
+    pub fn latest_change(&self) -> Timestamp {
+        let found = self.cause.as_ref().map(|cause| cause.found);
+        found.max(self.fix.map(|fix| fix.at)).unwrap_or(Timestamp::MIN)
+    }
 }
 
 impl CauseKind {

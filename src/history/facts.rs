@@ -136,6 +136,15 @@ impl History {
         self.by_place.values().flatten().map(|report| &**report)
     }
 
+    /// When each report's run began.
+    pub fn times(&self) -> impl Iterator<Item = Timestamp> {
+        self.reports().map(|report| report.run.started)
+    }
+
+    pub fn diagnoses(&self) -> &[Diagnosis] {
+        &self.diagnoses
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_place.is_empty()
     }

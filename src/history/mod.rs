@@ -25,7 +25,9 @@ mod told_twice;
 #[cfg(test)]
 mod tests;
 
-pub use catalog::{CaseDetails, CaseId, KeyId, SetId, TestName, pack_order, unpack_order};
+pub use catalog::{
+    CaseDetails, CaseId, KeyId, SetId, TestName, pack_order, unpack_order, unpack_stretches,
+};
 pub use causes::{
     CauseKind, Conditions, Culprit, Diagnosis, FlakeCause, Measurement, RecordedRun, VerifiedFix,
 };
@@ -33,6 +35,7 @@ pub use counted::{CountedReport, Disk, Revision};
 pub use difference::Difference;
 pub use facts::{Change, ForgottenTest, History};
 pub use filter::RunFilter;
+pub use horizon::{Retention, horizon};
 pub use outage::RedRun;
 pub use runs::{Joins, Runs, TestRun};
 pub use source_log::{Fingerprint, SourceState};

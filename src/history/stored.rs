@@ -91,6 +91,9 @@ pub struct StartedCommand {
     /// Shows who typed it, and in which checkout. Without one it is never run again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seal: Option<String>,
+    /// Whether a local run ran exactly the commit that was checked out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_clean: bool,
 }
 
 /// Only ordinary runs are evidence. The others repeat a test on purpose, and would distort its rate.
@@ -139,6 +142,17 @@ impl Run {
         self.has_finished.is_some()
     }
 
+    /// Whether it has that CI run id, or is a repeat of the run that has.
+    pub fn is_part_of(&self, id: &str) -> bool {
+        let rest = self.ci_id.as_ref().and_then(|own| own.strip_prefix(id));
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('#'))
+    }
+
+    /// Whether flakesight has started it here, with no file edited since the commit that was checked out.
+    pub fn was_clean(&self) -> bool {
+        self.command.as_deref().and_then(StartedCommand::from_stored).is_some_and(|it| it.is_clean)
+    }
+
     /// The seed with which flakesight has shuffled its tests.
     pub fn seed(&self) -> Option<u32> {
         StartedCommand::from_stored(self.command.as_ref()?)?.seed
@@ -152,11 +166,15 @@ impl StartedCommand {
     const VERSION: u32 = 1;
 
     pub fn new(words: Vec<String>, runner: Option<String>) -> Self {
-        Self { version: Self::VERSION, words, seed: None, runner, seal: None }
+        Self { version: Self::VERSION, words, seed: None, runner, seal: None, is_clean: false }
     }
 
     pub fn with_seed(self, seed: Option<u32>) -> Self {
         Self { seed, ..self }
+    }
+
+    pub fn with_clean_tree(self, is_clean: bool) -> Self {
+        Self { is_clean, ..self }
     }
 
     pub fn with_seal(self, seal: Option<String>) -> Self {
@@ -195,11 +213,24 @@ impl StoredReport {
                 .unwrap_or(reference),
         ]
     }
+}
 
+impl Origin {
     /// Its path, its id, and its run's id if it has one.
     pub fn names(&self) -> Vec<String> {
         let own = [self.place.to_string(), self.hash.short()];
         own.into_iter().chain(self.run.ci_id.as_deref().map(str::to_owned)).collect()
+    }
+
+    /// Whether it was recorded with the commit that it ran, as in CI.
+    pub fn is_of_a_commit(&self) -> bool {
+        self.source == Provenance::Recorded && self.run.commit.is_some() && self.run.tree.is_none()
+    }
+
+    /// Another machine's clock must not put a run after all that are to come.
+    pub fn not_after(mut self, now: Timestamp) -> Self {
+        (self.run.started, self.seen) = (self.run.started.min(now), self.seen.min(now));
+        self
     }
 }
 

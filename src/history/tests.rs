@@ -65,7 +65,10 @@ fn the_process_whose_clock_is_a_year_fast_does_not_move_the_horizon() {
     {
         store.add_file(file, &suite(tests, 0, time), minute(time));
     }
-    assert_eq!(store.history.horizon(1, minute(year + 2)), Some(minute(5 - 24 * 60)));
+    assert_eq!(
+        super::horizon(&Vec::from_iter(store.history.times()), 1, minute(year + 2)),
+        Some(minute(5 - 24 * 60))
+    );
 }
 
 #[test]

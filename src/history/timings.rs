@@ -50,6 +50,11 @@ impl Timings {
         (0..at).filter(|&other| workers[other] == workers[at]).map(|other| order[other]).collect()
     }
 
+    /// A report that `sync` took without its details has none.
+    pub fn has_order_of(&self, report: &StoredReport) -> bool {
+        self.reports.contains_key(&report.id)
+    }
+
     /// Reports that have the same answer ran the same tests in the same order.
     pub fn shared_order(&self, report: &StoredReport) -> Option<SetId> {
         let own = self.reports.get(&report.id)?;

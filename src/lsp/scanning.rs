@@ -99,7 +99,7 @@ impl<F: Fn(Scan)> ScanThread<F> {
             )));
         }
         if !forgotten.is_empty() {
-            let failed = self.scanner.forget_tests(&forgotten).err();
+            let failed = self.scanner.forget_tests(&forgotten, false).err();
             failed.into_iter().for_each(|why| self.outbox.send(Outgoing::Warning(why)));
             scan = self.scanner.scan(Vec::new(), &tell).clone();
         }

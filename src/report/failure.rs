@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::credentials::mask_credentials;
 use super::signature::Signature;
 
-use crate::model::pattern;
+use crate::model::words::shorten;
+use crate::model::{pattern, safe};
 
 /// Stack traces have their cause at the start, Python's at the end.
 const HEAD_BYTES: usize = 6 * 1024;
@@ -61,6 +62,14 @@ impl Failure {
             _ => clean(Excerpt::of(text)),
         }));
         Arc::new(first).followed_by(further.iter().map(Self::restored).collect())
+    }
+
+    /// One whose text is not at hand. Anyone may have written its signature.
+    pub fn of_signature(Signature { id, preview, frames }: &Signature) -> Arc<Self> {
+        let kept = |text: &String| mask_credentials(&shorten(text, 1000));
+        let frames = frames.iter().take(100).map(|frame| safe::line(&kept(frame))).collect();
+        let signature = Signature { id: safe::label(id), preview: kept(preview), frames }.into();
+        Arc::new(Self { written: FailureText::default(), signature })
     }
 
     /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.

@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
+pub use credentials::mask_credentials;
 pub use failure::{Excerpt, Failure, FailureText};
 pub use formats::{GoEvent, GoEvents, KnownTags};
 pub use junit_output::to_junit;

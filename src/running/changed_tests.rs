@@ -1,11 +1,10 @@
 //! Which tests are new or changed since a commit. It asks the user's own git for the earlier sources.
 
-use std::process::{Command, Stdio};
-
 use foldhash::HashSet;
 
+use super::git::git;
 use super::trial::read_project_file;
-use crate::disk::{self, Root};
+use crate::disk::Root;
 use crate::locate::Location;
 use crate::model::{FilePath, Trunk, safe};
 use crate::source::{EarlierDefinitions, Language};
@@ -115,14 +114,4 @@ fn default_base(
          history, or name a commit with --base"
             .to_owned()
     })
-}
-
-fn git(root: &Root, arguments: &[&str]) -> Result<String, String> {
-    let mut command = Command::new("git");
-    let output = command.args(arguments).current_dir(root.path()).stdin(Stdio::null()).output();
-    let output = output.map_err(|error| format!("git cannot be started: {error}"))?;
-    match output.status.success() {
-        true => Ok(disk::decode_text(&output.stdout)),
-        false => Err(safe::line(disk::decode_text(&output.stderr).trim())),
-    }
 }

@@ -1,6 +1,7 @@
-//! Starts a project's tests. No other module runs a project's code, and only `cli` calls this one.
+//! Starts a project's tests. No other module runs a project's code, and the server never calls this one.
 
 mod changed_tests;
+mod git;
 mod inventory;
 mod investigation;
 mod lab;
@@ -16,9 +17,10 @@ mod user_reports;
 mod verification;
 
 pub use changed_tests::ChangedSources;
+pub use git::{git, is_clean};
 pub use investigation::{Investigation, StudiedTest};
 pub use lab::{Lab, LabStop};
-pub use process::Signals;
+pub use process::{ProcessEnd, Signals, Supervisor};
 pub use recorder::RunRecorder;
 pub use session::{FinishedRun, RunPlan, RunProgress, RunSession};
 pub use trial::{TestStarter, read_project_file};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::git::is_clean;
 use super::retrying::RetriedRun;
 use super::trial::TestStarter;
 use super::typed::TypedCommand;
@@ -28,6 +29,8 @@ pub struct RunRecorder<'a> {
     own_files: Vec<FilePath>,
     /// The working tree before the next run. It is not looked at in CI, where the commit tells.
     code: Option<CodeState>,
+    /// Whether that tree is exactly the commit that is checked out.
+    is_clean: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -46,9 +49,18 @@ impl<'a> RunRecorder<'a> {
         labels: &'a Run,
         own_files: Vec<FilePath>,
     ) -> Self {
-        let code = (labels.commit.is_none() && starter.settings.history)
-            .then(|| scanner.code_state(&own_files));
-        Self { starter, scanner, typed, labels, own_files, code }
+        let mut recorder =
+            Self { starter, scanner, typed, labels, own_files, code: None, is_clean: false };
+        if labels.commit.is_none() && starter.settings.history {
+            recorder.look_at_code();
+        }
+        recorder
+    }
+
+    fn look_at_code(&mut self) {
+        let code = self.code.insert(self.scanner.code_state(&self.own_files));
+        let TestStarter { root, command, .. } = self.starter;
+        self.is_clean = command.variables.is_empty() && is_clean(root, code);
     }
 
     /// Gives the run's reports, each with the hash under which it is stored.
@@ -58,10 +70,11 @@ impl<'a> RunRecorder<'a> {
         start: RunStart,
         warn: &dyn Fn(&str),
     ) -> Vec<(JobReport, ContentHash)> {
-        let facts = Run { has_finished: Some(run.is_whole()), ..self.facts_of(start) };
         let edited =
             self.code.as_ref().map(|code| self.scanner.edited_since(code, &self.own_files));
         let edited = edited.filter(|files| !files.is_empty());
+        self.is_clean &= edited.is_none();
+        let facts = Run { has_finished: Some(run.is_whole()), ..self.facts_of(start) };
         let reports = self.job_reports(run.results.parts);
         let origins = Vec::from_iter(
             reports.iter().enumerate().map(|(at, one)| origin(one, at, &facts, edited.is_some())),
@@ -80,7 +93,7 @@ impl<'a> RunRecorder<'a> {
         }
         if let Some(files) = edited {
             warn(&edit_warning(&files));
-            self.code = Some(self.scanner.code_state(&self.own_files));
+            self.look_at_code();
         }
         reports.into_iter().zip(origins.iter().map(|origin| origin.hash)).collect()
     }
@@ -120,12 +133,13 @@ impl<'a> RunRecorder<'a> {
         if let Some(id) = run.ci_id.as_ref().filter(|_| repeat > 1) {
             run.ci_id = Some(format!("{id}#{repeat}").into());
         }
+        let typed = self.typed.command.clone().with_seed(seed).with_clean_tree(self.is_clean);
         Run {
             started: time,
             ended: Some(Timestamp::now()),
             host: Some(gethostname::gethostname().to_string_lossy().into()),
             runner: command.launcher.map(|launcher| launcher.id().into()),
-            command: Some(self.typed.command.clone().with_seed(seed).to_stored()),
+            command: Some(typed.to_stored()),
             folder: Some(self.typed.folder.clone()),
             ..run
         }

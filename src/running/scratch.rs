@@ -56,7 +56,15 @@ impl Scratch {
     pub fn dismiss(&mut self, signals: &Signals) {
         let Some(process) = self.waiting.take() else { return };
         let (timeout, mark) = (Some(LONGEST_TEARDOWN), &self.path.to_string_lossy());
-        Supervisor { signals, timeout, mark, on_stop: &mut || {}, log: None }.dismiss(process);
+        Supervisor {
+            signals,
+            timeout,
+            waits_while_it_prints: false,
+            mark,
+            on_stop: &mut || {},
+            log: None,
+        }
+        .dismiss(process);
     }
 
     /// The last lines that the runner has printed there, each marked as quoted.

@@ -139,6 +139,7 @@ impl TestStarter {
         let supervisor = Supervisor {
             signals: &self.signals,
             timeout: time_left.or(self.timeout),
+            waits_while_it_prints: false,
             mark: &folder.to_string_lossy(),
             on_stop: &mut || _ = stopped.get_or_insert_with(|| (Timestamp::now(), events_so_far())),
             log: (self.is_quiet || options.is_quiet).then_some(&log),

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Error, Result, Row};
 
+use super::failures::read_signature;
 use super::sql::{Statements, timestamp};
 use crate::history::{
     CaseDetails, CaseId, Change, ContentHash, Fingerprint, ForgottenTest, KeyId, NonPass, Origin,
@@ -81,10 +82,12 @@ pub fn read(db: &Connection, known: Checkpoint, latest: Checkpoint) -> Result<Ch
 }
 
 pub fn read_forgotten_tests(db: &Connection) -> Result<Vec<ForgottenTest>> {
-    db.rows("SELECT * FROM forgotten_tests ORDER BY 1, 2, 3, 4", [], |row| {
-        let (suite, classname, name, package, until) = row.try_into()?;
-        Ok(ForgottenTest { key: Key { suite, classname, name }, package, until: timestamp(until) })
-    })
+    db.rows("SELECT * FROM forgotten_tests ORDER BY 1, 2, 3, 4", [], forgotten_test)
+}
+
+pub fn forgotten_test(row: &Row) -> Result<ForgottenTest> {
+    let (suite, classname, name, package, until) = row.try_into()?;
+    Ok(ForgottenTest { key: Key { suite, classname, name }, package, until: timestamp(until) })
 }
 
 /// A report's cases in the order in which they ran, which no history holds in memory.
@@ -103,12 +106,7 @@ fn read_reports(db: &Connection, after: ReportId) -> Result<Vec<StoredReport<Set
         if let Some(known) = signatures.get(&id) {
             return Ok(known.clone());
         }
-        let mut query =
-            db.prepare_cached("SELECT name, preview, frames FROM signatures WHERE id = ?")?;
-        let (name, preview, frames): (_, _, String) =
-            query.query_row([id], |row| row.try_into())?;
-        let frames = frames.split_terminator('\n').map(str::to_owned).collect();
-        Ok(signatures.entry(id).or_insert(Signature { id: name, preview, frames }.into()).clone())
+        Ok(signatures.entry(id).or_insert(read_signature(db, id)?.into()).clone())
     };
 
     let mut non_passes: HashMap<ReportId, Vec<NonPass>> = HashMap::default();

@@ -1,7 +1,7 @@
 //! Writes the runs that count as one JSON file, which any workspace can import.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, Result};
 
 use super::changes::{read_forgotten_tests, read_order};
@@ -11,7 +11,10 @@ use super::rows::{
     UnknownFields, VERSION, to_hex,
 };
 use super::sql::Statements;
-use crate::history::{CaseDetails, CaseId, CountedReport, Provenance, Revision, Runs};
+use super::timings::read_packed_timings;
+use crate::history::{
+    CaseDetails, CaseId, CountedReport, NonPass, Origin, Provenance, Runs, StoredReport,
+};
 
 /// Rows are numbered in the order in which they are needed, so the same runs give the same text.
 struct Exporter<'a> {
@@ -23,62 +26,63 @@ struct Exporter<'a> {
     failures: HashMap<i64, RowId>,
 }
 
-pub fn export(db: Option<&Connection>, runs: &Runs) -> Result<String> {
+#[derive(Default)]
+pub struct Exported {
+    pub text: String,
+    pub runs: usize,
+    pub reports: usize,
+    /// The reports that are left out, because `sync` took them without their details.
+    pub incomplete: usize,
+}
+
+pub fn export(
+    db: Option<&Connection>,
+    runs: &Runs,
+    is_chosen: &dyn Fn(&StoredReport) -> bool,
+) -> Result<Exported> {
     let (format, schema_version) = (FORMAT.to_owned(), VERSION.to_owned());
     let mut export =
         Export { format, schema_version, history: Rows::default(), forgotten_tests: Vec::new() };
+    let (mut run_numbers, mut incomplete) = (HashSet::default(), 0);
     if let Some(db) = db {
         let (rows, cases, layouts, failures) = Default::default();
         let mut exporter = Exporter { db, runs, rows, cases, layouts, failures };
-        runs.reports().iter().try_for_each(|report| exporter.add(report))?;
+        for report in runs.reports().iter().filter(|report| is_chosen(report)) {
+            match exporter.add(report)? {
+                true => drop(run_numbers.insert(report.run_number)),
+                false => incomplete += 1,
+            }
+        }
         (export.history, export.forgotten_tests) = (exporter.rows, read_forgotten_tests(db)?);
     }
-    Ok(serde_json::to_string(&export).expect("rows have only text as keys") + "\n")
+    let text = serde_json::to_string(&export).expect("rows have only text as keys") + "\n";
+    Ok(Exported {
+        text,
+        runs: run_numbers.len(),
+        reports: export.history.reports.len(),
+        incomplete,
+    })
 }
 
 impl Exporter<'_> {
-    fn add(&mut self, report: &CountedReport) -> Result<()> {
-        type Packed = Option<Vec<u8>>;
-        let (db, sql) = (self.db, "SELECT workers, millis FROM timings WHERE report = ?");
-        let timings = db.rows(sql, [report.id], |row| <(Packed, Packed)>::try_from(row))?;
-        // Another process may just have removed the report.
-        let [(workers, millis)] = &timings[..] else { return Ok(()) };
+    /// Says whether the store has all of the report.
+    fn add(&mut self, report: &CountedReport) -> Result<bool> {
+        let db = self.db;
+        let Some((workers, millis)) = read_packed_timings(db, report.id)? else { return Ok(false) };
         let order = read_order(Some(db), report);
-
-        let mut non_passes = Vec::new();
-        for (index, one) in
-            (0..).zip(&order).filter_map(|(at, &case)| Some((at, report.non_pass(case)?)))
-        {
-            let sql = "SELECT status, failure FROM attempts WHERE report = ? AND test_case = ? ORDER BY number";
-            let attempts = db.rows(sql, (report.id, one.case), |row| {
-                let failure =
-                    row.get::<_, Option<i64>>(1)?.map(|id| self.failure(id)).transpose()?;
-                Ok((row.get(0)?, failure))
-            })?;
-            let at = [one.at.line, one.at.column];
-            non_passes.push((index, at, attempts, one.attempts.is_incomplete_retry()));
-        }
-        let sql = "SELECT suite, line, position, failure FROM suite_errors WHERE report = ? ORDER BY number";
-        let suite_errors = db.rows(sql, [report.id], |row| {
-            Ok((row.get(0)?, [row.get(1)?, row.get(2)?], self.failure(row.get(3)?)?))
-        })?;
-
-        let unknown = report.run.unknown_fields.as_deref().map(serde_json::from_str);
-        let [of_report, of_origin]: [UnknownFields; 2] =
-            unknown.and_then(std::result::Result::ok).unwrap_or_default();
+        let non_passes =
+            (0..).zip(&order).filter_map(|(at, &case)| Some((at, report.non_pass(case)?)));
+        let row = report_row(db, report, non_passes, &mut |id| self.failure(id))?;
         let row = ReportRow {
-            hash: to_hex(report.hash.0),
-            started: report.timestamp.map(|time| time.to_string()),
             layout: self.layout(order),
-            non_passes,
-            suite_errors,
-            workers: workers.as_ref().map(|packed| BASE64_STANDARD.encode(packed)),
-            durations: millis.as_ref().map(|packed| BASE64_STANDARD.encode(packed)),
-            unknown: of_report,
+            workers: workers.map(|packed| BASE64_STANDARD.encode(packed)),
+            durations: millis.map(|packed| BASE64_STANDARD.encode(packed)),
+            ..row
         };
-        let id = push(&mut self.rows.reports, row);
-        push(&mut self.rows.origins, origin_row(report, id, of_origin));
-        Ok(())
+        let origin = origin_row(report, report.is_local);
+        let origin = OriginRow { report: push(&mut self.rows.reports, row), ..origin };
+        push(&mut self.rows.origins, origin);
+        Ok(true)
     }
 
     fn layout(&mut self, order: Vec<CaseId>) -> RowId {
@@ -105,26 +109,68 @@ impl Exporter<'_> {
     }
 }
 
-fn origin_row(report: &CountedReport, id: RowId, unknown: UnknownFields) -> OriginRow {
+/// Without its layout and timings. Each of `non_passes` comes with the number that is to stand for its
+/// test, and `failure` gives the number for one of the store's failures.
+pub(super) fn report_row<'a>(
+    db: &Connection,
+    report: &StoredReport,
+    non_passes: impl IntoIterator<Item = (u32, &'a NonPass)>,
+    failure: &mut dyn FnMut(i64) -> Result<RowId>,
+) -> Result<ReportRow> {
+    let mut rows = Vec::new();
+    for (number, one) in non_passes {
+        let sql = "SELECT status, failure FROM attempts WHERE report = ? AND test_case = ? ORDER BY number";
+        let attempts = db.rows(sql, (report.id, one.case), |row| {
+            Ok((row.get(0)?, row.get::<_, Option<i64>>(1)?.map(&mut *failure).transpose()?))
+        })?;
+        let at = [one.at.line, one.at.column];
+        rows.push((number, at, attempts, one.attempts.is_incomplete_retry()));
+    }
+    let sql =
+        "SELECT suite, line, position, failure FROM suite_errors WHERE report = ? ORDER BY number";
+    let suite_errors = db.rows(sql, [report.id], |row| {
+        Ok((row.get(0)?, [row.get(1)?, row.get(2)?], failure(row.get(3)?)?))
+    })?;
+    let [unknown, _] = unknown_fields(report);
+    Ok(ReportRow {
+        hash: to_hex(report.hash.0),
+        started: report.timestamp.map(|time| time.to_string()),
+        layout: 0,
+        non_passes: rows,
+        suite_errors,
+        workers: None,
+        durations: None,
+        unknown,
+    })
+}
+
+/// Those of its report's row, and of its origin's.
+fn unknown_fields(origin: &Origin) -> [UnknownFields; 2] {
+    let stored = origin.run.unknown_fields.as_deref();
+    stored.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+}
+
+/// Without the number of its report.
+pub(super) fn origin_row(report: &Origin, is_local: bool) -> OriginRow {
+    let [_, unknown] = unknown_fields(report);
     let run = report.run.clone();
     OriginRow {
-        report: id,
+        report: 0,
         source: report.source.min(Provenance::Imported),
         path: report.place.file.clone(),
         member: report.place.member.clone(),
         package: report.package.clone(),
         time: run.started,
         seen: report.seen,
-        code: match report.revision() {
-            Revision::Unknown => None,
-            Revision::Commit(commit) => Some(RevisionRow::Commit(commit.into())),
-            Revision::Tree(hash) => Some(RevisionRow::Tree(to_hex(hash))),
+        code: match run.tree {
+            Some(tree) => is_local.then(|| RevisionRow::Tree(to_hex(tree.hash))),
+            None => run.commit.clone().map(RevisionRow::Commit),
         },
         branch: run.branch,
         variant: run.variant,
         run_id: run.ci_id,
         job: run.job,
-        checked_out: run.commit.filter(|_| report.is_local),
+        checked_out: run.commit.filter(|_| is_local),
         ended: run.ended,
         host: run.host,
         runner: run.runner,

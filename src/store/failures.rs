@@ -47,6 +47,22 @@ fn insert(
     Ok(id)
 }
 
+pub fn read_signature(db: &Connection, id: i64) -> Result<Signature> {
+    let mut query =
+        db.prepare_cached("SELECT name, preview, frames FROM signatures WHERE id = ?")?;
+    let (id, preview, frames): (_, _, String) = query.query_row([id], |row| row.try_into())?;
+    Ok(Signature {
+        id,
+        preview,
+        frames: frames.split_terminator('\n').map(str::to_owned).collect(),
+    })
+}
+
+pub fn read_signature_of(db: &Connection, failure: i64) -> Result<Signature> {
+    let id = db.value("SELECT signature FROM failures WHERE id = ?", [failure])?;
+    read_signature(db, id.unwrap_or_default())
+}
+
 pub fn read_failure(db: &Connection, id: i64) -> Result<FailureText> {
     read_nested(db, id, DEEPEST)
 }

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::ingest::{Ingested, Route};
 use super::rows::{
-    CaseRow, Export, FORMAT, FailureRow, OriginRow, ReportRow, RevisionRow, RowId, Rows, VERSION,
-    from_hex,
+    CaseRow, Export, FORMAT, FailureRow, NonPassRow, OriginRow, ReportRow, RevisionRow, RowId,
+    Rows, VERSION, from_hex,
 };
 use super::writer::Writer;
 use crate::history::{
@@ -65,9 +65,8 @@ impl Import {
         let export: Export =
             serde_json::from_slice(bytes).map_err(|why| damaged(why.to_string()))?;
         let mut import = Self::of(export.history, false).map_err(damaged)?;
-        // Another machine's clock must not put a run after all that are to come.
         for (_, origin) in &mut import.origins {
-            (origin.run.started, origin.seen) = (origin.run.started.min(now), origin.seen.min(now));
+            *origin = origin.clone().not_after(now);
             origin.source = origin.source.min(Provenance::Imported);
         }
         let until_now = |test: ForgottenTest| ForgottenTest { until: test.until.min(now), ..test };
@@ -111,16 +110,7 @@ impl Import {
 
     fn check(&self, row: &ReportRow) -> Result<(), String> {
         let cases = referred(&self.layouts, row.layout, "layout")?.len();
-        let fit = row.non_passes.is_sorted_by(|a, b| a.0 < b.0)
-            && row.non_passes.iter().all(|one| (one.0 as usize) < cases && !one.2.is_empty());
-        fit.then_some(()).ok_or("an outcome does not fit its report")?;
-        let attempts = row.non_passes.iter().flat_map(|one| &one.2);
-        let failures = attempts.filter_map(|(status, id)| id.filter(|_| status.is_failure()));
-        for id in failures.chain(row.suite_errors.iter().map(|error| error.2)) {
-            referred(&self.failures, id, "failure")?;
-        }
-        let is_time = row.started.as_deref().is_none_or(|time| ReportTime::parse(time).is_some());
-        is_time.then_some(()).ok_or_else(|| "a report's time is no time".to_owned())
+        check_outcomes(row, |at| (at as usize) < cases, |id| self.failures.contains_key(&id))
     }
 
     /// Says what became of each report.
@@ -133,19 +123,11 @@ impl Import {
     }
 
     fn report(&self, row: &ReportRow) -> Report {
-        let position = |[line, column]: [u32; 2]| Position { line, column };
+        let failure = |id| self.failures[&id].clone();
         let layout = self.layouts[&row.layout].iter();
         let mut executions: Vec<Execution> = layout.map(|id| self.cases[id].clone()).collect();
-        for (index, at, attempts, is_incomplete) in &row.non_passes {
-            let attempt = |&(status, id): &(Status, Option<RowId>)| {
-                let failure =
-                    id.filter(|_| status.is_failure()).map(|id| self.failures[&id].clone());
-                Attempt { status, failure, millis: None }
-            };
-            let execution = &mut executions[*index as usize];
-            execution.at = position(*at);
-            execution.attempts = Attempts::beginning_with(attempt(&attempts[0]), *is_incomplete);
-            attempts[1..].iter().for_each(|later| execution.attempts.push(attempt(later)));
+        for one in &row.non_passes {
+            restore_outcome(&mut executions[one.0 as usize], one, &failure);
         }
         let [mut workers, mut millis] = [&row.workers, &row.durations].map(|text| {
             Numbers::unpack(
@@ -156,25 +138,64 @@ impl Import {
             execution.worker = workers.next().flatten().and_then(|worker| worker.try_into().ok());
             execution.attempts.iter_mut().for_each(|one| one.millis = millis.next().flatten());
         }
-        let suite_error = |(suite, at, id): &(Arc<str>, [u32; 2], RowId)| SuiteError {
-            suite: suite.clone(),
-            at: position(*at),
-            failure: self.failures[id].clone(),
-        };
         Report {
             started: row.started.as_deref().and_then(ReportTime::parse),
             executions,
-            suite_errors: row.suite_errors.iter().map(suite_error).collect(),
+            suite_errors: suite_errors(row, &failure),
             ..Report::default()
         }
     }
+}
+
+/// The two functions say whether there is a case or a failure with some number.
+pub(super) fn check_outcomes(
+    row: &ReportRow,
+    has_case: impl Fn(u32) -> bool,
+    has_failure: impl Fn(RowId) -> bool,
+) -> Result<(), String> {
+    let fit = row.non_passes.is_sorted_by(|a, b| a.0 < b.0)
+        && row.non_passes.iter().all(|one| has_case(one.0) && !one.2.is_empty());
+    fit.then_some(()).ok_or("an outcome does not fit its report")?;
+    if let Some(id) = row.failures().find(|&id| !has_failure(id)) {
+        return Err(format!("the failure {id} is missing"));
+    }
+    let is_time = row.started.as_deref().is_none_or(|time| ReportTime::parse(time).is_some());
+    is_time.then_some(()).ok_or_else(|| "a report's time is no time".to_owned())
+}
+
+/// The row must have been checked.
+pub(super) fn restore_outcome(
+    execution: &mut Execution,
+    (_, [line, column], attempts, is_incomplete): &NonPassRow,
+    failure: &dyn Fn(RowId) -> Arc<Failure>,
+) {
+    let attempt = |&(status, id): &(Status, Option<RowId>)| Attempt {
+        status,
+        failure: id.filter(|_| status.is_failure()).map(failure),
+        millis: None,
+    };
+    execution.at = Position { line: *line, column: *column };
+    execution.attempts = Attempts::beginning_with(attempt(&attempts[0]), *is_incomplete);
+    attempts[1..].iter().for_each(|later| execution.attempts.push(attempt(later)));
+}
+
+pub(super) fn suite_errors(
+    row: &ReportRow,
+    failure: &dyn Fn(RowId) -> Arc<Failure>,
+) -> Vec<SuiteError> {
+    let error = |&(ref suite, [line, column], id): &(Arc<str>, [u32; 2], RowId)| SuiteError {
+        suite: suite.clone(),
+        at: Position { line, column },
+        failure: failure(id),
+    };
+    row.suite_errors.iter().map(error).collect()
 }
 
 fn referred<'t, T>(table: &'t HashMap<RowId, T>, id: RowId, what: &str) -> Result<&'t T, String> {
     table.get(&id).ok_or_else(|| format!("the {what} {id} is missing"))
 }
 
-fn origin(row: OriginRow, report: &ReportRow) -> Result<Origin, String> {
+pub(super) fn origin(row: OriginRow, report: &ReportRow) -> Result<Origin, String> {
     let tree =
         |hash: &str, is_tentative| from_hex(hash).map(|hash| TreeState { hash, is_tentative });
     let (commit, tree) = match row.code {

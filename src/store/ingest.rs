@@ -12,7 +12,7 @@ use super::writer::Writer;
 use crate::history::{
     CaseId, ContentHash, Numbers, Origin, Place, Provenance, ReportId, SetId, pack_order,
 };
-use crate::report::{Execution, Failure, Report};
+use crate::report::{Execution, Failure, Report, ReportTime, SuiteError};
 
 /// How a report has come. That decides when it is one that the store has already.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +30,21 @@ pub enum Ingested {
     New(ContentHash),
     Known,
     Forgotten,
+}
+
+/// What a report holds, with the store's ids for its tests.
+pub(super) struct ReportContent<'a> {
+    pub started: Option<ReportTime>,
+    /// In the order in which they ran, if there are timings.
+    pub cases: Vec<CaseId>,
+    pub timings: Option<PackedTimings>,
+    pub non_passes: Vec<(CaseId, &'a Execution)>,
+    pub suite_errors: &'a [SuiteError],
+}
+
+pub(super) struct PackedTimings {
+    pub workers: Option<Vec<u8>>,
+    pub millis: Option<Vec<u8>>,
 }
 
 const WITH_HASH: &str = "FROM reports JOIN runs ON runs.id = run WHERE hash = ?1 AND source = ?2";
@@ -57,7 +72,7 @@ impl Writer<'_> {
     }
 
     /// Equal bytes without a time may be a later run than the one that was forgotten.
-    fn is_forgotten(&self, origin: &Origin, is_timed: bool) -> Result<bool> {
+    pub(super) fn is_forgotten(&self, origin: &Origin, is_timed: bool) -> Result<bool> {
         let sql = "SELECT until FROM forgotten_reports WHERE hash = ?";
         let until: Option<i64> = self.db.value(sql, [origin.hash])?;
         Ok(until.is_some_and(|until| is_timed || nanos(origin.run.started) <= until))
@@ -136,10 +151,24 @@ impl Writer<'_> {
 
     fn insert(&mut self, report: &Report, origin: &Origin) -> Result<Ingested> {
         let report = &*self.without_replays(report)?;
+        let cases = self.case_ids(report)?;
+        let (mut workers, mut millis) = (Numbers::default(), Numbers::default());
+        let mut non_passes = Vec::new();
+        for (execution, &case) in report.executions.iter().zip(&cases) {
+            workers.push(execution.worker.map(u32::from));
+            execution.attempts.iter().for_each(|attempt| millis.push(attempt.millis));
+            non_passes.extend((!execution.attempts.is_plain_pass()).then_some((case, execution)));
+        }
+        let timings = Some(PackedTimings { workers: workers.pack(), millis: millis.pack() });
+        let Report { started, suite_errors, .. } = report;
+        let content = ReportContent { started: *started, cases, timings, non_passes, suite_errors };
+        self.insert_content(content, origin).map(|()| Ingested::New(origin.hash))
+    }
+
+    pub(super) fn insert_content(&mut self, report: ReportContent, origin: &Origin) -> Result<()> {
         let id = self.write.checkpoint.last_report.saturating_add(1);
         self.write.checkpoint.last_report = id;
-        let cases = self.case_ids(report)?;
-        let (set, order) = self.set_of(&cases, id)?;
+        let (set, order) = self.set_of(&report.cases, id)?;
         let (db, Origin { hash, source, place, package, seen, run }) = (self.db, origin);
         let row = params![
             id,
@@ -166,26 +195,20 @@ impl Writer<'_> {
             "INSERT INTO reports VALUES (?1, ?1, ?, ?, ?, ?, ?, ?, ?, ?)",
             (id, set, hash, source, &place.file, &place.member, package, nanos(*seen), stamped),
         )?;
-        let (mut workers, mut millis) = (Numbers::default(), Numbers::default());
-        for (execution, case) in report.executions.iter().zip(cases) {
-            workers.push(execution.worker.map(u32::from));
-            execution.attempts.iter().for_each(|attempt| millis.push(attempt.millis));
-            if !execution.attempts.is_plain_pass() {
-                self.insert_attempts((id, case), execution, origin)?;
-            }
+        for (case, execution) in report.non_passes {
+            self.insert_attempts((id, case), execution, origin)?;
         }
-        db.run(
-            "INSERT INTO timings VALUES (?, ?, ?, ?)",
-            (id, order, workers.pack(), millis.pack()),
-        )?;
-        for (number, error) in (0..).zip(&report.suite_errors) {
+        if let Some(PackedTimings { workers, millis }) = report.timings {
+            db.run("INSERT INTO timings VALUES (?, ?, ?, ?)", (id, order, workers, millis))?;
+        }
+        for (number, error) in (0..).zip(report.suite_errors) {
             let (signature, failure) = store_failure(db, &error.failure)?;
             db.run(
                 "INSERT INTO suite_errors VALUES (?, ?, ?, ?, ?, ?, ?)",
                 (id, number, &error.suite, error.at.line, error.at.column, signature, failure),
             )?;
         }
-        Ok(Ingested::New(*hash))
+        Ok(())
     }
 
     /// A pass from a runner's cache is no new run of the test. It is kept only for a test that has no

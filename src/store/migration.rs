@@ -1,7 +1,7 @@
 //! Brings a database to the current version, in one transaction.
 //!
 //! Versions 1 and 2 held the rows of an export as JSON, a table for each kind. They are read whole
-//! and ingested like any other reports. Version 3 only lacks the tables of `diagnoses.sql`.
+//! and ingested like any other reports. Later versions have only added tables.
 
 use jiff::Timestamp;
 use rusqlite::Connection;
@@ -20,7 +20,7 @@ use crate::model::Key;
 
 /// `FlSt`, which tells our file from any other database.
 const APPLICATION_ID: i32 = 0x466c_5374;
-const VERSION: usize = 4;
+const VERSION: usize = 5;
 
 const EARLIER_TABLES: [&str; 11] = [
     "state",
@@ -76,7 +76,10 @@ pub fn migrate(db: &Connection) -> Result<(), Fault> {
         }
         db.execute_batch(include_str!("schema.sql"))?;
     }
-    db.execute_batch(include_str!("diagnoses.sql"))?;
+    if found < 4 {
+        db.execute_batch(include_str!("diagnoses.sql"))?;
+    }
+    db.execute_batch(include_str!("team.sql"))?;
     db.pragma_update(None, "application_id", APPLICATION_ID)?;
     db.pragma_update(None, "user_version", VERSION as i64)?;
     let mut write = Write::begin(db)?;

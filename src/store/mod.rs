@@ -17,6 +17,7 @@ mod outlines;
 mod removal;
 mod rows;
 mod sql;
+pub mod team;
 mod timings;
 mod writer;
 
@@ -28,6 +29,7 @@ use std::time::SystemTime;
 
 use rusqlite::Connection;
 
+pub use export::Exported;
 pub use fault::Fault;
 pub use import::Import;
 pub use ingest::{Ingested, Route};
@@ -213,9 +215,13 @@ impl Store {
         changes::read_order(self.db.as_ref(), report)
     }
 
-    pub fn export(&mut self, runs: &Runs) -> Result<String, Fault> {
+    pub fn export(
+        &mut self,
+        runs: &Runs,
+        is_chosen: &dyn Fn(&StoredReport) -> bool,
+    ) -> Result<Exported, Fault> {
         self.open(false);
-        Ok(export::export(self.db.as_ref(), runs)?)
+        Ok(export::export(self.db.as_ref(), runs, is_chosen)?)
     }
 
     /// What is worth a diagnostic. A workspace that is read-only or has been deleted is not.

@@ -75,12 +75,12 @@ impl Writer<'_> {
             .run("INSERT INTO removals VALUES (?, ?, ?)", (self.write.checkpoint.number, kind, id))
     }
 
-    /// Forgets the `chosen` reports and their copies, and says how many differ.
+    /// Forgets the `chosen` reports and their copies. It gives their hashes, each with the start of its last run.
     pub fn forget_reports<'r>(
         &mut self,
         all: impl Iterator<Item = &'r StoredReport> + Clone,
         is_chosen: impl Fn(&StoredReport) -> bool,
-    ) -> Result<usize> {
+    ) -> Result<HashMap<ContentHash, Timestamp>> {
         let mut latest: HashMap<ContentHash, Timestamp> = HashMap::default();
         for report in all.clone().filter(|report| is_chosen(report)) {
             let until = latest.entry(report.hash).or_insert(report.run.started);
@@ -92,7 +92,7 @@ impl Writer<'_> {
         let gone = all.filter(|report| is_chosen(report) || is_copy(report));
         self.remove(&gone.map(|report| report.id).collect::<Vec<_>>())?;
         self.write.has_forgotten |= !latest.is_empty();
-        Ok(latest.len())
+        Ok(latest)
     }
 
     /// Neither a scan nor an import will bring in the runs of that report up to `until`.

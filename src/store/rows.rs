@@ -1,5 +1,5 @@
-//! The rows of an export, which stores of versions 1 and 2 have too. They refer to each other by
-//! numbers that mean nothing outside one file.
+//! The rows of an export, which stores of versions 1 and 2 and the team's history have too. They
+//! refer to each other by numbers that mean nothing outside one file.
 //!
 //! Users keep these, and released versions read them, so a field can be added but never changed.
 
@@ -65,7 +65,7 @@ pub struct FailureRow {
     pub signature: Option<Signature>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReportRow {
     /// XXH3-128 of its bytes, in hex.
@@ -90,7 +90,7 @@ pub struct ReportRow {
 /// out what had failed.
 pub type NonPassRow = (u32, [u32; 2], Vec<(Status, Option<RowId>)>, bool);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OriginRow {
     pub report: RowId,
@@ -123,12 +123,21 @@ pub struct OriginRow {
 }
 
 /// The state of a working tree is a hash, in hex.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum RevisionRow {
     Commit(Arc<str>),
     Tree(String),
     TreeIfRewritten(String),
+}
+
+impl ReportRow {
+    /// All that it refers to.
+    pub fn failures(&self) -> impl Iterator<Item = RowId> {
+        let attempts = self.non_passes.iter().flat_map(|one| &one.2);
+        let failures = attempts.filter_map(|(status, id)| id.filter(|_| status.is_failure()));
+        failures.chain(self.suite_errors.iter().map(|error| error.2))
+    }
 }
 
 pub fn to_hex(hash: u128) -> String {

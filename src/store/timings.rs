@@ -2,10 +2,11 @@
 
 use std::collections::hash_map::Entry;
 
+use foldhash::HashSet;
 use rusqlite::{Connection, Result};
 
 use super::sql::Statements;
-use crate::history::{ReportTimings, StoredReport, Timings};
+use crate::history::{ReportId, ReportTimings, StoredReport, Timings};
 
 /// Each report comes with whether its durations are wanted too.
 pub fn read_timings(db: &Connection, wanted: &[(&StoredReport, bool)]) -> Result<Timings> {
@@ -27,4 +28,18 @@ pub fn read_timings(db: &Connection, wanted: &[(&StoredReport, bool)]) -> Result
         timings.reports.insert(report.id, own);
     }
     Ok(timings)
+}
+
+/// A report's workers and durations.
+type PackedColumns = (Option<Vec<u8>>, Option<Vec<u8>>);
+
+/// There are none for a report that has been removed, or that `sync` took without its details.
+pub fn read_packed_timings(db: &Connection, report: ReportId) -> Result<Option<PackedColumns>> {
+    let sql = "SELECT workers, millis FROM timings WHERE report = ?";
+    Ok(db.rows(sql, [report], |row| row.try_into())?.pop())
+}
+
+pub fn reports_without_details(db: &Connection) -> Result<HashSet<ReportId>> {
+    let sql = "SELECT id FROM reports WHERE NOT EXISTS (SELECT 1 FROM timings WHERE report = id)";
+    Ok(db.rows(sql, [], |row| row.get(0))?.into_iter().collect())
 }

@@ -114,6 +114,14 @@ impl Writer<'_> {
         })
     }
 
+    pub(super) fn id_of_case(&mut self, key: &Key, details: &CaseDetails) -> Result<CaseId> {
+        let of_key = self.key_id(key, key.digest())?;
+        match *details == CaseDetails::default() {
+            true => Ok(of_key),
+            false => self.case_id(of_key, details.digest(key.digest()), details),
+        }
+    }
+
     fn case_id(&mut self, key: KeyId, digest: u64, details: &CaseDetails) -> Result<CaseId> {
         self.id(digest, "SELECT id FROM cases WHERE digest = ?", |db, id| {
             let CaseDetails { variant, file, line, has_duplicate_name, repeat } = details;

@@ -19,6 +19,7 @@ mod reading;
 mod recording;
 mod report_files;
 mod scanner;
+mod sharing;
 mod sources;
 mod started_runs;
 mod watching;

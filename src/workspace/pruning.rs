@@ -10,7 +10,7 @@ use serde_json::Map;
 use super::inputs::Inputs;
 use super::report_files::ReportFiles;
 use crate::disk::{Repository, Root};
-use crate::history::{Disk, Provenance, StoredReport};
+use crate::history::{Disk, Provenance, Retention, StoredReport, horizon};
 use crate::model::{Code, SetBy, Severity};
 use crate::register::{Register, start_of};
 use crate::store::Store;
@@ -36,7 +36,8 @@ pub fn note_citations(store: &mut Store, root: &Root, inputs: &Inputs) {
 /// history, it removes all that are no longer on disk.
 pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFiles) {
     let settings = &inputs.settings;
-    let horizon = match store.history.horizon(settings.retention, Timestamp::now()) {
+    let times = Vec::from_iter(store.history.times());
+    let horizon = match horizon(&times, settings.retention, Timestamp::now()) {
         _ if !settings.history => Timestamp::MAX,
         Some(horizon) => horizon,
         None => return,
@@ -59,12 +60,7 @@ pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFile
         // The workspace's own register counts, even where a flag or the editor has named another.
         let is_overruled = settings.register_set_by == SetBy::User;
         let own = is_overruled.then(|| Inputs::read(root, &Map::new(), inputs));
-        // Bad settings may have been meant to name another register or a longer retention, and a
-        // register with an error may cite any run.
-        let is_sure = own.iter().chain([inputs]).all(|inputs| {
-            inputs.settings_problems.iter().all(|problem| problem.code != Code::BadSetting)
-                && inputs.register().1.is_none_or(|register| is_legible(&register))
-        });
+        let is_sure = own.iter().chain([inputs]).all(says_what_to_keep);
         own.iter().for_each(|own| note_citations(store, root, own));
         let branch = Repository::around(root).branch().unwrap_or_default();
         let cited = store.write(|writer, _| writer.citations(&branch, horizon)).unwrap_or_default();
@@ -72,6 +68,25 @@ pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFile
         old.retain(|(_, names)| is_sure && !names.iter().any(|name| cited.contains(&**name)));
     }
     store.write(|writer, _| writer.remove(&old.iter().map(|&(id, _)| id).collect::<Vec<_>>()));
+}
+
+/// What a history keeps whose runs began at those `times`.
+pub fn retention(inputs: &Inputs, times: &[Timestamp]) -> Retention {
+    let horizon = horizon(times, inputs.settings.retention, Timestamp::now());
+    let register = inputs.register().1;
+    let cited =
+        register.iter().flat_map(|it| &it.entries).filter_map(|it| it.evidence_id.as_deref());
+    Retention {
+        horizon: horizon.filter(|_| says_what_to_keep(inputs)).unwrap_or(Timestamp::MIN),
+        cited: cited.flat_map(StoredReport::names_in).map(str::to_owned).collect(),
+    }
+}
+
+/// Bad settings may have been meant to name another register or a longer retention, and a register
+/// with an error may cite any run.
+fn says_what_to_keep(inputs: &Inputs) -> bool {
+    inputs.settings_problems.iter().all(|problem| problem.code != Code::BadSetting)
+        && inputs.register().1.is_none_or(|register| is_legible(&register))
 }
 
 fn is_legible(register: &Register) -> bool {

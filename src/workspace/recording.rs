@@ -9,10 +9,12 @@ use super::origin;
 use super::reading::read_in_order;
 use super::scanner::{Scanner, lock};
 use crate::disk::{FoundReport, Packages};
-use crate::history::{ForgottenTest, Origin, Place, Provenance, Run, StoredReport, TestName};
+use crate::history::{
+    Diagnosis, ForgottenTest, Origin, Place, Provenance, Run, StoredReport, TestName,
+};
 use crate::model::{SETTINGS_FILE, STORE_PATH};
 use crate::report::Refusal;
-use crate::store::{Import, Ingested, Route, Store};
+use crate::store::{Exported, Import, Ingested, Route, Store};
 
 /// What became of the reports that were to be added. Each is counted once.
 #[derive(Default)]
@@ -99,10 +101,11 @@ impl Scanner {
     }
 
     /// Forgets their evidence as far as the last scan has seen it.
-    pub fn forget_tests(&mut self, tests: &[TestName]) -> Result<(), String> {
+    pub fn forget_tests(&mut self, tests: &[TestName], for_team: bool) -> Result<(), String> {
         self.change(|store| {
             // A run from a clock that was fast must not hide the runs that are to come.
             let seen = store.history.reports().map(|report| report.seen);
+            let seen = seen.chain(store.history.diagnoses().iter().map(Diagnosis::latest_change));
             let now = Timestamp::now();
             let Some(until) = seen.max().map(|latest| latest.min(now)) else { return };
             let forgotten = |TestName { key, package }: &TestName| ForgottenTest {
@@ -113,13 +116,17 @@ impl Scanner {
             store.write(|writer, _| {
                 writer.correct_future_times(now)?;
                 tests.iter().try_for_each(|test| writer.drop_diagnosis(test))?;
-                writer.forget_tests(&tests.iter().map(forgotten).collect::<Vec<_>>())
+                let forgotten = Vec::from_iter(tests.iter().map(forgotten));
+                if for_team {
+                    writer.forget_tests_for_team(&forgotten)?;
+                }
+                writer.forget_tests(&forgotten)
             });
         })
     }
 
     /// Forgets the reports that have one of `names`, or else all, and says how many.
-    pub fn forget_runs(&mut self, names: Option<&[&str]>) -> Result<usize, String> {
+    pub fn forget_runs(&mut self, names: Option<&[&str]>, for_team: bool) -> Result<usize, String> {
         let names = names.map(|names| names.iter().flat_map(|one| StoredReport::names_in(one)));
         let is_chosen = |report: &StoredReport| {
             names.clone().is_none_or(|mut names| {
@@ -136,16 +143,21 @@ impl Scanner {
                     writer.drop_forgotten_tests()?;
                     writer.drop_all_diagnoses()?;
                 }
-                writer.forget_reports(history.reports(), is_chosen)
+                let forgotten = writer.forget_reports(history.reports(), is_chosen)?;
+                if for_team {
+                    writer.forget_reports_for_team(&forgotten)?;
+                }
+                Ok(forgotten.len())
             });
             forget.unwrap_or_default()
         })
     }
 
-    /// The runs that count, as the text of an export.
-    pub fn export(&mut self) -> Result<String, String> {
+    /// The runs that count, or only those with the id `run`.
+    pub fn export(&mut self, run: Option<&str>) -> Result<Exported, String> {
         let mut store = lock(&self.scan.store);
-        let text = store.export(&self.scan.runs);
+        let is_chosen = |report: &StoredReport| run.is_none_or(|id| report.run.is_part_of(id));
+        let text = store.export(&self.scan.runs, &is_chosen);
         store.close();
         text.map_err(|fault| format!("{}: {fault}", self.root.join(STORE_PATH).display()))
     }

@@ -16,6 +16,13 @@ pub struct CodeState {
     edited_files: BTreeMap<FilePath, u128>,
 }
 
+impl CodeState {
+    /// Whether that is a file which a person may edit, and not one that the tests have written.
+    pub fn has_code_at(&self, name: &str) -> bool {
+        self.edited_files.contains_key(name)
+    }
+}
+
 /// `own_files` are those that the caller writes, which are no part of the code.
 impl Scanner {
     /// It scans first, so a report that the run is about to overwrite is not lost.

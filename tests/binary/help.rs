@@ -46,7 +46,11 @@ fn every_command_has_examples_that_work() {
         for example in examples.lines().take_while(|line| !line.is_empty()).skip(1).step_by(2) {
             let line = example.split('>').next().unwrap().replace("$?", "0");
             let words = shlex::split(&line).unwrap();
-            let project = shop();
+            let (project, team) = (shop(), (words[1] == "sync").then(Team::new));
+            if let Some(team) = &team {
+                project.git("init --quiet");
+                project.git(&format!("remote add origin {}", team.url()));
+            }
             let before: &[&str] = match &*command {
                 "register renew" | "register remove" | "register export" | "register validate" => {
                     &["register add test_total", "register export --output snapshot.json"]

@@ -29,6 +29,8 @@ mod store;
 mod stored;
 mod structure;
 mod support;
+mod sync;
+mod sync_faults;
 mod triage;
 mod verdicts;
 mod views;

@@ -58,8 +58,12 @@ fn only_the_command_line_starts_a_process() {
     let starts = Regex::new(r"\bprocess::(?:Command|\{[^;]*Command)").unwrap();
     for (path, text) in product() {
         let module = path.iter().next().unwrap();
-        assert!(module == "running" || !starts.is_match(&text), "{path:?}");
-        assert!(module == "cli" || !text.contains("crate::running"), "{path:?}");
+        assert!(module == "running" || module == "sync" || !starts.is_match(&text), "{path:?}");
+        assert!(
+            module == "cli" || module == "sync" || !text.contains("crate::running"),
+            "{path:?}"
+        );
+        assert!(module == "cli" || !text.contains("crate::sync"), "{path:?}");
     }
 }
 

@@ -9,6 +9,7 @@ mod hostile_files;
 mod hostile_repository;
 mod killing;
 mod soak;
+mod syncing;
 
 use std::process::Command;
 

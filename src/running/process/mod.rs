@@ -40,6 +40,8 @@ pub enum ProcessEnd {
 pub struct Supervisor<'a> {
     pub signals: &'a Signals,
     pub timeout: Option<Duration>,
+    /// Whether the timeout begins again each time that the process writes to `log`.
+    pub waits_while_it_prints: bool,
     /// Text that no other run has, by which the process's children are known.
     pub mark: &'a str,
     /// Is called just before the process is told to stop.
@@ -84,6 +86,12 @@ impl Supervisor<'_> {
             writer.into_iter().for_each(relay::finish);
             end
         })
+    }
+
+    /// For a process whose output nobody listens to.
+    pub fn run_quietly(mut self, mut command: Command) -> io::Result<ProcessEnd> {
+        self.prepare(&mut command)?;
+        self.wait(&mut *spawn(command)?, &AtomicBool::new(false), &|| false)
     }
 
     /// Asks `process` for one more piece of work, or else starts one with `command`. That work is done when
@@ -132,10 +140,14 @@ impl Supervisor<'_> {
         has_timed_out: &AtomicBool,
         is_waiting: &dyn Fn() -> bool,
     ) -> io::Result<ProcessEnd> {
-        let (started, mut last_press) = (Instant::now(), None::<Instant>);
+        let (mut started, mut last_press, mut printed) = (Instant::now(), None::<Instant>, 0);
         loop {
             let request = self.signals.wait(TICK);
             let status = child.try_wait()?;
+            if let Some(log) = self.log.filter(|_| self.waits_while_it_prints) {
+                let before = std::mem::replace(&mut printed, log.metadata()?.len());
+                started = if printed > before { Instant::now() } else { started };
+            }
             let is_late = self.timeout.is_some_and(|longest| started.elapsed() > longest);
             let (signal, end) = match (request, status) {
                 (None, Some(status)) if !self.signals.has_come() => {

@@ -3,12 +3,14 @@
 mod client;
 mod git;
 mod project;
+mod team;
 
 use std::io::Write;
 
 pub use client::Client;
 pub use project::{Done, Project, fixture};
 use serde_json::{Value, json};
+pub use team::{HISTORY_REF, Team};
 
 pub const SOURCE: &str = "def test_a():\n    pass\n\n\ndef test_b():\n    pass\n";
 

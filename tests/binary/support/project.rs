@@ -125,7 +125,7 @@ impl Project {
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_of_ci(&name.to_string_lossy())) {
             command.env_remove(name);
         }
-        command.envs(self.git_variables());
+        command.env_remove("CI").envs(self.git_variables());
         // A server that a test kills leaves its temporary files.
         command.env("TMPDIR", self.folder.path()).env("XDG_STATE_HOME", self.state_folder());
         command

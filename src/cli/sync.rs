@@ -1,0 +1,102 @@
+//! `sync`: shares the history through the repository's remote.
+
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::json;
+
+use super::output::{Output, SlowProgress, tell};
+use super::run::duration;
+use super::workspace::CommonOptions;
+use super::{Error, ci};
+use crate::model::words::count;
+use crate::model::{BranchKind, safe};
+use crate::sync::{SyncPlan, Synced, sync};
+use crate::workspace::ScanOptions;
+
+pub const NOTES: &str = "\
+The history is kept in the ref refs/flakesight/history. No branch, tag or file of yours is changed.
+
+Exit codes: 0 done, 2 it could not pull or push. If you may not push, that is only a warning, unless you give --push alone.";
+
+#[derive(Args)]
+pub struct SyncOptions {
+    /// Only take the team's runs
+    #[arg(long)]
+    pull: bool,
+    /// Only give the runs that were stored with a commit, as in CI
+    #[arg(long)]
+    push: bool,
+    /// The git remote that keeps the history
+    #[arg(long, value_name = "NAME", default_value = "origin")]
+    remote: String,
+    /// Also give your own runs of a clean commit, and the causes that you have found
+    #[arg(long)]
+    local: bool,
+    /// In CI, also take the orders, durations and failure texts, as a laptop does
+    #[arg(long)]
+    full: bool,
+    /// Give up on a remote that makes no progress for this long
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "30s")]
+    timeout: Duration,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+pub fn run(options: &SyncOptions) -> Result<Output, Error> {
+    let (workspace, job) = (&options.common.workspace, ci::job());
+    let root = workspace.root()?;
+    let trunk = workspace.inputs(&root).settings.trunk;
+    let (pulls, pushes) = (options.pull || !options.push, options.push || !options.pull);
+    if options.local && !pushes {
+        return Err(Error(
+            "--local gives runs, which --pull does not; leave out one of them".to_owned(),
+        ));
+    }
+    let (bar, mut scanner) = (
+        SlowProgress::new("Storing {pos} of {len} jobs' runs"),
+        workspace.scanner(ScanOptions::default())?,
+    );
+    let plan = SyncPlan {
+        remote: &options.remote,
+        pulls,
+        pushes,
+        takes_details: options.full || !ci::is_job(),
+        gives_local: options.local,
+        may_prune: trunk.kind_of(job.branch_name(None, &trunk).as_deref()) != BranchKind::Other,
+        timeout: options.timeout,
+        progress: &|done, total| bar.show(done, total),
+    };
+    let synced = sync(&root, &mut scanner, &plan).map_err(Error)?;
+    drop(bar);
+    let (denied, forgiven) =
+        if pulls { (None, synced.denial.clone()) } else { (synced.denial.clone(), None) };
+    let notice = scanner.notice().filter(|_| synced.error.is_none());
+    notice.iter().chain(&synced.warnings).chain(&forgiven).for_each(|one| tell("warning", one));
+    // The process soon ends, which frees a large history faster than we could.
+    std::mem::forget(scanner);
+
+    let json = json!({
+        "pulled": synced.pulled, "pushed": synced.pushed, "refused": synced.refused,
+        "causesPulled": synced.causes_pulled, "causesPushed": synced.causes_pushed,
+        "pushDenied": synced.denial.is_some(),
+    });
+    let output = options.common.output(text(&synced, (pulls, pushes), &options.remote), json);
+    Ok(output.with_errors(denied.into_iter().chain(synced.error).collect()))
+}
+
+fn text(synced: &Synced, (pulls, pushes): (bool, bool), remote: &str) -> String {
+    let amount = |reports, causes| match causes {
+        0 => count(reports, "report"),
+        _ => format!("{} and {}", count(reports, "report"), count(causes, "cause")),
+    };
+    let pulled = pulls.then(|| format!("Pulled {}.", amount(synced.pulled, synced.causes_pulled)));
+    let pushed = pushes.then(|| format!("Pushed {}.", amount(synced.pushed, synced.causes_pushed)));
+    let advice = (synced.is_remote_empty && synced.pushed == 0 && pulls).then(|| {
+        format!(
+            "{} has no history yet. A CI job that runs `flakesight sync` begins it.",
+            safe::quoted(remote)
+        )
+    });
+    Vec::from_iter([pulled, pushed, advice].into_iter().flatten()).join(" ")
+}

@@ -1,0 +1,9 @@
+-- What version 5 adds to schema.sql: what this user has forgotten for the whole team, which `sync` gives.
+-- From this version on, a report that `sync` took without its details has no row in `timings`.
+
+CREATE TABLE team_forgotten_reports (hash BLOB PRIMARY KEY, until INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE team_forgotten_tests (
+    suite TEXT NOT NULL, classname TEXT NOT NULL, name TEXT NOT NULL, package TEXT NOT NULL,
+    until INTEGER NOT NULL,
+    PRIMARY KEY (suite, classname, name, package)
+) STRICT, WITHOUT ROWID;

@@ -1,0 +1,236 @@
+//! Makes items of what the store has and the team lacks.
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+use jiff::SignedDuration;
+use roaring::RoaringBitmap;
+use rusqlite::{Connection, Result};
+
+use super::history::TeamHistory;
+use super::items::{
+    Base64, CAUSES_FOLDER, CauseItem, DETAILS_FOLDER, DetailsItem, FORGOTTEN_FOLDER, Item,
+    MAX_ITEM_BYTES, ReportIdentity, RunsItem, SharedCase, SharedReport, SharedTimings,
+    TESTS_FOLDER,
+};
+use crate::history::{
+    CaseId, Diagnosis, FlakeCause, History, Origin, ReportId, Retention, StoredReport, pack_order,
+};
+use crate::store::changes::read_order;
+use crate::store::export::{origin_row, report_row};
+use crate::store::failures::{read_failure, read_signature_of};
+use crate::store::timings::{read_packed_timings, reports_without_details};
+use crate::store::{Fault, Store};
+
+/// The reports of one job go into further items once they have so many results.
+const MOST_RESULTS: usize = 100_000;
+
+/// An item names so many tests itself, or one in fifty, before a new list is worth its room.
+const FEW_TESTS: usize = 64;
+
+/// A new list has the tests of the runs that lie this close, so that it serves other shards too.
+const NEARBY: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+#[derive(Default)]
+pub struct Outgoing {
+    pub items: Vec<Item>,
+    pub reports: usize,
+    pub causes: usize,
+    /// The reports that are not given, because their item would be over the limit.
+    pub too_large: Vec<Origin>,
+}
+
+struct Packer<'a> {
+    db: &'a Connection,
+    history: &'a History,
+    /// All that may be given, whether the team has them or not.
+    shared: &'a [&'a StoredReport],
+    list: SharedList,
+    outgoing: Outgoing,
+}
+
+/// The list of tests that new items refer to.
+#[derive(Default)]
+struct SharedList {
+    path: Option<String>,
+    length: usize,
+    /// The number in it of each case of the store that it has.
+    numbers: HashMap<CaseId, u32>,
+}
+
+impl Store {
+    /// Gives the runs that were recorded with a commit. With `local`, it also gives those reports and the causes.
+    pub fn pack_for(
+        &mut self,
+        team: &TeamHistory,
+        retention: &Retention,
+        local: Option<&HashSet<ReportId>>,
+    ) -> Result<Outgoing, Fault> {
+        self.catch_up();
+        let (Some(db), history) = (&self.db, &self.history) else { return Ok(Outgoing::default()) };
+        let is_shared = |one: &&StoredReport| {
+            one.is_of_a_commit() || local.is_some_and(|ids| ids.contains(&one.id))
+        };
+        let mut shared = Vec::from_iter(history.reports().filter(is_shared));
+        shared.sort_by_key(|one| (one.seen, one.run.started, one.id));
+
+        let (mut known, forgotten) = (team.identities(), team.forgotten());
+        let incomplete = reports_without_details(db)?;
+        let new = Vec::from_iter(shared.iter().copied().filter(|one| {
+            retention.keeps(one)
+                && !incomplete.contains(&one.id)
+                && !forgotten.has_report(one)
+                && known.insert(ReportIdentity::of(one))
+        }));
+        let list = if new.is_empty() {
+            SharedList::default()
+        } else {
+            SharedList::of(team, history, &new)
+        };
+        let mut packer =
+            Packer { db, history, shared: &shared, list, outgoing: Outgoing::default() };
+        for job in new.chunk_by(|a, b| (a.seen, &a.run.ci_id) == (b.seen, &b.run.ci_id)) {
+            let largest = job.iter().map(|one| one.set.size()).max().unwrap_or_default();
+            let at_once = (MOST_RESULTS / largest.max(1)).max(1);
+            job.chunks(at_once).try_for_each(|reports| packer.add(reports))?;
+        }
+
+        let mut outgoing = packer.outgoing;
+        let lacking = forgotten.lacking(db, retention.horizon)?;
+        outgoing.items.extend(lacking.latest().map(|_| Item::new(FORGOTTEN_FOLDER, &lacking)));
+        let of_team = team.latest_causes(retention);
+        let is_news = |cause: &CauseItem| {
+            cause.found >= retention.horizon
+                && !forgotten.has_cause(&cause.test, cause.found)
+                && of_team.get(&cause.test).is_none_or(|(_, known)| known.found < cause.found)
+        };
+        let causes = history.diagnoses().iter().filter(|_| local.is_some()).filter_map(cause_item);
+        for cause in causes.filter(is_news) {
+            outgoing.items.push(Item::new(CAUSES_FOLDER, &cause));
+            outgoing.causes += 1;
+        }
+        Ok(outgoing)
+    }
+}
+
+fn cause_item(Diagnosis { test, cause, .. }: &Diagnosis) -> Option<CauseItem> {
+    let FlakeCause { kind, found, culprits, failing, control, body, .. } = cause.clone()?;
+    Some(CauseItem { test: test.clone(), kind, found, culprits, failing, control, body })
+}
+
+impl Packer<'_> {
+    fn add(&mut self, reports: &[&StoredReport]) -> Result<()> {
+        let orders = Vec::from_iter(reports.iter().map(|one| read_order(Some(self.db), one)));
+        self.renew_list(reports, &orders);
+
+        let (mut unlisted, mut failures) = (IndexSet::new(), IndexSet::new());
+        let (mut shared, mut details) = (Vec::new(), DetailsItem::default());
+        for (report, order) in reports.iter().zip(orders) {
+            let mut number = |case: CaseId| match self.list.numbers.get(&case) {
+                Some(&number) => number,
+                None => (self.list.length + unlisted.insert_full(case).0) as u32,
+            };
+            let mut numbers = Vec::from_iter(order.into_iter().map(&mut number));
+            let (workers, durations) = read_packed_timings(self.db, report.id)?.unwrap_or_default();
+            details.timings.push(SharedTimings {
+                order: Base64::of(&pack_order(&numbers)),
+                workers: workers.as_deref().map(Base64::of),
+                durations: durations.as_deref().map(Base64::of),
+            });
+            numbers.sort_unstable();
+
+            let mut non_passes =
+                Vec::from_iter(report.non_passes.iter().map(|it| (number(it.case), it)));
+            non_passes.sort_by_key(|&(number, _)| number);
+            let failure = &mut |id| Ok(failures.insert_full(id).0 as u32);
+            shared.push(SharedReport {
+                cases: Base64::of(&pack_order(&numbers)),
+                report: report_row(self.db, report, non_passes, failure)?,
+                origin: origin_row(report, report.run.tree.is_some()),
+            });
+        }
+        details.failures =
+            failures.iter().map(|&id| read_failure(self.db, id)).collect::<Result<_>>()?;
+        let details = Item::new(DETAILS_FOLDER, &details);
+        let runs = RunsItem {
+            tests: self.list.path.clone(),
+            cases: unlisted.into_iter().map(|case| shared_case(self.history, case)).collect(),
+            signatures: failures
+                .iter()
+                .map(|&id| read_signature_of(self.db, id))
+                .collect::<Result<_>>()?,
+            reports: shared,
+            details: details.path.clone(),
+        };
+
+        let items = [runs.to_item(), details];
+        match reports {
+            _ if items.iter().all(is_within_limit) => {
+                self.outgoing.items.extend(items);
+                self.outgoing.reports += reports.len();
+            }
+            [only] => self.outgoing.too_large.push(only.origin.clone()),
+            _ => reports.chunks(reports.len().div_ceil(2)).try_for_each(|half| self.add(half))?,
+        }
+        Ok(())
+    }
+
+    /// Begins another list if that spares these reports from naming many tests themselves.
+    fn renew_list(&mut self, reports: &[&StoredReport], orders: &[Vec<CaseId>]) {
+        let own = reports.iter().fold(RoaringBitmap::new(), |all, one| all | &one.set.cases);
+        let unlisted: RoaringBitmap =
+            own.iter().filter(|case| !self.list.numbers.contains_key(case)).collect();
+        let many = FEW_TESTS.max(own.len() as usize / 50) as u64;
+        if unlisted.len() <= many {
+            return;
+        }
+        // A name that comes only once, as with a random parameter, is of no use in a list.
+        let (mut once, mut twice) = (RoaringBitmap::new(), RoaringBitmap::new());
+        let distance = |one: &StoredReport| one.run.started.duration_since(reports[0].run.started);
+        for one in self.shared.iter().filter(|one| distance(one).abs() <= NEARBY) {
+            twice |= &once & &one.set.cases;
+            once |= &one.set.cases;
+        }
+        let is_first_run = twice.intersection_len(&own) < own.len() / 2;
+        let chosen = if is_first_run { twice | &own } else { twice };
+        if chosen.intersection_len(&unlisted) <= many {
+            return;
+        }
+
+        // In the order in which they ran, which then packs best.
+        let in_order = orders.iter().flatten().copied().filter(|&case| chosen.contains(case));
+        let cases: IndexSet<CaseId> = in_order.chain(&chosen).collect();
+        let list = Vec::from_iter(cases.iter().map(|&case| shared_case(self.history, case)));
+        let item = Item::new(TESTS_FOLDER, &list);
+        if is_within_limit(&item) {
+            let numbers = cases.into_iter().zip(0..).collect();
+            self.list = SharedList { path: Some(item.path.clone()), length: list.len(), numbers };
+            self.outgoing.items.push(item);
+        }
+    }
+}
+
+impl SharedList {
+    /// The one that the team's latest runs have. It is looked at only for the cases of `reports`.
+    fn of(team: &TeamHistory, history: &History, reports: &[&StoredReport]) -> Self {
+        let with_list = team.runs().map(|(_, runs)| runs).filter(|it| it.item.tests.is_some());
+        let latest = with_list.max_by_key(|runs| runs.origins.first().map(|first| first.seen));
+        let Some(item) = latest.map(|runs| &runs.item) else { return Self::default() };
+        let list = team.list_of(item);
+        let by_digest: HashMap<u64, u32> = list.iter().map(SharedCase::digest).zip(0..).collect();
+        let cases = reports.iter().fold(RoaringBitmap::new(), |all, one| all | &one.set.cases);
+        let number = |case| Some((case, *by_digest.get(&shared_case(history, case).digest())?));
+        let numbers = cases.iter().filter_map(number).collect();
+        Self { path: item.tests.clone(), length: list.len(), numbers }
+    }
+}
+
+fn shared_case(History { catalog, .. }: &History, case: CaseId) -> SharedCase {
+    SharedCase {
+        key: catalog.key(catalog.key_of(case)).clone(),
+        details: catalog.details(case).clone(),
+    }
+}
+
+fn is_within_limit(item: &Item) -> bool {
+    item.bytes.len() as u64 <= MAX_ITEM_BYTES
+}

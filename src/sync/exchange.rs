@@ -1,0 +1,274 @@
+//! One `sync`: takes what the team has, gives what it lacks, and prunes its history when that is due.
+
+use std::time::{Duration, Instant};
+
+use foldhash::HashSet;
+use jiff::{SignedDuration, Timestamp};
+
+use super::checkout::Checkout;
+use super::mirror::Mirror;
+use super::objects::{RefUpdate, Tip};
+use super::transfer::{INTERRUPTED, Remote, RemoteRefusal};
+use crate::disk::{Repository, Root};
+use crate::history::{Origin, ReportId, Retention};
+use crate::model::safe;
+use crate::model::words::count;
+use crate::running::{Signals, is_clean};
+use crate::store::team::{MAX_ITEM_BYTES, Outgoing, ReadItems, TeamHistory};
+use crate::workspace::Scanner;
+
+/// Pruning sends the whole history again, so it waits until a run is this long overdue.
+const PRUNING_DELAY: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// How long a push keeps trying while other jobs' pushes come first.
+const LONGEST_CONTEST: Duration = Duration::from_secs(600);
+
+/// How often it tries although the ref has not moved, since another push may have had it locked.
+const MOST_REFUSALS: u32 = 5;
+
+const MOST_ITEMS_NAMED: usize = 5;
+
+pub struct SyncPlan<'a> {
+    pub remote: &'a str,
+    pub pulls: bool,
+    pub pushes: bool,
+    /// Whether to take orders, durations and the text of failures too.
+    pub takes_details: bool,
+    /// Whether to give local runs of a clean commit, and causes.
+    pub gives_local: bool,
+    /// A branch may have other settings than the team, so its jobs do not prune.
+    pub may_prune: bool,
+    pub timeout: Duration,
+    /// Is told how many items are stored, of how many.
+    pub progress: &'a dyn Fn(usize, usize),
+}
+
+/// Reports are counted, as `record` and `history import` count them.
+#[derive(Default)]
+pub struct Synced {
+    pub pulled: usize,
+    pub pushed: usize,
+    pub causes_pulled: usize,
+    pub causes_pushed: usize,
+    /// The items on the remote that could not be used.
+    pub refused: usize,
+    pub is_remote_empty: bool,
+    pub warnings: Vec<String>,
+    /// Says which permission a push has lacked.
+    pub denial: Option<String>,
+    /// What has stopped it. What it had done by then stands.
+    pub error: Option<String>,
+}
+
+struct Exchange<'a> {
+    plan: &'a SyncPlan<'a>,
+    remote: Remote<'a>,
+    scanner: &'a mut Scanner,
+    tip: Tip,
+    team: TeamHistory,
+    synced: Synced,
+}
+
+/// The error says why it could not begin.
+pub fn sync(root: &Root, scanner: &mut Scanner, plan: &SyncPlan) -> Result<Synced, String> {
+    let mirror = &Mirror::open(Checkout::around(root, plan.remote)?)?;
+    let local = plan.gives_local.then(|| clean_local_runs(root, scanner));
+    let signals = &Signals::catch().map_err(|error| format!("Ctrl-C cannot be caught: {error}"))?;
+    let remote = Remote { mirror, signals, timeout: plan.timeout };
+    let (tip, team, synced) = Default::default();
+    let mut exchange = Exchange { plan, remote, scanner, tip, team, synced };
+    exchange.look()?;
+    exchange.fetch(plan.pulls && plan.takes_details)?;
+    exchange.synced.is_remote_empty = exchange.tip.id.is_none();
+    let error = exchange.pull_and_push(local.as_ref()).err();
+    Ok(Synced { error, ..exchange.synced })
+}
+
+fn clean_local_runs(root: &Root, scanner: &mut Scanner) -> HashSet<ReportId> {
+    let code = scanner.code_state(&[]);
+    let commit = Repository::around(root).checked_out().commit.filter(|_| is_clean(root, &code));
+    scanner.clean_local_runs(commit.as_deref().map(|commit| (code.tree, commit)))
+}
+
+impl Exchange<'_> {
+    fn pull_and_push(&mut self, local: Option<&HashSet<ReportId>>) -> Result<(), String> {
+        let refused = self.team.refused().map(|(path, why)| (path.to_owned(), why.clone()));
+        self.warn_of_items("is passed over", refused.collect());
+        if self.team.has_items_of_newer_version() {
+            self.warn("has runs from a newer flakesight; upgrade flakesight to take them");
+        }
+        if self.plan.pulls {
+            self.pull()?;
+        }
+        if self.plan.pushes {
+            self.push(local)?;
+        }
+        Ok(())
+    }
+
+    fn fetch(&mut self, with_details: bool) -> Result<(), String> {
+        self.remote.fetch(with_details, self.tip.id.is_some())?;
+        let lost = self.look()?;
+        if !lost.is_empty() {
+            let retention = self.scanner.retention_of(&self.team);
+            self.warn_of_loss(lost.iter().filter(|report| retention.keeps(report)).count());
+        }
+        Ok(())
+    }
+
+    /// Reads what the mirror has now, and gives the reports that have gone from it.
+    fn look(&mut self) -> Result<Vec<Origin>, String> {
+        let mirror = self.remote.mirror;
+        self.tip = mirror.tip()?;
+        Ok(self.team.update(&self.tip.items, &|paths| mirror.read(&self.tip, paths)))
+    }
+
+    fn pull(&mut self) -> Result<(), String> {
+        let Remote { mirror, signals, .. } = self.remote;
+        let read: ReadItems = &|paths| mirror.read(&self.tip, paths);
+        let progress = |done, total| {
+            (self.plan.progress)(done, total);
+            !signals.has_come()
+        };
+        let pulled =
+            self.scanner.pull(&self.team, self.plan.takes_details.then_some(read), &progress)?;
+        if signals.has_come() {
+            return Err(INTERRUPTED.to_owned());
+        }
+        (self.synced.pulled, self.synced.causes_pulled) = (pulled.reports, pulled.causes);
+        self.warn_of_items("is passed over, so that its runs lack their details", pulled.refused);
+        Ok(())
+    }
+
+    fn push(&mut self, local: Option<&HashSet<ReportId>>) -> Result<(), String> {
+        let mut outgoing = Outgoing::default();
+        let pushed = self.update_ref(false, |exchange| {
+            let Exchange { scanner, team, remote, tip, .. } = exchange;
+            let retention = scanner.retention_of(team);
+            outgoing = scanner.pack_for(team, &retention, local)?;
+            // What cannot be read stays in the commit before, and is warned of no longer.
+            let removed = team.refused().map(|(path, _)| path).collect();
+            let update = RefUpdate::Append { new: &outgoing.items, removed };
+            (!outgoing.items.is_empty()).then(|| remote.mirror.commit(tip, &update)).transpose()
+        })?;
+        for Origin { place, .. } in &outgoing.too_large {
+            let why = format!("{place} is not pushed: it would take over {MAX_ITEM_BYTES} bytes");
+            self.synced.warnings.push(why);
+        }
+        if let Err(refusal) = pushed {
+            return self.give_up(&refusal);
+        }
+        (self.synced.pushed, self.synced.causes_pushed) = (outgoing.reports, outgoing.causes);
+        if outgoing.items.is_empty() {
+            return Ok(());
+        }
+
+        self.look()?;
+        if let Err(why) = self.prune().and_then(|pruned| pruned.map_err(|refusal| refusal.0)) {
+            self.warn(&format!(
+                "still has what is old or forgotten, until a later push drops it: {why}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Begins the ref again without what is old or forgotten, if that is due.
+    fn prune(&mut self) -> Result<Result<(), RemoteRefusal>, String> {
+        if self.retention_if_pruning_is_due().is_none() {
+            return Ok(Ok(()));
+        }
+        self.fetch(true)?;
+        self.update_ref(true, |exchange| {
+            let Some(retention) = exchange.retention_if_pruning_is_due() else { return Ok(None) };
+            let (mirror, tip) = (exchange.remote.mirror, &exchange.tip);
+            let rewrite = exchange.team.rewrite(&retention, &|paths| mirror.read(tip, paths));
+            let kept = rewrite.kept.iter().map(String::as_str).collect();
+            mirror.commit(tip, &RefUpdate::Replace { new: &rewrite.new, kept }).map(Some)
+        })
+    }
+
+    fn retention_if_pruning_is_due(&mut self) -> Option<Retention> {
+        let mut retention = self.scanner.retention_of(&self.team);
+        if !self.plan.may_prune {
+            retention.horizon = Timestamp::MIN;
+        }
+        let horizon = retention.horizon.checked_sub(PRUNING_DELAY).unwrap_or(Timestamp::MIN);
+        let is_due = self.team.has_runs_beyond(&Retention { horizon, ..retention.clone() })
+            || self.team.has_forgotten_evidence();
+        // We could not tell what those refer to.
+        (is_due && !self.team.has_items_of_newer_version()).then_some(retention)
+    }
+
+    /// Pushes the commit that `prepare` makes, if it makes one. Where another push has come first, it
+    /// fetches that and prepares again.
+    fn update_ref(
+        &mut self,
+        with_details: bool,
+        mut prepare: impl FnMut(&mut Self) -> Result<Option<String>, String>,
+    ) -> Result<Result<(), RemoteRefusal>, String> {
+        let mut random = fastrand::Rng::with_seed(getrandom::u64().unwrap_or_default());
+        let (started, mut refusals) = (Instant::now(), 0);
+        for tries in 1.. {
+            let began = Instant::now();
+            let Some(commit) = prepare(self)? else { break };
+            let Err(refusal) = self.remote.push(&commit, self.tip.id.as_deref())? else { break };
+            if refusal.is_for_lack_of_permission() {
+                return Ok(Err(refusal));
+            }
+            // The more often it has lost, the more jobs there are to take turns with.
+            let longest = began.elapsed().max(Duration::from_millis(100)) * tries.min(8);
+            std::thread::sleep(longest.min(Duration::from_secs(10)).mul_f64(random.f64()));
+
+            let before = self.tip.id.clone();
+            self.fetch(with_details)?;
+            refusals += u32::from(self.tip.id == before);
+            if refusals >= MOST_REFUSALS || started.elapsed() > LONGEST_CONTEST {
+                return Ok(Err(refusal));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    fn give_up(&mut self, refusal: &RemoteRefusal) -> Result<(), String> {
+        let Checkout { remote, history_ref, .. } = &self.remote.mirror.checkout;
+        let (remote, words) = (safe::quoted(remote), &refusal.0);
+        if !refusal.is_for_lack_of_permission() {
+            return Err(format!(
+                "nothing was pushed, because {remote} did not take {history_ref}: {words}"
+            ));
+        }
+        self.synced.denial = Some(format!(
+            "nothing was pushed, because you may not write to {history_ref} on {remote}. That needs \
+             permission to push to the repository: `contents: write` in GitHub Actions, or a token with \
+             `write_repository` in GitLab. Git says: {words}"
+        ));
+        Ok(())
+    }
+
+    fn warn_of_loss(&mut self, reports: usize) {
+        if reports > 0 {
+            self.warn(&format!(
+                "was rewritten, damaged or deleted, and lacks {} that it had. Those that you have \
+                 pulled are still in your history, and `flakesight sync` gives them back",
+                count(reports, "report")
+            ));
+        }
+    }
+
+    /// Each of `items` is a path and a reason.
+    fn warn_of_items(&mut self, effect: &str, items: Vec<(String, String)>) {
+        self.synced.refused += items.len();
+        for (path, why) in items.iter().take(MOST_ITEMS_NAMED) {
+            self.warn(&format!("has {}, which {effect}: {why}", safe::quoted(path)));
+        }
+        if let Some(more @ 1..) = items.len().checked_sub(MOST_ITEMS_NAMED) {
+            self.warn(&format!("has {} that cannot be used", count(more, "more file")));
+        }
+    }
+
+    /// `what` goes on from the name of the ref.
+    fn warn(&mut self, what: &str) {
+        let Checkout { remote, history_ref, .. } = &self.remote.mirror.checkout;
+        self.synced.warnings.push(format!("{history_ref} on {} {what}", safe::quoted(remote)));
+    }
+}

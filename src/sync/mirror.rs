@@ -1,0 +1,117 @@
+//! A bare repository of our own, which holds a copy of the team's ref.
+//!
+//! The user's repository thus gets no ref and no object from us, and does not become shallow.
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
+use std::process::Command;
+
+use super::checkout::Checkout;
+use crate::disk;
+use crate::model::safe;
+
+/// Variables that lead to the user's repository, as they are set when one of its hooks calls us.
+const OF_THE_CHECKOUT: [&str; 6] = [
+    "GIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+];
+
+pub struct Mirror {
+    pub checkout: Checkout,
+    /// It is empty unless a `sync` is at work, or one did not end well.
+    lock: File,
+    has_failed: Cell<bool>,
+}
+
+impl Mirror {
+    /// Waits for any other `sync` in this repository.
+    pub fn open(checkout: Checkout) -> Result<Self, String> {
+        let lock = Self::lock(&checkout).map_err(|error| {
+            format!(
+                "{}: the copy of the team's history cannot be kept: {error}",
+                checkout.mirror.display()
+            )
+        })?;
+        let mirror = Self { checkout, lock, has_failed: Cell::new(false) };
+        if !mirror.checkout.mirror.join("HEAD").exists() {
+            let format = format!("--object-format={}", mirror.checkout.object_format);
+            mirror.git(&["init", "--quiet", "--bare", "--template=", &format], b"")?;
+        }
+        Ok(mirror)
+    }
+
+    /// A git that was killed leaves locks and half-made files, so the copy is then made anew.
+    fn lock(Checkout { mirror, .. }: &Checkout) -> io::Result<File> {
+        fs::create_dir_all(mirror)?;
+        let path = mirror.with_added_extension("lock");
+        let mut lock =
+            File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        lock.lock()?;
+        if lock.metadata()?.len() > 0 {
+            fs::remove_dir_all(mirror)?;
+        }
+        lock.write_all(b"in use\n")?;
+        Ok(lock)
+    }
+
+    /// A git command in this repository, with no hook. It reaches the remote as the user's own would.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let Checkout { top, mirror, settings, .. } = &self.checkout;
+        let mut command = Command::new("git");
+        command.current_dir(top).env("GIT_DIR", mirror).env("LC_ALL", "C");
+        OF_THE_CHECKOUT.iter().for_each(|name| _ = command.env_remove(name));
+
+        // Unlike arguments, variables do not show a token to the machine's other users.
+        let given = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok());
+        let first: usize = given.unwrap_or(0);
+        for (number, (name, value)) in (first..).zip(settings) {
+            command.env(format!("GIT_CONFIG_KEY_{number}"), name);
+            command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
+        }
+        command.env("GIT_CONFIG_COUNT", (first + settings.len()).to_string());
+        let ours =
+            ["core.hooksPath=/dev/null", "gc.autoDetach=false", "maintenance.autoDetach=false"];
+        command.args(ours.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        command
+    }
+
+    /// Runs a command that does not reach the remote, and gives what it prints.
+    pub fn git(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+        let run = || {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(input)?;
+            file.rewind()?;
+            self.command(arguments).stdin(file).output()
+        };
+        let why = match run() {
+            Ok(output) if output.status.success() => return Ok(output.stdout),
+            Ok(output) => safe::label(&disk::decode_text(&output.stderr)),
+            Err(error) => error.to_string(),
+        };
+        self.has_failed.set(true);
+        let folder = self.checkout.mirror.display();
+        Err(format!(
+            "{folder}: git {} has failed: {why}; the next sync makes this copy anew",
+            arguments[0]
+        ))
+    }
+
+    /// Whether older commits are missing, and with them the details of the runs.
+    pub fn is_shallow(&self) -> bool {
+        self.checkout.mirror.join("shallow").exists()
+    }
+}
+
+impl Drop for Mirror {
+    fn drop(&mut self) {
+        if !self.has_failed.get() {
+            // If this fails, the copy is only fetched again.
+            drop(self.lock.set_len(0));
+        }
+    }
+}
