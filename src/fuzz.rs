@@ -116,6 +116,7 @@ fn draft() -> Draft {
     Draft {
         suite: "suite".to_owned(),
         test_id: "test".to_owned(),
+        is_family: false,
         owner: "owner".to_owned(),
         reason: None,
         evidence_id: "run".to_owned(),

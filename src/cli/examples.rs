@@ -50,6 +50,10 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("register add test_total --known-failures --days 7", "A new failure still fails CI"),
         ("register add test_sum tests/test_cart.py::test_total", "Several at once, or none if one is refused"),
     ]),
+    ("register suggest", &[
+        ("register suggest", "What to add and remove, and what ends soon"),
+        ("register suggest --write --owner @qa", "Make those changes, as for a weekly pull request"),
+    ]),
     ("register renew", &[("register renew test_total --days 7", "Until a week from today")]),
     ("register remove", &[
         ("register remove test_total", "One entry"),

@@ -107,7 +107,11 @@ impl Snapshot {
         let owners = std::cell::LazyCell::new(owners);
         let options =
             DraftOptions { may_use_login: true, lists_signatures: true, ..DraftOptions::default() };
-        let draft = |test: &Test| Some((name(test), self.draft(test, &options, &owners).ok()?));
+        let draft = |test: &Test| {
+            let draft = self.draft(test, &options, &owners).ok()?;
+            let family = || format!("{} with any parameters", quoted(draft.test_id.trim()));
+            Some((if draft.is_family { family() } else { name(test) }, draft))
+        };
         let (names, drafts): (Vec<String>, Vec<Draft>) =
             tests.iter().filter(|test| test.needs_entry()).filter_map(draft).unzip();
         let action = |what: &str, drafts: &[Draft]| {
@@ -118,7 +122,8 @@ impl Snapshot {
         let each = names.iter().zip(drafts.chunks(1)).take(MOST_NAMED);
         let mut actions: Vec<Action> = each.filter_map(|(name, one)| action(name, one)).collect();
         if drafts.len() > 1 {
-            actions.extend(action(&format!("all {} that have failed", drafts.len()), &drafts));
+            let what = format!("all {} that have failed", drafts.len());
+            actions.extend(action(&what, &Draft::one_for_each_entry(drafts)));
         }
         actions
     }
@@ -151,7 +156,8 @@ impl Snapshot {
             self.current_keys(entry)
         };
         for key in keys.into_iter().take(MOST_SUGGESTIONS) {
-            let edit = |register: &Register| register.pointing(entry, &key.suite, &key.test_id());
+            let (suite, test_id) = entry.pair_for(key);
+            let edit = |register: &Register| register.pointing(entry, &suite, &test_id);
             let title = format!("Change to {}", named(key, entry));
             actions.extend(self.action(title, &[Code::UnknownTest, Code::TestRenamed], edit));
         }

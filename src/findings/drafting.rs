@@ -9,6 +9,7 @@ use crate::history::{Place, TestRun};
 use crate::model::words::shorten;
 use crate::register::{Draft, Entry, Owners, Recovery, State, start_of};
 use crate::report::Outcome;
+use crate::runners;
 
 /// How long a quarantine lasts, unless a person says otherwise.
 pub const QUARANTINE_DAYS: i64 = 14;
@@ -25,6 +26,8 @@ pub struct DraftOptions<'a> {
     pub passes: Option<usize>,
     /// Whether the entry is to excuse only the failures that the test is known for.
     pub lists_signatures: bool,
+    /// Whether it is to cover the test with any parameters. It does anyway if those are new in each run.
+    pub covers_family: bool,
 }
 
 /// Why there is no entry to write.
@@ -61,6 +64,7 @@ impl Snapshot {
         Draft {
             suite: pair.0.to_owned(),
             test_id: pair.1.to_owned(),
+            is_family: options.covers_family,
             owner,
             reason: None,
             evidence_id,
@@ -94,12 +98,28 @@ impl Snapshot {
         // An entry from another machine may spell the test's key differently, and it must not get a second.
         let test_id = key.test_id();
         let pair = test.quarantine.map_or((&*key.suite, &*test_id), |one| one.entry.pair());
+        let is_family = options.covers_family || self.has_a_new_name_each_run(test);
+        let of_family = runners::family_pair(key).filter(|_| is_family);
+        let pair = of_family.as_ref().map_or(pair, |(suite, id)| (suite, id));
         Ok(Draft {
+            is_family,
             since: self.first_day(test, required_passes),
             signatures: signatures.unwrap_or_default(),
             recovery: Recovery { required_passes },
             ..self.bare_draft(pair, owner, evidence_id, options)
         })
+    }
+
+    /// If so, an entry for its latest name would never fit again.
+    fn has_a_new_name_each_run(&self, test: &Test) -> bool {
+        let (runs, key) = (&self.facts.runs, test.evidence.key);
+        let Some(family) = runners::family_pair(key) else { return false };
+        let aliases = runs.aliases(test.evidence.test).iter().map(|&alias| runs.key(alias));
+        let earlier_names =
+            aliases.filter(|alias| runners::family_pair(alias).as_ref() == Some(&family));
+        let with_this_name = test.evidence.runs.iter().filter(|run| run.key == key).count();
+        with_this_name == test.evidence.latest().len()
+            && (earlier_names.count() > 1 || runners::mask_generated(&key.name) != *key.name)
     }
 
     /// The `since` and `expiresOn` of an entry that is renewed. Its end never moves closer. Its passes

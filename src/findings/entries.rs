@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::hints::hints;
 use super::{Facts, Snapshot, Test};
+use crate::evidence::Evidence;
 use crate::history::{CountedReport, TestId};
 use crate::model::Position;
 use crate::register::{Entry, Register, Standing, State, Uncovered};
@@ -39,9 +40,17 @@ pub(super) struct Matches {
 impl Matches {
     fn of(facts: &Facts) -> Self {
         let (mut matches, mut unknown) = (Self::default(), 0);
+        let runs = &facts.runs;
         for (index, entry) in facts.register.iter().flat_map(|one| &one.entries).enumerate() {
-            let (tests, renamed) = (entry.tests(&facts.runs), entry.renamed_test(&facts.runs));
-            matches.entry_of.extend(tests.iter().map(|&test| (test, index)));
+            let (mut tests, renamed) = (entry.tests(runs), entry.renamed_test(runs));
+            if entry.is_family {
+                // The worst speaks for the family, and a member's own entry counts before this one.
+                let rank = |test| runs.has_failed(test).then(|| Evidence::of(test, runs).rank());
+                tests.sort_by_cached_key(|&test| (!runs.has_failed(test), rank(test)));
+                tests.iter().for_each(|&test| _ = matches.entry_of.entry(test).or_insert(index));
+            } else {
+                matches.entry_of.extend(tests.iter().map(|&test| (test, index)));
+            }
             let unknown_before = unknown;
             unknown += usize::from(tests.is_empty() && renamed.is_none());
             matches.entries.push(Matched { tests, renamed, unknown_before });
@@ -68,7 +77,7 @@ impl Snapshot {
         register.standing(entry, self.facts.today, entry.streak(&self.facts.runs))
     }
 
-    /// The tests that have the entry's pair.
+    /// The tests that have the entry's pair, or are of its family.
     pub fn tests_of(&self, entry: &Entry) -> &[TestId] {
         &self.matched(entry).tests
     }
@@ -126,7 +135,8 @@ impl Snapshot {
     /// Whether the reports or the source show another test with its suite and id.
     pub(super) fn shares_its_pair(&self, Test { evidence, .. }: &Test) -> bool {
         let Matches { entries, entry_of } = self.matches();
-        let matched = entry_of.get(&evidence.test).map(|&at| &entries[at]);
+        let own = entry_of.get(&evidence.test).filter(|&&at| !self.entries()[at].is_family);
+        let matched = own.map(|&at| &entries[at]);
         evidence.has_duplicate_name()
             || evidence.package.is_some()
             || matched.is_some_and(|matched| matched.tests.len() > 1)

@@ -83,7 +83,8 @@ impl Snapshot {
                 runs.aliases(test).iter().filter(|&&key| runs.key(key).test_id() == entry.pair().1);
             !is_in_source(test) && own.any(|&key| is_in_source(key))
         };
-        let successors = self.successors(test);
+        let mut successors = self.successors(test);
+        successors.retain(|&one| !entry.fits(runs.key(one)));
         let tests = if successors.is_empty() {
             Vec::from_iter(matched.renamed.filter(|_| !is_back()))
         } else {
@@ -184,7 +185,7 @@ fn misfit(entry: &Entry, test: &Test) -> Option<Problem> {
 
 /// With its suite, unless that is the entry's.
 pub(super) fn named(key: &Key, entry: &Entry) -> String {
-    match quoted(&key.test_id()) {
+    match quoted(&entry.pair_for(key).1) {
         id if *key.suite == *entry.pair().0 => id,
         id => format!("{id} in the suite {}", quoted(&key.suite)),
     }

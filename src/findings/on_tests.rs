@@ -78,6 +78,7 @@ impl Snapshot {
             has_entry: test.quarantine.is_some(),
             depends_on_others: !test.has_its_key
                 || test.is_gone
+                || test.quarantine.is_some_and(|it| it.entry.is_family)
                 || test.evidence.cause.is_some()
                 || (test.evidence.counts.pass == 0
                     && runners::stands_for(test.evidence.key).is_some())

@@ -223,7 +223,8 @@ pub fn latest_failure(evidence: &Evidence) -> Option<Line> {
 /// Who quarantined a test, until when, and whether the entry holds.
 pub fn quarantine(quarantine: Quarantine) -> Line {
     let Quarantine { entry, standing, gap, is_early, lacks_trunk } = quarantine;
-    let mut line = Line::new("Quarantined");
+    let mut line =
+        Line::new(if entry.is_family { "Quarantined with its family" } else { "Quarantined" });
     if let Some(owner) = &entry.owner {
         line = line.words(" by ").foreign(owner);
     }

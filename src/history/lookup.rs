@@ -102,6 +102,11 @@ impl Runs {
         self.list.with_pair(pair)
     }
 
+    /// The keys that have this pair once their parameters are left out, aliases among them.
+    pub fn in_family(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
+        self.list.in_family(pair)
+    }
+
     /// The tests with `words` in one of their keys. Some may come twice.
     pub fn tests_containing<'a>(&'a self, words: &'a str) -> impl Iterator<Item = TestId> {
         self.list.containing(words).map(|key| self.test_with(key))

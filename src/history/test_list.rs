@@ -51,6 +51,8 @@ pub(super) struct TestList {
     text: OnceLock<(String, Vec<usize>)>,
     /// By a hash of the suite and test id, which is all that an entry of the register has.
     by_pair: OnceLock<Vec<(u64, TestId)>>,
+    /// The same for the pair of each key's family.
+    by_family: OnceLock<Vec<(u64, TestId)>>,
 }
 
 impl TestList {
@@ -145,21 +147,27 @@ impl TestList {
 
     /// What a runner adds to a key on one machine makes no difference.
     pub fn with_pair(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
-        let hash = |(suite, id): (Arc<str>, String)| {
-            xxh3_64_with_seed(id.as_bytes(), xxh3_64(suite.as_bytes()))
-        };
-        let by_pair = self.by_pair.get_or_init(|| {
-            let with_hash = |&test| (hash(runners::plain_pair(self.key(test))), test);
-            let mut all: Vec<_> = self.all.iter().map(with_hash).collect();
-            all.sort_by_key(|&(hash, _)| hash);
-            all
-        });
+        let by_pair = self.by_pair.get_or_init(|| self.index(|key| Some(runners::plain_pair(key))));
         let (suite, id) = pair;
-        let exact = hash((suite.into(), id.to_owned()));
+        let exact = pair_hash((suite.into(), id.to_owned()));
         let is_known = by_pair.binary_search_by_key(&exact, |&(hash, _)| hash).is_ok();
-        let wanted = if is_known { exact } else { hash(runners::plain_pair_of_entry(pair)) };
-        let from = &by_pair[by_pair.partition_point(|&(hash, _)| hash < wanted)..];
-        from.iter().take_while(move |&&(hash, _)| hash == wanted).map(|&(_, test)| test)
+        with_hash(
+            by_pair,
+            if is_known { exact } else { pair_hash(runners::plain_pair_of_entry(pair)) },
+        )
+    }
+
+    /// Those whose keys have parameters, and without them this pair.
+    pub fn in_family(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
+        let by_family = self.by_family.get_or_init(|| self.index(runners::family_pair));
+        with_hash(by_family, pair_hash(runners::plain_pair_of_entry(pair)))
+    }
+
+    fn index(&self, pair_of: fn(&Key) -> Option<(Arc<str>, String)>) -> Vec<(u64, TestId)> {
+        let with_hash = |&test| Some((pair_hash(pair_of(self.key(test))?), test));
+        let mut all = Vec::from_iter(self.all.iter().filter_map(with_hash));
+        all.sort_by_key(|&(hash, _)| hash);
+        all
     }
 
     /// Where `words` have a line end, some of the tests may not have them.
@@ -188,4 +196,13 @@ impl TestList {
 
 fn package_hash(package: &str) -> u32 {
     xxh3_64(package.as_bytes()) as u32 | 1
+}
+
+fn pair_hash((suite, id): (Arc<str>, String)) -> u64 {
+    xxh3_64_with_seed(id.as_bytes(), xxh3_64(suite.as_bytes()))
+}
+
+fn with_hash(index: &[(u64, TestId)], wanted: u64) -> impl Iterator<Item = TestId> + Clone {
+    let from = &index[index.partition_point(|&(hash, _)| hash < wanted)..];
+    from.iter().take_while(move |&&(hash, _)| hash == wanted).map(|&(_, test)| test)
 }

@@ -17,6 +17,25 @@ impl Draft {
     fn pair(&self) -> (&str, &str) {
         (&self.suite, &self.test_id)
     }
+
+    /// Several members of a family give one entry, which lists the failures of them all.
+    pub fn one_for_each_entry(drafts: Vec<Self>) -> Vec<Self> {
+        let mut merged: Vec<Self> = Vec::new();
+        for draft in drafts {
+            let Some(first) = merged.iter_mut().find(|other| other.pair() == draft.pair()) else {
+                merged.push(draft);
+                continue;
+            };
+            first.is_family |= draft.is_family;
+            first.since = first.since.max(draft.since);
+            first.recovery.required_passes =
+                first.recovery.required_passes.max(draft.recovery.required_passes);
+            first.signatures.extend(draft.signatures);
+            first.signatures.sort();
+            first.signatures.dedup();
+        }
+        merged
+    }
 }
 
 /// Each error is a clause that says why not, and what to do.

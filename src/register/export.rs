@@ -43,11 +43,11 @@ impl Register {
         has_all_outcomes: bool,
     ) -> Result<String, Vec<String>> {
         let restricted = (self.entries.iter())
-            .filter(|entry| entry.variants.is_some() || entry.signatures.is_some())
+            .filter(|entry| entry.is_family || entry.variants.is_some() || entry.signatures.is_some())
             .map(|entry| {
                 let id = safe::quoted(entry.pair().1);
                 format!(
-                    "the entry for {id} has variants or signatures, which a snapshot cannot hold"
+                    "the entry for {id} has variants or signatures, or is for a family, which a snapshot cannot hold"
                 )
             });
         let mut errors: Vec<String> = restricted.collect();

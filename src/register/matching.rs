@@ -1,24 +1,47 @@
 //! Finds an entry's test in the history.
 
+use std::cmp::Reverse;
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use super::Entry;
 use crate::evidence::{Goal, Streak};
-use crate::history::{ContentHash, Runs, TestId};
+use crate::history::{ContentHash, Runs, TestId, TestRun};
+use crate::model::Key;
 use crate::report::{Attempts, Signature};
+use crate::runners;
 
 impl Entry {
-    /// Those that have its pair now. A quarantine never follows an alias.
+    /// Those that have its pair now, or are of its family. A quarantine never follows an alias.
     pub fn tests(&self, runs: &Runs) -> Vec<TestId> {
-        runs.with_pair(self.pair()).filter(|&key| runs.test_with(key) == key).collect()
+        self.keys(runs).filter(|&key| runs.test_with(key) == key).collect()
     }
 
     /// The test that had its pair, if none has it now.
     pub fn renamed_test(&self, runs: &Runs) -> Option<TestId> {
-        let alias = runs.with_pair(self.pair()).next().filter(|_| self.tests(runs).is_empty());
+        let alias = self.keys(runs).next().filter(|_| self.tests(runs).is_empty());
         alias.map(|key| runs.test_with(key))
+    }
+
+    fn keys(&self, runs: &Runs) -> impl Iterator<Item = TestId> {
+        let members = self.is_family.then(|| runs.in_family(self.pair()));
+        runs.with_pair(self.pair()).chain(members.into_iter().flatten())
+    }
+
+    /// Whether a test with that key would be one of its tests.
+    pub fn fits(&self, key: &Key) -> bool {
+        let own = Some(runners::plain_pair_of_entry(self.pair()));
+        own == Some(runners::plain_pair(key))
+            || (self.is_family && own == runners::family_pair(key))
+    }
+
+    /// The suite and test id that it would need for the test with that key.
+    pub fn pair_for(&self, key: &Key) -> (Arc<str>, String) {
+        let of_family = runners::family_pair(key).filter(|_| self.is_family);
+        of_family.unwrap_or_else(|| (key.suite.clone(), key.test_id()))
     }
 
     /// Its progress to recovery.
@@ -28,25 +51,36 @@ impl Entry {
 
     /// As if the history did not have the reports that are `left_out`.
     pub fn streak_without(&self, runs: &Runs, left_out: &[ContentHash]) -> Streak {
-        let of = |test| {
-            let mut own = runs.all_of(test);
-            own.retain(|one| !left_out.contains(&one.report.hash));
-            Streak::of(&own, self.goal(), runs.window)
-        };
-        self.only_test(runs).map(of).unwrap_or_default()
+        let mut own = self.executions(runs);
+        own.retain(|one| !left_out.contains(&one.report.hash));
+        Streak::of(&own, self.goal(), runs.window)
     }
 
     /// Whether these attempts, which the history does not have yet, would undo its recovery.
     pub fn relapses_with<F: AsRef<Signature>>(&self, runs: &Runs, attempts: &Attempts<F>) -> bool {
-        let earlier = |test| self.streak(runs).earlier_failures(&runs.all_of(test), self.goal());
-        attempts.outcome().has_failure()
-            && self.only_test(runs).is_some_and(|test| earlier(test).explain(attempts))
+        let earlier = || self.streak(runs).earlier_failures(&self.executions(runs), self.goal());
+        attempts.outcome().has_failure() && earlier().explain(attempts)
     }
 
-    /// A branch may still run a renamed test under the key that the entry has.
-    fn only_test(&self, runs: &Runs) -> Option<TestId> {
+    /// Those of its one test, oldest first. A branch may still run a renamed test under the key that the
+    /// entry has. A family counts as one test, which passes a run if no member fails in it.
+    fn executions<'a>(&self, runs: &'a Runs) -> Vec<TestRun<'a>> {
         let tests = self.renamed_test(runs).map_or_else(|| self.tests(runs), |test| vec![test]);
-        tests.first().copied().filter(|_| tests.len() == 1)
+        match tests[..] {
+            [only] => return runs.all_of(only),
+            _ if !self.is_family => return Vec::new(),
+            _ => {}
+        }
+        let mut all = Vec::from_iter(tests.into_iter().flat_map(|test| runs.all_of(test)));
+        all.sort_by_key(|one| {
+            (one.report.run_number, one.variant, Reverse(one.attempts.outcome()))
+        });
+        all.dedup_by(|later, first| {
+            later.is_in_run_of(first)
+                && later.variant == first.variant
+                && !later.attempts.outcome().has_failure()
+        });
+        all
     }
 
     fn goal(&self) -> Goal<'_> {

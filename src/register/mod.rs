@@ -59,6 +59,8 @@ pub struct Entry {
     pub range: Range,
     pub suite: Field<String>,
     pub test_id: Field<String>,
+    /// Whether it is also for every test that has this id and parameters.
+    pub is_family: bool,
     pub owner: Option<String>,
     pub evidence_id: Option<String>,
     pub expires_on: Option<Field<Date>>,
@@ -126,6 +128,12 @@ impl Register {
     pub fn after(&self, edit: &Edit) -> String {
         let (whole, text) = (self.text.as_deref().unwrap_or(""), self.text().unwrap_or(""));
         whole[..whole.len() - text.len()].to_owned() + &edit.applied_to(text)
+    }
+
+    /// The one for the same test as an entry that was read earlier.
+    pub fn entry_like(&self, earlier: &Entry) -> Result<&Entry, &'static str> {
+        let found = self.entries.iter().find(|entry| entry.pair() == earlier.pair());
+        found.ok_or("the entry has just been removed")
     }
 
     /// The largest `requiredPasses` that its form allows.

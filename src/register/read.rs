@@ -33,7 +33,7 @@ pub const SNAPSHOT: Form = Form {
 pub const LIVE: Form = Form {
     required: &["schemaVersion", "quarantines"],
     optional: &["metadata", "$schema"],
-    optional_in_entry: &["reason", "since", "variants", "signatures"],
+    optional_in_entry: &["family", "reason", "since", "variants", "signatures"],
     bytes: super::MAX_BYTES,
     entries: 10_000,
     shortest_suite: 0,
@@ -117,6 +117,7 @@ fn entry(check: &mut Checker, index: usize, node: &Node, form: &Form) -> Option<
     });
     let required_passes = check.number(recovery, 1..=form.passes);
     let reason = check.text(optional("reason"), 0..=usize::MAX);
+    let is_family = check.switch(optional("family")).is_some_and(|family| family.value);
     let since = check.date(optional("since"));
     let [variants, signatures] =
         ["variants", "signatures"].map(|name| check.names(optional(name), form.longest_id));
@@ -126,6 +127,7 @@ fn entry(check: &mut Checker, index: usize, node: &Node, form: &Form) -> Option<
         range: check.range(&node.span),
         suite: suite?,
         test_id: test_id?,
+        is_family,
         owner: owner.map(|owner| owner.value),
         evidence_id: evidence_id.map(|id| id.value),
         expires_on,

@@ -13,6 +13,8 @@ pub const NEW_FILE: &str = "{\n  \"schemaVersion\": \"2\",\n  \"quarantines\": [
 pub struct Draft {
     pub suite: String,
     pub test_id: String,
+    #[serde(rename = "family", skip_serializing_if = "std::ops::Not::not")]
+    pub is_family: bool,
     pub owner: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -294,7 +294,17 @@ pub fn plain_pair(key: &Key) -> (Arc<str>, String) {
     (key.suite.clone(), key.test_id())
 }
 
-/// The same for an entry, which has only a suite and a test id.
+/// The suite and test id by which a key matches an entry for its whole family, if it has parameters. A
+/// value in a title that is new in each run, such as a UUID, is a parameter too.
+pub fn family_pair(key: &Key) -> Option<(Arc<str>, String)> {
+    let plain = plain(key);
+    let key = plain.as_ref().unwrap_or(key);
+    let id = Name::of(key, None).family(key).unwrap_or_else(|| key.test_id());
+    let id = mask_generated(&id).into_owned();
+    (id != key.test_id()).then(|| (key.suite.clone(), id))
+}
+
+/// As [`plain_pair`] for an entry, which has only a suite and a test id.
 pub fn plain_pair_of_entry((suite, test_id): (&str, &str)) -> (Arc<str>, String) {
     let (classname, name) = test_id.split_once("::").unwrap_or(("", test_id));
     let key = Key { suite: suite.into(), classname: classname.into(), name: name.into() };

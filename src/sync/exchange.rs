@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
-use super::checkout::Checkout;
 use super::mirror::Mirror;
 use super::objects::{RefUpdate, Tip};
+use super::repository::UserRepository;
 use super::transfer::{INTERRUPTED, Remote, RemoteRefusal};
 use crate::disk::{Repository, Root};
 use crate::history::{Origin, ReportId, Retention};
 use crate::model::safe;
 use crate::model::words::count;
 use crate::running::{Signals, is_clean};
-use crate::store::team::{MAX_ITEM_BYTES, Outgoing, ReadItems, TeamHistory};
+use crate::store::team::{MAX_ITEM_BYTES, PackedItems, ReadItems, TeamHistory};
 use crate::workspace::Scanner;
 
 /// Pruning sends the whole history again, so it waits until a run is this long overdue.
@@ -71,7 +71,7 @@ struct Exchange<'a> {
 
 /// The error says why it could not begin.
 pub fn sync(root: &Root, scanner: &mut Scanner, plan: &SyncPlan) -> Result<Synced, String> {
-    let mirror = &Mirror::open(Checkout::around(root, plan.remote)?)?;
+    let mirror = &Mirror::open(UserRepository::around(root, plan.remote)?)?;
     let local = plan.gives_local.then(|| clean_local_runs(root, scanner));
     let signals = &Signals::catch().map_err(|error| format!("Ctrl-C cannot be caught: {error}"))?;
     let remote = Remote { mirror, signals, timeout: plan.timeout };
@@ -141,25 +141,25 @@ impl Exchange<'_> {
     }
 
     fn push(&mut self, local: Option<&HashSet<ReportId>>) -> Result<(), String> {
-        let mut outgoing = Outgoing::default();
+        let mut packed = PackedItems::default();
         let pushed = self.update_ref(false, |exchange| {
             let Exchange { scanner, team, remote, tip, .. } = exchange;
             let retention = scanner.retention_of(team);
-            outgoing = scanner.pack_for(team, &retention, local)?;
+            packed = scanner.pack_for(team, &retention, local)?;
             // What cannot be read stays in the commit before, and is warned of no longer.
             let removed = team.refused().map(|(path, _)| path).collect();
-            let update = RefUpdate::Append { new: &outgoing.items, removed };
-            (!outgoing.items.is_empty()).then(|| remote.mirror.commit(tip, &update)).transpose()
+            let update = RefUpdate::Append { new: &packed.items, removed };
+            (!packed.items.is_empty()).then(|| remote.mirror.commit(tip, &update)).transpose()
         })?;
-        for Origin { place, .. } in &outgoing.too_large {
+        for Origin { place, .. } in &packed.too_large {
             let why = format!("{place} is not pushed: it would take over {MAX_ITEM_BYTES} bytes");
             self.synced.warnings.push(why);
         }
         if let Err(refusal) = pushed {
             return self.give_up(&refusal);
         }
-        (self.synced.pushed, self.synced.causes_pushed) = (outgoing.reports, outgoing.causes);
-        if outgoing.items.is_empty() {
+        (self.synced.pushed, self.synced.causes_pushed) = (packed.reports, packed.causes);
+        if packed.items.is_empty() {
             return Ok(());
         }
 
@@ -230,7 +230,7 @@ impl Exchange<'_> {
     }
 
     fn give_up(&mut self, refusal: &RemoteRefusal) -> Result<(), String> {
-        let Checkout { remote, history_ref, .. } = &self.remote.mirror.checkout;
+        let UserRepository { remote, history_ref, .. } = &self.remote.mirror.repository;
         let (remote, words) = (safe::quoted(remote), &refusal.0);
         if !refusal.is_for_lack_of_permission() {
             return Err(format!(
@@ -268,7 +268,7 @@ impl Exchange<'_> {
 
     /// `what` goes on from the name of the ref.
     fn warn(&mut self, what: &str) {
-        let Checkout { remote, history_ref, .. } = &self.remote.mirror.checkout;
+        let UserRepository { remote, history_ref, .. } = &self.remote.mirror.repository;
         self.synced.warnings.push(format!("{history_ref} on {} {what}", safe::quoted(remote)));
     }
 }

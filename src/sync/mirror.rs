@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::process::Command;
 
-use super::checkout::Checkout;
+use super::repository::UserRepository;
 use crate::disk;
 use crate::model::safe;
 
@@ -22,7 +22,7 @@ const OF_THE_CHECKOUT: [&str; 6] = [
 ];
 
 pub struct Mirror {
-    pub checkout: Checkout,
+    pub repository: UserRepository,
     /// It is empty unless a `sync` is at work, or one did not end well.
     lock: File,
     has_failed: Cell<bool>,
@@ -30,23 +30,23 @@ pub struct Mirror {
 
 impl Mirror {
     /// Waits for any other `sync` in this repository.
-    pub fn open(checkout: Checkout) -> Result<Self, String> {
-        let lock = Self::lock(&checkout).map_err(|error| {
+    pub fn open(repository: UserRepository) -> Result<Self, String> {
+        let lock = Self::lock(&repository).map_err(|error| {
             format!(
                 "{}: the copy of the team's history cannot be kept: {error}",
-                checkout.mirror.display()
+                repository.mirror.display()
             )
         })?;
-        let mirror = Self { checkout, lock, has_failed: Cell::new(false) };
-        if !mirror.checkout.mirror.join("HEAD").exists() {
-            let format = format!("--object-format={}", mirror.checkout.object_format);
+        let mirror = Self { repository, lock, has_failed: Cell::new(false) };
+        if !mirror.repository.mirror.join("HEAD").exists() {
+            let format = format!("--object-format={}", mirror.repository.object_format);
             mirror.git(&["init", "--quiet", "--bare", "--template=", &format], b"")?;
         }
         Ok(mirror)
     }
 
     /// A git that was killed leaves locks and half-made files, so the copy is then made anew.
-    fn lock(Checkout { mirror, .. }: &Checkout) -> io::Result<File> {
+    fn lock(UserRepository { mirror, .. }: &UserRepository) -> io::Result<File> {
         fs::create_dir_all(mirror)?;
         let path = mirror.with_added_extension("lock");
         let mut lock =
@@ -61,7 +61,7 @@ impl Mirror {
 
     /// A git command in this repository, with no hook. It reaches the remote as the user's own would.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let Checkout { top, mirror, settings, .. } = &self.checkout;
+        let UserRepository { top, mirror, settings, .. } = &self.repository;
         let mut command = Command::new("git");
         command.current_dir(top).env("GIT_DIR", mirror).env("LC_ALL", "C");
         OF_THE_CHECKOUT.iter().for_each(|name| _ = command.env_remove(name));
@@ -94,7 +94,7 @@ impl Mirror {
             Err(error) => error.to_string(),
         };
         self.has_failed.set(true);
-        let folder = self.checkout.mirror.display();
+        let folder = self.repository.mirror.display();
         Err(format!(
             "{folder}: git {} has failed: {why}; the next sync makes this copy anew",
             arguments[0]
@@ -103,7 +103,7 @@ impl Mirror {
 
     /// Whether older commits are missing, and with them the details of the runs.
     pub fn is_shallow(&self) -> bool {
-        self.checkout.mirror.join("shallow").exists()
+        self.repository.mirror.join("shallow").exists()
     }
 }
 

@@ -2,10 +2,10 @@
 //!
 //! `store::team` says what the ref's files are. This module moves them, with the user's own git.
 
-mod checkout;
 mod exchange;
 mod mirror;
 mod objects;
+mod repository;
 mod transfer;
 
 pub use exchange::{SyncPlan, Synced, sync};

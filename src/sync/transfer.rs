@@ -25,16 +25,16 @@ pub struct RemoteRefusal(pub String);
 impl Remote<'_> {
     /// Without `with_details`, it fetches only the newest commit, unless the earlier ones are here already.
     pub fn fetch(&self, with_details: bool, has_tip: bool) -> Result<(), String> {
-        let (mirror, checkout) = (self.mirror, &self.mirror.checkout);
+        let (mirror, repository) = (self.mirror, &self.mirror.repository);
         let depth = match (with_details, mirror.is_shallow()) {
             (true, true) => Some("--unshallow"),
             (false, is_shallow) if is_shallow || !has_tip => Some("--depth=1"),
             _ => None,
         };
-        let refspec = format!("+{}:{FETCHED_REF}", checkout.history_ref);
+        let refspec = format!("+{}:{FETCHED_REF}", repository.history_ref);
         let mut arguments =
             vec!["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--refmap="];
-        arguments.extend(depth.into_iter().chain([&*checkout.remote, &refspec]));
+        arguments.extend(depth.into_iter().chain([&*repository.remote, &refspec]));
         match self.run(&arguments)? {
             Ok(()) => Ok(()),
             Err(RemoteRefusal(words)) if words.contains("couldn't find remote ref") => {
@@ -42,7 +42,7 @@ impl Remote<'_> {
             }
             Err(RemoteRefusal(words)) => Err(format!(
                 "the team's history cannot be fetched from {}: {words}",
-                safe::quoted(&checkout.remote)
+                safe::quoted(&repository.remote)
             )),
         }
     }
@@ -53,10 +53,10 @@ impl Remote<'_> {
         commit: &str,
         expected: Option<&str>,
     ) -> Result<Result<(), RemoteRefusal>, String> {
-        let checkout = &self.mirror.checkout;
+        let repository = &self.mirror.repository;
         let lease =
-            format!("--force-with-lease={}:{}", checkout.history_ref, expected.unwrap_or(""));
-        let refspec = format!("{commit}:{}", checkout.history_ref);
+            format!("--force-with-lease={}:{}", repository.history_ref, expected.unwrap_or(""));
+        let refspec = format!("{commit}:{}", repository.history_ref);
         let flags = [
             "push",
             "--progress",
@@ -65,7 +65,7 @@ impl Remote<'_> {
             "--no-follow-tags",
             "--recurse-submodules=no",
         ];
-        let pushed = self.run(&[&flags[..], &[&lease, &checkout.remote, &refspec]].concat())?;
+        let pushed = self.run(&[&flags[..], &[&lease, &repository.remote, &refspec]].concat())?;
         if pushed.is_ok() {
             self.mirror.git(&["update-ref", FETCHED_REF, commit], b"")?;
         }
@@ -94,7 +94,7 @@ impl Remote<'_> {
             (ProcessEnd::TimedOut, _) => Err(format!(
                 "the remote {} has not answered for {}, so git {} was stopped. Nothing is lost: \
                  sync again, or allow more time with --timeout",
-                safe::quoted(&self.mirror.checkout.remote),
+                safe::quoted(&self.mirror.repository.remote),
                 seconds(self.timeout.as_millis() as u64),
                 arguments[0],
             )),

@@ -7,7 +7,7 @@ use super::pruning::retention;
 use super::scanner::{Scanner, lock};
 use crate::history::{CountedReport, ReportId, Retention};
 use crate::model::STORE_PATH;
-use crate::store::team::{Outgoing, Pull, Pulled, ReadItems, TeamHistory};
+use crate::store::team::{PackedItems, Pull, Pulled, ReadItems, TeamHistory};
 
 impl Scanner {
     /// What the team keeps. Runs that are never shared do not move its horizon.
@@ -47,7 +47,7 @@ impl Scanner {
         team: &TeamHistory,
         retention: &Retention,
         local: Option<&HashSet<ReportId>>,
-    ) -> Result<Outgoing, String> {
+    ) -> Result<PackedItems, String> {
         let packed = self.change(|store| store.pack_for(team, retention, local))?;
         packed.map_err(|fault| format!("{}: {fault}", self.root.join(STORE_PATH).display()))
     }

@@ -139,6 +139,49 @@ fn a_store_of_version_4_opens_with_its_causes_and_fixes() {
     assert!(project.check("").contains(&"test_m.py:4 warning pollutes".to_owned()));
 }
 
+/// A CI job's store: it has pulled runs 1 and 2 of the team's sample without their details, and has forgotten
+/// run 1 for the team. The register has an entry for a family.
+#[test]
+fn a_store_of_version_5_opens_with_what_it_has_to_tell_the_team() {
+    let (team, project) = team_of_version_1();
+    project.add_copy_of("stored/version-5");
+    project
+        .write(".flakesight/history.db", std::fs::read(project.root.join("history.db")).unwrap());
+    assert_eq!(project.json("tests test_b")["tests"][0]["counts"]["pass"], 1);
+    assert_eq!(project.run("gate family.out --as-of 2026-12-31").code, 0);
+    project.must("sync");
+    assert_eq!(team.clone().json("sync")["pulled"], 1);
+}
+
+fn team_of_version_1() -> (Team, Project) {
+    let team = Team::with(|project| {
+        project.write("test_m.py", std::fs::read(fixture("stored/version-4/test_m.py")).unwrap())
+    });
+    team.remote.write("sample", std::fs::read(fixture("stored/team-1/history.bundle")).unwrap());
+    team.remote.git(&format!("fetch --quiet sample {HISTORY_REF}:{HISTORY_REF}"));
+    let project = team.clone();
+    (team, project)
+}
+
+/// Three runs of one commit with a shared list of tests, of which the third was forgotten, and the causes of version 4.
+#[test]
+fn a_team_s_history_of_version_1_opens_whole() {
+    let (_team, project) = team_of_version_1();
+    let counts = json!({"pulled": 2, "causesPulled": 2, "refused": 0});
+    assert!(has_all_of(&project.json("sync"), &counts));
+    let expected = json!({
+        "verdict": "flaky", "duration": {"median": 0.25},
+        "cause": {"kind": "polluted", "culprits": [{"testId": "test_m::test_a"}], "reproduce": null},
+        "observations": [
+            {"status": "fail", "signature": "v1-056acd369bd75899", "commit": "abc", "variant": "linux", "runId": "1"},
+            {"status": "pass", "time": "2026-12-22T00:00:00Z", "branch": "main", "runId": "2"},
+        ],
+    });
+    let shown = project.json("show test_b")["tests"][0].take();
+    assert!(has_all_of(&shown, &expected), "{shown:#}");
+    assert_eq!(items(&project.json("tests")["tests"]).count(), 73);
+}
+
 /// A later release may add fields.
 fn has_all_of(value: &Value, part: &Value) -> bool {
     match (value, part) {

@@ -7,11 +7,11 @@ use std::cell::LazyCell;
 
 use clap::Args;
 
-pub use print::{Printout, StartedRuns};
+pub use print::{GateFormat, Printout, StartedRuns};
 pub use rules::{GateRules, JobToJudge};
 
 use super::Error;
-use super::output::{CiFormat, Output};
+use super::output::Output;
 use super::workspace::{WorkspaceOptions, lies_beside_reports};
 use crate::disk::Root;
 use crate::register::gate::GateProblem;
@@ -37,9 +37,9 @@ pub struct GateOptions {
     rules: GateRules,
     #[command(flatten)]
     workspace: WorkspaceOptions,
-    /// How to print the decision; "github" adds annotations for GitHub Actions
+    /// How to print the decision
     #[arg(long, value_enum, default_value = "text")]
-    format: CiFormat,
+    format: GateFormat,
 }
 
 pub fn run(options: &GateOptions) -> Result<Output, Error> {
@@ -51,6 +51,7 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
         branch: None,
         runner_exit: options.runner_exit,
         started_runs: None,
+        has_summary: options.format.has_summary(),
     };
     let loaded = LazyCell::new(|| options.workspace.load_read_only());
     let print = |printout: &Printout| printout.output_with(options.format, "");

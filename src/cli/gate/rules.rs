@@ -1,7 +1,6 @@
 //! Deciding a job, as `gate` and `run` both do.
 
 use std::cell::LazyCell;
-use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Args;
@@ -19,7 +18,6 @@ use crate::model::BranchKind;
 use crate::register::gate::{GateProblem, Job, JobReport, Precedent, Ruling};
 use crate::register::{Entry, Register};
 use crate::report::Execution;
-use crate::runners;
 use crate::workspace::{JobFiles, today};
 
 #[derive(Args)]
@@ -52,6 +50,8 @@ pub struct JobToJudge {
     pub branch: Option<String>,
     pub runner_exit: Option<i64>,
     pub started_runs: Option<StartedRuns>,
+    /// Whether a summary is to be written, which also explains the passes on a retry.
+    pub has_summary: bool,
 }
 
 impl GateRules {
@@ -63,10 +63,18 @@ impl GateRules {
         load: &dyn Fn() -> Result<&'a Loaded, &'a Error>,
         print: impl FnOnce(&Printout) -> Output,
     ) -> Result<Output, Error> {
-        let JobToJudge { files, mut problems, variant, branch, runner_exit, started_runs } = job;
+        let JobToJudge {
+            files,
+            mut problems,
+            variant,
+            branch,
+            runner_exit,
+            started_runs,
+            has_summary,
+        } = job;
         let paths = Paths::new(workspace.root()?);
-        let history = || load().map(|loaded| &loaded.snapshot.facts);
-        let facts = self.history.then(history).transpose().map_err(|why| Error(why.0.clone()))?;
+        let loaded = self.history.then(load).transpose().map_err(|why| Error(why.0.clone()))?;
+        let facts = loaded.map(|loaded| &loaded.snapshot.facts);
         if let Some(problem) = facts.and_then(|facts| facts.history_problem.as_ref()) {
             problems.push(GateProblem::no_history(problem));
         }
@@ -84,10 +92,8 @@ impl GateRules {
         // On the trunk, this job's own failure brings an entry back, whether it has been recorded or not.
         let streak = |entry: &Entry| {
             let Some(Facts { runs, .. }) = facts else { return Streak::default() };
-            let mut own = failed.iter().filter(|(pair, _)| {
-                is_on_trunk && *pair == runners::plain_pair_of_entry(entry.pair())
-            });
-            match own.any(|(_, one)| entry.relapses_with(runs, &one.attempts)) {
+            let mut own = failed.iter().filter(|one| is_on_trunk && entry.fits(&one.key));
+            match own.any(|one| entry.relapses_with(runs, &one.attempts)) {
                 true => Streak::default(),
                 // A scan finds the job's reports too, but cannot know that they are not the trunk's.
                 false if branch == BranchKind::Other => entry.streak_without(runs, &files.hashes),
@@ -126,24 +132,27 @@ impl GateRules {
         }) {
             tell(
                 "note",
-                "the history has no earlier runs; `flakesight history import` brings them",
+                "the history has no earlier runs; `flakesight sync` brings those of the team",
             );
         }
         // Without --history the decision does not depend on the history, but what is said about it does.
+        // A green job needs no look at it.
+        let matters = |ruling: &Ruling| ruling.is_final || ruling.fails_job || has_summary;
+        let snapshot = decision.rulings.iter().any(matters).then(load).and_then(Result::ok);
+        let snapshot = snapshot.map(|loaded| &**loaded.snapshot);
         let precedent = |ruling: &Ruling| {
-            Precedent::of(ruling, history().ok().map(|facts| &*facts.runs), &files.hashes)
+            let runs = snapshot.map(|snapshot| &*snapshot.facts.runs);
+            matters(ruling).then(|| Precedent::of(ruling, runs, &files.hashes))
         };
         let reports = files.reports.len();
         let mut printout =
             Printout::new(&paths, &decision, reports, is_recovery_checked, &locate, &precedent);
-        printout.started_runs = started_runs;
+        (printout.started_runs, printout.history) = (started_runs, snapshot);
         Ok(print(&printout).with_conclusion(decision.status()))
     }
 }
 
-/// Each with its suite and test id.
-fn failed_executions(files: &JobFiles) -> Vec<((Arc<str>, String), &Execution)> {
+fn failed_executions(files: &JobFiles) -> Vec<&Execution> {
     let all = files.reports.iter().flat_map(|given| &given.report.executions);
-    let failed = all.filter(|one| one.attempts.outcome().has_failure());
-    failed.map(|one| (runners::plain_pair(&one.key), one)).collect()
+    all.filter(|one| one.attempts.outcome().has_failure()).collect()
 }

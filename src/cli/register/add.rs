@@ -51,6 +51,9 @@ pub struct AddOptions {
     /// Excuse only the failure with this signature id; may be repeated
     #[arg(long = "signature", value_name = "ID")]
     signatures: Vec<String>,
+    /// Write one entry for the test with any parameters, also those that it gets later
+    #[arg(long)]
+    family: bool,
     /// Excuse only the kinds of failure that the test is known for, so that a new one fails the gate
     #[arg(long, conflicts_with = "signatures")]
     known_failures: bool,
@@ -67,16 +70,14 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
         cited: from.as_deref(),
         passes: options.passes,
         lists_signatures: options.known_failures,
+        covers_family: options.family,
         ..DraftOptions::default()
     };
     let mut drafts: Vec<Draft> = Vec::new();
     for wanted in &options.tests {
-        for draft in drafts_for(wanted, options, &loaded, &wishes, &owners)? {
-            let is_same =
-                |other: &Draft| (&other.suite, &other.test_id) == (&draft.suite, &draft.test_id);
-            drafts.extend((!drafts.iter().any(is_same)).then_some(draft));
-        }
+        drafts.extend(drafts_for(wanted, options, &loaded, &wishes, &owners)?);
     }
+    let mut drafts = Draft::one_for_each_entry(drafts);
     for draft in &mut drafts {
         draft.reason.clone_from(&options.reason);
         draft.variants.clone_from(&options.variants);
@@ -89,8 +90,9 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
     let path = loaded.shown_path(&loaded.snapshot.facts.register_path);
     let line = |draft: &Draft| {
         format!(
-            "Quarantined {} in {path} until {}, owned by {}. It recovers after {} in a row.",
+            "Quarantined {}{} in {path} until {}, owned by {}. It recovers after {} in a row.",
             safe::line(draft.test_id.trim()),
+            if draft.is_family { ", with any parameters," } else { "" },
             draft.expires_on,
             safe::line(&draft.owner),
             count(draft.recovery.required_passes, "pass")
@@ -99,7 +101,9 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
     let mut lines: Vec<String> = drafts.iter().map(line).collect();
     let has_text = |draft: &Draft| {
         let runs = &loaded.snapshot.facts.runs;
-        let mut tests = runs.with_pair((&draft.suite, &draft.test_id));
+        let pair = (&*draft.suite, &*draft.test_id);
+        let members = draft.is_family.then(|| runs.in_family(pair)).into_iter().flatten();
+        let mut tests = runs.with_pair(pair).chain(members).map(|key| runs.test_with(key));
         tests.any(|test| Evidence::of(test, runs).known_failures().signatures().next().is_some())
     };
     if drafts.iter().any(|draft| draft.signatures.is_empty() && has_text(draft)) {
@@ -132,7 +136,7 @@ fn drafts_for(
     }
 }
 
-fn not_blank(text: &str) -> Result<String, &'static str> {
+pub fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
 }
 
@@ -177,7 +181,8 @@ fn drafts(
     // If all have an entry, the register says so.
     let has_room = tests.iter().any(|test| test.quarantine.is_none() && has_failed(test));
     let is_due = |test: &&&Test| {
-        (test.quarantine.is_none() || !has_room) && (tests.len() == 1 || has_failed(test))
+        (test.quarantine.is_none() || !has_room || options.family)
+            && (tests.len() == 1 || has_failed(test))
     };
     let mut drafts = Vec::new();
     for test in tests.iter().filter(is_due) {

@@ -2,6 +2,7 @@
 
 mod add;
 mod export;
+mod suggest;
 mod upkeep;
 mod validate;
 
@@ -26,6 +27,8 @@ pub enum RegisterCommand {
     Renew(upkeep::Renew),
     /// Remove an entry, or all that have recovered
     Remove(upkeep::Remove),
+    /// List the entries to add and to remove, by the history
+    Suggest(suggest::SuggestOptions),
     /// Print the live register as a snapshot, with today's outcomes
     Export(export::ExportOptions),
     /// Print the JSON schema of both forms
@@ -60,6 +63,7 @@ pub fn run(command: &RegisterCommand) -> Result<Output, Error> {
         RegisterCommand::Add(options) => add::run(options),
         RegisterCommand::Renew(options) => upkeep::renew(options),
         RegisterCommand::Remove(options) => upkeep::remove(options),
+        RegisterCommand::Suggest(options) => suggest::run(options),
         RegisterCommand::Export(options) => export::run(options),
         RegisterCommand::Schema => {
             Ok(Output::text(include_str!("../../../docs/schemas/quarantine.schema.json").into()))

@@ -92,8 +92,7 @@ fn change_each(
 ) -> Result<(), Error> {
     change(loaded, |register| {
         register.in_turn(entries, |register, scanned| {
-            let now = register.entries.iter().find(|entry| entry.pair() == scanned.pair());
-            edit(register, now.ok_or("the entry has just been removed")?, scanned)
+            edit(register, register.entry_like(scanned)?, scanned)
         })
     })
 }

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 pub use arranged::experimenter_of;
 pub use options::{NOTES, RunOptions, RunnerName, duration};
 
-use super::gate::{JobToJudge, Printout, StartedRuns};
-use super::output::{CiFormat, Output, tell};
+use super::gate::{GateFormat, JobToJudge, Printout, StartedRuns};
+use super::output::{Output, tell};
 use super::workspace::Loaded;
 use super::{Error, ci};
 use crate::disk::{self, Root};
@@ -55,7 +55,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         repeats_of_new: options.repeat_new.map(changed).transpose().map_err(Error)?,
     };
     let labels = options.labels.of_run(&job, &root, &settings.trunk, std::iter::empty());
-    let outputs = [&options.junit, &options.json].into_iter().flatten();
+    let outputs = [&options.junit, &options.json, &options.markdown].into_iter().flatten();
     let own_files = outputs
         .map(|path| root.name_of(&disk::real_path(&std::path::absolute(path).unwrap_or_default())));
     let mut scanner = workspace.scanner(ScanOptions::default())?;
@@ -68,12 +68,14 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     if !is_known {
         tell("note", &unknown_runner(&options.command));
     }
-    let job = job_of(runs, is_known, &labels);
+    let has_summary = options.format.has_summary() || options.markdown.is_some();
+    let job = JobToJudge { has_summary, ..job_of(runs, is_known, &labels) };
     let loaded =
         LazyCell::new(|| Ok(Loaded::after_scan(scanner, root.clone(), options.rules.as_of)));
     let output = options.rules.judge(workspace, job, &|| loaded.as_ref(), |printout| {
         files.extend(options.json.clone().map(|path| (path, safe::json(printout))));
-        let verdicts = matches!(options.format, CiFormat::Text)
+        files.extend(options.markdown.clone().map(|path| (path, printout.markdown())));
+        let verdicts = (options.format == GateFormat::Text)
             .then(|| verdicts(printout, &|| loaded.as_ref().ok()));
         printout.output_with(options.format, &verdicts.unwrap_or_default())
     })?;
@@ -154,6 +156,7 @@ fn job_of(runs: Vec<FinishedRun>, is_known: bool, labels: &Run) -> JobToJudge {
         branch: labels.branch.as_deref().map(str::to_owned),
         runner_exit: Some(runner_exit.into()),
         started_runs,
+        has_summary: false,
     }
 }
 

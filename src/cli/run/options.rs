@@ -8,8 +8,7 @@ use clap::{Args, value_parser};
 use jiff::SignedDuration;
 
 use crate::cli::Error;
-use crate::cli::gate::GateRules;
-use crate::cli::output::CiFormat;
+use crate::cli::gate::{GateFormat, GateRules};
 use crate::cli::record::RunLabels;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::history::StartedCommand;
@@ -25,8 +24,8 @@ Exit codes: 0 every test passed in the end or is quarantined, 1 one failed, 2 ca
 const UNTIL_FAILURE_REPEATS: u32 = 100;
 
 const EXPERIMENT: &str = "Reproducing a failure";
-const NOT_IN_AN_EXPERIMENT: [&str; 7] =
-    ["retries", "repeat", "until_failure", "shuffle", "repeat_new", "junit", "json"];
+const NOT_IN_AN_EXPERIMENT: [&str; 8] =
+    ["retries", "repeat", "until_failure", "shuffle", "repeat_new", "junit", "json", "markdown"];
 
 #[derive(Args)]
 pub struct RunnerName {
@@ -72,9 +71,12 @@ pub struct RunOptions {
     /// Write the decision as the gate's JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
-    /// How to print the summary; "github" adds annotations for GitHub Actions
+    /// Write the summary for a pull request as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+    /// How to print the decision
     #[arg(long, value_enum, default_value = "text")]
-    pub format: CiFormat,
+    pub format: GateFormat,
     /// Run only this test; repeat the flag for several, in their order. The run is not stored
     #[arg(long, value_name = "TEST", help_heading = EXPERIMENT, conflicts_with_all = NOT_IN_AN_EXPERIMENT)]
     pub only: Vec<String>,

@@ -1,5 +1,6 @@
 //! Decides a CI job from its reports and the register. What is in doubt excuses nothing.
 
+mod origin;
 mod precedent;
 mod problems;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::civil::Date;
 
+pub use origin::FailureOrigin;
 pub use precedent::Precedent;
 pub use problems::GateProblem;
 
@@ -99,9 +101,13 @@ impl<'a> Job<'a> {
         fits_several: &dyn Fn(&JobReport, &Execution) -> bool,
     ) -> GateDecision<'a> {
         let entries = entries(validation, today);
+        let has_families = entries.values().any(|(entry, _)| entry.is_family);
         let entry_of = |key: &Key| {
             let exact = entries.get(&(key.suite.clone(), key.test_id()));
-            exact.or_else(|| entries.get(&runners::plain_pair(key)))
+            exact.or_else(|| entries.get(&runners::plain_pair(key))).or_else(|| {
+                let pair = has_families.then(|| runners::family_pair(key))??;
+                entries.get(&pair).filter(|(entry, _)| entry.is_family)
+            })
         };
         let mut bearers: HashMap<usize, TestsByPair> = HashMap::default();
         for (report, execution) in self.executions() {
@@ -113,7 +119,7 @@ impl<'a> Job<'a> {
             let (listed, variant) = (entry_of(&execution.key), self.variant_of(execution));
             let excuse = listed.ok_or(Uncovered::NoEntry).and_then(|&(entry, holds)| {
                 holds?;
-                if are_several(&bearers[&entry.index]) || fits_several(report, execution) {
+                if are_several(entry, &bearers[&entry.index]) || fits_several(report, execution) {
                     return Err(Uncovered::Ambiguous);
                 }
                 entry.covers(variant.as_deref(), &execution.attempts).map(|()| Excuse::Entry)
@@ -242,17 +248,16 @@ fn entries<'a>(
         .collect()
 }
 
-/// Whether the reports show that these are not all one test.
-fn are_several(bearers: &TestsByPair) -> bool {
+/// Whether the reports show that these are not all one test, or for a family's entry not all one family.
+fn are_several(entry: &Entry, bearers: &TestsByPair) -> bool {
     fn differ<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {
         values.next().is_some_and(|first| values.any(|other| other != first))
     }
     let executions = || bearers.iter().map(|(_, execution)| execution);
     let packages = bearers.iter().map(|(report, _)| &report.package);
+    let plain_key = |it: &&Execution| runners::plain(&it.key).unwrap_or_else(|| (*it.key).clone());
     executions().any(|execution| execution.has_duplicate_name)
-        || differ(
-            executions().map(|it| runners::plain(&it.key).unwrap_or_else(|| (*it.key).clone())),
-        )
+        || (!entry.is_family && differ(executions().map(plain_key)))
         || differ(executions().filter_map(|execution| execution.line))
         || differ(executions().filter_map(|execution| Some(comparable(execution.file.as_ref()?))))
         || differ(packages.filter(|package| !package.is_empty()))

@@ -3,18 +3,19 @@
 
 use foldhash::HashSet;
 
-use super::Ruling;
+use super::{FailureOrigin, Ruling};
 use crate::evidence::{Evidence, KnownFailures, Verdict, is_decisive};
 use crate::history::{ContentHash, Runs, StoredReport, TestRun};
 use crate::report::Outcome;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Precedent {
     /// Whether the test has failed in a way that it is not known for. None if there is no earlier
     /// failure to compare with.
     pub is_new_failure: Option<bool>,
     /// Whether its failure may be chance, so that quarantine is worth suggesting.
     pub may_be_flaky: bool,
+    pub origin: FailureOrigin,
 }
 
 impl Precedent {
@@ -28,7 +29,10 @@ impl Precedent {
             _ => None,
         });
         let Some((runs, test)) = test else {
-            return Self { is_new_failure: None, may_be_flaky: !has_failed_twice };
+            let lacking = history.filter(|runs| runs.with_key(&ruling.execution.key).is_empty());
+            let origin = lacking.map(|runs| FailureOrigin::of(ruling, runs, (None, &[]), own));
+            let origin = origin.unwrap_or_default();
+            return Self { is_new_failure: None, may_be_flaky: !has_failed_twice, origin };
         };
 
         let whole = Evidence::of(test, runs);
@@ -36,7 +40,9 @@ impl Precedent {
         let own_runs: HashSet<u32> =
             whole.runs.iter().filter(is_own).map(|test| test.report.run_number).collect();
         let others = whole.runs.iter().filter(|test| !own_runs.contains(&test.report.run_number));
-        let earlier: Vec<TestRun> = others.copied().filter(is_decisive).collect();
+        let others = Vec::from_iter(others.copied());
+        let origin = FailureOrigin::of(ruling, runs, (Some(test), &others), own);
+        let earlier: Vec<TestRun> = others.into_iter().filter(is_decisive).collect();
         let mut known = KnownFailures::that_have_gone(&earlier);
         // The failure that an entry was made for is known, wherever it happened.
         if let Some(reference) = ruling.entry.and_then(|entry| entry.evidence_id.as_deref()) {
@@ -57,12 +63,12 @@ impl Precedent {
             known.signatures().next().is_some() && attempts.last_failure().is_some();
         let is_new_failure = is_comparable.then(|| !known.explain(attempts));
         let may_be_flaky = match whole.verdict() {
-            _ if is_outage => false,
+            _ if is_outage || matches!(origin, FailureOrigin::BrokenOnTrunk { .. }) => false,
             _ if attempts.outcome() == Outcome::PassedOnRetry => true,
             Verdict::Broken => false,
             Verdict::Flaky | Verdict::Suspect => is_new_failure != Some(true),
             _ => !has_failed_twice,
         };
-        Self { is_new_failure, may_be_flaky }
+        Self { is_new_failure, may_be_flaky, origin }
     }
 }

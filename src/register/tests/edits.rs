@@ -8,6 +8,7 @@ fn draft(id: &str) -> Draft {
     Draft {
         suite: "api".into(),
         test_id: id.into(),
+        is_family: false,
         owner: "pay".into(),
         reason: None,
         evidence_id: "e".into(),

@@ -12,5 +12,5 @@ mod unpack;
 
 pub use history::{ListedItem, ReadItems, TeamHistory};
 pub use items::{DETAILS_FOLDER, Item, MAX_ITEM_BYTES};
-pub use pack::Outgoing;
+pub use pack::PackedItems;
 pub use unpack::{Pull, Pulled};

@@ -31,7 +31,7 @@ const FEW_TESTS: usize = 64;
 const NEARBY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Default)]
-pub struct Outgoing {
+pub struct PackedItems {
     pub items: Vec<Item>,
     pub reports: usize,
     pub causes: usize,
@@ -45,7 +45,7 @@ struct Packer<'a> {
     /// All that may be given, whether the team has them or not.
     shared: &'a [&'a StoredReport],
     list: SharedList,
-    outgoing: Outgoing,
+    packed: PackedItems,
 }
 
 /// The list of tests that new items refer to.
@@ -64,9 +64,11 @@ impl Store {
         team: &TeamHistory,
         retention: &Retention,
         local: Option<&HashSet<ReportId>>,
-    ) -> Result<Outgoing, Fault> {
+    ) -> Result<PackedItems, Fault> {
         self.catch_up();
-        let (Some(db), history) = (&self.db, &self.history) else { return Ok(Outgoing::default()) };
+        let (Some(db), history) = (&self.db, &self.history) else {
+            return Ok(PackedItems::default());
+        };
         let is_shared = |one: &&StoredReport| {
             one.is_of_a_commit() || local.is_some_and(|ids| ids.contains(&one.id))
         };
@@ -87,16 +89,16 @@ impl Store {
             SharedList::of(team, history, &new)
         };
         let mut packer =
-            Packer { db, history, shared: &shared, list, outgoing: Outgoing::default() };
+            Packer { db, history, shared: &shared, list, packed: PackedItems::default() };
         for job in new.chunk_by(|a, b| (a.seen, &a.run.ci_id) == (b.seen, &b.run.ci_id)) {
             let largest = job.iter().map(|one| one.set.size()).max().unwrap_or_default();
             let at_once = (MOST_RESULTS / largest.max(1)).max(1);
             job.chunks(at_once).try_for_each(|reports| packer.add(reports))?;
         }
 
-        let mut outgoing = packer.outgoing;
+        let mut packed = packer.packed;
         let lacking = forgotten.lacking(db, retention.horizon)?;
-        outgoing.items.extend(lacking.latest().map(|_| Item::new(FORGOTTEN_FOLDER, &lacking)));
+        packed.items.extend(lacking.latest().map(|_| Item::new(FORGOTTEN_FOLDER, &lacking)));
         let of_team = team.latest_causes(retention);
         let is_news = |cause: &CauseItem| {
             cause.found >= retention.horizon
@@ -105,10 +107,10 @@ impl Store {
         };
         let causes = history.diagnoses().iter().filter(|_| local.is_some()).filter_map(cause_item);
         for cause in causes.filter(is_news) {
-            outgoing.items.push(Item::new(CAUSES_FOLDER, &cause));
-            outgoing.causes += 1;
+            packed.items.push(Item::new(CAUSES_FOLDER, &cause));
+            packed.causes += 1;
         }
-        Ok(outgoing)
+        Ok(packed)
     }
 }
 
@@ -165,10 +167,10 @@ impl Packer<'_> {
         let items = [runs.to_item(), details];
         match reports {
             _ if items.iter().all(is_within_limit) => {
-                self.outgoing.items.extend(items);
-                self.outgoing.reports += reports.len();
+                self.packed.items.extend(items);
+                self.packed.reports += reports.len();
             }
-            [only] => self.outgoing.too_large.push(only.origin.clone()),
+            [only] => self.packed.too_large.push(only.origin.clone()),
             _ => reports.chunks(reports.len().div_ceil(2)).try_for_each(|half| self.add(half))?,
         }
         Ok(())
@@ -204,7 +206,7 @@ impl Packer<'_> {
         if is_within_limit(&item) {
             let numbers = cases.into_iter().zip(0..).collect();
             self.list = SharedList { path: Some(item.path.clone()), length: list.len(), numbers };
-            self.outgoing.items.push(item);
+            self.packed.items.push(item);
         }
     }
 }

@@ -1,25 +1,42 @@
 //! The gate's decision as text, JSON or annotations.
 
+mod markdown;
 mod summary;
 
+use clap::ValueEnum;
 use foldhash::HashMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use crate::cli::github::annotation;
-use crate::cli::output::{CiFormat, Output, style_of};
+use crate::cli::github::{add_to_job_summary, annotation};
+use crate::cli::output::{Output, style_of};
 use crate::cli::paths::Paths;
 use crate::cli::test_json::LocationJson;
-use crate::findings::in_report;
+use crate::findings::{Snapshot, in_report};
 use crate::locate::Location;
 use crate::model::{Key, Severity, safe};
-use crate::register::gate::{Excuse, GateDecision, GateProblem, JobReport, Precedent, Ruling};
+use crate::register::gate::{
+    Excuse, FailureOrigin, GateDecision, GateProblem, JobReport, Precedent, Ruling,
+};
 use crate::register::{Conclusion, Uncovered};
 use crate::report::{Execution, Signature};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum GateFormat {
+    Text,
+    Json,
+    /// Annotations and the job's summary, for GitHub Actions
+    Github,
+    /// That summary, for any other service
+    Markdown,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Printout<'a> {
+    /// It is there if a failure has been looked up in it.
+    #[serde(skip)]
+    pub history: Option<&'a Snapshot>,
     #[serde(skip)]
     paths: &'a Paths,
     #[serde(skip)]
@@ -66,6 +83,7 @@ struct RulingJson<'a> {
     location: Option<LocationJson>,
     signature: Option<&'a Signature>,
     new_failure: Option<bool>,
+    origin: Option<FailureOrigin>,
     entry: Option<ExcuseJson<'a>>,
     not_excused: Option<Uncovered>,
     message: String,
@@ -85,6 +103,12 @@ struct GateProblemJson<'a> {
     path: Option<String>,
 }
 
+impl GateFormat {
+    pub fn has_summary(self) -> bool {
+        matches!(self, Self::Github | Self::Markdown)
+    }
+}
+
 impl<'a> Printout<'a> {
     pub fn new(
         paths: &'a Paths,
@@ -92,15 +116,12 @@ impl<'a> Printout<'a> {
         reports: usize,
         recovery_checked: bool,
         locate: &dyn Fn(&JobReport, &Execution) -> Option<Location>,
-        precedent: &dyn Fn(&Ruling) -> Precedent,
+        precedent: &dyn Fn(&Ruling) -> Option<Precedent>,
     ) -> Self {
         let rows = |is_wanted: fn(&Ruling) -> bool| {
             let rulings = decision.rulings.iter().filter(|ruling| is_wanted(ruling));
             let row = |ruling: &'a Ruling<'a>| {
-                // A green job needs no look at the history.
-                let matters = ruling.is_final || ruling.fails_job;
-                let precedent = if matters { precedent(ruling) } else { Precedent::default() };
-                RulingJson::new(ruling, locate(ruling.report, ruling.execution), precedent)
+                RulingJson::new(ruling, locate(ruling.report, ruling.execution), precedent(ruling))
             };
             rulings.map(row).collect()
         };
@@ -109,6 +130,7 @@ impl<'a> Printout<'a> {
             path: problem.at.as_ref().map(|(place, _)| place.to_string()),
         };
         Self {
+            history: None,
             paths,
             distinct_tests: decision.distinct_tests,
             started_runs: None,
@@ -126,11 +148,15 @@ impl<'a> Printout<'a> {
     }
 
     /// In text, `further` lines come before the summary.
-    pub fn output_with(&self, format: CiFormat, further: &str) -> Output {
+    pub fn output_with(&self, format: GateFormat, further: &str) -> Output {
         match format {
-            CiFormat::Json => Output::json(self),
-            CiFormat::Text => Output::text(self.lines(further) + &self.summary()),
-            CiFormat::Github => Output::annotated(self.annotations(), &self.summary()),
+            GateFormat::Json => Output::json(self),
+            GateFormat::Text => Output::text(self.lines(further) + &self.summary()),
+            GateFormat::Markdown => Output::text(self.markdown()),
+            GateFormat::Github => {
+                add_to_job_summary(|| self.markdown());
+                Output::annotated(self.annotations(), &self.summary())
+            }
         }
     }
 
@@ -214,7 +240,14 @@ impl<'a> Printout<'a> {
 }
 
 impl<'a> RulingJson<'a> {
-    fn new(ruling: &'a Ruling<'a>, definition: Option<Location>, precedent: Precedent) -> Self {
+    fn new(
+        ruling: &'a Ruling<'a>,
+        definition: Option<Location>,
+        precedent: Option<Precedent>,
+    ) -> Self {
+        let origin = precedent.as_ref().map(|it| it.origin.clone());
+        let precedent =
+            precedent.filter(|_| ruling.is_final || ruling.fails_job).unwrap_or_default();
         let Ruling { report, execution, entry, .. } = ruling;
         let entry = entry.map(|entry| ExcuseJson {
             owner: entry.owner.as_deref(),
@@ -224,6 +257,7 @@ impl<'a> RulingJson<'a> {
             ruling,
             may_be_flaky: precedent.may_be_flaky,
             new_failure: precedent.is_new_failure,
+            origin,
             location: definition.as_ref().map(LocationJson::from),
             at: definition.or_else(|| {
                 (!report.place.is_of_started_run())

@@ -7,7 +7,8 @@ use crate::model::{Severity, safe};
 use crate::register::{Conclusion, Uncovered};
 
 impl Printout<'_> {
-    pub(super) fn summary(&self) -> String {
+    /// The decision in a word or two, and the counts.
+    pub(super) fn headline(&self) -> (&'static str, String) {
         let word = match self.status {
             Conclusion::Pass => "Passed",
             Conclusion::Fail => "Failed",
@@ -26,7 +27,12 @@ impl Printout<'_> {
             Some(..=1) => count(self.distinct_tests, "test"),
             Some(runs) => format!("{} in {runs} runs", count(self.distinct_tests, "test")),
         };
-        let mut text = format!("{BOLD}{word}:{BOLD:#} {extent}{counts}.\n");
+        (word, extent + &counts)
+    }
+
+    pub(super) fn summary(&self) -> String {
+        let (word, counts) = self.headline();
+        let mut text = format!("{BOLD}{word}:{BOLD:#} {counts}.\n");
         if let Some((severity, message)) = self.on_skips() {
             let style = style_of(severity);
             text += &format!("{style}{message}{style:#}\n");
@@ -39,9 +45,15 @@ impl Printout<'_> {
             self.failed.iter().filter(|it| it.not_excused == Some(Uncovered::NoEntry));
         let unlisted = unlisted.find(|row| row.may_be_flaky);
         let unlisted = unlisted.filter(|_| self.status == Conclusion::Fail);
+        // The history has a run that flakesight has started.
+        let report = |row: &RulingJson| {
+            self.started_runs
+                .is_none()
+                .then(|| self.paths.shown_path(&row.ruling.report.place.file))
+        };
         text.extend(
             unlisted
-                .and_then(|row| self.command_to_add(row))
+                .and_then(|row| self.command_to_add(row, report(row)))
                 .map(|command| format!("If a test is flaky, quarantine it:\n  {command}\n")),
         );
         text
@@ -78,16 +90,13 @@ impl Printout<'_> {
     }
 
     /// None, if a name has characters that a terminal would not show as they are.
-    fn command_to_add(&self, row: &RulingJson) -> Option<String> {
-        let report = self.paths.shown_path(&row.ruling.report.place.file);
-        let words = [&report, &*row.key.suite, &row.test_id];
+    pub(super) fn command_to_add(&self, row: &RulingJson, from: Option<String>) -> Option<String> {
+        let words = [from.as_deref().unwrap_or_default(), &*row.key.suite, &row.test_id];
         words.iter().all(|word| safe::log(&safe::line(word)) == *word).then_some(())?;
         let [report, suite, id] = words.map(|word| shlex::try_quote(word).unwrap_or_default());
         let end_of_flags = if row.test_id.starts_with('-') { "-- " } else { "" };
         let only_known = if row.signature.is_some() { " --known-failures" } else { "" };
-        // The history has a run that flakesight has started.
-        let from =
-            if self.started_runs.is_some() { String::new() } else { format!(" --from={report}") };
+        let from = from.as_ref().map(|_| format!(" --from={report}")).unwrap_or_default();
         Some(format!(
             "flakesight register add{only_known}{from} --suite={suite} {end_of_flags}{id}"
         ))

@@ -13,7 +13,7 @@ const HISTORY_REF: &str = "refs/flakesight/history";
 /// What is left can be part of the name of a ref or a file.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
-pub struct Checkout {
+pub struct UserRepository {
     /// The top of the working tree, from which git reads a remote's relative path.
     pub top: PathBuf,
     pub remote: String,
@@ -26,7 +26,7 @@ pub struct Checkout {
     pub settings: Vec<(String, String)>,
 }
 
-impl Checkout {
+impl UserRepository {
     /// The error says what is missing, and what to do.
     pub fn around(root: &Root, remote: &str) -> Result<Self, String> {
         let questions =
