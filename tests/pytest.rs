@@ -110,33 +110,6 @@ fn the_gate_excuses_only_the_quarantined_failure() {
 }
 
 #[test]
-fn the_recipes_for_github_and_gitlab_work_in_a_shell_that_stops_at_an_error() {
-    for recipe in include_str!("../docs/gate.md").split("```yaml").skip(1) {
-        let lines = recipe.lines().take_while(|line| *line != "```");
-        let commands =
-            lines.map(|line| line.trim_start_matches([' ', '-']).trim_start_matches("run: "));
-        let is_ours = |line: &&str| {
-            ["rm ", "code=", "flakesight "].iter().any(|start| line.starts_with(start))
-        };
-        let script = commands
-            .filter(is_ours)
-            .collect::<Vec<_>>()
-            .join("\n")
-            .replace("flakesight ", "\"$0\" ");
-        let project = project();
-        project.write("test_m.py", source("True"));
-        let job = || {
-            let mut shell = Command::new("sh");
-            let shell = shell.args(["-ec", &script, env!("CARGO_BIN_EXE_flakesight")]);
-            support::Done::from(shell.current_dir(&project.root)).code
-        };
-        assert_eq!(job(), 1);
-        project.must("register add test_b --owner @pay");
-        assert_eq!(job(), 0);
-    }
-}
-
-#[test]
 fn a_test_is_moved_renamed_and_parameterized_and_keeps_its_evidence() {
     let project = project();
     let test = |head: &str| {

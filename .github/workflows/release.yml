@@ -3,7 +3,7 @@ name: release
 
 on:
   push:
-    tags: ["v*"]
+    tags: ["v*.*.*"]
   workflow_dispatch:
 
 permissions:
@@ -62,6 +62,8 @@ jobs:
       PLATFORM: ${{ matrix.platform }}
       NAME: flakesight-${{ needs.version.outputs.version }}-${{ matrix.platform }}
       PROGRAM: target/release/flakesight${{ matrix.platform == 'win32-x64' && '.exe' || '' }}
+      # maturin builds the program, and puts it in a wheel too.
+      BUILD: pipx run maturin==1.17.3 build --release --out ../../assets
       # The oldest systems that the programs run on. VS Code asks for the same glibc.
       GLIBC: "2.28"
       MACOSX_DEPLOYMENT_TARGET: "11.0"
@@ -82,19 +84,21 @@ jobs:
       - name: Build for Linux
         if: runner.os == 'Linux'
         run: |
-          docker run --rm --user "$(id -u):$(id -g)" --env CARGO_HOME=/tmp/cargo \
-            --volume "$(rustc --print sysroot):/rust:ro" --volume "$PWD:/source" --workdir /source \
+          docker run --rm --user "$(id -u):$(id -g)" --env CARGO_HOME=/tmp/cargo --env HOME=/tmp \
+            --volume "$(rustc --print sysroot):/rust:ro" --volume "$PWD:/source" --workdir /source/packaging/wheel \
             "quay.io/pypa/manylinux_${GLIBC/./_}_$(uname -m)" \
-            bash -c 'PATH="/rust/bin:$PATH" cargo build --release --locked'
+            bash -c "PATH=/rust/bin:\$PATH $BUILD --compatibility manylinux_${GLIBC/./_}"
       - name: Build for macOS
         if: runner.os == 'macOS'
-        run: cargo build --release --locked
+        working-directory: packaging/wheel
+        run: bash -c "$BUILD"
       - name: Build for Windows
         if: runner.os == 'Windows'
         env:
           # Otherwise it needs the Visual C++ runtime to be installed.
           RUSTFLAGS: -C target-feature=+crt-static
-        run: cargo build --release --locked
+        working-directory: packaging/wheel
+        run: bash -c "$BUILD"
 
       - name: Check the glibc that it needs
         if: runner.os == 'Linux'
@@ -118,13 +122,19 @@ jobs:
 
       - name: Make the archive
         run: |
-          mkdir assets "$NAME"
+          mkdir "$NAME"
           cp -R "$PROGRAM" LICENSE README.md docs "$NAME"
           if [[ $RUNNER_OS == Windows ]]; then
             7z a "assets/$NAME.zip" "$NAME"
           else
             # Without this, macOS adds a ._ file for each file's attributes.
             COPYFILE_DISABLE=1 tar -czf "assets/$NAME.tar.gz" "$NAME"
+          fi
+      - name: Make the npm packages
+        run: |
+          node packaging/npm/pack.mjs assets "$PLATFORM" "$PROGRAM"
+          if [[ $PLATFORM == linux-x64 ]]; then
+            node packaging/npm/pack.mjs assets
           fi
       - name: Make the VS Code extension
         working-directory: editors/vscode

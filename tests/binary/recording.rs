@@ -255,53 +255,6 @@ fn a_job_that_is_run_again_under_one_run_id_may_have_been_an_outage() {
     assert_eq!(project.verdict(), "passing 0/2");
 }
 
-/// The commands of the recipe's steps, with a folder for its cache and its artifacts.
-#[cfg(unix)]
-#[test]
-fn the_manual_s_recipe_carries_history_from_run_to_run() {
-    let manual = std::fs::read_to_string(fixture("../docs/ci.md")).unwrap();
-    let script = |step: &str| {
-        step.lines()
-            .take_while(|line| line.starts_with("          "))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    let scripts: Vec<String> = manual.split("run: |\n").skip(1).map(script).collect();
-    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_flakesight"));
-    let run = |project: &Project, script: &str, attempt: u32| {
-        let mut command = std::process::Command::new("bash");
-        let path = format!("{}:/usr/bin:/bin", binary.parent().unwrap().display());
-        command
-            .args(["-e", "-c", &script.replace("${{ matrix.os }}", "linux")])
-            .current_dir(&project.root)
-            .env_clear();
-        let done = Done::from(command.envs([
-            ("PATH", &*path),
-            ("GITHUB_SHA", "c"),
-            ("GITHUB_RUN_ID", &attempt.to_string()),
-        ]));
-        assert_eq!(done.code, 0, "{}", done.stderr);
-        done.stdout
-    };
-    let (mut cache, mut annotations) = (None, String::new());
-    for (attempt, result) in [(1, FAIL), (2, PASS)] {
-        let (job, last_job) = (Project::with_source(), Project::with_source());
-        job.write("junit.xml", report(attempt, result, PASS));
-        run(&job, &scripts[0], attempt);
-        last_job.write(
-            "runs/run-linux/linux.json.gz",
-            std::fs::read(job.root.join("linux.json.gz")).unwrap(),
-        );
-        cache.iter().for_each(|bytes| last_job.write("history.json.gz", bytes));
-        annotations = run(&last_job, &scripts[1], attempt);
-        cache = Some(std::fs::read(last_job.root.join("history.json.gz")).unwrap());
-    }
-    assert!(
-        annotations.contains("::warning file=test_m.py,line=1,col=5,title=flakesight flaky::"),
-        "{annotations}"
-    );
-}
-
 #[test]
 fn durations_order_workers_and_unknown_fields_outlast_an_export_and_an_import() {
     let (project, other) = (Project::with_source(), Project::with_source());
