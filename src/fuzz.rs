@@ -61,7 +61,7 @@ pub fn register(bytes: &[u8]) {
         assert_eq!(count_after(edit), register.entries.len() + 1);
     }
     if let Some(entry) = register.entries.last() {
-        if let Ok(edit) = register.renewing(entry, TODAY, TODAY) {
+        if let Ok(edit) = register.renewing(entry, Some(TODAY), TODAY) {
             assert_eq!(count_after(edit), register.entries.len());
         }
         if let Ok(edit) = register.removing(entry) {

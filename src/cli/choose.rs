@@ -4,6 +4,7 @@ use super::Error;
 use super::workspace::Loaded;
 use crate::findings::Test;
 use crate::history::TestId;
+use crate::identity::lasting_id;
 use crate::locate::Location;
 use crate::model::words::nearest;
 use crate::model::{Key, safe};
@@ -87,12 +88,14 @@ fn matching(
         let name = Name::of(key, None);
         name.family(key).is_some_and(|family| family == wanted || name.title == wanted)
     };
+    let may_be_identity = wanted.bytes().all(|byte| byte.is_ascii_hexdigit());
     let own_id = OwnId::new(wanted);
     let has_part = |key: &Key| key.test_id().to_lowercase().contains(&wanted.to_lowercase());
-    let readings: [NameMatch; 7] = [
+    let readings: [NameMatch; 8] = [
         &|_, key| key.test_id().trim() == wanted,
         &|_, key| key.name.trim() == wanted,
         &|id, _| is_defined_there(id),
+        &|id, _| may_be_identity && lasting_id(runs, runs.test_with(id)) == wanted,
         &|_, key| is_its_family(key),
         &|id, key| own_id.fits(key, &|| runs.last_run(id).file),
         &|id, key| own_id.fits_family(key, &|| runs.last_run(id).file),

@@ -20,6 +20,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("run", &[
         ("run -- pytest -k cart", "Your usual command, with every attempt remembered"),
         ("run --repeat 20 --shuffle -- go test ./...", "Find the flaky tests"),
+        ("run --repeat 20 --test test_total -- pytest", "Only one test"),
         ("run --retries 2 --repeat-new 20 -- npm test", "In CI: retry old flakes, and keep new ones out"),
     ]),
     ("investigate", &[

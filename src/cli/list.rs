@@ -113,14 +113,14 @@ pub fn run(options: &ListOptions) -> Result<Output, Error> {
             let rows = ranked(&loaded, &runs, options, |test| runs.triage_row(test, &columns));
             let triage = runs.triage(rows, &columns, &read_owners(&loaded.root));
             let name = loaded.root.path().file_name().unwrap_or_default().to_string_lossy();
-            let order = options.sort.map_or("the most troublesome first", SortBy::in_words);
+            let order = options.sort.map(SortBy::in_words);
             let heading = html::TriageHeading {
                 name: &name,
                 filter: &filter,
                 today: snapshot.facts.today,
                 order,
             };
-            Output::plain(html::triage_page(&triage, &heading, &snapshot.gaps()))
+            Output::plain(html::triage_page(&triage, &heading, &snapshot.gaps(), &|_| None))
         }
     })
 }

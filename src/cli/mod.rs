@@ -21,6 +21,7 @@ mod record;
 mod register;
 mod run;
 mod show;
+mod stored_command;
 mod sync;
 mod test_json;
 mod workspace;

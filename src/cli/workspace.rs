@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use clap::Args;
 use jiff::civil::Date;
@@ -32,6 +33,9 @@ pub struct WorkspaceOptions {
     /// Settings as an editor gives them, such as '{"history": false}'
     #[arg(long, help_heading = "Workspace", value_name = "JSON", value_parser = settings)]
     settings: Option<Map<String, Value>>,
+    /// It stays the same if the command goes on in another folder.
+    #[arg(skip)]
+    found_root: OnceLock<Root>,
 }
 
 /// The flags of a workspace command that prints text or JSON.
@@ -74,8 +78,11 @@ pub struct Loaded {
 
 impl WorkspaceOptions {
     pub fn root(&self) -> Result<Root, Error> {
+        if let Some(root) = self.found_root.get() {
+            return Ok(root.clone());
+        }
         let root = self.root.as_deref().map_or_else(|| Root::around(Path::new(".")), Root::open);
-        root.map_err(|error| {
+        root.inspect(|root| drop(self.found_root.set(root.clone()))).map_err(|error| {
             let folder = self.root.as_deref().unwrap_or(Path::new(".")).display();
             Error(format!(
                 "{folder}: cannot be opened as a workspace: {error}; give a folder with --root"

@@ -204,6 +204,19 @@ impl Listing {
         }
     }
 
+    /// Whether a file or folder at `path`, which need not exist, would be ignored by the rules of `folder`.
+    pub fn would_ignore(&self, root: &Root, folder: &str, path: &str) -> bool {
+        let Some(ListedFolder { rules, .. }) = self.folders.get(folder.trim_end_matches('/'))
+        else {
+            return false;
+        };
+        let (top, file) = (root.join(folder), root.join(folder).join(path));
+        // A rule for `*.xml` is as good as one for their folder.
+        let file = if path.ends_with('/') { file.join("junit.xml") } else { file };
+        let mut parts = file.ancestors().take_while(|&part| part != top);
+        parts.any(|part| rules.ignore(part, part != file) != Ignored::No)
+    }
+
     /// The names of the files in which tests may be defined, without those that are data for tests.
     pub fn own_files(&self) -> Vec<FilePath> {
         let is_data = |name: &str| {

@@ -200,14 +200,14 @@ impl<'a> Evidence<'a> {
     }
 
     /// Sorts the most troublesome test first: by the runs that it has broken lately, then by those
-    /// that a retry saved. Tests that give no trouble now come last.
+    /// that a retry saved. Those without a verdict yet follow, and those that give no trouble now come last.
     pub fn rank(&self) -> impl Ord + Send + use<'a> {
         let lately = |outcome| {
             Reverse(self.outcomes().rev().take(LATELY).filter(|&had| had == Some(outcome)).count())
         };
         let is_well = self.verdict() >= Verdict::Fixed;
         (
-            is_well,
+            (is_well, self.verdict() == Verdict::Unknown),
             lately(Outcome::Failed),
             lately(Outcome::PassedOnRetry),
             self.verdict(),

@@ -1,17 +1,19 @@
 //! What a person can do about a test or an entry, mostly as edits that their editor makes.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::drafting::{DraftOptions, QUARANTINE_DAYS};
 use super::on_register::named;
 use super::page::for_a_page;
-use super::{Finding, Snapshot, Test};
+use super::{Finding, Snapshot, TaskKind, Test};
 
 use crate::history::TestId;
 use crate::locate::Location;
-use crate::model::safe::quoted;
-use crate::model::{Code, Edit, FilePath, Range};
+use crate::model::safe::{self, quoted};
+use crate::model::{Code, Edit, FilePath, Key, Range};
 use crate::register::{Draft, Entry, Owners, Register};
+use crate::runners;
 
 /// Of the tests that share a definition.
 const MOST_NAMED: usize = 5;
@@ -31,6 +33,7 @@ pub enum ActionEffect {
     OpenEvidence(Vec<TestId>),
     Forget(Vec<TestId>),
     GoTo(Location),
+    Start(TaskKind, TestId),
 }
 
 impl Snapshot {
@@ -56,7 +59,17 @@ impl Snapshot {
         let mut tests: Vec<Test> = ids.into_iter().map(|test| self.test(test)).collect();
         tests.sort_by_cached_key(|test| test.rank());
 
-        let mut actions = self.going_to_culprits(&tests);
+        let outdated = tests.iter().find_map(|test| self.outdated_entry_of(test));
+        let mut actions = Vec::from_iter(outdated.and_then(|entry| {
+            let key = *self.current_keys(entry).first()?;
+            self.updating(
+                entry,
+                key,
+                format!("Update its quarantine entry to {}", self.new_name(entry, key)),
+            )
+        }));
+        actions.extend(self.going_to_culprits(&tests));
+        actions.extend(self.starting(&tests, (path, range)));
         actions.extend(self.quarantining(&tests, owners));
         let listed = tests.iter().filter_map(|test| Some((test, test.quarantine?.entry)));
         for (test, entry) in listed.take(MOST_NAMED) {
@@ -65,6 +78,53 @@ impl Snapshot {
         actions.extend(self.overruling(&tests));
         actions.extend(self.on_evidence(&tests));
         actions
+    }
+
+    /// For the worst of `tests`, and for the victims of a culprit that is defined there.
+    fn starting(&self, tests: &[Test], (path, range): (&str, Range)) -> Vec<Action> {
+        let own = tests.first().into_iter().flat_map(|worst| {
+            self.tasks_for(worst).into_iter().map(|task| (task, worst.evidence.test))
+        });
+        let culprits =
+            self.culprits_in(path).into_iter().filter(|(at, _)| at.range.shares_a_line(range));
+        let of_victims = culprits
+            .filter_map(|(_, victims)| Some((self.task_for_victims(&victims)?, victims[0])));
+        let mut all = Vec::from_iter(own.chain(of_victims));
+        all.dedup_by_key(|&mut (task, _)| task);
+        let action = |(task, test): (TaskKind, _)| Action {
+            title: task.title().to_owned(),
+            codes: &[],
+            effect: ActionEffect::Start(task, test),
+        };
+        all.into_iter().map(action).collect()
+    }
+
+    /// An entry whose test has gained parameters is to cover the whole family.
+    fn updating(&self, entry: &Entry, key: &Key, title: String) -> Option<Action> {
+        let (suite, test_id, is_family) = self.new_pair(entry, key);
+        let edit = |register: &Register| register.pointing(entry, (&suite, &test_id), is_family);
+        self.action(
+            title,
+            &[Code::UnknownTest, Code::TestRenamed, Code::Flaky, Code::Suspect, Code::Broken],
+            edit,
+        )
+    }
+
+    fn new_pair(&self, entry: &Entry, key: &Key) -> (Arc<str>, String, bool) {
+        let has_gained_parameters =
+            self.subject_of(entry).is_some_and(|it| !self.successors(it).is_empty());
+        let is_live = self.register().is_some_and(|register| !register.is_snapshot);
+        let family = runners::family_pair(key).filter(|_| has_gained_parameters && is_live);
+        let is_family = entry.is_family || family.is_some();
+        let (suite, test_id) = family.unwrap_or_else(|| entry.pair_for(key));
+        (suite, test_id, is_family)
+    }
+
+    fn new_name(&self, entry: &Entry, key: &Key) -> String {
+        match self.new_pair(entry, key) {
+            (_, test_id, true) => format!("{} with any parameters", quoted(&test_id)),
+            _ => named(key, entry),
+        }
     }
 
     fn going_to_culprits(&self, tests: &[Test]) -> Vec<Action> {
@@ -113,7 +173,19 @@ impl Snapshot {
             Some((if draft.is_family { family() } else { name(test) }, draft))
         };
         let (names, drafts): (Vec<String>, Vec<Draft>) =
-            tests.iter().filter(|test| test.needs_entry()).filter_map(draft).unzip();
+            tests.iter().filter(|test| self.needs_entry(test)).filter_map(draft).unzip();
+        if let Some(problem) =
+            self.register().and_then(Register::obstacle).filter(|_| !drafts.is_empty())
+        {
+            let (path, line) = (&self.facts.register_path, problem.range.start.line_number());
+            let title = format!(
+                "To quarantine it, first mend {}:{line}: {}",
+                safe::line(path),
+                problem.message
+            );
+            let effect = ActionEffect::GoTo(Location { path: path.clone(), range: problem.range });
+            return vec![Action { title, codes: CODES, effect }];
+        }
         let action = |what: &str, drafts: &[Draft]| {
             let owner = quoted(&drafts[0].owner);
             let title = format!("Quarantine {what} for {QUARANTINE_DAYS} days, owned by {owner}");
@@ -155,11 +227,11 @@ impl Snapshot {
         } else {
             self.current_keys(entry)
         };
-        for key in keys.into_iter().take(MOST_SUGGESTIONS) {
-            let (suite, test_id) = entry.pair_for(key);
-            let edit = |register: &Register| register.pointing(entry, &suite, &test_id);
-            let title = format!("Change to {}", named(key, entry));
-            actions.extend(self.action(title, &[Code::UnknownTest, Code::TestRenamed], edit));
+        let mut updates =
+            Vec::from_iter(keys.into_iter().map(|key| (self.new_name(entry, key), key)));
+        updates.dedup_by(|a, b| a.0 == b.0);
+        for (name, key) in updates.into_iter().take(MOST_SUGGESTIONS) {
+            actions.extend(self.updating(entry, key, format!("Change to {name}")));
         }
         let is_too_few =
             |test: &Test| test.has_recovered_early() || self.weak_recovery(entry, test).is_some();
@@ -188,7 +260,7 @@ impl Snapshot {
             &[Code::QuarantineExpiring, Code::QuarantineExpired],
             |register| register.renewing(entry, since, until),
         );
-        let renew = renew.filter(|_| is_longer || (is_recovered && entry.since.is_some()));
+        let renew = renew.filter(|_| is_longer || since.is_some());
         let remove = self.action(
             format!("Remove {what}"),
             &[

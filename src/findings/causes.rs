@@ -6,7 +6,7 @@ use super::card::Line;
 use super::cause_sentences::{cause_heading, sentence};
 use super::{Finding, Snapshot, Test};
 use crate::evidence::Evidence;
-use crate::history::{CauseKind, Culprit, FlakeCause};
+use crate::history::{CauseKind, Culprit, FlakeCause, TestId};
 use crate::locate::{Hints, Location};
 use crate::model::words::count;
 use crate::model::{Code, Range, Severity};
@@ -127,6 +127,16 @@ impl Snapshot {
             }
         }
         all
+    }
+
+    /// Those that have a finding in that file, each with its victims.
+    pub(super) fn culprits_in(&self, path: &str) -> Vec<(Location, Vec<TestId>)> {
+        if self.findings_in(path).iter().all(|finding| finding.code != Code::Pollutes) {
+            return Vec::new();
+        }
+        let here = self.polluters().into_iter().filter(|(at, _)| *at.path == *path);
+        here.map(|(at, victims)| (at, victims.iter().map(|(test, _)| test.evidence.test).collect()))
+            .collect()
     }
 
     /// One for each culprit, however many victims it has.

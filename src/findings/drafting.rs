@@ -110,6 +110,15 @@ impl Snapshot {
         })
     }
 
+    /// Whether to offer an entry to someone who has not asked for one.
+    pub(super) fn needs_entry(&self, test: &Test) -> bool {
+        test.quarantine.is_none()
+            && test.evidence.verdict() < Verdict::Fixed
+            && test.has_its_key
+            && !test.is_gone
+            && self.outdated_entry_of(test).is_none()
+    }
+
     /// If so, an entry for its latest name would never fit again.
     fn has_a_new_name_each_run(&self, test: &Test) -> bool {
         let (runs, key) = (&self.facts.runs, test.evidence.key);
@@ -122,9 +131,9 @@ impl Snapshot {
             && (earlier_names.count() > 1 || runners::mask_generated(&key.name) != *key.name)
     }
 
-    /// The `since` and `expiresOn` of an entry that is renewed. Its end never moves closer. Its passes
+    /// The new `since` and `expiresOn` of an entry that is renewed. Its end never moves closer. Its passes
     /// go on counting, since they may take longer than one term, unless they have ended it.
-    pub fn renewal(&self, entry: &Entry) -> (Date, Date) {
+    pub fn renewal(&self, entry: &Entry) -> (Option<Date>, Date) {
         let as_of = self.register().and_then(|register| register.as_of);
         let end = as_of.map(|day| day.saturating_add(QUARANTINE_DAYS.days()));
         let ends = end.into_iter().chain(entry.expires_on.as_ref().map(|end| end.value));
@@ -133,7 +142,7 @@ impl Snapshot {
         let afresh = || test.map_or(self.facts.today, |test| self.first_day(&test, required));
         let is_recovered = self.standing(entry).state == State::Recovered;
         (
-            entry.since.filter(|_| !is_recovered).unwrap_or_else(afresh),
+            (is_recovered && as_of.is_none()).then(afresh),
             ends.fold(self.days_from_today(QUARANTINE_DAYS), Date::max),
         )
     }
@@ -148,14 +157,6 @@ impl Snapshot {
 }
 
 impl Test<'_> {
-    /// Whether to offer an entry to someone who has not asked for one.
-    pub(super) fn needs_entry(&self) -> bool {
-        self.quarantine.is_none()
-            && self.evidence.verdict() < Verdict::Fixed
-            && self.has_its_key
-            && !self.is_gone
-    }
-
     /// The runs in which it failed, in one of the `cited` files if there are any.
     fn failures<'t>(&'t self, cited: Option<&[Place]>) -> impl Iterator<Item = &'t TestRun<'t>> {
         self.evidence.runs.iter().filter(move |TestRun { report, attempts, .. }| {

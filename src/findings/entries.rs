@@ -109,6 +109,18 @@ impl Snapshot {
         (quarantine, Some(Test { quarantine: Some(quarantine), ..test }))
     }
 
+    /// The entry that the test had under an earlier name, or before it gained parameters.
+    pub(super) fn outdated_entry_of(&self, test: &Test) -> Option<&Entry> {
+        let id = test.evidence.test;
+        let is_meant = |(_, matched): &(&Entry, &Matched)| {
+            let subject = matched.renamed.or(matched.tests.first().copied());
+            matched.renamed == Some(id)
+                || subject.is_some_and(|one| self.successors(one).contains(&id))
+        };
+        let mut all = self.entries().iter().zip(&self.matches().entries);
+        all.find(is_meant).map(|(entry, _)| entry).filter(|_| test.quarantine.is_none())
+    }
+
     pub(super) fn entry_at(&self, path: &str, position: Position) -> Option<&Entry> {
         let register = self.register_at(path)?;
         register.entries.iter().find(|entry| entry.range.touches(position))

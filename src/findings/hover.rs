@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::card::{Card, Line, Linker};
 use super::clues::DescribedClue;
 use super::page::for_a_page;
-use super::{Snapshot, Test, sentences};
+use super::{Snapshot, TaskKind, Test, sentences};
 use crate::evidence::{Evidence, SignatureCount, unlisted_failures};
 use crate::history::TestId;
 use crate::model::words::count;
@@ -22,6 +22,9 @@ pub struct Hover {
     pub tests: Vec<TestId>,
     /// Whether there is evidence from before the assertions were replaced.
     has_earlier: bool,
+    /// What can be started for the first of them, and the same as advice for a client without links.
+    pub tasks: Vec<TaskKind>,
+    next_step: Option<Line>,
 }
 
 impl Snapshot {
@@ -36,7 +39,7 @@ impl Snapshot {
     fn hover_on_definition(&self, path: &str, position: Position, now: Timestamp) -> Option<Hover> {
         let (location, family) = self.tests_at(path, position)?;
         let (worst, others) = family.split_first()?;
-        let mut card = self.card(worst, self.clue_for_hover(worst).as_slice(), now);
+        let mut card = self.brief_card(worst, now);
         if !others.is_empty() {
             // Inherited tests share a name, and parameter sets a class.
             let shares_class = others
@@ -75,7 +78,7 @@ impl Snapshot {
     fn hover_on_entry(&self, entry: &Entry, now: Timestamp) -> Hover {
         let (quarantine, test) = self.about(entry);
         let card = match &test {
-            Some(test) => self.card(test, self.clue_for_hover(test).as_slice(), now),
+            Some(test) => self.brief_card(test, now),
             None => {
                 Card(vec![Line::new("No report has this test."), sentences::quarantine(quarantine)])
             }
@@ -84,9 +87,27 @@ impl Snapshot {
     }
 
     fn hover_about(&self, tests: &[Test], card: Card, range: Range) -> Hover {
+        let tasks = tests.first().map(|worst| self.tasks_for(worst)).unwrap_or_default();
+        let next_step = tests.first().and_then(|worst| self.next_step(worst, &tasks));
         let tests = for_a_page(tests.iter().map(|test| test.evidence.test));
         let has_earlier = tests.first().is_some_and(|&test| self.before_rewrite(test).is_some());
-        Hover { card, range, tests, has_earlier }
+        Hover { card, range, tests, has_earlier, tasks, next_step }
+    }
+
+    /// The verdict, why the test fails, its runs and its last failure. The full evidence has the rest.
+    fn brief_card(&self, test: &Test, now: Timestamp) -> Card {
+        let evidence = &test.evidence;
+        let mut lines = vec![headline(evidence)];
+        lines.extend(self.explanations(test, self.clue_for_hover(test).as_slice()));
+        // A cause says more than the proof that the test is flaky.
+        lines.extend(
+            sentences::reason(&evidence.reason).filter(|_| evidence.open_cause().is_none()),
+        );
+        lines.push(strip(evidence, now));
+        lines.extend(sentences::circumstances(evidence));
+        lines.extend(last_failure(evidence));
+        lines.extend(self.notes(test));
+        Card(lines)
     }
 
     pub fn card(&self, test: &Test, clues: &[DescribedClue], now: Timestamp) -> Card {
@@ -119,15 +140,30 @@ impl Snapshot {
 }
 
 impl Hover {
-    /// `link` is an address that opens the full evidence, if the client has one.
-    pub fn to_markdown(&self, link: Option<&str>, places: Linker) -> String {
-        let what = if self.has_earlier { "earlier" } else { "full" };
-        match link.filter(|_| !self.tests.is_empty()) {
-            Some(link) => {
-                format!("{}\n\n[Open the {what} evidence]({link})", self.card.to_markdown(places))
-            }
-            None => self.without_link().to_markdown(places),
+    /// `link` is an address that opens the full evidence, and `start` gives one that starts a task, if the
+    /// client has such addresses.
+    pub fn to_markdown(
+        &self,
+        link: Option<&str>,
+        start: &dyn Fn(TaskKind) -> Option<String>,
+        places: Linker,
+    ) -> String {
+        let Some(link) = link.filter(|_| !self.tests.is_empty()) else {
+            return self.without_link().to_markdown(places);
+        };
+        let task = |&task: &TaskKind| Some(format!("[{}]({})", task.title(), start(task)?));
+        let (mut links, mut card) =
+            (Vec::from_iter(self.tasks.iter().filter_map(task)), self.card.clone());
+        if links.is_empty() && self.next_step.is_some() {
+            let later = Line::default()
+                .strong(TaskKind::Verify.title())
+                .words(" appears here once you have saved a fix.");
+            let has_button = start(TaskKind::Verify).is_some();
+            card.0.extend(if has_button { Some(later) } else { self.next_step.clone() });
         }
+        let what = if self.has_earlier { "earlier" } else { "full" };
+        links.push(format!("[Open the {what} evidence]({link})"));
+        format!("{}\n\n{}", card.to_markdown(places), links.join(" · "))
     }
 
     pub fn to_plain(&self) -> String {
@@ -136,6 +172,7 @@ impl Hover {
 
     fn without_link(&self) -> Card {
         let mut card = self.card.clone();
+        card.0.extend(self.next_step.clone());
         card.0.extend(self.has_earlier.then(|| {
             Line::new("The action to open the full evidence has the earlier runs, as has ")
                 .foreign("flakesight show")
@@ -151,9 +188,29 @@ impl Card {
 }
 
 pub(super) fn summary(evidence: &Evidence, now: Timestamp) -> Vec<Line> {
-    let classification = evidence.counts.classification().as_str();
-    let lead = vec![headline(evidence).words(" · ").foreign(classification), strip(evidence, now)];
-    [lead, sentences::grounds(evidence)].concat()
+    [vec![headline(evidence), strip(evidence, now)], sentences::grounds(evidence)].concat()
+}
+
+/// With how often it has failed in that way, and in how many others.
+fn last_failure(evidence: &Evidence) -> Option<Line> {
+    let mut newest_first = evidence.runs.iter().rev();
+    let (run, last) = newest_first.find_map(|run| Some((run, run.attempts.last_failure()?)))?;
+    let all = evidence.signatures();
+    let times = all.iter().find(|one| one.signature.id == last.id).map_or(1, |one| one.count);
+    let is_new =
+        evidence.latest_failure().is_some_and(|it| it.seen_before == 0 && it.is_comparable);
+    let lead = match times {
+        _ if is_new => "The latest failure is new: ".to_owned(),
+        1 => "Last failure: ".to_owned(),
+        _ => format!("Last failure, seen {times} times: "),
+    };
+    let mut line = Line::new(lead).foreign(&last.preview);
+    if !run.report.place.is_of_started_run() {
+        line = line.words(" · ").foreign(&run.report.place.to_string());
+    }
+    let others = (all.len() > 1)
+        .then(|| format!(" · it has also failed in {}", count(all.len() - 1, "other way")));
+    Some(line.words(others.unwrap_or_default()))
 }
 
 /// The commonest failures, each with the latest report that has it.

@@ -1,8 +1,9 @@
 //! A line of summary above a test that has a finding, and above an entry.
 
 use super::page::for_a_page;
-use super::{Finding, Snapshot, sentences};
+use super::{Finding, Snapshot, TaskKind, sentences};
 use crate::history::TestId;
+use crate::locate::Location;
 use crate::model::words::count;
 use crate::model::{Code, Range};
 use crate::register::{Entry, Standing, State};
@@ -13,6 +14,21 @@ pub struct Lens {
     pub title: String,
     /// Those whose full evidence it leads to.
     pub tests: Vec<TestId>,
+    /// If so, it starts that for the first of them instead.
+    pub task: Option<TaskKind>,
+}
+
+impl Lens {
+    fn followed_by(self, tasks: impl IntoIterator<Item = TaskKind>) -> Vec<Self> {
+        let (range, tests) = (self.range, self.tests[..1].to_vec());
+        let of_task = |task: TaskKind| Self {
+            range,
+            title: task.title().to_owned(),
+            tests: tests.clone(),
+            task: Some(task),
+        };
+        [self].into_iter().chain(tasks.into_iter().map(of_task)).collect()
+    }
 }
 
 impl Snapshot {
@@ -22,6 +38,7 @@ impl Snapshot {
                 range: entry.test_id.range,
                 title: progress.to_owned(),
                 tests: for_a_page(self.subject_of(entry)),
+                task: None,
             };
             return register.entries.iter().zip(self.entries_progress()).map(lens).collect();
         }
@@ -34,9 +51,22 @@ impl Snapshot {
             };
             let is_located = test.definitions().contains(&finding.location);
             let tests = for_a_page(finding.tests.iter().copied());
-            is_located.then_some(Lens { range: finding.location.range, title, tests })
+            let summary = Lens { range: finding.location.range, title, tests, task: None };
+            is_located.then(|| summary.followed_by(self.tasks_for(&test)))
         };
-        self.findings_in(path).iter().filter_map(|finding| lens(finding)).collect()
+        let of_culprit = |(at, victims): (Location, Vec<TestId>)| {
+            let title = format!("Pollutes {}", count(victims.len(), "test"));
+            let verify = self.task_for_victims(&victims);
+            Lens { range: at.range, title, tests: for_a_page(victims), task: None }
+                .followed_by(verify)
+        };
+        let of_tests = self.findings_in(path).iter().filter_map(|finding| lens(finding));
+        of_tests.chain(self.culprits_in(path).into_iter().map(of_culprit)).flatten().collect()
+    }
+
+    /// `verify` goes on from one victim to the others.
+    pub(super) fn task_for_victims(&self, victims: &[TestId]) -> Option<TaskKind> {
+        self.tasks_for(&self.test(*victims.first()?)).into_iter().find(|&it| it == TaskKind::Verify)
     }
 
     pub(super) fn progress(&self, entry: &Entry, standing: Standing) -> String {

@@ -29,6 +29,7 @@ mod recovery;
 mod selected_runs;
 mod sentences;
 mod suggestions;
+mod tasks;
 mod trend;
 mod triage;
 mod unlocated;
@@ -41,6 +42,7 @@ mod verdict_tests;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 
 pub use actions::{Action, ActionEffect};
@@ -61,6 +63,7 @@ pub use page::{Block, Page};
 pub use selected_runs::SelectedRuns;
 pub use sentences::{BEFORE_REWRITE, reason, sign, strip};
 pub use suggestions::{Removal, Suggestions};
+pub use tasks::TaskKind;
 pub use trend::Week;
 pub use triage::{Triage, TriageRow};
 
@@ -115,6 +118,8 @@ pub struct Facts {
     pub is_stored: bool,
     pub history_problem: Option<String>,
     pub locator: Arc<Locator>,
+    /// When a source was last saved.
+    pub latest_edit: Timestamp,
     pub register: Option<Arc<Register>>,
     /// Where the register is, or would be made.
     pub register_path: FilePath,

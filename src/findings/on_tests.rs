@@ -146,11 +146,9 @@ impl Snapshot {
                 .latest_failure()
                 .is_some_and(|latest| latest.seen_before == 0 && latest.is_comparable);
             let novelty = if is_new { " The latest failure is new." } else { "" };
-            // The list of problems has no hover below it.
-            let why = cause
-                .as_ref()
-                .map(|it| format!(" {}", it.sentence().to_plain()))
-                .unwrap_or_default();
+            // The hover has the cause in full, but the list of problems has no hover below it.
+            let kind = cause.as_ref().map(|it| super::cause_heading(it.cause.kind));
+            let why = kind.filter(|&it| it != lead).map(|it| format!(" {it}.")).unwrap_or_default();
             let failure =
                 related.first().map(|(at, _)| (at.clone(), "Its latest failure".to_owned()));
             Brief {

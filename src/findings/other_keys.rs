@@ -73,7 +73,7 @@ impl Snapshot {
         others.find_map(find).or_else(|| self.renamed_since(self.last_defined(test)?))
     }
 
-    /// The tests that the source had in this file when a report last came.
+    /// The tests whose last known definition was in this file.
     pub(super) fn last_defined_in(&self, path: &str) -> Vec<(TestId, &Fingerprint)> {
         let runs = &self.facts.runs;
         let is_here = |defined: &&Fingerprint| *defined.path == *path;
@@ -85,8 +85,9 @@ impl Snapshot {
             .collect()
     }
 
+    /// Runs of other tests may have come since, and found that the source has it no more.
     pub(super) fn last_defined(&self, key: TestId) -> Option<&Fingerprint> {
-        self.facts.runs.source_states(key).next_back()?.definition.as_ref()
+        self.facts.runs.source_states(key).rev().find_map(|state| state.definition.as_ref())
     }
 
     /// The one definition in its file that has its body, and that is not another test's.

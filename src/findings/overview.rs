@@ -1,26 +1,34 @@
 //! The troublesome and the quarantined tests, for an editor's list of them.
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
-use super::{Finding, Snapshot, sentences};
-use crate::evidence::Rate;
-use crate::history::TestId;
+use super::{Finding, Snapshot, TaskKind, Test, cause_heading, sentences};
+use crate::evidence::{Rate, Verdict};
+use crate::history::{CauseKind, TestId};
 use crate::locate::Location;
 use crate::model::Code;
 use crate::model::safe::label;
 use crate::register::{Entry, State};
 
-/// A test that has a finding, other than that it is quarantined. Its texts are one plain line each.
+/// A test that is broken, flaky or suspect, or has another finding. Its texts are one plain line each.
 pub struct TroublesomeTest {
     pub id: TestId,
     pub name: String,
-    pub code: Code,
+    /// That of its finding, if it has one.
+    pub code: Option<Code>,
+    /// Its verdict, or that it is gone.
+    pub state: &'static str,
+    pub is_quarantined: bool,
     pub heading: &'static str,
     pub rate: Rate,
     pub summary: String,
     pub details: Vec<String>,
-    /// Where its finding is.
-    pub location: Location,
+    /// Where its finding is, or else its definition.
+    pub location: Option<Location>,
+    /// The kind of its cause, and the name and place of what pollutes it.
+    pub cause: Option<&'static str>,
+    pub polluter: Option<(String, Option<Location>)>,
+    pub tasks: Vec<TaskKind>,
 }
 
 /// An entry of the register. Its texts are one plain line each.
@@ -35,40 +43,56 @@ pub struct QuarantinedTest {
 }
 
 impl Snapshot {
-    /// The most troublesome first.
+    /// In the order of the triage page, the most troublesome first.
     pub fn troublesome(&self) -> Vec<TroublesomeTest> {
-        let mut seen = HashSet::default();
-        let members = self
-            .findings()
-            .iter()
-            .flat_map(|one| one.tests.iter().map(move |&test| (test, &**one)));
-        let describe = |(id, finding): (TestId, &Finding)| {
-            let test = self.test(id);
-            let (code, _) = test.code().filter(|&(code, _)| code != Code::Quarantined)?;
-            let evidence = &test.evidence;
-            let mut details = vec![label(&evidence.key.test_id()), sentences::strip(evidence)];
-            details.extend(self.open_cause(&test).map(|cause| cause.sentence().to_plain()));
-            details.extend(sentences::grounds(evidence).iter().map(|line| line.to_plain()));
-            let described = TroublesomeTest {
-                id,
-                name: label(&evidence.key.name),
-                code,
-                heading: if code == Code::CauseFound {
-                    "Cause found"
-                } else {
-                    sentences::heading(evidence)
-                },
-                rate: evidence.rate(),
-                summary: sentences::tally(evidence.rate()),
-                details,
-                location: finding.location.clone(),
-            };
-            Some((evidence.rank(), described))
+        let mut findings: HashMap<TestId, &Finding> = HashMap::default();
+        for finding in self.findings() {
+            finding.tests.iter().for_each(|&test| _ = findings.entry(test).or_insert(finding));
+        }
+        let mut ids = self.facts.runs.failed_tests();
+        ids.extend(findings.keys());
+        let is_listed = |test: &Test| {
+            let has_finding = findings.contains_key(&test.evidence.test)
+                && test.code().is_some_and(|(code, _)| code != Code::Quarantined);
+            has_finding || (!test.is_gone && test.evidence.verdict() <= Verdict::Suspect)
         };
-        let mut ranked: Vec<_> =
-            members.filter(|(test, _)| seen.insert(*test)).filter_map(describe).collect();
-        ranked.sort_by(|(a, _), (b, _)| a.cmp(b));
-        ranked.into_iter().map(|(_, test)| test).collect()
+        let mut tests = Vec::from_iter(ids.into_iter().map(|id| self.test(id)).filter(is_listed));
+        tests.sort_by_cached_key(Test::rank);
+        tests
+            .iter()
+            .map(|test| self.describe(test, findings.get(&test.evidence.test).copied()))
+            .collect()
+    }
+
+    fn describe(&self, test: &Test, finding: Option<&Finding>) -> TroublesomeTest {
+        let (evidence, cause) = (&test.evidence, self.open_cause(test));
+        let code = finding.and(test.code()).map(|(code, _)| code);
+        let mut details = vec![label(&evidence.key.test_id()), sentences::strip(evidence)];
+        details.extend(cause.as_ref().map(|cause| cause.sentence().to_plain()));
+        details.extend(sentences::grounds(evidence).iter().map(|line| line.to_plain()));
+        let polluter = cause.as_ref().filter(|it| it.cause.kind == CauseKind::Polluted).map(|it| {
+            let names = it.cause.culprits.iter().map(|culprit| label(&culprit.key.name));
+            (Vec::from_iter(names).join(" and "), it.places.first().cloned().flatten())
+        });
+        TroublesomeTest {
+            id: evidence.test,
+            name: label(&evidence.key.name),
+            code,
+            state: test.state(),
+            is_quarantined: test.quarantine.is_some_and(|it| it.standing.state == State::Active),
+            heading: if code == Some(Code::CauseFound) {
+                "Cause found"
+            } else {
+                sentences::heading(evidence)
+            },
+            rate: evidence.rate(),
+            summary: sentences::tally(evidence.rate()),
+            details,
+            location: finding.map(|it| &it.location).or(test.location()).cloned(),
+            cause: cause.map(|it| cause_heading(it.cause.kind)),
+            polluter,
+            tasks: self.tasks_for(test),
+        }
     }
 
     /// Those that need attention first, then by their end.

@@ -166,8 +166,16 @@ pub fn short_commit(commit: &str) -> &str {
 
 /// What a verdict rests on.
 pub fn grounds(evidence: &Evidence) -> Vec<Line> {
-    let others = [variants, outages, healing, latest_failure].map(|line| line(evidence));
-    reason(&evidence.reason).into_iter().chain(others.into_iter().flatten()).collect()
+    reason(&evidence.reason)
+        .into_iter()
+        .chain(circumstances(evidence))
+        .chain(latest_failure(evidence))
+        .collect()
+}
+
+/// What else a reader needs to understand the rate. Most tests have none of it.
+pub fn circumstances(evidence: &Evidence) -> impl Iterator<Item = Line> {
+    [variants, outages, healing].map(|line| line(evidence)).into_iter().flatten()
 }
 
 /// After some passes in a row, people ask why the test is not called fixed.

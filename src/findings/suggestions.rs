@@ -33,7 +33,8 @@ impl Snapshot {
     /// `default_owner` answers for the tests that CODEOWNERS does not cover.
     pub fn suggestions(&self, owners: &Owners, default_owner: Option<&str>) -> Suggestions<'_> {
         let failed = self.facts.runs.failed_tests().into_iter().map(|test| self.test(test));
-        let mut flakes = Vec::from_iter(failed.filter(Test::is_costly_flake));
+        let mut flakes =
+            Vec::from_iter(failed.filter(|test| test.is_costly_flake() && self.needs_entry(test)));
         flakes.sort_by_cached_key(Test::rank);
         let (mut to_add, mut left_out) = (Vec::new(), Vec::new());
         for test in &flakes {
@@ -83,9 +84,7 @@ impl Snapshot {
 impl Test<'_> {
     fn is_costly_flake(&self) -> bool {
         let mut lately = self.evidence.outcomes().rev().take(LATELY).flatten();
-        self.evidence.verdict() == Verdict::Flaky
-            && self.needs_entry()
-            && lately.any(Outcome::has_failure)
+        self.evidence.verdict() == Verdict::Flaky && lately.any(Outcome::has_failure)
     }
 
     /// Regressions and outages are left out.

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::card::Line;
 use super::trend::{TestTrend, Week};
 use super::{SelectedRuns, Snapshot, Test, hover, sentences};
 use crate::evidence::{Rate, Verdict};
-use crate::history::{CountedReport, TestId};
+use crate::history::{CountedReport, RunFilter, TestId};
 use crate::locate::Location;
 use crate::model::words::minute;
 use crate::model::{FilePath, Key, safe};
@@ -151,6 +152,17 @@ impl<'a> SelectedRuns<'a> {
 }
 
 impl Snapshot {
+    /// Of all tests and runs.
+    pub fn whole_triage(&self, owners: &Owners) -> Triage<'_> {
+        let runs = self.select_runs(RunFilter::default());
+        let (columns, tests) = (runs.triage_columns(), Vec::from_iter(self.facts.runs.tests()));
+        let tests = tests.into_par_iter().filter_map(|test| runs.test(test));
+        let mut rows: Vec<_> =
+            tests.map(|test| (test.rank(), runs.triage_row(&test, &columns))).collect();
+        rows.sort_by(|a, b| a.0.cmp(&b.0));
+        runs.triage(rows.into_iter().map(|(_, row)| row).collect(), &columns, owners)
+    }
+
     fn ending(&self, rows: &[TriageRow]) -> Vec<(&Entry, String)> {
         let is_whole = rows.len() == self.facts.runs.test_count();
         let listed: HashSet<TestId> = rows.iter().map(|row| row.test).collect();

@@ -163,7 +163,10 @@ impl TestList {
         with_hash(by_family, pair_hash(runners::plain_pair_of_entry(pair)))
     }
 
-    fn index(&self, pair_of: fn(&Key) -> Option<(Arc<str>, String)>) -> Vec<(u64, TestId)> {
+    fn index(
+        &self,
+        pair_of: impl Fn(&Key) -> Option<(Arc<str>, String)> + Sync,
+    ) -> Vec<(u64, TestId)> {
         let with_hash = |&test| Some((pair_hash(pair_of(self.key(test))?), test));
         let mut all = Vec::from_iter(self.all.iter().filter_map(with_hash));
         all.sort_by_key(|&(hash, _)| hash);

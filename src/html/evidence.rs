@@ -17,10 +17,10 @@ pub fn evidence_page(page: &Page, link: Linker) -> String {
                 Block::Paragraph(text) => p { (line(text, link)) },
                 Block::Listing(text) => pre tabindex="0" { (safe::lines(text)) },
                 Block::Bars(rows) => (bars(rows, link)),
-                Block::Table { head, rows } => .wide { table {
+                Block::Table { head, rows } => table {
                     thead { tr { @for name in head { th { (name) } } } }
                     @for row in rows { tr { @for cell in row { td { (line(cell, link)) } } } }
-                } },
+                },
             }
         }
     };

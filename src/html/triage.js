@@ -19,14 +19,20 @@ const texts = new WeakMap();
 /** @param {HTMLElement} test @returns {string} */
 function textOf(test) {
   // The texts of its cells must not run together.
-  const text = texts.get(test) ?? all('.name, .owner, .details p', HTMLElement, test).map((part) => part.textContent).join('\n').toLowerCase();
+  const text = texts.get(test) ?? all('.name, .owner, .details p', HTMLElement, test)
+    .flatMap((part) => [part.textContent, part.dataset['id']]).join('\n').toLowerCase();
   texts.set(test, text);
   return text;
 }
 
+/** @returns {string[]} */
+function pressedVerdicts() {
+  return buttons.filter((button) => button.ariaPressed === 'true').map((button) => button.value);
+}
+
 function applyFilter() {
   const words = (filter?.value ?? '').toLowerCase().split(/\s+/).filter(Boolean);
-  const verdicts = buttons.filter((button) => button.ariaPressed === 'true').map((button) => button.value);
+  const verdicts = pressedVerdicts();
   for (const group of all('.group', HTMLElement)) {
     let shown = 0;
     for (const test of all('.test', HTMLElement, group)) {
@@ -75,7 +81,30 @@ document.addEventListener('pointermove', ({ target, clientX }) => {
   const grid = target instanceof Element ? target.closest('.row .grid') : null;
   if (!grid) return;
   const style = getComputedStyle(grid);
-  const offset = clientX - grid.getBoundingClientRect().left - parseFloat(style.paddingLeft) + grid.scrollLeft;
+  const offset = clientX - grid.getBoundingClientRect().left - parseFloat(style.paddingLeft);
   const column = Math.floor((offset + parseFloat(style.letterSpacing) / 2) / parseFloat(style.getPropertyValue('--cell')));
   grid.setAttribute('title', runs[column]?.textContent ?? '');
 });
+
+// VS Code loads the page anew after each run. The filter, the open rows and the place on the page outlast that.
+/** @typedef {{ filter: string, verdicts: string[], open: string[], top: number }} View */
+/** @type {{ getState(): View | undefined, setState(view: View): void } | undefined} */
+const editor = Reflect.get(globalThis, 'acquireVsCodeApi')?.();
+/** @param {Element} test @returns {string} */
+const idOf = (test) => test.querySelector('.name')?.getAttribute('data-id') ?? '';
+const earlier = editor?.getState();
+if (earlier && filter) {
+  filter.value = earlier.filter;
+  for (const button of buttons) button.ariaPressed = String(earlier.verdicts.includes(button.value));
+  applyFilter();
+  for (const test of all('.test', HTMLDetailsElement)) test.open = earlier.open.includes(idOf(test));
+  scrollTo(0, earlier.top);
+}
+for (const event of editor ? ['input', 'click', 'toggle', 'scrollend'] : []) {
+  document.addEventListener(event, () => editor?.setState({
+    filter: filter?.value ?? '',
+    verdicts: pressedVerdicts(),
+    open: all('.test[open]', HTMLElement).map(idOf),
+    top: scrollY,
+  }), { capture: event === 'toggle' });
+}

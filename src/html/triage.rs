@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::{document, line, trend};
 use crate::evidence::Verdict;
-use crate::findings::{Line, Test, Triage, TriageRow, sign};
+use crate::findings::{Line, Linker, Test, Triage, TriageRow, sign};
 use crate::history::RunFilter;
 use crate::model::safe::{self, label};
 use crate::model::words::{count, minute};
@@ -26,12 +26,17 @@ pub struct TriageHeading<'a> {
     pub name: &'a str,
     pub filter: &'a RunFilter,
     pub today: Date,
-    /// Of the tests, in words.
-    pub order: &'static str,
+    /// Of the tests, in words, if it is not the usual one.
+    pub order: Option<&'static str>,
 }
 
 /// `warnings` say what may be missing from the page.
-pub fn triage_page(triage: &Triage, heading: &TriageHeading, warnings: &[String]) -> String {
+pub fn triage_page(
+    triage: &Triage,
+    heading: &TriageHeading,
+    warnings: &[String],
+    link: Linker,
+) -> String {
     let TriageHeading { name, filter, today, order } = heading;
     let name = safe::line(name);
     let (troubled, calm): (Vec<_>, Vec<_>) =
@@ -53,15 +58,15 @@ pub fn triage_page(triage: &Triage, heading: &TriageHeading, warnings: &[String]
         aside { (panel("changes", "Tests that became flaky or were fixed", trend::changes(triage))) (ending(triage)) (shared(triage)) (owners(triage)) }
         @if !triage.rows.is_empty() {
             main.unowned[triage.rows.iter().all(|row| row.owner.is_none())] style={ "--runs:" (triage.columns.len()) } {
-                h2 { "Tests, " (order) }
+                h2 { "Tests, " (order.unwrap_or("the most troublesome first")) }
                 (controls(triage))
                 (head(triage))
                 @if troubled.is_empty() { p.empty { "No test gives trouble." } }
-                (rows(&troubled))
+                (rows(&troubled, link))
                 @if !calm.is_empty() {
                     details #calm open[troubled.is_empty()] {
                         summary { (count(calm.len(), "test")) " with no failure, fixed since, or gone" }
-                        (rows(&calm))
+                        (rows(&calm, link))
                     }
                 }
                 p.empty #none hidden { "No test fits the filter." }
@@ -175,17 +180,17 @@ fn head(triage: &Triage) -> Markup {
     }
 }
 
-fn rows(rows: &[(usize, &TriageRow)]) -> Markup {
+fn rows(rows: &[(usize, &TriageRow)], link: Linker) -> Markup {
     html! {
         @for group in rows.chunks(ROWS_IN_A_GROUP) {
             .group style={ "--rows:" (group.len()) } {
                 @for &(index, row) in group {
                     @if row.details.is_empty() {
-                        .test.row data-verdict=(row.state) { (cells(row)) }
+                        .test.row data-verdict=(row.state) { (cells(row, link)) }
                     } @else {
                         details.test id={ "t" (index) } data-verdict=(row.state) {
-                            summary.row { (cells(row)) }
-                            (details(row))
+                            summary.row { (cells(row, link)) }
+                            (details(row, link))
                         }
                     }
                 }
@@ -195,20 +200,23 @@ fn rows(rows: &[(usize, &TriageRow)]) -> Markup {
     }
 }
 
-fn cells(row: &TriageRow) -> Markup {
+fn cells(row: &TriageRow, link: Linker) -> Markup {
     let (key, place) = (row.key, row.location.as_ref().map(|at| Line::default().place(at)));
     let within = if key.classname.is_empty() { &key.suite } else { &key.classname };
     html! {
         span.verdict.(row.state) {
             (row.heading) @if row.is_quarantined { " " small { "quarantined" } }
         }
-        span.name {
+        span.name data-id=(label(&key.test_id())) {
             (label(&key.name)) " "
-            small { (place.map_or_else(|| label(within), |place| place.to_plain())) }
+            small {
+                @let text = place.map_or_else(|| label(within), |place| place.to_plain());
+                @if let Some(address) = row.location.as_ref().and_then(link) { a href=(address) { (text) } } @else { (text) }
+            }
         }
         span.owner { (row.owner.as_deref().map(label).unwrap_or_default()) }
         span.rate { (row.rate.failed) " of " (row.rate.runs) }
-        span.grid { (grid(row)) }
+        span.strip { span.grid { (grid(row)) } }
     }
 }
 
@@ -234,12 +242,12 @@ fn cell(outcome: Option<Outcome>) -> Markup {
     html! { b.(class) { (sign(outcome).0) } }
 }
 
-fn details(row: &TriageRow) -> Markup {
+fn details(row: &TriageRow, link: Linker) -> Markup {
     html! { .details {
         p {
             code { (label(&row.key.test_id())) }
             @if !row.key.suite.is_empty() { " · suite " code { (label(&row.key.suite)) } }
         }
-        @for text in &row.details { p { (line(text, &|_| None)) } }
+        @for text in &row.details { p { (line(text, link)) } }
     } }
 }

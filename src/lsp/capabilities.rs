@@ -1,10 +1,9 @@
 //! What each side can do.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tower_lsp::lsp_types::{
-    ClientCapabilities, CodeLensOptions, CompletionOptions, ExecuteCommandOptions,
-    HoverProviderCapability, MarkupKind, OneOf, PositionEncodingKind, ResourceOperationKind,
-    ServerCapabilities, TextDocumentSyncKind, TextDocumentSyncOptions,
+    CodeLensOptions, CompletionOptions, ExecuteCommandOptions, HoverProviderCapability, OneOf,
+    PositionEncodingKind, ServerCapabilities, TextDocumentSyncKind, TextDocumentSyncOptions,
     WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
 };
 
@@ -19,6 +18,7 @@ pub struct Features {
     pub configuration: bool,
     pub action_literals: bool,
     pub apply_edit: bool,
+    pub versioned_edits: bool,
     pub create_files: bool,
     pub lens_refresh: bool,
     pub show_document: bool,
@@ -30,38 +30,35 @@ pub struct Features {
     pub command_links: bool,
     /// Whether it shows a diagnostic and the hover together, so that they should not say the same.
     pub brief_diagnostics: bool,
+    /// Whether it starts a task itself, so that a hover may link to one.
+    pub starts_tasks: bool,
 }
 
 impl Features {
-    pub fn of(client: &ClientCapabilities) -> Self {
-        let document = client.text_document.as_ref();
-        let formats =
-            document.and_then(|document| document.hover.as_ref()?.content_format.as_ref());
-        let related = document
-            .and_then(|document| document.publish_diagnostics.as_ref()?.related_information);
-        let workspace = client.workspace.clone().unwrap_or_default();
-        let edits = workspace.workspace_edit.unwrap_or_default();
-        let actions = document.and_then(|document| document.code_action.as_ref());
-        let window = client.window.clone().unwrap_or_default();
-        let has =
-            |name| client.experimental.as_ref().is_some_and(|all| all["flakesight"][name] == true);
+    /// `client` is plain JSON, since a newer client may declare values that no type of ours knows.
+    pub fn of(client: &Value) -> Self {
+        let (document, workspace, window) =
+            (&client["textDocument"], &client["workspace"], &client["window"]);
+        let (edits, own) = (&workspace["workspaceEdit"], &client["experimental"]["flakesight"]);
+        let lists = |list: &Value, wanted: &str| {
+            list.as_array().is_some_and(|all| all.iter().any(|it| it == wanted))
+        };
         Self {
-            show_document: window.show_document.is_some_and(|show| show.support),
-            questions: window.show_message.is_some(),
-            did_change: has("didChange"),
-            command_links: has("commandLinks"),
-            brief_diagnostics: has("briefDiagnostics"),
-            action_literals: actions.is_some_and(|one| one.code_action_literal_support.is_some()),
-            apply_edit: workspace.apply_edit == Some(true),
-            create_files: (edits.resource_operations)
-                .is_some_and(|kinds| kinds.contains(&ResourceOperationKind::Create)),
-            lens_refresh: workspace
-                .code_lens
-                .is_some_and(|lens| lens.refresh_support == Some(true)),
-            markdown: formats.is_some_and(|formats| formats.contains(&MarkupKind::Markdown)),
-            related_information: related == Some(true),
-            progress: window.work_done_progress == Some(true),
-            configuration: workspace.configuration == Some(true),
+            markdown: lists(&document["hover"]["contentFormat"], "markdown"),
+            related_information: document["publishDiagnostics"]["relatedInformation"] == true,
+            progress: window["workDoneProgress"] == true,
+            configuration: workspace["configuration"] == true,
+            action_literals: document["codeAction"]["codeActionLiteralSupport"].is_object(),
+            apply_edit: workspace["applyEdit"] == true,
+            versioned_edits: edits["documentChanges"] == true,
+            create_files: lists(&edits["resourceOperations"], "create"),
+            lens_refresh: workspace["codeLens"]["refreshSupport"] == true,
+            show_document: window["showDocument"]["support"] == true,
+            questions: window["showMessage"].is_object(),
+            did_change: own["didChange"] == true,
+            command_links: own["commandLinks"] == true,
+            brief_diagnostics: own["briefDiagnostics"] == true,
+            starts_tasks: own["tasks"] == true,
         }
     }
 }
@@ -97,7 +94,9 @@ pub fn of_server() -> ServerCapabilities {
             workspace_folders: Some(folders),
             file_operations: None,
         }),
-        experimental: Some(json!({"flakesight": {"overview": true, "evidence": true}})),
+        experimental: Some(
+            json!({"flakesight": {"overview": true, "evidence": true, "triage": true, "tasks": true}}),
+        ),
         ..Default::default()
     }
 }

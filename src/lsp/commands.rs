@@ -23,9 +23,11 @@ pub const OPEN_EVIDENCE: &str = "flakesight.openEvidence";
 pub const FORGET: &str = "flakesight.forget";
 /// With a location: asks the editor to show it.
 pub const GO_TO: &str = "flakesight.goTo";
+/// With a subject and a task: shows the command line to copy. A client with a terminal may take this over.
+pub const START: &str = "flakesight.start";
 
-pub const COMMANDS: [&str; 6] =
-    [APPLY, REMIND_TO_SAVE, SHOW_EVIDENCE, OPEN_EVIDENCE, FORGET, GO_TO];
+pub const COMMANDS: [&str; 7] =
+    [APPLY, REMIND_TO_SAVE, SHOW_EVIDENCE, OPEN_EVIDENCE, FORGET, GO_TO, START];
 
 /// The temporary files that hold full evidence.
 #[derive(Clone, Default)]
@@ -48,6 +50,7 @@ impl Pages {
 #[derive(Serialize, Deserialize)]
 pub struct Subject {
     pub folder: Url,
+    #[serde(default)]
     pub tests: Vec<TestName>,
 }
 

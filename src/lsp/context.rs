@@ -1,9 +1,11 @@
 //! What a request may look at. It is the session's state at the moment of the request, and it is the
 //! request's own, so that the answer can take its time on another thread.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
 use tower_lsp::lsp_types::{self as lsp, Url};
 
 use super::capabilities::Features;
@@ -12,7 +14,7 @@ use super::convert;
 use super::documents::Documents;
 use super::outbox::Outbox;
 use super::scanning::Scanning;
-use crate::disk::Root;
+use crate::disk::{Root, real_path};
 use crate::history::TestId;
 use crate::locate::Location;
 use crate::model::FilePath;
@@ -33,6 +35,8 @@ pub struct FolderView {
     /// Whether the first scan has ended.
     pub is_read: bool,
     pub scanning: Scanning,
+    /// The editor's, with paths from the root.
+    pub settings: Arc<Map<String, Value>>,
 }
 
 #[derive(Clone)]
@@ -40,17 +44,24 @@ pub struct FolderPaths {
     pub root: Root,
     /// The root as the client spells it, which may be through a link.
     pub spelled: PathBuf,
+    /// The folders that the client has opened, as it spells them. Each is the root or lies below it.
+    pub opened: Vec<PathBuf>,
 }
 
 impl RequestContext {
     /// A subject's folder, and those of its tests that still have evidence, if any do.
     pub fn find(&self, subject: &Subject) -> Option<(&FolderView, Vec<TestId>)> {
-        let root = convert::path_of(&subject.folder)?;
-        let folder = self.folders.iter().find(|folder| folder.paths.root.path() == root)?;
+        let folder = self.folder_at(&subject.folder)?;
         let runs = &folder.snapshot.facts.runs;
         let tests: Vec<TestId> =
             subject.tests.iter().filter_map(|one| runs.named_by(one)).collect();
         (!tests.is_empty()).then_some((folder, tests))
+    }
+
+    /// The one that has this root, else the innermost that has this file or folder.
+    pub fn folder_at(&self, uri: &Url) -> Option<&FolderView> {
+        let path = convert::path_of(uri)?;
+        self.folders.iter().find(|folder| path.starts_with(folder.paths.root.path()))
     }
 
     pub fn locate(&self, folder: &FolderView, at: &Location) -> Option<lsp::Location> {
@@ -69,6 +80,19 @@ impl FolderView {
 }
 
 impl FolderPaths {
+    /// Unless `is_exact`, the root is the one that the commands find from `opened`, so that both have one history.
+    pub fn open(opened: PathBuf, is_exact: bool) -> io::Result<Self> {
+        let root = if is_exact { Root::open(&opened) } else { Root::around(&opened) }?;
+        let spelled = opened.ancestors().find(|folder| real_path(folder) == root.path());
+        let spelled = spelled.unwrap_or(root.path()).to_owned();
+        Ok(Self { root, spelled, opened: vec![opened] })
+    }
+
+    /// The names of the opened folders. That of the root is empty.
+    pub fn opened_names(&self) -> impl Iterator<Item = FilePath> {
+        self.opened.iter().map(|folder| self.name_of(&real_path(folder)))
+    }
+
     pub fn name_of(&self, path: &Path) -> FilePath {
         self.root.name_of(path)
     }

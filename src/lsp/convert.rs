@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::Url;
 
 use super::capabilities::Features;
 use crate::disk::real_path;
-use crate::findings::{Completion, Finding, Hover, Linker};
+use crate::findings::{Completion, Finding};
 use crate::locate::Location;
 use crate::model::{Code, Position, Range, Severity};
 
@@ -70,45 +70,32 @@ pub fn diagnostic(
     }
 }
 
-pub fn hover(hover: &Hover, link: Option<&str>, places: Linker, features: Features) -> lsp::Hover {
-    let content = if features.markdown {
-        lsp::MarkupContent {
-            kind: lsp::MarkupKind::Markdown,
-            value: hover.to_markdown(link, places),
-        }
-    } else {
-        lsp::MarkupContent { kind: lsp::MarkupKind::PlainText, value: hover.to_plain() }
-    };
-    lsp::Hover { contents: lsp::HoverContents::Markup(content), range: Some(range(hover.range)) }
-}
-
 pub fn is_of(diagnostic: &lsp::Diagnostic, code: Code) -> bool {
     diagnostic.source.as_deref() == Some(SOURCE)
         && matches!(&diagnostic.code, Some(lsp::NumberOrString::String(own)) if own == code.as_str())
 }
 
-pub fn workspace_edit(uri: &Url, edits: &[(Range, String)], creates: bool) -> lsp::WorkspaceEdit {
-    let edits = edits.iter().cloned().map(text_edit);
-    if !creates {
+/// With its `version`, the client refuses the edit once the text has changed. `is_new` says that there is no such file.
+pub fn workspace_edit(
+    (uri, version): (&Url, Option<i32>),
+    edits: &[(Range, String)],
+    is_new: bool,
+    features: Features,
+) -> lsp::WorkspaceEdit {
+    let (edits, creates) = (edits.iter().cloned().map(text_edit), is_new && features.create_files);
+    if !creates && !features.versioned_edits {
         return lsp::WorkspaceEdit::new([(uri.clone(), edits.collect())].into());
     }
     let options = lsp::CreateFileOptions { overwrite: None, ignore_if_exists: Some(true) };
     let create = lsp::CreateFile { uri: uri.clone(), options: Some(options), annotation_id: None };
-    let fill = lsp::TextDocumentEdit {
-        text_document: lsp::OptionalVersionedTextDocumentIdentifier {
-            uri: uri.clone(),
-            version: None,
-        },
+    let create =
+        creates.then_some(lsp::DocumentChangeOperation::Op(lsp::ResourceOp::Create(create)));
+    let fill = lsp::DocumentChangeOperation::Edit(lsp::TextDocumentEdit {
+        text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri: uri.clone(), version },
         edits: edits.map(lsp::OneOf::Left).collect(),
-    };
-    let steps = vec![
-        lsp::DocumentChangeOperation::Op(lsp::ResourceOp::Create(create)),
-        lsp::DocumentChangeOperation::Edit(fill),
-    ];
-    lsp::WorkspaceEdit {
-        document_changes: Some(lsp::DocumentChanges::Operations(steps)),
-        ..Default::default()
-    }
+    });
+    let steps = lsp::DocumentChanges::Operations(create.into_iter().chain([fill]).collect());
+    lsp::WorkspaceEdit { document_changes: Some(steps), ..Default::default() }
 }
 
 /// The list is only the best for what has been typed, so the client must ask again.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
+use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, TextDocumentItem, Url};
 
 use super::convert;
 use crate::model::LineIndex;
@@ -12,14 +12,16 @@ use crate::model::LineIndex;
 #[derive(Clone, Default)]
 pub struct Documents {
     texts: HashMap<PathBuf, Arc<str>>,
+    versions: HashMap<PathBuf, i32>,
     /// Kept after a file is closed, so that its diagnostics do not move between spellings.
     uris: HashMap<PathBuf, Url>,
 }
 
 impl Documents {
-    pub fn open(&mut self, path: &Path, uri: Url, text: &str) -> Arc<str> {
-        self.uris.insert(path.to_owned(), uri);
-        self.texts.insert(path.to_owned(), text.into());
+    pub fn open(&mut self, path: &Path, document: TextDocumentItem) -> Arc<str> {
+        self.uris.insert(path.to_owned(), document.uri);
+        self.versions.insert(path.to_owned(), document.version);
+        self.texts.insert(path.to_owned(), document.text.into());
         self.texts[path].clone()
     }
 
@@ -27,6 +29,7 @@ impl Documents {
     pub fn change(
         &mut self,
         path: &Path,
+        version: i32,
         changes: Vec<TextDocumentContentChangeEvent>,
     ) -> Option<Arc<str>> {
         let stored = self.texts.get_mut(path)?;
@@ -41,15 +44,18 @@ impl Documents {
             text.replace_range(span, &change.text);
         }
         *stored = text.into();
+        self.versions.insert(path.to_owned(), version);
         Some(stored.clone())
     }
 
     pub fn close(&mut self, path: &Path) {
         self.texts.remove(path);
+        self.versions.remove(path);
     }
 
-    pub fn is_open(&self, path: &Path) -> bool {
-        self.texts.contains_key(path)
+    /// The client's number for the text, if the file is open.
+    pub fn version_of(&self, path: &Path) -> Option<i32> {
+        self.versions.get(path).copied()
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&Path, &Arc<str>)> {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use tower_lsp::lsp_types::{
-    InitializeParams, TextDocumentContentChangeEvent, Url, WorkspaceFoldersChangeEvent,
+    DidChangeTextDocumentParams, InitializeParams, TextDocumentItem, Url,
+    WorkspaceFoldersChangeEvent,
 };
 
 use super::context::RequestContext;
@@ -15,8 +16,8 @@ pub enum Event {
     Initialize(Box<InitializeParams>),
     Initialized,
     Shutdown,
-    Opened(Url, String),
-    Changed(Url, Vec<TextDocumentContentChangeEvent>),
+    Opened(TextDocumentItem),
+    Changed(DidChangeTextDocumentParams),
     Closed(Url),
     /// A request, which answers itself on another thread.
     Asked(Box<dyn FnOnce(RequestContext) + Send>),

@@ -7,16 +7,19 @@ use serde_json::Value;
 use tower_lsp::lsp_types::{self as lsp, Url};
 
 use super::commands::{
-    APPLY, FORGET, GO_TO, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, Subject,
+    APPLY, FORGET, GO_TO, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, START, Subject,
 };
 use super::context::RequestContext;
 use super::convert;
 use super::outbox::Outgoing;
 use super::scanning::ScanRequest;
+use super::tasks::TaskParams;
 use crate::model::safe::quoted;
 use crate::model::words::count;
 
 const GONE: &str = "there is no longer any evidence for that test";
+const NO_RUNNER: &str =
+    "no test runner was recognised; type `flakesight run -- COMMAND` in a terminal";
 
 impl RequestContext {
     /// Gives nothing if the command or its arguments are not as `commands` describes them.
@@ -42,7 +45,26 @@ impl RequestContext {
             }
             GO_TO => {
                 let (lsp::Location { uri, range },) = serde_json::from_value(arguments).ok()?;
-                Outgoing::Open(uri, Some(lsp::Range::new(range.start, range.start)))
+                if self.features.show_document {
+                    Outgoing::Open(uri, Some(lsp::Range::new(range.start, range.start)))
+                } else {
+                    let line = convert::position(range.start).line_number();
+                    Outgoing::Note(format!(
+                        "go to {}:{line}",
+                        convert::spelled_path(&uri)?.display()
+                    ))
+                }
+            }
+            START => {
+                let (params,): (TaskParams,) = serde_json::from_value(arguments).ok()?;
+                match self.tasks(&params).as_deref() {
+                    None => Outgoing::Warning(GONE.to_owned()),
+                    Some([]) => Outgoing::Warning(NO_RUNNER.to_owned()),
+                    Some(tasks) => {
+                        let lines = Vec::from_iter(tasks.iter().map(|task| task.line.as_str()));
+                        Outgoing::Note(format!("run this in a terminal: {}", lines.join("; ")))
+                    }
+                }
             }
             name @ (OPEN_EVIDENCE | FORGET) => {
                 let (subject,): (Subject,) = serde_json::from_value(arguments).ok()?;

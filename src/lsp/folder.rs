@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use serde_json::{Map, Value};
+
 use super::background;
 use super::context::{FolderPaths, FolderView};
 use super::events::{Event, FolderId};
@@ -16,6 +18,7 @@ pub struct Folder {
     pub id: FolderId,
     pub paths: FolderPaths,
     pub scanning: Scanning,
+    pub settings: Arc<Map<String, Value>>,
     workspace: Workspace,
     has_scanned: bool,
     /// How many edits have outdated a snapshot.
@@ -25,13 +28,19 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn new(id: FolderId, paths: FolderPaths, scanning: Scanning) -> Self {
+    pub fn new(
+        id: FolderId,
+        paths: FolderPaths,
+        scanning: Scanning,
+        settings: Map<String, Value>,
+    ) -> Self {
         let mut workspace = Workspace::new(paths.root.clone());
         let shown = Shown::new(workspace.snapshot(today()));
         Self {
             id,
             paths,
             scanning,
+            settings: Arc::new(settings),
             workspace,
             has_scanned: false,
             edits: 0,
@@ -53,6 +62,7 @@ impl Folder {
             snapshot: if is_current { ready.snapshot.clone() } else { latest },
             is_read: ready.is_read,
             scanning: self.scanning.clone(),
+            settings: self.settings.clone(),
         }
     }
 

@@ -1,14 +1,14 @@
 //! Reads the client's frames, and passes on only what tower-lsp survives.
 //!
 //! tower-lsp ends at one bad frame, and Neovim does send a buffer's invalid bytes as they are. It
-//! also refuses `"params": null`, and does not end at `exit`.
+//! also refuses `"params": null` and any capability that it does not know, and does not end at `exit`.
 
 use std::io::Read;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 use tower_lsp::jsonrpc::{Request, Response};
 
 use crate::model::json::parse_leniently;
@@ -97,6 +97,11 @@ fn repair(body: &[u8]) -> Option<Incoming> {
     let method = fields.get("method").and_then(Value::as_str).unwrap_or_default().to_owned();
     match method.as_str() {
         "exit" => return Some(Incoming::Exit),
+        "initialize" => {
+            if let Some(Value::Object(params)) = fields.get_mut("params") {
+                keep_what_is_used(params);
+            }
+        }
         "initialized" => {
             drop(fields.insert("params".to_owned(), Value::Object(Default::default())))
         }
@@ -107,6 +112,14 @@ fn repair(body: &[u8]) -> Option<Incoming> {
         Request::deserialize(&message).is_ok() || Response::deserialize(&message).is_ok();
     is_valid
         .then(|| Incoming::Message { body: message.to_string(), is_shutdown: method == "shutdown" })
+}
+
+/// The client's capabilities go whole into the one field of theirs that may hold any JSON.
+fn keep_what_is_used(params: &mut Map<String, Value>) {
+    const USED: [&str; 4] = ["processId", "rootUri", "workspaceFolders", "initializationOptions"];
+    let capabilities = params.remove("capabilities");
+    params.retain(|name, _| USED.contains(&name.as_str()));
+    params.insert("capabilities".to_owned(), json!({"experimental": capabilities}));
 }
 
 #[cfg(test)]

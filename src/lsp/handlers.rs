@@ -20,7 +20,8 @@ use tower_lsp::{LanguageServer, async_trait};
 use super::context::RequestContext;
 use super::events::Event;
 use super::frames::Incoming;
-use super::views::EvidenceParams;
+use super::tasks::{TaskDescription, TaskParams};
+use super::views::{EvidenceParams, TriageParams};
 use super::{capabilities, convert, lifetime};
 
 pub struct Handlers {
@@ -33,8 +34,16 @@ impl Handlers {
         Self { events, incoming }
     }
 
-    pub async fn overview(&self, _: Value) -> Result<Option<Value>> {
-        self.ask(|context| Some(context.overview())).await
+    pub async fn overview(&self, params: Value) -> Result<Option<Value>> {
+        self.ask(move |context| Some(context.overview(params["all"] == true))).await
+    }
+
+    pub async fn triage(&self, params: TriageParams) -> Result<Option<Value>> {
+        self.ask(move |context| context.triage(&params)).await
+    }
+
+    pub async fn tasks(&self, params: TaskParams) -> Result<Option<Vec<TaskDescription>>> {
+        self.ask(move |context| context.tasks(&params)).await
     }
 
     pub async fn evidence(&self, params: EvidenceParams) -> Result<Option<Value>> {
@@ -84,11 +93,11 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
-        self.send(Event::Opened(params.text_document.uri, params.text_document.text));
+        self.send(Event::Opened(params.text_document));
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        self.send(Event::Changed(params.text_document.uri, params.content_changes));
+        self.send(Event::Changed(params));
     }
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {

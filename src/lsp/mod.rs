@@ -28,6 +28,7 @@ mod scanning;
 mod session;
 mod settings;
 mod shown;
+mod tasks;
 mod views;
 
 use std::io;
@@ -79,6 +80,8 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
     })
     .custom_method(views::OVERVIEW, Handlers::overview)
     .custom_method(views::EVIDENCE, Handlers::evidence)
+    .custom_method(views::TRIAGE, Handlers::triage)
+    .custom_method(tasks::TASKS, Handlers::tasks)
     .finish();
     let (mut to_server, from_client) = tokio::io::duplex(64 * 1024);
     let (output, written) = output::Stdout::start();

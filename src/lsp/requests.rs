@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde_json::json;
 use tower_lsp::lsp_types as lsp;
-use tower_lsp::lsp_types::{CodeActionKind, CodeActionOrCommand, Command, Url};
+use tower_lsp::lsp_types::{CodeActionKind, CodeActionOrCommand, Command, MarkupKind, Url};
 
-use super::commands::{APPLY, FORGET, GO_TO, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE};
+use super::capabilities::Features;
+use super::commands::{APPLY, FORGET, GO_TO, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, START};
 use super::context::{FolderView, RequestContext};
 use super::convert;
+use super::tasks::TaskParams;
 use super::views::command_link;
 use crate::findings::{Action, ActionEffect, Hover, Lens};
 use crate::model::Code;
@@ -41,9 +43,22 @@ impl Offer {
 impl RequestContext {
     pub fn hover(&self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
         let (hover, folder) = self.hover_at(&at.text_document.uri, at.position)?;
-        let link = folder.subject(&hover.tests).filter(|_| self.features.command_links);
+        let Features { markdown, command_links, starts_tasks, .. } = self.features;
+        let link = folder.subject(&hover.tests).filter(|_| command_links);
         let link = link.map(|subject| command_link(OPEN_EVIDENCE, &subject));
-        Some(convert::hover(&hover, link.as_deref(), &|to| self.link_to(folder, to), self.features))
+        let start = |task| {
+            let subject = folder.subject(hover.tests.get(..1)?).filter(|_| starts_tasks)?;
+            Some(command_link(START, &TaskParams { subject, task }))
+        };
+        let (kind, value) = match markdown {
+            true => (
+                MarkupKind::Markdown,
+                hover.to_markdown(link.as_deref(), &start, &|to| self.link_to(folder, to)),
+            ),
+            false => (MarkupKind::PlainText, hover.to_plain()),
+        };
+        let contents = lsp::HoverContents::Markup(lsp::MarkupContent { kind, value });
+        Some(lsp::Hover { contents, range: Some(convert::range(hover.range)) })
     }
 
     pub(super) fn hover_at(&self, uri: &Url, at: lsp::Position) -> Option<(Hover, &FolderView)> {
@@ -115,11 +130,12 @@ impl RequestContext {
     pub fn code_lenses(&self, uri: &Url) -> Option<Vec<lsp::CodeLens>> {
         Some(self.first(uri, |folder, name| {
             let lenses = folder.snapshot.lenses(name);
-            let convert = |Lens { range, title, tests }| {
+            let convert = |Lens { range, title, tests, task }| {
                 let range = convert::range(range);
-                let command = match folder.subject(&tests) {
-                    Some(subject) => subject.command(title, OPEN_EVIDENCE),
-                    None => {
+                let command = match (folder.subject(&tests), task) {
+                    (Some(subject), Some(task)) => TaskParams { subject, task }.command(),
+                    (Some(subject), None) => subject.command(title, OPEN_EVIDENCE),
+                    (None, _) => {
                         let arguments = Some(vec![json!(uri), json!(range.start)]);
                         Command::new(title, SHOW_EVIDENCE.to_owned(), arguments)
                     }
@@ -156,13 +172,16 @@ impl RequestContext {
                     ActionEffect::OpenEvidence(tests) => command(OPEN_EVIDENCE, &tests)?,
                     ActionEffect::Forget(tests) => command(FORGET, &tests)?,
                     ActionEffect::GoTo(at) => {
-                        let at = self.locate(folder, &at).filter(|_| features.show_document)?;
+                        let at = self.locate(folder, &at)?;
                         Means::Command(Command::new(
                             title.clone(),
                             GO_TO.to_owned(),
                             Some(vec![json!(at)]),
                         ))
                     }
+                    ActionEffect::Start(task, test) => Means::Command(
+                        TaskParams { subject: folder.subject(&[test])?, task }.command(),
+                    ),
                     ActionEffect::Edit(..)
                         if !(features.action_literals || features.apply_edit) =>
                     {
@@ -171,9 +190,13 @@ impl RequestContext {
                     ActionEffect::Edit(name, edits) => {
                         let uri = folder.paths.uri_of(&name, documents)?;
                         let path = convert::path_of(&uri)?;
-                        let creates =
-                            features.create_files && !path.exists() && !documents.is_open(&path);
-                        Means::Edit(convert::workspace_edit(&uri, &edits, creates), uri, path)
+                        let version = documents.version_of(&path);
+                        let is_new = version.is_none() && !path.exists();
+                        Means::Edit(
+                            convert::workspace_edit((&uri, version), &edits, is_new, features),
+                            uri,
+                            path,
+                        )
                     }
                 };
                 Some(Offer { title, codes, means })

@@ -9,7 +9,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-use tower_lsp::lsp_types::{Diagnostic, InitializeParams, Url, WorkspaceFoldersChangeEvent};
+use tower_lsp::lsp_types::{
+    Diagnostic, DidChangeTextDocumentParams, InitializeParams, TextDocumentItem, Url,
+    WorkspaceFoldersChangeEvent,
+};
 
 use super::capabilities::Features;
 use super::commands::Pages;
@@ -23,7 +26,7 @@ use super::publisher::{Diagnostics, Publisher};
 use super::scanning::{ScanRequest, Scanning};
 use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
-use crate::model::Code;
+use crate::model::{Code, SETTINGS_FILE, STORE_FOLDER};
 
 /// An endless stream of events must not keep their results from being published.
 const LONGEST_BURST: usize = 1000;
@@ -35,6 +38,8 @@ struct Session {
     settings: EditorSettings,
     /// The roots to open once the client is ready for diagnostics.
     initial_roots: Vec<PathBuf>,
+    /// The folder of `--root`, above which no root is looked for.
+    given_root: Option<PathBuf>,
     /// Whether the client named no folder, so that each file brings its own.
     is_rootless: bool,
     folders: Vec<Folder>,
@@ -63,6 +68,7 @@ pub fn start(
         outbox,
         features: Features::default(),
         settings: EditorSettings::new(flags),
+        given_root: root.as_deref().map(real_path),
         initial_roots: root.into_iter().collect(),
         is_rootless: false,
         folders: Vec::new(),
@@ -118,10 +124,12 @@ impl Session {
                 self.ask_for_settings();
             }
             Event::Shutdown => {}
-            Event::Opened(uri, text) => self.open(uri, &text),
-            Event::Changed(uri, changes) => {
-                let Some(path) = convert::path_of(&uri) else { return };
-                if let Some(text) = Arc::make_mut(&mut self.documents).change(&path, changes) {
+            Event::Opened(document) => self.open(document),
+            Event::Changed(DidChangeTextDocumentParams { text_document, content_changes }) => {
+                let Some(path) = convert::path_of(&text_document.uri) else { return };
+                let documents = Arc::make_mut(&mut self.documents);
+                if let Some(text) = documents.change(&path, text_document.version, content_changes)
+                {
                     self.edited(&path, Some(&text));
                 }
             }
@@ -136,7 +144,10 @@ impl Session {
             Event::FoldersChanged(WorkspaceFoldersChangeEvent { added, removed }) => {
                 let removed: Vec<PathBuf> =
                     removed.iter().filter_map(|folder| convert::path_of(&folder.uri)).collect();
-                self.folders.retain(|folder| !removed.iter().any(|root| root == folder.root()));
+                self.folders.retain_mut(|folder| {
+                    folder.paths.opened.retain(|opened| !removed.contains(&real_path(opened)));
+                    !folder.paths.opened.is_empty()
+                });
                 self.outdated.extend(self.publisher.files());
                 self.has_other_folders = true;
                 added
@@ -144,15 +155,14 @@ impl Session {
                     .filter_map(|folder| convert::spelled_path(&folder.uri))
                     .for_each(|root| self.add_folder(root));
             }
-            // Clients that can be asked often push nothing but the unpublished of a change.
-            Event::SettingsPushed(Value::Null) if self.features.configuration => {
-                self.ask_for_settings()
-            }
-            Event::SettingsPushed(settings) | Event::SettingsPulled(settings) => {
-                if self.settings.update(&settings) {
-                    self.configure();
-                }
-            }
+            Event::SettingsPushed(all) => match EditorSettings::section_of(&all) {
+                // Clients that can be asked often push nothing but the news of a change.
+                None if self.features.configuration => self.ask_for_settings(),
+                section => self.update_settings(section),
+            },
+            Event::SettingsPulled(section) => self.update_settings(
+                EditorSettings::section_of(&section).or_else(|| section.as_object().cloned()),
+            ),
             Event::Saved(paths) => paths.iter().for_each(|path| self.look_at(path)),
             Event::Scanned(id, scan) => self.in_folder(id, |folder| folder.take_scan(scan)),
             Event::Derived(id, derived) => {
@@ -212,7 +222,7 @@ impl Session {
     }
 
     fn initialize(&mut self, params: InitializeParams) {
-        self.features = Features::of(&params.capabilities);
+        self.features = Features::of(&params.capabilities.experimental.unwrap_or_default());
         self.settings.set_options(&params.initialization_options.unwrap_or_default());
         let mut uris: Vec<Url> =
             params.workspace_folders.into_iter().flatten().map(|folder| folder.uri).collect();
@@ -225,35 +235,45 @@ impl Session {
         self.is_rootless = self.initial_roots.is_empty();
     }
 
-    fn add_folder(&mut self, root: PathBuf) {
-        let real = real_path(&root);
-        if self.folders.iter().any(|folder| folder.root() == real) {
-            return;
-        }
-        let paths = match Root::open(&root) {
-            Ok(real) => FolderPaths { root: real, spelled: root },
+    fn add_folder(&mut self, opened: PathBuf) {
+        let real = real_path(&opened);
+        let mut paths = match FolderPaths::open(opened, self.given_root.as_ref() == Some(&real)) {
+            Ok(paths) => paths,
             Err(error) => {
                 return self
                     .outbox
                     .send(Outgoing::Warning(format!("cannot open {}: {error}", real.display())));
             }
         };
+        if real != paths.root.path() && real.join(STORE_FOLDER).is_dir() {
+            self.outbox.send(Outgoing::Warning(format!(
+                "the history in {} is not used, because the project's root is {}. To make that folder a \
+                 project of its own, put an empty {SETTINGS_FILE} in it.",
+                real.join(STORE_FOLDER).display(),
+                paths.root.path().display()
+            )));
+        }
+        if let Some(known) = self.folders.iter_mut().find(|folder| folder.paths.root == paths.root)
+        {
+            return known.paths.opened.append(&mut paths.opened);
+        }
+        let settings = self.settings.for_folder(&paths);
         self.folders_opened += 1;
         let (id, events) = (FolderId(self.folders_opened), self.events.clone());
         let scanning = Scanning::start(
             paths.root.clone(),
-            self.settings.merged(),
+            settings.clone(),
             (self.outbox.clone(), self.features.progress),
             move |scan| drop(events.send(Event::Scanned(id, scan))),
         );
-        let mut folder = Folder::new(id, paths, scanning);
+        let mut folder = Folder::new(id, paths, scanning, settings);
         self.documents.all().for_each(|(path, text)| folder.edit(path, Some(text)));
         self.folders.push(folder);
         self.folders.sort_by_key(|folder| std::cmp::Reverse(folder.root().components().count()));
     }
 
-    fn open(&mut self, uri: Url, text: &str) {
-        let Some(path) = convert::path_of(&uri) else { return };
+    fn open(&mut self, document: TextDocumentItem) {
+        let Some(path) = convert::path_of(&document.uri) else { return };
         if self.is_rootless && !self.folders.iter().any(|folder| path.starts_with(folder.root())) {
             // Without a mark of a project, a file in the home folder would have all of it searched.
             if let Some(root) = path.parent().and_then(Root::marked_above) {
@@ -263,11 +283,11 @@ impl Session {
         // Any diagnostic may point to it, and must then have the client's spelling.
         if self.folders.iter().any(|folder| {
             folder.paths.uri_of(&folder.paths.name_of(&path), &self.documents).as_ref()
-                != Some(&uri)
+                != Some(&document.uri)
         }) {
             self.outdated.extend(self.publisher.files());
         }
-        let text = Arc::make_mut(&mut self.documents).open(&path, uri, text);
+        let text = Arc::make_mut(&mut self.documents).open(&path, document);
         self.edited(&path, Some(&text));
         self.look_at(&path);
     }
@@ -296,6 +316,12 @@ impl Session {
         }
     }
 
+    fn update_settings(&mut self, section: Option<Map<String, Value>>) {
+        if self.settings.update(section) {
+            self.configure();
+        }
+    }
+
     fn configure(&mut self) {
         for (code, message) in self.settings.problems() {
             // A client keeps settings of its own under the same name.
@@ -303,7 +329,9 @@ impl Session {
             self.outbox.send(tell(format!("in the editor's settings, {message}")));
         }
         for folder in &mut self.folders {
-            folder.scanning.ask(ScanRequest::Configure(self.settings.merged()));
+            let settings = self.settings.for_folder(&folder.paths);
+            folder.settings = Arc::new(settings.clone());
+            folder.scanning.ask(ScanRequest::Configure(settings));
         }
     }
 }

@@ -1,37 +1,84 @@
 //! The settings that come from the client's side.
 
+use std::path::Path;
+
 use serde_json::{Map, Value};
 
+use super::context::FolderPaths;
 use crate::model::{Code, SetBy, Settings};
 
-/// The server's flags, then `initializationOptions`, then the editor's settings. A later one wins.
-pub struct EditorSettings([Map<String, Value>; 3]);
+/// A later field wins over an earlier one.
+#[derive(Default)]
+pub struct EditorSettings {
+    flags: Map<String, Value>,
+    /// `initializationOptions`.
+    options: Map<String, Value>,
+    /// Our section of the editor's settings, as those options gave it. It holds while the client gives no other.
+    initial_section: Map<String, Value>,
+    section: Option<Map<String, Value>>,
+}
 
 impl EditorSettings {
     pub fn new(flags: Map<String, Value>) -> Self {
-        Self([flags, Map::new(), Map::new()])
+        Self { flags, ..Self::default() }
+    }
+
+    /// Some clients send our section, some all of their settings, and some an empty object.
+    pub fn section_of(settings: &Value) -> Option<Map<String, Value>> {
+        let is_bare = Settings::KEYS.iter().any(|key| settings.get(key).is_some());
+        settings.get("flakesight").or(is_bare.then_some(settings))?.as_object().cloned()
     }
 
     /// Under `settings` they may have the editor's settings, which the first scan then honours
     /// and which can still be unset later.
     pub fn set_options(&mut self, options: &Value) {
-        self.0[1] = ours(options);
-        self.0[2] = self.0[1].remove("settings").as_ref().map(ours).unwrap_or_default();
+        self.options = ours(options);
+        self.initial_section =
+            self.options.remove("settings").as_ref().map(ours).unwrap_or_default();
     }
 
     /// Says whether anything changed.
-    pub fn update(&mut self, settings: &Value) -> bool {
-        let settings = ours(settings);
-        std::mem::replace(&mut self.0[2], settings) != self.0[2]
+    pub fn update(&mut self, section: Option<Map<String, Value>>) -> bool {
+        let before = self.merged();
+        self.section = section;
+        self.merged() != before
     }
 
-    pub fn merged(&self) -> Map<String, Value> {
+    /// The user means a relative path from the folder that they opened, which may lie below the root.
+    pub fn for_folder(&self, paths: &FolderPaths) -> Map<String, Value> {
+        let mut settings = self.merged();
+        let Some(opened) = paths.opened_names().next().filter(|name| !name.is_empty()) else {
+            return settings;
+        };
+        for (key, folder) in
+            [("register", opened.to_string()), ("reports", globset::escape(&opened))]
+        {
+            let given = match settings.get_mut(key) {
+                Some(Value::Array(several)) => &mut several[..],
+                one => one.map(std::slice::from_mut).unwrap_or_default(),
+            };
+            for value in given {
+                if let Some(path) =
+                    value.as_str().filter(|it| Path::new(it).is_relative() && !it.starts_with('~'))
+                {
+                    *value = format!("{folder}/{}", path.trim_start_matches("./")).into();
+                }
+            }
+        }
+        settings
+    }
+
+    fn merged(&self) -> Map<String, Value> {
         let mut merged = Map::new();
         // Editors send their empty defaults along with what the user set.
-        let is_set = |value: &Value| {
-            !value.is_null() && value != "" && value.as_array().is_none_or(|list| !list.is_empty())
+        let is_set = |value: &Value| match value {
+            Value::Array(list) => !list.is_empty(),
+            Value::Object(table) => !table.is_empty(),
+            _ => !value.is_null() && value != "",
         };
-        for (key, value) in self.0.iter().flatten().filter(|(_, value)| is_set(value)) {
+        let all =
+            [&self.flags, &self.options, self.section.as_ref().unwrap_or(&self.initial_section)];
+        for (key, value) in all.into_iter().flatten().filter(|(_, value)| is_set(value)) {
             match (merged.get_mut(key), value) {
                 (Some(Value::Object(earlier)), Value::Object(later)) => {
                     earlier.extend(later.clone())
@@ -48,7 +95,6 @@ impl EditorSettings {
     }
 }
 
-/// Some clients send our section, and some all of their settings.
-fn ours(settings: &Value) -> Map<String, Value> {
-    settings.get("flakesight").unwrap_or(settings).as_object().cloned().unwrap_or_default()
+fn ours(options: &Value) -> Map<String, Value> {
+    options.get("flakesight").unwrap_or(options).as_object().cloned().unwrap_or_default()
 }

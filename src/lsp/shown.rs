@@ -75,6 +75,9 @@ impl Shown {
                 self.findings.insert(name, kept.unwrap_or_else(|| now.to_vec()));
             }
             self.unpublished.files.extend(earlier.into_keys());
+            // After an edit there may be a fix to verify.
+            let [before, now] = [&self.derived, &derived].map(|it| it.snapshot.facts.latest_edit);
+            self.unpublished.has_progress |= before != now && !self.findings.is_empty();
         }
         self.unpublished.has_snapshot = true;
         self.unpublished.has_progress |= derived.progress != self.derived.progress;

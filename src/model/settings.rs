@@ -82,6 +82,9 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub const KEYS: &[&str] =
+        &["reports", "register", "history", "poll", "trunk", "thresholds", "severity", "identity"];
+
     /// The severity to show a finding with, if any. `usual` holds unless the code is configured.
     pub fn severity(&self, code: Code, usual: Severity) -> Option<Severity> {
         self.severities.get(&code).copied().unwrap_or(Some(usual))
@@ -89,16 +92,6 @@ impl Settings {
 
     /// Takes every good setting of `given`, and returns the others.
     pub fn apply(&mut self, given: &Map<String, Value>, set_by: SetBy) -> Vec<Rejected> {
-        const KEYS: &[&str] = &[
-            "reports",
-            "register",
-            "history",
-            "poll",
-            "trunk",
-            "thresholds",
-            "severity",
-            "identity",
-        ];
         let mut rejected = Rejections::default();
         for (key, value) in present(given) {
             match key {
@@ -116,7 +109,7 @@ impl Settings {
                 "thresholds" => self.set_thresholds(value, &mut rejected),
                 "severity" => self.set_severities(value, &mut rejected),
                 "identity" => self.set_overrides(value, &mut rejected),
-                _ => rejected.unknown(&[key], "a setting", KEYS),
+                _ => rejected.unknown(&[key], "a setting", Self::KEYS),
             }
         }
         rejected.0

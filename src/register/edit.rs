@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use super::json::{self, Node, Value};
 use super::style::{Draft, NEW_FILE, Style, space_before};
 use super::{Entry, Register};
-use crate::model::{Code, Edit, Span, safe};
+use crate::model::{Code, Edit, Problem, Span, safe};
 
 /// Gives what a suite and a test id are sorted by.
 type EntryOrder = fn((&str, &str)) -> [String; 2];
@@ -120,20 +120,34 @@ impl Register {
         })
     }
 
-    /// An entry that has no `since` gets none.
-    pub fn renewing(&self, entry: &Entry, since: Date, until: Date) -> Result<Edit, String> {
-        self.edited(|_, _, items| {
-            let set = |name, day: Date| set(&items[entry.index], &[name], &day);
-            Some(Edit(set("since", since).into_iter().chain([set("expiresOn", until)?]).collect()))
+    pub fn renewing(
+        &self,
+        entry: &Entry,
+        since: Option<Date>,
+        until: Date,
+    ) -> Result<Edit, String> {
+        self.edited(|text, _, items| {
+            let own = &items[entry.index];
+            let since = since.map(|day| set_or_add(text, own, ("since", &day), "expiresOn"));
+            let edits = since.into_iter().chain([set(own, &["expiresOn"], &until)]);
+            Some(Edit(edits.collect::<Option<_>>()?))
         })
     }
 
-    pub fn pointing(&self, entry: &Entry, suite: &str, test_id: &str) -> Result<Edit, String> {
-        self.edited(|_, _, items| {
+    pub fn pointing(
+        &self,
+        entry: &Entry,
+        (suite, test_id): (&str, &str),
+        is_family: bool,
+    ) -> Result<Edit, String> {
+        self.edited(|text, _, items| {
+            let own = &items[entry.index];
             let fields = [("suite", entry.pair().0, suite), ("testId", entry.pair().1, test_id)];
             let changed = fields.into_iter().filter(|(_, old, new)| old != new);
-            let edits = changed.map(|(name, _, new)| set(&items[entry.index], &[name], &new));
-            Some(Edit(edits.collect::<Option<_>>()?))
+            let edits = changed.map(|(name, _, new)| set(own, &[name], &new));
+            let family = (is_family && !entry.is_family)
+                .then(|| set_or_add(text, own, ("family", &true), "owner"));
+            Some(Edit(edits.chain(family).collect::<Option<_>>()?))
         })
     }
 
@@ -142,14 +156,18 @@ impl Register {
         self.edited(|_, _, items| Some(Edit(vec![set(&items[entry.index], &path, &passes)?])))
     }
 
+    /// The problem that keeps it from being edited at all.
+    pub fn obstacle(&self) -> Option<&Problem> {
+        let is_blocking = |code| [Code::InputMalformed, Code::DuplicateKey].contains(&code);
+        self.problems.iter().find(|one| self.text.is_none() || is_blocking(one.code))
+    }
+
     /// `change` is given the text, the list of entries and its items. No edit may bring an error.
     fn edited(
         &self,
         change: impl FnOnce(&str, &Node, &[Node]) -> Option<Edit>,
     ) -> Result<Edit, String> {
-        let blocking = |code| [Code::InputMalformed, Code::DuplicateKey].contains(&code);
-        let blocker = (self.problems.iter()).find(|one| self.text.is_none() || blocking(one.code));
-        if let Some(problem) = blocker {
+        if let Some(problem) = self.obstacle() {
             let line = self.text.as_ref().map(|_| problem.range.start.line_number());
             let place = line.map(|line| format!("mend line {line} first: "));
             return Err(place.unwrap_or_default() + &problem.message);
@@ -194,4 +212,22 @@ impl Register {
 fn set(record: &Node, path: &[&str], value: &impl serde::Serialize) -> Option<(Span, String)> {
     let node = path.iter().try_fold(record, |node, name| node.get(name))?;
     Some((node.span.clone(), safe::json_line(value)))
+}
+
+/// A field that is not there yet goes before the field `next`, and is spaced as that is.
+fn set_or_add(
+    text: &str,
+    record: &Node,
+    (name, value): (&str, &impl serde::Serialize),
+    next: &str,
+) -> Option<(Span, String)> {
+    set(record, &[name], value).or_else(|| {
+        let Value::Object(members) = &record.value else { return None };
+        let next = members.iter().find(|member| member.key == next)?;
+        let (at, colon) = (next.key_span.start, &text[next.key_span.end..next.node.span.start]);
+        Some((
+            at..at,
+            format!("\"{name}\"{colon}{},{}", safe::json_line(value), space_before(text, at)),
+        ))
+    })
 }

@@ -17,6 +17,8 @@ pub struct Advice {
     pub reports: Reporting,
     /// What is left to do to get a report.
     pub steps: Vec<Step>,
+    /// What keeps that report out of git, if nothing does yet.
+    pub ignore_step: Option<Step>,
     pub retries: RetryReporting,
     pub retry_steps: Vec<Step>,
 }
@@ -71,6 +73,7 @@ pub fn advise(runner: &Setup, all: &[Setup], files: &[FilePath]) -> Advice {
         run: runner.command.as_ref().map(|it| format!("flakesight run --repeat 10 -- {it}")),
         reports,
         steps,
+        ignore_step: None,
         retries,
         retry_steps,
     }

@@ -34,6 +34,7 @@ impl Runner for Dotnet {
         Some(Setup {
             steps,
             retries: if name == "xUnit" { Retries::Absent } else { Retries::Hidden(Vec::new()) },
+            report_path: Some("TestResults/"),
             ..folder.setup(name, Language::CSharp, project)
         })
     }

@@ -19,6 +19,7 @@ impl Runner for GoogleTest {
             writes_reports: folder.has(sign, &["gtest_output", "XML_OUTPUT_DIR"]),
             steps: vec![run("export GTEST_OUTPUT=\"xml:$PWD/reports/\"")],
             covers_subfolders: true,
+            report_path: Some("reports/"),
             ..folder.setup("GoogleTest", Language::Cpp, sign)
         })
     }

@@ -33,6 +33,7 @@ impl Runner for Minitest {
             } else {
                 Retries::Absent
             },
+            report_path: Some("test/reports/"),
             ..folder.setup("Minitest", Language::Ruby, sign)
         })
     }

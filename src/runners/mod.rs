@@ -256,7 +256,8 @@ pub fn detect(paths: &[FilePath], read: &dyn Fn(&str) -> Option<String>) -> Vec<
     for folder in project::folders(paths, read) {
         let detect = |runner: &&dyn Runner| {
             let setup = runner.detect(&folder)?;
-            Some(Setup { command: runner.launcher().map(|it| it.usual_command(&folder)), ..setup })
+            let command = runner.launcher().map(|it| it.usual_command(&folder));
+            Some(Setup { command, runner_id: runner.id(), ..setup })
         };
         for setup in RUNNERS.iter().filter_map(detect) {
             let covers = |above: &Setup| {

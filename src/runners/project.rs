@@ -17,10 +17,13 @@ pub struct Setup {
     pub found_in: String,
     /// What to type after `flakesight run --`, if that can start it.
     pub command: Option<String>,
+    pub runner_id: &'static str,
     /// Whether its settings, or its defaults, have it write a report.
     pub writes_reports: bool,
     /// How to get a report.
     pub steps: Vec<Step>,
+    /// The file or folder into which those steps write it, unless that is a build folder.
+    pub report_path: Option<&'static str>,
     pub retries: Retries,
     /// Whether its settings also hold for the folders below.
     pub covers_subfolders: bool,
@@ -122,8 +125,10 @@ impl ProjectFolder<'_> {
             folder: self.path.to_owned(),
             found_in: self.path_of(found_in),
             command: None,
+            runner_id: "",
             writes_reports: false,
             steps: Vec::new(),
+            report_path: None,
             retries: Retries::Absent,
             covers_subfolders: false,
         }

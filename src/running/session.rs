@@ -15,6 +15,8 @@ use crate::runners::launch::{Results, SelectedTest};
 use crate::workspace::JobFiles;
 
 pub struct RunPlan {
+    /// The one test to run, in place of all that the command has.
+    pub only: Option<SelectedTest>,
     pub retries: u32,
     pub repeats: u32,
     pub stops_at_failure: bool,
@@ -101,9 +103,13 @@ impl<'a> RunSession<'a> {
                 runs_to_the_end: plan.runs_to_the_end,
                 ..Default::default()
             };
-            let mut run = self
-                .starter
-                .run_with_retries(options, plan.retries, &|it| progress(RunProgress::Note(it)))?;
+            let note = |it: &str| progress(RunProgress::Note(it));
+            let mut run = match &plan.only {
+                Some(test) => {
+                    self.starter.run_again(std::slice::from_ref(test), start.seed, true)?
+                }
+                None => self.starter.run_with_retries(options, plan.retries, &note)?,
+            };
             new_tests = run.is_whole().then(|| self.mark_new_tests(&mut run.results));
             // A run without any test, as after a build error, would be the same the next time.
             let is_hopeless = run.results.executions().next().is_none();

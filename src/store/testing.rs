@@ -89,6 +89,7 @@ impl Store {
             is_stored: true,
             history_problem: None,
             locator: earlier.map_or_else(|| Locator::new([]).into(), |it| it.locator.clone()),
+            latest_edit: Timestamp::default(),
             register: earlier.and_then(|it| it.register.clone()),
             register_path: "quarantine.json".into(),
             today: jiff::civil::date(2026, 3, 1),

@@ -166,6 +166,7 @@ fn facts(
     (root, remembered_clues): (Root, Arc<RememberedClues>),
     today: Date,
 ) -> Facts {
+    let latest_edit = scan.sources.latest_edit;
     let Scan { inputs, reports, runs, resolution, store, is_stored, history_problem, .. } = scan;
     let typed = documents.get(SETTINGS_FILE).map(|open| open.text());
     let (register_path, register) = inputs.register_with(|candidate| {
@@ -188,6 +189,7 @@ fn facts(
         is_stored,
         history_problem,
         locator,
+        latest_edit,
         register,
         register_path,
         today,

@@ -15,6 +15,8 @@ use crate::store::{OutlineCache, PackedOutline};
 pub struct Sources {
     files: BTreeMap<FilePath, Arc<Source>>,
     locator: OnceLock<Arc<Locator>>,
+    /// When the file that was written last was.
+    pub latest_edit: jiff::Timestamp,
 }
 
 struct Source {
@@ -81,7 +83,9 @@ impl Sources {
                 None => files.remove(name),
             };
         }
-        Some(Self { files, locator: OnceLock::new() })
+        let latest_edit =
+            files.values().map(|source| source.stamp.modified).max().unwrap_or_default();
+        Some(Self { files, locator: OnceLock::new(), latest_edit })
     }
 
     pub fn file(&self, path: &str) -> Option<&Arc<File>> {

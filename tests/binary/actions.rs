@@ -17,17 +17,23 @@ pub fn capable(project: &Project) -> Client {
     )
 }
 
+pub fn editing(actions: &Value) -> Vec<&Value> {
+    items(actions).filter(|action| action["edit"].is_object()).collect()
+}
+
 /// Of the actions that edit.
 pub fn titles(actions: &Value) -> Vec<&str> {
-    let edits = items(actions).filter(|action| action["edit"].is_object());
-    edits.map(|action| text(&action["title"]).split(" until ").next().unwrap()).collect()
+    editing(actions)
+        .into_iter()
+        .map(|action| text(&action["title"]).split(" until ").next().unwrap())
+        .collect()
 }
 
 /// `before`, which must be ASCII, with the edits that `edit` has for its one file.
 pub fn applied(before: &str, edit: &Value) -> String {
     let edits = match edit["changes"].as_object() {
         Some(files) => files.values().next().unwrap(),
-        None => &edit["documentChanges"][1]["edits"],
+        None => &items(&edit["documentChanges"]).last().unwrap()["edits"],
     };
     let offset = |at: &Value| {
         let lines = before.split_inclusive('\n').take(at["line"].as_u64().unwrap() as usize);
@@ -52,6 +58,7 @@ fn quarantining_makes_the_file_and_reminds_of_saving_it() {
     assert_eq!(client.actions("test_m.py", 4), json!([]));
     let actions = client.actions("test_m.py", 0);
     assert_eq!(titles(&actions), ["Quarantine \"test_m::test_a\" for 14 days, owned by \"dev\""]);
+    let actions = editing(&actions);
     assert_eq!(actions[0]["diagnostics"][0]["code"], "flaky");
     assert_eq!(actions[0]["edit"]["documentChanges"][0]["kind"], "create");
 
@@ -78,12 +85,12 @@ fn a_client_without_literals_gets_commands_and_one_that_cannot_edit_gets_no_edit
     client.wait_for(&["test_m.py:1 warning flaky"]);
     let actions = client.actions("test_m.py", 0);
     let commands: Vec<&str> = items(&actions).map(|action| text(&action["command"])).collect();
-    assert_eq!(commands, ["flakesight.openEvidence", "flakesight.forget"]);
+    assert_eq!(commands[2..], ["flakesight.start", "flakesight.openEvidence", "flakesight.forget"]);
 
     let mut client =
         Client::start_with(&project, json!({"capabilities": {"workspace": {"applyEdit": true}}}));
     client.wait_for(&["test_m.py:1 warning flaky"]);
-    let command = client.actions("test_m.py", 0)[0].take();
+    let command = client.actions("test_m.py", 0)[3].take();
     client.request("workspace/executeCommand", command);
     let asked = client.take(|message| message["method"] == "workspace/applyEdit");
     client.send(json!({"id": asked["id"], "result": {"applied": true}}));
@@ -116,7 +123,7 @@ fn the_members_of_a_family_are_quarantined_one_by_one_or_together() {
     client.wait_for(&["test_m.py:1 warning flaky"]);
     let actions = client.actions("test_m.py", 0);
     assert!(titles(&actions).len() == 3 && titles(&actions)[2].starts_with("Quarantine all 2"));
-    client.open(REGISTER, &applied("", &actions[2]["edit"]));
+    client.open(REGISTER, &applied("", &editing(&actions)[2]["edit"]));
     client.wait_for(&["test_m.py:1 hint quarantined"]);
 }
 
@@ -244,4 +251,59 @@ fn thousands_of_entries_that_match_no_test_each_get_a_diagnostic_and_a_fix() {
     let last = list[4999]["range"]["start"]["line"].as_u64().unwrap() as u32;
     let actions = client.actions(REGISTER, last);
     assert_eq!(actions[0]["title"], format!("Change to \"m::{}\"", id(4999)));
+}
+
+#[test]
+fn an_edit_names_the_version_of_the_text_that_it_was_made_for() {
+    let project = Project::with_runs("r");
+    let empty = r#"{"schemaVersion": "2", "quarantines": []}"#;
+    project.write(REGISTER, empty);
+    let mut client = capable(&project);
+    client.wait_for(&["test_m.py:1 warning flaky"]);
+    let version = |client: &mut Client| {
+        let actions = client.actions("test_m.py", 0);
+        editing(&actions)[0]["edit"]["documentChanges"][0]["textDocument"].get("version").cloned()
+    };
+    assert_eq!(version(&mut client), Some(Value::Null));
+    client.open(REGISTER, empty);
+    assert_eq!(version(&mut client), Some(json!(1)));
+    client.insert(REGISTER, 0, 1, " ");
+    assert_eq!(version(&mut client), Some(json!(2)));
+    client.close(REGISTER);
+    assert_eq!(version(&mut client), Some(Value::Null));
+}
+
+#[test]
+fn a_register_that_cannot_be_edited_says_so_in_place_of_the_quarantine() {
+    let project = Project::with_runs("r");
+    project.write(REGISTER, "{\"schemaVersion\": \"2\"\n \"quarantines\": []}");
+    let mut client = capable(&project);
+    client.wait_for_code("test_m.py", "flaky");
+    let actions = client.actions("test_m.py", 0);
+    assert_eq!(titles(&actions), [""; 0]);
+    let is_reason = |action: &&Value| {
+        text(&action["title"]).starts_with("To quarantine it, first mend quarantine.json:")
+    };
+    client.request(
+        "workspace/executeCommand",
+        items(&actions).find(is_reason).unwrap()["command"].clone(),
+    );
+    let told = client.take(|message| message["method"] == "window/showMessage");
+    assert!(text(&told["params"]["message"]).contains("quarantine.json:"), "{told}");
+}
+
+#[test]
+fn renewing_a_recovered_entry_counts_its_passes_anew_with_or_without_since() {
+    let project = Project::with_runs("rppp");
+    let mut client = capable(&project);
+    for changes in [json!({}), json!({"since": "2019-01-01"})] {
+        let before = register(changes);
+        client.open(REGISTER, &before);
+        client.wait_for_hover("test_m.py", 0, 5, "ecovered");
+        let line = client.wait_for_code(REGISTER, "quarantine-recovered");
+        let actions = client.actions(REGISTER, line);
+        let renew = items(&actions).find(|it| text(&it["title"]).starts_with("Renew")).unwrap();
+        client.open(REGISTER, &applied(&before, &renew["edit"]));
+        client.wait_for_hover("test_m.py", 0, 5, "0 of 3 passes");
+    }
 }

@@ -99,3 +99,18 @@ fn it_lists_reports_the_register_and_each_unlocated_test_with_its_reason() {
     assert_eq!(found["register"], json!({"path": "quarantine.json", "errors": 1, "entries": 1}));
     assert_eq!(found["runners"][0]["reports"], "found");
 }
+
+#[test]
+fn it_advises_to_ignore_the_report_until_a_rule_does() {
+    let project = Project::empty();
+    project.write("pytest.ini", "[pytest]\n");
+    let step = || project.json("doctor")["runners"][0]["ignoreStep"].take();
+    assert_eq!(
+        step(),
+        serde_json::json!({"file": ".gitignore", "section": null, "line": "reports/"})
+    );
+    for rule in ["reports/", "/reports", "*.xml"] {
+        project.write(".gitignore", rule);
+        assert!(step().is_null(), "{rule}");
+    }
+}

@@ -102,41 +102,39 @@ fn hovers_on_tests_and_entries() {
     };
     assert_eq!(hover("tests/test_checkout.py", 6, 6), "");
     insta::assert_snapshot!(hover("tests/test_checkout.py", 5, 6), @"
-    **Passing** · no failure in 4 runs · `stable_pass`
+    **Passing** · no failure in 4 runs
 
     `✓✓✓✓` …
     ");
     insta::assert_snapshot!(hover("tests/test_checkout.py", 19, 6), @"
     `test_reads_the_stock[eu]`, one of 2 tests defined here
 
-    **Suspect** · failed 2 of 4 runs (50%; likely 15–85%) · `observed_inconsistent`
-
-    `✓✗✓✗` …
+    **Suspect** · failed 2 of 4 runs (50%; likely 15–85%)
 
     It failed and passed, but the reports do not say which code ran.
 
-    The latest failure is new: `AssertionError: expected 200, got 404 ↵ assert 404 == 200`
+    `✓✗✓✗` …
 
-    1× `AssertionError: expected 200, got 500 ↵ assert 500 == 200` · `reports/run-2.xml`
-
-    1× `AssertionError: expected 200, got 404 ↵ assert 404 == 200` · `reports/run-4.xml`
+    The latest failure is new: `AssertionError: expected 200, got 404 ↵ assert 404 == 200` · `reports/run-4.xml` · it has also failed in 1 other way
 
     1 other test with no failure
+
+    Find the cause with `flakesight investigate 'tests.test_checkout::test_reads_the_stock[eu]'`
     ");
     insta::assert_snapshot!(hover("quarantine.json", 6, 10), @"
-    **Suspect** · failed 2 of 4 runs (50%; likely 15–85%) · `observed_inconsistent`
-
-    `✓✗✓✗` …
+    **Suspect** · failed 2 of 4 runs (50%; likely 15–85%)
 
     It failed and passed, but the reports do not say which code ran.
 
-    The latest failure was seen once before: `ConnectionError: no reply from localhost:<port> after <duration>`
+    `✓✗✓✗` …
 
-    2× `ConnectionError: no reply from localhost:<port> after <duration>` · `reports/run-4.xml`
+    Last failure, seen 2 times: `ConnectionError: no reply from localhost:<port> after <duration>` · `reports/run-4.xml`
 
     Quarantined by `@mail` until 2099-12-31 (…) · 0 of 20 passes to recover
 
     Reason: `The mail stub starts late. A real entry would end within weeks.`
+
+    Find the cause with `flakesight investigate tests.test_checkout::test_sends_the_receipt`
     ");
 }
 
@@ -205,6 +203,7 @@ fn a_client_gets_only_the_features_that_it_declared() {
 fn workspace_folders_come_and_go() {
     let project = Project::empty();
     for (folder, a, b) in [("one", RETRIED, PASS), ("two", PASS, RETRIED)] {
+        project.write(format!("{folder}/flakesight.toml"), "");
         project.write(format!("{folder}/test_m.py"), SOURCE);
         project.write(format!("{folder}/junit.xml"), report(1, a, b));
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::actions::{applied, capable, titles};
+use crate::actions::{applied, capable, editing, titles};
 use crate::support::{Client, Project, RETRIED, items, register, text};
 
 const LOGIN: &str = "    user = login('ann', 'pw')\n    assert user.is_active\n";
@@ -71,6 +71,9 @@ fn a_renamed_test_keeps_its_evidence_and_id_but_not_its_quarantine() {
     let line = client.wait_for_code("quarantine.json", "test-renamed");
     let fix = client.actions("quarantine.json", line)[0].take();
     assert_eq!(fix["title"], "Change to \"test_m::test_logs_in\"");
+    let on_test = client.actions("test_m.py", 3)[0].take();
+    assert_eq!(on_test["title"], "Update its quarantine entry to \"test_m::test_logs_in\"");
+    assert_eq!(on_test["edit"], fix["edit"]);
     project.write("quarantine.json", applied(&project.read("quarantine.json"), &fix["edit"]));
     client.wait_for(&["test_m.py:4 hint quarantined"]);
 }
@@ -261,7 +264,7 @@ fn merge_and_split_are_code_actions() {
         let index = titles(&actions).iter().position(|one| one.starts_with(title)).unwrap();
         let before =
             std::fs::read_to_string(project.root.join("flakesight.toml")).unwrap_or_default();
-        project.write("flakesight.toml", applied(&before, &actions[index]["edit"]));
+        project.write("flakesight.toml", applied(&before, &editing(&actions)[index]["edit"]));
     };
     act("May be the same test", "Merge the history of \"test_login_should_work\"");
     act("Was test_login_should_work (merged, 1.00)", "Split the history");
@@ -497,4 +500,18 @@ fn an_edited_body_is_followed_unless_its_neighbours_are_as_alike() {
     assert_eq!(decisions_on([&before, &after]), [format!("applied {pair}")]);
     let twin = test("staff", "STAFF");
     assert_eq!(decisions_on([&(before + &twin), &(after + &twin)]), [format!("offered {pair}")]);
+}
+
+#[test]
+fn a_renamed_test_keeps_its_mark_while_only_other_tests_run() {
+    let project = flaky();
+    project.write("test_m.py", source("test_logs_in", LOGIN));
+    for day in 2..5 {
+        let only = "<testcase classname='test_m' name='test_first'/>";
+        project.write(
+            "junit.xml",
+            format!("<testsuite name='s' timestamp='2020-01-0{day}T00:00:00Z'>{only}</testsuite>"),
+        );
+        assert_eq!(project.check(""), [FLAKY], "after {day} runs");
+    }
 }

@@ -3,6 +3,7 @@
 mod actions;
 mod analyze;
 mod answer_keys;
+mod clients;
 mod clues;
 mod commands;
 mod discovery;
@@ -34,6 +35,7 @@ mod summary;
 mod support;
 mod sync;
 mod sync_faults;
+mod tasks;
 mod triage;
 mod verdicts;
 mod views;

@@ -30,6 +30,43 @@ fn command(client: &mut Client, words: &str) -> Value {
 }
 
 #[test]
+fn the_whole_overview_ranks_and_counts_as_the_triage_page_does() {
+    let project = Project::with_source();
+    for (minute, b) in [(1, RETRIED), (2, PASS), (3, PASS)] {
+        project.write(format!("reports/{minute}.xml"), report(minute, RETRIED, b));
+    }
+    project.write("quarantine.json", register(json!({})));
+    let mut client = with_capabilities(
+        &project,
+        json!({"experimental": {"flakesight": {"commandLinks": true}}}),
+    );
+    client.wait_for_code("test_m.py", "flaky");
+    let rows = |listed: &Value| {
+        json!(Vec::from_iter(items(listed).map(|it| [
+            &it["name"],
+            &it["verdict"],
+            &it["isQuarantined"]
+        ])))
+    };
+    assert_eq!(rows(&folder(&mut client)["troublesome"]), json!([["test_b", "flaky", false]]));
+    let all =
+        client.request("flakesight/overview", json!({"all": true}))["result"]["folders"][0].take();
+    assert_eq!(
+        rows(&all["troublesome"]),
+        json!([["test_a", "flaky", true], ["test_b", "flaky", false]])
+    );
+
+    let page = client.request("flakesight/triage", json!({"folder": all["uri"], "name": "Shop"}));
+    let page = text(&page["result"]["content"]);
+    assert!(
+        page.contains("Test triage: Shop") && page.contains("<strong>2</strong> flaky"),
+        "{page}"
+    );
+    assert!(page.find("test_m::test_a").unwrap() < page.find("test_m::test_b").unwrap());
+    assert!(page.contains("href=\"command:flakesight.reveal?"));
+}
+
+#[test]
 fn the_overview_lists_the_worst_test_and_the_most_urgent_entry_first() {
     let project = Project::with_source();
     project.write("reports/1.xml", report(1, RETRIED, FAIL));

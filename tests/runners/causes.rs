@@ -59,6 +59,18 @@ fn check_project(folder: &str, other_command: Option<&str>) {
         rates().iter().all(|counts| before.contains(counts)),
         "experiments have entered the history"
     );
+
+    // The command that was last typed wins over the one that an editor suggests.
+    let test = text(&items(&key["cases"]).find(is_certain).unwrap()["test"]);
+    let done =
+        trial.call(&["run", "--repeat", "2", "--test", test, "--prefer-last", "--", "false"]);
+    let total = |all: &[Value]| -> u64 {
+        all.iter()
+            .flat_map(|counts| counts.as_object().unwrap().values())
+            .filter_map(Value::as_u64)
+            .sum()
+    };
+    assert_eq!(total(&rates()), total(&before) + 2, "{test} alone: {}{}", done.stdout, done.stderr);
 }
 
 fn check_case(trial: &Trial, case: &Value, command: &str) {

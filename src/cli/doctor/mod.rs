@@ -13,12 +13,12 @@ use super::Error;
 use super::list::{ReportJson, reports_json};
 use super::output::{Format, Output};
 use super::workspace::{CommonOptions, Loaded};
-use crate::disk;
+use crate::disk::{ListedFile, Listing, Repository, Root};
 use crate::findings::Facts;
 use crate::history::{CountedReport, Revision, TestId};
 use crate::model::{FilePath, Key, SETTINGS_FILE, Severity};
-use crate::runners::{self, Advice, advise};
-use crate::source::MAX_SOURCE_BYTES;
+use crate::runners::{Advice, Setup, Step, advise};
+use crate::workspace::find_runners;
 
 #[derive(Args)]
 pub struct DoctorOptions {
@@ -112,13 +112,14 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
     let mut files: Vec<FilePath> = files.into_iter().flatten().collect();
     files.dedup();
 
-    let read = |path: &str| {
-        let path = Some(loaded.root.join(path)).filter(|path| loaded.root.holds(path))?;
-        disk::read_up_to(&path, MAX_SOURCE_BYTES).ok().map(|bytes| disk::decode_text(&bytes))
-    };
-    let listing = disk::Listing::of(&loaded.root);
-    let runners = runners::detect(&listing.own_files(), &read);
+    let listing = Listing::of(&loaded.root);
+    let runners = find_runners(&loaded.root, &listing);
     let written_by_run = run_files::find(loaded, &listing);
+    let advise = |runner: &Setup| {
+        let advice = advise(runner, &runners, &files);
+        Advice { ignore_step: ignoring_reports(runner, &advice, &loaded.root, &listing), ..advice }
+    };
+    let advice = runners.iter().map(advise).collect();
     let unparsed = snapshot.facts.locator.unparsed();
     let mut passed_over: Vec<PassedOverJson> = unparsed
         .map(|(path, why)| (path.clone(), why.to_string()))
@@ -145,12 +146,34 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
         }),
         history: history(&snapshot.facts),
         reports: reports_json(snapshot),
-        runners: runners.iter().map(|runner| advise(runner, &runners, &files)).collect(),
+        runners: advice,
         tests: identities.len(),
         unlocated: unlocated.into_iter().flatten().collect(),
         passed_over,
         written_by_run,
     }
+}
+
+/// If the advice would leave a new file in `git status`, or has done so.
+fn ignoring_reports(
+    runner: &Setup,
+    advice: &Advice,
+    root: &Root,
+    listing: &Listing,
+) -> Option<Step> {
+    let (folder, path) = (&runner.folder, runner.report_path?);
+    let name = format!("{folder}{path}");
+    let is_new = |(own, file): (&FilePath, &ListedFile)| {
+        own.starts_with(&name) && own.ends_with(".xml") && !file.is_tracked
+    };
+    let is_needed = Repository::around(root).exists()
+        && (!advice.steps.is_empty() || listing.files.iter().any(is_new))
+        && !listing.would_ignore(root, folder, path);
+    is_needed.then(|| Step {
+        file: Some(format!("{folder}.gitignore")),
+        section: None,
+        line: path.to_owned(),
+    })
 }
 
 fn history(facts: &Facts) -> HistoryJson {

@@ -81,6 +81,9 @@ fn history(history: &HistoryJson) -> Vec<String> {
         "not stored, so an overwritten report is lost"
     };
     let runs = (history.runs > 0).then(|| format!("{}, {kept}.", count(history.runs, "run")));
+    let again = (history.runs == 1).then(|| {
+        "One run seldom shows a flaky test. Run the tests a few more times, without changing the code.".to_owned()
+    });
     let unknown = (history.on_unknown_code > 0).then(|| {
         format!("For {} it is not known which code ran. `flakesight record` adds the commit of a run from CI.", history.on_unknown_code)
     });
@@ -91,6 +94,7 @@ fn history(history: &HistoryJson) -> Vec<String> {
         "No run from CI is on the trunk, so no quarantined test can recover. If the trunk has an unusual name, set `trunk` in flakesight.toml.".to_owned()
     });
     runs.into_iter()
+        .chain(again)
         .chain(clean)
         .chain(unknown)
         .chain(trunk)
@@ -153,6 +157,10 @@ fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {
             None => lines.push(format!("{head}: {state}")),
         }
         lines.extend(steps(&runner.steps, runner, loaded));
+        lines.extend(
+            runner.ignore_step.is_some().then(|| "  Its report does not belong in git:".to_owned()),
+        );
+        lines.extend(steps(runner.ignore_step.as_slice(), runner, loaded));
         let retries = match (runner.retries, runner.retry_steps.is_empty()) {
             (RetryReporting::Hidden, true) if runner.run.is_some() => {
                 "It hides retries in its own reports, but `flakesight run` sees them."

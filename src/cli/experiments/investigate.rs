@@ -5,12 +5,12 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::progress::{describe, progress_line};
-use super::stored_command::{latest_command, tests_of_command};
-use super::{ExperimentOptions, announce, take_inventory, tell_of_files, why_stopped};
+use super::{ExperimentOptions, announce, tell_of_files, why_stopped};
 use crate::cli::Error;
 use crate::cli::choose::has_match;
 use crate::cli::output::{BOLD, Format, Output, tell};
-use crate::cli::run::experimenter_of;
+use crate::cli::run::{experimenter_of, take_inventory};
+use crate::cli::stored_command::{latest_command, tests_of_command};
 use crate::cli::test_json::{CauseJson, KeyJson, LocationJson};
 use crate::cli::workspace::Loaded;
 use crate::clues::ClueKind;
@@ -44,10 +44,9 @@ struct Findings {
 pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
     let (start, mut loaded) = (Instant::now(), options.common.workspace.load(None)?);
     loaded.warn_of_the_store();
-    let typed = match options.typed_command(&loaded) {
-        Some(typed) => typed,
-        None => latest_command(&loaded.snapshot.test(options.chosen_test(&loaded)?), &loaded)?.0,
-    };
+    let stored =
+        || Ok(latest_command(&loaded.snapshot.test(options.chosen_test(&loaded)?), &loaded)?.0);
+    let typed = options.command(&loaded, stored)?;
     let mut starter = options.starter(&typed, &loaded)?;
     let experimenter = experimenter_of(&starter, "investigate")?;
     announce(&format!("Investigating {}", safe::quoted(&options.test)), &typed);
@@ -89,6 +88,7 @@ fn run_once(starter: &TestStarter, typed: &TypedCommand, loaded: &mut Loaded) ->
     tell("flakesight", "No report has that test, so the whole command runs once first.");
     let (_line, labels) = (progress_line("all tests"), Run::default());
     let plan = RunPlan {
+        only: None,
         retries: 0,
         repeats: 1,
         stops_at_failure: false,

@@ -2,7 +2,6 @@
 
 mod investigate;
 mod progress;
-mod stored_command;
 mod verify;
 
 use std::time::{Duration, Instant};
@@ -15,14 +14,13 @@ pub use verify::{VERIFY_NOTES, verify};
 use super::Error;
 use super::choose::{Fit, choose};
 use super::output::tell;
-use super::run::{RunnerName, duration, starter_for};
+use super::run::{CommandFlags, duration, enter_folder_of, starter_for};
 use super::workspace::{CommonOptions, Loaded};
 use crate::disk::{ChangedFiles, Handling};
-use crate::findings::Test;
 use crate::history::TestId;
+use crate::model::safe;
 use crate::model::words::count;
-use crate::model::{Key, safe};
-use crate::running::{Lab, LabStop, TestStarter, TypedCommand};
+use crate::running::{LabStop, TestStarter, TypedCommand};
 
 const MOST_FILES_NAMED: usize = 10;
 
@@ -37,7 +35,7 @@ pub struct ExperimentOptions {
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     budget: Duration,
     #[command(flatten)]
-    runner: RunnerName,
+    command_flags: CommandFlags,
     /// The command that runs your tests [default: the one with which the test last ran here]
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
@@ -51,9 +49,12 @@ impl ExperimentOptions {
         start + self.budget.min(Duration::from_hours(24 * 365))
     }
 
-    fn typed_command(&self, loaded: &Loaded) -> Option<TypedCommand> {
-        let typed = TypedCommand::new(self.command.clone(), self.runner.name.clone(), &loaded.root);
-        (!self.command.is_empty()).then(|| typed.sealed(&loaded.root))
+    fn command(
+        &self,
+        loaded: &Loaded,
+        stored: impl FnOnce() -> Result<TypedCommand, Error>,
+    ) -> Result<TypedCommand, Error> {
+        self.command_flags.choose(&self.command, &loaded.root, stored)
     }
 
     /// Of the sets of parameters that share a definition, the worst.
@@ -77,11 +78,7 @@ impl ExperimentOptions {
 
     /// From here on, the current folder is the one in which the command was typed.
     fn starter(&self, typed: &TypedCommand, loaded: &Loaded) -> Result<TestStarter, Error> {
-        let folder = loaded.root.join(&typed.folder);
-        std::env::set_current_dir(&folder).map_err(|error| {
-            let folder = folder.display();
-            Error(format!("{folder}: the command was typed here, and {error}; give one after --"))
-        })?;
+        enter_folder_of(typed, &loaded.root)?;
         let settings = loaded.snapshot.facts.settings.clone();
         Ok(TestStarter {
             is_quiet: true,
@@ -89,24 +86,6 @@ impl ExperimentOptions {
             ..starter_for(typed, &loaded.root, settings)?
         })
     }
-}
-
-/// Asks the runner for its tests, and gives the index of `test` among them.
-fn take_inventory(lab: &mut Lab, test: &Test, known: Option<Vec<Key>>) -> Result<usize, LabStop> {
-    let culprits = test.evidence.cause.iter().flat_map(|cause| &cause.culprits);
-    let reported = test.evidence.runs.iter().rev().find_map(|run| run.file);
-    let files = test.candidates.iter().map(|at| &*at.path).chain(reported);
-    let files = files.chain(culprits.filter_map(|culprit| culprit.path.as_deref()));
-    let names = files.map(str::to_owned);
-    lab.take_inventory(&Vec::from_iter(names), known)?;
-    lab.inventory.index_of(test.evidence.key).ok_or_else(|| {
-        LabStop::Failed(match lab.inventory.tests.is_empty() {
-            true => {
-                format!("the command found no test at all. Its output ends:\n{}", lab.last_output)
-            }
-            false => "it is gone, or the command leaves it out".to_owned(),
-        })
-    })
 }
 
 fn shown_command(typed: &TypedCommand) -> String {

@@ -7,13 +7,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::progress::progress_line;
-use super::stored_command::{latest_command, tests_beside};
-use super::{
-    ExperimentOptions, announce, shown_command, take_inventory, tell_of_files, why_stopped,
-};
+use super::{ExperimentOptions, announce, shown_command, tell_of_files, why_stopped};
 use crate::cli::Error;
 use crate::cli::output::{BOLD, Format, Output, tell};
-use crate::cli::run::experimenter_of;
+use crate::cli::run::{experimenter_of, take_inventory};
+use crate::cli::stored_command::{latest_command, tests_beside};
 use crate::cli::test_json::KeyJson;
 use crate::cli::workspace::Loaded;
 use crate::disk::{ChangedFiles, Leftovers};
@@ -81,11 +79,10 @@ fn by_experiment(
     (options, start): (&ExperimentOptions, Instant),
     loaded: &Loaded,
 ) -> Result<(Vec<Checked>, ChangedFiles), Error> {
-    let stored = || TypedCommand::from_store(&cause.command, &cause.folder, &loaded.root);
-    let typed = match options.typed_command(loaded).or_else(stored) {
-        Some(typed) => typed,
-        None => latest_command(test, loaded)?.0,
-    };
+    let typed = options.command(loaded, || {
+        let of_cause = TypedCommand::from_store(&cause.command, &cause.folder, &loaded.root);
+        of_cause.map_or_else(|| Ok(latest_command(test, loaded)?.0), Ok)
+    })?;
     let starter = options.starter(&typed, loaded)?;
     let experimenter = experimenter_of(&starter, "verify")?;
     let name = safe::quoted(test.evidence.key.name.trim());
@@ -158,10 +155,7 @@ fn by_command(
             "{name} has not failed in any run, so there is no fix to verify; `flakesight investigate` tries to make it fail"
         )));
     }
-    let typed = match options.typed_command(loaded) {
-        Some(typed) => typed,
-        None => latest_command(test, loaded)?.0,
-    };
+    let typed = options.command(loaded, || Ok(latest_command(test, loaded)?.0))?;
     let (starter, needed) = (options.starter(&typed, loaded)?, runs_to_show_a_fix(rate));
     let seed = typed.command.seed;
     tell(

@@ -23,7 +23,7 @@ pub enum RegisterCommand {
     Validate(validate::ValidateOptions),
     /// Quarantine tests, each with an owner, evidence, an end and a way out
     Add(add::AddOptions),
-    /// Give an entry a later end, and count its passes afresh
+    /// Give an entry a later end. One that had recovered stands again
     Renew(upkeep::Renew),
     /// Remove an entry, or all that have recovered
     Remove(upkeep::Remove),

@@ -1,39 +1,51 @@
 //! `run`: starts the tests, stores what they did, and decides the job as the gate does.
 
 mod arranged;
+mod one_test;
 mod options;
 mod progress;
+mod starting;
 
 use std::cell::LazyCell;
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use arranged::experimenter_of;
-pub use options::{NOTES, RunOptions, RunnerName, duration};
+pub use options::{NOTES, RunOptions, duration};
+pub use starting::{CommandFlags, enter_folder_of, starter_for, take_inventory};
 
 use super::gate::{GateFormat, JobToJudge, Printout, StartedRuns};
 use super::output::{Output, tell};
 use super::workspace::Loaded;
 use super::{Error, ci};
-use crate::disk::{self, Root};
+use crate::disk;
 use crate::findings::Finding;
 use crate::history::Run;
-use crate::model::{Code, Position, Settings, safe};
+use crate::model::{Code, Position, safe};
 use crate::register::gate::GateProblem;
 use crate::report::{Failure, Report, SuiteError, to_junit};
-use crate::runners::{TestCommand, launchers};
 use crate::running::{
-    ChangedSources, FinishedRun, RunPlan, RunRecorder, RunSession, Signals, TestStarter,
-    TypedCommand, read_project_file,
+    ChangedSources, FinishedRun, RunPlan, RunRecorder, RunSession, TestStarter, TypedCommand,
 };
 use crate::workspace::{JobFiles, ScanOptions};
 
 pub fn run(options: &RunOptions) -> Result<Output, Error> {
     let (workspace, job) = (&options.workspace, ci::job());
     let root = workspace.root()?;
-    let settings = workspace.inputs(&root).settings;
-    let typed = TypedCommand::new(options.command.clone(), options.runner.name.clone(), &root);
-    let starter = TestStarter { timeout: options.timeout, ..starter_for(&typed, &root, settings)? };
+    let (typed, starter, only) = match &options.test {
+        Some(wanted) => one_test::prepare(options, wanted)?,
+        None if options.command_flags.prefer_last => {
+            return Err(Error(
+                "--prefer-last needs --test, which says whose command to use".to_owned(),
+            ));
+        }
+        None => {
+            let runner = options.command_flags.runner.clone();
+            let typed = TypedCommand::new(options.command.clone(), runner, &root);
+            let starter = starter_for(&typed, &root, workspace.inputs(&root).settings)?;
+            (typed, starter, None)
+        }
+    };
+    let starter = TestStarter { timeout: options.timeout, ..starter };
     options.check_against(&starter.command)?;
     if !options.only.is_empty() {
         return arranged::run_arranged(options, &starter);
@@ -47,6 +59,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
             .map(|it| (repeats, it))
     };
     let plan = RunPlan {
+        only,
         runs_to_the_end: false,
         retries: options.retries,
         repeats: options.repeats(),
@@ -66,7 +79,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         Vec::from_iter(options.junit.clone().map(|path| (path, junit(&runs))));
     let is_known = starter.command.launcher.is_some();
     if !is_known {
-        tell("note", &unknown_runner(&options.command));
+        tell("note", &unknown_runner(&typed.command.words));
     }
     let has_summary = options.format.has_summary() || options.markdown.is_some();
     let job = JobToJudge { has_summary, ..job_of(runs, is_known, &labels) };
@@ -81,27 +94,6 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     })?;
     let errors = disk::write_all_or_none(&files).err().map(|error| format!("cannot write {error}"));
     Ok(output.on_stderr().with_errors(Vec::from_iter(errors)))
-}
-
-/// For a command that was typed in the current folder.
-pub fn starter_for(
-    typed: &TypedCommand,
-    root: &Root,
-    settings: Settings,
-) -> Result<TestStarter, Error> {
-    let given = launchers().find(|one| Some(one.name()) == typed.command.runner.as_deref());
-    let read = |path: &str| read_project_file(Path::new(path));
-    Ok(TestStarter {
-        command: TestCommand::parse(&typed.command.words, given, &read),
-        root: root.clone(),
-        settings,
-        timeout: None,
-        has_colours: io::stdout().is_terminal()
-            && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
-        is_quiet: false,
-        signals: Signals::catch()
-            .map_err(|error| Error(format!("Ctrl-C cannot be caught: {error}")))?,
-    })
 }
 
 /// A problem is an error in it, so that a run which has crashed does not look green.

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::PossibleValuesParser;
 use clap::{Args, value_parser};
 use jiff::SignedDuration;
 
+use super::starting::CommandFlags;
 use crate::cli::Error;
 use crate::cli::gate::{GateFormat, GateRules};
 use crate::cli::record::RunLabels;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::history::StartedCommand;
 use crate::model::safe;
-use crate::runners::{TestCommand, launchers};
+use crate::runners::TestCommand;
 
 pub const NOTES: &str = "\
 The runner keeps the terminal, and flakesight's summary follows on stderr.
@@ -28,17 +28,13 @@ const NOT_IN_AN_EXPERIMENT: [&str; 8] =
     ["retries", "repeat", "until_failure", "shuffle", "repeat_new", "junit", "json", "markdown"];
 
 #[derive(Args)]
-pub struct RunnerName {
-    /// The runner, if the command does not show it
-    #[arg(id = "runner", long, value_name = "NAME", value_parser = PossibleValuesParser::new(launchers().map(|it| it.name())))]
-    pub name: Option<String>,
-}
-
-#[derive(Args)]
 pub struct RunOptions {
     /// The command that runs your tests
-    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    #[arg(required_unless_present = "test", trailing_var_arg = true, value_name = "COMMAND")]
     pub command: Vec<String>,
+    /// Run only this test, named as for `show`. Without COMMAND, the one with which it last ran here is used
+    #[arg(long, conflicts_with_all = ["retries", "repeat_new", "only"])]
+    pub test: Option<String>,
     /// Run the failed tests again, in a new process, up to N times
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub retries: u32,
@@ -64,7 +60,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub timeout: Option<Duration>,
     #[command(flatten)]
-    pub runner: RunnerName,
+    pub command_flags: CommandFlags,
     /// Write one JUnit report of all runs and retries
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,

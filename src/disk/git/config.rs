@@ -69,6 +69,10 @@ impl GitConfig {
         commit_pages(&self.values.string("remote.origin.url")?.to_string())
     }
 
+    pub fn has_origin(&self) -> bool {
+        self.values.string("remote.origin.url").is_some()
+    }
+
     pub fn ignores_case(&self) -> bool {
         self.is_on("core.ignoreCase")
     }

@@ -26,8 +26,9 @@ pub const MAX_FOLDERS: usize = 2000;
 const MOST_PATHS: usize = 10_000;
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Windows cannot rename a folder while one below it is watched, and watches a whole tree for the price of one folder.
-const WATCHES_TREES: bool = cfg!(windows);
+/// These systems watch a whole tree for the price of one folder. Windows also cannot rename a folder while
+/// one below it is watched, and macOS refuses more than a few paths in one watch.
+const WATCHES_TREES: bool = cfg!(any(windows, target_os = "macos"));
 
 pub struct Watcher<W = RecommendedWatcher> {
     root: PathBuf,

@@ -33,6 +33,7 @@ impl Runner for Go {
             retries: Retries::Shown(vec![run(
                 "gotestsum --junitfile junit.xml --rerun-fails=2 --packages=./...",
             )]),
+            report_path: Some("junit.xml"),
             ..folder.setup("go test", Language::Go, module)
         })
     }

@@ -47,6 +47,7 @@ impl Runner for Jest {
                 .has(sign, &["\"jest-junit\",", "\"jest-junit\"]", "'jest-junit'", "=jest-junit"]),
             steps: steps.collect(),
             retries: Retries::Hidden(Vec::new()),
+            report_path: Some("junit.xml"),
             ..folder.setup("Jest", Language::JavaScript, sign)
         })
     }

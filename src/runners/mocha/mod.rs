@@ -41,6 +41,7 @@ impl Runner for Mocha {
             ),
             steps: vec![run("npx mocha --reporter xunit --reporter-option output=junit.xml")],
             retries: Retries::Hidden(Vec::new()),
+            report_path: Some("junit.xml"),
             ..folder.setup("Mocha", Language::JavaScript, sign)
         })
     }

@@ -28,6 +28,7 @@ impl Runner for NodeTest {
         Some(Setup {
             writes_reports: folder.has(sign, &["reporter=junit", "reporter junit"]),
             steps: vec![folder.add(sign, Some("the test script, after --test"), flags)],
+            report_path: Some("junit.xml"),
             ..folder.setup("node:test", Language::JavaScript, sign)
         })
     }

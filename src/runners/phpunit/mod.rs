@@ -40,6 +40,7 @@ impl Runner for Phpunit {
         Some(Setup {
             writes_reports: folder.has(sign, &["<junit ", "type=\"junit\"", "--log-junit"]),
             steps: vec![step],
+            report_path: Some("reports/"),
             ..folder.setup("PHPUnit", Language::Php, sign)
         })
     }

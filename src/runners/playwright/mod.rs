@@ -43,6 +43,7 @@ impl Runner for Playwright {
             writes_reports: folder.has(file, &["'junit'", "\"junit\""]),
             steps: vec![folder.add(file, None, line)],
             retries,
+            report_path: Some("reports/"),
             ..folder.setup("Playwright", Language::JavaScript, sign)
         })
     }

@@ -13,12 +13,17 @@ impl Launcher for Pytest {
     }
 
     fn usual_command(&self, folder: &ProjectFolder) -> String {
-        let manager = match folder.file(&["uv.lock", "poetry.lock"]) {
-            Some("uv.lock") => "uv run ",
-            Some(_) => "poetry run ",
-            None => "",
-        };
-        format!("{manager}pytest")
+        let is_environment = |name: &&str| folder.text_of(&format!("{name}/pyvenv.cfg")).is_some();
+        let programs = if cfg!(windows) { "Scripts" } else { "bin" };
+        match (
+            folder.file(&["uv.lock", "poetry.lock"]),
+            [".venv", "venv"].into_iter().find(is_environment),
+        ) {
+            (Some("uv.lock"), _) => "uv run pytest".to_owned(),
+            (Some(_), _) => "poetry run pytest".to_owned(),
+            (None, Some(environment)) => format!("{environment}/{programs}/python -m pytest"),
+            (None, None) => "pytest".to_owned(),
+        }
     }
 
     fn can_shuffle(&self) -> bool {

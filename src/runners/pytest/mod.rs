@@ -215,6 +215,7 @@ fn setup(folder: &ProjectFolder, sign: &str) -> Setup {
         writes_reports: folder.has(file, &["--junitxml", "--junit-xml"]),
         steps: vec![option("--junitxml=reports/junit.xml")],
         retries: Retries::Shown(unless(folder.has(file, &["--reruns"]), reruns)),
+        report_path: Some("reports/"),
         ..folder.setup("pytest", Language::Python, sign)
     }
 }

@@ -36,6 +36,7 @@ impl Runner for Rspec {
             } else {
                 Retries::Absent
             },
+            report_path: Some("reports/"),
             ..folder.setup("RSpec", Language::Ruby, sign)
         })
     }

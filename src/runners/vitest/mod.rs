@@ -45,6 +45,7 @@ impl Runner for Vitest {
                 || folder.has("package.json", &["reporter=junit"]),
             steps: vec![step],
             retries: Retries::Hidden(Vec::new()),
+            report_path: Some("reports/"),
             ..folder.setup("Vitest", Language::JavaScript, sign)
         })
     }

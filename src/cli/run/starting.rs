@@ -1,0 +1,96 @@
+//! What `run`, `investigate` and `verify` do before they start a test.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+
+use crate::cli::Error;
+use crate::disk::Root;
+use crate::findings::Test;
+use crate::model::{Key, Settings};
+use crate::runners::{TestCommand, launchers};
+use crate::running::{Lab, LabStop, Signals, TestStarter, TypedCommand, read_project_file};
+
+/// The flags that go with a test command.
+#[derive(Args)]
+pub struct CommandFlags {
+    /// The runner, if the command does not show it
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(launchers().map(|it| it.name())))]
+    pub runner: Option<String>,
+    /// Use the command with which the test last ran here, and COMMAND only if there is none
+    #[arg(long)]
+    pub prefer_last: bool,
+}
+
+impl CommandFlags {
+    /// `words` are those that were typed, if any were.
+    pub fn choose(
+        &self,
+        words: &[String],
+        root: &Root,
+        stored: impl FnOnce() -> Result<TypedCommand, Error>,
+    ) -> Result<TypedCommand, Error> {
+        let typed = || TypedCommand::new(words.to_vec(), self.runner.clone(), root).sealed(root);
+        match (words.is_empty(), self.prefer_last) {
+            (true, _) => stored(),
+            (false, true) => Ok(stored().unwrap_or_else(|_| typed())),
+            (false, false) => Ok(typed()),
+        }
+    }
+}
+
+/// Makes the folder in which the command was typed the current one.
+pub fn enter_folder_of(typed: &TypedCommand, root: &Root) -> Result<(), Error> {
+    let folder = root.join(&typed.folder);
+    std::env::set_current_dir(&folder).map_err(|error| {
+        Error(format!(
+            "{}: the command was typed here, and {error}; give one after --",
+            folder.display()
+        ))
+    })
+}
+
+/// For a command that was typed in the current folder.
+pub fn starter_for(
+    typed: &TypedCommand,
+    root: &Root,
+    settings: Settings,
+) -> Result<TestStarter, Error> {
+    let given = launchers().find(|one| Some(one.name()) == typed.command.runner.as_deref());
+    let read = |path: &str| read_project_file(Path::new(path));
+    Ok(TestStarter {
+        command: TestCommand::parse(&typed.command.words, given, &read),
+        root: root.clone(),
+        settings,
+        timeout: None,
+        has_colours: io::stdout().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()),
+        is_quiet: false,
+        signals: Signals::catch()
+            .map_err(|error| Error(format!("Ctrl-C cannot be caught: {error}")))?,
+    })
+}
+
+/// Asks the runner for its tests, and gives the index of `test` among them.
+pub fn take_inventory(
+    lab: &mut Lab,
+    test: &Test,
+    known: Option<Vec<Key>>,
+) -> Result<usize, LabStop> {
+    let culprits = test.evidence.cause.iter().flat_map(|cause| &cause.culprits);
+    let reported = test.evidence.runs.iter().rev().find_map(|run| run.file);
+    let files = test.candidates.iter().map(|at| &*at.path).chain(reported);
+    let files = files.chain(culprits.filter_map(|culprit| culprit.path.as_deref()));
+    let names = files.map(str::to_owned);
+    lab.take_inventory(&Vec::from_iter(names), known)?;
+    lab.inventory.index_of(test.evidence.key).ok_or_else(|| {
+        LabStop::Failed(match lab.inventory.tests.is_empty() {
+            true => {
+                format!("the command found no test at all. Its output ends:\n{}", lab.last_output)
+            }
+            false => "it is gone, or the command leaves it out".to_owned(),
+        })
+    })
+}
