@@ -143,7 +143,7 @@ local register = open('quarantine.json')
 expect_marks('the register says that there are no reports', register, '1 no-reports ')
 assert(vim.bo.omnifunc == 'v:lua.vim.lsp.omnifunc', 'the register has no completion')
 vim.cmd.Flakesight('quickfix')
-expect_message('an empty list says how to get reports', ':Flakesight doctor')
+expect_message('an empty list says how to get runs', ':Flakesight all')
 vim.cmd.Flakesight('doctor')
 expect_page('the doctor gives the line for the runner', { 'flakesight run --repeat 10 -- pytest', '--junitxml=' })
 
@@ -171,7 +171,7 @@ expect_quickfix('the quickfix list has the test', { 'test_cart.py:3:5 Flaky: tes
 vim.cmd.Flakesight('evidence')
 expect_page('the full evidence opens in a split', { 'no reply from localhost:40123', '| ↻ **passed on a retry** | #1' })
 vim.cmd.checkhealth('flakesight')
-expect_page('the health check sees the server and the reports', { 'is running for', 'Runs: 1. Tests: 1', 'quarantine.json has no errors' })
+expect_page('the health check sees the server and the reports', { 'is running for', 'pytest can be started', 'Runs: 1. Tests: 1', 'quarantine.json has no errors' })
 
 vim.api.nvim_buf_set_lines(source, 0, 0, false, { '# \255 is no UTF-8', '' })
 expect_hover('the hover follows unsaved text with an invalid byte', { 5, 6 }, 'Flaky')
@@ -276,20 +276,107 @@ for _, sample in ipairs({
   expect_hover(('a report of %s gives the mark and the hover'):format(sample.runner), { 10, 8 }, sample.failure)
 end
 
-root = vim.fn.tempname()
-write('.git/HEAD', {})
-write('shop.py', { "LOCALE = 'en'" })
-write('test_cart.py', { 'import shop', 'def test_total():', "    assert shop.LOCALE == 'en'" })
-write('test_locale.py', { 'import shop', '', 'def test_sets_locale():', "    shop.LOCALE = 'de'" })
-source = open('test_cart.py')
-local investigation = vim.system({ server, 'investigate', 'test_total', '--', 'pytest' }, { cwd = root }):wait()
-assert(investigation.code == 0, investigation.stderr)
-expect_marks('a cause that investigate finds marks its test', source, '2 cause-found test_total')
-expect_hover('the hover names the culprit', { 2, 5 }, 'fails after `test_sets_locale`')
-act('Go to the culprit')
-wait('the jump to the culprit', function()
-  return vim.fn.expand('%:t') == 'test_locale.py' and vim.deep_equal(vim.api.nvim_win_get_cursor(0), { 3, 4 })
-end)
-expect_marks('one action leads to the culprit, which is marked', 0, '3 pollutes test_sets_locale')
+-- Does what starts a task, waits for its end, and gives the text of its terminal.
+local function finish_task(start)
+  local ended
+  vim.api.nvim_create_autocmd('TermClose', {
+    once = true,
+    callback = function(event)
+      ended = event.buf
+    end,
+  })
+  start()
+  wait('the end of a task', function()
+    return ended and vim.b[ended].flakesight_has_ended
+  end)
+  assert(vim.fn.bufwinid(ended) ~= -1, 'the terminal is not in view')
+  return table.concat(vim.api.nvim_buf_get_lines(ended, 0, -1, false), '\n')
+end
+
+local function finish_command(name)
+  return finish_task(function()
+    vim.cmd.Flakesight(name)
+  end)
+end
+
+-- A shell would make something else of this name.
+local odd = 'total $(touch ran) `touch ran`; $HOME *'
+
+-- From a project with no reports to a verified fix. The victim is on line 3, and the culprit on line 6.
+for _, story in ipairs({
+  {
+    runner = 'pytest',
+    marker = { 'pytest.ini', '[pytest]' },
+    file = 'test_cart.py',
+    lines = {
+      "SHOP = {'language': 'en'}", '',
+      'def test_total():', "    assert SHOP['language'] == 'en'", '',
+      'def test_switches():', "    SHOP['language'] = 'de'",
+    },
+    culprit = 'test_switches',
+    fix = "    SHOP['language'] = 'en'",
+  },
+  {
+    runner = 'Vitest',
+    marker = { 'package.json', '{"type": "module", "devDependencies": {"vitest": "*"}}' },
+    file = 'cart.test.js',
+    lines = {
+      "import { expect, test } from 'vitest';", "let language = 'en';",
+      ("test('%s', () => {"):format(odd), "  expect(language).toBe('en');", '});',
+      "test('switches', () => {", "  language = 'de';", '});',
+    },
+    culprit = 'switches',
+    fix = "  language = 'en';",
+  },
+}) do
+  root = vim.fn.tempname()
+  write('flakesight.toml', {})
+  write(story.marker[1], { story.marker[2] })
+  write(story.file, story.lines)
+  assert(vim.uv.fs_symlink(plugin .. '/../../tests/runners/node_modules', root .. '/node_modules'))
+  vim.cmd('silent only')
+  source = open(story.file)
+  local function has_marks(pattern)
+    return function()
+      return marks(source):match(pattern) ~= nil
+    end
+  end
+
+  assert(vim.secure.trust({ action = 'deny', path = root }))
+  vim.cmd.Flakesight('all')
+  expect_message(story.runner .. ': an untrusted folder starts nothing', 'The command is: flakesight run --repeat 5')
+  assert(#vim.api.nvim_list_wins() == 1 and not vim.uv.fs_stat(root .. '/.flakesight'), 'something was started')
+  assert(vim.secure.trust({ action = 'allow', path = root }))
+
+  finish_command('all')
+  -- One time in a thousand, no order has the culprit first.
+  local printed
+  repeat
+    printed = finish_command('shuffle')
+    assert(printed:find('10 runs'), printed)
+  until vim.system({ server, 'check' }, { cwd = root }):wait().stdout:find('[flaky]', 1, true)
+  wait(story.runner .. ': the mark', has_marks('^3 flaky '))
+  vim.api.nvim_win_set_cursor(0, { 3, 8 })
+  printed = finish_command('run')
+  assert(printed:find('20 runs') and not printed:find('2 passed'), printed)
+  pass(story.runner .. ': the flaky test is found, and runs alone')
+
+  finish_task(function()
+    act('Find the cause')
+  end)
+  wait(story.runner .. ': the mark on the culprit', has_marks('6 pollutes '))
+  expect_hover(story.runner .. ': the hover names the culprit', { 3, 8 }, ('fails after `%s`'):format(story.culprit))
+  act('Go to the culprit')
+  wait('the jump to the culprit', function()
+    return vim.api.nvim_win_get_cursor(0)[1] == 6
+  end)
+
+  vim.api.nvim_buf_set_lines(source, 7, 7, false, { story.fix })
+  vim.api.nvim_win_set_cursor(0, { 3, 8 })
+  finish_command('verify')
+  expect_marks(story.runner .. ': once the fix is verified, the marks go', source, '')
+  assert(#vim.api.nvim_list_wins() == 2, 'the tasks did not share one window')
+  assert(not vim.uv.fs_stat(root .. '/ran'), 'a shell has read the name')
+end
 
 io.write(('neovim: %d passed, 0 failed\n'):format(passed))

@@ -12,7 +12,16 @@ local function report(found)
   if found.history.runs > 0 then
     health.ok(('Runs: %d. Tests: %d, of which unlocated: %d'):format(found.history.runs, found.tests, #found.unplaced))
   else
-    health.warn('No test has run yet', 'Start yours with `flakesight run`. `:Flakesight doctor` gives the command')
+    health.warn('No test has run yet', '`:Flakesight all` runs yours 5 times')
+  end
+  local startable = vim.tbl_filter(function(runner)
+    return runner.run ~= nil
+  end, found.runners)
+  for _, runner in ipairs(startable) do
+    health.ok(('%s can be started, as: %s'):format(runner.name, vim.fn.strtrans(runner.run)))
+  end
+  if #startable == 0 then
+    health.warn('No runner that can be started was found', 'Type `flakesight run -- COMMAND` in a terminal')
   end
   for _, one in ipairs(found.reports) do
     if one.status == 'refused' then
@@ -61,7 +70,7 @@ function M.check()
     health.info('It is not running. It starts when a source file of a project is opened')
   end
   for _, client in ipairs(clients) do
-    if vim.tbl_get(client.server_capabilities, 'experimental', 'flakesight') then
+    if vim.tbl_get(client.server_capabilities, 'experimental', 'flakesight', 'tasks') then
       health.ok(('Version %s is running for %s'):format(client.server_info.version, client.root_dir))
     else
       health.error('The server is too old for this plugin', server.HOW_TO_GET)

@@ -22,6 +22,16 @@ local subcommands = {
     require('flakesight.server').restart()
   end,
 }
+for _, task in ipairs({ 'run', 'investigate', 'verify' }) do
+  subcommands[task] = function()
+    require('flakesight.tasks').for_cursor(task)
+  end
+end
+for name, task in pairs({ all = 'runAll', shuffle = 'shuffle', sync = 'sync' }) do
+  subcommands[name] = function()
+    require('flakesight.tasks').for_workspace(task)
+  end
+end
 
 ---@param typed string
 ---@return string[]
@@ -47,7 +57,7 @@ function M.setup(options)
     else
       require('flakesight.show').problem('use one of ' .. table.concat(complete(''), ', '))
     end
-  end, { nargs = '?', complete = complete, desc = 'List flaky tests, or open the evidence for one' })
+  end, { nargs = '?', complete = complete, desc = 'List flaky tests, find their cause, or verify a fix' })
 end
 
 return M

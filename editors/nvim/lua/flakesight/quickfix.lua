@@ -7,6 +7,7 @@ local M = {}
 
 local TITLE = 'flakesight'
 local TYPES = { broken = 'E', flaky = 'W' }
+local ENOUGH_RUNS = 5
 
 ---The client whose first scan the list is waiting for.
 ---@type integer?
@@ -31,6 +32,11 @@ local function items_of(folder)
   local items = {}
   for _, test in ipairs(folder.troublesome) do
     local text = ('%s: %s · %s'):format(test.heading, test.name, test.summary)
+    if type(test.polluter) == 'table' then
+      text = ('%s · polluted by %s'):format(text, test.polluter.name)
+    elseif type(test.cause) == 'string' then
+      text = ('%s · %s'):format(text, test.cause:lower())
+    end
     table.insert(items, item(test.location, TYPES[test.code] or 'I', text))
   end
   for _, test in ipairs(folder.quarantined) do
@@ -50,7 +56,9 @@ local function present(folder)
     vim.cmd('botright cwindow')
   end
   if folder.runs == 0 then
-    show.note('no test has run yet; start yours with `flakesight run`, for which `:Flakesight doctor` gives the line')
+    show.note('no test has run yet; `:Flakesight all` runs yours 5 times')
+  elseif #items == 0 and folder.runs < ENOUGH_RUNS then
+    show.note('no test has been flaky so far, but a few runs seldom show one; `:Flakesight all` runs them again')
   elseif #items == 0 then
     show.note('no test is flaky, suspect or broken in the runs so far')
   end

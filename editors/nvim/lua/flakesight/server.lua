@@ -78,6 +78,18 @@ function M.command()
   return vim.lsp.config[M.NAME].cmd --[[@as string[] ]]
 end
 
+---The server's command line, with `words` in place of `lsp`. The program's path is absolute.
+---@param words string[]
+---@return string[]
+function M.command_with(words)
+  local parts = vim.tbl_map(function(word)
+    return word == 'lsp' and words or { word }
+  end, M.command())
+  local command = vim.iter(parts):flatten():totable()
+  command[1] = vim.fs.abspath(vim.fn.exepath(command[1]))
+  return command
+end
+
 ---@return table<string, any>
 function M.settings()
   return vim.tbl_get(vim.lsp.config[M.NAME], 'settings', M.NAME) or {}
@@ -118,6 +130,9 @@ function M.enable(options)
     },
     commands = {
       ['flakesight.remindToSave'] = save,
+      ['flakesight.start'] = function(command, context)
+        require('flakesight.tasks').start(context.client_id, command.arguments[1] --[[@as table]])
+      end,
       ['flakesight.openEvidence'] = function(command, context)
         require('flakesight.evidence').open(context.client_id, command.arguments[1])
       end,
@@ -152,6 +167,27 @@ end
 function M.start(root, buffer)
   local config = vim.tbl_extend('force', vim.deepcopy(vim.lsp.config[M.NAME]), { root_dir = root })
   return vim.lsp.start(config, { bufnr = buffer, attach = buffer ~= nil })
+end
+
+---Calls `use` with what names the test or entry under the cursor. If there is none, it tells the user.
+---@param use fun(client_id: integer, subject: table)
+function M.subject_at_cursor(use)
+  local client = vim.lsp.get_clients({ name = M.NAME, bufnr = 0 })[1]
+  if not client then
+    return show.problem('the server is not attached to this buffer; see `:checkhealth flakesight`')
+  end
+  local range = vim.lsp.util.make_range_params(0, client.offset_encoding)
+  local params = vim.tbl_extend('force', range, { context = { diagnostics = {} } })
+  client:request('textDocument/codeAction', params, function(_, actions)
+    for _, name in ipairs({ 'flakesight.openEvidence', 'flakesight.start' }) do
+      for _, action in ipairs(actions or {}) do
+        if vim.tbl_get(action, 'command', 'command') == name then
+          return use(client.id, action.command.arguments[1])
+        end
+      end
+    end
+    show.note('the cursor is on no test that has failed, and in no entry')
+  end, 0)
 end
 
 function M.restart()

@@ -1,4 +1,4 @@
--- Messages, and windows for text that is only read.
+-- Messages, windows for text that is only read, and terminals.
 
 local M = {}
 
@@ -36,6 +36,29 @@ function M.page(kind, text, filetype)
   vim.api.nvim_win_set_cursor(window, { 1, 0 })
   vim.bo[buffer].filetype = filetype
   vim.keymap.set('n', 'q', '<C-w>c', { buffer = buffer, desc = 'Close the page' })
+end
+
+---Runs a command in a split at the bottom. The cursor stays where it is.
+---@param command string[]
+---@param folder string
+function M.terminal(command, folder)
+  local buffer = vim.api.nvim_create_buf(false, true)
+  local earlier = vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(window)
+    return vim.b[vim.api.nvim_win_get_buf(window)].flakesight_has_ended
+  end)
+  local window = earlier or vim.api.nvim_open_win(buffer, false, { split = 'below', win = -1, height = 15 })
+  vim.api.nvim_win_set_buf(window, buffer)
+  local function on_exit()
+    if vim.api.nvim_buf_is_valid(buffer) then
+      vim.b[buffer].flakesight_has_ended = true
+      vim.bo[buffer].bufhidden = 'wipe'
+    end
+  end
+  vim.api.nvim_win_call(window, function()
+    vim.fn.jobstart(command, { term = true, cwd = folder, on_exit = on_exit })
+    -- On the last line, the window follows the output.
+    vim.cmd('normal! G')
+  end)
 end
 
 return M
