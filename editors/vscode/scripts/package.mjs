@@ -35,10 +35,22 @@ buildSync({
 });
 cpSync(join(home, 'README.md'), join(dist, 'README.md'));
 cpSync(join(home, '../../LICENSE'), join(dist, 'LICENSE.txt'));
-cpSync(join(home, '../../docs/schemas/quarantine.schema.json'), join(dist, 'quarantine.schema.json'));
+cpSync(join(home, 'media'), join(dist, 'media'), { recursive: true, filter: (path) => !path.endsWith('.svg') });
+
+// The server checks the register. VS Code gets the schema's descriptions without its rules, or it would mark each mistake again.
+const schema = JSON.parse(readFileSync(join(home, '../../docs/schemas/quarantine.schema.json'), 'utf8'));
+/** @typedef {{ description?: string, $ref?: string, items?: Schema, properties?: Record<string, Schema> }} Schema */
+/** @param {Schema} part @returns {Schema} */
+function described(part) {
+  const { description, items, properties } = part.$ref ? schema.definitions[part.$ref.replace('#/definitions/', '')] : part;
+  const fields = properties && Object.entries(properties).map(([name, field]) => [name, described(field)]);
+  return { description, items: items && described(items), properties: fields && Object.fromEntries(fields) };
+}
+const properties = { ...schema.definitions.live.properties, ...schema.properties };
+writeFileSync(join(dist, 'quarantine.schema.json'), JSON.stringify(described({ properties })));
 
 const manifest = JSON.parse(readFileSync(join(home, 'package.json'), 'utf8'));
-manifest.files = ['extension.js', 'README.md', 'LICENSE.txt', 'quarantine.schema.json'];
+manifest.files = ['extension.js', 'README.md', 'LICENSE.txt', 'quarantine.schema.json', 'media'];
 for (const field of ['scripts', 'dependencies', 'devDependencies']) delete manifest[field];
 
 // With a program inside, it is for one platform only.

@@ -13,10 +13,15 @@ interface Listed {
 }
 
 export interface TroublesomeTest extends Listed {
-  code: string;
+  code: string | null;
+  verdict: string;
   heading: string;
+  isQuarantined: boolean;
   failed: number;
   runs: number;
+  cause: string | null;
+  polluter: { name: string; location: Location | null } | null;
+  tasks: TaskKind[];
 }
 
 export interface QuarantinedTest extends Listed {
@@ -26,7 +31,10 @@ export interface QuarantinedTest extends Listed {
 
 export interface Folder {
   uri: string;
+  openedAs: string[];
+  settings: object;
   isRead: boolean;
+  hasRemote: boolean;
   runs: number;
   tests: number;
   refusedReports: number;
@@ -39,10 +47,29 @@ export interface Page {
   content: string;
 }
 
-export const overviewRequest = new RequestType<object, { folders: Folder[] } | null, void>('flakesight/overview');
+export type TaskKind = 'run' | 'investigate' | 'verify' | 'runAll' | 'shuffle' | 'sync';
+
+/** With the fields of a subject, or with `folder` alone. */
+export interface TaskParams {
+  task: TaskKind;
+  folder?: string;
+}
+
+export interface TaskDescription {
+  title: string;
+  detail: string;
+  folder: string;
+  arguments: string[];
+  testCommand: string[];
+}
+
+export const overviewRequest = new RequestType<{ all: true }, { folders: Folder[] } | null, void>('flakesight/overview');
 export const evidenceRequest = new RequestType<{ subject: Subject; format: 'html' }, Page | null, void>('flakesight/evidence');
+export const triageRequest = new RequestType<{ folder: string; name: string }, Page | null, void>('flakesight/triage');
+export const tasksRequest = new RequestType<TaskParams, TaskDescription[] | null, void>('flakesight/tasks');
 export const didChange = new NotificationType<object>('flakesight/didChange');
 
 export const OPEN_EVIDENCE = 'flakesight.openEvidence';
 export const REMIND_TO_SAVE = 'flakesight.remindToSave';
 export const REVEAL = 'flakesight.reveal';
+export const START = 'flakesight.start';

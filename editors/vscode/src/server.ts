@@ -3,17 +3,22 @@ import { homedir } from 'node:os';
 
 import * as vscode from 'vscode';
 import {
-  DidChangeConfigurationNotification, LanguageClient, RevealOutputChannelOn, State, type StaticFeature,
+  CodeActionRequest, DidChangeConfigurationNotification, LanguageClient, type Location, type RequestType, RevealOutputChannelOn, State,
+  type StaticFeature,
 } from 'vscode-languageclient/node';
 
+import { SyntaxMarks } from './marks';
 import { findProgram, type Program } from './program';
-import { didChange, evidenceRequest, type Folder, OPEN_EVIDENCE, overviewRequest, type Page, REVEAL, type Subject } from './protocol';
+import { didChange, type Folder, OPEN_EVIDENCE, overviewRequest, REVEAL, START } from './protocol';
 import { programSetting, serverSettings } from './settings';
 
 /** Typing changes the overview with every key, and nobody reads it that fast. */
 const REFRESH_AFTER_MS = 150;
 
-export type Status = 'missing' | 'stopped' | 'noFolder' | 'reading' | 'noReports' | 'refused' | 'ready';
+/** Fewer runs than this say little about a test that has not failed. */
+const ENOUGH_RUNS = 5;
+
+export type Status = 'missing' | 'stopped' | 'noFolder' | 'reading' | 'noReports' | 'refused' | 'fewRuns' | 'ready';
 
 export interface Overview {
   status: Status;
@@ -25,7 +30,7 @@ export type TakenOver = Record<string, (argument: never) => Promise<void>>;
 
 const declareFeatures: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { flakesight: { didChange: true, commandLinks: true, briefDiagnostics: true } };
+    capabilities.experimental = { flakesight: { didChange: true, commandLinks: true, briefDiagnostics: true, tasks: true } };
   },
   initialize: () => undefined,
   getState: () => ({ kind: 'static' }),
@@ -34,6 +39,8 @@ const declareFeatures: StaticFeature = {
 
 export class Server {
   readonly log = vscode.window.createOutputChannel('flakesight', { log: true });
+  readonly marks = new SyntaxMarks();
+  overview: Overview = { status: 'reading', folders: [] };
   private readonly changed = new vscode.EventEmitter<Overview>();
   readonly onDidChange = this.changed.event;
   private client: LanguageClient | undefined;
@@ -67,8 +74,17 @@ export class Server {
     await this.running()?.sendNotification(DidChangeConfigurationNotification.type, { settings: null });
   }
 
-  async evidence(subject: Subject): Promise<Page | null | undefined> {
-    return this.running()?.sendRequest(evidenceRequest, { subject, format: 'html' });
+  /** Gives nothing while there is no server. */
+  async ask<Params, Answer>(request: RequestType<Params, Answer, void>, params: Params): Promise<Answer | undefined> {
+    return this.running()?.sendRequest<Answer>(request.method, params);
+  }
+
+  async actionsAt({ uri, range }: Location): Promise<vscode.CodeAction[]> {
+    const client = this.running();
+    const found = await client?.sendRequest(CodeActionRequest.type, { textDocument: { uri }, range, context: { diagnostics: [] } });
+    const actions = await client?.protocol2CodeConverter.asCodeActionResult(found ?? []) ?? [];
+    return actions.map((one) =>
+      one instanceof vscode.CodeAction ? one : Object.assign(new vscode.CodeAction(one.title), { command: one }));
   }
 
   private running(): LanguageClient | undefined {
@@ -90,9 +106,10 @@ export class Server {
       outputChannel: this.log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       initializationOptions: () => ({ settings: serverSettings() }),
-      markdown: { isTrusted: { enabledCommands: [OPEN_EVIDENCE, REVEAL] } },
+      markdown: { isTrusted: { enabledCommands: [OPEN_EVIDENCE, REVEAL, START] } },
       middleware: {
         workspace: { configuration: ({ items }) => items.map(serverSettings) },
+        handleDiagnostics: (uri, diagnostics, next) => { this.marks.take(uri, diagnostics, next); },
         executeCommand: (name, given, next) => this.takenOver[name]?.(given[0] as never) ?? (next(name, given) as unknown),
       },
     });
@@ -109,8 +126,8 @@ export class Server {
       this.show('stopped');
       return;
     }
-    const features = client.initializeResult?.capabilities.experimental as { flakesight?: object } | undefined;
-    if (features?.flakesight === undefined) {
+    const features = client.initializeResult?.capabilities.experimental as { flakesight?: { tasks?: true } } | undefined;
+    if (!features?.flakesight?.tasks) {
       await this.stop();
       this.show('stopped');
       void offer(`${command} is too old for this extension. Install a newer flakesight.`, 'Try Again', 'flakesight.restart');
@@ -121,22 +138,24 @@ export class Server {
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
       const client = this.running();
-      client?.sendRequest(overviewRequest, {}).then(
-        (answer) => { if (answer && client === this.client) this.changed.fire({ status: statusOf(answer.folders), ...answer }); },
+      client?.sendRequest(overviewRequest, { all: true }).then(
+        (answer) => { if (answer && client === this.client) this.show(statusOf(answer.folders), answer.folders); },
         (error: unknown) => { this.log.warn(String(error)); },
       );
     }, REFRESH_AFTER_MS);
   }
 
-  private show(status: Status): void {
-    this.changed.fire({ status, folders: [] });
+  private show(status: Status, folders: Folder[] = []): void {
+    this.overview = { status, folders };
+    this.changed.fire(this.overview);
   }
 }
 
-function statusOf(folders: Folder[]): Status {
+export function statusOf(folders: Folder[]): Status {
   if (folders.length === 0) return 'noFolder';
   if (folders.some((folder) => !folder.isRead)) return 'reading';
-  if (folders.some((folder) => folder.runs > 0)) return 'ready';
+  if (folders.some((folder) => folder.runs >= ENOUGH_RUNS)) return 'ready';
+  if (folders.some((folder) => folder.runs > 0)) return 'fewRuns';
   return folders.some((folder) => folder.refusedReports > 0) ? 'refused' : 'noReports';
 }
 

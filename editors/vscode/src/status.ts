@@ -1,7 +1,6 @@
 // The status bar item. In a project without reports it stays out of sight.
 import * as vscode from 'vscode';
 
-import { groupsOf } from './looks';
 import type { Overview } from './server';
 
 const COUNTED = ['broken', 'flaky', 'suspect'];
@@ -34,9 +33,13 @@ function describe({ status, folders }: Overview): [string, string] | undefined {
   if (status === 'missing') return ['$(warning) flakesight', 'The flakesight server was not found'];
   if (status === 'stopped') return ['$(warning) flakesight', 'The flakesight server has stopped'];
   if (status === 'refused') return ['$(warning) flakesight', 'No test report could be read'];
-  if (status !== 'ready') return undefined;
-  const groups = groupsOf(folders.flatMap((folder) => folder.troublesome)).filter(({ code }) => COUNTED.includes(code));
-  const counts = groups.map(({ code, tests }) => `${tests.length} ${code}`);
+  if (status !== 'ready' && status !== 'fewRuns') return undefined;
+  // The triage page counts in the same way, quarantined tests included.
+  const tests = folders.flatMap((folder) => folder.troublesome);
+  const counts = COUNTED.flatMap((verdict) => {
+    const { length } = tests.filter((test) => test.verdict === verdict);
+    return length > 0 ? [`${length} ${verdict}`] : [];
+  });
   const sum = (numbers: number[]): number => numbers.reduce((all, one) => all + one, 0);
   const lines = [
     `Tests: ${sum(folders.map((folder) => folder.tests))}`,

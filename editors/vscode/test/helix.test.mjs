@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { eventually, onPath } from './support/browser.mjs';
 import { BINARY, Project, report, REPOSITORY, retry } from './support/project.mjs';
 
-test('Helix shows the diagnostic and the hover, opens the evidence and quarantines', async (context) => {
+test('Helix shows the diagnostic and the hover, gives a command to copy, opens the evidence and quarantines', async (context) => {
   const project = new Project();
   project.write('../home/helix/languages.toml', /```toml\n(.*?)```/s.exec(readFileSync(join(REPOSITORY, 'docs/editors.md'), 'utf8'))[1]);
   project.write('.git/config', '[user]\nname = dev\n');
@@ -27,7 +27,7 @@ test('Helix shows the diagnostic and the hover, opens the evidence and quarantin
   });
   const act = async (title) => {
     tmux('send-keys', 'Space', 'a');
-    const rows = (await shows(/Forget the evidence/)).split('\n').filter((row) => /Quarantine "|Open the full|Forget the/.test(row));
+    const rows = (await shows(/Forget the evidence/)).split('\n').filter((row) => /Run 20 times|Find the cause|Verify the fix|Quarantine "|Open the full|Forget the/.test(row));
     tmux('send-keys', ...Array(rows.findIndex((row) => row.includes(title))).fill('Down'), 'Enter');
   };
 
@@ -45,6 +45,8 @@ test('Helix shows the diagnostic and the hover, opens the evidence and quarantin
   await shows(first === 'pylsp' ? /newest last/ : /\[2\/2\] pylsp/);
   tmux('send-keys', 'C-c');
 
+  await act('Find the cause');
+  await shows(/run this in a terminal: flakesight investigate test_pay::test_charge/);
   await act('Open the full evidence');
   tmux('send-keys', `:open ${/evidence is in (\S+)/.exec(await shows(/evidence is in/))[1]}`, 'Enter');
   await shows(/no reply from localhost:40123[^]*Runs, newest first/);

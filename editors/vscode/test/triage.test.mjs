@@ -48,6 +48,8 @@ test('it filters by text and verdict, and a shared failure leads to its tests', 
   const page = await open(context, sample);
   await page.locator('#filter').fill('TIMEOUT payments');
   assert.deepEqual(await names(page), ['test_charges_the_card', 'test_refunds_in_full']);
+  await page.locator('#filter').fill('tests.test_cart::test_empties');
+  assert.deepEqual(await names(page), ['test_empties']);
   await page.locator('#filter').fill('search.py');
   assert.deepEqual(await names(page), ['test_finds_by_title', 'test_ranks_by_sales']);
   await page.getByRole('button', { name: 'broken' }).click();
@@ -70,6 +72,17 @@ test('the trend comes first, fits a phone, and leads to the tests that became fl
   await week.locator('a').first().click();
   assert.ok(await page.locator(`${target} .details`).isVisible());
 });
+
+for (const width of [375, 600, 900]) {
+  test(`at ${width} pixels the newest runs are in view, and no name is cut`, async (context) => {
+    const page = await open(context, sample, { viewport: { width, height: 800 } });
+    const broken = page.locator('.test', { hasText: 'test_rounds_half_up' });
+    const [strip, newest] = [await broken.locator('.strip').boundingBox(), await broken.locator('.grid b').last().boundingBox()];
+    assert.ok(strip.x <= newest.x && newest.x + newest.width <= Math.min(width, strip.x + strip.width + 1), JSON.stringify([strip, newest]));
+    const cut = await page.locator('.test:visible .name').evaluateAll((all) => all.filter((name) => name.scrollWidth > name.clientWidth).length);
+    assert.equal(cut, 0);
+  });
+}
 
 for (const colorScheme of ['light', 'dark']) {
   test(`all text has enough contrast in ${colorScheme}`, async (context) => {

@@ -12,11 +12,15 @@ const QUIET = {
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
   'workbench.reduceMotion': 'on',
   'chat.disableAIFeatures': true,
+  'editor.autoClosingQuotes': 'never',
+  'editor.autoSurround': 'never',
   'editor.minimap.enabled': false,
   'files.autoSave': 'off',
   'git.enabled': false,
   'security.workspace.trust.startupPrompt': 'never',
   'telemetry.telemetryLevel': 'off',
+  'terminal.integrated.gpuAcceleration': 'off',
+  'workbench.welcomePage.walkthroughs.openOnInstall': false,
 };
 
 /** Packages the extension as a user would, and gives the file. */
@@ -27,13 +31,15 @@ export function packaged(...flags) {
 }
 
 export class Editor {
-  static async open({ vsix, project, file, settings = {}, trusted = true, view = { viewport: { width: 1400, height: 900 } } }) {
+  static async open({ vsix, project, file, workspace, settings = {}, trusted = true, view = { viewport: { width: 1400, height: 900 } } }) {
     const editor = new Editor();
     editor.home = scratchFolder();
     editor.configure(settings);
     const program = onPath('code-server');
     // It takes any `node` on the PATH, and only its own starts extensions. Nothing of the developer's is found.
     const env = { HOME: editor.home, PATH: `${dirname(program)}:/usr/bin:/bin`, EXTENSIONS_GALLERY: '{}' };
+    // VS Code takes its terminals' PATH from a login shell.
+    writeFileSync(join(editor.home, '.profile'), `PATH='${env.PATH}'\n`);
     const folders = ['--user-data-dir', join(editor.home, 'data'), '--extensions-dir', join(editor.home, 'extensions')];
     execFileSync(program, [...folders, '--install-extension', vsix], { env });
 
@@ -50,7 +56,8 @@ export class Editor {
     editor.page = await editor.browser.newPage(view);
     editor.page.setDefaultTimeout(DEADLINE);
     const payload = JSON.stringify([['openFile', `vscode-remote://${host}${encodeURI(join(project.root, file))}`]]);
-    await editor.page.goto(`http://${host}/?folder=${encodeURIComponent(project.root)}&payload=${encodeURIComponent(payload)}`);
+    const opened = workspace ? `workspace=${encodeURIComponent(join(project.root, workspace))}` : `folder=${encodeURIComponent(project.root)}`;
+    await editor.page.goto(`http://${host}/?${opened}&payload=${encodeURIComponent(payload)}`);
     await editor.page.locator('.monaco-editor .view-line').first().waitFor();
     return editor;
   }
@@ -134,13 +141,42 @@ export class Editor {
     return this.page.locator('.part.sidebar');
   }
 
+  rows() {
+    return this.view.locator('.monaco-list-row').evaluateAll((all) => all
+      .sort((a, b) => a.dataset.index - b.dataset.index)
+      .map((row) => [...row.querySelectorAll('.label-name, .label-description')].map((part) => part.textContent).join(' ')));
+  }
+
   async expectRows(expected) {
+    await eventually(async () => assert.deepEqual(await this.rows(), expected));
+  }
+
+  /** Presses a button of the last row that has `text`, until `result` shows. A click is lost while VS Code replaces the rows. */
+  async pressInRow(text, button, result) {
     await eventually(async () => {
-      const rows = await this.view.locator('.monaco-list-row').evaluateAll((all) => all
-        .sort((a, b) => a.dataset.index - b.dataset.index)
-        .map((row) => [...row.querySelectorAll('.label-name, .label-description')].map((part) => part.textContent).join(' ')));
-      assert.deepEqual(rows, expected);
+      const row = this.view.locator('.monaco-list-row', { hasText: text }).last();
+      await row.hover({ timeout: 2000 });
+      await row.getByRole('button', { name: button }).click({ timeout: 2000 });
+      await result.waitFor({ timeout: 2000 });
     });
+  }
+
+  lens(title) {
+    return this.page.locator('.codelens-decoration a', { hasText: title });
+  }
+
+  toast(words) {
+    return this.page.locator('.notification-toast', { hasText: words });
+  }
+
+  /** Waits for the end of the task that `start` begins, closes its terminal, and gives the text that was in view. */
+  async finishTask(start) {
+    await start();
+    const terminal = this.page.locator('.terminal-wrapper.active .xterm-rows', { hasText: /press.any.key/i });
+    const text = (await terminal.innerText()).replaceAll('\u00a0', ' ');
+    await this.command('Terminal: Kill All Terminals');
+    await terminal.waitFor({ state: 'detached' });
+    return text;
   }
 
   /** The webview that has `text`. */
