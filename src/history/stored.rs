@@ -94,6 +94,9 @@ pub struct StartedCommand {
     /// Whether a local run ran exactly the commit that was checked out.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_clean: bool,
+    /// Whether flakesight had it run only some of its tests.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
 
 /// Only ordinary runs are evidence. The others repeat a test on purpose, and would distort its rate.
@@ -166,7 +169,15 @@ impl StartedCommand {
     const VERSION: u32 = 1;
 
     pub fn new(words: Vec<String>, runner: Option<String>) -> Self {
-        Self { version: Self::VERSION, words, seed: None, runner, seal: None, is_clean: false }
+        Self {
+            version: Self::VERSION,
+            words,
+            seed: None,
+            runner,
+            seal: None,
+            is_clean: false,
+            is_partial: false,
+        }
     }
 
     pub fn with_seed(self, seed: Option<u32>) -> Self {

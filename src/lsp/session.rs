@@ -26,7 +26,7 @@ use super::publisher::{Diagnostics, Publisher};
 use super::scanning::{ScanRequest, Scanning};
 use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
-use crate::model::{Code, SETTINGS_FILE, STORE_FOLDER};
+use crate::model::{Code, REGISTER_FILES, SETTINGS_FILE, STORE_FOLDER};
 
 /// An endless stream of events must not keep their results from being published.
 const LONGEST_BURST: usize = 1000;
@@ -245,11 +245,12 @@ impl Session {
                     .send(Outgoing::Warning(format!("cannot open {}: {error}", real.display())));
             }
         };
-        if real != paths.root.path() && real.join(STORE_FOLDER).is_dir() {
+        let own = [STORE_FOLDER, REGISTER_FILES[0]].map(|name| real.join(name));
+        if let Some(unused) = own.iter().find(|it| real != paths.root.path() && it.exists()) {
             self.outbox.send(Outgoing::Warning(format!(
-                "the history in {} is not used, because the project's root is {}. To make that folder a \
+                "{} is not used, because the project's root is {}. To make that folder a \
                  project of its own, put an empty {SETTINGS_FILE} in it.",
-                real.join(STORE_FOLDER).display(),
+                unused.display(),
                 paths.root.path().display()
             )));
         }

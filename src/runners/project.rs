@@ -114,6 +114,16 @@ impl ProjectFolder<'_> {
         texts.any(|text| words.iter().any(|word| text.contains(word)))
     }
 
+    /// The path from here to the first of `names` in the nearest folder, upward, that has one.
+    pub fn nearest(&self, names: &[&str]) -> Option<String> {
+        let ends = self.path.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
+        ends.enumerate().find_map(|(levels, end)| {
+            let is_there =
+                |name: &&&str| (self.read)(&format!("{}{name}", &self.path[..end])).is_some();
+            names.iter().find(is_there).map(|name| "../".repeat(levels) + name)
+        })
+    }
+
     pub fn path_of(&self, name: &str) -> String {
         format!("{}{name}", self.path)
     }

@@ -31,6 +31,9 @@ pub struct RunRecorder<'a> {
     code: Option<CodeState>,
     /// Whether that tree is exactly the commit that is checked out.
     is_clean: bool,
+    /// The runs of a test alone, for as long as it has only passed. Those passes say nothing about a test that fails
+    /// only beside others, and would make it look fixed. So they are stored only once it has failed alone.
+    held_back: Option<Vec<(Report, Origin)>>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +42,8 @@ pub struct RunStart {
     /// Which repeat of the command it is, from 1.
     pub repeat: u32,
     pub seed: Option<u32>,
+    /// Whether it has only some of the command's tests.
+    pub is_partial: bool,
 }
 
 impl<'a> RunRecorder<'a> {
@@ -49,12 +54,24 @@ impl<'a> RunRecorder<'a> {
         labels: &'a Run,
         own_files: Vec<FilePath>,
     ) -> Self {
-        let mut recorder =
-            Self { starter, scanner, typed, labels, own_files, code: None, is_clean: false };
+        let mut recorder = Self {
+            starter,
+            scanner,
+            typed,
+            labels,
+            own_files,
+            code: None,
+            is_clean: false,
+            held_back: None,
+        };
         if labels.commit.is_none() && starter.settings.history {
             recorder.look_at_code();
         }
         recorder
+    }
+
+    pub(super) fn hold_back_passes(&mut self) {
+        self.held_back = Some(Vec::new());
     }
 
     fn look_at_code(&mut self) {
@@ -75,17 +92,24 @@ impl<'a> RunRecorder<'a> {
         let edited = edited.filter(|files| !files.is_empty());
         self.is_clean &= edited.is_none();
         let facts = Run { has_finished: Some(run.is_whole()), ..self.facts_of(start) };
+        let has_failure =
+            run.results.executions().any(|(_, one)| one.attempts.outcome().has_failure());
         let reports = self.job_reports(run.results.parts);
         let origins = Vec::from_iter(
             reports.iter().enumerate().map(|(at, one)| origin(one, at, &facts, edited.is_some())),
         );
 
-        if self.starter.settings.history {
+        if let Some(held) = self.held_back.as_mut().filter(|_| !has_failure) {
+            held.extend(reports.iter().map(|one| one.report.clone()).zip(origins.iter().cloned()));
+        } else if self.starter.settings.history {
+            let held = self.held_back.take().unwrap_or_default();
             // A retry that passes on edited code shows a fix, and no flaky test.
             let unretried =
                 run.first_try.filter(|_| edited.is_some()).map(|it| self.job_reports(it));
             let stored = unretried.as_ref().unwrap_or(&reports).iter().map(|one| &one.report);
-            if let Err(why) = self.scanner.record_started(&Vec::from_iter(stored.zip(&origins))) {
+            let all =
+                held.iter().map(|(report, origin)| (report, origin)).chain(stored.zip(&origins));
+            if let Err(why) = self.scanner.record_started(&Vec::from_iter(all)) {
                 warn(&format!("the run is not stored: {why}"));
             } else if let Some(notice) = self.scanner.notice() {
                 warn(&notice);
@@ -116,7 +140,7 @@ impl<'a> RunRecorder<'a> {
         parts.into_iter().filter(|part| !part.is_empty()).map(report).collect()
     }
 
-    fn facts_of(&self, RunStart { time, repeat, seed }: RunStart) -> Run {
+    fn facts_of(&self, RunStart { time, repeat, seed, is_partial }: RunStart) -> Run {
         let (TestStarter { root, command, .. }, mut run) = (self.starter, self.labels.clone());
         if let Some(code) = &self.code {
             // A test that fails without a variable and passes with it is not flaky.
@@ -133,7 +157,8 @@ impl<'a> RunRecorder<'a> {
         if let Some(id) = run.ci_id.as_ref().filter(|_| repeat > 1) {
             run.ci_id = Some(format!("{id}#{repeat}").into());
         }
-        let typed = self.typed.command.clone().with_seed(seed).with_clean_tree(self.is_clean);
+        let mut typed = self.typed.command.clone().with_seed(seed).with_clean_tree(self.is_clean);
+        typed.is_partial = is_partial;
         Run {
             started: time,
             ended: Some(Timestamp::now()),

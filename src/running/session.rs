@@ -70,6 +70,9 @@ impl<'a> RunSession<'a> {
         progress: &'a dyn Fn(RunProgress),
     ) -> Result<Vec<FinishedRun>, String> {
         let mut session = Self { starter, plan, recorder, progress, runs: Vec::new() };
+        if plan.only.is_some() {
+            session.recorder.hold_back_passes();
+        }
         let outcome = session
             .repeat_command()
             .and_then(|new| new.map_or(Ok(()), |tests| session.repeat_new_tests(&tests)));
@@ -77,6 +80,12 @@ impl<'a> RunSession<'a> {
             (Err(why), None) => return Err(why),
             (Err(why), Some(last)) => last.problems.push(GateProblem::new("cut-short", why)),
             (Ok(()), _) => {}
+        }
+        if plan.only.is_some() && session.red(false) == 0 {
+            progress(RunProgress::Note(
+                "It has not failed alone. It may fail only beside other tests, so these runs are not added to its \
+                 history. `flakesight investigate` finds out, and `flakesight verify` proves a fix.",
+            ));
         }
         Ok(session.runs)
     }
@@ -88,8 +97,12 @@ impl<'a> RunSession<'a> {
             if self.is_interrupted() {
                 return Ok(None);
             }
-            let start =
-                RunStart { time: Timestamp::now(), repeat: number, seed: self.seed(number) };
+            let start = RunStart {
+                time: Timestamp::now(),
+                repeat: number,
+                seed: self.seed(number),
+                is_partial: plan.only.is_some(),
+            };
             progress(RunProgress::Repeat {
                 number,
                 of: plan.repeats,
@@ -142,6 +155,7 @@ impl<'a> RunSession<'a> {
             let start = RunStart {
                 time: Timestamp::now(),
                 repeat: 1,
+                is_partial: true,
                 seed: self.seed(self.plan.repeats + number),
             };
             let (red, new_tests) = (self.red(true), Some(tests.len()));

@@ -46,6 +46,22 @@ impl TypedCommand {
         (stored.command.seal == Some(expected)).then_some(stored)
     }
 
+    /// A bare `pytest -q` may have been typed in an activated environment, which an editor's terminal lacks.
+    /// If `usual` is `.venv/bin/python -m pytest`, it becomes `.venv/bin/python -m pytest -q`.
+    pub fn started_as(mut self, usual: &Self, root: &Root) -> Self {
+        let (words, start) = (&mut self.command.words, &usual.command.words);
+        let [_, .., runner] = &start[..] else { return self };
+        let at = words.iter().take_while(|word| *word == "env" || word.contains('=')).count();
+        let length = match &Vec::from_iter(words[at..].iter().map(String::as_str))[..] {
+            _ if self.folder != usual.folder => return self,
+            [program, ..] if program == runner => 1,
+            ["python" | "python3", "-m", module, ..] if module == runner => 3,
+            _ => return self,
+        };
+        words.splice(at..at + length, start.iter().cloned());
+        self.sealed(root)
+    }
+
     pub fn is_like(&self, other: &Self) -> bool {
         (&self.command.words, &self.folder) == (&other.command.words, &other.folder)
     }

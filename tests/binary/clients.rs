@@ -98,15 +98,20 @@ fn an_editor_on_a_subfolder_has_the_history_of_the_commands() {
 }
 
 #[test]
-fn a_history_in_the_opened_subfolder_is_not_passed_over_in_silence() {
-    let project = Project::empty();
-    project.write("app/test_m.py", SOURCE);
-    project.write("app/junit.xml", report(1, RETRIED, PASS));
-    project.must("check --root app");
-    let mut client = Client::start_with(&project, json!({"rootUri": uri(&project, "app")}));
-    let told = client.take(|message| message["method"] == "window/showMessage");
-    assert!(
-        text(&told["params"]["message"]).contains("put an empty flakesight.toml in it"),
-        "{told}"
-    );
+fn a_history_or_a_register_in_the_opened_subfolder_is_not_passed_over_in_silence() {
+    for command in ["check", "register add test_a --owner me"] {
+        let project = Project::empty();
+        project.write("app/test_m.py", SOURCE);
+        project.write("app/junit.xml", report(1, RETRIED, PASS));
+        project.must(&format!("{command} --root app"));
+        if project.root.join("app/quarantine.json").exists() {
+            std::fs::remove_dir_all(project.root.join("app/.flakesight")).unwrap();
+        }
+        let mut client = Client::start_with(&project, json!({"rootUri": uri(&project, "app")}));
+        let told = client.take(|message| message["method"] == "window/showMessage");
+        assert!(
+            text(&told["params"]["message"]).contains("put an empty flakesight.toml in it"),
+            "{told}"
+        );
+    }
 }

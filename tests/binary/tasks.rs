@@ -110,6 +110,8 @@ fn each_package_is_run_in_its_folder_with_its_own_interpreter_and_the_editors_se
             "(cd './my web' && flakesight run --repeat 5 -- npx vitest)"
         ]
     );
+    std::fs::rename(project.root.join("api/.venv"), project.root.join("venv")).unwrap();
+    assert!(lines(&mut client, "runAll")[0].ends_with("-- ../venv/bin/python -m pytest)"));
     client.notify("workspace/didChangeConfiguration", json!({"settings": {"poll": true}}));
     assert_eq!(
         lines(&mut client, "sync"),

@@ -47,11 +47,21 @@ fn check_project(folder: &str, other_command: Option<&str>) {
     let rates = || {
         Vec::from_iter(items(&trial.project.json("tests")["tests"]).map(|it| it["counts"].clone()))
     };
+    // A run of one test, as an editor starts it, must not hide the others from the experiments.
+    let is_certain = |case: &&Value| case["chance"].is_null() && case["kind"] != "not-reproduced";
+    let one = text(&items(&key["cases"]).find(is_certain).unwrap()["test"]);
+    trial.restore();
+    let alone = trial.call(&["run", "--test", one, "--prefer-last", "--", "false"]);
+    assert!(
+        alone.code < 2 && alone.stderr.contains(": 1 test"),
+        "{one}: {}{}",
+        alone.stdout,
+        alone.stderr
+    );
     trial.restore();
     let before = rates();
 
     // A healthy test would take the whole budget, and `experiments.rs` has one.
-    let is_certain = |case: &&Value| case["chance"].is_null() && case["kind"] != "not-reproduced";
     items(&key["cases"]).filter(is_certain).for_each(|case| check_case(&trial, case, command));
     trial.restore();
     assert_eq!(rates().len(), before.len());
@@ -59,18 +69,6 @@ fn check_project(folder: &str, other_command: Option<&str>) {
         rates().iter().all(|counts| before.contains(counts)),
         "experiments have entered the history"
     );
-
-    // The command that was last typed wins over the one that an editor suggests.
-    let test = text(&items(&key["cases"]).find(is_certain).unwrap()["test"]);
-    let done =
-        trial.call(&["run", "--repeat", "2", "--test", test, "--prefer-last", "--", "false"]);
-    let total = |all: &[Value]| -> u64 {
-        all.iter()
-            .flat_map(|counts| counts.as_object().unwrap().values())
-            .filter_map(Value::as_u64)
-            .sum()
-    };
-    assert_eq!(total(&rates()), total(&before) + 2, "{test} alone: {}{}", done.stdout, done.stderr);
 }
 
 fn check_case(trial: &Trial, case: &Value, command: &str) {

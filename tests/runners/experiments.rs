@@ -425,3 +425,48 @@ fn what_keeps_the_test_from_running_is_quoted() {
         &["cannot experiment", "no database"],
     );
 }
+
+#[test]
+fn passes_alone_count_only_for_a_test_that_also_fails_alone() {
+    let trial = shop();
+    trial.run("", PYTEST, 1);
+    let done = trial.call(&["run", "--repeat", "3", "--test", "test_total"]);
+    assert_says(&done, 0, &["1 test in 3 runs", "not added to its history"]);
+    assert!(trial.verdicts("test_total")[0].ends_with(" 1/1"));
+
+    let fails_once = "from pathlib import Path\n\ndef test_fourth():\n    runs = Path('runs.log')\n    runs.open('a').write('x')\n    assert len(runs.read_text()) != 4\n";
+    let trial =
+        start(files([("test_fourth.py", fails_once), (".gitignore", "*.log\n__pycache__\n")]));
+    trial.run("", PYTEST, 0);
+    assert_says(
+        &trial.call(&["run", "--repeat", "4", "--test", "test_fourth"]),
+        1,
+        &["1 test in 4 runs"],
+    );
+    assert_eq!(trial.verdicts("test_fourth"), ["flaky 1/5"]);
+}
+
+#[test]
+fn an_editor_gets_the_last_command_that_was_not_narrower_with_the_project_s_interpreter() {
+    let needs =
+        "import os\n\ndef test_db():\n    assert os.environ['DB']\n\ndef test_other():\n    pass\n";
+    let trial = start(files([("test_db.py", needs)]));
+    let as_editor = || {
+        trial.call(&[
+            "run",
+            "--test",
+            "test_db::test_db",
+            "--prefer-last",
+            "--",
+            "python",
+            "-B",
+            "-m",
+            "pytest",
+        ])
+    };
+    trial.run("", "pytest -q", 1);
+    trial.run("", "env DB=1 pytest test_db.py::test_db", 0);
+    assert_says(&as_editor(), 1, &["with: python -B -m pytest -q\n"]);
+    trial.run("", "env DB=1 pytest -v", 0);
+    assert_says(&as_editor(), 0, &["DB=1", " python -B -m pytest -v\n"]);
+}

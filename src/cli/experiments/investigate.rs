@@ -44,8 +44,13 @@ struct Findings {
 pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
     let (start, mut loaded) = (Instant::now(), options.common.workspace.load(None)?);
     loaded.warn_of_the_store();
-    let stored =
-        || Ok(latest_command(&loaded.snapshot.test(options.chosen_test(&loaded)?), &loaded)?.0);
+    let stored = || {
+        latest_command(
+            &loaded.snapshot.test(options.chosen_test(&loaded)?),
+            &loaded,
+            options.command_flags.prefer_last,
+        )
+    };
     let typed = options.command(&loaded, stored)?;
     let mut starter = options.starter(&typed, &loaded)?;
     let experimenter = experimenter_of(&starter, "investigate")?;

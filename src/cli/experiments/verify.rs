@@ -11,7 +11,7 @@ use super::{ExperimentOptions, announce, shown_command, tell_of_files, why_stopp
 use crate::cli::Error;
 use crate::cli::output::{BOLD, Format, Output, tell};
 use crate::cli::run::{experimenter_of, take_inventory};
-use crate::cli::stored_command::{latest_command, tests_beside};
+use crate::cli::stored_command::{latest_command, tests_of_last_run};
 use crate::cli::test_json::KeyJson;
 use crate::cli::workspace::Loaded;
 use crate::disk::{ChangedFiles, Leftovers};
@@ -81,7 +81,7 @@ fn by_experiment(
 ) -> Result<(Vec<Checked>, ChangedFiles), Error> {
     let typed = options.command(loaded, || {
         let of_cause = TypedCommand::from_store(&cause.command, &cause.folder, &loaded.root);
-        of_cause.map_or_else(|| Ok(latest_command(test, loaded)?.0), Ok)
+        of_cause.map_or_else(|| latest_command(test, loaded, false), Ok)
     })?;
     let starter = options.starter(&typed, loaded)?;
     let experimenter = experimenter_of(&starter, "verify")?;
@@ -98,8 +98,7 @@ fn by_experiment(
     let leftovers = Leftovers::watch(&loaded.root);
     let mut lab = Lab::new(&starter, experimenter, Some(options.deadline(start)), Some(leftovers));
     let line = progress_line("finding the tests");
-    let mut known =
-        test.evidence.runs.last().map(|run| tests_beside(run, loaded)).unwrap_or_default();
+    let mut known = tests_of_last_run(test, loaded);
     known.extend(cause.culprits.iter().map(|culprit| culprit.key.clone()));
     let check = |lab: &mut Lab, test: &Test, cause: &FlakeCause, index: Result<usize, LabStop>| {
         let (name, needed) = (safe::label(&test.evidence.key.name), Lab::runs_to_verify(cause));
@@ -155,7 +154,7 @@ fn by_command(
             "{name} has not failed in any run, so there is no fix to verify; `flakesight investigate` tries to make it fail"
         )));
     }
-    let typed = options.command(loaded, || Ok(latest_command(test, loaded)?.0))?;
+    let typed = options.command(loaded, || latest_command(test, loaded, false))?;
     let (starter, needed) = (options.starter(&typed, loaded)?, runs_to_show_a_fix(rate));
     let seed = typed.command.seed;
     tell(

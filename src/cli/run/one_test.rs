@@ -17,9 +17,9 @@ pub fn prepare(
 ) -> Result<(TypedCommand, TestStarter, Option<SelectedTest>), Error> {
     let loaded = options.workspace.load(None)?;
     let test = choose(&loaded, wanted, None, Fit::Part)?.swap_remove(0);
-    let typed = options
-        .command_flags
-        .choose(&options.command, &loaded.root, || Ok(latest_command(&test, &loaded)?.0))?;
+    let typed = options.command_flags.choose(&options.command, &loaded.root, || {
+        latest_command(&test, &loaded, options.command_flags.prefer_last)
+    })?;
     enter_folder_of(&typed, &loaded.root)?;
     let starter = starter_for(&typed, &loaded.root, loaded.snapshot.facts.settings.clone())?;
     let name = safe::quoted(test.evidence.key.name.trim());

@@ -35,7 +35,9 @@ impl CommandFlags {
         let typed = || TypedCommand::new(words.to_vec(), self.runner.clone(), root).sealed(root);
         match (words.is_empty(), self.prefer_last) {
             (true, _) => stored(),
-            (false, true) => Ok(stored().unwrap_or_else(|_| typed())),
+            (false, true) => {
+                Ok(stored().map_or_else(|_| typed(), |last| last.started_as(&typed(), root)))
+            }
             (false, false) => Ok(typed()),
         }
     }

@@ -13,16 +13,18 @@ impl Launcher for Pytest {
     }
 
     fn usual_command(&self, folder: &ProjectFolder) -> String {
-        let is_environment = |name: &&str| folder.text_of(&format!("{name}/pyvenv.cfg")).is_some();
         let programs = if cfg!(windows) { "Scripts" } else { "bin" };
-        match (
-            folder.file(&["uv.lock", "poetry.lock"]),
-            [".venv", "venv"].into_iter().find(is_environment),
-        ) {
-            (Some("uv.lock"), _) => "uv run pytest".to_owned(),
-            (Some(_), _) => "poetry run pytest".to_owned(),
-            (None, Some(environment)) => format!("{environment}/{programs}/python -m pytest"),
-            (None, None) => "pytest".to_owned(),
+        // A lock file may be too large to read, so one in this folder is known by its name.
+        let locks = ["uv.lock", "poetry.lock"];
+        let nearest = folder
+            .file(&locks)
+            .map(str::to_owned)
+            .or_else(|| folder.nearest(&[locks, [".venv/pyvenv.cfg", "venv/pyvenv.cfg"]].concat()));
+        let Some(path) = nearest else { return "pytest".to_owned() };
+        match path.strip_suffix("pyvenv.cfg") {
+            Some(environment) => format!("{environment}{programs}/python -m pytest"),
+            None if path.ends_with("uv.lock") => "uv run pytest".to_owned(),
+            None => "poetry run pytest".to_owned(),
         }
     }
 
