@@ -99,6 +99,8 @@ impl StartedRun<'_> {
         // A reporter with settings of its own may give the same tests other keys.
         let has_its_tests = (is_in_reach && !self.keys.is_disjoint(&report.set.keys))
             || (is_in_package && own.runner.is_some() && own.runner == other.runner);
-        is_of_then && has_its_tests
+        // The daemon also reports on the class that was cut off, of which the run itself has no test.
+        let is_its_rest = came_late && is_in_reach && other.runner.is_none();
+        is_of_then && (has_its_tests || is_its_rest)
     }
 }

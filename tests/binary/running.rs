@@ -84,8 +84,10 @@ fn a_report_that_a_daemon_writes_after_a_run_was_cut_short_is_of_that_run() {
     let time = project.root.join("../began").metadata().unwrap().modified().unwrap();
     let time = jiff::Timestamp::try_from(time).unwrap().to_string();
     let late = report(0, PASS, FAIL).replace("2020-01-01T00:00:00Z", &time);
+    project.write("TEST-cut.xml", late.replace("test_m", "test_cut").replace(FAIL, "<skipped/>"));
     project.write("junit.xml", late);
     assert_eq!(project.verdict(), "passing 0/1");
+    assert!(!project.must("tests").contains("test_cut"));
 
     project.write("junit.xml", recent_report(0, PASS, PASS));
     assert_eq!(project.verdict(), "passing 0/2");
