@@ -27,6 +27,8 @@ pub struct CargoListener {
     errors: Vec<SuiteError>,
     executions: Vec<Execution>,
     is_interrupted: bool,
+    /// A signal has ended the tests before it reached Cargo, which has gone on to the next target.
+    has_gone_past_signal: bool,
 }
 
 #[derive(Clone)]
@@ -92,6 +94,11 @@ impl CargoListener {
             (_, Some(name)) => self.targets.get(&name.replace('-', "_")),
             _ => None,
         };
+        self.has_gone_past_signal |=
+            next.is_some() && self.is_interrupted && self.harness.is_some();
+        if self.has_gone_past_signal {
+            return true;
+        }
         if let Some(next) = next.cloned() {
             if self.harness.is_some() {
                 self.add_error("its tests have crashed");
@@ -215,5 +222,38 @@ impl Listener for CargoListener {
             is_cut_off,
             ..Results::of(ResultsPart::by_key(None, report))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_that_a_signal_has_ended_have_not_crashed_although_cargo_goes_on() {
+        let mut listener = CargoListener::default();
+        let hear = |listener: &mut CargoListener, lines: &[&str]| {
+            lines
+                .iter()
+                .for_each(|line| listener.hear(line.as_bytes(), &mut ShownOutput::default()));
+        };
+        let built = r#"{"reason":"compiler-artifact","package_id":"path+file:///shop#0.1.0","target":{"kind":["lib"],"name":"shop"},"executable":"/deps/shop-1"}"#;
+        hear(
+            &mut listener,
+            &[
+                built,
+                "     Running unittests src/lib.rs (deps/shop-1)",
+                "running 2 tests",
+                "test adds ... ok",
+            ],
+        );
+        listener.interrupt();
+        hear(
+            &mut listener,
+            &["   Doc-tests shop", "running 1 test", "test src/lib.rs - (line 1) ... ok"],
+        );
+        assert!(listener.errors.is_empty());
+        assert_eq!(&*listener.suite(), "shop");
+        assert!(listener.harness.is_some_and(|it| it.has_finished("adds") && it.planned == 2));
     }
 }
