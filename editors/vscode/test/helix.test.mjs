@@ -27,7 +27,7 @@ test('Helix shows the diagnostic and the hover, gives a command to copy, opens t
   });
   const act = async (title) => {
     tmux('send-keys', 'Space', 'a');
-    const rows = (await shows(/Forget the evidence/)).split('\n').filter((row) => /Run 20 times|Find the cause|Verify the fix|Quarantine "|Open the full|Forget the/.test(row));
+    const rows = (await shows(/Forget the evidence/)).split('\n').filter((row) => /Run 20 times|Find the cause(?! with)|Verify the fix|Quarantine "|Open the full|Forget the/.test(row));
     tmux('send-keys', ...Array(rows.findIndex((row) => row.includes(title))).fill('Down'), 'Enter');
   };
 
@@ -45,6 +45,9 @@ test('Helix shows the diagnostic and the hover, gives a command to copy, opens t
   await shows(first === 'pylsp' ? /newest last/ : /\[2\/2\] pylsp/);
   tmux('send-keys', 'C-c');
 
+  // When the other server reports progress, Helix clears the line that has our messages.
+  await eventually(() => assert.doesNotMatch(tmux('capture-pane', '-p'), /\[[12]\/2\]/));
+  tmux('send-keys', ':lsp-stop pylsp', 'Enter');
   await act('Find the cause');
   await shows(/run this in a terminal: flakesight investigate test_pay::test_charge/);
   await act('Open the full evidence');

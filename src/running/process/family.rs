@@ -54,6 +54,12 @@ impl ProcessFamily {
             alive.extend(found);
         }
         if let Some(signal) = signal {
+            // Parents come first. Otherwise a test could go on, and even pass, once a program that it waits for has ended.
+            let parent = |process: &&Process| system.process(process.parent()?);
+            let depth = |process| {
+                std::iter::successors(Some(process), parent).take(system.processes().len()).count()
+            };
+            alive.sort_by_cached_key(|&process| depth(process));
             // One may just have ended, and Windows has only the signal that kills.
             alive.iter().for_each(|process| _ = process.kill_with(signal));
         }
