@@ -109,19 +109,21 @@ impl ProjectFolder<'_> {
 
     /// As [`Self::has`], for a file that a tool looks for in the folders above too.
     pub fn has_here_or_above(&self, name: &str, words: &[&str]) -> bool {
-        let ends = self.path.match_indices('/').map(|(slash, _)| slash + 1).chain([0]);
-        let mut texts = ends.filter_map(|end| (self.read)(&format!("{}{name}", &self.path[..end])));
+        let mut texts = self.upward().filter_map(|folder| (self.read)(&format!("{folder}{name}")));
         texts.any(|text| words.iter().any(|word| text.contains(word)))
     }
 
     /// The path from here to the first of `names` in the nearest folder, upward, that has one.
     pub fn nearest(&self, names: &[&str]) -> Option<String> {
-        let ends = self.path.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
-        ends.enumerate().find_map(|(levels, end)| {
-            let is_there =
-                |name: &&&str| (self.read)(&format!("{}{name}", &self.path[..end])).is_some();
-            names.iter().find(is_there).map(|name| "../".repeat(levels) + name)
+        self.upward().enumerate().find_map(|(levels, folder)| {
+            let found = names.iter().find(|name| (self.read)(&format!("{folder}{name}")).is_some());
+            found.map(|name| "../".repeat(levels) + name)
         })
+    }
+
+    /// Its path, and then that of each folder above it.
+    fn upward(&self) -> impl Iterator<Item = &str> {
+        self.path.rmatch_indices('/').map(|(slash, _)| &self.path[..=slash]).chain([""])
     }
 
     pub fn path_of(&self, name: &str) -> String {
