@@ -32,7 +32,7 @@ pub struct RunOptions {
     /// The command that runs your tests
     #[arg(required_unless_present = "test", trailing_var_arg = true, value_name = "COMMAND")]
     pub command: Vec<String>,
-    /// Run only this test, named as for `show`. Without COMMAND, the one with which it last ran here is used
+    /// Run only this test, named as for `show`. Without COMMAND, the one with which it last failed here, or else ran, is used
     #[arg(long, conflicts_with_all = ["retries", "repeat_new", "only"])]
     pub test: Option<String>,
     /// Run the failed tests again, in a new process, up to N times
