@@ -75,6 +75,9 @@ impl<'a> Decoded<'a> {
             if length == 0 {
                 break;
             }
+            if line.len() + length > MAX_TAG_BYTES {
+                return Err(Cause::LineTooLong(MAX_TAG_BYTES));
+            }
             line.extend_from_slice(&ahead[..length]);
             self.skip(length);
         }

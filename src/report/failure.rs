@@ -107,6 +107,11 @@ impl AsRef<Signature> for Failure {
 }
 
 impl FailureText {
+    /// The bytes in its own three texts.
+    pub fn size(&self) -> usize {
+        self.kind.len() + self.message.len() + self.text.len()
+    }
+
     /// All that the runner wrote. Most repeat the message in the text, but not all.
     pub fn in_full(&self) -> String {
         let text = self.text.trim_matches(['\n', '\r']).trim_end();
@@ -152,6 +157,11 @@ impl Excerpt {
         let mut excerpt = Self::default();
         excerpt.push(text.as_bytes());
         excerpt
+    }
+
+    /// The bytes that it holds now.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn push(&mut self, bytes: &[u8]) {

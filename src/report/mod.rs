@@ -3,6 +3,7 @@
 //! Bytes become text in `decode` and a [`Written`] in `formats`. What a particular runner means by
 //! that is known to `runners`, which makes a [`Report`] of it.
 
+mod budget;
 mod credentials;
 mod decode;
 mod escape;
@@ -12,7 +13,6 @@ mod junit_output;
 mod refusal;
 mod rules;
 mod signature;
-
 mod time;
 mod written;
 mod xml;
@@ -32,9 +32,13 @@ pub use junit_output::to_junit;
 pub use refusal::{Cause, Refusal};
 pub use signature::Signature;
 pub use time::ReportTime;
-pub use written::{Group, MAX_ITEMS, Role, Written, WrittenCase};
+pub use written::{Group, Role, Written, WrittenCase};
 
 use crate::model::{Key, Position, Status};
+
+/// The most tests in one report of an export or of the team's history. A report file has a lower limit,
+/// but what an earlier release has stored must still open.
+pub const MAX_ITEMS: usize = 2_000_000;
 
 /// Reads `bytes` to their end, unless they are refused. Memory follows the number of tests, not the
 /// size of their output. It is much quicker if `known` has seen a report with the same tests.

@@ -43,8 +43,12 @@ pub enum Cause {
     SuiteNameTooLong(usize),
     #[error("elements are nested deeper than the limit of {0}")]
     TooDeep(usize),
-    #[error("the report has more than the limit of {0} {1}; have the runner write several")]
-    TooMany(usize, &'static str),
+    #[error("a line is longer than the limit of {0} bytes; shorten the runner's messages")]
+    LineTooLong(usize),
+    #[error(
+        "the report's tests and failures need more than the limit of {0} bytes of memory; have the runner write several smaller reports"
+    )]
+    OverBudget(usize),
     #[error("the archive has more than the limit of {0} {1}; split it")]
     ArchiveTooLarge(u64, &'static str),
     #[error("cannot be read: {0}")]
@@ -81,7 +85,8 @@ impl Cause {
                 | Self::TagTooLong(_)
                 | Self::SuiteNameTooLong(_)
                 | Self::TooDeep(_)
-                | Self::TooMany(..)
+                | Self::LineTooLong(_)
+                | Self::OverBudget(_)
         )
     }
 }

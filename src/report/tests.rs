@@ -1,8 +1,9 @@
 use proptest::prelude::*;
 
+use super::budget::{BUDGET_BYTES, ITEM_BYTES};
 use super::decode::MAX_TAG_BYTES;
 use super::formats::junit::MAX_DEPTH;
-use super::written::{MAX_REPEATED_BYTES, MAX_SUITE_BYTES};
+use super::written::MAX_SUITE_BYTES;
 use super::*;
 use crate::model::testing::seeded;
 use crate::runners::{Reader, read};
@@ -260,9 +261,10 @@ fn each_limit_takes_n_and_refuses_one_more() {
         let start = suite(MAX_SUITE_BYTES).replace("/>", ">");
         read(format!("{start}{}</testsuite>", "<testcase/>".repeat(cases)).as_bytes(), u64::MAX)
     };
-    let most = MAX_REPEATED_BYTES / MAX_SUITE_BYTES - 1;
+    let of_suite = ITEM_BYTES + "testsuite name=''".len() + 2 * MAX_SUITE_BYTES;
+    let most = (BUDGET_BYTES - of_suite) / (ITEM_BYTES + MAX_SUITE_BYTES);
     assert_eq!(repeating(most).unwrap().executions.len(), most);
-    assert!(repeating(most + 1).unwrap_err().to_string().contains("its tests' suite names"));
+    assert!(repeating(most + 1).unwrap_err().to_string().contains("268435456 bytes of memory"));
 
     let comment =
         |length: usize| format!("<testsuite><!--{}--></testsuite>", "x".repeat(length - 7));

@@ -4,17 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::budget::Budget;
 use super::{Attempt, Cause, Failure, ReportTime, SuiteError};
 use crate::model::{Key, Position, Status};
 
 /// Each nested suite repeats the names around it, so a small file could otherwise fill the memory.
 pub const MAX_SUITE_BYTES: usize = 16 * 1024;
-
-/// Each takes far more memory than its shortest tag has bytes.
-pub const MAX_ITEMS: usize = 2_000_000;
-
-/// Every suite and test is stored with the name of its suite.
-pub const MAX_REPEATED_BYTES: usize = 256 * 1024 * 1024;
 
 /// A file as it is written. It may hold several XML documents.
 #[derive(Default)]
@@ -36,28 +31,13 @@ pub struct Written {
     pub tool: Box<str>,
     /// Whether each case holds its own retries, so that another case with its key is another test.
     pub has_explicit_retries: bool,
+    pub(super) budget: Budget,
     by_name: HashMap<Arc<str>, usize>,
-    items: usize,
-    repeated_bytes: usize,
 }
 
 impl Written {
     pub fn with_room_for(cases: usize) -> Self {
         Self { cases: Vec::with_capacity(cases), ..Self::default() }
-    }
-
-    /// Is told of each item that is kept, and of the length of the names that it repeats.
-    #[inline]
-    pub fn count(&mut self, items: usize, repeated_bytes: usize) -> Result<(), Cause> {
-        self.items += items;
-        self.repeated_bytes += repeated_bytes;
-        if self.items > MAX_ITEMS {
-            Err(Cause::TooMany(MAX_ITEMS, "suites, tests and outcomes"))
-        } else if self.repeated_bytes > MAX_REPEATED_BYTES {
-            Err(Cause::TooMany(MAX_REPEATED_BYTES, "bytes in its tests' suite names"))
-        } else {
-            Ok(())
-        }
     }
 
     /// The index of the suite with that name, which is added if it is new. `host` may be empty.
@@ -68,7 +48,7 @@ impl Written {
         if let Some(&known) = self.by_name.get(name) {
             return Ok(known);
         }
-        self.count(1, name.len() + host.len())?;
+        self.budget.spend_on_item(name.len() + host.len())?;
         let (root, suite) = (self.groups.len(), Arc::<str>::from(name));
         let hostname = (!host.is_empty()).then(|| host.into());
         self.by_name.insert(suite.clone(), root);
@@ -91,9 +71,17 @@ impl Written {
         at: Position,
     ) -> Result<&mut WrittenCase, Cause> {
         let suite = self.groups[group].suite.clone();
-        self.count(1, suite.len() + classname.len())?;
         let key = Key { suite, classname: classname.into(), name: name.into() };
         let case = Head::of(key).case(&self.groups, group, at, None);
+        self.push_case(case)
+    }
+
+    #[inline]
+    pub fn push_case(&mut self, case: WrittenCase) -> Result<&mut WrittenCase, Cause> {
+        // The suite's name counts again, because it is stored with each test.
+        let Key { suite, classname, name } = &*case.key;
+        let file = case.file.as_deref().unwrap_or_default();
+        self.budget.spend_on_item(suite.len() + classname.len() + name.len() + file.len())?;
         Ok(self.cases.push_mut(case))
     }
 

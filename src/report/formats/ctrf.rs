@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::ReportFormat;
 use crate::model::{Position, Status, safe};
+use crate::report::budget::{BUDGET_BYTES, Budget, ITEM_BYTES};
 use crate::report::decode::Decoded;
 use crate::report::{Cause, Failure, Refusal, ReportTime, Role, Written};
 
@@ -80,7 +81,8 @@ fn begins(start: &[u8]) -> bool {
 }
 
 fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
-    let whole = text.peek(usize::MAX).map_err(Cause::from)?;
+    let whole = text.peek(BUDGET_BYTES / 2 + 1).map_err(Cause::from)?;
+    Budget::default().spend(size_when_parsed(whole))?;
     let CtrfFile { results } = serde_json::from_slice(whole).map_err(refusal)?;
     written.tool = results.tool.name.to_lowercase().into();
     written.has_explicit_retries = true;
@@ -88,6 +90,23 @@ fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
     written.started = start.and_then(|millis| ReportTime::from_millis(millis as i64));
     written.seconds = start.zip(stop).map_or(0.0, |(start, stop)| (stop - start) / 1000.0);
     Ok(results.tests.iter().try_for_each(|test| add_test(test, written))?)
+}
+
+/// An estimate of the memory that the text and its parsed form take together. serde_json cannot be
+/// given a limit, and makes a whole `CtrfTest` of as little as `{}`.
+fn size_when_parsed(json: &[u8]) -> usize {
+    let (mut size, mut in_string, mut is_escaped) = (2 * json.len(), false, false);
+    for byte in json {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => in_string = !in_string,
+            b'{' if !in_string => size += size_of::<CtrfTest>(),
+            b',' | b'[' if !in_string => size += size_of::<String>(),
+            _ => {}
+        }
+    }
+    size
 }
 
 fn add_test(test: &CtrfTest, written: &mut Written) -> Result<(), Cause> {
@@ -115,7 +134,7 @@ fn add_test(test: &CtrfTest, written: &mut Written) -> Result<(), Cause> {
     // Playwright retries a whole serial group, and so also its tests that have not failed.
     let has_failed = |attempt: &Option<&CtrfTest>| attempt.is_none_or(|it| it.status == "failed");
     let earlier = Vec::from_iter((0..retries).map(|at| listed.get(at)).filter(has_failed));
-    written.count(earlier.len(), 0)?;
+    written.budget.spend(earlier.len() * ITEM_BYTES)?;
 
     let suite = written.suite_named(&suite, "")?;
     let case = written.add_case(suite, "", &test.name, Position::default())?;

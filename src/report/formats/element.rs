@@ -6,11 +6,12 @@ use regex::bytes::Regex;
 
 use super::junit::MAX_DEPTH;
 use crate::model::Position;
+use crate::report::budget::Budget;
 use crate::report::decode::Decoded;
 use crate::report::escape::attribute;
 use crate::report::failure::Excerpt;
 use crate::report::xml::{Tag, Token, Xml};
-use crate::report::{Cause, Failure, MAX_ITEMS, Refusal};
+use crate::report::{Cause, Failure, Refusal};
 
 #[derive(Default)]
 pub struct Element {
@@ -40,17 +41,14 @@ impl Element {
     }
 
     fn read_root(xml: &mut Xml, with_text: &[&str]) -> Result<Self, Cause> {
-        let (mut open, mut count) = (Vec::<Self>::new(), 0);
+        // The tree has a budget of its own, since it is freed before its tests are stored.
+        let (mut open, mut budget) = (Vec::<Self>::new(), Budget::default());
         loop {
             let keep = open.last_mut().filter(|inner| with_text.contains(&&*inner.name));
             match xml.next_inside(keep.map(|inner| &mut inner.text))? {
                 Token::Open(_) if open.len() == MAX_DEPTH => return Err(Cause::TooDeep(MAX_DEPTH)),
-                Token::Open(_) if count == MAX_ITEMS => {
-                    return Err(Cause::TooMany(MAX_ITEMS, "elements"));
-                }
                 Token::Open(tag) => {
-                    count += 1;
-                    open.push(Self::of(&tag)?);
+                    open.push(Self::of(&tag, &mut budget)?);
                     if !tag.is_empty {
                         continue;
                     }
@@ -61,7 +59,11 @@ impl Element {
                 Token::End => return Err(Cause::CutOff("before its last closing tag".to_owned())),
             }
             match (open.pop(), open.last_mut()) {
-                (Some(closed), Some(outer)) => outer.children.push(closed),
+                (Some(mut closed), Some(outer)) => {
+                    budget.spend(closed.text.size())?;
+                    closed.children.shrink_to_fit();
+                    outer.children.push(closed);
+                }
                 (Some(root), None) => return Self::read_to_end(xml).map(|()| root),
                 (None, _) => {
                     return Err(Cause::Malformed("an end tag has no start tag".to_owned()));
@@ -83,8 +85,12 @@ impl Element {
         }
     }
 
-    fn of(tag: &Tag) -> Result<Self, Cause> {
-        let mut attributes = Vec::new();
+    fn of(tag: &Tag, budget: &mut Budget) -> Result<Self, Cause> {
+        // Each attribute has two strings, and each string takes a pointer and an allocation.
+        const ATTRIBUTE_BYTES: usize = 48;
+        let most_attributes = memchr::memchr_iter(b'=', tag.inside().as_bytes()).count();
+        budget.spend(size_of::<Self>() + tag.inside().len() + most_attributes * ATTRIBUTE_BYTES)?;
+        let mut attributes = Vec::with_capacity(most_attributes);
         tag.attributes(|name, raw| attributes.push((name.into(), attribute(&raw).into())))?;
         Ok(Self { name: tag.name().into(), at: tag.at, attributes, ..Self::default() })
     }

@@ -64,7 +64,7 @@ fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
             break;
         }
         if !line.starts_with('{') {
-            GoEvents::take_other_line(&line, at, written);
+            GoEvents::take_other_line(&line, at, written).map_err(refusal)?;
             continue;
         }
         let event: GoEvent = match serde_json::from_str(&line) {
@@ -127,8 +127,11 @@ impl GoEvents {
             "fail" => Status::Fail,
             "skip" => Status::Skip,
             "run" => {
+                written
+                    .budget
+                    .spend(size_of::<(String, Position, Excerpt)>() + event.test.len())?;
                 package.tests.insert(event.test, (at, Excerpt::default()));
-                return written.count(1, 0);
+                return Ok(());
             }
             _ => {
                 let own = package.tests.get_mut(&event.test).map(|(_, output)| output);
@@ -139,7 +142,10 @@ impl GoEvents {
                 return Ok(());
             }
         };
-        let mut add = |class: &str, name: &str, status, at, output| {
+        let mut add = |class: &str, name: &str, status: Status, at, output: Excerpt| {
+            if status != Status::Pass {
+                written.budget.spend_on_item(output.size())?;
+            }
             let case = written.add_case(suite, class, name, at)?;
             case.millis = event.elapsed.map(|seconds| (seconds * 1000.0) as u32);
             case.add_result(Role::Own, status, || {
@@ -169,10 +175,11 @@ impl GoEvents {
     }
 
     /// Before Go 1.24, a package that does not compile has a line of text in place of events.
-    pub fn take_other_line(line: &str, at: Position, written: &mut Written) {
+    pub fn take_other_line(line: &str, at: Position, written: &mut Written) -> Result<(), Cause> {
         pattern!(FAILED = r"^FAIL\s+(\S+) \[(?:build|setup) failed\]");
-        if let Some(found) = FAILED.captures(line) {
-            written.add_error(&found[1], at, Failure::of_texts("", &found[0], ""));
-        }
+        let Some(found) = FAILED.captures(line) else { return Ok(()) };
+        written.budget.spend_on_item(line.len())?;
+        written.add_error(&found[1], at, Failure::of_texts("", &found[0], ""));
+        Ok(())
     }
 }

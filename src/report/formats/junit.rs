@@ -138,7 +138,7 @@ impl Parser<'_> {
             let is_text = matches!(innermost, Open::Result | Open::ResultText | Open::Opaque);
             match xml.next_inside(keep)? {
                 Token::Open(tag) => self.open(&tag)?,
-                Token::Close => self.close(),
+                Token::Close => self.close()?,
                 Token::Declaration(keyword) if !is_text => return Err(Cause::Declaration(keyword)),
                 Token::Comment(text) if matches!(innermost, Open::Group(_)) => {
                     let text = shorten(text.trim(), COMMENT_CHARACTERS);
@@ -156,16 +156,15 @@ impl Parser<'_> {
         loop {
             let (ahead, at) = xml.peek_past_blanks(LONGEST_TAG)?;
             let Some((length, millis, head)) = self.known.recognise(ahead) else { return Ok(()) };
-            self.written.cases.push(head.case(&self.written.groups, group, at, millis));
-            self.written.count(1, self.written.groups[group].suite.len())?;
+            self.written.push_case(head.case(&self.written.groups, group, at, millis))?;
             xml.skip(length);
         }
     }
 
     fn add_comment(&mut self, at: Position, text: String) -> Result<(), Cause> {
         if !text.is_empty() {
+            self.written.budget.spend_on_item(text.len())?;
             self.written.comments.push((at, text));
-            self.written.count(1, 0)?;
         }
         Ok(())
     }
@@ -203,7 +202,7 @@ impl Parser<'_> {
         };
         self.open.push(opened);
         if tag.is_empty {
-            self.close();
+            self.close()?;
         }
         Ok(())
     }
@@ -244,7 +243,7 @@ impl Parser<'_> {
         if group.suite.len() > MAX_SUITE_BYTES {
             return Err(Cause::SuiteNameTooLong(MAX_SUITE_BYTES));
         }
-        self.written.count(1, group.suite.len())?;
+        self.written.budget.spend_on_item(tag.inside().len() + group.suite.len())?;
         group.is_in_suite |= tag.name() == "testsuite";
         self.written.groups.push(group);
         Ok(Open::Group(index))
@@ -275,7 +274,6 @@ impl Parser<'_> {
         })?;
 
         let index = self.innermost_group().unwrap_or_default();
-        self.written.count(1, self.written.groups[index].suite.len())?;
         let group = &self.written.groups[index];
         let previous = self.written.cases.last();
         let key = Key {
@@ -296,12 +294,11 @@ impl Parser<'_> {
         let file = file.map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())));
         let mut head = Head { file, line, marked, is_marked_flaky, ..Head::of(key) };
         self.known.learn(tag.inside(), tag.is_empty, &times, &head);
-        self.written.cases.push(head.case(&self.written.groups, index, tag.at, millis));
+        self.written.push_case(head.case(&self.written.groups, index, tag.at, millis))?;
         Ok(Open::Case(self.written.cases.len() - 1))
     }
 
     fn open_result(&mut self, tag: &Tag, (role, status): (Role, Status)) -> Result<Open, Cause> {
-        self.written.count(1, 0)?;
         let (mut kind, mut message, mut millis) = (Cow::default(), Cow::default(), None);
         tag.attributes(|name, raw| match name {
             "type" => kind = raw,
@@ -322,13 +319,14 @@ impl Parser<'_> {
         Ok(Open::Result)
     }
 
-    fn close(&mut self) {
-        let Some(Open::Result) = self.open.pop() else { return };
+    fn close(&mut self) -> Result<(), Cause> {
+        let Some(Open::Result) = self.open.pop() else { return Ok(()) };
         let Some(OpenResult { role, status, at, kind, message, millis, text }) = self.result.take()
         else {
-            return;
+            return Ok(());
         };
         let failure = status.is_failure().then(|| Arc::new(Failure::new(&kind, &message, text)));
+        self.written.budget.spend_on_item(failure.as_ref().map_or(0, |failure| failure.size()))?;
         match (self.open.iter().rev().find(|open| !matches!(open, Open::Wrapper)), failure) {
             (Some(&Open::Case(case)), failure) => {
                 let attempt = Attempt { status, failure, millis };
@@ -340,6 +338,7 @@ impl Parser<'_> {
             }
             _ => {}
         }
+        Ok(())
     }
 
     fn innermost_group(&self) -> Option<usize> {

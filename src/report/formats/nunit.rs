@@ -64,7 +64,9 @@ fn add_suite<'a>(
     // An assembly did not load, or a class's own set-up or tear-down failed and no test shows it.
     let has_failed = status_of(suite).is_failure();
     if has_failed && (!has_failure || suite.get("site") == "TearDown") {
-        written.add_error(around.assembly, suite.at, suite.failure("", FAILURE));
+        let failure = suite.failure("", FAILURE);
+        written.budget.spend_on_item(around.assembly.len() + failure.size())?;
+        written.add_error(around.assembly, suite.at, failure);
     }
     Ok(has_failure || has_failed)
 }

@@ -44,6 +44,7 @@ fn read(text: Decoded, written: &mut Written) -> Result<(), Refusal> {
         let crash = notes.into_iter().find(|note| note.contains("test run was aborted"));
         let is_cut = ["Aborted", "Timeout"].contains(&summary.get("outcome"));
         if let Some(message) = crash.or_else(|| is_cut.then(|| "the run was aborted".to_owned())) {
+            written.budget.spend_on_item(message.len())?;
             written.add_error("", summary.at, Failure::of_texts("", &message, ""));
         }
     }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::model::{Key, Position, pattern};
-use crate::report::{Failure, GoEvent, GoEvents, Written};
+use crate::report::{Cause, Failure, GoEvent, GoEvents, Written};
 use crate::runners::interpret::interpret;
 use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutput};
 
@@ -90,6 +90,15 @@ impl GoListener {
             _ => {}
         }
     }
+
+    /// Output that is over a limit fails the run. Every later line is over it too, and adds nothing.
+    fn note_refusal(&mut self, taken: Result<(), Cause>) {
+        let Err(cause) = taken else { return };
+        let message = cause.to_string();
+        if self.written.suite_errors.last().is_none_or(|last| last.failure.message != message) {
+            self.written.add_error("", Position::default(), Failure::of_texts("", &message, ""));
+        }
+    }
 }
 
 impl Listener for GoListener {
@@ -100,7 +109,8 @@ impl Listener for GoListener {
         }
         let Some(event) = event else {
             let line = String::from_utf8_lossy(line);
-            return GoEvents::take_other_line(&line, Position::default(), &mut self.written);
+            let taken = GoEvents::take_other_line(&line, Position::default(), &mut self.written);
+            return self.note_refusal(taken);
         };
         self.show(&event, shown);
         if self.is_interrupted && event.action == "fail" {
@@ -112,13 +122,8 @@ impl Listener for GoListener {
             self.cut_off
                 .extend(running.map(|(package, test)| (package.to_owned(), test.to_owned())));
         }
-        if let Err(cause) = self.events.take(event, Position::default(), &mut self.written) {
-            self.written.add_error(
-                "",
-                Position::default(),
-                Failure::of_texts("", &cause.to_string(), ""),
-            );
-        }
+        let taken = self.events.take(event, Position::default(), &mut self.written);
+        self.note_refusal(taken);
     }
 
     fn interrupt(&mut self) {
