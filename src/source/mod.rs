@@ -207,7 +207,7 @@ pub fn outline(language: Language, text: &str, spent: Stopwatch) -> Outline {
     if !compiled.may_have_tests(text) {
         return Outline::default();
     }
-    if let Err(why) = refusal::check_text(text) {
+    if let Err(why) = refusal::check_text(language, text) {
         return why.into();
     }
     let mut parser = Parser::new();

@@ -1,4 +1,4 @@
-//! Sources that are not parsed, because no person wrote them and they would take long.
+//! Sources that are not parsed, because no person wrote them and they would take too much time or memory.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -6,10 +6,17 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
+use super::language::Language;
+use super::tokens::Tokens;
+
 pub const MAX_SOURCE_BYTES: u64 = 2 * 1024 * 1024;
 
 /// In one line.
 const MAX_BRACKETS: usize = 20_000;
+
+/// In `a<a<a<…`, each `<` may be a comparison or begin type arguments. If the file ends before that is
+/// settled, tree-sitter copies its whole stack once for each, in a single step that cannot be cancelled.
+const MAX_OPEN_ANGLES: usize = 500;
 
 /// In one syntax error. A query takes time with the square of their number.
 const MAX_STRAY_TOKENS: usize = 20_000;
@@ -32,9 +39,11 @@ pub enum Unparsed {
     Tangled,
     #[error("parsing it takes longer than the limit of {} seconds", MAX_TIME.as_secs())]
     Slow,
+    #[error("it has more than the limit of {MAX_OPEN_ANGLES} `<` in one block that no `>` closes")]
+    Ambiguous,
 }
 
-pub(super) fn check_text(text: &str) -> Result<(), Unparsed> {
+pub(super) fn check_text(language: Language, text: &str) -> Result<(), Unparsed> {
     let is_minified = |line: &str| {
         line.len() > MAX_BRACKETS
             && memchr::memchr3_iter(b'(', b'[', b'{', line.as_bytes()).count() > MAX_BRACKETS
@@ -43,9 +52,34 @@ pub(super) fn check_text(text: &str) -> Result<(), Unparsed> {
         Err(Unparsed::TooLarge)
     } else if text.len() > MAX_BRACKETS && text.split(['\n', '\r']).any(is_minified) {
         Err(Unparsed::Minified)
+    } else if has_too_many_open_angles(language, text) {
+        Err(Unparsed::Ambiguous)
     } else {
         Ok(())
     }
+}
+
+/// A `<` is open until a `>` or the end of the brackets around it. A `;` does not close it, because
+/// TypeScript's parser keeps both readings beyond that.
+fn has_too_many_open_angles(language: Language, text: &str) -> bool {
+    use Language::{CSharp, Cpp, Java, Kotlin, Tsx, TypeScript};
+    let tokens = match language {
+        _ if memchr::memchr_iter(b'<', text.as_bytes()).count() <= MAX_OPEN_ANGLES => return false,
+        Cpp => Tokens::of_cpp(text),
+        CSharp | Java | Kotlin | Tsx | TypeScript => Tokens::of_kotlin(text),
+        _ => return false,
+    };
+    let (mut open, mut before_brackets) = (0_usize, Vec::new());
+    tokens.all().any(|at| {
+        match tokens.word(at) {
+            "<" => open += 1,
+            ">" => open = open.saturating_sub(1),
+            "(" | "[" | "{" => before_brackets.push(open),
+            ")" | "]" | "}" => open = before_brackets.pop().unwrap_or(open),
+            _ => {}
+        }
+        open > MAX_OPEN_ANGLES
+    })
 }
 
 pub(super) fn parse_in_time(

@@ -131,6 +131,22 @@ fn deep_nesting_does_not_overflow_the_stack() {
 }
 
 #[test]
+fn only_angle_brackets_that_stay_open_keep_a_file_from_being_parsed() {
+    let unparsed = |unit: &str, times| {
+        let text = format!("class T {{ @Test void a() {{}} }}\n{}", unit.repeat(times));
+        outline(Language::Java, &text).unparsed
+    };
+    assert_eq!(unparsed("a<", 500), None);
+    for unit in ["a<", "a<b,\n", "a<a;\n", "a</*>*/", "a<(a)"] {
+        assert_eq!(unparsed(unit, 501), Some(Unparsed::Ambiguous), "{unit}");
+    }
+    for unit in ["List<int> a;\n", "if (a < b) c();\n", "{ c = a < b; }\n", "// <\n", "s = \"<\";"]
+    {
+        assert_eq!(unparsed(unit, 600), None, "{unit}");
+    }
+}
+
+#[test]
 fn a_parse_is_given_up_after_five_seconds() {
     for (language, text) in SAMPLES {
         let after = |time| super::outline(language, &text.repeat(20), &|| time);
