@@ -10,8 +10,10 @@ mod diagnoses;
 mod export;
 mod failures;
 mod fault;
+mod folder;
 mod import;
 mod ingest;
+mod lock;
 mod migration;
 mod outlines;
 mod removal;
@@ -42,7 +44,7 @@ use crate::history::{
 use crate::model::{FilePath, STORE_FILE, STORE_FOLDER};
 use crate::report::{FailureText, Signature};
 use changes::Checkpoint;
-use database::Lock;
+use lock::Lock;
 use sql::Statements;
 use writer::Write;
 
@@ -166,8 +168,11 @@ impl Store {
 
     /// Does `work`, and meanwhile waits for the disk to take what was committed so far.
     pub fn sync_during<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        // On a network drive, each commit has waited already.
+        let unsynced =
+            self.db.as_mut().filter(|_| !self.lock.as_ref().is_some_and(Lock::is_shared));
         std::thread::scope(|scope| {
-            scope.spawn(|| self.db.iter_mut().for_each(|db| database::sync(db)));
+            scope.spawn(|| unsynced.map(|db| database::sync(db)));
             work()
         })
     }
@@ -245,7 +250,7 @@ impl Store {
     }
 
     fn open_file(&mut self) -> Result<(), Fault> {
-        let lock = self.lock.take().map_or_else(|| Lock::take(&self.folder), Ok)?;
+        let lock = self.lock.take().map_or_else(|| Lock::for_writing(&self.folder), Ok)?;
         self.db = Some(database::open(&self.folder, self.lock.insert(lock))?);
         Ok(())
     }

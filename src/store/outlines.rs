@@ -9,8 +9,9 @@ use foldhash::HashMap;
 use rusqlite::{Connection, OpenFlags, params};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::database::{connect, immutable, plain_file};
+use super::database::{connect, immutable};
 use super::fault::Fault;
+use super::folder::plain_file;
 use crate::model::{FilePath, STORE_FOLDER};
 use crate::source::Outline;
 

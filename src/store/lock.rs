@@ -1,0 +1,163 @@
+//! Lets one process at a time have the store open.
+//!
+//! On one machine, the system's file locks do that, and the system frees them if a process is killed.
+//! A network drive often accepts such a lock without telling the other machines. There, a process
+//! also creates the file `in-use`, since every network file system can create a file exclusively.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::folder::{check_if_shared, plain_file};
+use crate::model::{STORE_FOLDER, safe};
+
+pub const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+const LOCK_FILE: &str = "lock";
+const QUEUE_FILE: &str = "queue";
+const IN_USE_FILE: &str = "in-use";
+
+/// While it is held, no other flakesight has the store open. So creating the store and setting it
+/// aside need no locking of their own.
+pub struct Lock {
+    /// Comes first, so that the file is removed while the system's lock is still held.
+    in_use: Option<InUseFile>,
+    _file: File,
+}
+
+/// Holds the id of this process and the name of this machine. It is removed when it is dropped.
+struct InUseFile(PathBuf);
+
+impl Lock {
+    /// Creates the folder if need be.
+    pub fn for_writing(folder: &Path) -> io::Result<Self> {
+        // Not its parents, because a workspace that has just been deleted must not come back.
+        match fs::create_dir(folder) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            _ => {}
+        }
+        // Windows cannot lock a file that is open only for appending.
+        let open = |name| {
+            File::options().read(true).append(true).create(true).open(plain_file(folder, name)?)
+        };
+        // A process holds the queue while it waits for the lock. So one that has just given up the
+        // lock cannot take it again before the one that was waiting.
+        let queue = locked(open(QUEUE_FILE)?)?;
+        let file = locked(open(LOCK_FILE)?)?;
+        drop(queue);
+        let in_use = check_if_shared(folder)?.then(|| InUseFile::create(folder)).transpose()?;
+
+        let ignore_file = plain_file(folder, ".gitignore")?;
+        if fs::metadata(&ignore_file).map_or(true, |metadata| metadata.len() == 0) {
+            fs::write(ignore_file, "*\n")?;
+        }
+        Ok(Self { in_use, _file: file })
+    }
+
+    /// Waits for any writer to finish, and creates no file. So it cannot keep another machine from
+    /// beginning a write. A read may then fail, but it damages nothing.
+    pub fn for_reading(folder: &Path) -> io::Result<Option<Self>> {
+        let Ok(file) = File::open(plain_file(folder, LOCK_FILE)?) else { return Ok(None) };
+        let file = locked(file)?;
+        let in_use = plain_file(folder, IN_USE_FILE)?;
+        if !wait_until(|| Ok(!in_use.exists() || is_abandoned(&in_use)))? {
+            return Err(still_in_use(&in_use));
+        }
+        Ok(Some(Self { in_use: None, _file: file }))
+    }
+
+    /// Whether another process has the store open.
+    pub fn is_held(folder: &Path) -> bool {
+        let file = plain_file(folder, LOCK_FILE).and_then(File::open);
+        file.is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+            || folder.join(IN_USE_FILE).exists()
+    }
+
+    /// Whether other machines may use the store too.
+    pub fn is_shared(&self) -> bool {
+        self.in_use.is_some()
+    }
+}
+
+/// A drive that has no locks gives another error than `WouldBlock`, and the file is used unlocked.
+fn locked(file: File) -> io::Result<File> {
+    match wait_until(|| Ok(!matches!(file.try_lock(), Err(TryLockError::WouldBlock))))? {
+        true => Ok(file),
+        false => Err(io::Error::other("another flakesight has kept it locked for a minute")),
+    }
+}
+
+/// Tries again and again, and says whether an attempt succeeded in time.
+fn wait_until(mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool> {
+    let deadline = Instant::now() + LONGEST_WAIT;
+    let mut pause = Duration::from_micros(100);
+    while !attempt()? {
+        if Instant::now() > deadline {
+            return Ok(false);
+        }
+        std::thread::sleep(pause);
+        pause = (pause + pause / 8).min(Duration::from_millis(5));
+    }
+    Ok(true)
+}
+
+impl InUseFile {
+    fn create(folder: &Path) -> io::Result<Self> {
+        let (path, mut created) = (plain_file(folder, IN_USE_FILE)?, None);
+        wait_until(|| {
+            match File::create_new(&path) {
+                Ok(file) => created = Some(file),
+                Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+                Err(_) if is_abandoned(&path) => fs::remove_file(&path)?,
+                Err(_) => {}
+            }
+            Ok(created.is_some())
+        })?;
+        let mut file = created.ok_or_else(|| still_in_use(&path))?;
+        let in_use = Self(path);
+        file.write_all(format!("{} {}", std::process::id(), this_machine()).as_bytes())?;
+        Ok(in_use)
+    }
+}
+
+impl Drop for InUseFile {
+    fn drop(&mut self) {
+        drop(fs::remove_file(&self.0));
+    }
+}
+
+/// The process and the machine that an `in-use` file names.
+fn holder(path: &Path) -> Option<(u32, String)> {
+    let text = io::read_to_string(io::Read::take(File::open(path).ok()?, 512)).ok()?;
+    let (process, machine) = text.split_once(' ')?;
+    Some((process.parse().ok()?, machine.to_owned()))
+}
+
+/// Whether the process that created the file has been killed. Only its own machine can know that.
+/// A process elsewhere may only be asleep, and would damage the store when it went on writing.
+fn is_abandoned(path: &Path) -> bool {
+    let is_running = |process| {
+        let only = ProcessesToUpdate::Some(&[Pid::from_u32(process)]);
+        let Ok(mut system) = System::new() else { return true };
+        system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing()) > 0
+    };
+    // The caller has the system's lock, so our own id can only be that of an earlier process.
+    holder(path).is_some_and(|(process, machine)| {
+        machine == this_machine() && (process == std::process::id() || !is_running(process))
+    })
+}
+
+fn still_in_use(path: &Path) -> io::Error {
+    let machine = holder(path).map_or("another machine".to_owned(), |(_, it)| safe::quoted(&it));
+    io::Error::other(format!(
+        "a flakesight on {machine} has kept it locked for a minute; if none is running there, \
+         delete {STORE_FOLDER}/{IN_USE_FILE}"
+    ))
+}
+
+fn this_machine() -> String {
+    gethostname::gethostname().to_string_lossy().into_owned()
+}
