@@ -2,22 +2,21 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::process::Command;
 
-use crate::must_run;
+use crate::running::{go_events, go_run};
 use crate::support::*;
+use crate::{is_in_own_mounts, must_run};
 
-const INSIDE: &str = "FLAKESIGHT_TEST_MAY_MOUNT";
+/// Writes to the file at `path` until its disk is full.
+fn fill(project: &Project, path: &str) {
+    let mut file = File::create(project.root.join(path)).unwrap();
+    assert_eq!(io::copy(&mut io::repeat(1), &mut file).unwrap_err().kind(), ErrorKind::StorageFull);
+}
 
 #[test]
 fn a_full_disk_is_named_and_loses_nothing() {
-    if std::env::var_os(INSIDE).is_none() {
-        // With mounts of its own, any user may make a disk.
-        let mut again = Command::new("unshare");
-        again.args(["--map-root-user", "--mount"]).arg(std::env::current_exe().unwrap());
-        let done = again.args(["full_disk::", "--nocapture"]).env(INSIDE, "1").output().unwrap();
-        let [stdout, stderr] = [&done.stdout, &done.stderr].map(|it| String::from_utf8_lossy(it));
-        return assert!(stdout.contains(" 1 passed"), "{stdout}{stderr}");
+    if !is_in_own_mounts("a_full_disk_is_named") {
+        return;
     }
     let project = Project::empty();
     must_run(&project, "mount", &["-t", "tmpfs", "-o", "size=4m", "small", "."]);
@@ -34,9 +33,7 @@ fn a_full_disk_is_named_and_loses_nothing() {
     // Or the server may have the store open, and free the room of its log when it closes it.
     let lock = File::open(project.root.join(".flakesight/lock")).unwrap();
     lock.lock().unwrap();
-    let filled =
-        io::copy(&mut io::repeat(1), &mut File::create(project.root.join("fill")).unwrap());
-    assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
+    fill(&project, "fill");
     drop(lock);
     let register = project.read("quarantine.json");
     assert_eq!(project.verdict(), "flaky 1/2");
@@ -59,4 +56,64 @@ fn a_full_disk_is_named_and_loses_nothing() {
     project.write("junit-2.xml", report(5, PASS, PASS));
     assert_eq!(project.verdict(), "flaky 2/4");
     must_run(&project, "umount", &["--lazy", project.root.to_str().unwrap()]);
+}
+
+#[test]
+fn on_a_full_disk_run_still_decides_and_says_that_the_run_is_not_stored() {
+    if !is_in_own_mounts("on_a_full_disk_run") {
+        return;
+    }
+    let project = Project::empty();
+    must_run(&project, "mount", &["-t", "tmpfs", "-o", "size=4m", "small", "."]);
+    project.write("test_m.py", SOURCE);
+    let run = |status: &str| Done::from(&mut go_run(&project, "", &go_events(status)));
+    assert_eq!(run("fail").code, 1);
+
+    fill(&project, "fill");
+    for (status, code) in [("fail", 1), ("pass", 0)] {
+        let done = run(status);
+        assert_eq!(done.code, code, "{}", done.stderr);
+        assert!(done.stderr.contains("the run is not stored"), "{}", done.stderr);
+        assert!(done.stderr.contains("disk is full"), "{}", done.stderr);
+    }
+    project.remove("fill");
+    assert_eq!(run("fail").code, 1);
+    assert_eq!(project.json("tests TestA")["tests"][0]["counts"]["fail"], 2);
+    must_run(&project, "umount", &["--lazy", project.root.to_str().unwrap()]);
+}
+
+/// Each round leaves a little more room, so that the disk fills up at every step of the sync.
+#[test]
+fn a_sync_that_fills_the_disk_says_so_and_the_next_one_finishes_its_work() {
+    if !is_in_own_mounts("a_sync_that_fills_the_disk") {
+        return;
+    }
+    let team = Team::new();
+    let mut failures = 0;
+    for (round, room) in (0..).zip([0, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 160, 1024]) {
+        let project = Project::empty();
+        must_run(&project, "mount", &["-t", "tmpfs", "-o", "size=4m", "small", "."]);
+        project.write(".git/room", "");
+        let project = team.clone_into(project);
+        project.write("../job.xml", report(round, FAIL, PASS));
+        project.must(&format!("record ../job.xml --commit c --run-id {round}"));
+        project.write(".git/room", vec![1; room * 1024]);
+        fill(&project, ".git/fill");
+        project.remove(".git/room");
+
+        let done = project.run("sync");
+        let is_named = ["disk is full", "No space left", "Out of diskspace"]
+            .iter()
+            .any(|words| done.stderr.contains(words));
+        assert!(done.code == 0 || (done.code == 2 && is_named), "{room} KiB: {}", done.stderr);
+        failures += u32::from(done.code == 2);
+
+        project.remove(".git/fill");
+        let again = project.run("sync");
+        assert_eq!((again.code, &*again.stderr), (0, ""), "{room} KiB");
+        assert!(project.verdict().ends_with(&format!(" {0}/{0}", round + 1)), "{room} KiB");
+        must_run(&project, "umount", &["--lazy", project.root.to_str().unwrap()]);
+    }
+    assert!((3..13).contains(&failures), "{failures}");
+    assert_eq!(team.clone().json("sync")["pulled"], 13);
 }

@@ -98,16 +98,59 @@ fn an_export_of_gigabytes() {
         .assert_refused(&["runs.json.gz", "1073741824 bytes"]);
 }
 
+const OVER_BUDGET: &str = "limit of 268435456 bytes of memory";
+
 #[test]
 fn a_report_with_one_item_too_many() {
     let project = capped();
     let skips = |number| {
         format!("<testsuite><testcase>{}</testcase></testsuite>", "<skipped/>".repeat(number))
     };
-    project.write("junit.xml", skips(1_999_999));
-    check_refused(&project, "junit.xml", "limit of 2000000 suites, tests and outcomes");
-    project.write("junit.xml", skips(1_999_998));
+    project.write("junit.xml", skips(524_286));
+    check_refused(&project, "junit.xml", OVER_BUDGET);
+    project.write("junit.xml", skips(524_285));
     assert_eq!(project.reports(""), ["junit.xml read", "reports/good.xml read"]);
+}
+
+#[test]
+fn a_report_of_any_format_that_would_fill_the_memory_although_its_file_is_allowed() {
+    let tests = (0..2_000_000).map(|n| format!("<testcase name='t{n}'/>"));
+    let attributes = format!("<a {}/>", "b='' ".repeat(1000));
+    for (path, text) in [
+        ("junit.xml", format!("<testsuite>{}</testsuite>", String::from_iter(tests))),
+        ("a.trx", format!("<TestRun>{}</TestRun>", attributes.repeat(6000))),
+        (
+            "ctrf.json",
+            r#"{"reportFormat":"CTRF","results":{"tests":["#.to_owned() + &"{},".repeat(5_000_000),
+        ),
+    ] {
+        let project = capped();
+        project.write(path, text);
+        let found = project.run("check").stdout;
+        assert!(found.contains(OVER_BUDGET) && found.contains("warning[flaky]"), "{found}");
+    }
+    let project = capped();
+    project.write(
+        "go-test.json",
+        r#"{"Action":"output","Output":""#.to_owned() + &"a".repeat(200 * MIB),
+    );
+    check_refused(&project, "go-test.json", "a line is longer than the limit of 33554432 bytes");
+}
+
+#[test]
+fn a_source_whose_angle_brackets_never_close() {
+    for (path, test) in [
+        ("ATest.java", "class ATest { @Test void pays() {} }"),
+        ("ATest.cs", "class ATest { [Fact] void pays() {} }"),
+        ("ATest.ts", "it('pays', () => {});"),
+    ] {
+        let project = capped();
+        project.write(path, format!("{test}\n{}", "a<b,\na<".repeat(100_000)));
+        let case =
+            format!("<testcase classname='ATest' file='{path}' name='pays'>{RETRIED}</testcase>");
+        project.write("junit.xml", format!("<testsuite name='ATest'>{case}</testsuite>"));
+        check_passed_over(&project, path, "limit of 500 `<`");
+    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn stored(project: &Project) -> BTreeSet<u32> {
 }
 
 /// Returns at a moment within `span`. Every other time that is soon after the store is opened.
-fn random_moment(project: &Project, random: &mut TestRng, span: Duration) {
+pub fn random_moment(project: &Project, random: &mut TestRng, span: Duration) {
     let (started, log) = (Instant::now(), project.root.join(".flakesight/history.db-wal"));
     let mut left = span.mul_f64(random.random());
     if random.random() {
@@ -180,6 +180,29 @@ fn a_killed_migration_loses_nothing() {
     }
     println!("{unmigrated} kills before a write, {in_writes} in one");
     assert!(unmigrated > 0 && in_writes > 0);
+}
+
+/// From version 3 on, a migration only adds tables.
+#[test]
+fn a_killed_migration_that_adds_tables_loses_nothing() {
+    let (project, mut random) = (Project::copy_of("stored/version-4"), seeded());
+    for version in ["stored/version-3/history.db", "stored/version-4/history.db"] {
+        let restore = || {
+            drop(std::fs::remove_dir_all(project.root.join(".flakesight")));
+            project.write(".flakesight/history.db", std::fs::read(fixture(version)).unwrap());
+        };
+        restore();
+        let started = Instant::now();
+        let (expected, span) = (project.json("tests"), started.elapsed());
+        for _ in 0..KILLS / 8 {
+            restore();
+            let mut job = project.command(&["tests"]).stdout(Stdio::null()).spawn().unwrap();
+            random_moment(&project, &mut random, span);
+            job.kill().unwrap();
+            job.wait().unwrap();
+            assert_eq!(project.json("tests"), expected);
+        }
+    }
 }
 
 #[test]

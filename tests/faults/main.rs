@@ -1,4 +1,4 @@
-//! What the real binary survives: `cargo test --test faults`. It needs Linux, with `prlimit` and `unshare`.
+//! What the real binary survives: `cargo test --test faults`. It needs Linux, with `prlimit`, `unshare` and `bindfs`.
 
 #[allow(dead_code, unused_imports, reason = "the other tests use the rest")]
 #[path = "../binary/support/mod.rs"]
@@ -8,6 +8,8 @@ mod full_disk;
 mod hostile_files;
 mod hostile_repository;
 mod killing;
+mod network_drive;
+mod running;
 mod soak;
 mod syncing;
 
@@ -19,6 +21,22 @@ use support::Project;
 /// The same numbers each time.
 fn seeded() -> TestRng {
     TestRng::deterministic_rng(RngAlgorithm::ChaCha)
+}
+
+/// Runs the test `name` again in a process that has its own mounts, where any user may mount a drive.
+/// It gives `true` in that process, and `false` in the first one once the test has passed.
+#[track_caller]
+fn is_in_own_mounts(name: &str) -> bool {
+    const INSIDE: &str = "FLAKESIGHT_TEST_MAY_MOUNT";
+    if std::env::var_os(INSIDE).is_some() {
+        return true;
+    }
+    let mut again = Command::new("unshare");
+    again.args(["--map-root-user", "--mount"]).arg(std::env::current_exe().unwrap());
+    let done = again.args([name, "--nocapture"]).env(INSIDE, "1").output().unwrap();
+    let [stdout, stderr] = [&done.stdout, &done.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(stdout.contains(" 1 passed"), "{stdout}{stderr}");
+    false
 }
 
 /// Runs a program in the project's folder, and gives its output.

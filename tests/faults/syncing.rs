@@ -1,4 +1,4 @@
-//! Many jobs that push at once, some of which are killed.
+//! `sync` when it is killed, and when many jobs push at once.
 
 use std::collections::BTreeSet;
 use std::os::unix::process::CommandExt;
@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use proptest::prelude::RngExt;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use crate::killing::random_moment;
 use crate::seeded;
 use crate::support::*;
 
@@ -56,6 +57,35 @@ fn no_job_that_succeeds_loses_its_run_however_many_push_at_once() {
         confirmed.insert(id);
     }
     assert_eq!(runs_in_a_fresh_clone(&team), confirmed);
+}
+
+#[test]
+fn a_laptop_that_is_killed_as_it_pulls_has_all_runs_or_none_and_gets_them_next_time() {
+    let (team, mut random) = (Team::new(), seeded());
+    let job = team.clone();
+    for id in 0..20 {
+        job.write("../job.xml", report(id, FAIL, PASS));
+        job.must(&format!("record ../job.xml --commit c --run-id {id}"));
+    }
+    job.must("sync");
+    let (laptop, started) = (team.clone(), Instant::now());
+    laptop.must("sync");
+    let (span, mut kills) = (started.elapsed(), 0);
+    while kills < 30 {
+        let laptop = team.clone();
+        let mut command = laptop.command(&["sync"]);
+        command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        let mut child = command.spawn().unwrap();
+        random_moment(&laptop, &mut random, span);
+        kill_process_group(Pid::from_child(&child), Signal::KILL).unwrap();
+        kills += u32::from(child.wait().unwrap().code().is_none());
+        assert!(["", "broken 20/20"].contains(&&*laptop.verdict()), "{}", laptop.verdict());
+
+        let again = laptop.run("sync");
+        assert_eq!((again.code, &*again.stderr), (0, ""));
+        assert_eq!(laptop.verdict(), "broken 20/20");
+        laptop.git("fsck --strict");
+    }
 }
 
 fn runs_in_a_fresh_clone(team: &Team) -> BTreeSet<String> {
