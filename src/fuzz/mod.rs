@@ -1,7 +1,8 @@
-//! What must hold for any bytes at the four places where foreign input is parsed.
-//!
-//! `.ci/fuzz` calls these under cargo-fuzz, and no other build exports them. The tests below
-//! replay their seeds.
+//! The fuzz targets. Each takes any bytes, gives them to one of our parsers, and checks what must hold
+//! of the result. `.ci/fuzz` calls them under cargo-fuzz, and the test below replays their seeds.
+
+mod runners;
+mod team;
 
 use std::time::Duration;
 
@@ -10,19 +11,35 @@ use jiff::civil::{Date, date};
 
 use crate::evidence::Streak;
 use crate::findings::Snapshot;
-
 use crate::lsp::{Frames, Incoming};
-use crate::model::{Code, LineIndex, Settings};
+use crate::model::{Code, LineIndex, Settings, apply_settings_file, with_threshold};
 use crate::packet::{Input, Packet};
-use crate::register::{Draft, Recovery, Register};
+use crate::register::{CODEOWNERS_FILES, Codeowners, Draft, Owners, Recovery, Register};
 use crate::runners::Reader;
+use crate::source::{Language, outline};
 use crate::store::{Import, Route, Store};
 
 const TODAY: Date = date(2027, 3, 1);
 const NOW: Timestamp = Timestamp::constant(1_803_859_200, 0);
 
-/// A report is read the same way twice, and all that is shown of it can be made.
-pub fn report(bytes: &[u8]) {
+/// Each has its seeds in the folder of that name in `fixtures/fuzz`.
+pub const TARGETS: [(&str, Target); 9] = [
+    ("command", runners::command),
+    ("frames", frames),
+    ("import", import),
+    ("output", runners::output),
+    ("register", register),
+    ("report", report),
+    ("settings", settings),
+    ("source", source),
+    ("team", team::team),
+];
+
+/// It panics if it finds a fault.
+pub type Target = fn(&[u8]);
+
+/// A report in any format gives the same result when it is read again, and can be stored and shown.
+fn report(bytes: &[u8]) {
     let mut reader = Reader::default();
     let [first, second] = [(); 2].map(|()| reader.read(bytes, u64::MAX));
     assert_eq!(format!("{first:?}"), format!("{second:?}"), "known tags changed the reading");
@@ -39,8 +56,8 @@ pub fn report(bytes: &[u8]) {
     assert_is_inert(&packet.to_json());
 }
 
-/// What passes for strict JSON is that, and no edit touches another entry.
-pub fn register(bytes: &[u8]) {
+/// A register that we accept is valid JSON, and an edit changes only the entry that it is meant for.
+fn register(bytes: &[u8]) {
     let register = Register::from_bytes(bytes);
     register.problems.iter().for_each(|problem| assert_is_inert(&problem.message));
     register.validate(TODAY, &|_| Streak::default(), &Duration::default).public_report();
@@ -70,8 +87,8 @@ pub fn register(bytes: &[u8]) {
     }
 }
 
-/// An export is taken whole or refused, and all that is shown of it can be made.
-pub fn import(bytes: &[u8]) {
+/// An export is either refused, or imported whole and can be shown.
+fn import(bytes: &[u8]) {
     match Import::read(bytes, NOW) {
         Ok(import) => show_and_export(imported(&import)),
         Err(why) => assert_is_inert(&why),
@@ -84,8 +101,8 @@ fn imported(import: &Import) -> Store {
     store
 }
 
-/// Only what tower-lsp can parse gets to it.
-pub fn frames(bytes: &[u8]) {
+/// tower-lsp is given only messages that it can parse.
+fn frames(bytes: &[u8]) {
     use tower_lsp::jsonrpc::{Request, Response};
     for message in Frames::new(bytes) {
         if let Incoming::Message { body, .. } = message {
@@ -93,6 +110,32 @@ pub fn frames(bytes: &[u8]) {
             assert!(is_request || serde_json::from_str::<Response>(&body).is_ok(), "{body}");
         }
     }
+}
+
+/// Reads the text as `flakesight.toml` and as CODEOWNERS. An edit of valid settings leaves them valid.
+fn settings(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let problems = |text: &str| apply_settings_file(&mut Settings::default(), text);
+    if let (Ok(edited), []) = (with_threshold(&text, 0.9), &problems(&text)[..]) {
+        assert!(problems(&edited).is_empty(), "{edited}");
+    }
+    for name in CODEOWNERS_FILES {
+        let codeowners = Codeowners::parse(name, &text, false);
+        let owners = Owners { codeowners, ..Owners::default() };
+        for owner in owners.of_file("tests/test_cart.py") {
+            assert!(text.contains(owner), "{owner}");
+        }
+    }
+}
+
+/// The first line is a file's name, and the rest is its text. Each definition comes after its parent.
+fn source(bytes: &[u8]) {
+    let input = String::from_utf8_lossy(bytes);
+    let Some((name, text)) = input.split_once('\n') else { return };
+    let Some(language) = Language::of(name) else { return };
+    let started = std::time::Instant::now();
+    // A tenth of the usual time limit, so that senseless text does not use up the fuzzer's time.
+    assert!(outline(language, text, &|| started.elapsed() * 10).is_well_formed());
 }
 
 fn show_and_export(mut store: Store) {
@@ -107,6 +150,7 @@ fn show_and_export(mut store: Store) {
     }
 }
 
+/// Text that is shown in a terminal must have no escape sequence in it.
 #[track_caller]
 fn assert_is_inert(text: &str) {
     assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
@@ -134,7 +178,7 @@ mod tests {
     use std::path::Path;
 
     #[track_caller]
-    fn replay(name: &str, target: fn(&[u8])) {
+    fn replay(name: &str, target: super::Target) {
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/fuzz").join(name);
         let paths: Vec<_> = fs::read_dir(seeds).unwrap().map(|one| one.unwrap().path()).collect();
         assert!(!paths.is_empty());
@@ -146,9 +190,6 @@ mod tests {
 
     #[test]
     fn every_seed_and_finding_passes_its_target() {
-        replay("report", super::report);
-        replay("register", super::register);
-        replay("import", super::import);
-        replay("frames", super::frames);
+        super::TARGETS.into_iter().for_each(|(name, target)| replay(name, target));
     }
 }
