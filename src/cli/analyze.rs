@@ -1,4 +1,5 @@
-//! `analyze`: an evidence packet from the given reports, and from nothing else.
+//! `analyze` writes an evidence packet from the given reports. It does not use the history or the
+//! register.
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -16,20 +17,24 @@ use crate::packet::Input;
 use crate::report::{Cause, Refusal, Report};
 use crate::runners::Reader;
 
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 if the packet was written, whatever the tests did, and 2 if a report could not be read or a limit was exceeded. Nothing is written then.";
+
 #[derive(Args)]
 pub struct AnalyzeOptions {
-    /// JUnit XML reports (.xml or .xml.gz); a folder, a glob or a .zip stands for the reports in it
+    /// Two or more JUnit XML reports (.xml or .xml.gz). A folder, a glob or a .zip stands for all
+    /// the reports in it
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     destination: Destination,
-    /// The most reports to take
+    /// Exit 2 if there are more than N reports
     #[arg(long, default_value_t = 50, value_name = "N")]
     max_reports: usize,
-    /// The most bytes in one report, after unpacking
+    /// Exit 2 if a report is larger than N bytes after unpacking
     #[arg(long, default_value_t = 20 * 1024 * 1024, value_name = "N")]
     max_report_bytes: u64,
-    /// The most attempts in all the reports
+    /// Exit 2 if the reports have more than N test attempts in all
     #[arg(long, default_value_t = 200_000, value_name = "N")]
     max_observations: usize,
 }
@@ -50,7 +55,8 @@ pub fn run(options: &AnalyzeOptions) -> Result<Output, Error> {
     options.destination.write(&intake.inputs, Vec::new(), "")
 }
 
-/// Takes reports in, and stops at the first that is refused or goes over a limit.
+/// Collects the reports for a packet, and stops at the first one that cannot be read or exceeds a
+/// limit.
 struct Intake<'a> {
     options: &'a AnalyzeOptions,
     reader: Reader,
@@ -61,7 +67,7 @@ struct Intake<'a> {
 impl Intake<'_> {
     fn argument(&mut self, path: &Path) -> Result<(), Error> {
         let before = self.inputs.len();
-        // The shells of Windows leave a glob to the program.
+        // Windows shells do not expand globs, so we have to.
         let glob = path.to_str().filter(|text| split_glob(text).1.is_some() && !path.exists());
         let several = match glob.zip(Root::open(Path::new(".")).ok()) {
             Some((glob, here)) => Some(disk::reports_at(&here, glob)),
@@ -81,7 +87,8 @@ impl Intake<'_> {
         Ok(())
     }
 
-    /// Another format is passed over with a note if it only lay beside reports.
+    /// Reads a report or an archive. A file in another format is an error if the user named it. If
+    /// it was only found in a folder or an archive, it is skipped with a note.
     fn file(&mut self, path: &Path, is_in_folder: bool) -> Result<(), Error> {
         let mut reader = std::mem::take(&mut self.reader);
         let flow = disk::read_reports(

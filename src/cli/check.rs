@@ -1,4 +1,4 @@
-//! `check`: the diagnostics that the editor would show.
+//! `check` prints the diagnostics that the editor would show.
 
 use std::sync::Arc;
 
@@ -14,17 +14,20 @@ use crate::findings::Finding;
 use crate::model::words::count;
 use crate::model::{Code, Severity};
 
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 if no diagnostic reaches the severity of --fail-on, 1 if one does, and 2 if the workspace could not be checked.";
+
 #[derive(Args)]
 pub struct CheckOptions {
     #[command(flatten)]
     workspace: WorkspaceOptions,
-    /// How to print the diagnostics; "github" makes annotations in GitHub Actions
+    /// How to print the diagnostics. "github" prints annotations for GitHub Actions
     #[arg(long, value_enum, default_value = "text")]
     format: CiFormat,
-    /// The lowest severity that makes the exit code 1
+    /// Exit 1 if a diagnostic has this severity or a higher one. A flaky test is a warning
     #[arg(long, value_enum, default_value = "error", value_name = "SEVERITY")]
     fail_on: FailOn,
-    /// Judge the register as on this day instead of today
+    /// Use this date instead of today's (UTC) to decide which quarantine entries have expired
     #[arg(long, value_name = "YYYY-MM-DD")]
     as_of: Option<Date>,
 }

@@ -1,4 +1,4 @@
-//! Finds the test that a person means.
+//! Finds the test that a command-line argument names.
 
 use super::Error;
 use super::workspace::Loaded;
@@ -12,17 +12,20 @@ use crate::runners::{Name, OwnId};
 
 const MOST_CHOICES: usize = 20;
 
-/// A way in which the argument may name a test.
+/// One way in which an argument can name a test, such as by its id or by its `FILE:LINE`.
 type NameMatch<'a> = &'a dyn Fn(TestId, &Key) -> bool;
 
-/// How much of a test's name must be given. A part is too little for changing a file.
+/// Whether a part of a test's name is enough. Commands that edit the register or the settings need
+/// the whole name, so that they never change the wrong test.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
     Whole,
     Part,
 }
 
-/// One test, or those that share one definition, the worst first. A key that it has had will do.
+/// Returns the test that `wanted` names, which may be an earlier name of it. If it names several
+/// tests that share a definition, as parameters do, all are returned, the most troublesome first.
+/// The result is never empty.
 pub fn choose<'a>(
     loaded: &'a Loaded,
     wanted: &str,
@@ -51,7 +54,8 @@ pub fn has_match(loaded: &Loaded, wanted: &str, suite: Option<&str>) -> bool {
     matching(loaded, wanted, suite, Fit::Part).is_ok()
 }
 
-/// One key, or those of one family, be they aliases.
+/// Like [`choose`], but returns the keys that match, without following renames. There are several
+/// only if they differ in nothing but their parameters.
 pub fn choose_keys(
     loaded: &Loaded,
     wanted: &str,
@@ -61,7 +65,8 @@ pub fn choose_keys(
     if is_one_family(loaded, &found) { Ok(found) } else { Err(too_many(loaded, wanted, &found)) }
 }
 
-/// By the first reading that fits any key. Tests' own keys come before their aliases.
+/// Tries each way of naming a test in turn, and returns the keys for the first way that matches
+/// any. Within each way, current keys are tried before earlier ones.
 fn matching(
     loaded: &Loaded,
     wanted: &str,

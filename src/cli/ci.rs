@@ -7,19 +7,19 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::disk::{self, Repository, Root};
 use crate::model::{BranchKind, Trunk, pattern};
 
-/// GitHub delivers no larger event.
+/// GitHub's own limit on the size of an event.
 const MAX_EVENT_BYTES: u64 = 25 * 1024 * 1024;
 
-/// Each part is absent if the service does not tell.
+/// The labels of the current CI job. A field is `None` if the service has no variable for it.
 #[derive(Default)]
 pub struct JobLabels {
     commit: Option<String>,
     branch: Option<String>,
     pub variant: Option<String>,
     pub run_id: Option<String>,
-    /// What tells the jobs of a matrix apart, where their variant may be the same.
+    /// Tells the jobs of a matrix apart, since they may all have the same variant.
     name: Option<String>,
-    /// The id of the agent's session, where several jobs of a matrix may share it.
+    /// The id of the Jenkins agent's session, which several jobs of a matrix may share.
     shared_session: Option<String>,
     code: TestedCode,
 }
@@ -30,7 +30,7 @@ enum TestedCode {
     OfBranch,
     /// The job's branch is the one that a pull request comes from.
     OfPullRequest,
-    /// The service names a commit of the trunk, but the job checks out what it likes, which is
+    /// The service names a commit of the trunk, but the job chooses what to check out, which is
     /// usually a pull request.
     ChosenByJob,
 }
@@ -45,8 +45,10 @@ impl JobLabels {
         }
     }
 
-    /// The name to store for the job's branch, which `flag` may give. A pull request can come from a
-    /// fork's `main`, and must not pass for the trunk. No real branch has a colon in its name.
+    /// Returns the branch name to store. `flag` is the value of `--branch`, which wins.
+    ///
+    /// A pull request can come from a fork's `main`, and must not be mistaken for the trunk. Such a
+    /// branch is stored as `pr:main`, since no real branch has a colon in its name.
     pub fn branch_name(&self, flag: Option<&str>, trunk: &Trunk) -> Option<String> {
         let name =
             flag.or(self.branch.as_deref()).map(str::trim).filter(|name| !name.is_empty())?;
@@ -55,7 +57,8 @@ impl JobLabels {
             TestedCode::OfPullRequest => Some(name) == self.branch.as_deref(),
             TestedCode::ChosenByJob => true,
         };
-        // The trunk may be set only later, or only on laptops.
+        // The default trunk names are checked too, because the `trunk` setting may be added later,
+        // or may exist only on laptops.
         let is_taken = |trunk: &Trunk| trunk.kind_of(Some(name)) != BranchKind::Other;
         let start = if may_be_foreign && (is_taken(trunk) || is_taken(&Trunk::default())) {
             "pr:"
@@ -65,8 +68,8 @@ impl JobLabels {
         Some(format!("{start}{name}"))
     }
 
-    /// The name to store for the job that has written `reports`. Jobs that run side by side in one
-    /// session differ in nothing but the places of their reports.
+    /// Returns the job name to store with `reports`. Parallel jobs in one session differ only in
+    /// the paths of their reports, so a hash of those is added to the name.
     pub fn job_name<'a>(&self, reports: impl Iterator<Item = &'a Path>) -> Option<String> {
         let Some(session) = &self.shared_session else { return self.name.clone() };
         let facts = format!("{session} {:?}", Vec::from_iter(reports));
@@ -85,7 +88,7 @@ pub fn job() -> JobLabels {
     let first = |names: &[&str]| {
         names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
     };
-    // A job that is run again is another run.
+    // Joins a run's id with its attempt number, so that a re-run of the job counts as a new run.
     let joined = |names: &[&str]| {
         let parts: Vec<String> = names.iter().filter_map(|name| first(&[name])).collect();
         first(&names[..1]).map(|_| parts.join("-"))
@@ -134,7 +137,7 @@ pub fn job() -> JobLabels {
         }
     } else if is_set("BUILDKITE") || is_set("BUILDKITE_COMMIT") {
         JobLabels {
-            // A build that was started by hand has `HEAD` here until it has checked out.
+            // A build that was started by hand has `HEAD` here until it has checked out the code.
             commit: first(&["BUILDKITE_COMMIT"]).filter(|commit| commit != "HEAD"),
             branch: first(&["BUILDKITE_BRANCH"]),
             variant: first(&["BUILDKITE_STEP_KEY"]),
@@ -152,15 +155,18 @@ pub fn job() -> JobLabels {
             branch: first(&["CIRCLE_BRANCH"]),
             variant: first(&["CIRCLE_JOB"]),
             run_id: first(&["CIRCLE_WORKFLOW_ID", "CIRCLE_BUILD_NUM"]),
-            // It is set only for a pull request from a fork. Any other is built as its branch.
+            // CircleCI sets this only for a pull request from a fork. It builds any other pull
+            // request as its branch.
             code: TestedCode::of(is_set("CIRCLE_PR_NUMBER")),
             ..JobLabels::default()
         }
     } else if is_set("JENKINS_URL") || is_set("JENKINS_HOME") {
         let branch = first(&["CHANGE_BRANCH", "BRANCH_NAME", "GIT_BRANCH"]);
-        // In a multibranch project the job's name ends in a branch, which may have a `=` too.
+        // In a multibranch project the job's name ends in the branch. A `=` in that must not be
+        // read as a matrix axis.
         let axes = first(&["JOB_NAME"]).filter(|_| !is_set("BRANCH_NAME")).and_then(axes_of);
-        // The tag has the job's name in it, and the configurations of one build are one run.
+        // The build tag contains the axes. They are removed, so that all configurations of one
+        // build share a run id.
         let without_axes = |tag: String| match &axes {
             Some(axes) => tag.replacen(&format!("-{}", axes.replace('/', "-")), "", 1),
             None => tag,
@@ -180,7 +186,7 @@ pub fn job() -> JobLabels {
     }
 }
 
-/// Whether this is a CI job, of a service that we know or of another.
+/// Whether this process runs in a CI job, even of a service that we do not know.
 pub fn is_job() -> bool {
     let is_on = |value: String| !["", "false", "0"].contains(&&*value);
     std::env::var("CI").is_ok_and(is_on) || job().run_id.is_some() || job().commit.is_some()
@@ -197,7 +203,8 @@ pub fn target_branch() -> Option<String> {
     names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
 }
 
-/// Under `workflow_run`, only the event has the branch of the workflow run that this one follows.
+/// Returns the branch of the workflow run that triggered this one. Under `workflow_run`, no
+/// variable has it, so it is read from the event's file.
 fn branch_of_followed_run(event: &Path) -> Option<String> {
     let bytes = disk::read_up_to(event, MAX_EVENT_BYTES).ok()?;
     let event: serde_json::Value = serde_json::from_slice(&bytes).ok()?;

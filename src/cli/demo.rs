@@ -1,4 +1,5 @@
-//! `demo`: a packet and a workspace from the sample that is built into the binary.
+//! `demo` writes an evidence packet and a small project, from the sample that is built into the
+//! binary.
 
 use sha2::{Digest, Sha256};
 

@@ -16,10 +16,11 @@ use crate::packet::{Input, Packet};
 
 #[derive(Args)]
 pub struct Destination {
-    /// The folder for flakepacket.md and flakepacket.json; it is made if need be
+    /// The folder in which to write flakepacket.md and flakepacket.json. It is created if it is
+    /// missing
     #[arg(long, default_value = "evidence", value_name = "DIR")]
     pub output_dir: PathBuf,
-    /// How to say what was written
+    /// How to print the summary of what was written
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
 }
@@ -33,7 +34,8 @@ struct WrittenJson {
 }
 
 impl Destination {
-    /// Writes the packet with `other_files`, all or nothing. `advice` ends the text for people.
+    /// Writes the packet and `other_files`. If one cannot be written, none is. `advice` is added at
+    /// the end of the text output.
     pub fn write(
         &self,
         inputs: &[Input],

@@ -8,7 +8,8 @@ use super::paths::Paths;
 use crate::locate::Location;
 use crate::model::{Severity, safe};
 
-/// A workflow command, with its escapes. `title` is ours.
+/// Returns the workflow command that makes an annotation. The path and `message` are escaped.
+/// `title` is not, so it must not hold a user's text.
 pub fn annotation(
     paths: &Paths,
     at: Option<&Location>,
@@ -29,7 +30,8 @@ pub fn annotation(
     format!("::{level} {}title=flakesight {title}::{message}\n", place.unwrap_or_default())
 }
 
-/// Outside GitHub Actions there is none. A summary that cannot be written decides nothing.
+/// Appends to the job's summary, if this is a GitHub Actions job. Failing to write it is only a
+/// warning, and does not change the exit code.
 pub fn add_to_job_summary(markdown: impl FnOnce() -> String) {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|it| !it.is_empty()) else {
         return;
@@ -44,7 +46,8 @@ pub fn add_to_job_summary(markdown: impl FnOnce() -> String) {
     }
 }
 
-/// The runner copies an annotation's text into the log, so it must hold no further command.
+/// Escapes an annotation's text. GitHub copies that text into the log, where a workflow command
+/// inside it would be obeyed.
 fn escaped(text: &str) -> String {
     safe::log(&safe::line(text)).replace('%', "%25")
 }

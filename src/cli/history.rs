@@ -25,42 +25,51 @@ const MAX_EXPORT_BYTES: u64 = 1024 * 1024 * 1024;
 
 #[derive(Subcommand)]
 pub enum HistoryCommand {
-    /// Write the runs that count to one file, for CI or another workspace
+    /// Write the history to one file, which `history import` can read elsewhere
     Export {
-        /// The file to write; it is compressed if its name ends in .gz
+        /// The file to write. It is compressed if its name ends in .gz
         file: PathBuf,
-        /// Only the reports of the CI run with this id
+        /// Export only the reports of the CI run with this id
         #[arg(long, value_name = "ID")]
         run: Option<String>,
         #[command(flatten)]
         common: CommonOptions,
     },
-    /// Merge exports into this workspace's history, in any order
+    /// Add the runs from exported files to this workspace's history
+    ///
+    /// The order of the files does not matter, and importing one twice changes nothing. If one
+    /// cannot be read, the others are still imported and the exit code is 2.
     Import {
+        /// Files that `history export` has written
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         #[command(flatten)]
         common: CommonOptions,
     },
-    /// Drop a test's evidence, a run, or everything, with the text of its failures
+    /// Remove a test, a run or everything from the history
+    ///
+    /// The text of the failures is removed too. Your report files are not changed, but no scan,
+    /// import or sync brings back what you have forgotten.
     Forget(Forget),
 }
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true).args(["test", "run", "all"])))]
 pub struct Forget {
-    /// A test, named as for `show`; with it, all that share its definition and fit the name
+    /// The test to forget: its id, its name, a part of either, or the FILE:LINE of its definition.
+    /// A name without parameters stands for all of the test's parameters
     test: Option<String>,
-    /// The test's suite, where several have a test of that name
+    /// The test's suite, if several suites have a test of that name
     #[arg(long, requires = "test")]
     suite: Option<String>,
-    /// A run's id, a report's id, or a path with all the reports that have lain there
+    /// Forget the reports with this run id or report id, or every report that has been at this path
     #[arg(long, value_name = "RUN")]
     run: Option<String>,
-    /// Every run, also those whose reports are still on disk
+    /// Forget every run, even those whose reports are still on disk
     #[arg(long)]
     all: bool,
-    /// For everyone: your next `sync` removes it from the remote, and theirs from their history
+    /// Forget it for the whole team. Your next `sync` removes it from the remote, and each
+    /// teammate's next `sync` removes it from their history
     #[arg(long)]
     team: bool,
     #[command(flatten)]
@@ -131,7 +140,7 @@ fn import(files: &[PathBuf], common: &CommonOptions) -> Result<Output, Error> {
     Ok(common.output(text, json).with_errors(errors))
 }
 
-/// A further sentence, if any report was pruned as soon as it was added.
+/// A sentence to append to the result, if some reports were so old that they were pruned at once.
 pub fn too_old(added: &Added) -> String {
     match added.too_old {
         0 => String::new(),
@@ -145,7 +154,7 @@ pub fn too_old(added: &Added) -> String {
 fn forget(options: &Forget) -> Result<Output, Error> {
     let Forget { test, suite, run, team, common, .. } = options;
     let next = if *team { " `flakesight sync` now makes the team forget it too." } else { "" };
-    // What is on disk is taken in first, so that it is forgotten too.
+    // Loading stores the reports that are on disk, so that those are forgotten too.
     let mut loaded = common.workspace.load(None)?;
     loaded.warn_of_the_store();
     if let Some(wanted) = test {

@@ -1,4 +1,4 @@
-//! `tests`: every test that has evidence, the most troublesome first.
+//! `tests` lists every test in the history, the most troublesome first.
 
 use std::cmp::Reverse;
 
@@ -26,21 +26,23 @@ use crate::workspace::read_owners;
 
 #[derive(Args)]
 pub struct ListOptions {
-    /// Only tests with this text in their suite, id or file, in any letter case
+    /// List only the tests with this text in their suite, id or file, ignoring case
     filter: Option<String>,
-    /// Only tests with one of these verdicts
+    /// List only the tests with one of these verdicts, separated by commas
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(Verdict::ALL.map(Verdict::as_str)))]
     verdict: Vec<String>,
-    /// Only tests with this owner: that of their entry in the register, or else one in CODEOWNERS
+    /// List only this owner's tests. A quarantined test belongs to the owner of its entry, and any
+    /// other test to the owners of its file in CODEOWNERS
     #[arg(long)]
     owner: Option<String>,
-    /// Only the runs of this branch count
+    /// Judge each test only by the runs of this branch
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
-    /// Only the runs since then count: a day in UTC such as 2027-03-01, or a time ago such as 14d or 12h
+    /// Judge each test only by the runs since a day in UTC, such as 2027-03-01, or since a time
+    /// ago, such as 14d or 12h
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     since: Option<Timestamp>,
-    /// Rank the tests by this, the highest first [default: by their latest failures]
+    /// Rank the tests by this, the highest first [default: by the failures in their last 50 runs]
     #[arg(long, value_enum)]
     sort: Option<SortBy>,
     #[command(flatten)]
@@ -52,7 +54,8 @@ pub struct ListOptions {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum SortBy {
-    /// The runs that it alone turned red, and then the time spent on its failures
+    /// The number of runs that failed only because of the test, and then the time spent on its
+    /// failures
     Cost,
     /// The share of its runs that failed
     Rate,
@@ -64,7 +67,7 @@ enum SortBy {
 enum ListFormat {
     Text,
     Json,
-    /// One page for triage, which loads nothing
+    /// A self-contained web page for a team's triage
     Html,
 }
 
@@ -151,14 +154,14 @@ fn why_no_run_fits(snapshot: &Snapshot, filter: &RunFilter) -> String {
 }
 
 impl SortBy {
-    /// The higher, the earlier.
+    /// The value to sort by. Tests with higher values are listed first.
     fn key(self, runs: &SelectedRuns, test: &Test) -> (u64, u64) {
         match self {
             Self::Cost => {
                 let cost = runs.cost(test);
                 (cost.red_runs as u64, cost.time.on_failures)
             }
-            // The bits of numbers that are not negative are in the order of those numbers.
+            // A share is never negative, so its bits sort in the same order as its value.
             Self::Rate => {
                 (test.evidence.rate().share().to_bits(), test.evidence.rate().failed as u64)
             }
@@ -178,7 +181,8 @@ impl SortBy {
         }
     }
 
-    /// Of the column that the table gains. It always has the rate.
+    /// The heading of the extra column for this order. The rate needs none, since the table always
+    /// shows it.
     fn heading(self) -> Option<&'static str> {
         match self {
             Self::Cost => Some("COST"),
@@ -208,7 +212,8 @@ pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {
     reports.collect()
 }
 
-/// Only what `describe` makes of a test is kept, since all the runs of all tests would not fit.
+/// Filters and sorts the tests, and returns what `describe` makes of each. The `Test`s themselves
+/// are dropped at once, because the runs of all tests would not fit in memory.
 fn ranked<'a, T: Send>(
     loaded: &Loaded,
     runs: &SelectedRuns<'a>,
@@ -241,7 +246,7 @@ fn ranked<'a, T: Send>(
     described.into_iter().map(|(.., description)| description).collect()
 }
 
-/// What says who owns a test.
+/// Where a test's owner comes from: its quarantine entry, or its file's line in CODEOWNERS.
 enum Ownership<'a> {
     Entry(&'a str),
     File(FilePath),

@@ -9,15 +9,17 @@ use crate::findings::{self, DescribedClue, Test};
 use crate::model::safe;
 
 pub struct ListRow {
-    /// All but the last, which is not padded.
+    /// The cells that are padded to their column's width. `test` comes after them, and is not
+    /// padded.
     cells: Vec<String>,
     test: String,
-    /// Rows that have the same are folded into one. Only those of a family that has never failed have it.
+    /// Rows with the same value here are folded into one. Only a passing test with parameters has a
+    /// value.
     fold: Option<[String; 5]>,
 }
 
 impl ListRow {
-    /// `sorted_by` is the cell of a further column.
+    /// `sorted_by` is the cell for the extra column that `--sort` adds.
     pub fn new(
         loaded: &Loaded,
         test: &Test,
@@ -51,7 +53,7 @@ impl ListRow {
     }
 }
 
-/// `sorted_by` is the heading of the further column, if the rows have one.
+/// `sorted_by` is the heading of the extra column, if the rows have one.
 pub fn table(rows: Vec<ListRow>, sorted_by: Option<&str>) -> String {
     let rows = folded(rows);
     if rows.is_empty() {

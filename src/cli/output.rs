@@ -31,10 +31,11 @@ pub struct Output {
     text: String,
     /// Styles are dropped unless stdout is a terminal and `NO_COLOR` is not set.
     is_styled: bool,
-    /// Whether stdout belongs to a runner.
+    /// Set by `run`, which leaves stdout to the test runner.
     is_on_stderr: bool,
     status: Conclusion,
-    /// What could not be done, although the rest was.
+    /// The errors of a command that has partly succeeded. They follow the text, and make the exit
+    /// code 2.
     errors: Vec<String>,
 }
 
@@ -43,7 +44,8 @@ impl Output {
         Self::annotated(String::new(), &text)
     }
 
-    /// Only `annotations` are obeyed by a CI service.
+    /// Prints `annotations` as they are, for a CI service to obey. In `text`, anything that looks
+    /// like a command to the service is made harmless.
     pub fn annotated(annotations: String, text: &str) -> Self {
         let text = annotations + &safe::log(text);
         Self {
@@ -59,7 +61,7 @@ impl Output {
         Self::plain(safe::json(value))
     }
 
-    /// For a program to read.
+    /// Output for a program to read, which is printed exactly as it is.
     pub fn plain(text: String) -> Self {
         Self { is_styled: false, ..Self::annotated(text, "") }
     }
@@ -80,7 +82,7 @@ impl Output {
         Self { errors, ..self }
     }
 
-    /// A reader that has seen enough is no error.
+    /// Prints the result. A closed pipe, as in `flakesight tests | head`, is not an error.
     pub fn print(self) -> Result<Conclusion, Error> {
         let write =
             |to: &mut dyn Write| to.write_all(self.text.as_bytes()).and_then(|()| to.flush());
@@ -101,13 +103,15 @@ impl Output {
     }
 }
 
-/// Writes `label: message` to stderr. If that is closed, nobody is left to tell.
+/// Writes `label: message` to stderr. A failure to write is ignored, since there is nowhere left to
+/// report it.
 pub fn tell(label: &str, message: &str) {
     let lines: Vec<String> = message.lines().map(safe::line).collect();
     drop(writeln!(anstream::stderr(), "{BOLD}{label}:{BOLD:#} {}", safe::log(&lines.join("\n"))));
 }
 
-/// A count on the terminal, for work that has taken over a second. It is cleared when it is dropped.
+/// A progress counter that appears once the work has taken over a second. It is cleared when it is
+/// dropped.
 pub struct SlowProgress(ProgressBar);
 
 impl SlowProgress {

@@ -19,14 +19,15 @@ impl Paths {
         Self { root, current_folder: Root::open(Path::new(".")).ok(), checkout: OnceLock::new() }
     }
 
-    /// A path that a terminal can open: from the current folder, if the file lies below it.
+    /// Returns a path that a terminal can open. It is relative to the current folder if the file
+    /// lies below that, and otherwise to the root.
     pub fn shown_path(&self, path: &str) -> String {
         let whole = self.root.join(path);
         let here = self.current_folder.as_ref().filter(|here| whole.starts_with(here.path()));
         safe::line(&here.map_or_else(|| path.into(), |here| here.name_of(&whole)))
     }
 
-    /// A path that GitHub can find: from the top of the repository, whatever the current folder.
+    /// Returns the path from the top of the repository, which is what GitHub expects.
     pub fn path_in_repository(&self, path: &str) -> String {
         let top = self.checkout.get_or_init(|| {
             let repository = Repository::around(&self.root);
@@ -39,7 +40,8 @@ impl Paths {
         safe::line(&top.name_of(&self.root.join(path)))
     }
 
-    /// The files that a person may mean by `typed`: from the current folder, or from the root.
+    /// Returns the files that the user may mean by `typed`, which may be relative to the current
+    /// folder or to the root.
     pub fn names_for(&self, typed: &str) -> Vec<FilePath> {
         let bases = self.current_folder.iter().chain([&self.root]);
         bases.map(|base| self.root.name_of(&real_path(&base.join(typed)))).collect()
@@ -49,7 +51,7 @@ impl Paths {
         format!("{}:{}", self.shown_path(&location.path), location.range.start.line_number())
     }
 
-    /// One line, as compilers write it.
+    /// Formats a diagnostic on one line, as compilers do.
     pub fn diagnostic(
         &self,
         at: &Location,

@@ -1,4 +1,5 @@
-//! `record`: adds runs that need no file, with what only CI knows.
+//! `record` adds reports to the history, with labels that only CI knows. Their runs go on counting
+//! after the files are deleted.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,9 +18,12 @@ use crate::model::words::count;
 use crate::model::{Trunk, safe};
 use crate::workspace::{Added, ScanOptions};
 
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 if every report was recorded, and 2 if one could not be. The others are still recorded.";
+
 #[derive(Args)]
 pub struct RecordOptions {
-    /// Report files, folders, globs or archives
+    /// The reports to add: files, folders, globs or archives
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<String>,
     #[command(flatten)]
@@ -31,22 +35,25 @@ pub struct RecordOptions {
 /// What only CI knows about a run.
 #[derive(Args)]
 pub struct RunLabels {
-    /// The commit that the tests ran on [default: from CI's variables]
+    /// The commit that was tested [default: from the CI service's variables]
     #[arg(long)]
     commit: Option<String>,
-    /// Its branch [default: from CI's variables]
+    /// The branch that was tested [default: from the CI service's variables]
     #[arg(long)]
     branch: Option<String>,
-    /// What tells this job from others on the same commit, such as "linux-3.12" [default: from CI's variables]
+    /// A name that tells this job from others on the same commit, such as "linux-3.12" [default:
+    /// from the CI service's variables]
     #[arg(long)]
     variant: Option<String>,
-    /// What the shards and variants of one run share [default: from CI's variables]
+    /// An id that all shards and variants of one CI run share [default: from the CI service's
+    /// variables]
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
 }
 
 impl RunLabels {
-    /// The flags, with the service's variables as their defaults. `reports` are the job's files.
+    /// Returns a `Run` with these labels. The service's variables fill in for missing flags.
+    /// `reports` are the job's report files.
     pub fn of_run<'a>(
         &self,
         job: &JobLabels,
@@ -54,7 +61,7 @@ impl RunLabels {
         trunk: &Trunk,
         reports: impl Iterator<Item = &'a Path>,
     ) -> Run {
-        // An empty flag, as from a variable that is not set, stands for "none".
+        // An empty value turns the default off. It may come from a shell variable that is not set.
         let given = |flag: &Option<String>, default: Option<String>| {
             flag.clone()
                 .or(default)
@@ -82,7 +89,8 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     let run = options.labels.of_run(&job, &root, &trunk, files.iter().map(|file| &*file.path));
     let (added, read) = scanner.record(&files, &run).map_err(Error)?;
     scanner.notice().iter().for_each(|notice| tell("warning", notice));
-    // The process soon ends, which frees a large history faster than we could.
+    // The process is about to end, and the system frees a large history faster than dropping it
+    // would.
     std::mem::forget(scanner);
 
     for of_input in read.chunk_by(|a, b| inputs[a.0] == inputs[b.0]) {
@@ -114,7 +122,7 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     Ok(options.common.output(text(&run, &added), json).with_errors(errors))
 }
 
-/// The files, and for each the argument that led to it.
+/// Returns the report files, and for each one the argument that named it.
 fn find<'o>(
     options: &'o RecordOptions,
     errors: &mut Vec<String>,

@@ -1,4 +1,4 @@
-//! `show`: the evidence for one test, as in its hover.
+//! `show` prints the evidence for one test, as its hover does.
 
 use clap::Args;
 use jiff::Timestamp;
@@ -12,13 +12,17 @@ use super::workspace::{CommonOptions, Loaded};
 use crate::findings::{BEFORE_REWRITE, Card, SelectedRuns, Snapshot, Test};
 use crate::model::{Status, safe};
 
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 if the test was found, and 2 if TEST matches no test or several different ones.";
+
 const LINES_OF_FAILURE: usize = 40;
 
 #[derive(Args)]
 pub struct ShowOptions {
-    /// A test's id, its name, a part of either, the FILE:LINE of its definition, or its runner's id for it
+    /// The test: its id, its name, a part of either, the FILE:LINE of its definition, or its
+    /// runner's id for it
     test: String,
-    /// The test's suite, where several have a test of that name
+    /// The test's suite, if several suites have a test of that name
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
@@ -42,7 +46,7 @@ struct DetailJson<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ObservationJson<'a> {
-    /// The one that it had in that run.
+    /// The id that the test had in that run, which differs after a rename.
     test_id: String,
     report: String,
     time: String,
@@ -54,7 +58,7 @@ struct ObservationJson<'a> {
     #[serde(rename = "madeHere")]
     is_local: bool,
     outage: bool,
-    /// With which `run` has shuffled the tests.
+    /// The seed with which `run` shuffled the tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     seed: Option<u32>,
     status: Status,

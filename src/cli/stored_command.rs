@@ -1,4 +1,5 @@
-//! Finds a command for a test among those that this user has typed in this checkout.
+//! Chooses the command with which to run a test: the one after `--`, or one that this user has run
+//! in this checkout before.
 
 use crate::cli::Error;
 use crate::cli::workspace::Loaded;
@@ -7,10 +8,11 @@ use crate::history::{CountedReport, TestRun};
 use crate::model::{Key, safe};
 use crate::running::TypedCommand;
 
-/// That of the latest run in which the test failed, or else ran.
+/// Returns the command of the latest run in which the test failed, or else ran.
 ///
-/// With `prefers_last` it is that of its very latest run, since the user may have mended the command. One that
-/// ran fewer tests does not replace it, because it may lack the culprit.
+/// With `prefers_last`, the command of the very latest run wins, since the user may have corrected
+/// it. It does not win if it ran fewer tests than the failing one, because it may leave out the
+/// culprit.
 pub fn latest_command(
     test: &Test,
     loaded: &Loaded,
@@ -38,7 +40,8 @@ pub fn latest_command(
     })
 }
 
-/// The tests of the latest whole run of `typed` that had `test`, in their usual order.
+/// Returns the tests of the latest complete run of `typed` that included `test`, in their usual
+/// order.
 pub fn tests_of_command(typed: &TypedCommand, test: &Test, loaded: &Loaded) -> Option<Vec<Key>> {
     let is_of_it = |run: &&TestRun| {
         run.report.run.has_finished == Some(true)
@@ -48,7 +51,8 @@ pub fn tests_of_command(typed: &TypedCommand, test: &Test, loaded: &Loaded) -> O
     Some(tests_beside(test.evidence.runs.iter().rfind(is_of_it)?, loaded))
 }
 
-/// The tests of the latest run that had `test`, and that flakesight had not cut down to a few.
+/// Returns the tests of the latest run that included `test`. Runs that flakesight had limited to a
+/// few tests do not count.
 pub fn tests_of_last_run(test: &Test, loaded: &Loaded) -> Vec<Key> {
     let is_whole =
         |run: &&TestRun| command_of(run.report, loaded).is_none_or(|it| !it.command.is_partial);

@@ -1,4 +1,4 @@
-//! `sync`: shares the history through the repository's remote.
+//! `sync` shares the history through the repository's git remote.
 
 use std::time::Duration;
 
@@ -14,29 +14,28 @@ use crate::model::{BranchKind, safe};
 use crate::sync::{SyncPlan, Synced, sync};
 use crate::workspace::ScanOptions;
 
-pub const NOTES: &str = "\
-The history is kept in the ref refs/flakesight/history. No branch, tag or file of yours is changed.
-
-Exit codes: 0 done, 2 it could not pull or push. If you may not push, that is only a warning, unless you give --push alone.";
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 on success, and 2 if it could not pull or push. Lacking the permission to push is only a warning, unless you give --push without --pull.";
 
 #[derive(Args)]
 pub struct SyncOptions {
-    /// Only take the team's runs
+    /// Pull the team's runs, and push nothing
     #[arg(long)]
     pull: bool,
-    /// Only give the runs that were stored with a commit, as in CI
+    /// Push the runs that were stored with a commit, and pull nothing
     #[arg(long)]
     push: bool,
     /// The git remote that keeps the history
     #[arg(long, value_name = "NAME", default_value = "origin")]
     remote: String,
-    /// Also give your own runs of a clean commit, and the causes that you have found
+    /// Also push your own runs of an unchanged commit, and the causes that `investigate` has found
     #[arg(long)]
     local: bool,
-    /// In CI, also take the orders, durations and failure texts, as a laptop does
+    /// In CI, also pull test orders, durations and the full text of failures. Outside CI these are
+    /// always pulled
     #[arg(long)]
     full: bool,
-    /// Give up on a remote that makes no progress for this long
+    /// Give up if the remote makes no progress for this long, such as 30s or 2m
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "30s")]
     timeout: Duration,
     #[command(flatten)]
@@ -50,7 +49,8 @@ pub fn run(options: &SyncOptions) -> Result<Output, Error> {
     let (pulls, pushes) = (options.pull || !options.push, options.push || !options.pull);
     if options.local && !pushes {
         return Err(Error(
-            "--local gives runs, which --pull does not; leave out one of them".to_owned(),
+            "--local pushes your own runs, but --pull pushes nothing; leave out one of them"
+                .to_owned(),
         ));
     }
     let (bar, mut scanner) = (
@@ -73,7 +73,8 @@ pub fn run(options: &SyncOptions) -> Result<Output, Error> {
         if pulls { (None, synced.denial.clone()) } else { (synced.denial.clone(), None) };
     let notice = scanner.notice().filter(|_| synced.error.is_none());
     notice.iter().chain(&synced.warnings).chain(&forgiven).for_each(|one| tell("warning", one));
-    // The process soon ends, which frees a large history faster than we could.
+    // The process is about to end, and the system frees a large history faster than dropping it
+    // would.
     std::mem::forget(scanner);
 
     let json = json!({

@@ -11,7 +11,7 @@ use crate::identity::{Decision, Level, lasting_id};
 use crate::locate::Location;
 use crate::model::{FilePath, Key};
 
-/// Of the tests that a clue names.
+/// The most tests that are listed for an order clue, and for a clue about tests that fail together.
 const MOST_SUSPECTS: usize = 3;
 const MOST_COMPANIONS: usize = 20;
 
@@ -22,10 +22,10 @@ pub struct TestJson<'a> {
     key: KeyJson<'a>,
     classification: Classification,
     verdict: Verdict,
-    /// If so, the verdict says only how the test ended.
+    /// Whether the test no longer exists. Its verdict is then the last one that it had.
     gone: bool,
     counts: Counts,
-    /// The sentence that gives the verdict's grounds.
+    /// A sentence that explains the verdict.
     reason: Option<String>,
     cause: Option<CauseJson<'a>>,
     clues: Vec<Value>,
@@ -46,7 +46,7 @@ struct RateJson {
     interval: [f64; 2],
 }
 
-/// Of its passes, in seconds.
+/// The duration of the test's passes, in seconds.
 #[derive(Serialize)]
 struct DurationJson {
     median: f64,
@@ -55,9 +55,9 @@ struct DurationJson {
 
 #[derive(Serialize)]
 struct CostJson {
-    /// Those that it alone turned red.
+    /// The number of runs that failed only because of this test.
     runs: usize,
-    /// Spent on its failed attempts.
+    /// The time spent on the test's failed attempts.
     seconds: f64,
 }
 
@@ -83,7 +83,7 @@ pub struct LocationJson {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct IdentityJson<'a> {
-    /// It is made from the test's oldest key, and so outlasts a rename.
+    /// An id that is made from the test's oldest key, so that a rename does not change it.
     id: String,
     family: Option<String>,
     aliases: Vec<AliasJson<'a>>,

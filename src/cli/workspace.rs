@@ -1,4 +1,5 @@
-//! What the workspace commands share: their flags, and one scan.
+//! The flags that most commands share, and how they lead to a workspace's root, settings and
+//! reports.
 
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -21,19 +22,22 @@ use crate::workspace::{Inputs, LazySnapshot, ScanOptions, Scanner, Workspace, to
 
 #[derive(Args)]
 pub struct WorkspaceOptions {
-    /// The workspace [default: the nearest folder upward with flakesight.toml or .git]
+    /// The project's root folder [default: the nearest folder upward with flakesight.toml or .git,
+    /// or else the current one]
     #[arg(long, help_heading = "Workspace", value_name = "DIR")]
     pub root: Option<PathBuf>,
-    /// A report, folder or glob to read instead of the usual places; may be repeated
+    /// Read test reports from this file, folder or glob, instead of the usual places. May be
+    /// repeated
     #[arg(long, help_heading = "Workspace", value_name = "PATH")]
     pub reports: Vec<String>,
-    /// The quarantine register [default: quarantine.json]
+    /// The quarantine register, which lists the tests whose failures do not fail CI [default:
+    /// quarantine.json]
     #[arg(long, help_heading = "Workspace", value_name = "FILE")]
     register: Option<String>,
-    /// Settings as an editor gives them, such as '{"history": false}'
+    /// Settings that override flakesight.toml, as a JSON object such as '{"history": false}'
     #[arg(long, help_heading = "Workspace", value_name = "JSON", value_parser = settings)]
     settings: Option<Map<String, Value>>,
-    /// It stays the same if the command goes on in another folder.
+    /// The root, once it has been found. It must not change when a command moves to another folder.
     #[arg(skip)]
     found_root: OnceLock<Root>,
 }
@@ -49,7 +53,7 @@ pub struct CommonOptions {
 }
 
 impl CommonOptions {
-    /// One line for people, or the object for programs.
+    /// Returns `text` as one line, or `json` with the schema version added, as `--format` asks.
     pub fn output(&self, text: String, mut json: Value) -> Output {
         json["schemaVersion"] = "1".into();
         match self.format {
@@ -62,14 +66,16 @@ impl CommonOptions {
 fn settings(json: &str) -> Result<Map<String, Value>, String> {
     let given =
         serde_json::from_str(json).map_err(|error| format!("it is no JSON object: {error}"))?;
-    // As in the editor, a bad one is left out. It must not keep `doctor` from saying the rest.
+    // As in the editor, a bad setting is only skipped. It must not keep `doctor` from reporting
+    // everything else.
     for rejected in Settings::default().apply(&given, SetBy::User) {
         tell("warning", &format!("in --settings, {}", rejected.message));
     }
     Ok(given)
 }
 
-/// It is never freed: the process soon ends, which does that faster than we could.
+/// A workspace after a scan. Its snapshot and scanner are never dropped: the process is about to
+/// end, and the system frees them faster.
 pub struct Loaded {
     pub snapshot: ManuallyDrop<LazySnapshot>,
     pub scanner: ManuallyDrop<Scanner>,
@@ -90,7 +96,8 @@ impl WorkspaceOptions {
         })
     }
 
-    /// Where a relative path is looked for: where the user seems to be thinking from, then in the other place.
+    /// The folders in which a relative path is looked for, in order. The current folder comes
+    /// first, unless `--root` was given.
     fn bases(&self, root: &Root) -> [Root; 2] {
         let here = Root::open(Path::new(".")).unwrap_or_else(|_| root.clone());
         if self.root.is_some() { [root.clone(), here] } else { [here, root.clone()] }
@@ -115,12 +122,13 @@ impl WorkspaceOptions {
         user_settings
     }
 
-    /// The settings and the register, without a look at any report.
+    /// Reads the settings and the register, but no report.
     pub fn inputs(&self, root: &Root) -> Inputs {
         Inputs::read(root, &self.user_settings(root), &Inputs::default())
     }
 
-    /// The reports in a file, folder or glob that the user has named. The error names it.
+    /// Finds the reports in a file, folder or glob that the user has named. If there are none, the
+    /// error begins with `input`.
     pub fn reports_at(&self, root: &Root, input: &str) -> Result<Vec<FoundReport>, String> {
         let bases = self.bases(root);
         let mut found = bases.iter().map(|base| disk::reports_at(base, input));
@@ -130,7 +138,7 @@ impl WorkspaceOptions {
         })
     }
 
-    /// `as_of` stands in for today's date in UTC.
+    /// Scans the workspace. `as_of` replaces today's date in UTC.
     pub fn load(&self, as_of: Option<Date>) -> Result<Loaded, Error> {
         self.scan(as_of, ScanOptions::default())
     }
@@ -139,7 +147,8 @@ impl WorkspaceOptions {
         self.scan(None, ScanOptions { is_read_only: true, ..ScanOptions::default() })
     }
 
-    /// One that has not scanned yet.
+    /// Returns a scanner that has not scanned yet, or an error if `--reports` or `--register` is
+    /// invalid.
     pub fn scanner(&self, options: ScanOptions) -> Result<Scanner, Error> {
         let root = self.root()?;
         let user_settings = self.user_settings(&root);
@@ -179,7 +188,7 @@ impl Loaded {
         Self { snapshot, scanner: ManuallyDrop::new(scanner), paths: Paths::new(root) }
     }
 
-    /// After the command has stored a run.
+    /// Brings the snapshot up to date after the command has stored a run.
     pub fn scan_again(&mut self) {
         let mut workspace = Workspace::new(self.root.clone());
         workspace.take_scan(self.scanner.scan(Vec::new(), &|_, _| {}).clone());
@@ -189,7 +198,7 @@ impl Loaded {
 }
 
 impl Drop for Loaded {
-    /// Keeps the outlines that the command has parsed.
+    /// Saves the outlines that the command has parsed to the cache.
     fn drop(&mut self) {
         self.scanner.close();
     }
@@ -204,7 +213,8 @@ impl std::ops::Deref for Loaded {
 }
 
 impl Loaded {
-    /// For the commands that print no diagnostics: what may be missing from their results.
+    /// Warns of anything that may be missing from the results, such as reports that could not be
+    /// read. It is for commands that print no diagnostics.
     pub fn warn_of_gaps(&self) {
         let snapshot = &self.snapshot;
         self.warn_of_settings(&snapshot.facts.settings_problems);
@@ -217,7 +227,8 @@ impl Loaded {
         }
     }
 
-    /// Only the scan that sets a damaged store aside knows of it, so its command must tell.
+    /// Warns if the store is damaged or cannot be used. Only the scan that moves a damaged store
+    /// aside knows about it, so every command must pass that on.
     pub fn warn_of_the_store(&self) {
         if let Some(problem) = &self.snapshot.facts.history_problem {
             let path = self.shown_path(STORE_PATH);
@@ -226,7 +237,8 @@ impl Loaded {
     }
 }
 
-/// Other formats may well lie beside reports, in a folder, glob or archive that `input` names.
+/// Whether a refused file is in another format, and was only found in the folder, glob or archive
+/// that `input` names. That is normal, so it is no error.
 pub fn lies_beside_reports(input: &str, place: &Place, refusal: &Refusal) -> bool {
     refusal.cause.is_other_format() && (place.member.is_some() || !Path::new(input).is_file())
 }

@@ -1,4 +1,4 @@
-//! The full evidence for a test.
+//! The page with the full evidence for a test.
 
 use maud::{Markup, html};
 
@@ -27,7 +27,8 @@ pub fn evidence_page(page: &Page, link: Linker) -> String {
     document(&page.title, include_str!("evidence.css"), None, body)
 }
 
-/// A bar is as long as its runs are many. Its failures are red, and are also given in words.
+/// Draws a bar for each row, with a length that follows its number of runs. The failures are red,
+/// and are also given as text.
 fn bars(rows: &[(Line, Rate)], link: Linker) -> Markup {
     let most = rows.iter().map(|(_, rate)| rate.runs).max().unwrap_or(0).max(1);
     let width = |runs: usize| format!("width:{:.1}%", 100.0 * runs as f64 / most as f64);

@@ -1,7 +1,7 @@
-//! Pages for a browser or a webview: one file each, which loads nothing.
+//! Pages for a browser or a webview. Each is a single file that loads no other resource.
 //!
-//! `maud` escapes every value. Should that ever fail, each page's policy still lets nothing run but
-//! the page's own script.
+//! `maud` escapes every value. As a second defence, each page's content security policy lets only
+//! its own script run.
 
 mod evidence;
 mod trend;
@@ -19,7 +19,7 @@ use crate::findings::{Line, Linker, Piece};
 use crate::model::safe;
 
 fn document(title: &str, style: &str, script: Option<&str>, body: Markup) -> String {
-    // A browser hashes a script after it has made its line ends `\n`.
+    // A browser normalises line ends to `\n` before it hashes a script, so we must too.
     let script = script.map(|script| script.replace('\r', ""));
     let mut policy =
         "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'"

@@ -6,10 +6,10 @@ use crate::findings::{Triage, Week};
 use crate::model::safe::label;
 use crate::model::words::{count, percent};
 
-/// Of the tests that changed in one way in one week.
+/// The most tests that are listed for one week as newly flaky, and as fixed.
 const TESTS_NAMED: usize = 20;
 
-/// The bars are drawn against the worst week, but a share below this does not fill the chart.
+/// The worst week's bar fills the chart, unless its share of failed runs is below this.
 const LEAST_SCALE: f64 = 0.1;
 
 pub fn chart(Triage { weeks, .. }: &Triage) -> Markup {

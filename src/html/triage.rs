@@ -1,4 +1,4 @@
-//! The triage page. It is whole without its script, which only adds the filter and tooltips.
+//! The triage page. It works without its script, which only adds the filter and the tooltips.
 
 use jiff::civil::Date;
 use maud::{Markup, html};
@@ -11,22 +11,22 @@ use crate::model::safe::{self, label};
 use crate::model::words::{count, minute};
 use crate::report::Outcome;
 
-/// A browser lays out only the groups of rows that are in view.
+/// Rows are grouped so that the browser can skip the layout of the groups that are out of view.
 const ROWS_IN_A_GROUP: usize = 50;
 
-/// Of a list beside the ranking. The rest is folded away.
+/// How many items of a side panel are shown. The rest are folded away.
 const SHOWN_AT_FIRST: usize = 5;
 
-/// Of the tests that share a failure.
+/// The most tests that are listed for one shared failure.
 const TESTS_NAMED: usize = 20;
 
-/// What the page says that it shows.
+/// What the page's headings say about its content.
 pub struct TriageHeading<'a> {
-    /// Of the workspace.
+    /// The workspace's name.
     pub name: &'a str,
     pub filter: &'a RunFilter,
     pub today: Date,
-    /// Of the tests, in words, if it is not the usual one.
+    /// The order of the tests in words, if it is not the default one.
     pub order: Option<&'static str>,
 }
 
@@ -121,7 +121,7 @@ fn owners(triage: &Triage) -> Markup {
     panel("owners", "Owners", items)
 }
 
-/// Nothing, if there are no items.
+/// A side panel, which is left out if it has no items.
 fn panel(id: &str, title: &str, items: impl Iterator<Item = Markup>) -> Markup {
     let mut items = items.peekable();
     html! { @if items.peek().is_some() { section id=(id) { h2 { (title) } (folded(items)) } } }
@@ -138,7 +138,7 @@ fn folded(items: impl Iterator<Item = Markup>) -> Markup {
     }
 }
 
-/// How many of `rows` have each verdict that any has, and how many are gone.
+/// Counts the rows with each verdict, and those that are gone. Counts of zero are left out.
 fn verdicts<'a>(
     rows: impl Iterator<Item = &'a TriageRow<'a>> + Clone,
 ) -> impl Iterator<Item = (&'static str, usize)> {
@@ -220,7 +220,8 @@ fn cells(row: &TriageRow, link: Linker) -> Markup {
     }
 }
 
-/// Text in a fixed-width font, so that a pass costs a character and no element.
+/// Draws a row's runs as fixed-width text, so that a pass takes one character and no element. That
+/// keeps a large page small.
 fn grid(row: &TriageRow) -> Markup {
     let before = [0].into_iter().chain(row.cells.iter().map(|&(column, _)| column + 1));
     html! {
@@ -230,7 +231,7 @@ fn grid(row: &TriageRow) -> Markup {
     }
 }
 
-/// Each outcome has its own shape, and colour only repeats it.
+/// Each outcome has its own shape, so the grid can be read without colour.
 fn cell(outcome: Option<Outcome>) -> Markup {
     let class = match outcome {
         Some(Outcome::Passed) => return html! { "·" },

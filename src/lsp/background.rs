@@ -1,4 +1,4 @@
-//! Keeps slow work out of the way of the editor, and tells the client how far it has come.
+//! Keeps the server's slow work from slowing down the editor.
 
 use std::time::{Duration, Instant};
 
@@ -8,26 +8,28 @@ use super::outbox::{Outbox, Outgoing};
 
 const SHOW_PROGRESS_AFTER: Duration = Duration::from_millis(300);
 
-/// Freeing a large history takes as long as a hover may.
+/// Drops `value` on another thread. Freeing a large history would otherwise delay a hover.
 pub fn discard(value: impl Send + 'static) {
     std::thread::spawn(move || drop(value));
 }
 
-/// A server runs all day beside others, and gives up some speed to stay out of their way.
+/// Makes the server use less memory and yield the processor, at some cost in speed. It runs all day
+/// beside other programs.
 pub fn keep_a_low_profile() -> Result<(), rayon::ThreadPoolBuildError> {
-    // What a scan has freed goes back to the system at once.
+    // Return freed memory to the system at once.
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     rayon::ThreadPoolBuilder::new().start_handler(|_| yield_to_others()).build_global()
 }
 
-/// Scans take all cores, and must not keep the editor or our own answers waiting for one.
+/// Lowers the priority of the calling thread. Scans use all cores, and must not hold up the editor
+/// or our answers to it.
 pub fn yield_to_others() {
-    // Elsewhere, this would lower the whole process.
+    // On other systems, `nice` would affect the whole process.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(10);
 }
 
-/// Tells the client of a scan that takes long, until it is dropped.
+/// Reports a scan's progress to the client. Dropping it ends the report.
 pub struct Progress {
     started: Instant,
     outbox: Option<Outbox>,
@@ -39,7 +41,8 @@ impl Progress {
         Self { started: Instant::now(), outbox, percentage: Default::default() }
     }
 
-    /// It is shown once the scan has lasted a while, if that has not ended by then.
+    /// Updates the percentage. The client sees nothing unless the scan lasts longer than
+    /// `SHOW_PROGRESS_AFTER`.
     pub fn tell(&self, done: usize, total: usize) {
         let Some(outbox) = &self.outbox else { return };
         let percentage = self.percentage.get_or_init(|| {

@@ -1,4 +1,4 @@
-//! What each side can do.
+//! The capabilities of the client and of the server.
 
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::{
@@ -24,13 +24,14 @@ pub struct Features {
     pub show_document: bool,
     /// Whether a message may have buttons.
     pub questions: bool,
-    /// Whether it wants to hear when its lists and pages are out of date.
+    /// Whether the client wants `flakesight/didChange` when its lists and pages are out of date.
     pub did_change: bool,
     /// Whether a `command:` link of ours runs the command, as in VS Code.
     pub command_links: bool,
-    /// Whether it shows a diagnostic and the hover together, so that they should not say the same.
+    /// Whether the client shows a diagnostic and the hover together, so that they should not repeat
+    /// each other.
     pub brief_diagnostics: bool,
-    /// Whether it starts a task itself, so that a hover may link to one.
+    /// Whether the client can start a task itself, so that a hover may link to one.
     pub starts_tasks: bool,
 }
 
@@ -75,7 +76,7 @@ pub fn of_server() -> ServerCapabilities {
         change_notifications: Some(OneOf::Left(true)),
     };
     ServerCapabilities {
-        // The protocol obliges every client to offer this one.
+        // The protocol requires every client to support UTF-16.
         position_encoding: Some(PositionEncodingKind::UTF16),
         text_document_sync: Some(sync.into()),
         hover_provider: Some(HoverProviderCapability::Simple(true)),

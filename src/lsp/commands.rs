@@ -11,19 +11,20 @@ use tower_lsp::lsp_types::{Command, Url};
 
 use crate::history::TestName;
 
-/// With a URI, a range and an action's title: makes that action's edit.
+/// Applies a code action's edit. Its arguments are a URI, a range and the action's title.
 pub const APPLY: &str = "flakesight.apply";
-/// With a URI: says that the file must be saved. A client that saves it may take this over.
+/// Reminds the user to save the file at a URI. A client may handle this itself, by saving the file.
 pub const REMIND_TO_SAVE: &str = "flakesight.remindToSave";
-/// With a URI and a position: shows the hover as a message.
+/// Shows the hover for a URI and a position as a message.
 pub const SHOW_EVIDENCE: &str = "flakesight.showEvidence";
-/// With a [`Subject`]: opens the full evidence. A client that shows pages may take this over.
+/// Opens the full evidence for a [`Subject`]. A client that can show pages may handle this itself.
 pub const OPEN_EVIDENCE: &str = "flakesight.openEvidence";
-/// With a [`Subject`]: forgets the evidence, once the user has agreed.
+/// Forgets the evidence for a [`Subject`], once the user has confirmed it.
 pub const FORGET: &str = "flakesight.forget";
-/// With a location: asks the editor to show it.
+/// Asks the editor to show a location.
 pub const GO_TO: &str = "flakesight.goTo";
-/// With a subject and a task: shows the command line to copy. A client with a terminal may take this over.
+/// Shows the command line for a subject and a task, for the user to copy. A client with a terminal
+/// may handle this itself, by starting the task.
 pub const START: &str = "flakesight.start";
 
 pub const COMMANDS: [&str; 7] =

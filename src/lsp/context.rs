@@ -1,5 +1,5 @@
-//! What a request may look at. It is the session's state at the moment of the request, and it is the
-//! request's own, so that the answer can take its time on another thread.
+//! The state from which a request is answered. Each request gets its own copy of the session's
+//! state, so it can take its time on another thread.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ use crate::model::FilePath;
 use crate::workspace::LazySnapshot;
 
 pub struct RequestContext {
-    /// The innermost first.
+    /// The workspace folders, the innermost first.
     pub folders: Vec<FolderView>,
     pub documents: Arc<Documents>,
     pub features: Features,
@@ -35,7 +35,7 @@ pub struct FolderView {
     /// Whether the first scan has ended.
     pub is_read: bool,
     pub scanning: Scanning,
-    /// The editor's, with paths from the root.
+    /// The editor's settings, with their paths made relative to the root.
     pub settings: Arc<Map<String, Value>>,
 }
 
@@ -49,7 +49,8 @@ pub struct FolderPaths {
 }
 
 impl RequestContext {
-    /// A subject's folder, and those of its tests that still have evidence, if any do.
+    /// Returns the subject's folder, and those of its tests that are still in the history. It
+    /// returns `None` if there is no such test.
     pub fn find(&self, subject: &Subject) -> Option<(&FolderView, Vec<TestId>)> {
         let folder = self.folder_at(&subject.folder)?;
         let runs = &folder.snapshot.facts.runs;
@@ -58,7 +59,7 @@ impl RequestContext {
         (!tests.is_empty()).then_some((folder, tests))
     }
 
-    /// The one that has this root, else the innermost that has this file or folder.
+    /// Returns the innermost workspace folder that is or contains `uri`.
     pub fn folder_at(&self, uri: &Url) -> Option<&FolderView> {
         let path = convert::path_of(uri)?;
         self.folders.iter().find(|folder| path.starts_with(folder.paths.root.path()))
@@ -70,7 +71,7 @@ impl RequestContext {
 }
 
 impl FolderView {
-    /// There is none without tests.
+    /// Names `tests` for a later request. It returns `None` if there are no tests.
     pub fn subject(&self, tests: &[TestId]) -> Option<Subject> {
         let tests: Vec<_> =
             tests.iter().map(|&test| self.snapshot.facts.runs.name_of(test)).collect();
@@ -80,7 +81,8 @@ impl FolderView {
 }
 
 impl FolderPaths {
-    /// Unless `is_exact`, the root is the one that the commands find from `opened`, so that both have one history.
+    /// Finds the root for a folder that the client has opened. It searches upward as the command
+    /// line does, so that both use the same history. With `is_exact`, `opened` itself is the root.
     pub fn open(opened: PathBuf, is_exact: bool) -> io::Result<Self> {
         let root = if is_exact { Root::open(&opened) } else { Root::around(&opened) }?;
         let spelled = opened.ancestors().find(|folder| real_path(folder) == root.path());
@@ -88,7 +90,7 @@ impl FolderPaths {
         Ok(Self { root, spelled, opened: vec![opened] })
     }
 
-    /// The names of the opened folders. That of the root is empty.
+    /// The opened folders, relative to the root. The root's own name is empty.
     pub fn opened_names(&self) -> impl Iterator<Item = FilePath> {
         self.opened.iter().map(|folder| self.name_of(&real_path(folder)))
     }
@@ -97,7 +99,8 @@ impl FolderPaths {
         self.root.name_of(path)
     }
 
-    /// As the client has spelled it, or else under its spelling of the root.
+    /// Returns a file's URI as the client has spelled it. For a file that was never opened, it is
+    /// built from the client's spelling of the root.
     pub fn uri_of(&self, name: &str, documents: &Documents) -> Option<Url> {
         let spelled: PathBuf = self.spelled.join(name).components().collect();
         let known = documents.uri_of(&self.root.join(name));

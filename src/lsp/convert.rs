@@ -1,4 +1,4 @@
-//! Between the protocol's types and ours.
+//! Converts between the protocol's types and ours.
 
 use std::path::PathBuf;
 
@@ -75,7 +75,8 @@ pub fn is_of(diagnostic: &lsp::Diagnostic, code: Code) -> bool {
         && matches!(&diagnostic.code, Some(lsp::NumberOrString::String(own)) if own == code.as_str())
 }
 
-/// With its `version`, the client refuses the edit once the text has changed. `is_new` says that there is no such file.
+/// Builds an edit of one file. If it has a `version`, the client refuses it once the text has
+/// changed. `is_new` says that the file must be created first.
 pub fn workspace_edit(
     (uri, version): (&Url, Option<i32>),
     edits: &[(Range, String)],
@@ -98,7 +99,8 @@ pub fn workspace_edit(
     lsp::WorkspaceEdit { document_changes: Some(steps), ..Default::default() }
 }
 
-/// The list is only the best for what has been typed, so the client must ask again.
+/// The list has only the best matches for what has been typed so far. It is marked as incomplete,
+/// so that the client asks again after each keystroke.
 pub fn completions(found: Vec<Completion>) -> lsp::CompletionResponse {
     let item = |(rank, completion): (usize, Completion)| lsp::CompletionItem {
         label: completion.label,

@@ -25,7 +25,7 @@ impl Documents {
         self.texts[path].clone()
     }
 
-    /// The new text, if the file is open.
+    /// Applies the client's changes and returns the new text, or `None` if the file is not open.
     pub fn change(
         &mut self,
         path: &Path,
@@ -53,7 +53,7 @@ impl Documents {
         self.versions.remove(path);
     }
 
-    /// The client's number for the text, if the file is open.
+    /// The client's version number for the file, if it is open.
     pub fn version_of(&self, path: &Path) -> Option<i32> {
         self.versions.get(path).copied()
     }

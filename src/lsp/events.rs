@@ -1,4 +1,4 @@
-//! All that the session can be told.
+//! The events that the session handles.
 
 use std::path::PathBuf;
 
@@ -19,17 +19,19 @@ pub enum Event {
     Opened(TextDocumentItem),
     Changed(DidChangeTextDocumentParams),
     Closed(Url),
-    /// A request, which answers itself on another thread.
+    /// A request from the client. The session passes the function its state, and the function
+    /// answers on another thread.
     Asked(Box<dyn FnOnce(RequestContext) + Send>),
     FoldersChanged(WorkspaceFoldersChangeEvent),
     SettingsPushed(Value),
     SettingsPulled(Value),
-    /// The client knows that these have changed on disk.
+    /// The client reports that these files have changed on disk.
     Saved(Vec<PathBuf>),
     Scanned(FolderId, Scan),
     Derived(FolderId, Derived),
 }
 
-/// Never used again, so that a late result for a removed folder is not taken for a new folder's.
+/// Identifies a workspace folder. An id is never reused, so a late result for a removed folder
+/// cannot be mistaken for a new folder's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct FolderId(pub u64);

@@ -1,4 +1,4 @@
-//! What the commands do.
+//! Carries out the commands that `commands` lists.
 
 use std::path::Path;
 
@@ -22,7 +22,7 @@ const NO_RUNNER: &str =
     "no test runner was recognised; type `flakesight run -- COMMAND` in a terminal";
 
 impl RequestContext {
-    /// Gives nothing if the command or its arguments are not as `commands` describes them.
+    /// Returns `None` if the command is unknown or its arguments are wrong.
     pub fn execute(&self, params: lsp::ExecuteCommandParams) -> Option<()> {
         let arguments = Value::from(params.arguments);
         let answer = match params.command.as_str() {
@@ -78,7 +78,8 @@ impl RequestContext {
         Some(())
     }
 
-    /// A client that cannot be asked to open a file is told where it is, and gets the hover's text.
+    /// Writes the full evidence to a temporary file, and asks the client to open it. A client that
+    /// cannot do that gets a message with the path and the hover's text.
     fn open(&self, subject: &Subject) -> Option<Outgoing> {
         let (folder, tests) = self.find(subject)?;
         let (snapshot, now) = (&folder.snapshot, Timestamp::now());

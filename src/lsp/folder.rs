@@ -21,7 +21,8 @@ pub struct Folder {
     pub settings: Arc<Map<String, Value>>,
     workspace: Workspace,
     has_scanned: bool,
-    /// How many edits have outdated a snapshot.
+    /// Counts the edits that have made a snapshot out of date, so that a late result can be
+    /// recognised.
     edits: u64,
     is_deriving: bool,
     pub shown: Shown,
@@ -53,7 +54,9 @@ impl Folder {
         self.paths.root.path()
     }
 
-    /// For answering a request. It has every edit and all that is shown, but does not wait for more.
+    /// Returns the state from which to answer a request. It always includes the latest edits. If
+    /// only new reports have come since the findings that are shown, it uses the older snapshot, so
+    /// that the request need not wait for them to be judged.
     pub fn view(&mut self) -> FolderView {
         let (latest, ready) = (self.workspace.snapshot(today()), &self.shown.derived);
         let is_current = ready.edits == self.edits && ready.snapshot.has_the_inputs_of(&latest);
@@ -66,7 +69,7 @@ impl Folder {
         }
     }
 
-    /// `text` is none for a file that was closed.
+    /// Takes the new text of an open file. `text` is `None` if the file was closed.
     pub fn edit(&mut self, path: &Path, text: Option<&Arc<str>>) {
         let name = self.paths.name_of(path);
         if let Some((before, after)) = self.workspace.text_of(&name).cloned().zip(text) {
@@ -80,7 +83,7 @@ impl Folder {
         self.has_scanned = true;
     }
 
-    /// A result that an edit has overtaken is dropped.
+    /// Shows the findings that a worker has computed, unless there has been an edit since it began.
     pub fn take_derived(&mut self, derived: Derived) {
         self.is_deriving = false;
         if derived.edits == self.edits {
@@ -88,7 +91,8 @@ impl Folder {
         }
     }
 
-    /// Starts to work out the findings of the latest snapshot, unless they are shown or on their way.
+    /// Starts a worker that computes the findings of the latest snapshot, unless they are shown
+    /// already or a worker is still running.
     pub fn derive(&mut self, events: &Sender<Event>) {
         let (snapshot, shown) = (self.workspace.snapshot(today()), &self.shown.derived);
         if self.is_deriving || snapshot.is(&shown.snapshot) {
@@ -98,7 +102,7 @@ impl Folder {
         let (id, events, earlier) = (self.id, events.clone(), shown.clone());
         let (edits, is_read) = (self.edits, self.has_scanned);
         std::thread::spawn(move || {
-            // Someone who is typing waits for it.
+            // After an edit the user is waiting for the result, so the thread keeps its priority.
             if edits == earlier.edits {
                 background::yield_to_others();
             }

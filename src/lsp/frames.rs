@@ -1,7 +1,8 @@
-//! Reads the client's frames, and passes on only what tower-lsp survives.
+//! Reads the client's frames, and repairs or drops those that tower-lsp cannot handle.
 //!
-//! tower-lsp ends at one bad frame, and Neovim does send a buffer's invalid bytes as they are. It
-//! also refuses `"params": null` and any capability that it does not know, and does not end at `exit`.
+//! tower-lsp stops at the first bad frame, and Neovim does send a buffer's invalid bytes as they
+//! are. tower-lsp also refuses `"params": null` and any capability that it does not know, and does
+//! not stop at `exit`.
 
 use std::io::Read;
 use std::sync::LazyLock;
@@ -13,10 +14,10 @@ use tower_lsp::jsonrpc::{Request, Response};
 
 use crate::model::json::parse_leniently;
 
-/// A longer length is a damaged header.
+/// A greater `Content-Length` is taken for a damaged header.
 const MAX_FRAME_BYTES: usize = 256 * 1024 * 1024;
 
-/// How much of what is not a header is kept, in case it is the start of one.
+/// While searching for a header, this many bytes are kept, in case one has only partly arrived.
 const LONGEST_HEADER: usize = 1024;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -39,7 +40,7 @@ impl<R: Read> Frames<R> {
         Self { input, buffer: Vec::new() }
     }
 
-    /// Passes over anything up to the end of the next good header, and gives the length in it.
+    /// Skips to the end of the next valid header, and returns its `Content-Length`.
     fn header(&mut self) -> Option<usize> {
         static HEADER: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r"(?i-u)content-length:[ \t]*([0-9]{1,12})[ \t]*\r?\n(?:[a-z-]+:[^\r\n]*\r?\n)*\r?\n";
@@ -114,7 +115,8 @@ fn repair(body: &[u8]) -> Option<Incoming> {
         .then(|| Incoming::Message { body: message.to_string(), is_shutdown: method == "shutdown" })
 }
 
-/// The client's capabilities go whole into the one field of theirs that may hold any JSON.
+/// Removes the `initialize` parameters that we do not use. The client's capabilities are moved into
+/// `experimental`, the one field in which tower-lsp accepts any JSON.
 fn keep_what_is_used(params: &mut Map<String, Value>) {
     const USED: [&str; 4] = ["processId", "rootUri", "workspaceFolders", "initializationOptions"];
     let capabilities = params.remove("capabilities");

@@ -51,7 +51,7 @@ impl Handlers {
     }
 
     fn send(&self, event: Event) {
-        // The session outlives the connection.
+        // Sending fails only after a shutdown, when the event no longer matters.
         drop(self.events.send(event));
     }
 

@@ -20,6 +20,6 @@ pub fn on_process_end(process: u32, ended: impl FnOnce() + Send + 'static) {
     });
 }
 
-/// Elsewhere, the end of stdin is the only sign.
+/// On other systems, the server notices only that stdin has been closed.
 #[cfg(not(target_os = "linux"))]
 pub fn on_process_end(_process: u32, _ended: impl FnOnce() + Send + 'static) {}

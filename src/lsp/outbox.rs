@@ -17,7 +17,7 @@ use tower_lsp::lsp_types::{
     WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport, WorkspaceEdit,
 };
 
-/// The answers to the overview and evidence requests may have changed.
+/// Tells the client that the answers to the overview and evidence requests may have changed.
 enum DidChange {}
 
 impl Notification for DidChange {
@@ -30,30 +30,32 @@ pub struct Outbox(UnboundedSender<Outgoing>);
 
 pub enum Outgoing {
     Diagnostics(Url, Vec<Diagnostic>),
-    /// Shown to the user.
+    /// A warning to show to the user.
     Warning(String),
     Note(String),
     Log(String),
-    /// With a note for when it has been made.
+    /// An edit for the client to apply, and the note to show once it has.
     Edit(WorkspaceEdit, String),
-    /// With the place to put the cursor.
+    /// A file for the client to open, and where to put the cursor.
     Open(Url, Option<Range>),
-    /// Is called if the user presses the question's button, or if there is no question.
+    /// Asks a question, with the given button and "Cancel". `then` is called if the user presses
+    /// that button, or at once if there is no question.
     Confirm {
         question: Option<(String, &'static str)>,
         then: Box<dyn FnOnce() + Send>,
     },
     DidChange,
     RefreshLenses,
-    /// With what to do with them.
+    /// Asks the client for its settings, and passes them to the function.
     AskForSettings(Box<dyn FnOnce(Value) + Send>),
-    /// When to begin showing a scan, and its percentage. It has ended when the sender is dropped.
+    /// A scan's progress: when to begin showing it, and its percentage. The scan has ended when the
+    /// sender is dropped.
     Progress(Instant, watch::Receiver<u32>),
 }
 
 impl Outbox {
     pub fn send(&self, message: Outgoing) {
-        // The other end goes only with the process.
+        // The receiver lives until the process ends.
         drop(self.0.send(message));
     }
 }
@@ -94,7 +96,8 @@ pub fn start(client: Client) -> Outbox {
     Outbox(sender)
 }
 
-/// VS Code makes a link of `[text](command:…)` in a message, and a failure's text may have one.
+/// Formats a message for the user. VS Code turns `[text](command:…)` into a link that runs a
+/// command, and a failure's text could contain one, so that syntax is broken up.
 fn message(text: &str) -> String {
     format!("flakesight: {}", text.replace("](", "] ("))
 }

@@ -1,7 +1,7 @@
 //! Standard output, written by a thread of its own.
 //!
-//! tokio's takes a thread for the write and again for the flush. While a scan has all cores, each
-//! such turn is a wait that a hover cannot afford.
+//! tokio's `Stdout` hands each write and each flush to a pool thread. While a scan uses all cores,
+//! every such handover has to wait for one, which makes hovers too slow.
 
 use std::io::{self, Write};
 use std::pin::Pin;
@@ -14,7 +14,8 @@ use tokio::sync::oneshot;
 pub struct Stdout(Sender<Vec<u8>>);
 
 impl Stdout {
-    /// The receiver wakes when the output has been dropped and all is written, or cannot be.
+    /// Starts the thread. The receiver gets a result once this `Stdout` has been dropped and
+    /// everything is written, or as soon as a write fails.
     pub fn start() -> (Self, oneshot::Receiver<io::Result<()>>) {
         let ((sender, chunks), (ended, end)) = (mpsc::channel::<Vec<u8>>(), oneshot::channel());
         std::thread::spawn(move || {

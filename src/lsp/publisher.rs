@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::{Diagnostic, Url};
 
 use super::outbox::{Outbox, Outgoing};
 
-/// A file's diagnostics, of which there is at least one, and its URI.
+/// A file's URI and its diagnostics, of which there is at least one.
 pub type Diagnostics = (Url, Vec<Diagnostic>);
 
 #[derive(Default)]
@@ -16,17 +16,19 @@ pub struct Publisher {
 }
 
 impl Publisher {
-    /// Those that have diagnostics.
+    /// The files that have published diagnostics.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         self.published.keys().cloned()
     }
 
-    /// Says whether they had changed.
+    /// Sends a file's diagnostics if they have changed, and returns whether they had. `None` clears
+    /// them.
     pub fn publish(&mut self, file: PathBuf, now: Option<Diagnostics>, outbox: &Outbox) -> bool {
         if self.published.get(&file) == now.as_ref() {
             return false;
         }
-        // The client may have shown that it spells the file's URI otherwise.
+        // If the client has turned out to spell the URI differently, the diagnostics under the old
+        // spelling are cleared too.
         if let Some((uri, _)) = self.published.remove(&file)
             && now.as_ref().is_none_or(|(new, _)| *new != uri)
         {

@@ -25,7 +25,7 @@ struct Offer {
 }
 
 enum Means {
-    /// With the file that it edits, as a URI and as a real path.
+    /// An edit, with the URI and the real path of the file that it changes.
     Edit(lsp::WorkspaceEdit, Url, PathBuf),
     Command(Command),
 }
@@ -92,7 +92,8 @@ impl RequestContext {
                 (Means::Edit(edit, edited, path), true) => {
                     let arguments = Some(vec![json!(edited)]);
                     let reminder = Command::new("Save".into(), REMIND_TO_SAVE.into(), arguments);
-                    // In the file itself, its editor shows that it is not saved.
+                    // The reminder is only for an edit to another file. In the current one, the
+                    // user can see that it is unsaved.
                     (Some(edit), (convert::path_of(uri) != Some(path)).then_some(reminder))
                 }
             };
@@ -146,7 +147,8 @@ impl RequestContext {
         }))
     }
 
-    /// The edit of the action that has `title` there, and the file that it changes.
+    /// Finds the action with this `title` at `range`, and returns its edit and the file that it
+    /// changes.
     pub(super) fn edit_titled(
         &self,
         uri: &Url,
@@ -205,7 +207,8 @@ impl RequestContext {
         })
     }
 
-    /// The answer of the innermost folder that has one. `ask` is given the file's name there.
+    /// Asks each workspace folder, the innermost first, and returns the first answer that is not
+    /// empty. `ask` is given the file's name within that folder.
     fn first<T>(&self, uri: &Url, ask: impl Fn(&FolderView, &str) -> Vec<T>) -> Vec<T> {
         let Some(path) = convert::path_of(uri) else { return Vec::new() };
         let mut answers = self.folders.iter().map(|folder| {

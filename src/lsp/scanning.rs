@@ -14,7 +14,7 @@ use crate::model::words::count;
 use crate::model::{SETTINGS_FILE, STORE_FOLDER};
 use crate::workspace::{Scan, ScanOptions, Scanner};
 
-/// Speaks to the thread.
+/// The session's handle to a folder's scanning thread.
 #[derive(Clone)]
 pub struct Scanning {
     pub wake: Wake,
@@ -37,7 +37,7 @@ struct ScanThread<F> {
 }
 
 impl Scanning {
-    /// `done` is given each scan.
+    /// Starts the thread, which calls `done` after each scan.
     pub fn start(
         root: Root,
         user_settings: Map<String, Value>,
@@ -66,7 +66,8 @@ impl<F: Fn(Scan)> ScanThread<F> {
         background::yield_to_others();
         let mut changed = None;
         loop {
-            // A fault of ours has been logged. The next change then begins from nothing.
+            // The panic has been logged. The scanner's state may be inconsistent, so the next scan
+            // starts from scratch.
             if catch_unwind(AssertUnwindSafe(|| self.scan(changed))).is_err() {
                 self.scanner.reset();
             }
@@ -75,10 +76,11 @@ impl<F: Fn(Scan)> ScanThread<F> {
         }
     }
 
-    /// The first scan has no `changed` paths.
+    /// `changed` is `None` for the first scan, which looks at everything.
     fn scan(&mut self, changed: Option<Vec<PathBuf>>) {
         let progress = Progress::new(self.shows_progress.then(|| self.outbox.clone()));
-        // Later scans show it only if they have reports to read, or each save of a file might.
+        // The first scan always reports progress. Later ones do so only if they have reports to
+        // read, or every save of a file could show a progress bar.
         if changed.is_none() {
             progress.tell(0, 1);
         }

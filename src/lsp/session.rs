@@ -28,7 +28,8 @@ use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
 use crate::model::{Code, REGISTER_FILES, SETTINGS_FILE, STORE_FOLDER};
 
-/// An endless stream of events must not keep their results from being published.
+/// The most events that are handled before publishing, so that an endless stream of them cannot
+/// hold back the diagnostics.
 const LONGEST_BURST: usize = 1000;
 
 struct Session {
@@ -38,9 +39,10 @@ struct Session {
     settings: EditorSettings,
     /// The roots to open once the client is ready for diagnostics.
     initial_roots: Vec<PathBuf>,
-    /// The folder of `--root`, above which no root is looked for.
+    /// The folder given with `--root`. It is used as the root itself, without a search upward.
     given_root: Option<PathBuf>,
-    /// Whether the client named no folder, so that each file brings its own.
+    /// Whether the client named no workspace folder. The root is then found from each file that is
+    /// opened.
     is_rootless: bool,
     folders: Vec<Folder>,
     folders_opened: u64,
@@ -92,7 +94,8 @@ impl Session {
                 Err(RecvTimeoutError::Disconnected) => return,
                 received => received.ok(),
             };
-            // Requests change nothing, so after them alone there is nothing to publish.
+            // Requests change no state, so a burst of nothing but requests leaves nothing to
+            // publish.
             let mut has_changes = first.is_none();
             for event in first.into_iter().chain(inbox.try_iter().take(LONGEST_BURST)) {
                 if matches!(event, Event::Shutdown) {
@@ -107,7 +110,8 @@ impl Session {
         }
     }
 
-    /// A fault of ours costs one answer, not the session. The panic has been logged.
+    /// Runs `step` and survives a panic in it, so that a bug costs one answer and not the session.
+    /// The panic hook has logged it.
     fn guarded(&mut self, step: impl FnOnce(&mut Self)) {
         drop(catch_unwind(AssertUnwindSafe(|| step(self))));
     }
@@ -156,7 +160,8 @@ impl Session {
                     .for_each(|root| self.add_folder(root));
             }
             Event::SettingsPushed(all) => match EditorSettings::section_of(&all) {
-                // Clients that can be asked often push nothing but the news of a change.
+                // A client that supports `workspace/configuration` often sends only an empty
+                // notification, and expects us to ask.
                 None if self.features.configuration => self.ask_for_settings(),
                 section => self.update_settings(section),
             },
@@ -171,14 +176,15 @@ impl Session {
         }
     }
 
-    /// It may have been removed meanwhile.
+    /// Applies `change` to a folder, unless that has been removed meanwhile.
     fn in_folder(&mut self, id: FolderId, change: impl FnOnce(&mut Folder)) {
         if let Some(folder) = self.folders.iter_mut().find(|folder| folder.id == id) {
             change(folder);
         }
     }
 
-    /// After a burst of events: publishes what has changed, and starts the work that is due.
+    /// Publishes what a burst of events has changed, and starts workers for the snapshots that are
+    /// new.
     fn settle(&mut self) {
         let mut has_snapshot = std::mem::take(&mut self.has_other_folders);
         for folder in &mut self.folders {
@@ -191,7 +197,8 @@ impl Session {
             let now = self.diagnostics_in(&file);
             self.has_other_lenses |= self.publisher.publish(file, now, &self.outbox);
         }
-        // A lens that was asked for before the findings are derived would wait for them, and hovers behind it.
+        // Lenses are refreshed only once the new findings are ready. An earlier request for them
+        // would have to wait, and would hold up the hovers behind it.
         if has_snapshot && std::mem::take(&mut self.has_other_lenses) && self.features.lens_refresh
         {
             self.outbox.send(Outgoing::RefreshLenses);
@@ -204,7 +211,8 @@ impl Session {
         }
     }
 
-    /// Where one folder lies in another, the inner one speaks for a place that both know.
+    /// Collects a file's diagnostics from all folders. If nested folders both have one at the same
+    /// range, the inner folder's wins.
     fn diagnostics_in(&self, file: &Path) -> Option<Diagnostics> {
         let (mut uri, mut list) = (None, Vec::<Diagnostic>::new());
         for folder in &self.folders {
@@ -276,12 +284,14 @@ impl Session {
     fn open(&mut self, document: TextDocumentItem) {
         let Some(path) = convert::path_of(&document.uri) else { return };
         if self.is_rootless && !self.folders.iter().any(|folder| path.starts_with(folder.root())) {
-            // Without a mark of a project, a file in the home folder would have all of it searched.
+            // Only a folder with flakesight.toml or .git becomes a root. Otherwise, opening a file
+            // in the home folder would have all of that searched.
             if let Some(root) = path.parent().and_then(Root::marked_above) {
                 self.add_folder(root);
             }
         }
-        // Any diagnostic may point to it, and must then have the client's spelling.
+        // The client spells this URI differently than we have. Any diagnostic may link to the file,
+        // so all are checked again.
         if self.folders.iter().any(|folder| {
             folder.paths.uri_of(&folder.paths.name_of(&path), &self.documents).as_ref()
                 != Some(&document.uri)
@@ -293,7 +303,8 @@ impl Session {
         self.look_at(&path);
     }
 
-    /// Not every folder is watched, and a register may lie outside its workspace.
+    /// Has every scanner look at `path`. It may lie in a folder that is not watched, or be a
+    /// register outside its workspace.
     fn look_at(&self, path: &Path) {
         self.folders.iter().for_each(|folder| folder.scanning.wake.look_at(path.to_owned()));
     }
@@ -325,7 +336,7 @@ impl Session {
 
     fn configure(&mut self) {
         for (code, message) in self.settings.problems() {
-            // A client keeps settings of its own under the same name.
+            // A client may keep its own settings in our section, so an unknown one is only logged.
             let tell = if code == Code::UnknownSetting { Outgoing::Log } else { Outgoing::Warning };
             self.outbox.send(tell(format!("in the editor's settings, {message}")));
         }

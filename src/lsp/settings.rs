@@ -7,13 +7,14 @@ use serde_json::{Map, Value};
 use super::context::FolderPaths;
 use crate::model::{Code, SetBy, Settings};
 
-/// A later field wins over an earlier one.
+/// The settings from each source. A later field overrides an earlier one.
 #[derive(Default)]
 pub struct EditorSettings {
     flags: Map<String, Value>,
     /// `initializationOptions`.
     options: Map<String, Value>,
-    /// Our section of the editor's settings, as those options gave it. It holds while the client gives no other.
+    /// Our section of the editor's settings, as `initializationOptions` gave it. It applies until
+    /// the client sends a `section`.
     initial_section: Map<String, Value>,
     section: Option<Map<String, Value>>,
 }
@@ -23,28 +24,31 @@ impl EditorSettings {
         Self { flags, ..Self::default() }
     }
 
-    /// Some clients send our section, some all of their settings, and some an empty object.
+    /// Extracts our section. Some clients send only that, some send all of their settings, and some
+    /// send an empty object.
     pub fn section_of(settings: &Value) -> Option<Map<String, Value>> {
         let is_bare = Settings::KEYS.iter().any(|key| settings.get(key).is_some());
         settings.get("flakesight").or(is_bare.then_some(settings))?.as_object().cloned()
     }
 
-    /// Under `settings` they may have the editor's settings, which the first scan then honours
-    /// and which can still be unset later.
+    /// Takes the `initializationOptions`. Their `settings` key may hold the editor's settings.
+    /// Those apply to the first scan already, but unlike the other options they can be unset later.
     pub fn set_options(&mut self, options: &Value) {
         self.options = ours(options);
         self.initial_section =
             self.options.remove("settings").as_ref().map(ours).unwrap_or_default();
     }
 
-    /// Says whether anything changed.
+    /// Replaces our section of the editor's settings, and returns whether the merged settings have
+    /// changed.
     pub fn update(&mut self, section: Option<Map<String, Value>>) -> bool {
         let before = self.merged();
         self.section = section;
         self.merged() != before
     }
 
-    /// The user means a relative path from the folder that they opened, which may lie below the root.
+    /// Returns the merged settings, with their paths made relative to the root. The user writes
+    /// them relative to the opened folder, which may lie below the root.
     pub fn for_folder(&self, paths: &FolderPaths) -> Map<String, Value> {
         let mut settings = self.merged();
         let Some(opened) = paths.opened_names().next().filter(|name| !name.is_empty()) else {

@@ -1,4 +1,5 @@
-//! What a folder shows: the findings that were derived last, moved along with the edits since.
+//! The findings that a folder shows. They are the latest that were computed, with their positions
+//! shifted by the edits since.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,11 +14,12 @@ use crate::workspace::LazySnapshot;
 #[derive(Clone)]
 pub struct Derived {
     pub snapshot: LazySnapshot,
-    /// How many edits there had been.
+    /// The folder's count of edits when the worker began.
     pub edits: u64,
     /// Whether the first scan had ended.
     pub is_read: bool,
-    /// The titles of the entries' lenses, which their tests have too. None, after a fault of ours.
+    /// The titles of the quarantine entries' lenses, which are also shown on their tests. It is
+    /// `None` if the worker panicked.
     pub progress: Option<Arc<[String]>>,
 }
 
@@ -27,10 +29,10 @@ pub struct Shown {
     pub unpublished: Unpublished,
 }
 
-/// What has changed since the session last took it.
+/// What has changed since the session last published.
 #[derive(Default)]
 pub struct Unpublished {
-    /// The files whose findings may have.
+    /// The files whose findings may have changed.
     pub files: Vec<FilePath>,
     pub has_snapshot: bool,
     /// Whether a lens may have changed although no diagnostic has.
@@ -38,7 +40,7 @@ pub struct Unpublished {
 }
 
 impl Shown {
-    /// `snapshot` is from before any scan.
+    /// `snapshot` is the empty one from before the first scan.
     pub fn new(snapshot: LazySnapshot) -> Self {
         Self {
             derived: Derived { snapshot, edits: 0, is_read: false, progress: Some(Arc::default()) },
@@ -51,7 +53,8 @@ impl Shown {
         self.findings.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// Parsing a long source takes longer than the eye allows, so its findings move at once.
+    /// Moves a source's findings along with an edit. Waiting for a long file to be parsed again
+    /// would make them lag visibly.
     pub fn shift(&mut self, name: &FilePath, before: &str, after: &str) {
         let findings = self.findings.get_mut(name).filter(|_| Language::of(name).is_some());
         let Some(findings) = findings else { return };
@@ -63,7 +66,7 @@ impl Shown {
     }
 
     pub fn replace(&mut self, derived: Derived) {
-        // After a fault of ours the earlier findings stand, until something changes.
+        // If the worker panicked, the earlier findings stay until something changes.
         if derived.progress.is_some() {
             let mut earlier = std::mem::take(&mut self.findings);
             for now in
@@ -75,7 +78,7 @@ impl Shown {
                 self.findings.insert(name, kept.unwrap_or_else(|| now.to_vec()));
             }
             self.unpublished.files.extend(earlier.into_keys());
-            // After an edit there may be a fix to verify.
+            // After a source has changed, a lens may offer to verify the fix.
             let [before, now] = [&self.derived, &derived].map(|it| it.snapshot.facts.latest_edit);
             self.unpublished.has_progress |= before != now && !self.findings.is_empty();
         }

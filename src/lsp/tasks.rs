@@ -18,7 +18,7 @@ use crate::workspace::find_runners;
 
 pub const TASKS: &str = "flakesight/tasks";
 
-/// A task for a whole workspace has no tests.
+/// A task and the tests that it is for. A task for the whole workspace has no tests in its subject.
 #[derive(Serialize, Deserialize)]
 pub struct TaskParams {
     #[serde(flatten)]
@@ -30,14 +30,16 @@ pub struct TaskParams {
 #[serde(rename_all = "camelCase")]
 pub struct TaskDescription {
     title: &'static str,
-    /// Tells it from the other ways to do the same task.
+    /// Text that tells this description from the others for the same task, such as those for other
+    /// runners.
     detail: String,
-    /// Where to start it.
+    /// The folder in which to start it.
     folder: Url,
-    /// Those of `flakesight`. If there is a test command, `--` and that follow.
+    /// The arguments for `flakesight`. If there is a test command, the client adds `--` and that
+    /// command.
     arguments: Vec<String>,
     test_command: Vec<String>,
-    /// The same for a POSIX shell, from the workspace's root.
+    /// The whole command line for a POSIX shell, to be run from the workspace's root.
     pub line: String,
 }
 
@@ -48,7 +50,8 @@ impl TaskParams {
 }
 
 impl RequestContext {
-    /// One for each runner that could do it. There is nothing if the folder or the test has gone.
+    /// Describes a task once for each runner that could do it. It returns `None` if the folder or
+    /// the test no longer exists.
     pub fn tasks(&self, TaskParams { subject, task }: &TaskParams) -> Option<Vec<TaskDescription>> {
         let folder = self.folder_at(&subject.folder)?;
         let setups = || {
@@ -85,7 +88,8 @@ impl RequestContext {
     }
 }
 
-/// The nearest above the test's file that is for its language, and at best the one that has run it.
+/// Picks the runner for a test, among those for its language in the folders above its file. The
+/// runner that has run the test before is preferred, and then the nearest one.
 fn setup_for<'a>(test: &Test, setups: &'a [Setup]) -> Option<&'a Setup> {
     let path = &test.location()?.path;
     let language = Language::of(path)?.ecosystem();

@@ -1,4 +1,5 @@
-//! What the protocol lacks for the clients' lists and pages. `docs/protocol.md` describes it.
+//! Our own requests, for the lists and pages that LSP has no request for. `docs/protocol.md`
+//! describes them.
 
 use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -74,7 +75,7 @@ impl RequestContext {
         Some(json!({"title": params.name, "content": content}))
     }
 
-    /// An address that opens a place, if the client follows such links.
+    /// Returns a link that opens a location, if the client supports command links.
     pub(super) fn link_to(&self, folder: &FolderView, to: &Location) -> Option<String> {
         let to = self.locate(folder, to).filter(|_| self.features.command_links)?;
         Some(command_link(REVEAL, &to))
@@ -120,9 +121,9 @@ impl RequestContext {
     }
 }
 
-/// An address that runs a command in VS Code.
+/// Returns a link that runs a command in VS Code.
 pub fn command_link(command: &str, argument: &impl Serialize) -> String {
-    // VS Code decodes it twice, so the JSON itself must have no percent sign.
+    // VS Code decodes the link twice, so the JSON itself must have no percent sign.
     let arguments = json!([argument]).to_string().replace('%', "\\u0025");
     format!("command:{command}?{}", utf8_percent_encode(&arguments, NON_ALPHANUMERIC))
 }

@@ -13,7 +13,7 @@ use crate::model::safe::{markdown_cell, markdown_code};
 use crate::model::words::count;
 use crate::report::{Execution, Outcome, Signature};
 
-/// Beyond these the page stops being readable, and the JSON has it all.
+/// These limits keep the page readable. The JSON has everything.
 const TESTS_IN_DETAIL: usize = 25;
 const SIGNATURES_A_TEST: usize = 5;
 const ATTEMPTS_A_ROW: usize = 12;
@@ -180,7 +180,7 @@ impl Packet<'_> {
     }
 }
 
-/// Blocks, to be set apart by blank lines.
+/// The page's Markdown blocks, which are joined with blank lines.
 #[derive(Default)]
 struct PacketPage(Vec<String>);
 
@@ -243,7 +243,8 @@ impl PacketPage {
     }
 }
 
-/// `fail → pass` for a retry. Variants and duplicate names stand side by side.
+/// Describes a test's attempts in one report, such as `fail → pass` for a retry. Variants, and
+/// different tests with the same name, are separated by semicolons.
 fn attempts_in_report<'a>(executions: impl ExactSizeIterator<Item = &'a Execution>) -> String {
     let left_out = executions.len().saturating_sub(ATTEMPTS_A_ROW);
     let mut parts: Vec<String> = Vec::new();

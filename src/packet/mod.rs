@@ -1,6 +1,7 @@
-//! The evidence packet: what some reports show, and nothing else.
+//! The evidence packet, which summarises a set of reports as Markdown and JSON.
 //!
-//! It knows no history, clock, folder or machine, so equal input gives equal bytes.
+//! It does not depend on the history, the clock, the folder or the machine, so the same reports
+//! always give the same bytes.
 
 mod json;
 mod markdown;
@@ -16,14 +17,14 @@ use crate::report::{Attempt, Execution, Outcome, Report};
 
 pub struct Input {
     pub file_name: String,
-    /// Of the report's bytes, after unpacking.
+    /// The hash of the report's bytes, after unpacking.
     pub sha256: String,
     pub report: Report,
 }
 
 pub struct Packet<'a> {
     reports: Vec<Labelled<'a>>,
-    /// In the order of their keys.
+    /// The tests, sorted by key.
     tests: Vec<PacketTest<'a>>,
 }
 
@@ -34,7 +35,7 @@ struct Labelled<'a> {
 
 struct PacketTest<'a> {
     key: &'a Key,
-    /// With their reports' labels, in input order.
+    /// Each execution with the label of its report, in the order of the inputs.
     executions: Vec<(Arc<str>, &'a Execution)>,
     counts: Counts,
     signatures: Vec<SignatureCount<'a>>,
@@ -109,7 +110,8 @@ impl<'a> PacketTest<'a> {
     }
 }
 
-/// Equal names are numbered in order. A number that would give another report's name is left out.
+/// Returns a unique label for each file name. Equal names are numbered in order, as in `a[1]`, and
+/// a number is skipped if another file already has that name.
 fn labels(names: &[&str]) -> Vec<Arc<str>> {
     let mut taken: HashSet<&str> = HashSet::default();
     let repeated: HashSet<&str> =

@@ -21,7 +21,8 @@ impl WorkspaceReader {
         Self { root, store, commit_pages: OnceLock::new() }
     }
 
-    /// Once neither a scan nor another process is using it.
+    /// Locks the store once neither a scan nor another process is using it. It gives up after
+    /// `patience`.
     fn free_store(&self, patience: Duration) -> Option<MutexGuard<'_, Store>> {
         let deadline = Instant::now() + patience;
         loop {

@@ -10,11 +10,14 @@ use crate::source::{Language, Outline};
 
 pub struct Document {
     current: Arc<Version>,
-    /// The latest earlier text that is known to have no syntax error, or else the first.
+    /// The latest earlier version that is known to have no syntax error, or else the first version.
+    /// It stands in while the current one does not parse.
     sound: Option<Arc<Version>>,
-    /// Whether it was not on disk when it was opened, so that no scan can vouch for it.
+    /// Whether the file was not on disk when it was opened. No scan can then have decided whether
+    /// it belongs to the project.
     pub is_new: bool,
-    /// The source that had this very text when it was opened. While the disk has that, its outline will do.
+    /// The scanned source that had the same text when the file was opened. Until that changes on
+    /// disk, its outline is used and the text is not parsed again.
     pub same_as: Option<Arc<File>>,
     definitions: OnceLock<Arc<File>>,
     register: OnceLock<Arc<Register>>,
@@ -68,7 +71,8 @@ impl Version {
         self.outline.get_or_init(|| timed_outline(language, &self.text))
     }
 
-    /// While it has a syntax error, that of the `sound` text, moved along.
+    /// Returns this version's outline. If it has a syntax error, the outline of the `sound` version
+    /// is used instead, with its positions shifted to fit.
     fn best_outline(&self, language: Language, sound: Option<&Self>) -> Arc<Outline> {
         let parsed = self.outline(language);
         let sound = sound.filter(|sound| parsed.has_errors && !sound.outline(language).has_errors);

@@ -1,4 +1,4 @@
-//! Changes a file that people also write, without losing a change of theirs.
+//! Edits a file that people also write, such as the register, without losing their changes.
 
 use std::fs::{self, File};
 use std::io;
@@ -6,8 +6,9 @@ use std::path::Path;
 
 use crate::disk;
 
-/// `change` is given the file's bytes, which are none if it does not exist, and gives the new text.
-/// Its error is passed on, like any other, as a clause.
+/// Replaces the file's content with what `change` makes of it. `change` gets no bytes if the file
+/// does not exist. Every error is a clause such as "it is read-only", for the caller to put in a
+/// sentence.
 pub fn edit_file(
     path: &Path,
     limit: u64,
@@ -29,7 +30,8 @@ pub fn edit_file(
         .map_err(|error| format!("it cannot be written: {error}"))
 }
 
-/// Until it is dropped, other commands wait. The file itself is replaced, so it cannot hold the lock.
+/// Makes other commands wait to edit `path` until the result is dropped. It locks the folder,
+/// because an edit replaces the file and a lock on that would be lost.
 fn take_turn(path: &Path) -> io::Result<File> {
     let locked = |file: File| file.lock().map(|()| file);
     File::open(path.parent().unwrap_or(path)).and_then(locked).or_else(|_| {

@@ -3,7 +3,8 @@
 use super::scanner::{Scanner, lock};
 use crate::history::{Diagnosis, RecordedRun, Runs, TestId, TestName, TestRun};
 
-/// More orders than these hardly narrow the suspects any further.
+/// The most failed and passed runs that are read. More test orders than these hardly narrow down
+/// the suspects.
 const MOST_FAILURES: usize = 30;
 const MOST_PASSES: usize = 60;
 
@@ -34,7 +35,8 @@ impl Scanner {
         recorded.collect()
     }
 
-    /// `outdated` are keys that those tests have had, whose diagnoses go.
+    /// Stores `diagnoses`, after removing those under the `outdated` names, which are all the names
+    /// that their tests have had.
     pub fn store_diagnoses(
         &mut self,
         diagnoses: &[Diagnosis],

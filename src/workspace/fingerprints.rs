@@ -1,5 +1,5 @@
-//! Notes what the source has for each test when a report comes, so that a test can be compared once
-//! it is gone.
+//! Fingerprints each test's definition when a report comes. If the test later disappears, that
+//! shows whether a new test is the same one under another name.
 
 use std::collections::BTreeMap;
 
@@ -14,27 +14,30 @@ use crate::locate::{Hints, Location, Miss};
 use crate::model::CLOCK_LAG;
 use crate::runners::Name;
 
-/// All the states of each key for which the source has something new. `sources` were listed after
-/// `at`. Unless `is_thorough`, only what may have changed is looked for.
+/// Returns the whole list of source states for each key whose definition has changed. `at` is a
+/// time before `sources` were listed. Unless `is_thorough`, only the tests that may have changed
+/// are looked up.
 pub fn changed_states(
     at: Timestamp,
     runs: &Runs,
     sources: &Sources,
     is_thorough: bool,
 ) -> Vec<(KeyId, Vec<SourceState>)> {
-    // A look that claims to be still to come had a wrong clock.
+    // If the last check lies in the future, the clock was wrong then, and everything is checked
+    // again.
     let checked =
         Some(runs.source_log.checked).filter(|&it| it <= Timestamp::now()).unwrap_or_default();
-    // Looking once too often costs little.
+    // The margin is generous, because checking a file needlessly costs little.
     let since = checked.saturating_sub(3 * CLOCK_LAG).unwrap_or(checked);
     let has_changed = |path: &str| sources.changed(path).is_none_or(|changed| changed >= since);
     let has_any_changed = sources.files().any(|(path, _)| has_changed(path));
     let last = |test: TestId| runs.source_states(test).next_back();
-    // An inherited test goes with its class, while the file of its definition stays as it is.
+    // An inherited test gets a new key when its class is renamed, although the file that defines it
+    // is unchanged. So a test is also checked if a new key has its title.
     let title = |test| Name::of(runs.key(test), None).title;
     let new_titles: HashSet<&str> =
         runs.all_keys().filter(|&test| last(test).is_none()).map(title).collect();
-    // Searching a name for a few titles is quicker than taking it apart.
+    // A quick filter: searching a name for a few titles is faster than parsing it.
     let may_have_new_title = |test| {
         new_titles.len() > 8 || new_titles.iter().any(|title| runs.key(test).name.contains(title))
     };
@@ -53,7 +56,9 @@ pub fn changed_states(
             let found = sources.locator().find(key, &Hints { is_past, ..strict_hints(&run) })?;
             Ok(fingerprint(&found, sources, at))
         };
-        // A title with holes fits the rows that it has had, and also many a test that is gone.
+        // A title with placeholders matches its own rows, but also many tests that have been
+        // removed. So a match is believed only if the test has run since the last check, or matched
+        // the same title before.
         let before = last(test).map(|state| state.definition.as_ref().map(|defined| defined.title));
         let is_credible = |guess: &Option<Fingerprint>| {
             run.report.seen > checked

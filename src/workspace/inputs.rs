@@ -15,27 +15,29 @@ use crate::register::{self, Register};
 
 pub const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 
-/// What a workspace's own files and the user say, without a look at its reports.
+/// A workspace's settings and register, which can be read without looking at any report.
 #[derive(Default, PartialEq)]
 pub struct Inputs {
     pub settings: Settings,
     pub settings_problems: Vec<Problem>,
-    /// Empty if there is no file, and none if that cannot be read.
+    /// The text of the settings file. It is empty if there is no file, and `None` if the file
+    /// cannot be read.
     pub settings_text: Option<Arc<str>>,
-    /// The first that has a register counts.
+    /// The files that may be the register. The first that holds one is used.
     pub(super) registers: Vec<RegisterCandidate>,
 }
 
 pub struct RegisterCandidate {
     pub path: FilePath,
-    /// Whether its name alone makes it the register. Many a `register.json` is something else.
+    /// Whether its name alone makes it the register. A `register.json` is often something else, so
+    /// its content must show that it is one.
     is_certain: bool,
     register: Option<Arc<Register>>,
 }
 
 impl Inputs {
-    /// `user_settings` are from flags or the editor, and win. A register that is as it was in `earlier`
-    /// is not parsed again.
+    /// Reads the settings and the register. `user_settings` come from flags or the editor, and
+    /// override the file. A register whose text is the same as in `earlier` is not parsed again.
     pub fn read(root: &Root, user_settings: &Map<String, Value>, earlier: &Self) -> Self {
         let (text, mut settings) = (read_settings(root), Settings::default());
         let settings_problems = match &text {
@@ -50,12 +52,13 @@ impl Inputs {
         Self { settings, settings_problems, settings_text: text.ok(), registers }
     }
 
-    /// The register and its path, or else the place for one.
+    /// Returns the register and its path. If there is none, the path is where it would be created.
     pub fn register(&self) -> (FilePath, Option<Arc<Register>>) {
         self.register_with(|_| None)
     }
 
-    /// What `open` gives for a candidate wins over the disk.
+    /// Like [`Self::register`], but `open` can supply a candidate's unsaved content, which wins
+    /// over the disk.
     pub(super) fn register_with(
         &self,
         open: impl Fn(&RegisterCandidate) -> Option<Arc<Register>>,
@@ -70,7 +73,8 @@ impl Inputs {
             .unwrap_or((usual, None))
     }
 
-    /// Whether a fault in the settings may have kept them from naming another register.
+    /// Whether the settings file may name another register, but has an error that kept us from
+    /// reading that.
     pub fn is_register_in_doubt(&self) -> bool {
         pattern!(REGISTER = r#"(?m)^\s*["']?register\b"#);
         self.settings.register.is_none()
@@ -135,7 +139,7 @@ fn read_registers(
     }
 }
 
-/// The register at a `path` that must lie in the workspace.
+/// Reads the register at `path`, which must lie in the workspace.
 pub fn read_register_at(root: &Root, path: &Path) -> (FilePath, Register) {
     let (name, bytes) = read_bytes(root, &root.path().join(path), true);
     (name, bytes.map_or_else(Register::from, |bytes| Register::from_bytes(&bytes)))
@@ -147,7 +151,8 @@ enum Unread {
     OutsideRoot,
 }
 
-/// With the file's name: that of its real path, where that may be read.
+/// Reads a register file, and also returns the name of its real path. If `is_confined`, a file
+/// outside the root is refused, and is named as it was given.
 fn read_bytes(root: &Root, path: &Path, is_confined: bool) -> (FilePath, Result<Vec<u8>, Unread>) {
     if is_confined && !root.holds(path) {
         return (root.name_of(path), Err(Unread::OutsideRoot));

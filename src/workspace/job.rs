@@ -1,4 +1,4 @@
-//! What the gate reads: a job's reports, the register and the sources. It writes nothing.
+//! Reads a CI job's reports for the gate, and finds their tests in the source. It writes nothing.
 
 use std::sync::Arc;
 
@@ -20,13 +20,13 @@ pub struct JobFiles {
 }
 
 impl JobFiles {
-    /// For reports that were not read from files, with their hashes.
+    /// Wraps reports that were not read from files, such as those of `flakesight run`.
     pub fn of(reports: Vec<JobReport>, hashes: Vec<ContentHash>) -> Self {
         Self { reports, hashes, seen: HashSet::default() }
     }
 
-    /// Says how many reports `files` have, and which were refused. A file that is named twice counts
-    /// once, and so do the copies of a report that has a time.
+    /// Adds the reports in `files`, and returns how many were read and which were refused. A file
+    /// that is named twice is added once, and so are the copies of a report that has a timestamp.
     pub fn read(&mut self, root: &Root, files: &[FoundReport]) -> (usize, Vec<(Place, Refusal)>) {
         let (mut read, mut refused, mut packages) = (0, Vec::new(), Packages::new(root));
         read_in_order(root, files, 0, |index, place, content| {

@@ -1,5 +1,5 @@
-//! What is known about a report that has just been read: when its run began, whether that run was
-//! local, and if so on which code.
+//! Works out where a new report comes from: when its run began, whether that was on this machine,
+//! and if so which code it ran.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,10 +15,12 @@ use crate::report::{Report, ReportTime};
 use crate::runners;
 use crate::source::Language;
 
-/// Enough to find one that tells, without a look at the disk for every frame of every failure.
+/// How many of a report's paths are checked for signs of another checkout. This is enough to find
+/// one, without a disk access for every frame of every failure.
 const MOST_PATHS: usize = 64;
 
-/// As a file of which nothing more is known.
+/// Returns a report's origin as far as the report and its file show it. It has no commit or tree
+/// state yet.
 pub fn of_file(
     (report, hash): (&Report, ContentHash),
     place: Place,
@@ -37,7 +39,7 @@ pub fn of_file(
     Origin { hash, source: Provenance::File, place, package, seen: stamp.arrived().min(now), run }
 }
 
-/// When the run began, if it was a local one.
+/// Returns when the run began, or `None` if it was not a local run.
 pub fn local_start(
     report: &Report,
     place: &Place,
@@ -53,7 +55,8 @@ pub fn local_start(
     is_local.then_some(began)
 }
 
-/// Adds the code of a local run. If the tree has changed since it began, that is like no other run's.
+/// Adds the tree state, variant and commit of a local run. If the tree has changed since the run
+/// began, the code that ran is unknown, so the run gets a hash that no other run has.
 pub fn add_code(
     origin: &mut Origin,
     report: &Report,
@@ -82,8 +85,8 @@ fn time_given(report: &Report, stamp: &Stamp) -> Option<Timestamp> {
     }
 }
 
-/// Whether it names another host, or one of the workspace's own files in a checkout that this machine
-/// does not have.
+/// Whether the report comes from another machine. It does if it names another host, or has a path
+/// to one of the workspace's files inside a checkout that does not exist here.
 fn is_from_elsewhere(report: &Report, root: &Root) -> bool {
     pattern!(PATH = r#"(?:^|[\s("'\[]|file://)((?:[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}\.\w+)"#);
     let short = |host: &str| host.split('.').next().unwrap_or_default().to_lowercase();
@@ -91,7 +94,8 @@ fn is_from_elsewhere(report: &Report, root: &Root) -> bool {
         |host: &Arc<str>| short(host) != short(&gethostname::gethostname().to_string_lossy());
     let is_in_another_checkout = |path: String| {
         let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
-        // A test's scratch folder may hold a `setup.cfg` too.
+        // A bare name such as `setup.cfg` proves nothing, because a test's scratch folder may have
+        // one too.
         let is_telling = |tail: &str| tail.contains('/') || Language::of(tail).is_some();
         let is_missing = !Path::new(&path).exists() && !is_temporary(Path::new(&path));
         is_missing && tails.any(|tail| is_telling(tail) && root.join(tail).is_file())
@@ -104,21 +108,22 @@ fn is_from_elsewhere(report: &Report, root: &Root) -> bool {
         || paths.map(|found| found[1].replace('\\', "/")).any(is_in_another_checkout)
 }
 
-/// macOS and Windows each have two spellings of that folder.
+/// Whether `path` is in the temporary folder, which has two spellings on macOS and on Windows.
 fn is_temporary(path: &Path) -> bool {
     let folder = std::env::temp_dir();
     path.starts_with(&folder) || path.starts_with(disk::real_path(&folder))
 }
 
-/// tox, nox, Gradle and the like run the same tests in several environments, and tell them apart
-/// only by the report's path.
+/// Returns the variant that a report's path names, such as `py312`. tox, nox, Gradle and the like
+/// run the same tests in several environments, and only the path tells those apart.
 pub fn environment_in(place: &Place, package: &str) -> Option<Arc<str>> {
     pattern!(
         NAME = r"(?:^|[/_.-])((?:py|pypy|python|jdk|java|node|ruby|php|net)-?\d+(?:[.-]\d+)?|test\w*(?:Debug|Release)UnitTest|chromium|firefox|webkit|postgres(?:ql)?|mysql|mariadb|sqlite3?|mssql)[/_.-]"
     );
     pattern!(VERSION = r"(?:^|[/_-])(\d\.\d\d?)(?:[/_-]|\.xml$)");
     let path = place.file.strip_prefix(package).unwrap_or_default();
-    // A report for one class is named after its package, which may have any of these words.
+    // What follows `TEST-` is a class name, whose package could contain any of these words by
+    // chance.
     let path = path.split_once("TEST-").map_or(path, |(folders, _)| folders);
     Some(NAME.captures(path).or_else(|| VERSION.captures(path))?[1].into())
 }

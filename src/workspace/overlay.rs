@@ -1,5 +1,5 @@
-//! Lays the text of open files over what the latest scan found. Nothing here is slow: a snapshot is
-//! made by the first thread that looks into it.
+//! Combines the latest scan with the unsaved text of open files. Nothing here is slow, because a
+//! snapshot is only built by the first thread that uses it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -28,7 +28,7 @@ pub struct Workspace {
     scan: Scan,
     documents: OpenFiles,
     remembered_clues: Arc<RememberedClues>,
-    /// Both are dropped by a change that outdates them.
+    /// The locator and the snapshot are cached until a change makes them out of date.
     locator: Option<Lazy<Arc<Locator>>>,
     snapshot: Option<LazySnapshot>,
 }
@@ -40,7 +40,7 @@ pub struct LazySnapshot {
     today: Date,
 }
 
-/// The day by which entries are judged.
+/// Today's date in UTC, by which quarantine entries expire.
 pub fn today() -> Date {
     Offset::UTC.to_datetime(Timestamp::now()).date()
 }
@@ -62,7 +62,8 @@ impl Workspace {
         self.documents.get(path).map(|open| open.text())
     }
 
-    /// Most scans follow a saved file or our own write to the store, and outdate nothing.
+    /// Takes a new scan. Most scans follow a saved file or our own write to the store and change
+    /// nothing, so the cached snapshot is kept where possible.
     pub fn take_scan(&mut self, scan: Scan) {
         let known = std::mem::replace(&mut self.scan, scan);
         let (now, has_sources) = (&self.scan, Arc::ptr_eq(&self.scan.sources, &known.sources));
@@ -73,10 +74,11 @@ impl Workspace {
         self.snapshot.take_if(|_| !has_sources || !is_same);
     }
 
-    /// `text` is all of a file that was opened or edited, and none for one that was closed. It says
-    /// whether the next snapshot may differ.
+    /// Takes the whole text of a file that was opened or edited, or `None` for one that was closed.
+    /// It returns whether the next snapshot may differ.
     pub fn edit(&mut self, path: FilePath, text: Option<Arc<str>>) -> bool {
-        // Of the files outside a workspace, only its register can matter to it.
+        // A source outside the workspace cannot matter. Any other file outside it may be its
+        // register.
         if Language::of(&path).is_some() && Path::new(&*path).is_absolute() {
             return false;
         }
@@ -122,7 +124,8 @@ impl LazySnapshot {
         Arc::ptr_eq(&self.snapshot, &other.snapshot)
     }
 
-    /// Whether the register, the settings and the date are the same, unless an open file differs.
+    /// Whether both snapshots have the same date, and the same register and settings on disk. Open
+    /// files are not compared.
     pub fn has_the_inputs_of(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.inputs, &other.inputs) && self.today == other.today
     }
@@ -144,7 +147,8 @@ fn lazy<T>(make: impl FnOnce() -> T + Send + 'static) -> Lazy<T> {
 fn overlies(path: &str, open: &Document, sources: &Sources) -> bool {
     match sources.file(path) {
         Some(file) => open.same_as.as_ref().is_none_or(|same| !Arc::ptr_eq(same, file)),
-        // Opening a file in `dist` or `node_modules` must not make its tests ours.
+        // A file that the scan has left out, as in `dist` or `node_modules`, stays out even when it
+        // is opened.
         None => open.is_new && Language::of(path).is_some(),
     }
 }

@@ -1,4 +1,4 @@
-//! Gives the parser of sources a clock.
+//! Parses a source with a time limit. The `source` module may not read the clock itself.
 
 use std::sync::Arc;
 use std::time::Instant;

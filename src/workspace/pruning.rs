@@ -1,4 +1,4 @@
-//! Which runs are no longer kept.
+//! Removes old runs from the store, except those that the register cites as evidence.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -15,7 +15,8 @@ use crate::model::{Code, SetBy, Severity};
 use crate::register::{Register, start_of};
 use crate::store::Store;
 
-/// Stores what the register cites, so that those runs stay while another branch is checked out.
+/// Stores which runs the register cites, so that they are kept even while a branch without those
+/// entries is checked out.
 pub fn note_citations(store: &mut Store, root: &Root, inputs: &Inputs) {
     let (path, Some(register)) = inputs.register() else { return };
     let mut cited = BTreeMap::new();
@@ -25,15 +26,16 @@ pub fn note_citations(store: &mut Store, root: &Root, inputs: &Inputs) {
         let latest = entry.evidence_id.as_deref().map(|id| cited.entry(id).or_insert(end));
         latest.into_iter().for_each(|latest| *latest = end.max(*latest));
     }
-    // Git changes the files first, and the branch last.
+    // A checkout changes the files first and the branch last. While git is busy, the register may
+    // belong to another branch, so no citation is dropped.
     let repository = Repository::around(root);
     let is_whole = is_legible(&register) && !repository.is_busy();
     let branch = repository.branch().unwrap_or_default();
     store.write(|writer, _| writer.cite((&path, &branch), &cited, is_whole));
 }
 
-/// Removes the reports that are no longer on disk and are old, unless they are cited. Without a
-/// history, it removes all that are no longer on disk.
+/// Removes the old reports that are no longer on disk, unless the register cites them. If `history`
+/// is off, it removes every report that is no longer on disk.
 pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFiles) {
     let settings = &inputs.settings;
     let times = Vec::from_iter(store.history.times());
@@ -70,7 +72,7 @@ pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFile
     store.write(|writer, _| writer.remove(&old.iter().map(|&(id, _)| id).collect::<Vec<_>>()));
 }
 
-/// What a history keeps whose runs began at those `times`.
+/// Returns which runs to keep, for a history whose runs began at `times`.
 pub fn retention(inputs: &Inputs, times: &[Timestamp]) -> Retention {
     let horizon = horizon(times, inputs.settings.retention, Timestamp::now());
     let register = inputs.register().1;
@@ -82,8 +84,9 @@ pub fn retention(inputs: &Inputs, times: &[Timestamp]) -> Retention {
     }
 }
 
-/// Bad settings may have been meant to name another register or a longer retention, and a register
-/// with an error may cite any run.
+/// Whether the settings and the register can be trusted to say what to keep. A bad setting may have
+/// been meant to name another register or a longer retention, and a register with an error may cite
+/// any run.
 fn says_what_to_keep(inputs: &Inputs) -> bool {
     inputs.settings_problems.iter().all(|problem| problem.code != Code::BadSetting)
         && inputs.register().1.is_none_or(|register| is_legible(&register))

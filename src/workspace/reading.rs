@@ -14,12 +14,15 @@ use crate::runners::Reader;
 
 const MAX_REPORT_BYTES: u64 = 256 * 1024 * 1024;
 
-/// What one place in a file holds.
+/// The result of reading one file, or one member of an archive.
 pub type Content = Result<(Report, ContentHash), Refusal>;
 
-/// Calls `take` once or more for each file, with its index. A thread waits for its turn with the
-/// report that it has read, so only one for each thread is ever in memory. `take` may give the report
-/// back, so that it is freed out of turn.
+/// Reads `files` in parallel, and calls `take` in their order with each file's index. An archive
+/// gives one call for each member.
+///
+/// A thread waits for its turn with the report that it has read, so each thread holds only one
+/// report in memory. `take` may return the report, which is then freed without holding up the next
+/// thread.
 pub fn read_in_order(
     root: &Root,
     files: &[FoundReport],
@@ -36,7 +39,7 @@ pub fn read_in_order(
             read_file(&mut reader, file, MAX_REPORT_BYTES, |member, content| {
                 let place = Place { file: root.name_of(&file.path), member: member.map(Arc::from) };
                 let used = turn.as_ref().map(|turn| (turn.wait().1)(index, place, content));
-                // Only an archive has more to come.
+                // A plain file has only one report, so its turn ends before that is freed.
                 turn.take_if(|_| member.is_none());
                 drop(used);
             });
@@ -49,7 +52,7 @@ pub fn read_in_order(
     });
 }
 
-/// One file's place in the queue. When it is dropped, also by a panic, the next file has its turn.
+/// One file's place in the queue. Dropping it gives the next file its turn, even after a panic.
 struct Ticket<'a, T> {
     index: usize,
     queue: &'a (Mutex<(usize, T)>, Condvar),
@@ -72,7 +75,7 @@ impl<T> Drop for Ticket<'_, T> {
     }
 }
 
-/// Whether a file is a report, or may be once it is whole. Only its start is read.
+/// Whether a file is a report, or may be one once it is completely written. Only its start is read.
 pub fn looks_like_a_report(file: &FoundReport) -> bool {
     let mut is_one = false;
     read_file(&mut Reader::default(), file, GLANCE_BYTES, |_, content| {

@@ -16,22 +16,23 @@ use crate::model::{SETTINGS_FILE, STORE_PATH};
 use crate::report::Refusal;
 use crate::store::{Exported, Import, Ingested, Route, Store};
 
-/// What became of the reports that were to be added. Each is counted once.
+/// Counts what became of the reports that were to be added. Each report is in exactly one count.
 #[derive(Default)]
 pub struct Added {
     pub new: usize,
     pub known: usize,
     pub forgotten: usize,
-    /// Those that were pruned at once.
+    /// The reports that were so old that they were pruned at once.
     pub too_old: usize,
 }
 
-/// For each report that was read: its file, as an index, and why it was refused if it was.
+/// For each report that was read: the index of its file, its place, and the reason if it was
+/// refused.
 pub type ReadReports = Vec<(usize, Place, Option<Refusal>)>;
 
-/// Each error names a file, the cause and what to do.
+/// The errors of these methods are whole messages, with a file, the cause and what to do.
 impl Scanner {
-    /// `run` has what CI knows.
+    /// Stores the reports in `files`, with the commit, branch and other labels in `run`.
     pub fn record(
         &mut self,
         files: &[FoundReport],
@@ -58,7 +59,8 @@ impl Scanner {
         Ok((added, read))
     }
 
-    /// The imports are read one at a time, and again if the store turns out to be damaged.
+    /// Stores exported runs, reading one export at a time. `imports` is called again if the store
+    /// turns out to be damaged.
     pub fn import<I: Iterator<Item = Import>>(
         &mut self,
         imports: impl Fn() -> I,
@@ -69,8 +71,8 @@ impl Scanner {
         })
     }
 
-    /// Stores reports without reading the history first, so that an open editor soon has them. The
-    /// scan that follows notes the source, and shows which of them are kept.
+    /// Stores reports before reading the history, so that an open editor gets them soon. It then
+    /// scans, which fingerprints their tests and shows which reports survive pruning.
     pub(super) fn add(
         &mut self,
         mut ingest: impl FnMut(&mut Store) -> Vec<Ingested>,
@@ -81,7 +83,8 @@ impl Scanner {
         }
         let notice = lock(&self.scan.store).notice.clone();
         self.scan_all();
-        // Damage that only reading shows has taken the new reports with it.
+        // If the scan found the store damaged and moved it aside, the new reports went with it, and
+        // must be stored again.
         if lock(&self.scan.store).notice != notice {
             all = self.change(&mut ingest)?;
             self.scan_all();
@@ -100,10 +103,11 @@ impl Scanner {
         Ok(added)
     }
 
-    /// Forgets their evidence as far as the last scan has seen it.
+    /// Forgets the evidence of `tests`, up to the latest run that the last scan has seen.
     pub fn forget_tests(&mut self, tests: &[TestName], for_team: bool) -> Result<(), String> {
         self.change(|store| {
-            // A run from a clock that was fast must not hide the runs that are to come.
+            // The cut-off is never in the future. Otherwise a run from a machine with a fast clock
+            // would hide the runs that are still to come.
             let seen = store.history.reports().map(|report| report.seen);
             let seen = seen.chain(store.history.diagnoses().iter().map(Diagnosis::latest_change));
             let now = Timestamp::now();
@@ -125,7 +129,8 @@ impl Scanner {
         })
     }
 
-    /// Forgets the reports that have one of `names`, or else all, and says how many.
+    /// Forgets the reports that have one of `names`, or all reports if that is `None`. It returns
+    /// how many there were.
     pub fn forget_runs(&mut self, names: Option<&[&str]>, for_team: bool) -> Result<usize, String> {
         let names = names.map(|names| names.iter().flat_map(|one| StoredReport::names_in(one)));
         let is_chosen = |report: &StoredReport| {
@@ -153,7 +158,7 @@ impl Scanner {
         })
     }
 
-    /// The runs that count, or only those with the id `run`.
+    /// Exports the runs that count as evidence, or only those with the id `run`.
     pub fn export(&mut self, run: Option<&str>) -> Result<Exported, String> {
         let mut store = lock(&self.scan.store);
         let is_chosen = |report: &StoredReport| run.is_none_or(|id| report.run.is_part_of(id));
@@ -162,13 +167,14 @@ impl Scanner {
         text.map_err(|fault| format!("{}: {fault}", self.root.join(STORE_PATH).display()))
     }
 
-    /// Stores what the register cites by now, for a command that has just changed it.
+    /// Stores which runs the register now cites, for a command that has just edited it.
     pub fn note_register(&mut self) {
         self.scan(Vec::new(), &|_, _| {});
         self.close();
     }
 
-    /// That a damaged store was set aside.
+    /// A warning for the user if the store has a problem, such as that it was damaged and has been
+    /// moved aside.
     pub fn notice(&self) -> Option<String> {
         Some(format!(
             "{}: {}",
@@ -182,7 +188,8 @@ impl Scanner {
         self.close();
     }
 
-    /// Returns once the change is on disk.
+    /// Applies `change` to the store, and returns once it is on disk. `change` is called a second
+    /// time if the store turns out to be damaged.
     pub(super) fn change<T>(
         &mut self,
         mut change: impl FnMut(&mut Store) -> T,
@@ -199,7 +206,8 @@ impl Scanner {
         let store = &mut *lock(&store);
         let mut result = change(store);
         let mut stored = store.commit();
-        // A damaged store has been set aside by now.
+        // A failed commit without a fault means that a damaged store has been replaced by a new
+        // one, so the change is made again.
         if stored.is_err() && store.fault.is_none() {
             result = change(store);
             stored = store.commit();

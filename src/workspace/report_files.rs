@@ -21,36 +21,40 @@ use crate::store::{Ingested, Route, Store};
 
 const MAX_REPORT_FILES: usize = 100_000;
 
-/// Is told, from any thread, how many files of how many have been read.
+/// A callback for the number of files read so far and their total. It may be called from any
+/// thread.
 pub type OnProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 pub struct ReportFiles {
     root: Root,
     files: BTreeMap<FilePath, ReportFile>,
-    /// The reports in them. Each change asks for all, which a search of the files would make slow.
+    /// The hash of the report at each place. This repeats what `files` has, because every change
+    /// looks up all reports, and that would be slow there.
     pub held: HashMap<Place, ContentHash>,
-    /// Where new ones may appear.
+    /// The folders in which new reports may appear.
     pub folders: BTreeMap<FilePath, (FolderKind, PathBuf)>,
     has_links: bool,
-    /// Whether what the files hold has changed. Whoever acts on that takes it back.
+    /// Whether the content of any file has changed. The scanner resets it once it has updated the
+    /// runs.
     pub has_changed: bool,
-    /// The files that were still being written. They are as they were until the next look at them.
+    /// The files that were still being written. They keep their earlier content until they are read
+    /// again.
     pub unfinished: Vec<PathBuf>,
 }
 
 #[derive(Default)]
 struct ReportFile {
-    /// None until it has been read.
+    /// It is `None` until the file has been read.
     stamp: Option<Result<Stamp, Cause>>,
     contents: Vec<(Place, Result<ContentHash, Refusal>)>,
-    /// Whether it is meant to be a report, so that a refusal is worth a word.
+    /// Whether the file is meant to be a report, so that the user should hear if it cannot be read.
     is_expected: bool,
 }
 
-/// What reading files needs beside the store.
+/// What [`ReportFiles::read`] needs apart from the store.
 pub struct Surroundings<'a> {
     pub listing: Option<&'a Listing>,
-    /// The places of the register, which is no part of the code.
+    /// The possible paths of the register. Editing it does not count as a change to the code.
     pub registers: Vec<&'a str>,
     /// Whether a file that is still being written can wait for another look.
     pub may_wait: bool,
@@ -63,8 +67,8 @@ impl ReportFiles {
         Self { root, files, held, folders, has_links: false, has_changed: true, unfinished }
     }
 
-    /// Looks at `paths`, and gives the files in or below them that are not as they were when they were
-    /// last read. `further` files count as found wherever they are.
+    /// Searches `paths` for report files, and returns those that are new or have changed since they
+    /// were read. The `further` files are included wherever they are.
     pub fn look_at(
         &mut self,
         paths: &[PathBuf],
@@ -111,8 +115,8 @@ impl ReportFiles {
         found
     }
 
-    /// Reads those of `found` that the store does not know, and ingests their reports. It says
-    /// whether any was new.
+    /// Reads the files in `found` that the store does not know yet, and ingests their reports. It
+    /// returns whether any report was new.
     pub fn read(
         &mut self,
         mut found: Vec<FoundReport>,
@@ -135,7 +139,7 @@ impl ReportFiles {
         });
         let (mut packages, mut has_new) = (Packages::new(root), false);
         let mut contents: Vec<Option<Vec<_>>> = vec![Some(Vec::new()); found.len()];
-        // An editor that is in use needs a core for its hovers.
+        // While the server is watching, one core is left free for hovers.
         read_in_order(root, &found, usize::from(around.may_wait), |index, place, content| {
             (around.progress)(index + 1, found.len());
             let (FoundReport { path, stamp, .. }, outcome) = (&found[index], content.as_ref());
@@ -195,8 +199,8 @@ impl ReportFiles {
         (file.stamp, file.contents) = (Some(found.stamp.clone()), contents);
     }
 
-    /// The state of the working tree, without the reports and the files that are `left_out`. `unread`
-    /// may be reports too.
+    /// Returns the state of the working tree, without the reports and the files in `left_out`. The
+    /// `unread` files are checked for being reports too.
     pub fn tree(&self, unread: &[FoundReport], listing: &Listing, left_out: &[&str]) -> Tree {
         let unread: BTreeMap<_, _> =
             unread.iter().map(|one| (self.root.name_of(&one.path), one)).collect();
@@ -215,7 +219,7 @@ impl ReportFiles {
         self.files.get(name).is_some_and(ReportFile::is_report)
     }
 
-    /// Those that are worth a word.
+    /// The state of each report, and of each refused file that the user should hear about.
     pub fn states(&self) -> impl Iterator<Item = ReportState> {
         self.files.values().flat_map(ReportFile::states)
     }
@@ -231,7 +235,8 @@ impl Disk for ReportFiles {
     }
 
     fn is_left_out(&self, file: &str) -> bool {
-        // Such a file has only given way to a better report of the same runs.
+        // TestNG's JUnit reports are skipped only because its own report has the same runs, so they
+        // do not count as left out.
         let is_twin = file.split('/').any(|folder| folder == crate::disk::TESTNG_JUNIT);
         !is_twin && !self.files.contains_key(file) && self.root.join(file).exists()
     }
@@ -252,7 +257,7 @@ impl ReportFile {
             .any(|(_, one)| one.as_ref().is_err_and(|why| !why.cause.is_other_format()))
     }
 
-    /// Whether it is a report, or may be once it is whole.
+    /// Whether the file is a report, or may be one once it is completely written.
     fn is_report(&self) -> bool {
         self.states().any(|state| state.refusal.is_none_or(|why| !why.cause.is_other_format()))
     }
@@ -268,7 +273,8 @@ impl ReportFile {
     }
 }
 
-/// Keeps the newest `most` files, and one more to carry the refusal.
+/// Keeps the newest `most` files. One more is kept and marked as refused, so that the user learns
+/// of the limit.
 fn refuse_beyond(found: &mut Vec<FoundReport>, most: usize) {
     let total = found.len();
     if total > most {

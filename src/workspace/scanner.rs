@@ -21,9 +21,11 @@ use crate::identity::{Resolution, resolve};
 use crate::model::FilePath;
 use crate::store::{Access, Store};
 
-/// How long after a report its scan begins, if the events have come in time. Otherwise, as after a
-/// suspension, those of an edit before that run may still be on their way.
-/// The tree is then listed again, or the run would seem to have had the code from before the edit.
+/// The usual delay between a report being written and the start of its scan.
+///
+/// Any other delay, as after the machine was suspended, means that file events are late, and those
+/// for an edit before the run may not have come yet. The whole tree is then listed again. Otherwise
+/// the run would seem to have tested the code from before the edit.
 const IN_STEP: Range<SignedDuration> =
     SignedDuration::from_millis(-20)..SignedDuration::from_millis(750);
 
@@ -38,23 +40,24 @@ pub struct Scan {
     pub(super) store: Arc<Mutex<Store>>,
     pub(super) is_stored: bool,
     pub(super) history_problem: Option<String>,
-    /// How many reports have gone with a store that was deleted or replaced since the scan before.
+    /// How many reports were lost because the store was deleted or replaced since the previous
+    /// scan.
     pub lost_reports: usize,
 }
 
 /// What a command or the server may ask of its scans.
 #[derive(Default)]
 pub struct ScanOptions {
-    /// From flags or the editor.
+    /// The settings from flags or from the editor.
     pub user_settings: Map<String, Value>,
     pub is_read_only: bool,
     /// Whether more scans will follow, so that a report which is still being written can wait.
     pub is_watching: bool,
-    /// To be read beside those that are found.
+    /// Further reports to read, in addition to those that the scan finds.
     pub reports: Vec<FoundReport>,
     /// Whether to look for every test in the source, although nothing seems to have changed.
     pub checks_all_sources: bool,
-    /// In place of `thresholds.identity`.
+    /// Overrides the setting `thresholds.identity`.
     pub threshold: Option<f64>,
 }
 
@@ -63,15 +66,18 @@ pub struct Scanner {
     pub options: ScanOptions,
     pub(super) scan: Scan,
     pub(super) files: ReportFiles,
-    /// A project without reports pays for no more than looking for them, so it has none.
+    /// The files of the working tree. It is `None` until there is a report, so that a project
+    /// without any is not listed.
     pub(super) listing: Option<Listing>,
-    /// The folders of the listing of which no event tells. Each scan lists them again.
+    /// The listed folders that are not watched. Each scan lists them again.
     pub(super) unwatched: Vec<PathBuf>,
-    /// Whether a folder may have come or gone. Whoever acts on that takes it back.
+    /// Whether a folder may have been created or removed. [`Self::watch`] resets it.
     pub(super) has_other_folders: bool,
     pub(super) has_written: bool,
-    /// The store's count of losses when the files were ingested, and its version in the runs.
+    /// The store's count of losses when the files were ingested. If it has risen, they must be
+    /// ingested again.
     losses: u64,
+    /// The version of the store from which the runs were built. It is `None` before the first scan.
     version: Option<(i64, i64)>,
     /// Whether a source or a key has changed since the fingerprints were taken.
     are_fingerprints_stale: bool,
@@ -94,7 +100,11 @@ impl Scanner {
         }
     }
 
-    /// It leaves the store open, so that the result need not wait for the disk. [`Self::close`] follows.
+    /// Scans the `changed` paths, or everything if this is the first scan or the settings have
+    /// changed.
+    ///
+    /// It leaves the store open, so that the result need not wait for the disk. Call
+    /// [`Self::close`] afterwards.
     pub fn scan(&mut self, changed: Vec<PathBuf>, progress: OnProgress) -> &Scan {
         let (started, earlier, store) = (Timestamp::now(), self.scan.clone(), self.read_inputs());
         let store = &mut *lock(&store);
@@ -109,7 +119,8 @@ impl Scanner {
 
         let (known, mut has_lost) = (store.history.reports().count(), false);
         store.retry();
-        // Where the store is lost or gives way to a copy, the reports on disk are ingested again.
+        // If the store is lost during the scan, or replaced by a copy in memory, the reports on
+        // disk are ingested again.
         for _ in 0..4 {
             if self.losses != store.losses {
                 (self.losses, self.version, has_lost) = (store.losses, None, true);
@@ -130,7 +141,7 @@ impl Scanner {
         scan
     }
 
-    /// Returns once all that was stored is on disk.
+    /// Closes the store and saves the outline cache. It returns once everything is on disk.
     pub fn close(&mut self) {
         let store = &mut *lock(&self.scan.store);
         let caches =
@@ -173,8 +184,9 @@ impl Scanner {
         started: Timestamp,
         progress: OnProgress,
     ) {
-        // At the start there is a whole store to read while the folders are listed. After a write the
-        // folders come first, so that an open editor has the store meanwhile.
+        // The first scan has the whole store to read, and lists the folders meanwhile. After a
+        // write of our own, the folders are listed first, so that an open editor can read the store
+        // during that time.
         let (found, mut names) = if self.version.is_none() && !self.has_written {
             rayon::join(|| store.catch_up(), || self.look_at(paths, started)).1
         } else {
@@ -214,9 +226,10 @@ impl Scanner {
         }
     }
 
-    /// Says whether the history now has what was written, and still all that it had.
+    /// Commits, and reads the changes back. It returns false if the store has lost data, and the
+    /// scan must start again.
     fn commit(&self, store: &mut Store) -> bool {
-        // A fault counts as a loss, and is told by the store.
+        // An error can be ignored here: it raises `losses`, and `Store::problem` reports it.
         drop(store.commit());
         store.catch_up();
         self.losses == store.losses

@@ -1,4 +1,4 @@
-//! What a workspace has that a task could use: its runners, and a remote.
+//! Finds what the editor's tasks depend on: the workspace's test runners, and its git remote.
 
 use crate::disk::{self, Listing, Repository, Root};
 use crate::runners::{self, Setup};
@@ -12,7 +12,8 @@ pub fn find_runners(root: &Root, listing: &Listing) -> Vec<Setup> {
     runners::detect(&listing.own_files(), &read)
 }
 
-/// Whether there is one that `sync` would ask. Only `sync` can say whether it has a history.
+/// Whether the repository has the remote `origin`, which `sync` uses by default. Only `sync` can
+/// find out whether that has a history.
 pub fn has_remote(root: &Root) -> bool {
     let repository = Repository::around(root);
     repository.exists() && repository.config().has_origin()

@@ -10,7 +10,8 @@ use crate::model::STORE_PATH;
 use crate::store::team::{PackedItems, Pull, Pulled, ReadItems, TeamHistory};
 
 impl Scanner {
-    /// What the team keeps. Runs that are never shared do not move its horizon.
+    /// Returns which runs the team's history keeps. Runs that are never shared do not affect its
+    /// cut-off date.
     pub fn retention_of(&mut self, team: &TeamHistory) -> Retention {
         let store = self.read_inputs();
         let mut store = lock(&store);
@@ -21,7 +22,8 @@ impl Scanner {
         retention(&self.scan.inputs, &times)
     }
 
-    /// It takes no run that would be pruned at once. The last two arguments are as in [`Pull`].
+    /// Stores the team's runs, except those that would be pruned at once. The last two arguments
+    /// are described in [`Pull`].
     pub fn pull(
         &mut self,
         team: &TeamHistory,
@@ -52,8 +54,9 @@ impl Scanner {
         packed.map_err(|fault| format!("{}: {fault}", self.root.join(STORE_PATH).display()))
     }
 
-    /// The local runs that ran exactly a commit, as far as the last scan has seen them. `clean_now` is
-    /// the state of the tree and the commit that is checked out, if no file differs from that.
+    /// Returns the local runs that tested an unchanged commit, as of the last scan. `clean_now` is
+    /// the tree's current hash and the commit that is checked out, if no file differs from that
+    /// commit.
     pub fn clean_local_runs(&self, clean_now: Option<(u128, &str)>) -> HashSet<ReportId> {
         fn code(report: &CountedReport) -> Option<(u128, &str)> {
             Some((report.run.tree.filter(|_| report.is_local)?.hash, report.run.commit.as_ref()?))

@@ -15,7 +15,7 @@ use crate::store::{OutlineCache, PackedOutline};
 pub struct Sources {
     files: BTreeMap<FilePath, Arc<Source>>,
     locator: OnceLock<Arc<Locator>>,
-    /// When the file that was written last was.
+    /// The latest modification time of any source.
     pub latest_edit: jiff::Timestamp,
 }
 
@@ -26,7 +26,8 @@ struct Source {
 }
 
 impl Source {
-    /// `packed` is what the cache has for its path.
+    /// `packed` is the cached outline for this path, which is used only if the file has not changed
+    /// since.
     fn new(name: FilePath, listed: &ListedFile, packed: Option<PackedOutline>) -> Self {
         let (path, stamp) = (listed.path.clone(), listed.stamp);
         let read = move || -> Arc<str> {
@@ -49,8 +50,9 @@ impl Source {
 }
 
 impl Sources {
-    /// With the files that have these `names` as the listing has them now, unless none has changed.
-    /// It reads no source. A file in another language counts if a report has `named` it.
+    /// Returns a copy in which the files with these `names` are as `listing` has them now, or
+    /// `None` if none has changed. It reads no source. A file in a language that we cannot parse is
+    /// included only if its name is in `named`, the file names that reports mention.
     pub fn updated<'a>(
         &self,
         root: &Root,
@@ -92,7 +94,8 @@ impl Sources {
         self.files.get(path).map(|source| &source.file)
     }
 
-    /// The file at `path`, if the disk has it as it was listed, and with this `text`.
+    /// Returns the source at `path`, if it has not changed since it was listed and its content is
+    /// `text`.
     pub fn file_with_text(&self, root: &Root, path: &str, text: &str) -> Option<Arc<File>> {
         let (source, whole) = (self.files.get(path)?, root.join(path));
         let bytes = disk::read_up_to(&whole, MAX_SOURCE_BYTES).ok()?;
@@ -115,10 +118,11 @@ impl Sources {
         self.locator.get_or_init(|| Arc::new(Locator::new(self.files().map(|(_, file)| file))))
     }
 
-    /// Keeps the outlines that have been parsed since the last call.
+    /// Saves the outlines that have been parsed since the last call to the cache.
     pub fn cache(&self, root: &Root) {
         let fresh = self.files.iter().filter_map(|(path, source)| {
-            // A file that could not be read has none, and may have some the next time.
+            // An empty outline is not cached, because the file may only have been unreadable this
+            // time.
             let outline = source.file.known_outline().filter(|one| !one.definitions.is_empty())?;
             let is_fresh = !source.is_cached.swap(true, Ordering::Relaxed);
             Some((path, is_fresh.then(|| source.stamp.digest())??, outline))

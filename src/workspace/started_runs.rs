@@ -11,21 +11,23 @@ use crate::store::Route;
 
 /// The working tree at one moment.
 pub struct CodeState {
-    /// The hash that a report found on disk would get too.
+    /// The tree's hash, which is the same that a report found on disk would get.
     pub tree: u128,
     edited_files: BTreeMap<FilePath, u128>,
 }
 
 impl CodeState {
-    /// Whether that is a file which a person may edit, and not one that the tests have written.
+    /// Whether `name` is a file that a person may edit, and not one that the tests have written.
     pub fn has_code_at(&self, name: &str) -> bool {
         self.edited_files.contains_key(name)
     }
 }
 
-/// `own_files` are those that the caller writes, which are no part of the code.
+/// In these methods, `own_files` are the files that the caller writes itself, such as that of
+/// `--junit`. They do not count as code.
 impl Scanner {
-    /// It scans first, so a report that the run is about to overwrite is not lost.
+    /// Returns the state of the code before a run. It scans first, so that a report which the run
+    /// is about to overwrite is stored.
     pub fn code_state(&mut self, own_files: &[FilePath]) -> CodeState {
         self.scan_all();
         let fresh = self.listing.is_none().then(|| Listing::of(&self.root));
@@ -34,8 +36,8 @@ impl Scanner {
         CodeState { tree, edited_files: self.editable_files(listing, own_files) }
     }
 
-    /// The files that a person may have edited. An untracked file that is no source is taken for one
-    /// that the tests have written.
+    /// Returns the files that a person may have edited since `before`. An untracked file that is
+    /// not a source is assumed to have been written by the tests.
     pub fn edited_since(&self, before: &CodeState, own_files: &[FilePath]) -> Vec<FilePath> {
         let (before, now) =
             (&before.edited_files, self.editable_files(&Listing::of(&self.root), own_files));

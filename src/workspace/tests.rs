@@ -13,13 +13,14 @@ const PATHS: [&str; 4] =
 
 #[derive(Clone, Debug)]
 enum FileEvent {
-    /// To a path: attempts, and how many days ago the run began, if the report says.
+    /// Writes a report: the index of its path, its attempts, and how many days ago the run began,
+    /// if it has a timestamp.
     Write(usize, &'static str, Option<i64>),
     Cut(usize),
     Delete(usize),
     Copy(usize, usize),
     Edit,
-    /// By the first server, or by the second.
+    /// A scan by the first server, or by the second.
     Scan(bool),
 }
 
@@ -42,7 +43,7 @@ fn write(root: &Root, path: &str, text: &str) {
     fs::write(root.join(path), text).unwrap();
 }
 
-/// It is told of the paths that have changed, as by a watcher.
+/// A simulated language server. It is told which paths have changed, as a watcher would tell it.
 struct Server {
     scanner: Scanner,
     workspace: Workspace,
@@ -55,7 +56,7 @@ impl Server {
         Self { scanner, workspace: Workspace::new(root.clone()), changed: Vec::new() }
     }
 
-    /// After a scan: the findings, the reports' states, and each run with its code.
+    /// Scans, and describes the findings, the reports' states, and each run with its revision.
     fn state(&mut self) -> String {
         let earlier = self.workspace.snapshot(today());
         self.workspace
@@ -95,7 +96,7 @@ proptest! {
                     continue;
                 }
             };
-            // Of a new folder, a watcher names only the folder.
+            // For a file in a new folder, a watcher reports only the folder.
             let named = root.join(path).ancestors().take_while(|it| !it.exists()).last().map(Into::into);
             servers.iter_mut().for_each(|it| it.changed.push(named.clone().unwrap_or(root.join(path))));
             text.map_or_else(|| drop(fs::remove_file(root.join(path))), |text| write(&root, path, &text));

@@ -1,4 +1,4 @@
-//! Which folders are worth watching.
+//! Chooses the folders that the server watches.
 
 use std::path::PathBuf;
 
@@ -28,13 +28,15 @@ impl Scanner {
         let of_kind = |is_wanted: fn(&FolderKind) -> bool| {
             searched.iter().filter(move |(kind, _)| is_wanted(kind)).map(|(_, path)| path.clone())
         };
-        // Where not all sources can be watched, those with a diagnostic come first.
+        // If the system cannot watch all sources, the folders of failed tests come first, since
+        // those have diagnostics.
         let defined = |test| runs.source_states(test).next_back()?.definition.as_ref();
         let failed = runs.failed_tests().into_iter().filter_map(defined);
         let listed = self.listing.iter().flat_map(|listing| listing.folders.keys());
         let ending =
             |place: &str| place.rsplit(['/', '*', '?', ']', '}']).next().map(str::to_owned);
-        // A register that is a link has the name of its target.
+        // If the register is a link, its candidate has the path of the link's target, so both paths
+        // are watched.
         let registers = || self.scan.inputs.registers.iter().map(|candidate| &*candidate.path);
         let places = settings
             .reports

@@ -1,4 +1,4 @@
-//! `doctor`: what was found, what was not, and what to change.
+//! `doctor` reports what flakesight found in the workspace, what it missed, and what to change.
 
 mod run_files;
 mod text;
@@ -39,7 +39,7 @@ struct Examination<'a> {
     tests: usize,
     #[serde(rename = "unplaced")]
     unlocated: Vec<UnlocatedJson<'a>>,
-    /// Sources, ignore files and files of git's.
+    /// The source files, ignore files and git files that could not be used.
     passed_over: Vec<PassedOverJson>,
     written_by_run: Vec<RunFileJson>,
 }
@@ -56,9 +56,9 @@ struct HistoryJson {
     stored: bool,
     problem: Option<String>,
     runs: usize,
-    /// Those of which it is not known which code they ran.
+    /// The number of runs for which it is not known which code they ran.
     on_unknown_code: usize,
-    /// Whether there are runs from CI, and all are on branches other than the trunk.
+    /// Whether there are runs from CI, but none of them is on the trunk.
     lacks_trunk: bool,
 }
 
@@ -154,7 +154,8 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
     }
 }
 
-/// If the advice would leave a new file in `git status`, or has done so.
+/// Returns the step that adds the runner's report to `.gitignore`, if the report shows up as a new
+/// file in `git status`, or would once the advice is followed.
 fn ignoring_reports(
     runner: &Setup,
     advice: &Advice,

@@ -18,7 +18,7 @@ pub struct RunFileJson {
     pub tracked: bool,
 }
 
-/// Those whose time lies within the latest local run.
+/// Returns the files that were modified during the latest local run.
 pub fn find(loaded: &Loaded, listing: &Listing) -> Vec<RunFileJson> {
     let facts = &loaded.snapshot.facts;
     let Some(run) = latest_local_run(loaded) else { return Vec::new() };
@@ -36,7 +36,8 @@ pub fn find(loaded: &Loaded, listing: &Listing) -> Vec<RunFileJson> {
 }
 
 fn latest_local_run(loaded: &Loaded) -> Option<Moments> {
-    // A first report without a timestamp does not count as local yet, but is judged like one.
+    // `is_local` is still false for the first report at a path if that has no timestamp. It has a
+    // tree state all the same, and should be included here.
     let is_local = |report: &&CountedReport| report.run.tree.is_some();
     let mut runs = loaded.snapshot.facts.runs.by_run();
     let local = runs.rfind(|run| run.iter().any(|it| is_local(&it)))?.iter().filter(is_local);
@@ -45,7 +46,8 @@ fn latest_local_run(loaded: &Loaded) -> Option<Moments> {
     Some(Moments { previous: None, began: start_of(first, loaded), arrived })
 }
 
-/// A report without a timestamp is stored with the time of its file, which is when its run ended.
+/// Returns when the report's run began. A report without a timestamp is stored with its file's
+/// time, which is when the run ended, so its duration is subtracted.
 fn start_of(report: &CountedReport, loaded: &Loaded) -> Timestamp {
     let mut files = JobFiles::default();
     if !report.is_timed() && report.is_current {

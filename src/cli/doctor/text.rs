@@ -1,4 +1,4 @@
-//! What `doctor` found, for people.
+//! The text output of `doctor`.
 
 use super::{Examination, FileJson, HistoryJson};
 use crate::cli::output::BOLD;

@@ -1,4 +1,4 @@
-//! `investigate`: finds out why a test fails, and stores that.
+//! `investigate` finds out why a test fails, and stores the cause.
 
 use std::time::Instant;
 
@@ -26,15 +26,13 @@ use crate::running::{
     TypedCommand,
 };
 
-pub const INVESTIGATE_NOTES: &str = "\
-The experiments run in your checkout, with pytest, Jest, Vitest, Mocha, go test, cargo test, nextest or RSpec.
+pub const INVESTIGATE_EXIT_CODES: &str = "\
+Exit codes: 0 if a cause was found, and 2 if none was or the experiments could not be run.";
 
-Exit codes: 0 a cause is named, 2 none is, or it could not experiment.";
-
-/// An investigation that has ended, with what only its lab could say.
+/// A finished investigation, with the details from its `Lab` that the output needs.
 struct Findings {
     investigation: Investigation,
-    /// For each of its experiments.
+    /// A description of each experiment, in the same order.
     conditions: Vec<String>,
     processes: usize,
     seconds: f64,
@@ -88,7 +86,8 @@ pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
     Ok(output.with_conclusion(if is_named { Conclusion::Pass } else { Conclusion::Incomplete }))
 }
 
-/// A test that has never run is in no history, and so cannot be chosen yet.
+/// Runs the whole command once and stores the results. A test can only be looked up by name once it
+/// is in the history.
 fn run_once(starter: &TestStarter, typed: &TypedCommand, loaded: &mut Loaded) -> Result<(), Error> {
     tell("flakesight", "No report has that test, so the whole command runs once first.");
     let (_line, labels) = (progress_line("all tests"), Run::default());
@@ -139,7 +138,8 @@ fn experiment(
     Ok((investigation, conditions))
 }
 
-/// A test's earlier cause stays if no new one is named.
+/// Stores the causes of the test and of the other victims. If no cause was found, the test keeps
+/// its earlier one.
 fn store(investigation: &mut Investigation, id: TestId, loaded: &mut Loaded) {
     let (snapshot, runs) = (&loaded.snapshot, &loaded.snapshot.facts.runs);
     let victims = investigation
@@ -222,7 +222,7 @@ impl Findings {
         lines.join("\n")
     }
 
-    /// What else a reader needs to know if no cause is named.
+    /// Further explanations, for a test that always fails or whose cause was not found.
     fn notes(&self, options: &ExperimentOptions) -> Vec<String> {
         let Investigation { cause, stop, other_failure, is_lasting, .. } = &self.investigation;
         let mut notes = Vec::new();

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
-pub use investigate::{INVESTIGATE_NOTES, investigate};
-pub use verify::{VERIFY_NOTES, verify};
+pub use investigate::{INVESTIGATE_EXIT_CODES, investigate};
+pub use verify::{VERIFY_EXIT_CODES, verify};
 
 use super::Error;
 use super::choose::{Fit, choose};
@@ -26,17 +26,19 @@ const MOST_FILES_NAMED: usize = 10;
 
 #[derive(Args)]
 pub struct ExperimentOptions {
-    /// A test's id, its name, a part of either, the FILE:LINE of its definition, or its runner's id for it
+    /// The test: its id, its name, a part of either, the FILE:LINE of its definition, or its
+    /// runner's id for it
     test: String,
-    /// The test's suite, where several have a test of that name
+    /// The test's suite, if several suites have a test of that name
     #[arg(long)]
     suite: Option<String>,
-    /// The longest that it may take, such as 90s or 10m
+    /// Stop after this much time, such as 90s or 10m
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     budget: Duration,
     #[command(flatten)]
     command_flags: CommandFlags,
-    /// The command that runs your tests [default: the one with which the test last ran here]
+    /// Your usual test command [default: that of the latest `flakesight run` in this checkout in
+    /// which the test failed, or else ran]
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
     #[command(flatten)]
@@ -44,7 +46,7 @@ pub struct ExperimentOptions {
 }
 
 impl ExperimentOptions {
-    /// The longest budget that can be typed reaches beyond what a clock can hold.
+    /// The budget is capped at a year, because adding a huge one to an `Instant` would panic.
     fn deadline(&self, start: Instant) -> Instant {
         start + self.budget.min(Duration::from_hours(24 * 365))
     }
@@ -57,7 +59,8 @@ impl ExperimentOptions {
         self.command_flags.choose(&self.command, &loaded.root, stored)
     }
 
-    /// Of the sets of parameters that share a definition, the worst.
+    /// Returns the test that the user named. If the name stands for several sets of parameters, it
+    /// picks the most troublesome one and says so.
     fn chosen_test(&self, loaded: &Loaded) -> Result<TestId, Error> {
         let mut tests = choose(loaded, &self.test, self.suite.as_deref(), Fit::Part)?;
         tests.sort_by_key(|test| {
@@ -76,7 +79,7 @@ impl ExperimentOptions {
         Ok(tests[0].evidence.test)
     }
 
-    /// From here on, the current folder is the one in which the command was typed.
+    /// Prepares to start `typed`, and changes the current folder to the one in which it was typed.
     fn starter(&self, typed: &TypedCommand, loaded: &Loaded) -> Result<TestStarter, Error> {
         enter_folder_of(typed, &loaded.root)?;
         let settings = loaded.snapshot.facts.settings.clone();
@@ -92,7 +95,7 @@ fn shown_command(typed: &TypedCommand) -> String {
     safe::label(&safe::shell_words(&typed.command.words))
 }
 
-/// It comes before anything is run.
+/// Says which command is about to run, and warns against editing the checkout meanwhile.
 fn announce(what: &str, typed: &TypedCommand) {
     tell("flakesight", &format!("{what} with: {}", shown_command(typed)));
     tell(

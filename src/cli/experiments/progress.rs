@@ -1,4 +1,4 @@
-//! The line that says what is being tried. It is drawn only on a terminal.
+//! The progress line, which says which experiment is running. It is drawn only on a terminal.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::running::Lab;
 
 const MOST_NAMED: usize = 2;
 
-/// It is cleared when it is dropped.
+/// Starts a spinner, which is cleared when it is dropped.
 pub fn progress_line(first_message: &'static str) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
     let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
@@ -20,7 +20,8 @@ pub fn progress_line(first_message: &'static str) -> ProgressBar {
     bar.with_message(first_message).with_finish(ProgressFinish::AndClear)
 }
 
-/// As in `alone`, `after test_sets_locale` or `alone, with TZ=UTC`. `test` is the one under study.
+/// Describes an experiment in a few words, such as `alone`, `after test_sets_locale` or `alone,
+/// with TZ=UTC`. `test` is the inventory index of the test under investigation.
 pub fn describe(lab: &Lab, experiment: &Experiment, test: usize) -> String {
     let is_load = |step: &ExperimentStep| matches!(step, ExperimentStep::Load(_));
     let name = |step: &ExperimentStep| {

@@ -1,4 +1,4 @@
-//! `verify`: shows that a test is fixed, and stores that.
+//! `verify` checks that a test is fixed, and stores the result.
 
 use std::time::Instant;
 
@@ -24,12 +24,13 @@ use crate::model::words::count;
 use crate::register::Conclusion;
 use crate::running::{Lab, LabStop, TypedCommand, Verification, VerificationEnd};
 
-pub const VERIFY_NOTES: &str = "Exit codes: 0 it is fixed, 1 it still fails, 2 cannot tell.";
+pub const VERIFY_EXIT_CODES: &str = "\
+Exit codes: 0 if the test is fixed, 1 if it still fails, and 2 if that could not be decided, as when the budget ran out or the test was skipped.";
 
 /// The verification of one test.
 struct Checked {
     test: TestId,
-    /// The runs that had to pass.
+    /// How many runs had to pass.
     needed: usize,
     verification: Verification,
 }
@@ -72,7 +73,8 @@ pub fn verify(options: &ExperimentOptions) -> Result<Output, Error> {
     }))
 }
 
-/// The test comes first. If it is fixed, the other victims of its culprits follow.
+/// Repeats the experiment that showed the cause. The first result is that of `test`. If it is
+/// fixed, the other tests that have the same culprits are verified too.
 fn by_experiment(
     test: &Test,
     cause: &FlakeCause,
@@ -139,14 +141,15 @@ fn other_victims<'a>(
     .collect()
 }
 
-/// With no known cause there is no experiment, so it repeats the whole command.
+/// Repeats the whole test command, since there is no experiment to repeat without a known cause.
 fn by_command(
     test: &Test,
     (options, start): (&ExperimentOptions, Instant),
     loaded: &Loaded,
 ) -> Result<Checked, Error> {
     let (evidence, name) = (&test.evidence, safe::quoted(test.evidence.key.name.trim()));
-    // Passes since its last failure may be those of the fix, and say nothing about its rate.
+    // Passes since the last failure are left out of the failure rate, because they may come from
+    // the fix.
     let outcomes = evidence.outcomes().flatten().rev().skip_while(|outcome| !outcome.has_failure());
     let rate = Rate::from_iter(outcomes);
     if rate.failed == 0 {
@@ -181,7 +184,7 @@ fn by_command(
     Ok(Checked { test: evidence.test, needed, verification })
 }
 
-/// A failure takes back an earlier verification.
+/// Stores the fixes that were verified. A test that still fails loses its earlier verification.
 fn store(all: &[Checked], loaded: &mut Loaded) {
     let runs = loaded.snapshot.facts.runs.clone();
     let diagnose = |one: &Checked| {
@@ -236,7 +239,7 @@ impl Checked {
         }
     }
 
-    /// The command that removes its entry, if it has one and is fixed.
+    /// The command that removes the test's quarantine entry, if it has one and is now fixed.
     fn removal(&self, test: &Test) -> Option<String> {
         let (suite, id) =
             test.quarantine.filter(|_| self.status() == FixStatus::Fixed)?.entry.pair();

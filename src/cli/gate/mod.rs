@@ -1,4 +1,4 @@
-//! `gate`: decides a CI job from its reports and the register.
+//! `gate` passes or fails a CI job, from its reports and the register.
 
 mod print;
 mod rules;
@@ -17,20 +17,19 @@ use crate::disk::Root;
 use crate::register::gate::GateProblem;
 use crate::workspace::JobFiles;
 
-pub const NOTES: &str = "\
-Remove the last run's report before the tests, or a build error leaves it in place.
-
-Exit codes: 0 every failure has its own valid entry, 1 one has none, 2 cannot tell.";
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 if every failed test is quarantined, 1 if one is not, and 2 if the job cannot be judged, as when a report is missing, the runner crashed or the register is malformed.";
 
 #[derive(Args)]
 pub struct GateOptions {
-    /// This job's reports: files, folders, globs or archives
+    /// The reports that this job has written: files, folders, globs or archives
     #[arg(value_name = "REPORT")]
     inputs: Vec<String>,
-    /// The runner's exit code, which shows a crash that no report has
+    /// The test runner's exit code. Without it, a crash that no report shows goes unnoticed
     #[arg(long, value_name = "CODE", allow_negative_numbers = true)]
     runner_exit: Option<i64>,
-    /// Where this job runs, for entries that list variants
+    /// The name of this job's environment, such as "linux". An entry that lists variants excuses a
+    /// failure only on those
     #[arg(long)]
     variant: Option<String>,
     #[command(flatten)]
@@ -58,7 +57,8 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
     options.rules.judge(&options.workspace, job, &|| loaded.as_ref(), print)
 }
 
-/// With a problem for each argument or report that gave nothing.
+/// Reads the job's reports. It also returns a problem for each argument that has no report, and for
+/// each report that cannot be read.
 fn read(options: &GateOptions, root: &Root) -> (JobFiles, Vec<GateProblem>) {
     let inputs =
         if options.inputs.is_empty() { &options.workspace.reports } else { &options.inputs };

@@ -1,4 +1,4 @@
-//! Deciding a job, as `gate` and `run` both do.
+//! Passes or fails a job. `gate` and `run` share these flags and this logic.
 
 use std::cell::LazyCell;
 use std::time::Instant;
@@ -22,22 +22,22 @@ use crate::workspace::{JobFiles, today};
 
 #[derive(Args)]
 pub struct GateRules {
-    /// Stop excusing the tests that the workspace's history shows recovered
+    /// Stop excusing a quarantined test once the history shows that it has recovered
     #[arg(long)]
     history: bool,
-    /// Fail for a pass on a retry, unless the test has a valid entry
+    /// Fail if a test passed only on a retry, unless it is quarantined
     #[arg(long)]
     fail_on_flaky: bool,
-    /// Fail if every test was skipped
+    /// Fail if every test was skipped. Without this flag, such a job passes with a warning
     #[arg(long)]
     fail_on_all_skipped: bool,
-    /// Exit 2 if there are fewer reports
+    /// Exit 2 if the job has fewer than N reports, as when a shard is missing
     #[arg(long, value_name = "N", default_value_t = 1)]
     expect_reports: usize,
-    /// Exit 2 if there are fewer tests, skipped ones included
+    /// Exit 2 if the job has fewer than N tests. Skipped tests count, and retries do not
     #[arg(long, value_name = "N", default_value_t = 1)]
     expect_tests: usize,
-    /// Judge the register as on this day instead of today
+    /// Use this date instead of today's (UTC) to decide which quarantine entries have expired
     #[arg(long, value_name = "YYYY-MM-DD")]
     pub as_of: Option<Date>,
 }
@@ -46,16 +46,18 @@ pub struct JobToJudge {
     pub files: JobFiles,
     pub problems: Vec<GateProblem>,
     pub variant: Option<String>,
-    /// Without one, CI's variables tell.
+    /// If this is `None`, the branch is taken from the CI service's variables.
     pub branch: Option<String>,
     pub runner_exit: Option<i64>,
     pub started_runs: Option<StartedRuns>,
-    /// Whether a summary is to be written, which also explains the passes on a retry.
+    /// Whether a Markdown summary will be written. It also explains the passes on a retry, so those
+    /// must be looked up in the history too.
     pub has_summary: bool,
 }
 
 impl GateRules {
-    /// `load` is called only if the history is needed.
+    /// Decides the job, and has `print` render the decision. `load` is called only if the history
+    /// is needed.
     pub fn judge<'a>(
         &self,
         workspace: &WorkspaceOptions,
@@ -89,13 +91,15 @@ impl GateRules {
         let branch = trunk.kind_of(branch.or_else(|| labels.branch_name(None, trunk)).as_deref());
         let is_on_trunk = matches!(branch, BranchKind::Trunk | BranchKind::MergeQueue);
         let failed = failed_executions(&files);
-        // On the trunk, this job's own failure brings an entry back, whether it has been recorded or not.
+        // On the trunk, a failure in this job resets its entry's streak, even if it has not been
+        // recorded yet.
         let streak = |entry: &Entry| {
             let Some(Facts { runs, .. }) = facts else { return Streak::default() };
             let mut own = failed.iter().filter(|one| is_on_trunk && entry.fits(&one.key));
             match own.any(|one| entry.relapses_with(runs, &one.attempts)) {
                 true => Streak::default(),
-                // A scan finds the job's reports too, but cannot know that they are not the trunk's.
+                // The scan has also found this job's reports on disk, and cannot know that they are
+                // from another branch. Their passes must not count towards recovery.
                 false if branch == BranchKind::Other => entry.streak_without(runs, &files.hashes),
                 false => entry.streak(runs),
             }
@@ -118,7 +122,7 @@ impl GateRules {
             is_register_in_doubt: inputs.is_register_in_doubt(),
             problems,
         };
-        // A green job needs no look at the sources.
+        // The sources are listed only when a failure has to be located.
         let locator = LazyCell::new(|| files.locator(&paths.root));
         let decision = job.decide(&validation, day, &|report, execution| {
             locator.fits_several(&execution.key, &report.hints(execution))
@@ -135,8 +139,8 @@ impl GateRules {
                 "the history has no earlier runs; `flakesight sync` brings those of the team",
             );
         }
-        // Without --history the decision does not depend on the history, but what is said about it does.
-        // A green job needs no look at it.
+        // Without --history the decision does not depend on the history, but the explanation of a
+        // failure does. A job without failures does not load it.
         let matters = |ruling: &Ruling| ruling.is_final || ruling.fails_job || has_summary;
         let snapshot = decision.rulings.iter().any(matters).then(load).and_then(Result::ok);
         let snapshot = snapshot.map(|loaded| &**loaded.snapshot);

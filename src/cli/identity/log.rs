@@ -18,7 +18,7 @@ use crate::workspace::ScanOptions;
 
 #[derive(Args)]
 pub struct Log {
-    /// Only decisions with this text in a suite or id, in any letter case
+    /// List only the decisions with this text in a suite or a test id, ignoring case
     filter: Option<String>,
     #[command(flatten)]
     common: CommonOptions,
@@ -26,10 +26,11 @@ pub struct Log {
 
 #[derive(Args)]
 pub struct Backfill {
-    /// The least confidence to apply a match at, which is then kept in flakesight.toml
+    /// The lowest confidence at which two names count as one test. It is saved in flakesight.toml
+    /// [default: the current setting]
     #[arg(long, alias = "tau", value_name = "0.5..1", value_parser = confidence)]
     threshold: Option<f64>,
-    /// Only print what would change
+    /// Print what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -43,7 +44,7 @@ struct DecisionJson<'a> {
     #[serde(flatten)]
     grounds: GroundsJson,
     effect: Effect,
-    /// The first that has the new key.
+    /// The first report that has the new key.
     report: String,
     time: jiff::Timestamp,
 }

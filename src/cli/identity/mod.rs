@@ -1,4 +1,4 @@
-//! `identity`: audits and corrects which keys are one test.
+//! `identity` shows and corrects which keys belong to one test, as after a rename.
 
 mod log;
 mod overrule;
@@ -13,13 +13,18 @@ use crate::workspace::{MAX_SETTINGS_BYTES, edit_file};
 
 #[derive(Subcommand)]
 pub enum IdentityCommand {
-    /// List the decisions, each with its level, confidence and reason
+    /// List the renames and moves that were detected, each with its confidence and reason
     Log(log::Log),
-    /// Say that two keys are one test
+    /// Declare that two names are the same test, so that it keeps its history
+    ///
+    /// The decision is saved in flakesight.toml, so commit that file. It is refused if one report
+    /// has both names.
     Merge(overrule::Merge),
-    /// Say that a key is not the test that it was matched to
+    /// Undo a wrong match, so that a test and its supposed earlier name have separate histories
+    ///
+    /// The decision is saved in flakesight.toml, so commit that file.
     Split(overrule::Split),
-    /// Look at the source and resolve all history again, and print what changes
+    /// Read all test sources again, redo the matching for the whole history, and print what changes
     Backfill(log::Backfill),
 }
 

@@ -16,17 +16,17 @@ use crate::runners::Name;
 
 #[derive(Args)]
 pub struct Merge {
-    /// The earlier test's id or name; without parameters, it stands for the whole family
+    /// The test's old id or name. A name without parameters stands for all of the test's parameters
     old: String,
-    /// The later one's
+    /// The test's new id or name
     new: String,
-    /// The suite of both
+    /// The suite of both names, if several suites have them
     #[arg(long, conflicts_with_all = ["old_suite", "new_suite"])]
     suite: Option<String>,
-    /// The earlier test's suite
+    /// The suite of the old name
     #[arg(long, value_name = "SUITE")]
     old_suite: Option<String>,
-    /// The later test's suite
+    /// The suite of the new name
     #[arg(long, value_name = "SUITE")]
     new_suite: Option<String>,
     #[command(flatten)]
@@ -35,9 +35,9 @@ pub struct Merge {
 
 #[derive(Args)]
 pub struct Split {
-    /// A test's id or name, or one that it has had
+    /// The test's id or name, either the current one or an earlier one
     test: String,
-    /// Its suite, where several have a test of that name
+    /// The test's suite, if several suites have a test of that name
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]

@@ -22,39 +22,44 @@ const ANY_FAILURE: &str = "Any failure of the test is now excused, even a new bu
 
 #[derive(Args)]
 pub struct AddOptions {
-    /// Each is a test's id, its name, the FILE:LINE of its definition, or its runner's id for it
+    /// The tests to quarantine. Name each by its id, its whole name, the FILE:LINE of its
+    /// definition, or its runner's id for it
     #[arg(required = true, value_name = "TEST")]
     tests: Vec<String>,
-    /// The test's suite, where several have a test of that name
+    /// The test's suite, if several suites have a test of that name
     #[arg(long)]
     suite: Option<String>,
-    /// Who answers for it [default: from CODEOWNERS, else the git user]
+    /// Who is responsible for fixing the test [default: its owner in CODEOWNERS, or else git's
+    /// user.name]
     #[arg(long, value_parser = not_blank)]
     owner: Option<String>,
-    /// Why, or a link to the ticket
+    /// Why the test is quarantined, or a link to the ticket
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-    /// A report in which the test failed, such as one fetched from CI
+    /// Take the evidence from this report in which the test failed, such as one downloaded from CI
     #[arg(long, value_name = "REPORT")]
     from: Option<String>,
-    /// Your own reference to a failure [default: the latest stored one]
+    /// Your own reference to a failure, such as a CI run's id [default: the id of the report with
+    /// its latest known failure]
     #[arg(long, value_name = "ID", value_parser = not_blank)]
     evidence_id: Option<String>,
     #[command(flatten)]
     end: End,
-    /// The passes in a row that end the entry [default: enough to show a fix]
+    /// How many passes in a row end the quarantine [default: enough to show a fix, from 20 to 300]
     #[arg(long, value_name = "N", alias = "required-passes")]
     passes: Option<usize>,
-    /// Excuse it only on this variant; may be repeated
+    /// Excuse failures only on this variant, such as "linux". May be repeated
     #[arg(long = "variant", value_name = "VARIANT")]
     variants: Vec<String>,
-    /// Excuse only the failure with this signature id; may be repeated
+    /// Excuse only the failure with this signature id, which `flakesight show` prints. May be
+    /// repeated
     #[arg(long = "signature", value_name = "ID")]
     signatures: Vec<String>,
-    /// Write one entry for the test with any parameters, also those that it gets later
+    /// Write one entry that covers the test with any parameters, including those added later
     #[arg(long)]
     family: bool,
-    /// Excuse only the kinds of failure that the test is known for, so that a new one fails the gate
+    /// Excuse only the kinds of failure that the test is known for, so that a new bug still fails
+    /// CI. By default an entry excuses any failure
     #[arg(long, conflicts_with = "signatures")]
     known_failures: bool,
     #[command(flatten)]
@@ -140,7 +145,8 @@ pub fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
 }
 
-/// With the places that count for the reports of `--from`.
+/// Loads the workspace together with the reports of `--from`, and returns their places too. If one
+/// of them is a copy of a known report, the place is that of the original.
 fn load(options: &AddOptions) -> Result<(Loaded, Option<Vec<Place>>), Error> {
     let RegisterOptions { workspace, as_of, .. } = &options.common;
     let Some(from) = &options.from else { return Ok((options.common.load()?, None)) };
@@ -167,7 +173,8 @@ fn is_known(loaded: &Loaded, suite: &str, wanted: &str) -> bool {
     keys.any(|key| *key.suite == *suite && (*key.name == *wanted || key.test_id() == wanted))
 }
 
-/// Of several tests on one definition, those that have failed and have no entry.
+/// Drafts the entries for one argument. If it names several tests with one definition, only those
+/// that have failed and have no entry yet get a draft.
 fn drafts(
     options: &AddOptions,
     loaded: &Loaded,
@@ -178,7 +185,8 @@ fn drafts(
     let has_failed = |test: &Test| test.evidence_id(wishes.cited).is_some();
     let is_current = |test: &&Test| loaded.snapshot.successors(test.evidence.test).is_empty();
     let tests: Vec<&Test> = tests.iter().filter(is_current).collect();
-    // If all have an entry, the register says so.
+    // If every failed test has an entry already, they are drafted anyway, so that the register
+    // refuses them with its own message.
     let has_room = tests.iter().any(|test| test.quarantine.is_none() && has_failed(test));
     let is_due = |test: &&&Test| {
         (test.quarantine.is_none() || !has_room || options.family)

@@ -16,12 +16,12 @@ pub struct ExportOptions {
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The snapshot's date [default: today in UTC]
+    /// The date to write in the snapshot [default: today in UTC]
     #[arg(long, value_name = "YYYY-MM-DD")]
     as_of: Option<Date>,
     #[command(flatten)]
     workspace: WorkspaceOptions,
-    /// A snapshot is JSON either way
+    /// Has no effect, since a snapshot is always JSON
     #[arg(long, value_enum, default_value = "json", hide = true)]
     format: Format,
 }

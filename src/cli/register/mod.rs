@@ -1,4 +1,4 @@
-//! `register`: validates, edits and exports the quarantine register.
+//! `register` validates, edits and exports the quarantine register.
 
 mod add;
 mod export;
@@ -19,25 +19,42 @@ use crate::workspace::edit_file;
 
 #[derive(Subcommand)]
 pub enum RegisterCommand {
-    /// Check a register, and print a report that is safe in a public log
+    /// Check the register for errors and expired entries
+    ///
+    /// By default it prints JSON that has no text from the file, so it is safe in a public log. It
+    /// writes nothing.
+    #[command(after_help = validate::EXIT_CODES)]
     Validate(validate::ValidateOptions),
-    /// Quarantine tests, each with an owner, evidence, an end and a way out
+    /// Quarantine tests, so that their failures do not fail CI
+    ///
+    /// Each entry gets an owner, a reference to a failure, an expiry date, and the number of passes
+    /// in a row that ends it early. The register is created if there is none. Commit it, so that CI
+    /// sees the change.
     Add(add::AddOptions),
-    /// Give an entry a later end. One that had recovered stands again
+    /// Extend a quarantine entry
+    ///
+    /// By default it then expires 14 days from today, unless its date is later already. The passes
+    /// so far still count. An entry that had recovered starts again, and excuses failures again.
     Renew(upkeep::Renew),
-    /// Remove an entry, or all that have recovered
+    /// Remove a quarantine entry, or all entries whose tests have recovered
     Remove(upkeep::Remove),
-    /// List the entries to add and to remove, by the history
+    /// Suggest which tests to quarantine and which entries to remove, from the history
+    ///
+    /// It also lists the entries that expire soon or have expired. Without --write it changes
+    /// nothing.
     Suggest(suggest::SuggestOptions),
-    /// Print the live register as a snapshot, with today's outcomes
+    /// Print a snapshot of the register, with a date and its tests' latest outcomes
+    ///
+    /// A snapshot (schema version 1) can be validated without the history. The command exits 2 if
+    /// the register has something that a snapshot cannot express, such as variants or signatures.
     Export(export::ExportOptions),
-    /// Print the JSON schema of both forms
+    /// Print the JSON schema of the register, which also covers its snapshots
     Schema,
 }
 
 #[derive(Args)]
 struct RegisterOptions {
-    /// Act as on this day instead of today
+    /// Use this date instead of today's (UTC)
     #[arg(long, value_name = "YYYY-MM-DD")]
     as_of: Option<Date>,
     #[command(flatten)]
@@ -49,10 +66,10 @@ struct RegisterOptions {
 
 #[derive(Args)]
 struct End {
-    /// How many days from today the entry holds [default: 14]
+    /// Let the entry expire N days from today [default: 14]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16), conflicts_with = "until")]
     days: Option<u16>,
-    /// Its last day
+    /// The last day on which the entry excuses failures, instead of --days
     #[arg(long, value_name = "YYYY-MM-DD", alias = "expires-on")]
     until: Option<Date>,
 }
@@ -101,7 +118,8 @@ impl End {
     }
 }
 
-/// Makes `edit` to the register as it is by now, which may be later than the scan.
+/// Applies `edit` to the register file. The file is read again, because it may have changed since
+/// the scan.
 fn change(
     loaded: &Loaded,
     edit: impl FnOnce(&Register) -> Result<Edit, String>,

@@ -16,10 +16,10 @@ use crate::workspace::read_owners;
 
 #[derive(Args)]
 pub struct SuggestOptions {
-    /// Add and remove those entries. No entry is renewed
+    /// Add and remove the suggested entries. No entry is renewed
     #[arg(long)]
     write: bool,
-    /// Who answers for a test that CODEOWNERS does not cover [default: the git user]
+    /// The owner for tests that CODEOWNERS does not cover [default: git's user.name]
     #[arg(long, value_parser = not_blank)]
     owner: Option<String>,
     #[command(flatten)]
@@ -30,7 +30,7 @@ pub fn run(options: &SuggestOptions) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(options.common.as_of)?;
     loaded.warn_of_gaps();
     let (snapshot, path) = (&loaded.snapshot, &loaded.snapshot.facts.register_path);
-    // An entry with a mistake in it may be the very one that would be suggested.
+    // An entry with an error may be for the very test that would be suggested.
     if let Some(problem) = snapshot.register().and_then(|register| register.problems.first()) {
         let (path, line) = (loaded.shown_path(path), problem.range.start.line_number());
         return Err(Error(format!("{path}:{line}: {}; mend that first", problem.message)));

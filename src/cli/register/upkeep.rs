@@ -15,9 +15,9 @@ use crate::register::{Entry, Register, State};
 
 #[derive(Args)]
 pub struct Renew {
-    /// An entry's test id, or its test as for `register add`
+    /// The entry's test id, or the test's whole name, or the FILE:LINE of its definition
     test: String,
-    /// The entry's suite, where several have that id
+    /// The entry's suite, if several entries have that test id
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
@@ -29,12 +29,12 @@ pub struct Renew {
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true).args(["test", "recovered"])))]
 pub struct Remove {
-    /// An entry's test id, or its test as for `register add`
+    /// The entry's test id, or the test's whole name, or the FILE:LINE of its definition
     test: Option<String>,
-    /// The entry's suite, where several have that id
+    /// The entry's suite, if several entries have that test id
     #[arg(long, requires = "test")]
     suite: Option<String>,
-    /// Every entry whose test has recovered
+    /// Remove every entry whose test has had the passes in a row that it asks for
     #[arg(long)]
     recovered: bool,
     #[command(flatten)]
@@ -84,7 +84,8 @@ pub fn remove(options: &Remove) -> Result<Output, Error> {
     Ok(options.common.output(&loaded, &lines, entries.iter().map(json).collect::<Value>()))
 }
 
-/// All in one write. `edit` is given an entry as it is by now, and as the scan saw it.
+/// Edits all `entries` in one write. `edit` is given the register, the entry as it is in the file
+/// now, and the entry as the scan saw it.
 fn change_each(
     loaded: &Loaded,
     entries: &[&Entry],
@@ -109,7 +110,8 @@ fn register(loaded: &Loaded) -> Result<&Register, Error> {
     }
 }
 
-/// By an entry's own id or the name in it, so that one whose test is gone can be named too.
+/// Finds the entries that `wanted` names. The register's own test ids are searched before the
+/// history, so that an entry can be named even if its test is gone.
 fn find<'a>(
     loaded: &'a Loaded,
     wanted: &str,

@@ -18,20 +18,26 @@ use crate::model::{FilePath, LineIndex, Range, safe};
 use crate::register::{Conclusion, Entry, State, Validation};
 use crate::workspace::{Inputs, read_register_at, today};
 
-/// How much of a long line is shown before the value at fault, and in all.
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 if the register is valid, 1 if it breaks a rule, as an expired entry does, and 2 if it is unreadable, malformed or incomplete.";
+
+/// How many characters of a long line are shown: at most the first number before the faulty value,
+/// and at most the second in all.
 const EXCERPT: (usize, usize) = (40, 120);
 
 #[derive(Args)]
 pub struct ValidateOptions {
-    /// The file, relative to the root and inside it [default: the workspace's register]
+    /// The file to check. Its path is relative to the root, and must lie inside it [default: the
+    /// workspace's register]
     #[arg(long, value_name = "FILE", conflicts_with = "register")]
     input: Option<PathBuf>,
-    /// Judge a live register as on this day instead of today
+    /// Use this date instead of today's (UTC) to decide which entries have expired. A snapshot
+    /// always uses its own date
     #[arg(long, value_name = "YYYY-MM-DD")]
     as_of: Option<Date>,
     #[command(flatten)]
     workspace: WorkspaceOptions,
-    /// "text" is for people: unlike the JSON, it has names and lines from the file
+    /// How to print the result. Unlike the JSON, "text" quotes test names and lines from the file
     #[arg(long, value_enum, default_value = "json")]
     format: Format,
 }

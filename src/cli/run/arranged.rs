@@ -1,4 +1,5 @@
-//! `run --only`: one experiment, which a person wants to see. It is not stored.
+//! `run --only` runs the named tests in the given order, to reproduce a failure. The run is not
+//! stored.
 
 use super::options::RunOptions;
 use crate::cli::Error;
@@ -12,7 +13,8 @@ use crate::runners::launch::Experimenter;
 use crate::runners::launchers;
 use crate::running::{Lab, LabStop, TestStarter};
 
-/// `what` is the command or flag that needs one.
+/// Returns the runner's `Experimenter`, or an error if it has none. `what` is the command or flag
+/// that needs it, for that error.
 pub fn experimenter_of(
     starter: &TestStarter,
     what: &str,

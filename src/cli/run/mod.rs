@@ -1,4 +1,4 @@
-//! `run`: starts the tests, stores what they did, and decides the job as the gate does.
+//! `run` starts the tests, stores their results, and passes or fails the job as the gate does.
 
 mod arranged;
 mod one_test;
@@ -10,7 +10,7 @@ use std::cell::LazyCell;
 use std::path::PathBuf;
 
 pub use arranged::experimenter_of;
-pub use options::{NOTES, RunOptions, duration};
+pub use options::{EXIT_CODES, RunOptions, duration};
 pub use starting::{CommandFlags, enter_folder_of, starter_for, take_inventory};
 
 use super::gate::{GateFormat, JobToJudge, Printout, StartedRuns};
@@ -96,7 +96,8 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     Ok(output.on_stderr().with_errors(Vec::from_iter(errors)))
 }
 
-/// A problem is an error in it, so that a run which has crashed does not look green.
+/// Writes all runs as one JUnit report. A problem outside the tests becomes an error in it, so that
+/// a run which has crashed does not look green.
 fn junit(runs: &[FinishedRun]) -> String {
     let error = |problem: &GateProblem| {
         let failure = Failure::of_texts(problem.code, &problem.message, "");
@@ -118,11 +119,11 @@ fn junit(runs: &[FinishedRun]) -> String {
 }
 
 fn job_of(runs: Vec<FinishedRun>, is_known: bool, labels: &Run) -> JobToJudge {
-    // What the exit code of a runner that we know means is among the problems already.
+    // A known runner's exit code has been interpreted already, and any fault is among the problems.
     let codes = runs.iter().filter_map(|run| run.exit_code).filter(|_| !is_known);
     let runner_exit = codes.max_by_key(|code| (*code < 0, *code)).unwrap_or(0);
     let size = |run: &FinishedRun| {
-        // A runner that we know has told us its results, even if it had no test.
+        // A known runner's results count as one report, even if it ran no test.
         let told = usize::from(is_known && run.problems.is_empty());
         (
             run.reports.len().max(told),
@@ -152,7 +153,8 @@ fn job_of(runs: Vec<FinishedRun>, is_known: bool, labels: &Run) -> JobToJudge {
     }
 }
 
-/// What the editor now says about the flaky tests that have failed in this job.
+/// Returns the `flaky` diagnostics of the tests that have failed in this job, as the editor now
+/// shows them.
 fn verdicts<'a>(printout: &Printout, loaded: &dyn Fn() -> Option<&'a Loaded>) -> String {
     let failed = Vec::from_iter(printout.locations());
     let Some(loaded) = (!failed.is_empty()).then(loaded).flatten() else { return String::new() };

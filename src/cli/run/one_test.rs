@@ -1,4 +1,5 @@
-//! `run --test`: finds the command for one test, and what its runner needs to select it.
+//! `run --test` runs a single test. This finds the command for it, and how the runner can select
+//! it.
 
 use super::options::RunOptions;
 use super::starting::{enter_folder_of, starter_for, take_inventory};
@@ -10,7 +11,7 @@ use crate::model::safe;
 use crate::runners::launch::SelectedTest;
 use crate::running::{Lab, LabStop, TestStarter, TypedCommand};
 
-/// The starter has the command. There is no selection if the runner cannot say which tests it has.
+/// Prepares to run the test that `wanted` names.
 pub fn prepare(
     options: &RunOptions,
     wanted: &str,

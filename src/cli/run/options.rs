@@ -15,10 +15,8 @@ use crate::history::StartedCommand;
 use crate::model::safe;
 use crate::runners::TestCommand;
 
-pub const NOTES: &str = "\
-The runner keeps the terminal, and flakesight's summary follows on stderr.
-
-Exit codes: 0 every test passed in the end or is quarantined, 1 one failed, 2 cannot tell.";
+pub const EXIT_CODES: &str = "\
+Exit codes: 0 if every test passed in the end or is quarantined, 1 if a test failed and is not quarantined, and 2 if something other than a test went wrong, such as a build error, a crash or a timeout.";
 
 /// How often `--until-failure` runs the command if `--repeat` does not say.
 const UNTIL_FAILURE_REPEATS: u32 = 100;
@@ -29,57 +27,63 @@ const NOT_IN_AN_EXPERIMENT: [&str; 8] =
 
 #[derive(Args)]
 pub struct RunOptions {
-    /// The command that runs your tests
+    /// Your usual test command. It can be left out with --test
     #[arg(required_unless_present = "test", trailing_var_arg = true, value_name = "COMMAND")]
     pub command: Vec<String>,
-    /// Run only this test, named as for `show`. Without COMMAND, the one with which it last failed here, or else ran, is used
+    /// Run only this test, named by its id, its name, a part of either, or its FILE:LINE. COMMAND
+    /// defaults to the one with which it last failed in this checkout, or else ran
     #[arg(long, conflicts_with_all = ["retries", "repeat_new", "only"])]
     pub test: Option<String>,
-    /// Run the failed tests again, in a new process, up to N times
+    /// Run the failed tests again, in a new process, up to N times. A test that then passes is
+    /// flaky, and does not fail the job
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub retries: u32,
-    /// Run the command N times
+    /// Run the command N times, to find the tests that fail only sometimes [default: 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     repeat: Option<u32>,
-    /// Stop repeating at the first run that fails; without --repeat, after 100 at most
+    /// Repeat the command until a run fails, at most 100 times unless --repeat gives another limit
     #[arg(long)]
     pub until_failure: bool,
-    /// Run the tests in a random order, which is a new one for each repeat
+    /// Run the tests in a random order, with a new order for each repeat. Each run prints its seed
     #[arg(long)]
     shuffle: bool,
-    /// Shuffle as the run did that printed this seed
+    /// Shuffle with this seed, to get the order of an earlier run again
     #[arg(long, value_parser = value_parser!(u32).range(..i64::from(StartedCommand::SEEDS)))]
     pub seed: Option<u32>,
-    /// Also run new and changed tests N more times, and fail if one fails
+    /// After the usual run, run the new and changed tests N more times, and fail if one of them
+    /// fails even once
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
     pub repeat_new: Option<u32>,
-    /// What tests are new against [default: the merge base with the default branch]
+    /// The git revision with which --repeat-new compares the tests [default: the merge base with
+    /// the default branch]
     #[arg(long, value_name = "REV", requires = "repeat_new")]
     pub base: Option<String>,
-    /// End a run that takes longer than this, such as 90s or 10m, and name its running tests
+    /// Stop a run or a retry that takes longer than this, such as 90s or 10m, and name the tests
+    /// that were running [default: no limit]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub timeout: Option<Duration>,
     #[command(flatten)]
     pub command_flags: CommandFlags,
-    /// Write one JUnit report of all runs and retries
+    /// Write one JUnit XML report with all runs and retries to this file
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
-    /// Write the decision as the gate's JSON
+    /// Write the decision to this file, as the JSON that `gate --format json` prints
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
-    /// Write the summary for a pull request as Markdown
+    /// Write a Markdown summary for a pull request to this file
     #[arg(long, value_name = "FILE")]
     pub markdown: Option<PathBuf>,
-    /// How to print the decision
+    /// How to print the decision, which goes to stderr
     #[arg(long, value_enum, default_value = "text")]
     pub format: GateFormat,
-    /// Run only this test; repeat the flag for several, in their order. The run is not stored
+    /// Run only this test, and do not store the run. Repeat the flag to run several tests in the
+    /// given order
     #[arg(long, value_name = "TEST", help_heading = EXPERIMENT, conflicts_with_all = NOT_IN_AN_EXPERIMENT)]
     pub only: Vec<String>,
-    /// Also load this test file, without running its tests
+    /// With --only, also load this test file, without running its tests. May be repeated
     #[arg(long, value_name = "FILE", help_heading = EXPERIMENT, requires = "only")]
     pub load: Vec<String>,
-    /// Keep the processor busy meanwhile
+    /// With --only, keep the processor busy while the tests run
     #[arg(long, help_heading = EXPERIMENT, requires = "only")]
     pub busy: bool,
     #[command(flatten, next_help_heading = "Deciding the job")]
@@ -101,7 +105,7 @@ impl RunOptions {
         self.seed.or(self.shuffle.then(random))
     }
 
-    /// Refuses a flag that this command's runner cannot serve.
+    /// Returns an error if a flag was given that the command's runner does not support.
     pub fn check_against(&self, command: &TestCommand) -> Result<(), Error> {
         let shuffle = [("--shuffle", self.shuffle), ("--seed", self.seed.is_some())];
         let selecting =
@@ -121,7 +125,7 @@ impl RunOptions {
     }
 }
 
-/// A bare number is seconds.
+/// Parses a length of time such as `90s` or `10m`. A bare number means seconds.
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<SignedDuration>().or_else(|_| format!("{text}s").parse());
     let positive = parsed.ok().filter(SignedDuration::is_positive);

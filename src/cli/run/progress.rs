@@ -1,4 +1,5 @@
-//! What `run` says between the runner's own output. Each is a whole line, since the runner has the terminal.
+//! The progress messages of `run`. Each is a whole line that is never redrawn, because the runner
+//! writes to the same terminal.
 
 use std::io::{self, IsTerminal};
 

@@ -16,10 +16,11 @@ use crate::running::{Lab, LabStop, Signals, TestStarter, TypedCommand, read_proj
 /// The flags that go with a test command.
 #[derive(Args)]
 pub struct CommandFlags {
-    /// The runner, if the command does not show it
+    /// The test runner, if flakesight cannot recognise it from the command, as with `make test`
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(launchers().map(|it| it.name())))]
     pub runner: Option<String>,
-    /// Use the command with which the test last ran here, and COMMAND only if there is none
+    /// Use the command with which the test last ran in this checkout, and COMMAND only if there is
+    /// none. `run` accepts this only with --test
     #[arg(long)]
     pub prefer_last: bool,
 }
@@ -54,7 +55,7 @@ pub fn enter_folder_of(typed: &TypedCommand, root: &Root) -> Result<(), Error> {
     })
 }
 
-/// For a command that was typed in the current folder.
+/// Prepares to start `typed`. The current folder must be the one in which it was typed.
 pub fn starter_for(
     typed: &TypedCommand,
     root: &Root,

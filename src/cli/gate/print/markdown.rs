@@ -1,4 +1,5 @@
-//! The job's summary for a pull request. It sorts the red tests by where their failures come from.
+//! The job's summary for a pull request, in Markdown. It groups the failed tests by the origin of
+//! their failures, such as this change or a known flake.
 
 use super::{Printout, RulingJson};
 use crate::findings::explain_origin;
@@ -7,10 +8,11 @@ use crate::model::words::{count, shorten};
 use crate::register::Uncovered;
 use crate::register::gate::FailureOrigin;
 
-/// GitHub drops a summary of over 1 MiB.
+/// GitHub drops a summary of over 1 MiB, so long sections are cut.
 const MOST_IN_A_SECTION: usize = 30;
 
-/// Each is an origin's name and its heading. What the change's author must look at comes first.
+/// The name of each failure origin, and the heading of its section. Those that the change's author
+/// must look at come first.
 const SECTIONS: [(&str, &str); 5] = [
     ("new-in-change", "New in this change"),
     ("unknown", "Not clear from the history"),

@@ -25,16 +25,17 @@ use crate::report::{Execution, Signature};
 pub enum GateFormat {
     Text,
     Json,
-    /// Annotations and the job's summary, for GitHub Actions
+    /// Annotations and a job summary for GitHub Actions
     Github,
-    /// That summary, for any other service
+    /// The job summary as Markdown, for any other CI service
     Markdown,
 }
 
+/// The gate's decision, ready to be printed in any format. Serialising it gives the gate's JSON.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Printout<'a> {
-    /// It is there if a failure has been looked up in it.
+    /// The workspace's history. It is loaded only if a failure had to be looked up in it.
     #[serde(skip)]
     pub history: Option<&'a Snapshot>,
     #[serde(skip)]
@@ -56,12 +57,12 @@ pub struct Printout<'a> {
     problems: Vec<GateProblemJson<'a>>,
 }
 
-/// What `run` has done, if it is the one that asks.
+/// The runs that `flakesight run` has made. `gate` has none, since it only reads reports.
 #[derive(Clone, Copy)]
 pub struct StartedRuns {
     pub of_command: usize,
     pub of_new_tests: usize,
-    /// The fewest reports and tests in a run of the command.
+    /// The lowest number of reports, and of tests, in any run of the whole command.
     pub smallest: (usize, usize),
 }
 
@@ -70,7 +71,7 @@ pub struct StartedRuns {
 struct RulingJson<'a> {
     #[serde(skip)]
     ruling: &'a Ruling<'a>,
-    /// Its definition, else its `<testcase>` if it has one.
+    /// The test's definition, or else its `<testcase>` if the report is a file.
     #[serde(skip)]
     at: Option<Location>,
     #[serde(skip)]
@@ -147,7 +148,8 @@ impl<'a> Printout<'a> {
         }
     }
 
-    /// In text, `further` lines come before the summary.
+    /// Renders the decision. In the text format, the `further` lines are printed before the
+    /// summary.
     pub fn output_with(&self, format: GateFormat, further: &str) -> Output {
         match format {
             GateFormat::Json => Output::json(self),
@@ -160,7 +162,7 @@ impl<'a> Printout<'a> {
         }
     }
 
-    /// Those of the tests that have failed in any attempt.
+    /// The locations of the tests that failed in any attempt.
     pub fn locations(&self) -> impl Iterator<Item = &Location> {
         self.rows().filter_map(|(_, _, row, _)| row.at.as_ref())
     }
@@ -172,7 +174,8 @@ impl<'a> Printout<'a> {
             .map_or(1, |runs| runs.of_command + if is_new { runs.of_new_tests } else { 0 })
     }
 
-    /// Each with how often it comes. Only the repeats of `run` are taken together.
+    /// Merges the rows that `run --repeat` has made for the same failure, and returns each with its
+    /// count. Equal rows from a single run are not merged.
     fn distinct<'r>(&self, rows: &'r [RulingJson<'a>]) -> Vec<(&'r RulingJson<'a>, usize)> {
         let (mut distinct, mut known) = (Vec::<(_, usize)>::new(), HashMap::default());
         for row in rows {
@@ -185,7 +188,8 @@ impl<'a> Printout<'a> {
         distinct
     }
 
-    /// With a label, a severity and a message, the gravest last, where the end of a log shows it.
+    /// Returns every row with its label, severity and message. The most severe come last, because
+    /// people read the end of a CI log first.
     fn rows(&self) -> impl Iterator<Item = (&'static str, Severity, &RulingJson<'a>, String)> {
         let groups = [
             ("retried", Severity::Information, &self.passed_on_retry),
@@ -231,7 +235,7 @@ impl<'a> Printout<'a> {
             let at = problem.at.as_ref().map(|(place, at)| in_report(place, *at, 1));
             annotation(self.paths, at.as_ref(), Severity::Error, problem.code, &problem.message)
         };
-        // GitHub shows only the first ten of each level.
+        // GitHub shows only the first ten annotations of each level, so the problems come first.
         let skips = self.on_skips().map(|(severity, message)| {
             annotation(self.paths, None, severity, "all-skipped", message)
         });

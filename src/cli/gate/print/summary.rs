@@ -45,7 +45,7 @@ impl Printout<'_> {
             self.failed.iter().filter(|it| it.not_excused == Some(Uncovered::NoEntry));
         let unlisted = unlisted.find(|row| row.may_be_flaky);
         let unlisted = unlisted.filter(|_| self.status == Conclusion::Fail);
-        // The history has a run that flakesight has started.
+        // After `flakesight run` the failure is in the history, so the command needs no `--from`.
         let report = |row: &RulingJson| {
             self.started_runs
                 .is_none()
@@ -59,7 +59,8 @@ impl Printout<'_> {
         text
     }
 
-    /// A missing service or a wrong flag can skip every test, and the runner still exits with 0.
+    /// The message for a job in which every test was skipped. A missing service or a wrong flag can
+    /// cause that, and the runner still exits with 0.
     pub(super) fn on_skips(&self) -> Option<(Severity, &'static str)> {
         self.all_skipped.then_some(match self.status {
             Conclusion::Fail => (Severity::Error, "Every test was skipped, so nothing was tested."),
@@ -70,7 +71,8 @@ impl Printout<'_> {
         })
     }
 
-    /// An entry that lists no signatures also excuses a new bug in its test.
+    /// Warns of excused failures that are new. An entry that lists no signatures excuses any
+    /// failure of its test, even a real bug.
     fn on_new_failures(&self) -> String {
         let style = style_of(Severity::Warning);
         let new = self.distinct(&self.excused).into_iter().map(|(row, _)| row);
@@ -89,7 +91,9 @@ impl Printout<'_> {
         new.map(line).chain(unchecked).collect()
     }
 
-    /// None, if a name has characters that a terminal would not show as they are.
+    /// The `register add` command that quarantines the row's test. There is none if a name would
+    /// have to be escaped for the terminal, because the copied command would then not match the
+    /// test.
     pub(super) fn command_to_add(&self, row: &RulingJson, from: Option<String>) -> Option<String> {
         let words = [from.as_deref().unwrap_or_default(), &*row.key.suite, &row.test_id];
         words.iter().all(|word| safe::log(&safe::line(word)) == *word).then_some(())?;
