@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::Error;
 use super::destination::Destination;
 use super::output::{Output, tell};
+use super::workspace::no_report_in;
 use crate::disk::{self, Hasher, Root, split_glob};
 use crate::model::safe;
 use crate::model::words::{count, hex};
@@ -82,7 +83,7 @@ impl Intake<'_> {
             self.file(path, false)?;
         }
         if self.inputs.len() == before {
-            return Err(Error(format!("{}: there is no JUnit XML report in it", path.display())));
+            return Err(Error(no_report_in(path.display())));
         }
         Ok(())
     }

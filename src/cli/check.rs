@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use super::Error;
 use super::github::annotation;
+use super::loaded::Loaded;
 use super::output::{CiFormat, Output, tell};
-use super::workspace::{Loaded, WorkspaceOptions};
+use super::workspace::WorkspaceOptions;
 use crate::findings::Finding;
 use crate::model::words::count;
 use crate::model::{Code, Severity};
@@ -101,10 +102,7 @@ fn json(finding: &Finding) -> DiagnosticJson<'_> {
 }
 
 fn text(loaded: &Loaded, findings: &[Arc<Finding>]) -> String {
-    let line = |one: &Arc<Finding>| {
-        loaded.diagnostic(&one.location, one.severity, one.code.as_str(), &one.message)
-    };
-    let text: String = findings.iter().map(line).collect();
+    let text: String = findings.iter().map(|one| loaded.finding(one)).collect();
     let snapshot = &loaded.snapshot;
     let gap = if findings.is_empty() { "" } else { "\n" };
     text + &format!(

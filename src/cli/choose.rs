@@ -1,7 +1,7 @@
 //! Finds the test that a command-line argument names.
 
 use super::Error;
-use super::workspace::Loaded;
+use super::loaded::Loaded;
 use crate::findings::Test;
 use crate::history::TestId;
 use crate::identity::lasting_id;

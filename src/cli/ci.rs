@@ -85,9 +85,6 @@ impl TestedCode {
 }
 
 pub fn job() -> JobLabels {
-    let first = |names: &[&str]| {
-        names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-    };
     // Joins a run's id with its attempt number, so that a re-run of the job counts as a new run.
     let joined = |names: &[&str]| {
         let parts: Vec<String> = names.iter().filter_map(|name| first(&[name])).collect();
@@ -189,7 +186,8 @@ pub fn job() -> JobLabels {
 /// Whether this process runs in a CI job, even of a service that we do not know.
 pub fn is_job() -> bool {
     let is_on = |value: String| !["", "false", "0"].contains(&&*value);
-    std::env::var("CI").is_ok_and(is_on) || job().run_id.is_some() || job().commit.is_some()
+    let job = job();
+    std::env::var("CI").is_ok_and(is_on) || job.run_id.is_some() || job.commit.is_some()
 }
 
 /// The branch that this job's pull request is to be merged into.
@@ -200,6 +198,11 @@ pub fn target_branch() -> Option<String> {
         "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
         "CHANGE_TARGET",
     ];
+    first(&names)
+}
+
+/// The value of the first of these environment variables that is set and not empty.
+fn first(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
 }
 

@@ -15,7 +15,6 @@ use super::choose::{Fit, choose};
 use super::output::{Output, tell};
 use super::workspace::CommonOptions;
 use crate::disk;
-
 use crate::model::safe;
 use crate::model::words::count;
 use crate::store::{Exported, Import};

@@ -13,9 +13,10 @@ use serde::Serialize;
 
 use super::Error;
 use super::list_table::{ListRow, table};
+use super::loaded::Loaded;
 use super::output::{Output, tell};
 use super::test_json::TestJson;
-use super::workspace::{Loaded, WorkspaceOptions};
+use super::workspace::WorkspaceOptions;
 use crate::evidence::Verdict;
 use crate::findings::{ReportStatus, SelectedRuns, Snapshot, Test};
 use crate::history::RunFilter;

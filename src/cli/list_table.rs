@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
+use super::loaded::Loaded;
 use super::output::BOLD;
-use super::workspace::Loaded;
 use crate::evidence::Verdict;
 use crate::findings::{self, DescribedClue, Test};
 use crate::model::safe;

@@ -16,6 +16,7 @@ mod history;
 mod identity;
 mod list;
 mod list_table;
+mod loaded;
 mod output;
 mod paths;
 mod record;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::output::{BOLD, style_of, tell};
 use crate::disk::{Repository, Root, real_path};
+use crate::findings::Finding;
 use crate::locate::Location;
 use crate::model::{FilePath, Problem, SETTINGS_FILE, Severity, safe};
 
@@ -14,9 +15,16 @@ pub struct Paths {
     checkout: OnceLock<Root>,
 }
 
+/// The folder in which the user started flakesight. It is remembered from the first call, because a
+/// command may later move to the folder of a stored test command.
+pub fn starting_folder() -> Option<Root> {
+    static FOLDER: OnceLock<Option<Root>> = OnceLock::new();
+    FOLDER.get_or_init(|| Root::open(Path::new(".")).ok()).clone()
+}
+
 impl Paths {
     pub fn new(root: Root) -> Self {
-        Self { root, current_folder: Root::open(Path::new(".")).ok(), checkout: OnceLock::new() }
+        Self { root, current_folder: starting_folder(), checkout: OnceLock::new() }
     }
 
     /// Returns a path that a terminal can open. It is relative to the current folder if the file
@@ -64,10 +72,24 @@ impl Paths {
         format!("{BOLD}{line}:{column}:{BOLD:#} {style}{severity}[{code}]:{style:#} {message}\n")
     }
 
+    pub fn finding(&self, finding: &Finding) -> String {
+        self.diagnostic(
+            &finding.location,
+            finding.severity,
+            finding.code.as_str(),
+            &finding.message,
+        )
+    }
+
+    /// Formats a problem in the file at `path` as `path:line: message`.
+    pub fn problem(&self, path: &str, problem: &Problem) -> String {
+        let line = problem.range.start.line_number();
+        format!("{}:{line}: {}", self.shown_path(path), problem.message)
+    }
+
     pub fn warn_of_settings(&self, problems: &[Problem]) {
         for problem in problems {
-            let (path, line) = (self.shown_path(SETTINGS_FILE), problem.range.start.line_number());
-            tell("warning", &format!("{path}:{line}: {}", problem.message));
+            tell("warning", &self.problem(SETTINGS_FILE, problem));
         }
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::ci::JobLabels;
 use super::history::too_old;
 use super::output::{Output, tell};
-use super::workspace::{CommonOptions, lies_beside_reports};
+use super::workspace::{CommonOptions, lies_beside_reports, no_report_in};
 use super::{Error, ci};
 use crate::disk::{FoundReport, Root};
 use crate::history::Run;
@@ -85,7 +85,7 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     let trunk = workspace.inputs(&root).settings.trunk;
     let mut scanner = workspace.scanner(ScanOptions::default())?;
     let mut errors = Vec::new();
-    let (files, inputs) = find(options, &mut errors)?;
+    let (files, inputs) = find(options, &root, &mut errors);
     let run = options.labels.of_run(&job, &root, &trunk, files.iter().map(|file| &*file.path));
     let (added, read) = scanner.record(&files, &run).map_err(Error)?;
     scanner.notice().iter().for_each(|notice| tell("warning", notice));
@@ -103,8 +103,7 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
             }
             has_report = true;
         }
-        errors
-            .extend((!has_report).then(|| format!("{input}: there is no JUnit XML report in it")));
+        errors.extend((!has_report).then(|| no_report_in(input)));
     }
     if added.new + added.known + added.too_old == 0 {
         return Err(Error::of_all(&errors));
@@ -125,18 +124,18 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
 /// Returns the report files, and for each one the argument that named it.
 fn find<'o>(
     options: &'o RecordOptions,
+    root: &Root,
     errors: &mut Vec<String>,
-) -> Result<(Vec<FoundReport>, Vec<&'o str>), Error> {
-    let root = options.common.workspace.root()?;
+) -> (Vec<FoundReport>, Vec<&'o str>) {
     let (mut files, mut inputs) = (Vec::new(), Vec::new());
     for input in &options.inputs {
-        match options.common.workspace.reports_at(&root, input) {
+        match options.common.workspace.reports_at(root, input) {
             Ok(found) => files.extend(found),
             Err(why) => errors.push(why),
         }
         inputs.resize(files.len(), input.as_str());
     }
-    Ok((files, inputs))
+    (files, inputs)
 }
 
 fn text(Run { commit, branch, variant, ci_id, .. }: &Run, added: &Added) -> String {

@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::Error;
 use super::choose::{Fit, choose};
+use super::loaded::Loaded;
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
-use super::workspace::{CommonOptions, Loaded};
+use super::workspace::CommonOptions;
 use crate::findings::{BEFORE_REWRITE, Card, SelectedRuns, Snapshot, Test};
 use crate::model::{Status, safe};
 

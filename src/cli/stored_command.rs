@@ -1,23 +1,86 @@
 //! Chooses the command with which to run a test: the one after `--`, or one that this user has run
 //! in this checkout before.
 
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+
 use crate::cli::Error;
-use crate::cli::workspace::Loaded;
+use crate::cli::loaded::Loaded;
 use crate::findings::Test;
 use crate::history::{CountedReport, TestRun};
 use crate::model::{Key, safe};
+use crate::runners::launchers;
 use crate::running::TypedCommand;
+
+/// The flags that go with a test command.
+#[derive(Args)]
+pub struct CommandFlags {
+    /// The test runner, if flakesight cannot recognise it from the command, as with `make test`
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(launchers().map(|it| it.name())))]
+    pub runner: Option<String>,
+    /// Use the command with which the test last ran in this checkout, and COMMAND only if there is
+    /// none. `run` accepts this only with --test
+    #[arg(long)]
+    pub prefer_last: bool,
+}
+
+impl CommandFlags {
+    /// Chooses the command for `run --test` or `investigate`. `words` are those after `--`. `test` is
+    /// called only if a stored command is needed, since a test that has never run cannot be looked up.
+    pub fn command_to_run<'a>(
+        &self,
+        words: &[String],
+        test: impl FnOnce() -> Result<Test<'a>, Error>,
+        loaded: &Loaded,
+    ) -> Result<TypedCommand, Error> {
+        self.given_or(words, loaded, || latest_command(&test()?, loaded, self.prefer_last))
+    }
+
+    /// Chooses the command for `verify`. A fix must be shown with the command that made the test fail,
+    /// so a later command never replaces that one.
+    pub fn command_to_verify(
+        &self,
+        words: &[String],
+        test: &Test,
+        loaded: &Loaded,
+    ) -> Result<TypedCommand, Error> {
+        self.given_or(words, loaded, || {
+            let of_cause = test.evidence.cause.and_then(|cause| {
+                TypedCommand::from_store(&cause.command, &cause.folder, &loaded.root)
+            });
+            of_cause.map_or_else(|| latest_command(test, loaded, false), Ok)
+        })
+    }
+
+    fn given_or(
+        &self,
+        words: &[String],
+        loaded: &Loaded,
+        stored: impl FnOnce() -> Result<TypedCommand, Error>,
+    ) -> Result<TypedCommand, Error> {
+        let root = &loaded.root;
+        let given = || TypedCommand::new(words.to_vec(), self.runner.clone(), root).sealed(root);
+        match (words.is_empty(), self.prefer_last) {
+            (true, _) => stored(),
+            (false, true) => {
+                Ok(stored().map_or_else(|_| given(), |last| last.started_as(&given(), root)))
+            }
+            (false, false) => Ok(given()),
+        }
+    }
+}
+
+/// The command as the user would type it, for a message.
+pub fn shown_command(typed: &TypedCommand) -> String {
+    safe::label(&safe::shell_words(&typed.command.words))
+}
 
 /// Returns the command of the latest run in which the test failed, or else ran.
 ///
 /// With `prefers_last`, the command of the very latest run wins, since the user may have corrected
 /// it. It does not win if it ran fewer tests than the failing one, because it may leave out the
 /// culprit.
-pub fn latest_command(
-    test: &Test,
-    loaded: &Loaded,
-    prefers_last: bool,
-) -> Result<TypedCommand, Error> {
+fn latest_command(test: &Test, loaded: &Loaded, prefers_last: bool) -> Result<TypedCommand, Error> {
     let latest_first = || test.evidence.runs.iter().rev();
     let with_command =
         |run: &TestRun| Some((command_of(run.report, loaded)?, run.report.set.cases.len()));

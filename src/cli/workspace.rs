@@ -1,7 +1,7 @@
 //! The flags that most commands share, and how they lead to a workspace's root, settings and
 //! reports.
 
-use std::mem::ManuallyDrop;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -10,15 +10,14 @@ use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use super::Error;
-use super::output::{Format, Output, SlowProgress, tell};
-use super::paths::Paths;
+use super::loaded::Loaded;
+use super::output::{Format, Output, tell};
+use super::paths::starting_folder;
 use crate::disk::{self, FoundReport, Root, split_glob};
-
 use crate::history::Place;
-use crate::model::{STORE_PATH, SetBy, Settings};
+use crate::model::{SetBy, Settings};
 use crate::report::Refusal;
-
-use crate::workspace::{Inputs, LazySnapshot, ScanOptions, Scanner, Workspace, today};
+use crate::workspace::{Inputs, ScanOptions, Scanner};
 
 #[derive(Args)]
 pub struct WorkspaceOptions {
@@ -74,14 +73,6 @@ fn settings(json: &str) -> Result<Map<String, Value>, String> {
     Ok(given)
 }
 
-/// A workspace after a scan. Its snapshot and scanner are never dropped: the process is about to
-/// end, and the system frees them faster.
-pub struct Loaded {
-    pub snapshot: ManuallyDrop<LazySnapshot>,
-    pub scanner: ManuallyDrop<Scanner>,
-    paths: Paths,
-}
-
 impl WorkspaceOptions {
     pub fn root(&self) -> Result<Root, Error> {
         if let Some(root) = self.found_root.get() {
@@ -99,7 +90,7 @@ impl WorkspaceOptions {
     /// The folders in which a relative path is looked for, in order. The current folder comes
     /// first, unless `--root` was given.
     fn bases(&self, root: &Root) -> [Root; 2] {
-        let here = Root::open(Path::new(".")).unwrap_or_else(|_| root.clone());
+        let here = starting_folder().unwrap_or_else(|| root.clone());
         if self.root.is_some() { [root.clone(), here] } else { [here, root.clone()] }
     }
 
@@ -133,7 +124,7 @@ impl WorkspaceOptions {
         let bases = self.bases(root);
         let mut found = bases.iter().map(|base| disk::reports_at(base, input));
         found.find(|found| !found.is_empty()).ok_or_else(|| match Path::new(input).exists() {
-            true => format!("{input}: there is no JUnit XML report in it"),
+            true => no_report_in(input),
             false => format!("{input}: there is no such file or folder"),
         })
     }
@@ -177,64 +168,8 @@ impl WorkspaceOptions {
     }
 }
 
-impl Loaded {
-    pub fn after_scan(mut scanner: Scanner, root: Root, as_of: Option<Date>) -> Self {
-        let bar = SlowProgress::new("Reading {pos} of {len} files");
-        let mut workspace = Workspace::new(root.clone());
-        workspace.take_scan(scanner.scan(Vec::new(), &|done, total| bar.show(done, total)).clone());
-        scanner.close();
-        drop(bar);
-        let snapshot = ManuallyDrop::new(workspace.snapshot(as_of.unwrap_or_else(today)));
-        Self { snapshot, scanner: ManuallyDrop::new(scanner), paths: Paths::new(root) }
-    }
-
-    /// Brings the snapshot up to date after the command has stored a run.
-    pub fn scan_again(&mut self) {
-        let mut workspace = Workspace::new(self.root.clone());
-        workspace.take_scan(self.scanner.scan(Vec::new(), &|_, _| {}).clone());
-        self.scanner.close();
-        *self.snapshot = workspace.snapshot(today());
-    }
-}
-
-impl Drop for Loaded {
-    /// Saves the outlines that the command has parsed to the cache.
-    fn drop(&mut self) {
-        self.scanner.close();
-    }
-}
-
-impl std::ops::Deref for Loaded {
-    type Target = Paths;
-
-    fn deref(&self) -> &Paths {
-        &self.paths
-    }
-}
-
-impl Loaded {
-    /// Warns of anything that may be missing from the results, such as reports that could not be
-    /// read. It is for commands that print no diagnostics.
-    pub fn warn_of_gaps(&self) {
-        let snapshot = &self.snapshot;
-        self.warn_of_settings(&snapshot.facts.settings_problems);
-        for (place, why) in snapshot.refused_reports() {
-            tell("warning", &format!("{}: {why}", self.shown_path(&place.to_string())));
-        }
-        self.warn_of_the_store();
-        if !snapshot.has_reports() {
-            tell("note", &snapshot.no_reports_message());
-        }
-    }
-
-    /// Warns if the store is damaged or cannot be used. Only the scan that moves a damaged store
-    /// aside knows about it, so every command must pass that on.
-    pub fn warn_of_the_store(&self) {
-        if let Some(problem) = &self.snapshot.facts.history_problem {
-            let path = self.shown_path(STORE_PATH);
-            tell("warning", &format!("{path}: {problem}"));
-        }
-    }
+pub fn no_report_in(input: impl Display) -> String {
+    format!("{input}: there is no JUnit XML report in it")
 }
 
 /// Whether a refused file is in another format, and was only found in the folder, glob or archive

@@ -1,12 +1,7 @@
 //! The commands that actions and lenses name, and their arguments.
 
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
-
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tempfile::TempPath;
 use tower_lsp::lsp_types::{Command, Url};
 
 use crate::history::TestName;
@@ -29,23 +24,6 @@ pub const START: &str = "flakesight.start";
 
 pub const COMMANDS: [&str; 7] =
     [APPLY, REMIND_TO_SAVE, SHOW_EVIDENCE, OPEN_EVIDENCE, FORGET, GO_TO, START];
-
-/// The temporary files that hold full evidence.
-#[derive(Clone, Default)]
-pub struct Pages(Arc<Mutex<Vec<TempPath>>>);
-
-impl Pages {
-    pub fn write(&self, markdown: &str) -> io::Result<PathBuf> {
-        let mut file = tempfile::Builder::new().prefix("flakesight-").suffix(".md").tempfile()?;
-        file.write_all(markdown.as_bytes())?;
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(all.push_mut(file.into_temp_path()).to_path_buf())
-    }
-
-    pub fn delete(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
-    }
-}
 
 /// Some tests of one workspace folder, named so that a later request finds them again.
 #[derive(Serialize, Deserialize)]

@@ -9,9 +9,10 @@ use serde_json::{Map, Value};
 use tower_lsp::lsp_types::{self as lsp, Url};
 
 use super::capabilities::Features;
-use super::commands::{Pages, Subject};
+use super::commands::Subject;
 use super::convert;
 use super::documents::Documents;
+use super::evidence_files::Pages;
 use super::outbox::Outbox;
 use super::scanning::Scanning;
 use crate::disk::{Root, real_path};

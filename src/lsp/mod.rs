@@ -15,6 +15,7 @@ mod context;
 mod convert;
 mod documents;
 mod events;
+mod evidence_files;
 mod execute;
 mod folder;
 mod frames;
@@ -22,6 +23,7 @@ mod handlers;
 mod lifetime;
 mod outbox;
 mod output;
+mod progress;
 mod publisher;
 mod requests;
 mod scanning;
@@ -71,7 +73,7 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
         drop(frames.try_for_each(|message| from_stdin.send(message)));
     });
 
-    let pages = commands::Pages::default();
+    let pages = evidence_files::Pages::default();
     let (service, socket) = LspService::build(|client| {
         let (events, inbox) = std::sync::mpsc::channel();
         let outbox = outbox::start(client);

@@ -6,8 +6,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use serde_json::{Map, Value};
 
-use super::background::{self, Progress};
+use super::background;
 use super::outbox::{Outbox, Outgoing};
+use super::progress::Progress;
 use crate::disk::{Root, Wake, Watcher};
 use crate::history::TestName;
 use crate::model::words::count;
@@ -82,7 +83,7 @@ impl<F: Fn(Scan)> ScanThread<F> {
         // The first scan always reports progress. Later ones do so only if they have reports to
         // read, or every save of a file could show a progress bar.
         if changed.is_none() {
-            progress.tell(0, 1);
+            progress.update(0, 1);
         }
         let mut forgotten = Vec::new();
         for request in self.requests.try_iter() {
@@ -91,8 +92,8 @@ impl<F: Fn(Scan)> ScanThread<F> {
                 ScanRequest::Forget(tests) => forgotten.extend(tests),
             }
         }
-        let tell = |done, total| progress.tell(done, total);
-        let mut scan = self.scanner.scan(changed.unwrap_or_default(), &tell).clone();
+        let on_progress = |done, total| progress.update(done, total);
+        let mut scan = self.scanner.scan(changed.unwrap_or_default(), &on_progress).clone();
         if scan.lost_reports > 0 {
             self.outbox.send(Outgoing::Warning(format!(
                 "the history in {STORE_FOLDER} was deleted, and with it {} no longer on disk. If \
@@ -103,7 +104,7 @@ impl<F: Fn(Scan)> ScanThread<F> {
         if !forgotten.is_empty() {
             let failed = self.scanner.forget_tests(&forgotten, false).err();
             failed.into_iter().for_each(|why| self.outbox.send(Outgoing::Warning(why)));
-            scan = self.scanner.scan(Vec::new(), &tell).clone();
+            scan = self.scanner.scan(Vec::new(), &on_progress).clone();
         }
         (self.done)(scan);
         self.scanner.close();

@@ -15,11 +15,11 @@ use tower_lsp::lsp_types::{
 };
 
 use super::capabilities::Features;
-use super::commands::Pages;
 use super::context::{FolderPaths, RequestContext};
 use super::convert;
 use super::documents::Documents;
 use super::events::{Event, FolderId};
+use super::evidence_files::Pages;
 use super::folder::Folder;
 use super::outbox::{Outbox, Outgoing};
 use super::publisher::{Diagnostics, Publisher};

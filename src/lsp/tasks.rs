@@ -55,6 +55,7 @@ impl RequestContext {
     pub fn tasks(&self, TaskParams { subject, task }: &TaskParams) -> Option<Vec<TaskDescription>> {
         let folder = self.folder_at(&subject.folder)?;
         let setups = || {
+            // The scanner has no listing until there is a report, which is when a task is most needed.
             let root = &folder.paths.root;
             let mut all = find_runners(root, &Listing::of(root));
             all.retain(|setup| {

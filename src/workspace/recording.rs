@@ -1,5 +1,6 @@
 //! Changes to the stored history that a person or a CI job asks for.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -164,7 +165,7 @@ impl Scanner {
         let is_chosen = |report: &StoredReport| run.is_none_or(|id| report.run.is_part_of(id));
         let text = store.export(&self.scan.runs, &is_chosen);
         store.close();
-        text.map_err(|fault| format!("{}: {fault}", self.root.join(STORE_PATH).display()))
+        text.map_err(|fault| self.store_message(fault))
     }
 
     /// Stores which runs the register now cites, for a command that has just edited it.
@@ -176,11 +177,12 @@ impl Scanner {
     /// A warning for the user if the store has a problem, such as that it was damaged and has been
     /// moved aside.
     pub fn notice(&self) -> Option<String> {
-        Some(format!(
-            "{}: {}",
-            self.root.join(STORE_PATH).display(),
-            lock(&self.scan.store).problem()?
-        ))
+        lock(&self.scan.store).problem().map(|problem| self.store_message(problem))
+    }
+
+    /// Puts the store's path before a message about it.
+    pub(super) fn store_message(&self, message: impl Display) -> String {
+        format!("{}: {message}", self.root.join(STORE_PATH).display())
     }
 
     pub(super) fn scan_all(&mut self) {
@@ -214,7 +216,7 @@ impl Scanner {
         }
         store.close();
         match stored.err().or(store.fault.clone()) {
-            Some(fault) => Err(format!("{}: {fault}", self.root.join(STORE_PATH).display())),
+            Some(fault) => Err(self.store_message(fault)),
             None => Ok(result),
         }
     }

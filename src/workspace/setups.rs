@@ -14,6 +14,8 @@ pub fn find_runners(root: &Root, listing: &Listing) -> Vec<Setup> {
 
 /// Whether the repository has the remote `origin`, which `sync` uses by default. Only `sync` can
 /// find out whether that has a history.
+///
+/// It reads git's configuration on each call, because no watcher reports a `git remote add`.
 pub fn has_remote(root: &Root) -> bool {
     let repository = Repository::around(root);
     repository.exists() && repository.config().has_origin()

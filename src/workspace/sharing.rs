@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use super::pruning::retention;
 use super::scanner::{Scanner, lock};
 use crate::history::{CountedReport, ReportId, Retention};
-use crate::model::STORE_PATH;
 use crate::store::team::{PackedItems, Pull, Pulled, ReadItems, TeamHistory};
 
 impl Scanner {
@@ -51,7 +50,7 @@ impl Scanner {
         local: Option<&HashSet<ReportId>>,
     ) -> Result<PackedItems, String> {
         let packed = self.change(|store| store.pack_for(team, retention, local))?;
-        packed.map_err(|fault| format!("{}: {fault}", self.root.join(STORE_PATH).display()))
+        packed.map_err(|fault| self.store_message(fault))
     }
 
     /// Returns the local runs that tested an unchanged commit, as of the last scan. `clean_now` is

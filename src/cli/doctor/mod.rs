@@ -11,8 +11,9 @@ use run_files::RunFileJson;
 
 use super::Error;
 use super::list::{ReportJson, reports_json};
+use super::loaded::Loaded;
 use super::output::{Format, Output};
-use super::workspace::{CommonOptions, Loaded};
+use super::workspace::CommonOptions;
 use crate::disk::{ListedFile, Listing, Repository, Root};
 use crate::findings::Facts;
 use crate::history::{CountedReport, Revision, TestId};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::cli::workspace::Loaded;
+use crate::cli::loaded::Loaded;
 use crate::disk::{self, Listing, Moments};
 use crate::history::CountedReport;
 use crate::model::FilePath;

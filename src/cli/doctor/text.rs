@@ -1,8 +1,8 @@
 //! The text output of `doctor`.
 
 use super::{Examination, FileJson, HistoryJson};
+use crate::cli::loaded::Loaded;
 use crate::cli::output::BOLD;
-use crate::cli::workspace::Loaded;
 use crate::findings::ReportStatus;
 use crate::model::safe;
 use crate::model::words::{count, shorten};

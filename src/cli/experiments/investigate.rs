@@ -5,14 +5,14 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::progress::{describe, progress_line};
-use super::{ExperimentOptions, announce, tell_of_files, why_stopped};
+use super::{ExperimentOptions, announce, store_diagnoses, tell_of_files, why_stopped};
 use crate::cli::Error;
 use crate::cli::choose::has_match;
+use crate::cli::loaded::Loaded;
 use crate::cli::output::{BOLD, Format, Output, tell};
 use crate::cli::run::{experimenter_of, take_inventory};
-use crate::cli::stored_command::{latest_command, tests_of_command};
+use crate::cli::stored_command::tests_of_command;
 use crate::cli::test_json::{CauseJson, KeyJson, LocationJson};
-use crate::cli::workspace::Loaded;
 use crate::clues::ClueKind;
 use crate::disk::{ChangedFiles, Leftovers};
 use crate::experiments::{Experiment, FailureUnderStudy, Tally};
@@ -42,26 +42,24 @@ struct Findings {
 pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
     let (start, mut loaded) = (Instant::now(), options.common.workspace.load(None)?);
     loaded.warn_of_the_store();
-    let stored = || {
-        latest_command(
-            &loaded.snapshot.test(options.chosen_test(&loaded)?),
-            &loaded,
-            options.command_flags.prefer_last,
-        )
-    };
-    let typed = options.command(&loaded, stored)?;
+    // A test that has never run can be chosen only after the whole command has run once.
+    let is_known = has_match(&loaded, &options.test, options.suite.as_deref());
+    let known = is_known.then(|| options.chosen_test(&loaded)).transpose()?;
+    let chosen_test = |loaded: &Loaded| known.map_or_else(|| options.chosen_test(loaded), Ok);
+    let test = || chosen_test(&loaded).map(|id| loaded.snapshot.test(id));
+    let typed = options.command_flags.command_to_run(&options.command, test, &loaded)?;
     let mut starter = options.starter(&typed, &loaded)?;
     let experimenter = experimenter_of(&starter, "investigate")?;
     announce(&format!("Investigating {}", safe::quoted(&options.test)), &typed);
     let mut leftovers = Leftovers::watch(&loaded.root);
-    if !has_match(&loaded, &options.test, options.suite.as_deref()) {
+    if !is_known {
         starter.timeout = Some(options.budget);
         run_once(&starter, &typed, &mut loaded)?;
         leftovers.tidy_up();
     }
 
     let mut lab = Lab::new(&starter, experimenter, Some(options.deadline(start)), Some(leftovers));
-    let found = options.chosen_test(&loaded).and_then(|id| {
+    let found = chosen_test(&loaded).and_then(|id| {
         let test = loaded.snapshot.test(id);
         let found = experiment(&mut lab, &test, &typed, &loaded).map_err(|stop| {
             let name = safe::quoted(test.evidence.key.name.trim());
@@ -152,13 +150,8 @@ fn store(investigation: &mut Investigation, id: TestId, loaded: &mut Loaded) {
         snapshot.note_bodies(cause, snapshot.test(id).location());
         (id, Diagnosis { test: runs.name_of(id), cause: Some(cause.clone()), fix: None })
     };
-    let (tests, diagnoses): (Vec<_>, Vec<_>) = named.chain(victims).map(diagnose).unzip();
-    let outdated = runs.all_names(tests.into_iter());
-    if !diagnoses.is_empty()
-        && let Err(why) = loaded.scanner.store_diagnoses(&diagnoses, &outdated)
-    {
-        tell("warning", &format!("the cause is not stored: {why}"));
-    }
+    let diagnoses = named.chain(victims).map(diagnose).collect();
+    store_diagnoses(diagnoses, "the cause", loaded);
 }
 
 fn known_test(key: &Key, loaded: &Loaded) -> Option<TestId> {

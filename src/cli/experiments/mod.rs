@@ -13,11 +13,13 @@ pub use verify::{VERIFY_EXIT_CODES, verify};
 
 use super::Error;
 use super::choose::{Fit, choose};
+use super::loaded::Loaded;
 use super::output::tell;
-use super::run::{CommandFlags, duration, enter_folder_of, starter_for};
-use super::workspace::{CommonOptions, Loaded};
+use super::run::{duration, enter_folder_of, starter_for};
+use super::stored_command::{CommandFlags, shown_command};
+use super::workspace::CommonOptions;
 use crate::disk::{ChangedFiles, Handling};
-use crate::history::TestId;
+use crate::history::{Diagnosis, TestId};
 use crate::model::safe;
 use crate::model::words::count;
 use crate::running::{LabStop, TestStarter, TypedCommand};
@@ -49,14 +51,6 @@ impl ExperimentOptions {
     /// The budget is capped at a year, because adding a huge one to an `Instant` would panic.
     fn deadline(&self, start: Instant) -> Instant {
         start + self.budget.min(Duration::from_hours(24 * 365))
-    }
-
-    fn command(
-        &self,
-        loaded: &Loaded,
-        stored: impl FnOnce() -> Result<TypedCommand, Error>,
-    ) -> Result<TypedCommand, Error> {
-        self.command_flags.choose(&self.command, &loaded.root, stored)
     }
 
     /// Returns the test that the user named. If the name stands for several sets of parameters, it
@@ -91,10 +85,6 @@ impl ExperimentOptions {
     }
 }
 
-fn shown_command(typed: &TypedCommand) -> String {
-    safe::label(&safe::shell_words(&typed.command.words))
-}
-
 /// Says which command is about to run, and warns against editing the checkout meanwhile.
 fn announce(what: &str, typed: &TypedCommand) {
     tell("flakesight", &format!("{what} with: {}", shown_command(typed)));
@@ -102,6 +92,18 @@ fn announce(what: &str, typed: &TypedCommand) {
         "flakesight",
         "The tests run in this checkout, so do not edit it meanwhile. Files that they write are moved away after each run.",
     );
+}
+
+/// Stores each test's new diagnosis in place of its earlier ones. `what` names them in the warning if
+/// that fails.
+fn store_diagnoses(all: Vec<(TestId, Diagnosis)>, what: &str, loaded: &mut Loaded) {
+    let (tests, diagnoses): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+    let outdated = loaded.snapshot.facts.runs.all_names(tests.into_iter());
+    if !diagnoses.is_empty()
+        && let Err(why) = loaded.scanner.store_diagnoses(&diagnoses, &outdated)
+    {
+        tell("warning", &format!("{what} is not stored: {why}"));
+    }
 }
 
 fn why_stopped(stop: &LabStop, budget: Duration) -> String {

@@ -7,13 +7,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::progress::progress_line;
-use super::{ExperimentOptions, announce, shown_command, tell_of_files, why_stopped};
+use super::{ExperimentOptions, announce, store_diagnoses, tell_of_files, why_stopped};
 use crate::cli::Error;
+use crate::cli::loaded::Loaded;
 use crate::cli::output::{BOLD, Format, Output, tell};
 use crate::cli::run::{experimenter_of, take_inventory};
-use crate::cli::stored_command::{latest_command, tests_of_last_run};
+use crate::cli::stored_command::{shown_command, tests_of_last_run};
 use crate::cli::test_json::KeyJson;
-use crate::cli::workspace::Loaded;
 use crate::disk::{ChangedFiles, Leftovers};
 use crate::evidence::Rate;
 use crate::experiments::runs_to_show_a_fix;
@@ -22,7 +22,7 @@ use crate::history::{CauseKind, Diagnosis, FlakeCause, TestId, VerifiedFix};
 use crate::model::safe;
 use crate::model::words::count;
 use crate::register::Conclusion;
-use crate::running::{Lab, LabStop, TypedCommand, Verification, VerificationEnd};
+use crate::running::{Lab, LabStop, Verification, VerificationEnd};
 
 pub const VERIFY_EXIT_CODES: &str = "\
 Exit codes: 0 if the test is fixed, 1 if it still fails, and 2 if that could not be decided, as when the budget ran out or the test was skipped.";
@@ -81,10 +81,7 @@ fn by_experiment(
     (options, start): (&ExperimentOptions, Instant),
     loaded: &Loaded,
 ) -> Result<(Vec<Checked>, ChangedFiles), Error> {
-    let typed = options.command(loaded, || {
-        let of_cause = TypedCommand::from_store(&cause.command, &cause.folder, &loaded.root);
-        of_cause.map_or_else(|| latest_command(test, loaded, false), Ok)
-    })?;
+    let typed = options.command_flags.command_to_verify(&options.command, test, loaded)?;
     let starter = options.starter(&typed, loaded)?;
     let experimenter = experimenter_of(&starter, "verify")?;
     let name = safe::quoted(test.evidence.key.name.trim());
@@ -157,7 +154,7 @@ fn by_command(
             "{name} has not failed in any run, so there is no fix to verify; `flakesight investigate` tries to make it fail"
         )));
     }
-    let typed = options.command(loaded, || latest_command(test, loaded, false))?;
+    let typed = options.command_flags.command_to_verify(&options.command, test, loaded)?;
     let (starter, needed) = (options.starter(&typed, loaded)?, runs_to_show_a_fix(rate));
     let seed = typed.command.seed;
     tell(
@@ -186,7 +183,7 @@ fn by_command(
 
 /// Stores the fixes that were verified. A test that still fails loses its earlier verification.
 fn store(all: &[Checked], loaded: &mut Loaded) {
-    let runs = loaded.snapshot.facts.runs.clone();
+    let runs = &loaded.snapshot.facts.runs;
     let diagnose = |one: &Checked| {
         let earlier = runs.diagnosis_of(one.test);
         let fix = match one.status() {
@@ -199,13 +196,8 @@ fn store(all: &[Checked], loaded: &mut Loaded) {
         let cause = earlier.and_then(|it| it.cause.clone());
         Some((one.test, Diagnosis { test: runs.name_of(one.test), cause, fix }))
     };
-    let (tests, diagnoses): (Vec<_>, Vec<_>) = all.iter().filter_map(diagnose).unzip();
-    let outdated = runs.all_names(tests.into_iter());
-    if !diagnoses.is_empty()
-        && let Err(why) = loaded.scanner.store_diagnoses(&diagnoses, &outdated)
-    {
-        tell("warning", &format!("the result is not stored: {why}"));
-    }
+    let diagnoses = all.iter().filter_map(diagnose).collect();
+    store_diagnoses(diagnoses, "the result", loaded);
 }
 
 impl Checked {

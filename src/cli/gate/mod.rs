@@ -12,7 +12,7 @@ pub use rules::{GateRules, JobToJudge};
 
 use super::Error;
 use super::output::Output;
-use super::workspace::{WorkspaceOptions, lies_beside_reports};
+use super::workspace::{WorkspaceOptions, lies_beside_reports, no_report_in};
 use crate::disk::Root;
 use crate::register::gate::GateProblem;
 use crate::workspace::JobFiles;
@@ -77,7 +77,7 @@ fn read(options: &GateOptions, root: &Root) -> (JobFiles, Vec<GateProblem>) {
         let (read, mut refused) = files.read(root, &found);
         refused.retain(|(place, refusal)| !lies_beside_reports(input, place, refusal));
         if read == 0 && refused.is_empty() {
-            problems.push(missing(format!("{input}: there is no JUnit XML report in it")));
+            problems.push(missing(no_report_in(input)));
         }
         problems
             .extend(refused.iter().map(|(place, refusal)| GateProblem::refused(place, refusal)));

@@ -7,9 +7,10 @@ use clap::Args;
 use jiff::civil::Date;
 
 use super::print::{Printout, StartedRuns};
+use crate::cli::loaded::Loaded;
 use crate::cli::output::{Output, tell};
 use crate::cli::paths::Paths;
-use crate::cli::workspace::{Loaded, WorkspaceOptions};
+use crate::cli::workspace::WorkspaceOptions;
 use crate::cli::{Error, ci};
 use crate::evidence::Streak;
 use crate::findings::Facts;

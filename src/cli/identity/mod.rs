@@ -6,8 +6,9 @@ mod overrule;
 use clap::Subcommand;
 
 use super::Error;
+use super::loaded::Loaded;
 use super::output::Output;
-use super::workspace::{CommonOptions, Loaded};
+use super::workspace::CommonOptions;
 use crate::model::SETTINGS_FILE;
 use crate::workspace::{MAX_SETTINGS_BYTES, edit_file};
 

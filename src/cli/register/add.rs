@@ -6,15 +6,14 @@ use serde_json::json;
 use super::{End, RegisterOptions, change};
 use crate::cli::Error;
 use crate::cli::choose::{Fit, choose};
+use crate::cli::loaded::Loaded;
 use crate::cli::output::{Output, tell};
-use crate::cli::workspace::Loaded;
 use crate::evidence::{Evidence, Verdict};
 use crate::findings::{DraftOptions, NoDraft, ReportStatus, Test};
 use crate::history::Place;
 use crate::model::safe::{self, quoted};
 use crate::model::words::count;
 use crate::register::{Draft, Owners};
-
 use crate::workspace::{ScanOptions, read_owners};
 
 const ANY_FAILURE: &str = "Any failure of the test is now excused, even a new bug. To excuse only the \

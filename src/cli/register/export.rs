@@ -39,8 +39,7 @@ pub fn run(options: &ExportOptions) -> Result<Output, Error> {
         return Err(refuse(vec!["it is a snapshot already".to_owned()]));
     }
     if let Some(problem) = register.problems.first() {
-        let line = problem.range.start.line_number();
-        return Err(Error(format!("{shown}:{line}: {}", problem.message)));
+        return Err(Error(loaded.problem(path, problem)));
     }
     let export = snapshot.export(register).map_err(refuse)?;
     for gap in &export.gaps {

@@ -11,8 +11,9 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::Error;
+use super::loaded::Loaded;
 use super::output::{Format, Output};
-use super::workspace::{Loaded, WorkspaceOptions};
+use super::workspace::WorkspaceOptions;
 use crate::model::Edit;
 use crate::register::{self, Register};
 use crate::workspace::edit_file;

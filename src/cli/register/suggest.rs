@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::add::not_blank;
 use super::{RegisterOptions, change};
 use crate::cli::Error;
+use crate::cli::loaded::Loaded;
 use crate::cli::output::{BOLD, Format, Output, tell};
-use crate::cli::workspace::Loaded;
 use crate::findings::{NoDraft, Removal, Suggestions};
 use crate::model::words::count;
 use crate::model::{Edit, safe};
@@ -32,8 +32,7 @@ pub fn run(options: &SuggestOptions) -> Result<Output, Error> {
     let (snapshot, path) = (&loaded.snapshot, &loaded.snapshot.facts.register_path);
     // An entry with an error may be for the very test that would be suggested.
     if let Some(problem) = snapshot.register().and_then(|register| register.problems.first()) {
-        let (path, line) = (loaded.shown_path(path), problem.range.start.line_number());
-        return Err(Error(format!("{path}:{line}: {}; mend that first", problem.message)));
+        return Err(Error(format!("{}; mend that first", loaded.problem(path, problem))));
     }
     let suggestions = snapshot.suggestions(&read_owners(&loaded.root), options.owner.as_deref());
     for (key, why) in &suggestions.left_out {
@@ -47,10 +46,10 @@ pub fn run(options: &SuggestOptions) -> Result<Output, Error> {
     }
 
     let has_changes = !suggestions.to_add.is_empty() || !suggestions.to_remove.is_empty();
-    if options.write && has_changes {
+    let is_written = options.write && has_changes;
+    if is_written {
         change(&loaded, |register| applied(&suggestions, register))?;
     }
-    let is_written = options.write && has_changes;
     Ok(match options.common.format {
         Format::Text => Output::text(text(&suggestions, &loaded, is_written)),
         Format::Json => Output::json(&json(&suggestions, &loaded, is_written)),

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::{End, RegisterOptions, change};
 use crate::cli::Error;
 use crate::cli::choose::{Fit, choose};
+use crate::cli::loaded::Loaded;
 use crate::cli::output::{Output, tell};
-use crate::cli::workspace::Loaded;
 use crate::model::Edit;
 use crate::model::safe::{self, quoted};
 use crate::model::words::nearest;
@@ -99,13 +99,11 @@ fn change_each(
 }
 
 fn register(loaded: &Loaded) -> Result<&Register, Error> {
-    let path = loaded.shown_path(&loaded.snapshot.facts.register_path);
-    let register = loaded.snapshot.register();
-    let register = register.ok_or_else(|| Error(format!("{path}: there is no register yet")))?;
+    let path = &loaded.snapshot.facts.register_path;
+    let missing = || Error(format!("{}: there is no register yet", loaded.shown_path(path)));
+    let register = loaded.snapshot.register().ok_or_else(missing)?;
     match register.problems.first().filter(|_| register.entries.is_empty()) {
-        Some(problem) => {
-            Err(Error(format!("{path}:{}: {}", problem.range.start.line_number(), problem.message)))
-        }
+        Some(problem) => Err(Error(loaded.problem(path, problem))),
         None => Ok(register),
     }
 }

@@ -16,14 +16,15 @@ use crate::locate::Location;
 use crate::model::words::{count, shorten};
 use crate::model::{FilePath, LineIndex, Range, safe};
 use crate::register::{Conclusion, Entry, State, Validation};
-use crate::workspace::{Inputs, read_register_at, today};
+use crate::workspace::{read_register_at, today};
 
 pub const EXIT_CODES: &str = "\
 Exit codes: 0 if the register is valid, 1 if it breaks a rule, as an expired entry does, and 2 if it is unreadable, malformed or incomplete.";
 
-/// How many characters of a long line are shown: at most the first number before the faulty value,
-/// and at most the second in all.
-const EXCERPT: (usize, usize) = (40, 120);
+/// The most characters of a line that are shown before the faulty value.
+const EXCERPT_BEFORE: usize = 40;
+/// The most characters of a line that are shown in all.
+const EXCERPT_LENGTH: usize = 120;
 
 #[derive(Args)]
 pub struct ValidateOptions {
@@ -49,9 +50,7 @@ pub fn run(options: &ValidateOptions) -> Result<Output, Error> {
         (name, Arc::new(register))
     };
     let (path, register) = options.input.as_deref().map(read).unwrap_or_else(|| {
-        let (register_path, register) =
-            Inputs::read(&root, &options.workspace.user_settings(&root), &Inputs::default())
-                .register();
+        let (register_path, register) = options.workspace.inputs(&root).register();
         register.map_or_else(|| read((*register_path).as_ref()), |one| (register_path.clone(), one))
     });
     if register.is_snapshot && options.as_of.is_some() {
@@ -101,13 +100,14 @@ fn text(paths: &Paths, path: &FilePath, validation: &Validation) -> String {
 fn excerpt(source: &str, lines: &LineIndex, range: Range) -> String {
     let [start, end] = [range.start, range.end].map(|at| lines.offset(at));
     let is_in_line = |character: &char| !matches!(character, '\n' | '\r');
-    let before = source[..start].chars().rev().take_while(is_in_line).take(EXCERPT.0);
+    let before = source[..start].chars().rev().take_while(is_in_line).take(EXCERPT_BEFORE);
     let before = &source[start - before.map(char::len_utf8).sum::<usize>()..start];
-    let rest: String = source[start..].chars().take_while(is_in_line).take(EXCERPT.1).collect();
+    let rest: String =
+        source[start..].chars().take_while(is_in_line).take(EXCERPT_LENGTH).collect();
     if rest.is_empty() {
         return String::new();
     }
-    let (indent, shown) = (before.trim_start(), shorten(&rest, EXCERPT.1 - EXCERPT.0));
+    let (indent, shown) = (before.trim_start(), shorten(&rest, EXCERPT_LENGTH - EXCERPT_BEFORE));
     let marked = source[start..end].chars().take(shown.chars().count()).count().max(1);
     let carets = " ".repeat(indent.chars().count()) + &"^".repeat(marked);
     format!("  │ {}\n  │ {carets}\n", safe::line(&format!("{indent}{shown}")))

@@ -2,6 +2,7 @@
 //! stored.
 
 use super::options::RunOptions;
+use super::starting::no_test_found;
 use crate::cli::Error;
 use crate::cli::output::{BOLD, Output};
 use crate::experiments::{Experiment, ExperimentStep};
@@ -48,10 +49,7 @@ pub fn run_arranged(options: &RunOptions, starter: &TestStarter) -> Result<Outpu
     };
     let run = |name: &String| match lab.inventory.named(name)[..] {
         [test] => Ok(ExperimentStep::Run(test)),
-        [] if lab.inventory.tests.is_empty() => Err(Error(format!(
-            "the command found no test at all. Its output ends:\n{}",
-            lab.last_output
-        ))),
+        [] if lab.inventory.tests.is_empty() => Err(Error(no_test_found(&lab))),
         [] => Err(Error(format!("--only: the command has no test {}", safe::quoted(name)))),
         ref several => {
             let ids = several

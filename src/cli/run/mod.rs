@@ -11,11 +11,11 @@ use std::path::PathBuf;
 
 pub use arranged::experimenter_of;
 pub use options::{EXIT_CODES, RunOptions, duration};
-pub use starting::{CommandFlags, enter_folder_of, starter_for, take_inventory};
+pub use starting::{enter_folder_of, starter_for, take_inventory};
 
 use super::gate::{GateFormat, JobToJudge, Printout, StartedRuns};
+use super::loaded::Loaded;
 use super::output::{Output, tell};
-use super::workspace::Loaded;
 use super::{Error, ci};
 use crate::disk;
 use crate::findings::Finding;
@@ -31,8 +31,18 @@ use crate::workspace::{JobFiles, ScanOptions};
 pub fn run(options: &RunOptions) -> Result<Output, Error> {
     let (workspace, job) = (&options.workspace, ci::job());
     let root = workspace.root()?;
+    // `--test` may move to the folder of a stored command, but these paths are meant from the user's.
+    let [junit_file, json_file, markdown_file] = [&options.junit, &options.json, &options.markdown]
+        .map(|path| path.clone().map(|path| std::path::absolute(&path).unwrap_or(path)));
+    let mut earlier_scanner = None;
     let (typed, starter, only) = match &options.test {
-        Some(wanted) => one_test::prepare(options, wanted)?,
+        Some(wanted) => {
+            let loaded = workspace.load(None)?;
+            let prepared = one_test::prepare(options, wanted, &loaded)?;
+            // Without a history, storing the run does not scan, so only a new scanner sees its reports.
+            earlier_scanner = loaded.snapshot.facts.settings.history.then(|| loaded.into_scanner());
+            prepared
+        }
         None if options.command_flags.prefer_last => {
             return Err(Error(
                 "--prefer-last needs --test, which says whose command to use".to_owned(),
@@ -46,7 +56,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         }
     };
     let starter = TestStarter { timeout: options.timeout, ..starter };
-    options.check_against(&starter.command)?;
+    options.check_against(&starter.command, &typed.command.words)?;
     if !options.only.is_empty() {
         return arranged::run_arranged(options, &starter);
     }
@@ -68,15 +78,15 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         repeats_of_new: options.repeat_new.map(changed).transpose().map_err(Error)?,
     };
     let labels = options.labels.of_run(&job, &root, &settings.trunk, std::iter::empty());
-    let outputs = [&options.junit, &options.json, &options.markdown].into_iter().flatten();
-    let own_files = outputs
-        .map(|path| root.name_of(&disk::real_path(&std::path::absolute(path).unwrap_or_default())));
-    let mut scanner = workspace.scanner(ScanOptions::default())?;
+    let outputs = [&junit_file, &json_file, &markdown_file].into_iter().flatten();
+    let own_files = outputs.map(|path| root.name_of(&disk::real_path(path)));
+    let mut scanner =
+        earlier_scanner.map_or_else(|| workspace.scanner(ScanOptions::default()), Ok)?;
     let recorder = RunRecorder::new(&starter, &mut scanner, &typed, &labels, own_files.collect());
     let runs = RunSession::run(&starter, &plan, recorder, &progress::show).map_err(Error)?;
 
     let mut files: Vec<(PathBuf, String)> =
-        Vec::from_iter(options.junit.clone().map(|path| (path, junit(&runs))));
+        Vec::from_iter(junit_file.map(|path| (path, junit(&runs))));
     let is_known = starter.command.launcher.is_some();
     if !is_known {
         tell("note", &unknown_runner(&typed.command.words));
@@ -86,8 +96,8 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     let loaded =
         LazyCell::new(|| Ok(Loaded::after_scan(scanner, root.clone(), options.rules.as_of)));
     let output = options.rules.judge(workspace, job, &|| loaded.as_ref(), |printout| {
-        files.extend(options.json.clone().map(|path| (path, safe::json(printout))));
-        files.extend(options.markdown.clone().map(|path| (path, printout.markdown())));
+        files.extend(json_file.map(|path| (path, safe::json(printout))));
+        files.extend(markdown_file.map(|path| (path, printout.markdown())));
         let verdicts = (options.format == GateFormat::Text)
             .then(|| verdicts(printout, &|| loaded.as_ref().ok()));
         printout.output_with(options.format, &verdicts.unwrap_or_default())
@@ -161,10 +171,7 @@ fn verdicts<'a>(printout: &Printout, loaded: &dyn Fn() -> Option<&'a Loaded>) ->
     let is_wanted =
         |one: &&std::sync::Arc<Finding>| one.code == Code::Flaky && failed.contains(&&one.location);
     let findings = loaded.snapshot.findings();
-    let lines = findings.iter().filter(is_wanted);
-    lines
-        .map(|one| loaded.diagnostic(&one.location, one.severity, one.code.as_str(), &one.message))
-        .collect()
+    findings.iter().filter(is_wanted).map(|one| loaded.finding(one)).collect()
 }
 
 fn unknown_runner(command: &[String]) -> String {

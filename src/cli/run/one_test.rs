@@ -5,26 +5,27 @@ use super::options::RunOptions;
 use super::starting::{enter_folder_of, starter_for, take_inventory};
 use crate::cli::Error;
 use crate::cli::choose::{Fit, choose};
+use crate::cli::loaded::Loaded;
 use crate::cli::output::tell;
-use crate::cli::stored_command::{latest_command, tests_of_command};
+use crate::cli::stored_command::{shown_command, tests_of_command};
 use crate::model::safe;
 use crate::runners::launch::SelectedTest;
 use crate::running::{Lab, LabStop, TestStarter, TypedCommand};
 
-/// Prepares to run the test that `wanted` names.
+/// Returns the command for the test that `wanted` names, a starter for it, and how to select the test.
+/// There is no selection if the runner cannot list its tests, and then the whole command must run.
 pub fn prepare(
     options: &RunOptions,
     wanted: &str,
+    loaded: &Loaded,
 ) -> Result<(TypedCommand, TestStarter, Option<SelectedTest>), Error> {
-    let loaded = options.workspace.load(None)?;
-    let test = choose(&loaded, wanted, None, Fit::Part)?.swap_remove(0);
-    let typed = options.command_flags.choose(&options.command, &loaded.root, || {
-        latest_command(&test, &loaded, options.command_flags.prefer_last)
-    })?;
+    let test = choose(loaded, wanted, None, Fit::Part)?.swap_remove(0);
+    let same_test = || Ok(loaded.snapshot.test(test.evidence.test));
+    let typed = options.command_flags.command_to_run(&options.command, same_test, loaded)?;
     enter_folder_of(&typed, &loaded.root)?;
     let starter = starter_for(&typed, &loaded.root, loaded.snapshot.facts.settings.clone())?;
     let name = safe::quoted(test.evidence.key.name.trim());
-    let shown = safe::label(&safe::shell_words(&typed.command.words));
+    let shown = shown_command(&typed);
     let Some(experimenter) = starter.command.launcher.and_then(|it| it.experimenter()) else {
         tell(
             "flakesight",
@@ -35,7 +36,7 @@ pub fn prepare(
 
     tell("flakesight", &format!("Running {name} alone, with: {shown}"));
     let mut lab = Lab::new(&starter, experimenter, None, None);
-    let found = take_inventory(&mut lab, &test, tests_of_command(&typed, &test, &loaded));
+    let found = take_inventory(&mut lab, &test, tests_of_command(&typed, &test, loaded));
     let selected = found.map(|index| lab.inventory.tests[index].selected.clone());
     lab.close();
     drop(lab);

@@ -6,10 +6,10 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 use jiff::SignedDuration;
 
-use super::starting::CommandFlags;
 use crate::cli::Error;
 use crate::cli::gate::{GateFormat, GateRules};
 use crate::cli::record::RunLabels;
+use crate::cli::stored_command::CommandFlags;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::history::StartedCommand;
 use crate::model::safe;
@@ -106,7 +106,7 @@ impl RunOptions {
     }
 
     /// Returns an error if a flag was given that the command's runner does not support.
-    pub fn check_against(&self, command: &TestCommand) -> Result<(), Error> {
+    pub fn check_against(&self, command: &TestCommand, words: &[String]) -> Result<(), Error> {
         let shuffle = [("--shuffle", self.shuffle), ("--seed", self.seed.is_some())];
         let selecting =
             [("--retries", self.retries > 0), ("--repeat-new", self.repeat_new.is_some())];
@@ -117,7 +117,7 @@ impl RunOptions {
                 format!("{flag} cannot be used with {}, whose tests flakesight cannot shuffle", launcher.name())
             }),
             None => first_given(&[selecting, shuffle].concat()).map(|flag| {
-                let command = safe::quoted(&self.command.join(" "));
+                let command = safe::quoted(&words.join(" "));
                 format!("{flag} needs a known runner, and none was recognised in {command}; start the runner directly, or name it with --runner")
             }),
         };

@@ -3,46 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use clap::Args;
-use clap::builder::PossibleValuesParser;
-
 use crate::cli::Error;
 use crate::disk::Root;
 use crate::findings::Test;
 use crate::model::{Key, Settings};
 use crate::runners::{TestCommand, launchers};
 use crate::running::{Lab, LabStop, Signals, TestStarter, TypedCommand, read_project_file};
-
-/// The flags that go with a test command.
-#[derive(Args)]
-pub struct CommandFlags {
-    /// The test runner, if flakesight cannot recognise it from the command, as with `make test`
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(launchers().map(|it| it.name())))]
-    pub runner: Option<String>,
-    /// Use the command with which the test last ran in this checkout, and COMMAND only if there is
-    /// none. `run` accepts this only with --test
-    #[arg(long)]
-    pub prefer_last: bool,
-}
-
-impl CommandFlags {
-    /// `words` are those that were typed, if any were.
-    pub fn choose(
-        &self,
-        words: &[String],
-        root: &Root,
-        stored: impl FnOnce() -> Result<TypedCommand, Error>,
-    ) -> Result<TypedCommand, Error> {
-        let typed = || TypedCommand::new(words.to_vec(), self.runner.clone(), root).sealed(root);
-        match (words.is_empty(), self.prefer_last) {
-            (true, _) => stored(),
-            (false, true) => {
-                Ok(stored().map_or_else(|_| typed(), |last| last.started_as(&typed(), root)))
-            }
-            (false, false) => Ok(typed()),
-        }
-    }
-}
 
 /// Makes the folder in which the command was typed the current one.
 pub fn enter_folder_of(typed: &TypedCommand, root: &Root) -> Result<(), Error> {
@@ -90,10 +56,13 @@ pub fn take_inventory(
     lab.take_inventory(&Vec::from_iter(names), known)?;
     lab.inventory.index_of(test.evidence.key).ok_or_else(|| {
         LabStop::Failed(match lab.inventory.tests.is_empty() {
-            true => {
-                format!("the command found no test at all. Its output ends:\n{}", lab.last_output)
-            }
+            true => no_test_found(lab),
             false => "it is gone, or the command leaves it out".to_owned(),
         })
     })
+}
+
+/// The message for an empty inventory. The runner's own output usually shows the reason.
+pub fn no_test_found(lab: &Lab) -> String {
+    format!("the command found no test at all. Its output ends:\n{}", lab.last_output)
 }
