@@ -8,8 +8,8 @@ use clap::Args;
 use sha2::{Digest, Sha256};
 
 use super::Error;
-use super::destination::Destination;
-use super::output::{Output, tell};
+use super::output::{Output, print_status};
+use super::packet_options::PacketOptions;
 use super::workspace::no_report_in;
 use crate::disk::{self, Hasher, Root, split_glob};
 use crate::model::safe;
@@ -28,7 +28,7 @@ pub struct AnalyzeOptions {
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    destination: Destination,
+    packet: PacketOptions,
     /// Exit 2 if there are more than N reports
     #[arg(long, default_value_t = 50, value_name = "N")]
     max_reports: usize,
@@ -41,31 +41,31 @@ pub struct AnalyzeOptions {
 }
 
 pub fn run(options: &AnalyzeOptions) -> Result<Output, Error> {
-    let mut intake =
-        Intake { options, reader: Reader::default(), inputs: Vec::new(), observations: 0 };
+    let mut collector =
+        ReportCollector { options, reader: Reader::default(), inputs: Vec::new(), observations: 0 };
     for path in &options.inputs {
-        intake.argument(path)?;
+        collector.argument(path)?;
     }
-    if intake.inputs.len() < 2 {
+    if collector.inputs.len() < 2 {
         let advice = "a packet compares two or more, so add the report of another run or attempt";
         return Err(Error(format!(
             "{}: this is only one report; {advice}",
             options.inputs[0].display()
         )));
     }
-    options.destination.write(&intake.inputs, Vec::new(), "")
+    options.packet.write(&collector.inputs, Vec::new(), "")
 }
 
 /// Collects the reports for a packet, and stops at the first one that cannot be read or exceeds a
 /// limit.
-struct Intake<'a> {
+struct ReportCollector<'a> {
     options: &'a AnalyzeOptions,
     reader: Reader,
     inputs: Vec<Input>,
     observations: usize,
 }
 
-impl Intake<'_> {
+impl ReportCollector<'_> {
     fn argument(&mut self, path: &Path) -> Result<(), Error> {
         let before = self.inputs.len();
         // Windows shells do not expand globs, so we have to.
@@ -119,7 +119,10 @@ impl Intake<'_> {
                         if refusal.cause.is_other_format()
                             && (is_in_folder || member.is_some()) =>
                     {
-                        tell("note", &safe::line(&format!("passed over {place}: {refusal}")));
+                        print_status(
+                            "note",
+                            &safe::line(&format!("passed over {place}: {refusal}")),
+                        );
                         Ok(())
                     }
                     Err(refusal @ Refusal { cause: Cause::TooLarge(_), .. }) => {

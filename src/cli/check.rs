@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::Error;
 use super::github::annotation;
-use super::loaded::Loaded;
-use super::output::{CiFormat, Output, tell};
+use super::loaded::LoadedWorkspace;
+use super::output::{CiFormat, Output, print_status};
 use super::workspace::WorkspaceOptions;
 use crate::findings::Finding;
 use crate::model::words::count;
@@ -61,7 +61,7 @@ pub fn run(options: &CheckOptions) -> Result<Output, Error> {
     if !loaded.snapshot.has_reports()
         && findings.iter().all(|finding| finding.code != Code::NoReports)
     {
-        tell("note", &loaded.snapshot.no_reports_message());
+        print_status("note", &loaded.snapshot.no_reports_message());
     }
     let output = match options.format {
         CiFormat::Text => Output::text(text(&loaded, findings)),
@@ -101,7 +101,7 @@ fn json(finding: &Finding) -> DiagnosticJson<'_> {
     }
 }
 
-fn text(loaded: &Loaded, findings: &[Arc<Finding>]) -> String {
+fn text(loaded: &LoadedWorkspace, findings: &[Arc<Finding>]) -> String {
     let text: String = findings.iter().map(|one| loaded.finding(one)).collect();
     let snapshot = &loaded.snapshot;
     let gap = if findings.is_empty() { "" } else { "\n" };

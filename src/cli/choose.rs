@@ -1,7 +1,7 @@
 //! Finds the test that a command-line argument names.
 
 use super::Error;
-use super::loaded::Loaded;
+use super::loaded::LoadedWorkspace;
 use crate::findings::Test;
 use crate::history::TestId;
 use crate::identity::lasting_id;
@@ -18,22 +18,22 @@ type NameMatch<'a> = &'a dyn Fn(TestId, &Key) -> bool;
 /// Whether a part of a test's name is enough. Commands that edit the register or the settings need
 /// the whole name, so that they never change the wrong test.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fit {
-    Whole,
-    Part,
+pub enum MatchMode {
+    WholeName,
+    Substring,
 }
 
 /// Returns the test that `wanted` names, which may be an earlier name of it. If it names several
 /// tests that share a definition, as parameters do, all are returned, the most troublesome first.
 /// The result is never empty.
 pub fn choose<'a>(
-    loaded: &'a Loaded,
+    loaded: &'a LoadedWorkspace,
     wanted: &str,
     suite: Option<&str>,
-    fit: Fit,
+    mode: MatchMode,
 ) -> Result<Vec<Test<'a>>, Error> {
     let snapshot = &loaded.snapshot;
-    let mut found = matching(loaded, wanted, suite, fit)?;
+    let mut found = matching(loaded, wanted, suite, mode)?;
     found.iter_mut().for_each(|key| *key = snapshot.facts.runs.test_with(*key));
     found.extend(found.iter().flat_map(|&test| snapshot.successors(test)).collect::<Vec<_>>());
     found.sort_by_key(|&test| snapshot.facts.runs.order_of(test));
@@ -50,28 +50,28 @@ pub fn choose<'a>(
     Ok(tests)
 }
 
-pub fn has_match(loaded: &Loaded, wanted: &str, suite: Option<&str>) -> bool {
-    matching(loaded, wanted, suite, Fit::Part).is_ok()
+pub fn has_match(loaded: &LoadedWorkspace, wanted: &str, suite: Option<&str>) -> bool {
+    matching(loaded, wanted, suite, MatchMode::Substring).is_ok()
 }
 
 /// Like [`choose`], but returns the keys that match, without following renames. There are several
 /// only if they differ in nothing but their parameters.
 pub fn choose_keys(
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
     wanted: &str,
     suite: Option<&str>,
 ) -> Result<Vec<TestId>, Error> {
-    let found = matching(loaded, wanted, suite, Fit::Whole)?;
+    let found = matching(loaded, wanted, suite, MatchMode::WholeName)?;
     if is_one_family(loaded, &found) { Ok(found) } else { Err(too_many(loaded, wanted, &found)) }
 }
 
 /// Tries each way of naming a test in turn, and returns the keys for the first way that matches
 /// any. Within each way, current keys are tried before earlier ones.
 fn matching(
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
     wanted: &str,
     suite: Option<&str>,
-    fit: Fit,
+    mode: MatchMode,
 ) -> Result<Vec<TestId>, Error> {
     let (snapshot, wanted) = (&loaded.snapshot, wanted.trim());
     let runs = &snapshot.facts.runs;
@@ -96,7 +96,7 @@ fn matching(
     let may_be_identity = wanted.bytes().all(|byte| byte.is_ascii_hexdigit());
     let own_id = OwnId::new(wanted);
     let has_part = |key: &Key| key.test_id().to_lowercase().contains(&wanted.to_lowercase());
-    let readings: [NameMatch; 8] = [
+    let matchers: [NameMatch; 8] = [
         &|_, key| key.test_id().trim() == wanted,
         &|_, key| key.name.trim() == wanted,
         &|id, _| is_defined_there(id),
@@ -104,13 +104,13 @@ fn matching(
         &|_, key| is_its_family(key),
         &|id, key| own_id.fits(key, &|| runs.last_run(id).file),
         &|id, key| own_id.fits_family(key, &|| runs.last_run(id).file),
-        &|_, key| fit == Fit::Part && has_part(key),
+        &|_, key| mode == MatchMode::Substring && has_part(key),
     ];
     let fitting = |fits: NameMatch, keys: &[TestId]| {
         keys.iter().copied().filter(|&id| fits(id, runs.key(id))).collect::<Vec<TestId>>()
     };
     let mut found =
-        readings.into_iter().flat_map(|fits| keys.iter().map(move |keys| fitting(fits, keys)));
+        matchers.into_iter().flat_map(|fits| keys.iter().map(move |keys| fitting(fits, keys)));
     found.find(|found| !found.is_empty()).ok_or_else(|| {
         let own = || keys[0].iter().map(|&id| runs.key(id));
         let names: Vec<String> =
@@ -125,7 +125,7 @@ fn matching(
     })
 }
 
-fn is_one_family(loaded: &Loaded, keys: &[TestId]) -> bool {
+fn is_one_family(loaded: &LoadedWorkspace, keys: &[TestId]) -> bool {
     let runs = &loaded.snapshot.facts.runs;
     let family = |&id: &TestId| {
         let key = runs.key(id);
@@ -138,7 +138,7 @@ fn is_one_family(loaded: &Loaded, keys: &[TestId]) -> bool {
     keys.iter().all(|key| family(key) == family(&keys[0]))
 }
 
-fn too_many(loaded: &Loaded, wanted: &str, found: &[TestId]) -> Error {
+fn too_many(loaded: &LoadedWorkspace, wanted: &str, found: &[TestId]) -> Error {
     let (snapshot, runs) = (&loaded.snapshot, &loaded.snapshot.facts.runs);
     let choices = found.iter().take(MOST_CHOICES).map(|&id| {
         let (key, test) = (runs.key(id), snapshot.test(runs.test_with(id)));

@@ -87,23 +87,23 @@ impl TestedCode {
 pub fn job() -> JobLabels {
     // Joins a run's id with its attempt number, so that a re-run of the job counts as a new run.
     let joined = |names: &[&str]| {
-        let parts: Vec<String> = names.iter().filter_map(|name| first(&[name])).collect();
-        first(&names[..1]).map(|_| parts.join("-"))
+        let parts: Vec<String> = names.iter().filter_map(|name| first_set(&[name])).collect();
+        first_set(&names[..1]).map(|_| parts.join("-"))
     };
-    let is_set = |name| first(&[name]).is_some();
+    let is_set = |name| first_set(&[name]).is_some();
 
     if is_set("GITHUB_ACTIONS") || is_set("GITHUB_SHA") {
-        let event = first(&["GITHUB_EVENT_NAME"]).unwrap_or_default();
-        let followed = first(&["GITHUB_EVENT_PATH"]).filter(|_| event == "workflow_run");
+        let event = first_set(&["GITHUB_EVENT_NAME"]).unwrap_or_default();
+        let followed = first_set(&["GITHUB_EVENT_PATH"]).filter(|_| event == "workflow_run");
         JobLabels {
             // In a pull request this is the merge commit, which is the code that ran.
-            commit: first(&["GITHUB_SHA"]),
+            commit: first_set(&["GITHUB_SHA"]),
             branch: followed
                 .and_then(|path| branch_of_followed_run(Path::new(&path)))
-                .or_else(|| first(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME"])),
-            variant: first(&["RUNNER_OS"]).map(|system| system.to_lowercase()),
+                .or_else(|| first_set(&["GITHUB_HEAD_REF", "GITHUB_REF_NAME"])),
+            variant: first_set(&["RUNNER_OS"]).map(|system| system.to_lowercase()),
             run_id: joined(&["GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"]),
-            name: first(&["RUNNER_NAME"]),
+            name: first_set(&["RUNNER_NAME"]),
             shared_session: None,
             code: match &*event {
                 "pull_request_target" | "workflow_run" | "issue_comment" => TestedCode::ChosenByJob,
@@ -112,56 +112,59 @@ pub fn job() -> JobLabels {
         }
     } else if is_set("GITLAB_CI") || is_set("CI_COMMIT_SHA") {
         let is_train =
-            first(&["CI_MERGE_REQUEST_EVENT_TYPE"]).is_some_and(|it| it == "merge_train");
-        let train =
-            first(&["CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]).filter(|_| is_train).map(|target| {
-                let number = first(&["CI_MERGE_REQUEST_IID"]).unwrap_or_default();
+            first_set(&["CI_MERGE_REQUEST_EVENT_TYPE"]).is_some_and(|it| it == "merge_train");
+        let train = first_set(&["CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]).filter(|_| is_train).map(
+            |target| {
+                let number = first_set(&["CI_MERGE_REQUEST_IID"]).unwrap_or_default();
                 format!("{}{target}/{number}", Trunk::MERGE_TRAIN)
-            });
-        let source = first(&[
+            },
+        );
+        let source = first_set(&[
             "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME",
             "CI_EXTERNAL_PULL_REQUEST_SOURCE_BRANCH_NAME",
         ]);
         JobLabels {
-            commit: first(&["CI_COMMIT_SHA"]),
+            commit: first_set(&["CI_COMMIT_SHA"]),
             code: TestedCode::of(
                 train.is_none() && (source.is_some() || is_set("CI_MERGE_REQUEST_IID")),
             ),
-            branch: train.or(source).or_else(|| first(&["CI_COMMIT_BRANCH", "CI_COMMIT_REF_NAME"])),
-            variant: first(&["CI_JOB_NAME"]).map(|name| without_shard(&name).to_owned()),
-            run_id: first(&["CI_PIPELINE_ID"]),
+            branch: train
+                .or(source)
+                .or_else(|| first_set(&["CI_COMMIT_BRANCH", "CI_COMMIT_REF_NAME"])),
+            variant: first_set(&["CI_JOB_NAME"]).map(|name| without_shard(&name).to_owned()),
+            run_id: first_set(&["CI_PIPELINE_ID"]),
             ..JobLabels::default()
         }
     } else if is_set("BUILDKITE") || is_set("BUILDKITE_COMMIT") {
         JobLabels {
             // A build that was started by hand has `HEAD` here until it has checked out the code.
-            commit: first(&["BUILDKITE_COMMIT"]).filter(|commit| commit != "HEAD"),
-            branch: first(&["BUILDKITE_BRANCH"]),
-            variant: first(&["BUILDKITE_STEP_KEY"]),
+            commit: first_set(&["BUILDKITE_COMMIT"]).filter(|commit| commit != "HEAD"),
+            branch: first_set(&["BUILDKITE_BRANCH"]),
+            variant: first_set(&["BUILDKITE_STEP_KEY"]),
             run_id: joined(&["BUILDKITE_BUILD_ID", "BUILDKITE_RETRY_COUNT"]),
             // The jobs of a matrix share their step's key, and no variable has their values.
-            name: first(&["BUILDKITE_JOB_ID"]),
+            name: first_set(&["BUILDKITE_JOB_ID"]),
             shared_session: None,
             code: TestedCode::of(
-                first(&["BUILDKITE_PULL_REQUEST"]).is_some_and(|it| it != "false"),
+                first_set(&["BUILDKITE_PULL_REQUEST"]).is_some_and(|it| it != "false"),
             ),
         }
     } else if is_set("CIRCLECI") || is_set("CIRCLE_SHA1") {
         JobLabels {
-            commit: first(&["CIRCLE_SHA1"]),
-            branch: first(&["CIRCLE_BRANCH"]),
-            variant: first(&["CIRCLE_JOB"]),
-            run_id: first(&["CIRCLE_WORKFLOW_ID", "CIRCLE_BUILD_NUM"]),
+            commit: first_set(&["CIRCLE_SHA1"]),
+            branch: first_set(&["CIRCLE_BRANCH"]),
+            variant: first_set(&["CIRCLE_JOB"]),
+            run_id: first_set(&["CIRCLE_WORKFLOW_ID", "CIRCLE_BUILD_NUM"]),
             // CircleCI sets this only for a pull request from a fork. It builds any other pull
             // request as its branch.
             code: TestedCode::of(is_set("CIRCLE_PR_NUMBER")),
             ..JobLabels::default()
         }
     } else if is_set("JENKINS_URL") || is_set("JENKINS_HOME") {
-        let branch = first(&["CHANGE_BRANCH", "BRANCH_NAME", "GIT_BRANCH"]);
+        let branch = first_set(&["CHANGE_BRANCH", "BRANCH_NAME", "GIT_BRANCH"]);
         // In a multibranch project the job's name ends in the branch. A `=` in that must not be
         // read as a matrix axis.
-        let axes = first(&["JOB_NAME"]).filter(|_| !is_set("BRANCH_NAME")).and_then(axes_of);
+        let axes = first_set(&["JOB_NAME"]).filter(|_| !is_set("BRANCH_NAME")).and_then(axes_of);
         // The build tag contains the axes. They are removed, so that all configurations of one
         // build share a run id.
         let without_axes = |tag: String| match &axes {
@@ -169,13 +172,13 @@ pub fn job() -> JobLabels {
             None => tag,
         };
         JobLabels {
-            commit: first(&["GIT_COMMIT"]),
+            commit: first_set(&["GIT_COMMIT"]),
             branch: branch.map(|branch| branch.trim_start_matches("origin/").to_owned()),
-            run_id: first(&["BUILD_TAG", "BUILD_NUMBER"]).map(without_axes),
+            run_id: first_set(&["BUILD_TAG", "BUILD_NUMBER"]).map(without_axes),
             variant: axes,
-            name: first(&["NODE_NAME"]),
+            name: first_set(&["NODE_NAME"]),
             // No variable tells a Pipeline's `matrix` from other stages, or names its axes.
-            shared_session: first(&["JENKINS_NODE_COOKIE"]),
+            shared_session: first_set(&["JENKINS_NODE_COOKIE"]),
             code: TestedCode::of(is_set("CHANGE_ID") || is_set("CHANGE_BRANCH")),
         }
     } else {
@@ -198,11 +201,11 @@ pub fn target_branch() -> Option<String> {
         "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
         "CHANGE_TARGET",
     ];
-    first(&names)
+    first_set(&names)
 }
 
 /// The value of the first of these environment variables that is set and not empty.
-fn first(names: &[&str]) -> Option<String> {
+fn first_set(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
 }
 

@@ -4,8 +4,8 @@
 use sha2::{Digest, Sha256};
 
 use super::Error;
-use super::destination::Destination;
 use super::output::Output;
+use super::packet_options::PacketOptions;
 use crate::model::safe;
 use crate::model::words::hex;
 use crate::packet::Input;
@@ -28,7 +28,7 @@ const SAMPLE: &[(&str, &str)] = sample![
     "tests/test_checkout.py",
 ];
 
-pub fn run(destination: &Destination) -> Result<Output, Error> {
+pub fn run(packet: &PacketOptions) -> Result<Output, Error> {
     let mut inputs = Vec::new();
     for (name, text) in
         SAMPLE.iter().filter_map(|(path, text)| Some((path.strip_prefix("reports/")?, text)))
@@ -41,9 +41,9 @@ pub fn run(destination: &Destination) -> Result<Output, Error> {
             report,
         });
     }
-    let folder = destination.output_dir.join("demo-workspace");
+    let folder = packet.output_dir.join("demo-workspace");
     let files = SAMPLE.iter().map(|&(path, text)| (folder.join(path), text)).collect();
     let folder = safe::line(&folder.display().to_string());
     let advice = format!("Open {folder} in your editor, or run `flakesight check` in it.\n");
-    destination.write(&inputs, files, &advice)
+    packet.write(&inputs, files, &advice)
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use super::output::tell;
+use super::output::print_status;
 use super::paths::Paths;
 use crate::locate::Location;
 use crate::model::{Severity, safe};
@@ -39,7 +39,7 @@ pub fn add_to_job_summary(markdown: impl FnOnce() -> String) {
     // Earlier commands of the step may have written there too.
     let file = File::options().append(true).create(true).open(&path);
     if let Err(error) = file.and_then(|mut file| write!(file, "\n{}", markdown())) {
-        tell(
+        print_status(
             "warning",
             &format!("{}: the job's summary cannot be written: {error}", path.display()),
         );

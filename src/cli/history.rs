@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Error;
-use super::choose::{Fit, choose};
-use super::output::{Output, tell};
+use super::choose::{MatchMode, choose};
+use super::output::{Output, print_status};
 use super::workspace::CommonOptions;
 use crate::disk;
 use crate::model::safe;
@@ -85,12 +85,12 @@ pub fn run(command: &HistoryCommand) -> Result<Output, Error> {
 
 fn export(file: &Path, run: Option<&str>, common: &CommonOptions) -> Result<Output, Error> {
     let mut loaded = common.workspace.load(None)?;
-    loaded.warn_of_gaps();
+    loaded.warn_of_missing_data();
     let Exported { text, runs, reports, incomplete } = loaded.scanner.export(run).map_err(Error)?;
     if incomplete > 0 && run.is_none() {
         let advice = "`flakesight sync --full` takes those";
         let left_out = count(incomplete, "report");
-        tell(
+        print_status(
             "warning",
             &format!("left out {left_out} that sync took without the details; {advice}"),
         );
@@ -124,7 +124,7 @@ fn import(files: &[PathBuf], common: &CommonOptions) -> Result<Output, Error> {
         files.iter().filter_map(read)
     };
     let (added, errors) = (scanner.import(imports).map_err(Error)?, errors.take());
-    scanner.notice().iter().for_each(|notice| tell("warning", notice));
+    scanner.notice().iter().for_each(|notice| print_status("warning", notice));
     if errors.len() == files.len() {
         return Err(Error::of_all(&errors));
     }
@@ -155,9 +155,9 @@ fn forget(options: &Forget) -> Result<Output, Error> {
     let next = if *team { " `flakesight sync` now makes the team forget it too." } else { "" };
     // Loading stores the reports that are on disk, so that those are forgotten too.
     let mut loaded = common.workspace.load(None)?;
-    loaded.warn_of_the_store();
+    loaded.warn_of_store_problem();
     if let Some(wanted) = test {
-        let tests = choose(&loaded, wanted, suite.as_deref(), Fit::Part)?;
+        let tests = choose(&loaded, wanted, suite.as_deref(), MatchMode::Substring)?;
         let keys =
             loaded.snapshot.facts.runs.all_names(tests.iter().map(|test| test.evidence.test));
         let what = match &tests[..] {

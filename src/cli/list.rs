@@ -13,8 +13,8 @@ use serde::Serialize;
 
 use super::Error;
 use super::list_table::{ListRow, table};
-use super::loaded::Loaded;
-use super::output::{Output, tell};
+use super::loaded::LoadedWorkspace;
+use super::output::{Output, print_status};
 use super::test_json::TestJson;
 use super::workspace::WorkspaceOptions;
 use crate::evidence::Verdict;
@@ -41,7 +41,7 @@ pub struct ListOptions {
     branch: Option<String>,
     /// Judge each test only by the runs since a day in UTC, such as 2027-03-01, or since a time
     /// ago, such as 14d or 12h
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
     /// Rank the tests by this, the highest first [default: by the failures in their last 50 runs]
     #[arg(long, value_enum)]
@@ -89,12 +89,12 @@ pub struct ReportJson {
 
 pub fn run(options: &ListOptions) -> Result<Output, Error> {
     let loaded = options.workspace.load(None)?;
-    loaded.warn_of_gaps();
+    loaded.warn_of_missing_data();
     let snapshot = &loaded.snapshot;
     let filter = RunFilter { branch: options.branch.clone(), since: options.since };
     let runs = snapshot.select_runs(filter.clone());
     if runs.is_empty() && snapshot.facts.runs.count() > 0 {
-        tell("note", &why_no_run_fits(snapshot, &filter));
+        print_status("note", &why_no_run_fits(snapshot, &filter));
     }
     Ok(match options.format {
         ListFormat::Text => {
@@ -129,7 +129,7 @@ pub fn run(options: &ListOptions) -> Result<Output, Error> {
     })
 }
 
-fn moment(text: &str) -> Result<Timestamp, &'static str> {
+fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
     let day = || text.parse::<Date>().ok()?.to_zoned_datetime(TimeZone::UTC).ok();
     let ago = || {
         Timestamp::now()
@@ -216,7 +216,7 @@ pub fn reports_json(snapshot: &Snapshot) -> Vec<ReportJson> {
 /// Filters and sorts the tests, and returns what `describe` makes of each. The `Test`s themselves
 /// are dropped at once, because the runs of all tests would not fit in memory.
 fn ranked<'a, T: Send>(
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
     runs: &SelectedRuns<'a>,
     options: &ListOptions,
     describe: impl Fn(&Test<'a>) -> T + Sync,
@@ -225,7 +225,7 @@ fn ranked<'a, T: Send>(
     let tests = identities
         .into_par_iter()
         .filter_map(|test| runs.test(test))
-        .filter(|test| options.admits(test));
+        .filter(|test| options.includes(test));
     let rank =
         |test: &Test<'a>| (Reverse(options.sort.map(|sort| sort.key(runs, test))), test.rank());
     let described = tests.map(|test| (rank(&test), Ownership::of(&test), describe(&test)));
@@ -265,7 +265,7 @@ impl<'a> Ownership<'a> {
 }
 
 impl ListOptions {
-    fn admits(&self, test: &Test) -> bool {
+    fn includes(&self, test: &Test) -> bool {
         let key = test.evidence.key;
         let has_text = |filter: &String| {
             let path = test.location().map_or("", |location| &location.path);

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::loaded::Loaded;
+use super::loaded::LoadedWorkspace;
 use super::output::BOLD;
 use crate::evidence::Verdict;
 use crate::findings::{self, DescribedClue, Test};
@@ -21,7 +21,7 @@ pub struct ListRow {
 impl ListRow {
     /// `sorted_by` is the cell for the extra column that `--sort` adds.
     pub fn new(
-        loaded: &Loaded,
+        loaded: &LoadedWorkspace,
         test: &Test,
         clue: Option<&DescribedClue>,
         sorted_by: Option<String>,

@@ -6,7 +6,6 @@ mod check;
 mod choose;
 mod ci;
 mod demo;
-mod destination;
 mod doctor;
 mod examples;
 mod experiments;
@@ -18,13 +17,14 @@ mod list;
 mod list_table;
 mod loaded;
 mod output;
+mod packet_options;
 mod paths;
 mod record;
 mod register;
 mod run;
 mod show;
-mod stored_command;
 mod sync;
+mod test_command;
 mod test_json;
 mod workspace;
 
@@ -137,7 +137,7 @@ enum Command {
     ///
     /// Both are made from built-in reports. The project is written to demo-workspace, inside the
     /// output folder.
-    Demo(destination::Destination),
+    Demo(packet_options::PacketOptions),
     /// Run the language server on standard input and output
     ///
     /// Your editor starts this, so you seldom need to type it. The editor's own settings override the
@@ -193,7 +193,7 @@ pub fn run() -> ExitCode {
         Command::History(command) => history::run(&command),
         Command::Identity(command) => identity::run(&command),
         Command::Analyze(options) => analyze::run(&options),
-        Command::Demo(destination) => demo::run(&destination),
+        Command::Demo(packet) => demo::run(&packet),
         Command::Lsp(LspOptions { workspace, .. }) => serve(&workspace),
         Command::Completions { shell } => Ok(completions(shell)),
     };
@@ -202,7 +202,7 @@ pub fn run() -> ExitCode {
         Ok(Conclusion::Fail) => ExitCode::from(1),
         Ok(Conclusion::Incomplete) => ExitCode::from(2),
         Err(Error(message)) => {
-            output::tell("error", &message);
+            output::print_status("error", &message);
             ExitCode::from(2)
         }
     }

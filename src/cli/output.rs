@@ -105,7 +105,7 @@ impl Output {
 
 /// Writes `label: message` to stderr. A failure to write is ignored, since there is nowhere left to
 /// report it.
-pub fn tell(label: &str, message: &str) {
+pub fn print_status(label: &str, message: &str) {
     let lines: Vec<String> = message.lines().map(safe::line).collect();
     drop(writeln!(anstream::stderr(), "{BOLD}{label}:{BOLD:#} {}", safe::log(&lines.join("\n"))));
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::output::{BOLD, style_of, tell};
+use super::output::{BOLD, print_status, style_of};
 use crate::disk::{Repository, Root, real_path};
 use crate::findings::Finding;
 use crate::locate::Location;
@@ -89,7 +89,7 @@ impl Paths {
 
     pub fn warn_of_settings(&self, problems: &[Problem]) {
         for problem in problems {
-            tell("warning", &self.problem(SETTINGS_FILE, problem));
+            print_status("warning", &self.problem(SETTINGS_FILE, problem));
         }
     }
 }

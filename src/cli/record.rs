@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::ci::JobLabels;
 use super::history::too_old;
-use super::output::{Output, tell};
-use super::workspace::{CommonOptions, lies_beside_reports, no_report_in};
+use super::output::{Output, print_status};
+use super::workspace::{CommonOptions, is_unrelated_file, no_report_in};
 use super::{Error, ci};
 use crate::disk::{FoundReport, Root};
 use crate::history::Run;
@@ -88,7 +88,7 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
     let (files, inputs) = find(options, &root, &mut errors);
     let run = options.labels.of_run(&job, &root, &trunk, files.iter().map(|file| &*file.path));
     let (added, read) = scanner.record(&files, &run).map_err(Error)?;
-    scanner.notice().iter().for_each(|notice| tell("warning", notice));
+    scanner.notice().iter().for_each(|notice| print_status("warning", notice));
     // The process is about to end, and the system frees a large history faster than dropping it
     // would.
     std::mem::forget(scanner);
@@ -97,7 +97,7 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
         let (input, mut has_report) = (inputs[of_input[0].0], false);
         for (_, place, refusal) in of_input {
             match refusal {
-                Some(refusal) if lies_beside_reports(input, place, refusal) => continue,
+                Some(refusal) if is_unrelated_file(input, place, refusal) => continue,
                 Some(refusal) => errors.push(format!("{place}: {refusal}")),
                 None => {}
             }
@@ -109,7 +109,7 @@ pub fn run(options: &RecordOptions) -> Result<Output, Error> {
         return Err(Error::of_all(&errors));
     }
     if run.commit.is_none() {
-        tell("note", "no commit is known; for runs from CI, give --commit");
+        print_status("note", "no commit is known; for runs from CI, give --commit");
     }
     let mut json = json!({
         "commit": run.commit, "branch": run.branch, "variant": run.variant, "runId": run.ci_id,

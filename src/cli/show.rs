@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Error;
-use super::choose::{Fit, choose};
-use super::loaded::Loaded;
+use super::choose::{MatchMode, choose};
+use super::loaded::LoadedWorkspace;
 use super::output::{BOLD, Format, Output};
 use super::test_json::TestJson;
 use super::workspace::CommonOptions;
@@ -68,8 +68,8 @@ struct ObservationJson<'a> {
 
 pub fn run(options: &ShowOptions) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(None)?;
-    loaded.warn_of_gaps();
-    let tests = choose(&loaded, &options.test, options.suite.as_deref(), Fit::Part)?;
+    loaded.warn_of_missing_data();
+    let tests = choose(&loaded, &options.test, options.suite.as_deref(), MatchMode::Substring)?;
     let runs = loaded.snapshot.runs_of(&tests);
     Ok(match options.common.format {
         Format::Text => Output::text(
@@ -82,7 +82,7 @@ pub fn run(options: &ShowOptions) -> Result<Output, Error> {
     })
 }
 
-fn text(loaded: &Loaded, runs: &SelectedRuns, test: &Test) -> String {
+fn text(loaded: &LoadedWorkspace, runs: &SelectedRuns, test: &Test) -> String {
     let key = test.evidence.key;
     let places: Vec<String> =
         test.definitions().iter().map(|location| loaded.shown_line(location)).collect();

@@ -5,8 +5,8 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::json;
 
-use super::output::{Output, SlowProgress, tell};
-use super::run::duration;
+use super::output::{Output, SlowProgress, print_status};
+use super::run::parse_duration;
 use super::workspace::CommonOptions;
 use super::{Error, ci};
 use crate::model::words::count;
@@ -36,7 +36,7 @@ pub struct SyncOptions {
     #[arg(long)]
     full: bool,
     /// Give up if the remote makes no progress for this long, such as 30s or 2m
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "30s")]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "30s")]
     timeout: Duration,
     #[command(flatten)]
     common: CommonOptions,
@@ -72,7 +72,11 @@ pub fn run(options: &SyncOptions) -> Result<Output, Error> {
     let (denied, forgiven) =
         if pulls { (None, synced.denial.clone()) } else { (synced.denial.clone(), None) };
     let notice = scanner.notice().filter(|_| synced.error.is_none());
-    notice.iter().chain(&synced.warnings).chain(&forgiven).for_each(|one| tell("warning", one));
+    notice
+        .iter()
+        .chain(&synced.warnings)
+        .chain(&forgiven)
+        .for_each(|one| print_status("warning", one));
     // The process is about to end, and the system frees a large history faster than dropping it
     // would.
     std::mem::forget(scanner);

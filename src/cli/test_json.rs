@@ -96,7 +96,7 @@ struct AliasJson<'a> {
     #[serde(flatten)]
     key: &'a Key,
     #[serde(flatten)]
-    grounds: GroundsJson,
+    match_reason: MatchReasonJson,
 }
 
 #[derive(Serialize)]
@@ -108,7 +108,7 @@ pub struct KeyJson<'a> {
 }
 
 #[derive(Serialize)]
-pub struct GroundsJson {
+pub struct MatchReasonJson {
     pub level: Level,
     pub confidence: f64,
     pub reason: &'static str,
@@ -120,7 +120,7 @@ impl<'a> From<&'a Key> for KeyJson<'a> {
     }
 }
 
-impl From<&Decision> for GroundsJson {
+impl From<&Decision> for MatchReasonJson {
     fn from(&Decision { level, confidence, reason, .. }: &Decision) -> Self {
         Self { level, confidence, reason }
     }
@@ -129,8 +129,10 @@ impl From<&Decision> for GroundsJson {
 impl<'a> IdentityJson<'a> {
     fn new(snapshot: &'a Snapshot, test: &Test) -> Self {
         let identity = test.evidence.test;
-        let alias =
-            |(key, decision): (&'a Key, &Decision)| AliasJson { key, grounds: decision.into() };
+        let alias = |(key, decision): (&'a Key, &Decision)| AliasJson {
+            key,
+            match_reason: decision.into(),
+        };
         Self {
             id: lasting_id(&snapshot.facts.runs, identity),
             family: snapshot.family(test),

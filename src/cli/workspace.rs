@@ -10,8 +10,8 @@ use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use super::Error;
-use super::loaded::Loaded;
-use super::output::{Format, Output, tell};
+use super::loaded::LoadedWorkspace;
+use super::output::{Format, Output, print_status};
 use super::paths::starting_folder;
 use crate::disk::{self, FoundReport, Root, split_glob};
 use crate::history::Place;
@@ -68,7 +68,7 @@ fn settings(json: &str) -> Result<Map<String, Value>, String> {
     // As in the editor, a bad setting is only skipped. It must not keep `doctor` from reporting
     // everything else.
     for rejected in Settings::default().apply(&given, SetBy::User) {
-        tell("warning", &format!("in --settings, {}", rejected.message));
+        print_status("warning", &format!("in --settings, {}", rejected.message));
     }
     Ok(given)
 }
@@ -130,11 +130,11 @@ impl WorkspaceOptions {
     }
 
     /// Scans the workspace. `as_of` replaces today's date in UTC.
-    pub fn load(&self, as_of: Option<Date>) -> Result<Loaded, Error> {
+    pub fn load(&self, as_of: Option<Date>) -> Result<LoadedWorkspace, Error> {
         self.scan(as_of, ScanOptions::default())
     }
 
-    pub fn load_read_only(&self) -> Result<Loaded, Error> {
+    pub fn load_read_only(&self) -> Result<LoadedWorkspace, Error> {
         self.scan(None, ScanOptions { is_read_only: true, ..ScanOptions::default() })
     }
 
@@ -163,8 +163,12 @@ impl WorkspaceOptions {
         Ok(Scanner::new(root, ScanOptions { user_settings, ..options }))
     }
 
-    pub fn scan(&self, as_of: Option<Date>, options: ScanOptions) -> Result<Loaded, Error> {
-        Ok(Loaded::after_scan(self.scanner(options)?, self.root()?, as_of))
+    pub fn scan(
+        &self,
+        as_of: Option<Date>,
+        options: ScanOptions,
+    ) -> Result<LoadedWorkspace, Error> {
+        Ok(LoadedWorkspace::after_scan(self.scanner(options)?, self.root()?, as_of))
     }
 }
 
@@ -174,6 +178,6 @@ pub fn no_report_in(input: impl Display) -> String {
 
 /// Whether a refused file is in another format, and was only found in the folder, glob or archive
 /// that `input` names. That is normal, so it is no error.
-pub fn lies_beside_reports(input: &str, place: &Place, refusal: &Refusal) -> bool {
+pub fn is_unrelated_file(input: &str, place: &Place, refusal: &Refusal) -> bool {
     refusal.cause.is_other_format() && (place.member.is_some() || !Path::new(input).is_file())
 }

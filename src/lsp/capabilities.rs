@@ -11,7 +11,7 @@ use super::commands::COMMANDS;
 
 /// The features that the client declared, of those that the server can use.
 #[derive(Clone, Copy, Default)]
-pub struct Features {
+pub struct ClientFeatures {
     pub markdown: bool,
     pub related_information: bool,
     pub progress: bool,
@@ -35,7 +35,7 @@ pub struct Features {
     pub starts_tasks: bool,
 }
 
-impl Features {
+impl ClientFeatures {
     /// `client` is plain JSON, since a newer client may declare values that no type of ours knows.
     pub fn of(client: &Value) -> Self {
         let (document, workspace, window) =

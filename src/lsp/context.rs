@@ -8,13 +8,13 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tower_lsp::lsp_types::{self as lsp, Url};
 
-use super::capabilities::Features;
+use super::capabilities::ClientFeatures;
 use super::commands::Subject;
 use super::convert;
 use super::documents::Documents;
-use super::evidence_files::Pages;
+use super::evidence_files::EvidenceFiles;
 use super::outbox::Outbox;
-use super::scanning::Scanning;
+use super::scanning::ScanHandle;
 use crate::disk::{Root, real_path};
 use crate::history::TestId;
 use crate::locate::Location;
@@ -25,9 +25,9 @@ pub struct RequestContext {
     /// The workspace folders, the innermost first.
     pub folders: Vec<FolderView>,
     pub documents: Arc<Documents>,
-    pub features: Features,
+    pub features: ClientFeatures,
     pub outbox: Outbox,
-    pub pages: Pages,
+    pub evidence_files: EvidenceFiles,
 }
 
 pub struct FolderView {
@@ -35,7 +35,7 @@ pub struct FolderView {
     pub snapshot: LazySnapshot,
     /// Whether the first scan has ended.
     pub is_read: bool,
-    pub scanning: Scanning,
+    pub scanning: ScanHandle,
     /// The editor's settings, with their paths made relative to the root.
     pub settings: Arc<Map<String, Value>>,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tower_lsp::lsp_types as lsp;
 use tower_lsp::lsp_types::Url;
 
-use super::capabilities::Features;
+use super::capabilities::ClientFeatures;
 use crate::disk::real_path;
 use crate::findings::{Completion, Finding};
 use crate::locate::Location;
@@ -40,7 +40,7 @@ pub fn range(Range { start, end }: Range) -> lsp::Range {
 
 pub fn diagnostic(
     finding: &Finding,
-    features: Features,
+    features: ClientFeatures,
     locate: impl Fn(&Location) -> Option<lsp::Location>,
 ) -> lsp::Diagnostic {
     let relate = |(location, message): &(Location, String)| {
@@ -81,7 +81,7 @@ pub fn workspace_edit(
     (uri, version): (&Url, Option<i32>),
     edits: &[(Range, String)],
     is_new: bool,
-    features: Features,
+    features: ClientFeatures,
 ) -> lsp::WorkspaceEdit {
     let (edits, creates) = (edits.iter().cloned().map(text_edit), is_new && features.create_files);
     if !creates && !features.versioned_edits {

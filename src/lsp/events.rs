@@ -9,7 +9,7 @@ use tower_lsp::lsp_types::{
 };
 
 use super::context::RequestContext;
-use super::shown::Derived;
+use super::shown::JudgedSnapshot;
 use crate::workspace::Scan;
 
 pub enum Event {
@@ -28,7 +28,7 @@ pub enum Event {
     /// The client reports that these files have changed on disk.
     Saved(Vec<PathBuf>),
     Scanned(FolderId, Scan),
-    Derived(FolderId, Derived),
+    Judged(FolderId, JudgedSnapshot),
 }
 
 /// Identifies a workspace folder. An id is never reused, so a late result for a removed folder

@@ -8,9 +8,9 @@ use tempfile::TempPath;
 
 /// The files that have been written. The server deletes them when it exits.
 #[derive(Clone, Default)]
-pub struct Pages(Arc<Mutex<Vec<TempPath>>>);
+pub struct EvidenceFiles(Arc<Mutex<Vec<TempPath>>>);
 
-impl Pages {
+impl EvidenceFiles {
     pub fn write(&self, markdown: &str) -> io::Result<PathBuf> {
         let mut file = tempfile::Builder::new().prefix("flakesight-").suffix(".md").tempfile()?;
         file.write_all(markdown.as_bytes())?;

@@ -29,7 +29,7 @@ impl RequestContext {
             APPLY => {
                 let (uri, range, title): (Url, _, String) =
                     serde_json::from_value(arguments).ok()?;
-                match self.edit_titled(&uri, range, &title) {
+                match self.edit_of_action(&uri, range, &title) {
                     Some((edit, path)) => Outgoing::Edit(edit, reminder(&path)),
                     None => Outgoing::Warning("that action no longer applies".to_owned()),
                 }
@@ -83,12 +83,13 @@ impl RequestContext {
     fn open(&self, subject: &Subject) -> Option<Outgoing> {
         let (folder, tests) = self.find(subject)?;
         let (snapshot, now) = (&folder.snapshot, Timestamp::now());
-        let file = match self.pages.write(&snapshot.full_evidence(&tests, now)?.to_markdown()) {
-            Ok(file) => file,
-            Err(error) => {
-                return Some(Outgoing::Warning(format!("cannot write the evidence: {error}")));
-            }
-        };
+        let file =
+            match self.evidence_files.write(&snapshot.full_evidence(&tests, now)?.to_markdown()) {
+                Ok(file) => file,
+                Err(error) => {
+                    return Some(Outgoing::Warning(format!("cannot write the evidence: {error}")));
+                }
+            };
         if self.features.show_document {
             return Url::from_file_path(file).ok().map(|uri| Outgoing::Open(uri, None));
         }

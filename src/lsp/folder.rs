@@ -10,33 +10,33 @@ use serde_json::{Map, Value};
 use super::background;
 use super::context::{FolderPaths, FolderView};
 use super::events::{Event, FolderId};
-use super::scanning::Scanning;
-use super::shown::{Derived, Shown};
+use super::scanning::ScanHandle;
+use super::shown::{JudgedSnapshot, ShownFindings};
 use crate::workspace::{Scan, Workspace, today};
 
 pub struct Folder {
     pub id: FolderId,
     pub paths: FolderPaths,
-    pub scanning: Scanning,
+    pub scanning: ScanHandle,
     pub settings: Arc<Map<String, Value>>,
     workspace: Workspace,
     has_scanned: bool,
     /// Counts the edits that have made a snapshot out of date, so that a late result can be
     /// recognised.
     edits: u64,
-    is_deriving: bool,
-    pub shown: Shown,
+    is_judging: bool,
+    pub shown: ShownFindings,
 }
 
 impl Folder {
     pub fn new(
         id: FolderId,
         paths: FolderPaths,
-        scanning: Scanning,
+        scanning: ScanHandle,
         settings: Map<String, Value>,
     ) -> Self {
         let mut workspace = Workspace::new(paths.root.clone());
-        let shown = Shown::new(workspace.snapshot(today()));
+        let shown = ShownFindings::new(workspace.snapshot(today()));
         Self {
             id,
             paths,
@@ -45,7 +45,7 @@ impl Folder {
             workspace,
             has_scanned: false,
             edits: 0,
-            is_deriving: false,
+            is_judging: false,
             shown,
         }
     }
@@ -58,7 +58,7 @@ impl Folder {
     /// only new reports have come since the findings that are shown, it uses the older snapshot, so
     /// that the request need not wait for them to be judged.
     pub fn view(&mut self) -> FolderView {
-        let (latest, ready) = (self.workspace.snapshot(today()), &self.shown.derived);
+        let (latest, ready) = (self.workspace.snapshot(today()), &self.shown.judged);
         let is_current = ready.edits == self.edits && ready.snapshot.has_the_inputs_of(&latest);
         FolderView {
             paths: self.paths.clone(),
@@ -84,34 +84,34 @@ impl Folder {
     }
 
     /// Shows the findings that a worker has computed, unless there has been an edit since it began.
-    pub fn take_derived(&mut self, derived: Derived) {
-        self.is_deriving = false;
-        if derived.edits == self.edits {
-            self.shown.replace(derived);
+    pub fn take_judged(&mut self, judged: JudgedSnapshot) {
+        self.is_judging = false;
+        if judged.edits == self.edits {
+            self.shown.replace(judged);
         }
     }
 
     /// Starts a worker that computes the findings of the latest snapshot, unless they are shown
     /// already or a worker is still running.
-    pub fn derive(&mut self, events: &Sender<Event>) {
-        let (snapshot, shown) = (self.workspace.snapshot(today()), &self.shown.derived);
-        if self.is_deriving || snapshot.is(&shown.snapshot) {
+    pub fn start_judging(&mut self, events: &Sender<Event>) {
+        let (snapshot, shown) = (self.workspace.snapshot(today()), &self.shown.judged);
+        if self.is_judging || snapshot.is(&shown.snapshot) {
             return;
         }
-        self.is_deriving = true;
+        self.is_judging = true;
         let (id, events, earlier) = (self.id, events.clone(), shown.clone());
         let (edits, is_read) = (self.edits, self.has_scanned);
         std::thread::spawn(move || {
             // After an edit the user is waiting for the result, so the thread keeps its priority.
             if edits == earlier.edits {
-                background::yield_to_others();
+                background::lower_thread_priority();
             }
             let progress = catch_unwind(AssertUnwindSafe(|| {
                 snapshot.prepare(&earlier.snapshot);
                 snapshot.entries_progress().map(str::to_owned).collect()
             }));
-            let derived = Derived { snapshot, edits, is_read, progress: progress.ok() };
-            drop(events.send(Event::Derived(id, derived)));
+            let judged = JudgedSnapshot { snapshot, edits, is_read, progress: progress.ok() };
+            drop(events.send(Event::Judged(id, judged)));
         });
     }
 }

@@ -57,7 +57,7 @@ pub fn serve(root: Option<PathBuf>, flags: Map<String, Value>) -> io::Result<boo
         .with_max_level(tracing::Level::WARN)
         .log_internal_errors(false)
         .init();
-    background::keep_a_low_profile().map_err(io::Error::other)?;
+    background::limit_resource_use().map_err(io::Error::other)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let was_shut_down = runtime.block_on(connect(root, flags));
     // The threads that read stdin or the disk cannot be interrupted, and must not be waited for.
@@ -73,11 +73,11 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
         drop(frames.try_for_each(|message| from_stdin.send(message)));
     });
 
-    let pages = evidence_files::Pages::default();
+    let evidence_files = evidence_files::EvidenceFiles::default();
     let (service, socket) = LspService::build(|client| {
         let (events, inbox) = std::sync::mpsc::channel();
         let outbox = outbox::start(client);
-        session::start(inbox, events.clone(), outbox, pages.clone(), root, flags);
+        session::start(inbox, events.clone(), outbox, evidence_files.clone(), root, flags);
         Handlers::new(events, incoming)
     })
     .custom_method(views::OVERVIEW, Handlers::overview)
@@ -99,6 +99,6 @@ async fn connect(root: Option<PathBuf>, flags: Map<String, Value>) -> bool {
     }
     drop(to_server);
     drop(tokio::time::timeout(GRACE, async { (server.await, written.await) }).await);
-    pages.delete();
+    evidence_files.delete();
     was_shut_down
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use tower_lsp::lsp_types as lsp;
 use tower_lsp::lsp_types::{CodeActionKind, CodeActionOrCommand, Command, MarkupKind, Url};
 
-use super::capabilities::Features;
+use super::capabilities::ClientFeatures;
 use super::commands::{APPLY, FORGET, GO_TO, OPEN_EVIDENCE, REMIND_TO_SAVE, SHOW_EVIDENCE, START};
 use super::context::{FolderView, RequestContext};
 use super::convert;
@@ -18,24 +18,24 @@ use crate::model::Code;
 use crate::workspace::read_owners;
 
 /// An action, in the protocol's terms.
-struct Offer {
+struct OfferedAction {
     title: String,
     codes: &'static [Code],
-    means: Means,
+    payload: ActionPayload,
 }
 
-enum Means {
+enum ActionPayload {
     /// An edit, with the URI and the real path of the file that it changes.
     Edit(lsp::WorkspaceEdit, Url, PathBuf),
     Command(Command),
 }
 
-impl Offer {
+impl OfferedAction {
     fn kind(&self) -> Option<CodeActionKind> {
-        match self.means {
-            Means::Edit(..) if self.codes.is_empty() => Some(CodeActionKind::REFACTOR),
-            Means::Edit(..) => Some(CodeActionKind::QUICKFIX),
-            Means::Command(_) => None,
+        match self.payload {
+            ActionPayload::Edit(..) if self.codes.is_empty() => Some(CodeActionKind::REFACTOR),
+            ActionPayload::Edit(..) => Some(CodeActionKind::QUICKFIX),
+            ActionPayload::Command(_) => None,
         }
     }
 }
@@ -43,7 +43,7 @@ impl Offer {
 impl RequestContext {
     pub fn hover(&self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::Hover> {
         let (hover, folder) = self.hover_at(&at.text_document.uri, at.position)?;
-        let Features { markdown, command_links, starts_tasks, .. } = self.features;
+        let ClientFeatures { markdown, command_links, starts_tasks, .. } = self.features;
         let link = folder.subject(&hover.tests).filter(|_| command_links);
         let link = link.map(|subject| command_link(OPEN_EVIDENCE, &subject));
         let start = |task| {
@@ -80,16 +80,16 @@ impl RequestContext {
         };
         let mut offers = self.offers(uri, params.range);
         offers.retain(|offer| admits(offer.kind()));
-        let convert = |offer: Offer| {
-            let (kind, Offer { title, codes, means }) = (offer.kind(), offer);
-            let (edit, command) = match (means, self.features.action_literals) {
-                (Means::Command(command), false) => return command.into(),
-                (Means::Edit(..), false) => {
+        let convert = |offer: OfferedAction| {
+            let (kind, OfferedAction { title, codes, payload }) = (offer.kind(), offer);
+            let (edit, command) = match (payload, self.features.action_literals) {
+                (ActionPayload::Command(command), false) => return command.into(),
+                (ActionPayload::Edit(..), false) => {
                     let arguments = vec![json!(uri), json!(params.range), json!(title)];
                     return Command::new(title, APPLY.to_owned(), Some(arguments)).into();
                 }
-                (Means::Command(command), true) => (None, Some(command)),
-                (Means::Edit(edit, edited, path), true) => {
+                (ActionPayload::Command(command), true) => (None, Some(command)),
+                (ActionPayload::Edit(edit, edited, path), true) => {
                     let arguments = Some(vec![json!(edited)]);
                     let reminder = Command::new("Save".into(), REMIND_TO_SAVE.into(), arguments);
                     // The reminder is only for an edit to another file. In the current one, the
@@ -111,7 +111,7 @@ impl RequestContext {
         at: &lsp::TextDocumentPositionParams,
     ) -> Option<lsp::CompletionResponse> {
         let position = convert::position(at.position);
-        let found = self.first(&at.text_document.uri, |folder, name| {
+        let found = self.first_answer(&at.text_document.uri, |folder, name| {
             folder.snapshot.completions(name, position, &|| read_owners(&folder.paths.root))
         });
         (!found.is_empty()).then(|| convert::completions(found))
@@ -121,7 +121,7 @@ impl RequestContext {
         &self,
         at: &lsp::TextDocumentPositionParams,
     ) -> Option<lsp::GotoDefinitionResponse> {
-        let found = self.first(&at.text_document.uri, |folder, name| {
+        let found = self.first_answer(&at.text_document.uri, |folder, name| {
             let found = folder.snapshot.definitions(name, convert::position(at.position));
             found.iter().filter_map(|at| self.locate(folder, at)).collect()
         });
@@ -129,7 +129,7 @@ impl RequestContext {
     }
 
     pub fn code_lenses(&self, uri: &Url) -> Option<Vec<lsp::CodeLens>> {
-        Some(self.first(uri, |folder, name| {
+        Some(self.first_answer(uri, |folder, name| {
             let lenses = folder.snapshot.lenses(name);
             let convert = |Lens { range, title, tests, task }| {
                 let range = convert::range(range);
@@ -149,39 +149,41 @@ impl RequestContext {
 
     /// Finds the action with this `title` at `range`, and returns its edit and the file that it
     /// changes.
-    pub(super) fn edit_titled(
+    pub(super) fn edit_of_action(
         &self,
         uri: &Url,
         range: lsp::Range,
         title: &str,
     ) -> Option<(lsp::WorkspaceEdit, PathBuf)> {
-        match self.offers(uri, range).into_iter().find(|offer| offer.title == title)?.means {
-            Means::Edit(edit, _, path) => Some((edit, path)),
-            Means::Command(_) => None,
+        match self.offers(uri, range).into_iter().find(|offer| offer.title == title)?.payload {
+            ActionPayload::Edit(edit, _, path) => Some((edit, path)),
+            ActionPayload::Command(_) => None,
         }
     }
 
-    fn offers(&self, uri: &Url, range: lsp::Range) -> Vec<Offer> {
+    fn offers(&self, uri: &Url, range: lsp::Range) -> Vec<OfferedAction> {
         let (documents, features) = (&self.documents, self.features);
-        self.first(uri, |folder, name| {
+        self.first_answer(uri, |folder, name| {
             let (snapshot, place) = (&folder.snapshot, (name, convert::from_range(range)));
             let actions = snapshot.actions(place, &|| read_owners(&folder.paths.root));
             let offer = |Action { title, codes, effect }| {
                 let command = |name: &str, tests: &[_]| {
-                    Some(Means::Command(folder.subject(tests)?.command(title.clone(), name)))
+                    Some(ActionPayload::Command(
+                        folder.subject(tests)?.command(title.clone(), name),
+                    ))
                 };
-                let means = match effect {
+                let payload = match effect {
                     ActionEffect::OpenEvidence(tests) => command(OPEN_EVIDENCE, &tests)?,
                     ActionEffect::Forget(tests) => command(FORGET, &tests)?,
                     ActionEffect::GoTo(at) => {
                         let at = self.locate(folder, &at)?;
-                        Means::Command(Command::new(
+                        ActionPayload::Command(Command::new(
                             title.clone(),
                             GO_TO.to_owned(),
                             Some(vec![json!(at)]),
                         ))
                     }
-                    ActionEffect::Start(task, test) => Means::Command(
+                    ActionEffect::Start(task, test) => ActionPayload::Command(
                         TaskParams { subject: folder.subject(&[test])?, task }.command(),
                     ),
                     ActionEffect::Edit(..)
@@ -194,14 +196,14 @@ impl RequestContext {
                         let path = convert::path_of(&uri)?;
                         let version = documents.version_of(&path);
                         let is_new = version.is_none() && !path.exists();
-                        Means::Edit(
+                        ActionPayload::Edit(
                             convert::workspace_edit((&uri, version), &edits, is_new, features),
                             uri,
                             path,
                         )
                     }
                 };
-                Some(Offer { title, codes, means })
+                Some(OfferedAction { title, codes, payload })
             };
             actions.into_iter().filter_map(offer).collect()
         })
@@ -209,7 +211,7 @@ impl RequestContext {
 
     /// Asks each workspace folder, the innermost first, and returns the first answer that is not
     /// empty. `ask` is given the file's name within that folder.
-    fn first<T>(&self, uri: &Url, ask: impl Fn(&FolderView, &str) -> Vec<T>) -> Vec<T> {
+    fn first_answer<T>(&self, uri: &Url, ask: impl Fn(&FolderView, &str) -> Vec<T>) -> Vec<T> {
         let Some(path) = convert::path_of(uri) else { return Vec::new() };
         let mut answers = self.folders.iter().map(|folder| {
             let name = folder.paths.name_of(&path);

@@ -17,7 +17,7 @@ use crate::workspace::{Scan, ScanOptions, Scanner};
 
 /// The session's handle to a folder's scanning thread.
 #[derive(Clone)]
-pub struct Scanning {
+pub struct ScanHandle {
     pub wake: Wake,
     requests: Sender<ScanRequest>,
     settings_file: PathBuf,
@@ -37,7 +37,7 @@ struct ScanThread<F> {
     done: F,
 }
 
-impl Scanning {
+impl ScanHandle {
     /// Starts the thread, which calls `done` after each scan.
     pub fn start(
         root: Root,
@@ -64,7 +64,7 @@ impl Scanning {
 
 impl<F: Fn(Scan)> ScanThread<F> {
     fn run(mut self) {
-        background::yield_to_others();
+        background::lower_thread_priority();
         let mut changed = None;
         loop {
             // The panic has been logged. The scanner's state may be inconsistent, so the next scan

@@ -14,16 +14,16 @@ use tower_lsp::lsp_types::{
     WorkspaceFoldersChangeEvent,
 };
 
-use super::capabilities::Features;
+use super::capabilities::ClientFeatures;
 use super::context::{FolderPaths, RequestContext};
 use super::convert;
 use super::documents::Documents;
 use super::events::{Event, FolderId};
-use super::evidence_files::Pages;
+use super::evidence_files::EvidenceFiles;
 use super::folder::Folder;
 use super::outbox::{Outbox, Outgoing};
 use super::publisher::{Diagnostics, Publisher};
-use super::scanning::{ScanRequest, Scanning};
+use super::scanning::{ScanHandle, ScanRequest};
 use super::settings::EditorSettings;
 use crate::disk::{Root, real_path};
 use crate::model::{Code, REGISTER_FILES, SETTINGS_FILE, STORE_FOLDER};
@@ -35,7 +35,7 @@ const LONGEST_BURST: usize = 1000;
 struct Session {
     events: Sender<Event>,
     outbox: Outbox,
-    features: Features,
+    features: ClientFeatures,
     settings: EditorSettings,
     /// The roots to open once the client is ready for diagnostics.
     initial_roots: Vec<PathBuf>,
@@ -51,24 +51,24 @@ struct Session {
     /// The files whose diagnostics may no longer be those that were published.
     outdated: BTreeSet<PathBuf>,
     /// Whether the lenses have changed since they were last refreshed.
-    has_other_lenses: bool,
+    have_lenses_changed: bool,
     /// Whether the folders have changed since the client was last told.
-    has_other_folders: bool,
-    pages: Pages,
+    have_folders_changed: bool,
+    evidence_files: EvidenceFiles,
 }
 
 pub fn start(
     inbox: Receiver<Event>,
     events: Sender<Event>,
     outbox: Outbox,
-    pages: Pages,
+    evidence_files: EvidenceFiles,
     root: Option<PathBuf>,
     flags: Map<String, Value>,
 ) {
     let session = Session {
         events,
         outbox,
-        features: Features::default(),
+        features: ClientFeatures::default(),
         settings: EditorSettings::new(flags),
         given_root: root.as_deref().map(real_path),
         initial_roots: root.into_iter().collect(),
@@ -78,9 +78,9 @@ pub fn start(
         documents: Arc::default(),
         publisher: Publisher::default(),
         outdated: BTreeSet::new(),
-        has_other_lenses: false,
-        has_other_folders: false,
-        pages,
+        have_lenses_changed: false,
+        have_folders_changed: false,
+        evidence_files,
     };
     std::thread::spawn(move || session.run(&inbox));
 }
@@ -102,17 +102,17 @@ impl Session {
                     return;
                 }
                 has_changes |= !matches!(event, Event::Asked(_));
-                self.guarded(|session| session.handle(event));
+                self.catching_panics(|session| session.handle(event));
             }
             if has_changes {
-                self.guarded(Self::settle);
+                self.catching_panics(Self::publish_changes);
             }
         }
     }
 
     /// Runs `step` and survives a panic in it, so that a bug costs one answer and not the session.
     /// The panic hook has logged it.
-    fn guarded(&mut self, step: impl FnOnce(&mut Self)) {
+    fn catching_panics(&mut self, step: impl FnOnce(&mut Self)) {
         drop(catch_unwind(AssertUnwindSafe(|| step(self))));
     }
 
@@ -120,7 +120,7 @@ impl Session {
         match event {
             Event::Initialize(params) => self.initialize(*params),
             Event::Initialized => {
-                self.has_other_folders = true;
+                self.have_folders_changed = true;
                 self.configure();
                 std::mem::take(&mut self.initial_roots)
                     .into_iter()
@@ -143,7 +143,7 @@ impl Session {
                 documents: self.documents.clone(),
                 features: self.features,
                 outbox: self.outbox.clone(),
-                pages: self.pages.clone(),
+                evidence_files: self.evidence_files.clone(),
             }),
             Event::FoldersChanged(WorkspaceFoldersChangeEvent { added, removed }) => {
                 let removed: Vec<PathBuf> =
@@ -153,7 +153,7 @@ impl Session {
                     !folder.paths.opened.is_empty()
                 });
                 self.outdated.extend(self.publisher.files());
-                self.has_other_folders = true;
+                self.have_folders_changed = true;
                 added
                     .iter()
                     .filter_map(|folder| convert::spelled_path(&folder.uri))
@@ -170,9 +170,7 @@ impl Session {
             ),
             Event::Saved(paths) => paths.iter().for_each(|path| self.look_at(path)),
             Event::Scanned(id, scan) => self.in_folder(id, |folder| folder.take_scan(scan)),
-            Event::Derived(id, derived) => {
-                self.in_folder(id, |folder| folder.take_derived(derived))
-            }
+            Event::Judged(id, judged) => self.in_folder(id, |folder| folder.take_judged(judged)),
         }
     }
 
@@ -185,21 +183,23 @@ impl Session {
 
     /// Publishes what a burst of events has changed, and starts workers for the snapshots that are
     /// new.
-    fn settle(&mut self) {
-        let mut has_snapshot = std::mem::take(&mut self.has_other_folders);
+    fn publish_changes(&mut self) {
+        let mut has_snapshot = std::mem::take(&mut self.have_folders_changed);
         for folder in &mut self.folders {
             let unpublished = std::mem::take(&mut folder.shown.unpublished);
             self.outdated.extend(unpublished.files.iter().map(|name| folder.paths.root.join(name)));
             has_snapshot |= unpublished.has_snapshot;
-            self.has_other_lenses |= unpublished.has_progress;
+            self.have_lenses_changed |= unpublished.has_progress;
         }
         for file in std::mem::take(&mut self.outdated) {
             let now = self.diagnostics_in(&file);
-            self.has_other_lenses |= self.publisher.publish(file, now, &self.outbox);
+            self.have_lenses_changed |= self.publisher.publish(file, now, &self.outbox);
         }
         // Lenses are refreshed only once the new findings are ready. An earlier request for them
         // would have to wait, and would hold up the hovers behind it.
-        if has_snapshot && std::mem::take(&mut self.has_other_lenses) && self.features.lens_refresh
+        if has_snapshot
+            && std::mem::take(&mut self.have_lenses_changed)
+            && self.features.lens_refresh
         {
             self.outbox.send(Outgoing::RefreshLenses);
         }
@@ -207,7 +207,7 @@ impl Session {
             self.outbox.send(Outgoing::DidChange);
         }
         for folder in &mut self.folders {
-            folder.derive(&self.events);
+            folder.start_judging(&self.events);
         }
     }
 
@@ -230,7 +230,7 @@ impl Session {
     }
 
     fn initialize(&mut self, params: InitializeParams) {
-        self.features = Features::of(&params.capabilities.experimental.unwrap_or_default());
+        self.features = ClientFeatures::of(&params.capabilities.experimental.unwrap_or_default());
         self.settings.set_options(&params.initialization_options.unwrap_or_default());
         let mut uris: Vec<Url> =
             params.workspace_folders.into_iter().flatten().map(|folder| folder.uri).collect();
@@ -269,7 +269,7 @@ impl Session {
         let settings = self.settings.for_folder(&paths);
         self.folders_opened += 1;
         let (id, events) = (FolderId(self.folders_opened), self.events.clone());
-        let scanning = Scanning::start(
+        let scanning = ScanHandle::start(
             paths.root.clone(),
             settings.clone(),
             (self.outbox.clone(), self.features.progress),

@@ -34,9 +34,9 @@ impl EditorSettings {
     /// Takes the `initializationOptions`. Their `settings` key may hold the editor's settings.
     /// Those apply to the first scan already, but unlike the other options they can be unset later.
     pub fn set_options(&mut self, options: &Value) {
-        self.options = ours(options);
+        self.options = own_section(options);
         self.initial_section =
-            self.options.remove("settings").as_ref().map(ours).unwrap_or_default();
+            self.options.remove("settings").as_ref().map(own_section).unwrap_or_default();
     }
 
     /// Replaces our section of the editor's settings, and returns whether the merged settings have
@@ -99,6 +99,6 @@ impl EditorSettings {
     }
 }
 
-fn ours(options: &Value) -> Map<String, Value> {
+fn own_section(options: &Value) -> Map<String, Value> {
     options.get("flakesight").unwrap_or(options).as_object().cloned().unwrap_or_default()
 }

@@ -12,7 +12,7 @@ use crate::workspace::LazySnapshot;
 
 /// A snapshot whose findings have been worked out.
 #[derive(Clone)]
-pub struct Derived {
+pub struct JudgedSnapshot {
     pub snapshot: LazySnapshot,
     /// The folder's count of edits when the worker began.
     pub edits: u64,
@@ -23,8 +23,8 @@ pub struct Derived {
     pub progress: Option<Arc<[String]>>,
 }
 
-pub struct Shown {
-    pub derived: Derived,
+pub struct ShownFindings {
+    pub judged: JudgedSnapshot,
     findings: BTreeMap<FilePath, Vec<Arc<Finding>>>,
     pub unpublished: Unpublished,
 }
@@ -39,11 +39,16 @@ pub struct Unpublished {
     pub has_progress: bool,
 }
 
-impl Shown {
+impl ShownFindings {
     /// `snapshot` is the empty one from before the first scan.
     pub fn new(snapshot: LazySnapshot) -> Self {
         Self {
-            derived: Derived { snapshot, edits: 0, is_read: false, progress: Some(Arc::default()) },
+            judged: JudgedSnapshot {
+                snapshot,
+                edits: 0,
+                is_read: false,
+                progress: Some(Arc::default()),
+            },
             findings: BTreeMap::new(),
             unpublished: Unpublished { has_snapshot: true, ..Unpublished::default() },
         }
@@ -65,12 +70,12 @@ impl Shown {
         self.unpublished.files.push(name.clone());
     }
 
-    pub fn replace(&mut self, derived: Derived) {
+    pub fn replace(&mut self, judged: JudgedSnapshot) {
         // If the worker panicked, the earlier findings stay until something changes.
-        if derived.progress.is_some() {
+        if judged.progress.is_some() {
             let mut earlier = std::mem::take(&mut self.findings);
             for now in
-                derived.snapshot.findings().chunk_by(|a, b| a.location.path == b.location.path)
+                judged.snapshot.findings().chunk_by(|a, b| a.location.path == b.location.path)
             {
                 let name = now[0].location.path.clone();
                 let kept = earlier.remove(&name).filter(|before| before == now);
@@ -79,11 +84,11 @@ impl Shown {
             }
             self.unpublished.files.extend(earlier.into_keys());
             // After a source has changed, a lens may offer to verify the fix.
-            let [before, now] = [&self.derived, &derived].map(|it| it.snapshot.facts.latest_edit);
+            let [before, now] = [&self.judged, &judged].map(|it| it.snapshot.facts.latest_edit);
             self.unpublished.has_progress |= before != now && !self.findings.is_empty();
         }
         self.unpublished.has_snapshot = true;
-        self.unpublished.has_progress |= derived.progress != self.derived.progress;
-        background::discard(std::mem::replace(&mut self.derived, derived));
+        self.unpublished.has_progress |= judged.progress != self.judged.progress;
+        background::drop_in_background(std::mem::replace(&mut self.judged, judged));
     }
 }

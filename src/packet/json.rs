@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Labelled, Packet, PacketTest};
+use super::{LabelledReport, Packet, PacketTest};
 use crate::evidence::{Classification, Counts, SignatureCount};
 use crate::model::{Key, Status, safe};
 use crate::report::Signature;
@@ -66,7 +66,7 @@ impl Packet<'_> {
     }
 }
 
-fn report<'a>(Labelled { label, input }: &'a Labelled) -> PacketReportJson<'a> {
+fn report<'a>(LabelledReport { label, input }: &'a LabelledReport) -> PacketReportJson<'a> {
     let suite_errors = (input.report.suite_errors.iter())
         .map(|error| SuiteErrorJson { suite: &error.suite, signature: &error.failure.signature });
     PacketReportJson { label, sha256: &input.sha256, suite_errors: suite_errors.collect() }

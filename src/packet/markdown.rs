@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Labelled, Packet, PacketTest};
+use super::{LabelledReport, Packet, PacketTest};
 use crate::evidence::{Classification, Counts, unlisted_failures};
 use crate::model::safe::{markdown_cell, markdown_code};
 use crate::model::words::count;
@@ -100,7 +100,7 @@ impl Packet<'_> {
     }
 
     fn suite_errors(&self, page: &mut PacketPage) {
-        let errors = self.reports.iter().flat_map(|Labelled { label, input }| {
+        let errors = self.reports.iter().flat_map(|LabelledReport { label, input }| {
             input.report.suite_errors.iter().map(move |error| {
                 let (label, suite) = (markdown_code(label), in_suite(&error.suite));
                 format!("- {label}{suite}: {}", describe(&error.failure.signature))
@@ -155,7 +155,7 @@ impl Packet<'_> {
         page.add("## Reports");
         page.table(
             "| Report | Passes | Failures | Skips | SHA-256 |\n|---|--:|--:|--:|---|",
-            self.reports.iter().map(|Labelled { label, input }| {
+            self.reports.iter().map(|LabelledReport { label, input }| {
                 let attempts = input.report.executions.iter().flat_map(|one| one.attempts.iter());
                 let counts: Counts = attempts.map(|attempt| attempt.status).collect();
                 let (label, digest) = (markdown_cell(label), &input.sha256[..12]);
@@ -168,7 +168,7 @@ impl Packet<'_> {
             }),
         );
         let mut first_with: HashMap<&str, &str> = HashMap::default();
-        for Labelled { label, input } in &self.reports {
+        for LabelledReport { label, input } in &self.reports {
             let first = *first_with.entry(&input.sha256).or_insert(label);
             if input.report.executions.is_empty() {
                 page.add(format!("{} holds no test case.", markdown_code(label)));

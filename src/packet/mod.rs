@@ -23,12 +23,12 @@ pub struct Input {
 }
 
 pub struct Packet<'a> {
-    reports: Vec<Labelled<'a>>,
+    reports: Vec<LabelledReport<'a>>,
     /// The tests, sorted by key.
     tests: Vec<PacketTest<'a>>,
 }
 
-struct Labelled<'a> {
+struct LabelledReport<'a> {
     label: Arc<str>,
     input: &'a Input,
 }
@@ -44,14 +44,14 @@ struct PacketTest<'a> {
 impl<'a> Packet<'a> {
     pub fn new(inputs: &'a [Input]) -> Self {
         let names: Vec<&str> = inputs.iter().map(|input| input.file_name.as_str()).collect();
-        let reports: Vec<Labelled> = labels(&names)
+        let reports: Vec<LabelledReport> = labels(&names)
             .into_iter()
             .zip(inputs)
-            .map(|(label, input)| Labelled { label, input })
+            .map(|(label, input)| LabelledReport { label, input })
             .collect();
 
         let mut by_key: BTreeMap<&Key, Vec<(Arc<str>, &Execution)>> = BTreeMap::new();
-        for Labelled { label, input } in &reports {
+        for LabelledReport { label, input } in &reports {
             for execution in &input.report.executions {
                 by_key.entry(&execution.key).or_default().push((label.clone(), execution));
             }

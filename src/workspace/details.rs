@@ -23,7 +23,7 @@ impl WorkspaceReader {
 
     /// Locks the store once neither a scan nor another process is using it. It gives up after
     /// `patience`.
-    fn free_store(&self, patience: Duration) -> Option<MutexGuard<'_, Store>> {
+    fn lock_store_within(&self, patience: Duration) -> Option<MutexGuard<'_, Store>> {
         let deadline = Instant::now() + patience;
         loop {
             let store = self.store.try_lock().ok().filter(|store| !store.is_locked_elsewhere());
@@ -45,8 +45,8 @@ impl DetailReader for WorkspaceReader {
         wanted: &[(&StoredReport, bool)],
         patience: Option<Duration>,
     ) -> Option<Timings> {
-        let store =
-            patience.map_or_else(|| Some(lock(&self.store)), |patience| self.free_store(patience));
+        let store = patience
+            .map_or_else(|| Some(lock(&self.store)), |patience| self.lock_store_within(patience));
         store?.timings(wanted)
     }
 

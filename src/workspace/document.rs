@@ -12,7 +12,7 @@ pub struct Document {
     current: Arc<Version>,
     /// The latest earlier version that is known to have no syntax error, or else the first version.
     /// It stands in while the current one does not parse.
-    sound: Option<Arc<Version>>,
+    last_valid: Option<Arc<Version>>,
     /// Whether the file was not on disk when it was opened. No scan can then have decided whether
     /// it belongs to the project.
     pub is_new: bool,
@@ -33,7 +33,7 @@ impl Document {
         let current = Arc::new(Version { text, outline: OnceLock::new() });
         Self {
             current,
-            sound: None,
+            last_valid: None,
             is_new,
             same_as: None,
             definitions: OnceLock::new(),
@@ -42,9 +42,10 @@ impl Document {
     }
 
     pub fn edited(&self, text: Arc<str>) -> Self {
-        let was_sound = self.current.outline.get().is_some_and(|outline| !outline.has_errors);
-        let sound = self.sound.clone().filter(|_| !was_sound).or(Some(self.current.clone()));
-        Self { sound, ..Self::new(text, self.is_new) }
+        let was_valid = self.current.outline.get().is_some_and(|outline| !outline.has_errors);
+        let last_valid =
+            self.last_valid.clone().filter(|_| !was_valid).or(Some(self.current.clone()));
+        Self { last_valid, ..Self::new(text, self.is_new) }
     }
 
     pub fn text(&self) -> &Arc<str> {
@@ -54,8 +55,8 @@ impl Document {
     pub fn file(&self, path: &FilePath) -> Arc<File> {
         let file = self.definitions.get_or_init(|| {
             let text = self.current.text.clone();
-            let (current, sound) = (self.current.clone(), self.sound.clone());
-            let parse = move |language| current.best_outline(language, sound.as_deref());
+            let (current, last_valid) = (self.current.clone(), self.last_valid.clone());
+            let parse = move |language| current.best_outline(language, last_valid.as_deref());
             Arc::new(File::new(path.clone(), move || text.clone(), parse))
         });
         file.clone()
@@ -71,12 +72,15 @@ impl Version {
         self.outline.get_or_init(|| timed_outline(language, &self.text))
     }
 
-    /// Returns this version's outline. If it has a syntax error, the outline of the `sound` version
+    /// Returns this version's outline. If it has a syntax error, the outline of the `last_valid` version
     /// is used instead, with its positions shifted to fit.
-    fn best_outline(&self, language: Language, sound: Option<&Self>) -> Arc<Outline> {
+    fn best_outline(&self, language: Language, last_valid: Option<&Self>) -> Arc<Outline> {
         let parsed = self.outline(language);
-        let sound = sound.filter(|sound| parsed.has_errors && !sound.outline(language).has_errors);
-        let moved = sound.and_then(|sound| sound.outline(language).moved(&sound.text, &self.text));
+        let last_valid = last_valid
+            .filter(|last_valid| parsed.has_errors && !last_valid.outline(language).has_errors);
+        let moved = last_valid.and_then(|last_valid| {
+            last_valid.outline(language).moved(&last_valid.text, &self.text)
+        });
         moved.map_or_else(|| parsed.clone(), Arc::new)
     }
 }

@@ -14,7 +14,7 @@ pub fn edit_file(
     limit: u64,
     change: impl FnOnce(&[u8]) -> Result<String, String>,
 ) -> Result<(), String> {
-    let _turn = take_turn(path);
+    let _turn = lock_for_editing(path);
     let bytes = match disk::read_up_to(path, limit) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => read.map_err(|error| format!("it cannot be read: {error}"))?,
@@ -32,7 +32,7 @@ pub fn edit_file(
 
 /// Makes other commands wait to edit `path` until the result is dropped. It locks the folder,
 /// because an edit replaces the file and a lock on that would be lost.
-fn take_turn(path: &Path) -> io::Result<File> {
+fn lock_for_editing(path: &Path) -> io::Result<File> {
     let locked = |file: File| file.lock().map(|()| file);
     File::open(path.parent().unwrap_or(path)).and_then(locked).or_else(|_| {
         // Windows cannot lock a folder.

@@ -128,7 +128,7 @@ fn read_registers(
         };
         candidate.register = match bytes {
             Ok(bytes) => candidate.fits(&bytes).then(|| parse(&bytes)),
-            Err(Unread::Missing(_)) if settings.register.is_none() => None,
+            Err(RegisterReadError::Missing(_)) if settings.register.is_none() => None,
             Err(unread) => is_certain.then(|| Arc::new(unread.into())),
         };
         candidate
@@ -145,7 +145,7 @@ pub fn read_register_at(root: &Root, path: &Path) -> (FilePath, Register) {
     (name, bytes.map_or_else(Register::from, |bytes| Register::from_bytes(&bytes)))
 }
 
-enum Unread {
+enum RegisterReadError {
     Missing(io::Error),
     Failed(io::Error),
     OutsideRoot,
@@ -153,26 +153,30 @@ enum Unread {
 
 /// Reads a register file, and also returns the name of its real path. If `is_confined`, a file
 /// outside the root is refused, and is named as it was given.
-fn read_bytes(root: &Root, path: &Path, is_confined: bool) -> (FilePath, Result<Vec<u8>, Unread>) {
+fn read_bytes(
+    root: &Root,
+    path: &Path,
+    is_confined: bool,
+) -> (FilePath, Result<Vec<u8>, RegisterReadError>) {
     if is_confined && !root.holds(path) {
-        return (root.name_of(path), Err(Unread::OutsideRoot));
+        return (root.name_of(path), Err(RegisterReadError::OutsideRoot));
     }
     let real = disk::real_path(path);
     let bytes =
         disk::read_up_to(&real, register::MAX_BYTES as u64).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => Unread::Missing(error),
-            _ => Unread::Failed(error),
+            io::ErrorKind::NotFound => RegisterReadError::Missing(error),
+            _ => RegisterReadError::Failed(error),
         });
     (root.name_of(&real), bytes)
 }
 
-impl From<Unread> for Register {
-    fn from(unread: Unread) -> Self {
+impl From<RegisterReadError> for Register {
+    fn from(unread: RegisterReadError) -> Self {
         let message = |error| format!("the register cannot be read: {error}");
         match unread {
-            Unread::Missing(error) => Self::missing(message(error)),
-            Unread::Failed(error) => Self::refused(Code::InputUnreadable, message(error)),
-            Unread::OutsideRoot => Self::refused(
+            RegisterReadError::Missing(error) => Self::missing(message(error)),
+            RegisterReadError::Failed(error) => Self::refused(Code::InputUnreadable, message(error)),
+            RegisterReadError::OutsideRoot => Self::refused(
                 Code::InputOutsideRoot,
                 "the register lies outside the workspace, or is a link out of it; keep the file itself here".to_owned(),
             ),

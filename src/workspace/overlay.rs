@@ -92,7 +92,7 @@ impl Workspace {
             }
         });
         let mut versions = before.as_deref().into_iter().chain(&now);
-        let changes_definitions = versions.any(|open| overlies(&path, open, sources));
+        let changes_definitions = versions.any(|open| overrides_disk(&path, open, sources));
         let is_input = *path == *SETTINGS_FILE
             || self.scan.inputs.registers.iter().any(|candidate| candidate.path == path);
         self.documents.extend(now.map(|open| (path, Arc::new(open))));
@@ -144,7 +144,7 @@ fn lazy<T>(make: impl FnOnce() -> T + Send + 'static) -> Lazy<T> {
 }
 
 /// Whether an open file's definitions take the place of those on disk.
-fn overlies(path: &str, open: &Document, sources: &Sources) -> bool {
+fn overrides_disk(path: &str, open: &Document, sources: &Sources) -> bool {
     match sources.file(path) {
         Some(file) => open.same_as.as_ref().is_none_or(|same| !Arc::ptr_eq(same, file)),
         // A file that the scan has left out, as in `dist` or `node_modules`, stays out even when it
@@ -154,7 +154,7 @@ fn overlies(path: &str, open: &Document, sources: &Sources) -> bool {
 }
 
 fn locator(sources: &Sources, documents: &OpenFiles) -> Arc<Locator> {
-    let open = documents.iter().filter(|(path, open)| overlies(path, open, sources));
+    let open = documents.iter().filter(|(path, open)| overrides_disk(path, open, sources));
     let open: BTreeMap<_, _> = open.map(|(path, open)| (path, open.file(path))).collect();
     if open.is_empty() {
         return sources.locator().clone();

@@ -17,7 +17,7 @@ use crate::store::Store;
 
 /// Stores which runs the register cites, so that they are kept even while a branch without those
 /// entries is checked out.
-pub fn note_citations(store: &mut Store, root: &Root, inputs: &Inputs) {
+pub fn store_citations(store: &mut Store, root: &Root, inputs: &Inputs) {
     let (path, Some(register)) = inputs.register() else { return };
     let mut cited = BTreeMap::new();
     for entry in &register.entries {
@@ -29,7 +29,7 @@ pub fn note_citations(store: &mut Store, root: &Root, inputs: &Inputs) {
     // A checkout changes the files first and the branch last. While git is busy, the register may
     // belong to another branch, so no citation is dropped.
     let repository = Repository::around(root);
-    let is_whole = is_legible(&register) && !repository.is_busy();
+    let is_whole = has_no_errors(&register) && !repository.is_busy();
     let branch = repository.branch().unwrap_or_default();
     store.write(|writer, _| writer.cite((&path, &branch), &cited, is_whole));
 }
@@ -62,8 +62,8 @@ pub fn prune(store: &mut Store, root: &Root, inputs: &Inputs, files: &ReportFile
         // The workspace's own register counts, even where a flag or the editor has named another.
         let is_overruled = settings.register_set_by == SetBy::User;
         let own = is_overruled.then(|| Inputs::read(root, &Map::new(), inputs));
-        let is_sure = own.iter().chain([inputs]).all(says_what_to_keep);
-        own.iter().for_each(|own| note_citations(store, root, own));
+        let is_sure = own.iter().chain([inputs]).all(is_safe_to_prune);
+        own.iter().for_each(|own| store_citations(store, root, own));
         let branch = Repository::around(root).branch().unwrap_or_default();
         let cited = store.write(|writer, _| writer.citations(&branch, horizon)).unwrap_or_default();
         let cited: HashSet<&str> = cited.iter().flat_map(|id| StoredReport::names_in(id)).collect();
@@ -79,7 +79,7 @@ pub fn retention(inputs: &Inputs, times: &[Timestamp]) -> Retention {
     let cited =
         register.iter().flat_map(|it| &it.entries).filter_map(|it| it.evidence_id.as_deref());
     Retention {
-        horizon: horizon.filter(|_| says_what_to_keep(inputs)).unwrap_or(Timestamp::MIN),
+        horizon: horizon.filter(|_| is_safe_to_prune(inputs)).unwrap_or(Timestamp::MIN),
         cited: cited.flat_map(StoredReport::names_in).map(str::to_owned).collect(),
     }
 }
@@ -87,11 +87,11 @@ pub fn retention(inputs: &Inputs, times: &[Timestamp]) -> Retention {
 /// Whether the settings and the register can be trusted to say what to keep. A bad setting may have
 /// been meant to name another register or a longer retention, and a register with an error may cite
 /// any run.
-fn says_what_to_keep(inputs: &Inputs) -> bool {
+fn is_safe_to_prune(inputs: &Inputs) -> bool {
     inputs.settings_problems.iter().all(|problem| problem.code != Code::BadSetting)
-        && inputs.register().1.is_none_or(|register| is_legible(&register))
+        && inputs.register().1.is_none_or(|register| has_no_errors(&register))
 }
 
-fn is_legible(register: &Register) -> bool {
+fn has_no_errors(register: &Register) -> bool {
     register.problems.iter().all(|problem| problem.code.default_severity() != Severity::Error)
 }

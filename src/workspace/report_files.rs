@@ -52,7 +52,7 @@ struct ReportFile {
 }
 
 /// What [`ReportFiles::read`] needs apart from the store.
-pub struct Surroundings<'a> {
+pub struct ReadContext<'a> {
     pub listing: Option<&'a Listing>,
     /// The possible paths of the register. Editing it does not count as a change to the code.
     pub registers: Vec<&'a str>,
@@ -106,7 +106,7 @@ impl ReportFiles {
                 .entry(name.clone())
                 .or_insert_with(|| earlier.remove(&name).unwrap_or_default());
             file.is_expected = found.is_expected || file.states().next().is_some();
-            !file.is_still(found)
+            !file.is_unchanged(found)
         });
         self.has_changed |= !earlier.is_empty();
         for (place, _) in earlier.values().flat_map(|gone| &gone.contents) {
@@ -121,7 +121,7 @@ impl ReportFiles {
         &mut self,
         mut found: Vec<FoundReport>,
         store: &mut Store,
-        around: &Surroundings,
+        context: &ReadContext,
     ) -> bool {
         let root = &self.root.clone();
         found.retain(|found| {
@@ -133,21 +133,21 @@ impl ReportFiles {
             contents.map(|contents| self.set(found, contents)).is_none()
         });
         let code = LazyLock::new(|| {
-            let of = |listing: &Listing| self.tree(&found, listing, &around.registers);
-            let tree = around.listing.map_or_else(|| of(&Listing::of(root)), of);
+            let of = |listing: &Listing| self.tree(&found, listing, &context.registers);
+            let tree = context.listing.map_or_else(|| of(&Listing::of(root)), of);
             (tree, Repository::around(root).checked_out())
         });
         let (mut packages, mut has_new) = (Packages::new(root), false);
         let mut contents: Vec<Option<Vec<_>>> = vec![Some(Vec::new()); found.len()];
         // While the server is watching, one core is left free for hovers.
-        read_in_order(root, &found, usize::from(around.may_wait), |index, place, content| {
-            (around.progress)(index + 1, found.len());
+        read_in_order(root, &found, usize::from(context.may_wait), |index, place, content| {
+            (context.progress)(index + 1, found.len());
             let (FoundReport { path, stamp, .. }, outcome) = (&found[index], content.as_ref());
             let is_unfinished = |stamp: &Stamp| {
                 let is_cut = outcome.is_err_and(|why| !why.cause.is_other_format());
                 place.member.is_none() && ((is_cut && stamp.is_racy) || !stamp.is_on(path))
             };
-            if around.may_wait && stamp.as_ref().is_ok_and(is_unfinished) {
+            if context.may_wait && stamp.as_ref().is_ok_and(is_unfinished) {
                 contents[index] = None;
             }
             contents[index]
@@ -157,7 +157,7 @@ impl ReportFiles {
             let began = origin::local_start(&report, &place, stamp, root);
             let mut origin = origin::of_file((&report, hash), place, packages.of(path), stamp);
             let is_seen = |listing: &Listing| listing.has_code_of(root, path, &origin.package);
-            let began = began.filter(|_| around.listing.is_none_or(is_seen));
+            let began = began.filter(|_| context.listing.is_none_or(is_seen));
             let ingested = store.write(|writer, _| {
                 if let Some(began) = began {
                     let previous = writer.last_seen(&origin.place, origin.seen)?;
@@ -237,13 +237,13 @@ impl Disk for ReportFiles {
     fn is_left_out(&self, file: &str) -> bool {
         // TestNG's JUnit reports are skipped only because its own report has the same runs, so they
         // do not count as left out.
-        let is_twin = file.split('/').any(|folder| folder == crate::disk::TESTNG_JUNIT);
-        !is_twin && !self.files.contains_key(file) && self.root.join(file).exists()
+        let is_testng_copy = file.split('/').any(|folder| folder == crate::disk::TESTNG_JUNIT);
+        !is_testng_copy && !self.files.contains_key(file) && self.root.join(file).exists()
     }
 }
 
 impl ReportFile {
-    fn is_still(&self, found: &FoundReport) -> bool {
+    fn is_unchanged(&self, found: &FoundReport) -> bool {
         match (&found.stamp, &self.stamp) {
             (Ok(now), Some(Ok(earlier))) => now.is_unchanged_since(earlier),
             (Err(now), Some(Err(earlier))) => now == earlier,

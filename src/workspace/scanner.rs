@@ -10,9 +10,9 @@ use serde_json::{Map, Value};
 
 use super::fingerprints::changed_states;
 use super::inputs::Inputs;
-use super::pruning::{note_citations, prune};
+use super::pruning::{prune, store_citations};
 use super::reading::looks_like_a_report;
-use super::report_files::{OnProgress, ReportFiles, Surroundings};
+use super::report_files::{OnProgress, ReadContext, ReportFiles};
 use super::sources::Sources;
 use crate::disk::{self, FoundReport, Listing, Root, Stamp, outermost};
 use crate::findings::ReportState;
@@ -26,7 +26,7 @@ use crate::store::{Access, Store};
 /// Any other delay, as after the machine was suspended, means that file events are late, and those
 /// for an edit before the run may not have come yet. The whole tree is then listed again. Otherwise
 /// the run would seem to have tested the code from before the edit.
-const IN_STEP: Range<SignedDuration> =
+const USUAL_SCAN_DELAY: Range<SignedDuration> =
     SignedDuration::from_millis(-20)..SignedDuration::from_millis(750);
 
 /// What is known of a workspace after a scan. What has not changed is shared with the scan before.
@@ -72,7 +72,7 @@ pub struct Scanner {
     /// The listed folders that are not watched. Each scan lists them again.
     pub(super) unwatched: Vec<PathBuf>,
     /// Whether a folder may have been created or removed. [`Self::watch`] resets it.
-    pub(super) has_other_folders: bool,
+    pub(super) have_folders_changed: bool,
     pub(super) has_written: bool,
     /// The store's count of losses when the files were ingested. If it has risen, they must be
     /// ingested again.
@@ -92,7 +92,7 @@ impl Scanner {
             scan: Scan::default(),
             listing: None,
             unwatched: Vec::new(),
-            has_other_folders: true,
+            have_folders_changed: true,
             has_written: false,
             losses: 0,
             version: None,
@@ -193,23 +193,24 @@ impl Scanner {
             (self.look_at(paths, started), store.catch_up()).0
         };
         let inputs = self.scan.inputs.clone();
-        let around = Surroundings {
+        let context = ReadContext {
             listing: self.listing.as_ref(),
             registers: inputs.registers.iter().map(|candidate| &*candidate.path).collect(),
             may_wait: self.options.is_watching && self.version.is_some(),
             progress,
         };
         let was_empty = store.history.is_empty();
-        let has_new = self.losses == store.losses && self.files.read(found, store, &around);
+        let has_new = self.losses == store.losses && self.files.read(found, store, &context);
         if !self.commit(store) {
             return;
         }
-        let has_other_inputs = !Arc::ptr_eq(&inputs, &earlier.inputs);
-        if !store.history.is_empty() && (has_other_inputs || was_empty || self.version.is_none()) {
-            note_citations(store, &self.root, &inputs);
+        let have_inputs_changed = !Arc::ptr_eq(&inputs, &earlier.inputs);
+        if !store.history.is_empty() && (have_inputs_changed || was_empty || self.version.is_none())
+        {
+            store_citations(store, &self.root, &inputs);
         }
         let has_changed = self.files.has_changed || self.version != Some(store.version());
-        if has_changed || has_other_inputs {
+        if has_changed || have_inputs_changed {
             prune(store, &self.root, &inputs, &self.files);
         }
         if !self.commit(store) {
@@ -248,14 +249,14 @@ impl Scanner {
             let is_listed = self.listing.as_ref().is_some_and(|it| it.folders.contains_key(&name));
             is_listed || self.files.folders.contains_key(&name) || path.is_dir()
         };
-        self.has_other_folders |= changed.iter().copied().any(is_folder);
+        self.have_folders_changed |= changed.iter().copied().any(is_folder);
         let found = self.files.look_at(paths, &self.scan.inputs.settings, &self.options.reports);
-        let is_out_of_step = |file: &FoundReport| {
+        let has_unusual_delay = |file: &FoundReport| {
             let delay = |stamp: &Stamp| started.duration_since(stamp.arrived());
-            file.stamp.as_ref().is_ok_and(|stamp| !IN_STEP.contains(&delay(stamp)))
+            file.stamp.as_ref().is_ok_and(|stamp| !USUAL_SCAN_DELAY.contains(&delay(stamp)))
         };
         let names = match &mut self.listing {
-            Some(listing) if found.iter().any(is_out_of_step) => {
+            Some(listing) if found.iter().any(has_unusual_delay) => {
                 listing.look_at(&self.root, self.root.path())
             }
             Some(listing) => {
@@ -271,7 +272,7 @@ impl Scanner {
     }
 
     fn list_all(&mut self) -> Vec<FilePath> {
-        self.has_other_folders = true;
+        self.have_folders_changed = true;
         self.listing.insert(Listing::default()).look_at(&self.root, self.root.path())
     }
 
@@ -302,13 +303,13 @@ impl Scanner {
             || earlier.updated(history, files, &inputs.settings),
             || files.has_changed.then(|| files.states().collect()),
         );
-        let has_other_keys = !runs.has_the_keys_of(earlier);
-        self.are_fingerprints_stale |= has_other_keys;
+        let have_keys_changed = !runs.has_the_keys_of(earlier);
+        self.are_fingerprints_stale |= have_keys_changed;
         let is_thorough = self.options.checks_all_sources;
         let is_due = has_new_reports
             || is_thorough
             || runs.reports().iter().any(|report| report.seen > runs.source_log.checked)
-            || (has_other_keys
+            || (have_keys_changed
                 && runs.all_keys().any(|key| runs.source_states(key).next().is_none()));
         if is_due && runs.count() > 0 {
             let is_stale = std::mem::take(&mut self.are_fingerprints_stale) || is_thorough;

@@ -9,7 +9,7 @@ use crate::model::STORE_FOLDER;
 impl Scanner {
     /// Brings the watches in line with the last scan.
     pub fn watch(&mut self, watcher: &mut Watcher) {
-        let list = std::mem::take(&mut self.has_other_folders).then(|| self.watch_list());
+        let list = std::mem::take(&mut self.have_folders_changed).then(|| self.watch_list());
         if let (Some(unwatched), Some(listing)) = (watcher.watch(list), &self.listing) {
             let is_listed =
                 |path: &&PathBuf| listing.folders.contains_key(&self.root.name_of(path));

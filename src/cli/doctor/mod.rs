@@ -11,7 +11,7 @@ use run_files::RunFileJson;
 
 use super::Error;
 use super::list::{ReportJson, reports_json};
-use super::loaded::Loaded;
+use super::loaded::LoadedWorkspace;
 use super::output::{Format, Output};
 use super::workspace::CommonOptions;
 use crate::disk::{ListedFile, Listing, Repository, Root};
@@ -29,7 +29,7 @@ pub struct DoctorOptions {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Examination<'a> {
+struct DoctorReport<'a> {
     schema_version: &'static str,
     root: String,
     settings: Option<FileJson>,
@@ -88,14 +88,14 @@ struct UnlocatedJson<'a> {
 
 pub fn run(options: &DoctorOptions) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(None)?;
-    let examination = examine(&loaded);
+    let found = examine(&loaded);
     Ok(match options.common.format {
-        Format::Text => Output::text(text::describe(&examination, &loaded)),
-        Format::Json => Output::json(&examination),
+        Format::Text => Output::text(text::describe(&found, &loaded)),
+        Format::Json => Output::json(&found),
     })
 }
 
-fn examine(loaded: &Loaded) -> Examination<'_> {
+fn examine(loaded: &LoadedWorkspace) -> DoctorReport<'_> {
     let snapshot = &loaded.snapshot;
     let identities: Vec<TestId> = snapshot.facts.runs.tests().collect();
     let place = |identity: TestId| {
@@ -137,7 +137,7 @@ fn examine(loaded: &Loaded) -> Examination<'_> {
         FileJson { errors: errors.count(), path }
     };
     let register = snapshot.register().map(|register| (&snapshot.facts.register_path, register));
-    Examination {
+    DoctorReport {
         schema_version: "1",
         root: loaded.root.path().display().to_string(),
         settings: loaded.root.join(SETTINGS_FILE).exists().then(|| file(SETTINGS_FILE.into())),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::cli::loaded::Loaded;
+use crate::cli::loaded::LoadedWorkspace;
 use crate::disk::{self, Listing, Moments};
 use crate::history::CountedReport;
 use crate::model::FilePath;
@@ -19,7 +19,7 @@ pub struct RunFileJson {
 }
 
 /// Returns the files that were modified during the latest local run.
-pub fn find(loaded: &Loaded, listing: &Listing) -> Vec<RunFileJson> {
+pub fn find(loaded: &LoadedWorkspace, listing: &Listing) -> Vec<RunFileJson> {
     let facts = &loaded.snapshot.facts;
     let Some(run) = latest_local_run(loaded) else { return Vec::new() };
     let reports = loaded.snapshot.report_files().into_iter();
@@ -35,7 +35,7 @@ pub fn find(loaded: &Loaded, listing: &Listing) -> Vec<RunFileJson> {
         .collect()
 }
 
-fn latest_local_run(loaded: &Loaded) -> Option<Moments> {
+fn latest_local_run(loaded: &LoadedWorkspace) -> Option<Moments> {
     // `is_local` is still false for the first report at a path if that has no timestamp. It has a
     // tree state all the same, and should be included here.
     let is_local = |report: &&CountedReport| report.run.tree.is_some();
@@ -48,7 +48,7 @@ fn latest_local_run(loaded: &Loaded) -> Option<Moments> {
 
 /// Returns when the report's run began. A report without a timestamp is stored with its file's
 /// time, which is when the run ended, so its duration is subtracted.
-fn start_of(report: &CountedReport, loaded: &Loaded) -> Timestamp {
+fn start_of(report: &CountedReport, loaded: &LoadedWorkspace) -> Timestamp {
     let mut files = JobFiles::default();
     if !report.is_timed() && report.is_current {
         files.read(&loaded.root, &disk::reports_at(&loaded.root, &report.place.file));

@@ -1,7 +1,7 @@
 //! The text output of `doctor`.
 
-use super::{Examination, FileJson, HistoryJson};
-use crate::cli::loaded::Loaded;
+use super::{DoctorReport, FileJson, HistoryJson};
+use crate::cli::loaded::LoadedWorkspace;
 use crate::cli::output::BOLD;
 use crate::findings::ReportStatus;
 use crate::model::safe;
@@ -10,14 +10,14 @@ use crate::runners::{Advice, Reporting, RetryReporting, Step};
 
 const MOST_LISTED: usize = 10;
 
-pub fn describe(examination: &Examination, loaded: &Loaded) -> String {
+pub fn describe(found: &DoctorReport, loaded: &LoadedWorkspace) -> String {
     let sections = [
-        ("Workspace", workspace(examination, loaded)),
-        ("Runners", runners(&examination.runners, loaded)),
-        ("Reports", reports(examination, loaded)),
-        ("History", [history(&examination.history), run_files(examination, loaded)].concat()),
-        ("Tests", tests(examination)),
-        ("Other files", passed_over(examination, loaded)),
+        ("Workspace", workspace(found, loaded)),
+        ("Runners", runners(&found.runners, loaded)),
+        ("Reports", reports(found, loaded)),
+        ("History", [history(&found.history), run_files(found, loaded)].concat()),
+        ("Tests", tests(found)),
+        ("Other files", passed_over(found, loaded)),
     ];
     let section = |(heading, lines): (&str, Vec<String>)| {
         let body: String = lines.iter().map(|line| format!("  {line}\n")).collect();
@@ -27,7 +27,7 @@ pub fn describe(examination: &Examination, loaded: &Loaded) -> String {
     filled.map(section).collect::<Vec<String>>().join("\n")
 }
 
-fn workspace(examination: &Examination, loaded: &Loaded) -> Vec<String> {
+fn workspace(found: &DoctorReport, loaded: &LoadedWorkspace) -> Vec<String> {
     let file = |FileJson { path, errors }: &FileJson, facts: &str| match errors {
         0 => format!("{}{facts}", loaded.shown_path(path)),
         _ => format!(
@@ -36,19 +36,19 @@ fn workspace(examination: &Examination, loaded: &Loaded) -> Vec<String> {
             count(*errors, "error")
         ),
     };
-    let settings = examination.settings.as_ref().map(|settings| file(settings, ""));
-    let register = examination.register.as_ref().map(|register| {
+    let settings = found.settings.as_ref().map(|settings| file(settings, ""));
+    let register = found.register.as_ref().map(|register| {
         let entries = if register.entries == 1 { "entry" } else { "entries" };
         file(&register.file, &format!(", {} {entries}", register.entries))
     });
     vec![
-        safe::line(&examination.root),
+        safe::line(&found.root),
         format!("Settings: {}", settings.as_deref().unwrap_or("the defaults")),
         format!("Register: {}", register.as_deref().unwrap_or("none")),
     ]
 }
 
-fn reports(examination: &Examination, loaded: &Loaded) -> Vec<String> {
+fn reports(found: &DoctorReport, loaded: &LoadedWorkspace) -> Vec<String> {
     let mut lines = Vec::new();
     if !loaded.snapshot.has_reports() {
         lines.push(format!("None. Looked in {}.", loaded.snapshot.places_searched()));
@@ -60,7 +60,7 @@ fn reports(examination: &Examination, loaded: &Loaded) -> Vec<String> {
         (ReportStatus::Ignored, "in other formats"),
     ];
     for (status, heading) in headings {
-        let reports = examination.reports.iter().filter(|report| report.status == status);
+        let reports = found.reports.iter().filter(|report| report.status == status);
         let described = reports.map(|report| {
             let why = report.message.as_ref().map(|why| format!(": {}", safe::line(why)));
             loaded.shown_path(&report.path) + &why.unwrap_or_default()
@@ -102,8 +102,8 @@ fn history(history: &HistoryJson) -> Vec<String> {
         .collect()
 }
 
-fn run_files(examination: &Examination, loaded: &Loaded) -> Vec<String> {
-    let files = &examination.written_by_run;
+fn run_files(found: &DoctorReport, loaded: &LoadedWorkspace) -> Vec<String> {
+    let files = &found.written_by_run;
     let head = (!files.is_empty()).then(|| {
         format!(
             "{} changed during the latest local run. A file that every run writes looks like an edit, and hides flaky tests:",
@@ -117,7 +117,7 @@ fn run_files(examination: &Examination, loaded: &Loaded) -> Vec<String> {
     head.into_iter().chain(listed(described.collect())).collect()
 }
 
-fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {
+fn runners(runners: &[Advice], loaded: &LoadedWorkspace) -> Vec<String> {
     if runners.is_empty() {
         let advice = "None was recognised. `flakesight run -- COMMAND` works with any command that writes JUnit XML.";
         return vec![advice.to_owned()];
@@ -184,7 +184,7 @@ fn runners(runners: &[Advice], loaded: &Loaded) -> Vec<String> {
     lines
 }
 
-fn steps(steps: &[Step], runner: &Advice, loaded: &Loaded) -> Vec<String> {
+fn steps(steps: &[Step], runner: &Advice, loaded: &LoadedWorkspace) -> Vec<String> {
     let mut lines = Vec::new();
     for (index, step) in steps.iter().enumerate() {
         let follows_a_command = index > 0 && steps[index - 1].file.is_none();
@@ -202,8 +202,8 @@ fn steps(steps: &[Step], runner: &Advice, loaded: &Loaded) -> Vec<String> {
     lines
 }
 
-fn tests(examination: &Examination) -> Vec<String> {
-    let (all, unlocated) = (examination.tests, &examination.unlocated);
+fn tests(found: &DoctorReport) -> Vec<String> {
+    let (all, unlocated) = (found.tests, &found.unlocated);
     let described = unlocated.iter().map(|test| {
         format!("{}: {}", safe::line(&shorten(test.test_id.trim(), 120)), test.message)
     });
@@ -217,8 +217,8 @@ fn tests(examination: &Examination) -> Vec<String> {
     }
 }
 
-fn passed_over(examination: &Examination, loaded: &Loaded) -> Vec<String> {
-    let files = &examination.passed_over;
+fn passed_over(found: &DoctorReport, loaded: &LoadedWorkspace) -> Vec<String> {
+    let files = &found.passed_over;
     let described =
         files.iter().map(|one| format!("{}: {}", loaded.shown_path(&one.path), one.message));
     let head = (!files.is_empty()).then(|| format!("{} passed over:", files.len()));

@@ -5,13 +5,13 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::progress::{describe, progress_line};
-use super::{ExperimentOptions, announce, store_diagnoses, tell_of_files, why_stopped};
+use super::{ExperimentOptions, announce, report_changed_files, store_diagnoses, why_stopped};
 use crate::cli::Error;
 use crate::cli::choose::has_match;
-use crate::cli::loaded::Loaded;
-use crate::cli::output::{BOLD, Format, Output, tell};
+use crate::cli::loaded::LoadedWorkspace;
+use crate::cli::output::{BOLD, Format, Output, print_status};
 use crate::cli::run::{experimenter_of, take_inventory};
-use crate::cli::stored_command::tests_of_command;
+use crate::cli::test_command::tests_of_command;
 use crate::cli::test_json::{CauseJson, KeyJson, LocationJson};
 use crate::clues::ClueKind;
 use crate::disk::{ChangedFiles, Leftovers};
@@ -30,7 +30,7 @@ pub const INVESTIGATE_EXIT_CODES: &str = "\
 Exit codes: 0 if a cause was found, and 2 if none was or the experiments could not be run.";
 
 /// A finished investigation, with the details from its `Lab` that the output needs.
-struct Findings {
+struct InvestigationReport {
     investigation: Investigation,
     /// A description of each experiment, in the same order.
     conditions: Vec<String>,
@@ -41,11 +41,12 @@ struct Findings {
 
 pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
     let (start, mut loaded) = (Instant::now(), options.common.workspace.load(None)?);
-    loaded.warn_of_the_store();
+    loaded.warn_of_store_problem();
     // A test that has never run can be chosen only after the whole command has run once.
     let is_known = has_match(&loaded, &options.test, options.suite.as_deref());
     let known = is_known.then(|| options.chosen_test(&loaded)).transpose()?;
-    let chosen_test = |loaded: &Loaded| known.map_or_else(|| options.chosen_test(loaded), Ok);
+    let chosen_test =
+        |loaded: &LoadedWorkspace| known.map_or_else(|| options.chosen_test(loaded), Ok);
     let test = || chosen_test(&loaded).map(|id| loaded.snapshot.test(id));
     let typed = options.command_flags.command_to_run(&options.command, test, &loaded)?;
     let mut starter = options.starter(&typed, &loaded)?;
@@ -68,17 +69,17 @@ pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
         Ok((id, found?))
     });
     let changed = lab.close();
-    tell_of_files(&changed, &loaded);
+    report_changed_files(&changed, &loaded);
     let (id, (mut investigation, conditions)) = found?;
     store(&mut investigation, id, &mut loaded);
 
     let (processes, seconds) = (lab.processes, start.elapsed().as_secs_f64());
-    let findings = Findings { investigation, conditions, processes, seconds, changed };
-    let (test, cause) = (loaded.snapshot.test(id), &findings.investigation.cause);
+    let report = InvestigationReport { investigation, conditions, processes, seconds, changed };
+    let (test, cause) = (loaded.snapshot.test(id), &report.investigation.cause);
     let located = loaded.snapshot.locate_cause(cause, test.location());
     let output = match options.common.format {
-        Format::Text => Output::text(findings.text(&test, &located, options, &loaded)),
-        Format::Json => Output::json(&findings.json(&test, &located, options, &loaded)),
+        Format::Text => Output::text(report.text(&test, &located, options, &loaded)),
+        Format::Json => Output::json(&report.json(&test, &located, options, &loaded)),
     };
     let is_named = cause.kind.is_named();
     Ok(output.with_conclusion(if is_named { Conclusion::Pass } else { Conclusion::Incomplete }))
@@ -86,8 +87,12 @@ pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
 
 /// Runs the whole command once and stores the results. A test can only be looked up by name once it
 /// is in the history.
-fn run_once(starter: &TestStarter, typed: &TypedCommand, loaded: &mut Loaded) -> Result<(), Error> {
-    tell("flakesight", "No report has that test, so the whole command runs once first.");
+fn run_once(
+    starter: &TestStarter,
+    typed: &TypedCommand,
+    loaded: &mut LoadedWorkspace,
+) -> Result<(), Error> {
+    print_status("flakesight", "No report has that test, so the whole command runs once first.");
     let (_line, labels) = (progress_line("all tests"), Run::default());
     let plan = RunPlan {
         only: None,
@@ -100,7 +105,9 @@ fn run_once(starter: &TestStarter, typed: &TypedCommand, loaded: &mut Loaded) ->
     };
     let recorder = RunRecorder::new(starter, &mut loaded.scanner, typed, &labels, Vec::new());
     let runs = RunSession::run(starter, &plan, recorder, &|_| {}).map_err(Error)?;
-    runs.iter().flat_map(|run| &run.problems).for_each(|problem| tell("warning", &problem.message));
+    runs.iter()
+        .flat_map(|run| &run.problems)
+        .for_each(|problem| print_status("warning", &problem.message));
     loaded.scan_again();
     Ok(())
 }
@@ -109,10 +116,10 @@ fn experiment(
     lab: &mut Lab,
     test: &Test,
     typed: &TypedCommand,
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
 ) -> Result<(Investigation, Vec<String>), LabStop> {
     let clues = loaded.snapshot.runs_of(std::slice::from_ref(test)).clues(test);
-    clues.iter().for_each(|found| tell("clue", &found.sentence.to_plain()));
+    clues.iter().for_each(|found| print_status("clue", &found.sentence.to_plain()));
     let line = progress_line("finding the tests");
     let index = take_inventory(lab, test, tests_of_command(typed, test, loaded))?;
     let recorded = loaded.scanner.recorded_runs(&loaded.snapshot.facts.runs, test.evidence.test);
@@ -138,7 +145,7 @@ fn experiment(
 
 /// Stores the causes of the test and of the other victims. If no cause was found, the test keeps
 /// its earlier one.
-fn store(investigation: &mut Investigation, id: TestId, loaded: &mut Loaded) {
+fn store(investigation: &mut Investigation, id: TestId, loaded: &mut LoadedWorkspace) {
     let (snapshot, runs) = (&loaded.snapshot, &loaded.snapshot.facts.runs);
     let victims = investigation
         .victims
@@ -154,19 +161,19 @@ fn store(investigation: &mut Investigation, id: TestId, loaded: &mut Loaded) {
     store_diagnoses(diagnoses, "the cause", loaded);
 }
 
-fn known_test(key: &Key, loaded: &Loaded) -> Option<TestId> {
+fn known_test(key: &Key, loaded: &LoadedWorkspace) -> Option<TestId> {
     let runs = &loaded.snapshot.facts.runs;
     let &[only] = runs.with_key(key) else { return None };
     Some(runs.test_with(only))
 }
 
-impl Findings {
+impl InvestigationReport {
     fn text(
         &self,
         test: &Test,
         located: &LocatedCause,
         options: &ExperimentOptions,
-        loaded: &Loaded,
+        loaded: &LoadedWorkspace,
     ) -> String {
         let (Investigation { cause, victims, experiments, .. }, key) =
             (&self.investigation, test.evidence.key);
@@ -251,7 +258,7 @@ impl Findings {
         test: &Test,
         located: &LocatedCause,
         options: &ExperimentOptions,
-        loaded: &Loaded,
+        loaded: &LoadedWorkspace,
     ) -> serde_json::Value {
         let experiment = |(Tally { rate, .. }, condition): (&Tally, &String)| json!({"condition": condition, "failed": rate.failed, "runs": rate.runs});
         let victim = |(key, cause): &(Key, FlakeCause)| {

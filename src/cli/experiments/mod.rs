@@ -12,11 +12,11 @@ pub use investigate::{INVESTIGATE_EXIT_CODES, investigate};
 pub use verify::{VERIFY_EXIT_CODES, verify};
 
 use super::Error;
-use super::choose::{Fit, choose};
-use super::loaded::Loaded;
-use super::output::tell;
-use super::run::{duration, enter_folder_of, starter_for};
-use super::stored_command::{CommandFlags, shown_command};
+use super::choose::{MatchMode, choose};
+use super::loaded::LoadedWorkspace;
+use super::output::print_status;
+use super::run::{enter_folder_of, parse_duration, starter_for};
+use super::test_command::{CommandFlags, shown_command};
 use super::workspace::CommonOptions;
 use crate::disk::{ChangedFiles, Handling};
 use crate::history::{Diagnosis, TestId};
@@ -35,7 +35,7 @@ pub struct ExperimentOptions {
     #[arg(long)]
     suite: Option<String>,
     /// Stop after this much time, such as 90s or 10m
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     budget: Duration,
     #[command(flatten)]
     command_flags: CommandFlags,
@@ -55,14 +55,14 @@ impl ExperimentOptions {
 
     /// Returns the test that the user named. If the name stands for several sets of parameters, it
     /// picks the most troublesome one and says so.
-    fn chosen_test(&self, loaded: &Loaded) -> Result<TestId, Error> {
-        let mut tests = choose(loaded, &self.test, self.suite.as_deref(), Fit::Part)?;
+    fn chosen_test(&self, loaded: &LoadedWorkspace) -> Result<TestId, Error> {
+        let mut tests = choose(loaded, &self.test, self.suite.as_deref(), MatchMode::Substring)?;
         tests.sort_by_key(|test| {
             test.evidence.cause.is_none() && test.evidence.counts.failures() == 0
         });
         if tests.len() > 1 {
             let name = safe::quoted(tests[0].evidence.key.name.trim());
-            tell(
+            print_status(
                 "note",
                 &format!(
                     "{} share that definition, and this is about {name}",
@@ -74,7 +74,11 @@ impl ExperimentOptions {
     }
 
     /// Prepares to start `typed`, and changes the current folder to the one in which it was typed.
-    fn starter(&self, typed: &TypedCommand, loaded: &Loaded) -> Result<TestStarter, Error> {
+    fn starter(
+        &self,
+        typed: &TypedCommand,
+        loaded: &LoadedWorkspace,
+    ) -> Result<TestStarter, Error> {
         enter_folder_of(typed, &loaded.root)?;
         let settings = loaded.snapshot.facts.settings.clone();
         Ok(TestStarter {
@@ -87,8 +91,8 @@ impl ExperimentOptions {
 
 /// Says which command is about to run, and warns against editing the checkout meanwhile.
 fn announce(what: &str, typed: &TypedCommand) {
-    tell("flakesight", &format!("{what} with: {}", shown_command(typed)));
-    tell(
+    print_status("flakesight", &format!("{what} with: {}", shown_command(typed)));
+    print_status(
         "flakesight",
         "The tests run in this checkout, so do not edit it meanwhile. Files that they write are moved away after each run.",
     );
@@ -96,13 +100,13 @@ fn announce(what: &str, typed: &TypedCommand) {
 
 /// Stores each test's new diagnosis in place of its earlier ones. `what` names them in the warning if
 /// that fails.
-fn store_diagnoses(all: Vec<(TestId, Diagnosis)>, what: &str, loaded: &mut Loaded) {
+fn store_diagnoses(all: Vec<(TestId, Diagnosis)>, what: &str, loaded: &mut LoadedWorkspace) {
     let (tests, diagnoses): (Vec<_>, Vec<_>) = all.into_iter().unzip();
     let outdated = loaded.snapshot.facts.runs.all_names(tests.into_iter());
     if !diagnoses.is_empty()
         && let Err(why) = loaded.scanner.store_diagnoses(&diagnoses, &outdated)
     {
-        tell("warning", &format!("{what} is not stored: {why}"));
+        print_status("warning", &format!("{what} is not stored: {why}"));
     }
 }
 
@@ -117,7 +121,7 @@ fn why_stopped(stop: &LabStop, budget: Duration) -> String {
     }
 }
 
-fn tell_of_files(changed: &ChangedFiles, loaded: &Loaded) {
+fn report_changed_files(changed: &ChangedFiles, loaded: &LoadedWorkspace) {
     let kept_in = loaded.shown_path(&changed.kept_in);
     let sentences = [
         (Handling::MovedAway, format!("made these files, which are now in {kept_in}")),
@@ -138,11 +142,11 @@ fn tell_of_files(changed: &ChangedFiles, loaded: &Loaded) {
             names.push(format!("and {more} more, which --format json lists"));
         }
         if !names.is_empty() {
-            tell("note", &format!("the tests {sentence}:\n  {}", names.join("\n  ")));
+            print_status("note", &format!("the tests {sentence}:\n  {}", names.join("\n  ")));
         }
     }
     if changed.is_unwatched {
-        tell(
+        print_status(
             "warning",
             "the checkout has too many files to watch, so what the tests wrote was not undone",
         );

@@ -7,12 +7,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::progress::progress_line;
-use super::{ExperimentOptions, announce, store_diagnoses, tell_of_files, why_stopped};
+use super::{ExperimentOptions, announce, report_changed_files, store_diagnoses, why_stopped};
 use crate::cli::Error;
-use crate::cli::loaded::Loaded;
-use crate::cli::output::{BOLD, Format, Output, tell};
+use crate::cli::loaded::LoadedWorkspace;
+use crate::cli::output::{BOLD, Format, Output, print_status};
 use crate::cli::run::{experimenter_of, take_inventory};
-use crate::cli::stored_command::{shown_command, tests_of_last_run};
+use crate::cli::test_command::{shown_command, tests_of_last_run};
 use crate::cli::test_json::KeyJson;
 use crate::disk::{ChangedFiles, Leftovers};
 use crate::evidence::Rate;
@@ -28,7 +28,7 @@ pub const VERIFY_EXIT_CODES: &str = "\
 Exit codes: 0 if the test is fixed, 1 if it still fails, and 2 if that could not be decided, as when the budget ran out or the test was skipped.";
 
 /// The verification of one test.
-struct Checked {
+struct TestVerification {
     test: TestId,
     /// How many runs had to pass.
     needed: usize,
@@ -45,7 +45,7 @@ enum FixStatus {
 
 pub fn verify(options: &ExperimentOptions) -> Result<Output, Error> {
     let (start, mut loaded) = (Instant::now(), options.common.workspace.load(None)?);
-    loaded.warn_of_the_store();
+    loaded.warn_of_store_problem();
     let (all, changed) = {
         let test = loaded.snapshot.test(options.chosen_test(&loaded)?);
         match test.evidence.cause {
@@ -53,7 +53,7 @@ pub fn verify(options: &ExperimentOptions) -> Result<Output, Error> {
             None => (vec![by_command(&test, (options, start), &loaded)?], ChangedFiles::default()),
         }
     };
-    tell_of_files(&changed, &loaded);
+    report_changed_files(&changed, &loaded);
     store(&all, &mut loaded);
 
     let output = match options.common.format {
@@ -79,8 +79,8 @@ fn by_experiment(
     test: &Test,
     cause: &FlakeCause,
     (options, start): (&ExperimentOptions, Instant),
-    loaded: &Loaded,
-) -> Result<(Vec<Checked>, ChangedFiles), Error> {
+    loaded: &LoadedWorkspace,
+) -> Result<(Vec<TestVerification>, ChangedFiles), Error> {
     let typed = options.command_flags.command_to_verify(&options.command, test, loaded)?;
     let starter = options.starter(&typed, loaded)?;
     let experimenter = experimenter_of(&starter, "verify")?;
@@ -106,7 +106,7 @@ fn by_experiment(
             Ok(index) => lab.verify(index, cause, &show),
             Err(stop) => Verification { passed: 0, end: VerificationEnd::Stopped(stop) },
         };
-        Checked { test: test.evidence.test, needed, verification }
+        TestVerification { test: test.evidence.test, needed, verification }
     };
     let index = take_inventory(&mut lab, test, Some(known));
     let mut all = vec![check(&mut lab, test, cause, index)];
@@ -122,7 +122,7 @@ fn by_experiment(
 fn other_victims<'a>(
     test: &Test,
     cause: &FlakeCause,
-    loaded: &'a Loaded,
+    loaded: &'a LoadedWorkspace,
 ) -> Vec<(Test<'a>, &'a FlakeCause)> {
     let has_its_culprits = |other: &&FlakeCause| {
         [cause, other].iter().all(|one| one.kind == CauseKind::Polluted)
@@ -142,8 +142,8 @@ fn other_victims<'a>(
 fn by_command(
     test: &Test,
     (options, start): (&ExperimentOptions, Instant),
-    loaded: &Loaded,
-) -> Result<Checked, Error> {
+    loaded: &LoadedWorkspace,
+) -> Result<TestVerification, Error> {
     let (evidence, name) = (&test.evidence, safe::quoted(test.evidence.key.name.trim()));
     // Passes since the last failure are left out of the failure rate, because they may come from
     // the fix.
@@ -157,7 +157,7 @@ fn by_command(
     let typed = options.command_flags.command_to_verify(&options.command, test, loaded)?;
     let (starter, needed) = (options.starter(&typed, loaded)?, runs_to_show_a_fix(rate));
     let seed = typed.command.seed;
-    tell(
+    print_status(
         "flakesight",
         &format!(
             "{name} must pass {} to be fixed with 95% confidence, since it failed {} of {}.",
@@ -167,7 +167,7 @@ fn by_command(
         ),
     );
     let shuffled = seed.map(|seed| format!(", shuffled with --seed {seed}")).unwrap_or_default();
-    tell(
+    print_status(
         "flakesight",
         &format!(
             "Its cause is not known, so each run is the whole of: {}{shuffled}",
@@ -178,13 +178,13 @@ fn by_command(
     let show = |passed| line.set_message(format!("run {} of {needed}", passed + 1));
     let verification =
         starter.verify_by_command(evidence.key, (needed, seed), options.deadline(start), &show);
-    Ok(Checked { test: evidence.test, needed, verification })
+    Ok(TestVerification { test: evidence.test, needed, verification })
 }
 
 /// Stores the fixes that were verified. A test that still fails loses its earlier verification.
-fn store(all: &[Checked], loaded: &mut Loaded) {
+fn store(all: &[TestVerification], loaded: &mut LoadedWorkspace) {
     let runs = &loaded.snapshot.facts.runs;
-    let diagnose = |one: &Checked| {
+    let diagnose = |one: &TestVerification| {
         let earlier = runs.diagnosis_of(one.test);
         let fix = match one.status() {
             FixStatus::Fixed => {
@@ -200,7 +200,7 @@ fn store(all: &[Checked], loaded: &mut Loaded) {
     store_diagnoses(diagnoses, "the result", loaded);
 }
 
-impl Checked {
+impl TestVerification {
     fn status(&self) -> FixStatus {
         match self.verification.end {
             VerificationEnd::Fixed => FixStatus::Fixed,
@@ -239,7 +239,7 @@ impl Checked {
         Some(safe::shell_words(&words))
     }
 
-    fn text(&self, options: &ExperimentOptions, loaded: &Loaded) -> String {
+    fn text(&self, options: &ExperimentOptions, loaded: &LoadedWorkspace) -> String {
         let test = loaded.snapshot.test(self.test);
         let heading = match self.status() {
             FixStatus::Fixed => "Fixed",
@@ -257,7 +257,7 @@ impl Checked {
         )
     }
 
-    fn json(&self, options: &ExperimentOptions, loaded: &Loaded) -> serde_json::Value {
+    fn json(&self, options: &ExperimentOptions, loaded: &LoadedWorkspace) -> serde_json::Value {
         let test = loaded.snapshot.test(self.test);
         json!({
             "test": KeyJson::from(test.evidence.key),

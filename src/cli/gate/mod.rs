@@ -7,12 +7,12 @@ use std::cell::LazyCell;
 
 use clap::Args;
 
-pub use print::{GateFormat, Printout, StartedRuns};
+pub use print::{GateFormat, GateOutput, StartedRuns};
 pub use rules::{GateRules, JobToJudge};
 
 use super::Error;
 use super::output::Output;
-use super::workspace::{WorkspaceOptions, lies_beside_reports, no_report_in};
+use super::workspace::{WorkspaceOptions, is_unrelated_file, no_report_in};
 use crate::disk::Root;
 use crate::register::gate::GateProblem;
 use crate::workspace::JobFiles;
@@ -53,7 +53,7 @@ pub fn run(options: &GateOptions) -> Result<Output, Error> {
         has_summary: options.format.has_summary(),
     };
     let loaded = LazyCell::new(|| options.workspace.load_read_only());
-    let print = |printout: &Printout| printout.output_with(options.format, "");
+    let print = |gate_output: &GateOutput| gate_output.output_with(options.format, "");
     options.rules.judge(&options.workspace, job, &|| loaded.as_ref(), print)
 }
 
@@ -75,7 +75,7 @@ fn read(options: &GateOptions, root: &Root) -> (JobFiles, Vec<GateProblem>) {
             continue;
         };
         let (read, mut refused) = files.read(root, &found);
-        refused.retain(|(place, refusal)| !lies_beside_reports(input, place, refusal));
+        refused.retain(|(place, refusal)| !is_unrelated_file(input, place, refusal));
         if read == 0 && refused.is_empty() {
             problems.push(missing(no_report_in(input)));
         }

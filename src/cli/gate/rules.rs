@@ -6,9 +6,9 @@ use std::time::Instant;
 use clap::Args;
 use jiff::civil::Date;
 
-use super::print::{Printout, StartedRuns};
-use crate::cli::loaded::Loaded;
-use crate::cli::output::{Output, tell};
+use super::print::{GateOutput, StartedRuns};
+use crate::cli::loaded::LoadedWorkspace;
+use crate::cli::output::{Output, print_status};
 use crate::cli::paths::Paths;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::cli::{Error, ci};
@@ -63,8 +63,8 @@ impl GateRules {
         &self,
         workspace: &WorkspaceOptions,
         job: JobToJudge,
-        load: &dyn Fn() -> Result<&'a Loaded, &'a Error>,
-        print: impl FnOnce(&Printout) -> Output,
+        load: &dyn Fn() -> Result<&'a LoadedWorkspace, &'a Error>,
+        print: impl FnOnce(&GateOutput) -> Output,
     ) -> Result<Output, Error> {
         let JobToJudge {
             files,
@@ -135,7 +135,7 @@ impl GateRules {
         if facts.is_some_and(|facts| {
             facts.runs.reports().iter().all(|report| files.hashes.contains(&report.hash))
         }) {
-            tell(
+            print_status(
                 "note",
                 "the history has no earlier runs; `flakesight sync` brings those of the team",
             );
@@ -150,10 +150,10 @@ impl GateRules {
             matters(ruling).then(|| Precedent::of(ruling, runs, &files.hashes))
         };
         let reports = files.reports.len();
-        let mut printout =
-            Printout::new(&paths, &decision, reports, is_recovery_checked, &locate, &precedent);
-        (printout.started_runs, printout.history) = (started_runs, snapshot);
-        Ok(print(&printout).with_conclusion(decision.status()))
+        let mut gate_output =
+            GateOutput::new(&paths, &decision, reports, is_recovery_checked, &locate, &precedent);
+        (gate_output.started_runs, gate_output.history) = (started_runs, snapshot);
+        Ok(print(&gate_output).with_conclusion(decision.status()))
     }
 }
 

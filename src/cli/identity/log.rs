@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{CommonOptions, change_settings};
 use crate::cli::Error;
 use crate::cli::output::{BOLD, Format, Output};
-use crate::cli::test_json::{GroundsJson, KeyJson};
+use crate::cli::test_json::{KeyJson, MatchReasonJson};
 use crate::findings::Snapshot;
 use crate::identity::{Decision, Effect};
 use crate::model::words::count;
@@ -42,7 +42,7 @@ struct DecisionJson<'a> {
     old: KeyJson<'a>,
     new: KeyJson<'a>,
     #[serde(flatten)]
-    grounds: GroundsJson,
+    match_reason: MatchReasonJson,
     effect: Effect,
     /// The first report that has the new key.
     report: String,
@@ -51,7 +51,7 @@ struct DecisionJson<'a> {
 
 pub fn log(options: &Log) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(None)?;
-    loaded.warn_of_gaps();
+    loaded.warn_of_missing_data();
     let mut decisions = decisions(&loaded.snapshot);
     if let Some(filter) = options.filter.as_deref().map(str::to_lowercase) {
         let has_it = |one: &KeyJson| {
@@ -75,7 +75,7 @@ pub fn backfill(options: &Backfill) -> Result<Output, Error> {
     let workspace = &options.common.workspace;
     let plain = || ScanOptions { is_read_only: options.dry_run, ..ScanOptions::default() };
     let before = workspace.scan(None, plain())?;
-    before.warn_of_gaps();
+    before.warn_of_missing_data();
     let after = workspace.scan(
         None,
         ScanOptions { checks_all_sources: true, threshold: options.threshold, ..plain() },
@@ -126,7 +126,7 @@ fn decisions(snapshot: &Snapshot) -> Vec<DecisionJson<'_>> {
         DecisionJson {
             old: runs.key(decision.old).into(),
             new: runs.key(decision.new).into(),
-            grounds: decision.into(),
+            match_reason: decision.into(),
             effect: decision.effect,
             report: report.place.to_string(),
             time: report.time,
@@ -150,8 +150,8 @@ impl DecisionJson<'_> {
             true => safe::line(own.test_id.trim()),
             false => safe::line(&format!("{} in {}", own.test_id.trim(), own.key.suite)),
         };
-        let (GroundsJson { level, confidence, reason }, day) =
-            (&self.grounds, self.time.strftime("%F"));
+        let (MatchReasonJson { level, confidence, reason }, day) =
+            (&self.match_reason, self.time.strftime("%F"));
         let (old, new, level) = (name(&self.old), name(&self.new), level.as_str());
         format!(
             "{BOLD}{label:8}{BOLD:#} {old} → {new}\n{:8} {day} · {level} {confidence:.2} · {reason}\n",

@@ -1,12 +1,12 @@
 //! `identity` shows and corrects which keys belong to one test, as after a rename.
 
 mod log;
-mod overrule;
+mod overrides;
 
 use clap::Subcommand;
 
 use super::Error;
-use super::loaded::Loaded;
+use super::loaded::LoadedWorkspace;
 use super::output::Output;
 use super::workspace::CommonOptions;
 use crate::model::SETTINGS_FILE;
@@ -20,11 +20,11 @@ pub enum IdentityCommand {
     ///
     /// The decision is saved in flakesight.toml, so commit that file. It is refused if one report
     /// has both names.
-    Merge(overrule::Merge),
+    Merge(overrides::Merge),
     /// Undo a wrong match, so that a test and its supposed earlier name have separate histories
     ///
     /// The decision is saved in flakesight.toml, so commit that file.
-    Split(overrule::Split),
+    Split(overrides::Split),
     /// Read all test sources again, redo the matching for the whole history, and print what changes
     Backfill(log::Backfill),
 }
@@ -32,14 +32,14 @@ pub enum IdentityCommand {
 pub fn run(command: &IdentityCommand) -> Result<Output, Error> {
     match command {
         IdentityCommand::Log(options) => log::log(options),
-        IdentityCommand::Merge(options) => overrule::merge(options),
-        IdentityCommand::Split(options) => overrule::split(options),
+        IdentityCommand::Merge(options) => overrides::merge(options),
+        IdentityCommand::Split(options) => overrides::split(options),
         IdentityCommand::Backfill(options) => log::backfill(options),
     }
 }
 
 fn change_settings(
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
     change: impl FnOnce(&str) -> Result<String, String>,
 ) -> Result<(), Error> {
     let path = crate::disk::real_path(&loaded.root.join(SETTINGS_FILE));

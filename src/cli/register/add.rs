@@ -3,11 +3,11 @@
 use clap::Args;
 use serde_json::json;
 
-use super::{End, RegisterOptions, change};
+use super::{ExpiryOptions, RegisterOptions, change};
 use crate::cli::Error;
-use crate::cli::choose::{Fit, choose};
-use crate::cli::loaded::Loaded;
-use crate::cli::output::{Output, tell};
+use crate::cli::choose::{MatchMode, choose};
+use crate::cli::loaded::LoadedWorkspace;
+use crate::cli::output::{Output, print_status};
 use crate::evidence::{Evidence, Verdict};
 use crate::findings::{DraftOptions, NoDraft, ReportStatus, Test};
 use crate::history::Place;
@@ -43,7 +43,7 @@ pub struct AddOptions {
     #[arg(long, value_name = "ID", value_parser = not_blank)]
     evidence_id: Option<String>,
     #[command(flatten)]
-    end: End,
+    expiry: ExpiryOptions,
     /// How many passes in a row end the quarantine [default: enough to show a fix, from 20 to 300]
     #[arg(long, value_name = "N", alias = "required-passes")]
     passes: Option<usize>,
@@ -68,7 +68,7 @@ pub struct AddOptions {
 pub fn run(options: &AddOptions) -> Result<Output, Error> {
     let (mut loaded, from) = load(options)?;
     let owners = read_owners(&loaded.root);
-    let wishes = DraftOptions {
+    let draft_options = DraftOptions {
         owner: options.owner.clone(),
         evidence_id: options.evidence_id.clone(),
         cited: from.as_deref(),
@@ -79,14 +79,14 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
     };
     let mut drafts: Vec<Draft> = Vec::new();
     for wanted in &options.tests {
-        drafts.extend(drafts_for(wanted, options, &loaded, &wishes, &owners)?);
+        drafts.extend(drafts_for(wanted, options, &loaded, &draft_options, &owners)?);
     }
     let mut drafts = Draft::one_for_each_entry(drafts);
     for draft in &mut drafts {
         draft.reason.clone_from(&options.reason);
         draft.variants.clone_from(&options.variants);
         draft.signatures.extend_from_slice(&options.signatures);
-        draft.expires_on = options.end.day(&loaded)?.unwrap_or(draft.expires_on);
+        draft.expires_on = options.expiry.day(&loaded)?.unwrap_or(draft.expires_on);
     }
     change(&loaded, |register| register.adding_all(&drafts))?;
     loaded.scanner.note_register();
@@ -119,21 +119,22 @@ pub fn run(options: &AddOptions) -> Result<Output, Error> {
 fn drafts_for(
     wanted: &str,
     options: &AddOptions,
-    loaded: &Loaded,
-    wishes: &DraftOptions,
+    loaded: &LoadedWorkspace,
+    draft_options: &DraftOptions,
     owners: &Owners,
 ) -> Result<Vec<Draft>, Error> {
-    let chosen = choose(loaded, wanted, options.suite.as_deref(), Fit::Whole);
+    let chosen = choose(loaded, wanted, options.suite.as_deref(), MatchMode::WholeName);
     match (chosen, &options.suite, &options.evidence_id) {
-        (Ok(tests), ..) => drafts(options, loaded, (wanted, &tests), wishes, owners),
+        (Ok(tests), ..) => drafts(options, loaded, (wanted, &tests), draft_options, owners),
         (Err(_), Some(suite), Some(evidence_id)) if !is_known(loaded, suite, wanted) => {
-            tell("note", "no report has this test, so its suite and id are taken as given");
-            let owner = wishes.owner(owners, None).map_err(|why| options.refusal(why, wanted))?;
+            print_status("note", "no report has this test, so its suite and id are taken as given");
+            let owner =
+                draft_options.owner(owners, None).map_err(|why| options.refusal(why, wanted))?;
             Ok(vec![loaded.snapshot.bare_draft(
                 (suite, wanted),
                 owner,
                 evidence_id.clone(),
-                wishes,
+                draft_options,
             )])
         }
         (Err(error), ..) => Err(error),
@@ -146,7 +147,7 @@ pub fn not_blank(text: &str) -> Result<String, &'static str> {
 
 /// Loads the workspace together with the reports of `--from`, and returns their places too. If one
 /// of them is a copy of a known report, the place is that of the original.
-fn load(options: &AddOptions) -> Result<(Loaded, Option<Vec<Place>>), Error> {
+fn load(options: &AddOptions) -> Result<(LoadedWorkspace, Option<Vec<Place>>), Error> {
     let RegisterOptions { workspace, as_of, .. } = &options.common;
     let Some(from) = &options.from else { return Ok((options.common.load()?, None)) };
     let root = workspace.root()?;
@@ -154,7 +155,7 @@ fn load(options: &AddOptions) -> Result<(Loaded, Option<Vec<Place>>), Error> {
     let names: Vec<_> = files.iter().map(|file| root.name_of(&file.path)).collect();
     let loaded =
         workspace.scan(*as_of, ScanOptions { reports: files, ..ScanOptions::default() })?;
-    loaded.warn_of_the_store();
+    loaded.warn_of_store_problem();
     let (snapshot, mut places) = (&loaded.snapshot, Vec::new());
     for report in snapshot.facts.reports.iter().filter(|one| names.contains(&one.place.file)) {
         if let (ReportStatus::Refused, Some(why)) = snapshot.status_of(report) {
@@ -166,7 +167,7 @@ fn load(options: &AddOptions) -> Result<(Loaded, Option<Vec<Place>>), Error> {
     Ok((loaded, Some(places)))
 }
 
-fn is_known(loaded: &Loaded, suite: &str, wanted: &str) -> bool {
+fn is_known(loaded: &LoadedWorkspace, suite: &str, wanted: &str) -> bool {
     let runs = &loaded.snapshot.facts.runs;
     let mut keys = runs.tests().map(|test| runs.key(test));
     keys.any(|key| *key.suite == *suite && (*key.name == *wanted || key.test_id() == wanted))
@@ -176,12 +177,12 @@ fn is_known(loaded: &Loaded, suite: &str, wanted: &str) -> bool {
 /// that have failed and have no entry yet get a draft.
 fn drafts(
     options: &AddOptions,
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
     (wanted, tests): (&str, &[Test]),
-    wishes: &DraftOptions,
+    draft_options: &DraftOptions,
     owners: &Owners,
 ) -> Result<Vec<Draft>, Error> {
-    let has_failed = |test: &Test| test.evidence_id(wishes.cited).is_some();
+    let has_failed = |test: &Test| test.evidence_id(draft_options.cited).is_some();
     let is_current = |test: &&Test| loaded.snapshot.successors(test.evidence.test).is_empty();
     let tests: Vec<&Test> = tests.iter().filter(is_current).collect();
     // If every failed test has an entry already, they are drafted anyway, so that the register
@@ -194,13 +195,13 @@ fn drafts(
     let mut drafts = Vec::new();
     for test in tests.iter().filter(is_due) {
         let id = quoted(&test.evidence.key.test_id());
-        let draft = loaded.snapshot.draft(test, wishes, owners);
+        let draft = loaded.snapshot.draft(test, draft_options, owners);
         let draft = draft.map_err(|why| options.refusal(why, &test.evidence.key.test_id()))?;
         let known = test.evidence.signatures();
         for unseen in
             options.signatures.iter().filter(|&id| known.iter().all(|one| one.signature.id != *id))
         {
-            tell(
+            print_status(
                 "warning",
                 &format!(
                     "no failure of {id} has the signature {}; `flakesight show` prints it",
@@ -214,7 +215,7 @@ fn drafts(
             )));
         }
         if test.evidence.verdict() == Verdict::Broken && test.quarantine.is_none() {
-            tell("warning", &format!("{id} is broken, not flaky, and an entry hides that"));
+            print_status("warning", &format!("{id} is broken, not flaky, and an entry hides that"));
         }
         drafts.push(draft);
     }

@@ -6,7 +6,7 @@ use clap::Args;
 use jiff::civil::Date;
 
 use crate::cli::Error;
-use crate::cli::output::{Format, Output, tell};
+use crate::cli::output::{Format, Output, print_status};
 use crate::cli::workspace::WorkspaceOptions;
 use crate::disk;
 use crate::register::Register;
@@ -28,7 +28,7 @@ pub struct ExportOptions {
 
 pub fn run(options: &ExportOptions) -> Result<Output, Error> {
     let loaded = options.workspace.load(options.as_of)?;
-    loaded.warn_of_the_store();
+    loaded.warn_of_store_problem();
     let (snapshot, absent) = (&loaded.snapshot, Register::default());
     let (register, path) = (snapshot.register().unwrap_or(&absent), &snapshot.facts.register_path);
     let shown = loaded.shown_path(path);
@@ -43,7 +43,7 @@ pub fn run(options: &ExportOptions) -> Result<Output, Error> {
     }
     let export = snapshot.export(register).map_err(refuse)?;
     for gap in &export.gaps {
-        tell("warning", &format!("{gap}, so complete.outcomes is false"));
+        print_status("warning", &format!("{gap}, so complete.outcomes is false"));
     }
     let Some(file) = &options.output else { return Ok(Output::text(export.text)) };
     if std::path::absolute(file).is_ok_and(|file| disk::real_path(&file) == loaded.root.join(path))

@@ -2,8 +2,8 @@
 
 mod add;
 mod export;
+mod renew_remove;
 mod suggest;
-mod upkeep;
 mod validate;
 
 use clap::{Args, Subcommand};
@@ -11,7 +11,7 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 
 use super::Error;
-use super::loaded::Loaded;
+use super::loaded::LoadedWorkspace;
 use super::output::{Format, Output};
 use super::workspace::WorkspaceOptions;
 use crate::model::Edit;
@@ -36,9 +36,9 @@ pub enum RegisterCommand {
     ///
     /// By default it then expires 14 days from today, unless its date is later already. The passes
     /// so far still count. An entry that had recovered starts again, and excuses failures again.
-    Renew(upkeep::Renew),
+    Renew(renew_remove::Renew),
     /// Remove a quarantine entry, or all entries whose tests have recovered
-    Remove(upkeep::Remove),
+    Remove(renew_remove::Remove),
     /// Suggest which tests to quarantine and which entries to remove, from the history
     ///
     /// It also lists the entries that expire soon or have expired. Without --write it changes
@@ -66,7 +66,7 @@ struct RegisterOptions {
 }
 
 #[derive(Args)]
-struct End {
+struct ExpiryOptions {
     /// Let the entry expire N days from today [default: 14]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16), conflicts_with = "until")]
     days: Option<u16>,
@@ -79,8 +79,8 @@ pub fn run(command: &RegisterCommand) -> Result<Output, Error> {
     match command {
         RegisterCommand::Validate(options) => validate::run(options),
         RegisterCommand::Add(options) => add::run(options),
-        RegisterCommand::Renew(options) => upkeep::renew(options),
-        RegisterCommand::Remove(options) => upkeep::remove(options),
+        RegisterCommand::Renew(options) => renew_remove::renew(options),
+        RegisterCommand::Remove(options) => renew_remove::remove(options),
         RegisterCommand::Suggest(options) => suggest::run(options),
         RegisterCommand::Export(options) => export::run(options),
         RegisterCommand::Schema => {
@@ -90,13 +90,13 @@ pub fn run(command: &RegisterCommand) -> Result<Output, Error> {
 }
 
 impl RegisterOptions {
-    fn load(&self) -> Result<Loaded, Error> {
+    fn load(&self) -> Result<LoadedWorkspace, Error> {
         let loaded = self.workspace.load(self.as_of)?;
-        loaded.warn_of_the_store();
+        loaded.warn_of_store_problem();
         Ok(loaded)
     }
 
-    fn output(&self, loaded: &Loaded, lines: &[String], entries: Value) -> Output {
+    fn output(&self, loaded: &LoadedWorkspace, lines: &[String], entries: Value) -> Output {
         let path = &loaded.snapshot.facts.register_path;
         match self.format {
             Format::Text => Output::text(lines.iter().map(|line| format!("{line}\n")).collect()),
@@ -107,8 +107,8 @@ impl RegisterOptions {
     }
 }
 
-impl End {
-    fn day(&self, loaded: &Loaded) -> Result<Option<Date>, Error> {
+impl ExpiryOptions {
+    fn day(&self, loaded: &LoadedWorkspace) -> Result<Option<Date>, Error> {
         let (snapshot, today) = (&loaded.snapshot, loaded.snapshot.facts.today);
         match self.until.or(self.days.map(|days| snapshot.days_from_today(days.into()))) {
             Some(day) if day < today => {
@@ -122,7 +122,7 @@ impl End {
 /// Applies `edit` to the register file. The file is read again, because it may have changed since
 /// the scan.
 fn change(
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
     edit: impl FnOnce(&Register) -> Result<Edit, String>,
 ) -> Result<(), Error> {
     let path = &loaded.snapshot.facts.register_path;

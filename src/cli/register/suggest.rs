@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::add::not_blank;
 use super::{RegisterOptions, change};
 use crate::cli::Error;
-use crate::cli::loaded::Loaded;
-use crate::cli::output::{BOLD, Format, Output, tell};
+use crate::cli::loaded::LoadedWorkspace;
+use crate::cli::output::{BOLD, Format, Output, print_status};
 use crate::findings::{NoDraft, Removal, Suggestions};
 use crate::model::words::count;
 use crate::model::{Edit, safe};
@@ -28,7 +28,7 @@ pub struct SuggestOptions {
 
 pub fn run(options: &SuggestOptions) -> Result<Output, Error> {
     let loaded = options.common.workspace.load(options.common.as_of)?;
-    loaded.warn_of_gaps();
+    loaded.warn_of_missing_data();
     let (snapshot, path) = (&loaded.snapshot, &loaded.snapshot.facts.register_path);
     // An entry with an error may be for the very test that would be suggested.
     if let Some(problem) = snapshot.register().and_then(|register| register.problems.first()) {
@@ -42,7 +42,10 @@ pub fn run(options: &SuggestOptions) -> Result<Output, Error> {
             }
             _ => "several tests have its suite and id; rename one",
         };
-        tell("warning", &format!("{} is flaky, but {advice}", safe::quoted(key.test_id().trim())));
+        print_status(
+            "warning",
+            &format!("{} is flaky, but {advice}", safe::quoted(key.test_id().trim())),
+        );
     }
 
     let has_changes = !suggestions.to_add.is_empty() || !suggestions.to_remove.is_empty();
@@ -65,7 +68,7 @@ fn applied(suggestions: &Suggestions, register: &Register) -> Result<Edit, Strin
     })
 }
 
-fn text(suggestions: &Suggestions, loaded: &Loaded, is_written: bool) -> String {
+fn text(suggestions: &Suggestions, loaded: &LoadedWorkspace, is_written: bool) -> String {
     let Suggestions { to_add, to_remove, expiring, .. } = suggestions;
     let snapshot = &loaded.snapshot;
     let name = |id: &str, is_family| {
@@ -125,7 +128,7 @@ fn text(suggestions: &Suggestions, loaded: &Loaded, is_written: bool) -> String 
         }
 }
 
-fn json(suggestions: &Suggestions, loaded: &Loaded, is_written: bool) -> Value {
+fn json(suggestions: &Suggestions, loaded: &LoadedWorkspace, is_written: bool) -> Value {
     let of_entry = |entry: &Entry, name: &str, value: Value| json!({"suite": entry.pair().0, "testId": entry.pair().1, "owner": entry.owner, name: value});
     let removals =
         suggestions.to_remove.iter().map(|(entry, why)| of_entry(entry, "reason", json!(why)));

@@ -8,7 +8,7 @@ use clap::Args;
 use jiff::civil::Date;
 
 use crate::cli::Error;
-use crate::cli::output::{BOLD, Format, Output, tell};
+use crate::cli::output::{BOLD, Format, Output, print_status};
 use crate::cli::paths::Paths;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::evidence::Streak;
@@ -54,12 +54,12 @@ pub fn run(options: &ValidateOptions) -> Result<Output, Error> {
         register.map_or_else(|| read((*register_path).as_ref()), |one| (register_path.clone(), one))
     });
     if register.is_snapshot && options.as_of.is_some() {
-        tell("note", "a snapshot is judged on its own date, so --as-of has no effect");
+        print_status("note", "a snapshot is judged on its own date, so --as-of has no effect");
     }
 
     let needs_history = !register.is_snapshot && !register.entries.is_empty();
     let loaded = needs_history.then(|| options.workspace.load_read_only()).transpose()?;
-    loaded.iter().for_each(|loaded| loaded.warn_of_the_store());
+    loaded.iter().for_each(|loaded| loaded.warn_of_store_problem());
     let runs = loaded.as_ref().map(|loaded| &loaded.snapshot.facts.runs);
     let streak = |entry: &Entry| runs.map_or(Streak::default(), |runs| entry.streak(runs));
     let day = options.as_of.unwrap_or_else(today);

@@ -1,7 +1,7 @@
 //! `run` starts the tests, stores their results, and passes or fails the job as the gate does.
 
-mod arranged;
 mod one_test;
+mod only;
 mod options;
 mod progress;
 mod starting;
@@ -9,13 +9,13 @@ mod starting;
 use std::cell::LazyCell;
 use std::path::PathBuf;
 
-pub use arranged::experimenter_of;
-pub use options::{EXIT_CODES, RunOptions, duration};
+pub use only::experimenter_of;
+pub use options::{EXIT_CODES, RunOptions, parse_duration};
 pub use starting::{enter_folder_of, starter_for, take_inventory};
 
-use super::gate::{GateFormat, JobToJudge, Printout, StartedRuns};
-use super::loaded::Loaded;
-use super::output::{Output, tell};
+use super::gate::{GateFormat, GateOutput, JobToJudge, StartedRuns};
+use super::loaded::LoadedWorkspace;
+use super::output::{Output, print_status};
 use super::{Error, ci};
 use crate::disk;
 use crate::findings::Finding;
@@ -58,7 +58,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
     let starter = TestStarter { timeout: options.timeout, ..starter };
     options.check_against(&starter.command, &typed.command.words)?;
     if !options.only.is_empty() {
-        return arranged::run_arranged(options, &starter);
+        return only::run_only(options, &starter);
     }
     let settings = &starter.settings;
     let typed = if settings.history { typed.sealed(&root) } else { typed };
@@ -89,18 +89,19 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         Vec::from_iter(junit_file.map(|path| (path, junit(&runs))));
     let is_known = starter.command.launcher.is_some();
     if !is_known {
-        tell("note", &unknown_runner(&typed.command.words));
+        print_status("note", &unknown_runner(&typed.command.words));
     }
     let has_summary = options.format.has_summary() || options.markdown.is_some();
     let job = JobToJudge { has_summary, ..job_of(runs, is_known, &labels) };
-    let loaded =
-        LazyCell::new(|| Ok(Loaded::after_scan(scanner, root.clone(), options.rules.as_of)));
-    let output = options.rules.judge(workspace, job, &|| loaded.as_ref(), |printout| {
-        files.extend(json_file.map(|path| (path, safe::json(printout))));
-        files.extend(markdown_file.map(|path| (path, printout.markdown())));
+    let loaded = LazyCell::new(|| {
+        Ok(LoadedWorkspace::after_scan(scanner, root.clone(), options.rules.as_of))
+    });
+    let output = options.rules.judge(workspace, job, &|| loaded.as_ref(), |gate_output| {
+        files.extend(json_file.map(|path| (path, safe::json(gate_output))));
+        files.extend(markdown_file.map(|path| (path, gate_output.markdown())));
         let verdicts = (options.format == GateFormat::Text)
-            .then(|| verdicts(printout, &|| loaded.as_ref().ok()));
-        printout.output_with(options.format, &verdicts.unwrap_or_default())
+            .then(|| verdicts(gate_output, &|| loaded.as_ref().ok()));
+        gate_output.output_with(options.format, &verdicts.unwrap_or_default())
     })?;
     let errors = disk::write_all_or_none(&files).err().map(|error| format!("cannot write {error}"));
     Ok(output.on_stderr().with_errors(Vec::from_iter(errors)))
@@ -165,8 +166,11 @@ fn job_of(runs: Vec<FinishedRun>, is_known: bool, labels: &Run) -> JobToJudge {
 
 /// Returns the `flaky` diagnostics of the tests that have failed in this job, as the editor now
 /// shows them.
-fn verdicts<'a>(printout: &Printout, loaded: &dyn Fn() -> Option<&'a Loaded>) -> String {
-    let failed = Vec::from_iter(printout.locations());
+fn verdicts<'a>(
+    gate_output: &GateOutput,
+    loaded: &dyn Fn() -> Option<&'a LoadedWorkspace>,
+) -> String {
+    let failed = Vec::from_iter(gate_output.locations());
     let Some(loaded) = (!failed.is_empty()).then(loaded).flatten() else { return String::new() };
     let is_wanted =
         |one: &&std::sync::Arc<Finding>| one.code == Code::Flaky && failed.contains(&&one.location);

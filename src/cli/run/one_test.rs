@@ -4,10 +4,10 @@
 use super::options::RunOptions;
 use super::starting::{enter_folder_of, starter_for, take_inventory};
 use crate::cli::Error;
-use crate::cli::choose::{Fit, choose};
-use crate::cli::loaded::Loaded;
-use crate::cli::output::tell;
-use crate::cli::stored_command::{shown_command, tests_of_command};
+use crate::cli::choose::{MatchMode, choose};
+use crate::cli::loaded::LoadedWorkspace;
+use crate::cli::output::print_status;
+use crate::cli::test_command::{shown_command, tests_of_command};
 use crate::model::safe;
 use crate::runners::launch::SelectedTest;
 use crate::running::{Lab, LabStop, TestStarter, TypedCommand};
@@ -17,9 +17,9 @@ use crate::running::{Lab, LabStop, TestStarter, TypedCommand};
 pub fn prepare(
     options: &RunOptions,
     wanted: &str,
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
 ) -> Result<(TypedCommand, TestStarter, Option<SelectedTest>), Error> {
-    let test = choose(loaded, wanted, None, Fit::Part)?.swap_remove(0);
+    let test = choose(loaded, wanted, None, MatchMode::Substring)?.swap_remove(0);
     let same_test = || Ok(loaded.snapshot.test(test.evidence.test));
     let typed = options.command_flags.command_to_run(&options.command, same_test, loaded)?;
     enter_folder_of(&typed, &loaded.root)?;
@@ -27,14 +27,14 @@ pub fn prepare(
     let name = safe::quoted(test.evidence.key.name.trim());
     let shown = shown_command(&typed);
     let Some(experimenter) = starter.command.launcher.and_then(|it| it.experimenter()) else {
-        tell(
+        print_status(
             "flakesight",
             &format!("This runner cannot pick {name} out, so all of this runs: {shown}"),
         );
         return Ok((typed, starter, None));
     };
 
-    tell("flakesight", &format!("Running {name} alone, with: {shown}"));
+    print_status("flakesight", &format!("Running {name} alone, with: {shown}"));
     let mut lab = Lab::new(&starter, experimenter, None, None);
     let found = take_inventory(&mut lab, &test, tests_of_command(&typed, &test, loaded));
     let selected = found.map(|index| lab.inventory.tests[index].selected.clone());

@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 use crate::cli::Error;
 use crate::cli::gate::{GateFormat, GateRules};
 use crate::cli::record::RunLabels;
-use crate::cli::stored_command::CommandFlags;
+use crate::cli::test_command::CommandFlags;
 use crate::cli::workspace::WorkspaceOptions;
 use crate::history::StartedCommand;
 use crate::model::safe;
@@ -60,7 +60,7 @@ pub struct RunOptions {
     pub base: Option<String>,
     /// Stop a run or a retry that takes longer than this, such as 90s or 10m, and name the tests
     /// that were running [default: no limit]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
     #[command(flatten)]
     pub command_flags: CommandFlags,
@@ -126,7 +126,7 @@ impl RunOptions {
 }
 
 /// Parses a length of time such as `90s` or `10m`. A bare number means seconds.
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<SignedDuration>().or_else(|_| format!("{text}s").parse());
     let positive = parsed.ok().filter(SignedDuration::is_positive);
     positive

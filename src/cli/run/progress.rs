@@ -3,7 +3,7 @@
 
 use std::io::{self, IsTerminal};
 
-use crate::cli::output::tell;
+use crate::cli::output::print_status;
 use crate::model::words::count;
 use crate::running::RunProgress;
 
@@ -11,11 +11,11 @@ const BAR_WIDTH: u32 = 20;
 
 pub fn show(progress: RunProgress) {
     match progress {
-        RunProgress::Note(text) => tell("flakesight", text),
-        RunProgress::Warning(text) => tell("warning", text),
+        RunProgress::Note(text) => print_status("flakesight", text),
+        RunProgress::Warning(text) => print_status("warning", text),
         RunProgress::Repeat { of: 1, seed: None, new_tests: None, .. } => {}
         RunProgress::Repeat { of: 1, seed: Some(seed), new_tests: None, .. } => {
-            tell("flakesight", &format!("The tests are shuffled with --seed {seed}."));
+            print_status("flakesight", &format!("The tests are shuffled with --seed {seed}."));
         }
         RunProgress::Repeat { number, of, red, seed, new_tests } => {
             let done = ((number - 1) * BAR_WIDTH / of) as usize;
@@ -27,7 +27,7 @@ pub fn show(progress: RunProgress) {
             );
             line.extend(seed.map(|seed| format!(", with --seed {seed}")));
             line.extend((red > 0).then(|| format!(". {} failed so far", count(red, "run"))));
-            tell("flakesight", &(line + "."));
+            print_status("flakesight", &(line + "."));
         }
     }
 }

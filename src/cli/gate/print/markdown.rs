@@ -1,7 +1,7 @@
 //! The job's summary for a pull request, in Markdown. It groups the failed tests by the origin of
 //! their failures, such as this change or a known flake.
 
-use super::{Printout, RulingJson};
+use super::{GateOutput, RulingJson};
 use crate::findings::explain_origin;
 use crate::model::safe::{markdown_code, markdown_listing};
 use crate::model::words::{count, shorten};
@@ -21,11 +21,11 @@ const SECTIONS: [(&str, &str); 5] = [
     ("known-flake", "Known flakes"),
 ];
 
-impl Printout<'_> {
+impl GateOutput<'_> {
     pub fn markdown(&self) -> String {
         let (word, counts) = self.headline();
         let mut blocks = vec![format!("## {word}: {counts}")];
-        blocks.extend(self.on_skips().map(|(_, message)| message.to_owned()));
+        blocks.extend(self.all_skipped_message().map(|(_, message)| message.to_owned()));
         let problems = self.problems.iter().map(|it| format!("- {}", code(&it.problem.message)));
         blocks.extend(section("Problems outside the tests", problems.collect()));
 

@@ -34,7 +34,7 @@ pub enum GateFormat {
 /// The gate's decision, ready to be printed in any format. Serialising it gives the gate's JSON.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Printout<'a> {
+pub struct GateOutput<'a> {
     /// The workspace's history. It is loaded only if a failure had to be looked up in it.
     #[serde(skip)]
     pub history: Option<&'a Snapshot>,
@@ -110,7 +110,7 @@ impl GateFormat {
     }
 }
 
-impl<'a> Printout<'a> {
+impl<'a> GateOutput<'a> {
     pub fn new(
         paths: &'a Paths,
         decision: &'a GateDecision<'a>,
@@ -236,7 +236,7 @@ impl<'a> Printout<'a> {
             annotation(self.paths, at.as_ref(), Severity::Error, problem.code, &problem.message)
         };
         // GitHub shows only the first ten annotations of each level, so the problems come first.
-        let skips = self.on_skips().map(|(severity, message)| {
+        let skips = self.all_skipped_message().map(|(severity, message)| {
             annotation(self.paths, None, severity, "all-skipped", message)
         });
         self.problems.iter().map(of_problem).chain(skips).chain(self.rows().map(of_test)).collect()

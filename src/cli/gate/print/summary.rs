@@ -1,12 +1,12 @@
 //! What the gate says at the end: the counts, its warnings, and what to do next.
 
-use super::{Printout, RulingJson};
+use super::{GateOutput, RulingJson};
 use crate::cli::output::{BOLD, style_of};
 use crate::model::words::count;
 use crate::model::{Severity, safe};
 use crate::register::{Conclusion, Uncovered};
 
-impl Printout<'_> {
+impl GateOutput<'_> {
     /// The decision in a word or two, and the counts.
     pub(super) fn headline(&self) -> (&'static str, String) {
         let word = match self.status {
@@ -33,11 +33,11 @@ impl Printout<'_> {
     pub(super) fn summary(&self) -> String {
         let (word, counts) = self.headline();
         let mut text = format!("{BOLD}{word}:{BOLD:#} {counts}.\n");
-        if let Some((severity, message)) = self.on_skips() {
+        if let Some((severity, message)) = self.all_skipped_message() {
             let style = style_of(severity);
             text += &format!("{style}{message}{style:#}\n");
         }
-        text += &self.on_new_failures();
+        text += &self.new_failure_warnings();
         if !self.recovery_checked && (self.started_runs.is_none() || !self.excused.is_empty()) {
             text += "Recovery was not checked; --history does that.\n";
         }
@@ -61,7 +61,7 @@ impl Printout<'_> {
 
     /// The message for a job in which every test was skipped. A missing service or a wrong flag can
     /// cause that, and the runner still exits with 0.
-    pub(super) fn on_skips(&self) -> Option<(Severity, &'static str)> {
+    pub(super) fn all_skipped_message(&self) -> Option<(Severity, &'static str)> {
         self.all_skipped.then_some(match self.status {
             Conclusion::Fail => (Severity::Error, "Every test was skipped, so nothing was tested."),
             _ => (
@@ -73,7 +73,7 @@ impl Printout<'_> {
 
     /// Warns of excused failures that are new. An entry that lists no signatures excuses any
     /// failure of its test, even a real bug.
-    fn on_new_failures(&self) -> String {
+    fn new_failure_warnings(&self) -> String {
         let style = style_of(Severity::Warning);
         let new = self.distinct(&self.excused).into_iter().map(|(row, _)| row);
         let new = new.filter(|row| row.is_excused_and_new());

@@ -31,7 +31,7 @@ pub fn experimenter_of(
     })
 }
 
-pub fn run_arranged(options: &RunOptions, starter: &TestStarter) -> Result<Output, Error> {
+pub fn run_only(options: &RunOptions, starter: &TestStarter) -> Result<Output, Error> {
     let stopped = |stop| match stop {
         LabStop::OutOfTime => Error("the tests reached the timeout".to_owned()),
         LabStop::Interrupted => Error("the tests were interrupted".to_owned()),

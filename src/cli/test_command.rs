@@ -5,7 +5,7 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 
 use crate::cli::Error;
-use crate::cli::loaded::Loaded;
+use crate::cli::loaded::LoadedWorkspace;
 use crate::findings::Test;
 use crate::history::{CountedReport, TestRun};
 use crate::model::{Key, safe};
@@ -31,7 +31,7 @@ impl CommandFlags {
         &self,
         words: &[String],
         test: impl FnOnce() -> Result<Test<'a>, Error>,
-        loaded: &Loaded,
+        loaded: &LoadedWorkspace,
     ) -> Result<TypedCommand, Error> {
         self.given_or(words, loaded, || latest_command(&test()?, loaded, self.prefer_last))
     }
@@ -42,7 +42,7 @@ impl CommandFlags {
         &self,
         words: &[String],
         test: &Test,
-        loaded: &Loaded,
+        loaded: &LoadedWorkspace,
     ) -> Result<TypedCommand, Error> {
         self.given_or(words, loaded, || {
             let of_cause = test.evidence.cause.and_then(|cause| {
@@ -55,7 +55,7 @@ impl CommandFlags {
     fn given_or(
         &self,
         words: &[String],
-        loaded: &Loaded,
+        loaded: &LoadedWorkspace,
         stored: impl FnOnce() -> Result<TypedCommand, Error>,
     ) -> Result<TypedCommand, Error> {
         let root = &loaded.root;
@@ -80,7 +80,11 @@ pub fn shown_command(typed: &TypedCommand) -> String {
 /// With `prefers_last`, the command of the very latest run wins, since the user may have corrected
 /// it. It does not win if it ran fewer tests than the failing one, because it may leave out the
 /// culprit.
-fn latest_command(test: &Test, loaded: &Loaded, prefers_last: bool) -> Result<TypedCommand, Error> {
+fn latest_command(
+    test: &Test,
+    loaded: &LoadedWorkspace,
+    prefers_last: bool,
+) -> Result<TypedCommand, Error> {
     let latest_first = || test.evidence.runs.iter().rev();
     let with_command =
         |run: &TestRun| Some((command_of(run.report, loaded)?, run.report.set.cases.len()));
@@ -105,7 +109,11 @@ fn latest_command(test: &Test, loaded: &Loaded, prefers_last: bool) -> Result<Ty
 
 /// Returns the tests of the latest complete run of `typed` that included `test`, in their usual
 /// order.
-pub fn tests_of_command(typed: &TypedCommand, test: &Test, loaded: &Loaded) -> Option<Vec<Key>> {
+pub fn tests_of_command(
+    typed: &TypedCommand,
+    test: &Test,
+    loaded: &LoadedWorkspace,
+) -> Option<Vec<Key>> {
     let is_of_it = |run: &&TestRun| {
         run.report.run.has_finished == Some(true)
             && command_of(run.report, loaded)
@@ -116,7 +124,7 @@ pub fn tests_of_command(typed: &TypedCommand, test: &Test, loaded: &Loaded) -> O
 
 /// Returns the tests of the latest run that included `test`. Runs that flakesight had limited to a
 /// few tests do not count.
-pub fn tests_of_last_run(test: &Test, loaded: &Loaded) -> Vec<Key> {
+pub fn tests_of_last_run(test: &Test, loaded: &LoadedWorkspace) -> Vec<Key> {
     let is_whole =
         |run: &&TestRun| command_of(run.report, loaded).is_none_or(|it| !it.command.is_partial);
     test.evidence
@@ -127,12 +135,12 @@ pub fn tests_of_last_run(test: &Test, loaded: &Loaded) -> Vec<Key> {
         .unwrap_or_default()
 }
 
-fn tests_beside(run: &TestRun, loaded: &Loaded) -> Vec<Key> {
+fn tests_beside(run: &TestRun, loaded: &LoadedWorkspace) -> Vec<Key> {
     let (runs, report) = (&loaded.snapshot.facts.runs, run.report);
     report.set.cases.iter().map(|case| runs.key(runs.key_in(report, case)).clone()).collect()
 }
 
-fn command_of(report: &CountedReport, loaded: &Loaded) -> Option<TypedCommand> {
+fn command_of(report: &CountedReport, loaded: &LoadedWorkspace) -> Option<TypedCommand> {
     TypedCommand::from_store(
         report.run.command.as_ref()?,
         report.run.folder.as_ref()?,

@@ -15,7 +15,7 @@ use crate::model::words::count;
 use crate::packet::{Input, Packet};
 
 #[derive(Args)]
-pub struct Destination {
+pub struct PacketOptions {
     /// The folder in which to write flakepacket.md and flakepacket.json. It is created if it is
     /// missing
     #[arg(long, default_value = "evidence", value_name = "DIR")]
@@ -33,7 +33,7 @@ struct WrittenJson {
     summary: BTreeMap<Classification, usize>,
 }
 
-impl Destination {
+impl PacketOptions {
     /// Writes the packet and `other_files`. If one cannot be written, none is. `advice` is added at
     /// the end of the text output.
     pub fn write(

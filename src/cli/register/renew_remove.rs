@@ -3,11 +3,11 @@
 use clap::{ArgGroup, Args};
 use serde_json::{Value, json};
 
-use super::{End, RegisterOptions, change};
+use super::{ExpiryOptions, RegisterOptions, change};
 use crate::cli::Error;
-use crate::cli::choose::{Fit, choose};
-use crate::cli::loaded::Loaded;
-use crate::cli::output::{Output, tell};
+use crate::cli::choose::{MatchMode, choose};
+use crate::cli::loaded::LoadedWorkspace;
+use crate::cli::output::{Output, print_status};
 use crate::model::Edit;
 use crate::model::safe::{self, quoted};
 use crate::model::words::nearest;
@@ -21,7 +21,7 @@ pub struct Renew {
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    end: End,
+    expiry: ExpiryOptions,
     #[command(flatten)]
     common: RegisterOptions,
 }
@@ -44,7 +44,7 @@ pub struct Remove {
 pub fn renew(options: &Renew) -> Result<Output, Error> {
     let loaded = options.common.load()?;
     let entries = find(&loaded, &options.test, options.suite.as_deref())?;
-    let given = options.end.day(&loaded)?;
+    let given = options.expiry.day(&loaded)?;
     let dates = |entry: &Entry| {
         let (since, until) = loaded.snapshot.renewal(entry);
         (since, given.unwrap_or(until))
@@ -71,7 +71,7 @@ pub fn remove(options: &Remove) -> Result<Output, Error> {
         let mut tests = loaded.snapshot.tests_of(entry).iter();
         if tests.any(|&test| loaded.snapshot.test(test).has_recovered_early()) {
             let id = quoted(entry.pair().1);
-            tell(
+            print_status(
                 "warning",
                 &format!("{id} had the passes that its entry asked for, but may still be flaky"),
             );
@@ -87,7 +87,7 @@ pub fn remove(options: &Remove) -> Result<Output, Error> {
 /// Edits all `entries` in one write. `edit` is given the register, the entry as it is in the file
 /// now, and the entry as the scan saw it.
 fn change_each(
-    loaded: &Loaded,
+    loaded: &LoadedWorkspace,
     entries: &[&Entry],
     edit: impl Fn(&Register, &Entry, &Entry) -> Result<Edit, String>,
 ) -> Result<(), Error> {
@@ -98,7 +98,7 @@ fn change_each(
     })
 }
 
-fn register(loaded: &Loaded) -> Result<&Register, Error> {
+fn register(loaded: &LoadedWorkspace) -> Result<&Register, Error> {
     let path = &loaded.snapshot.facts.register_path;
     let missing = || Error(format!("{}: there is no register yet", loaded.shown_path(path)));
     let register = loaded.snapshot.register().ok_or_else(missing)?;
@@ -111,7 +111,7 @@ fn register(loaded: &Loaded) -> Result<&Register, Error> {
 /// Finds the entries that `wanted` names. The register's own test ids are searched before the
 /// history, so that an entry can be named even if its test is gone.
 fn find<'a>(
-    loaded: &'a Loaded,
+    loaded: &'a LoadedWorkspace,
     wanted: &str,
     suite: Option<&str>,
 ) -> Result<Vec<&'a Entry>, Error> {
@@ -139,7 +139,7 @@ fn find<'a>(
         }
         None => {}
     }
-    let tests = choose(loaded, wanted, suite, Fit::Whole).unwrap_or_default();
+    let tests = choose(loaded, wanted, suite, MatchMode::WholeName).unwrap_or_default();
     let found: Vec<&Entry> = tests.iter().filter_map(|test| Some(test.quarantine?.entry)).collect();
     if found.is_empty() {
         let near = nearest(wanted, all.iter().map(|entry| entry.pair().1));

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{CommonOptions, change_settings};
 use crate::cli::Error;
 use crate::cli::choose::choose_keys;
-use crate::cli::loaded::Loaded;
+use crate::cli::loaded::LoadedWorkspace;
 use crate::cli::output::{Format, Output};
 use crate::cli::test_json::KeyJson;
 use crate::history::TestId;
@@ -75,7 +75,7 @@ pub fn merge(options: &Merge) -> Result<Output, Error> {
             )));
         }
     }
-    overrule(&loaded, &options.common, OverrideKind::Merge, &pairs)
+    save_overrides(&loaded, &options.common, OverrideKind::Merge, &pairs)
 }
 
 pub fn split(options: &Split) -> Result<Output, Error> {
@@ -91,17 +91,17 @@ pub fn split(options: &Split) -> Result<Output, Error> {
             "{test} has had no other key; `flakesight identity log` lists those that have"
         )));
     }
-    overrule(&loaded, &options.common, OverrideKind::Split, &pairs)
+    save_overrides(&loaded, &options.common, OverrideKind::Split, &pairs)
 }
 
-fn load(common: &CommonOptions) -> Result<Loaded, Error> {
+fn load(common: &CommonOptions) -> Result<LoadedWorkspace, Error> {
     let loaded = common.workspace.load(None)?;
-    loaded.warn_of_gaps();
+    loaded.warn_of_missing_data();
     Ok(loaded)
 }
 
-fn overrule(
-    loaded: &Loaded,
+fn save_overrides(
+    loaded: &LoadedWorkspace,
     common: &CommonOptions,
     kind: OverrideKind,
     pairs: &[(TestId, TestId)],
