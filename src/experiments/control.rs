@@ -1,14 +1,14 @@
 //! Decides whether a condition changes a test's outcome, or only seemed to by chance.
 
 use super::Experiment;
-use super::notebook::Notebook;
+use super::state::PlannerState;
 use crate::evidence::{Rate, chance_of_excess};
 
 /// After so many runs of each of the two experiments, their results are compared.
-const LOOKS: [usize; 10] = [5, 8, 12, 16, 24, 32, 48, 64, 96, 128];
+const COMPARED_AFTER_RUNS: [usize; 10] = [5, 8, 12, 16, 24, 32, 48, 64, 96, 128];
 
 /// Five runs that all fail against five that all pass are just below this.
-const MOST_CHANCE: f64 = 0.005;
+const SIGNIFICANCE_LEVEL: f64 = 0.005;
 
 /// A condition must make the outcome so many times as likely to be its cause.
 const LEAST_FACTOR: f64 = 2.5;
@@ -18,7 +18,7 @@ const DECISIVE_RATIO: f64 = 40.0;
 
 /// How often the outcome that is sought comes with its cause, and without.
 #[derive(Clone, Copy)]
-pub struct Odds {
+pub struct OutcomeChances {
     pub with: f64,
     pub without: f64,
 }
@@ -36,7 +36,7 @@ pub enum Comparison {
     NotShown,
 }
 
-impl Odds {
+impl OutcomeChances {
     /// With these, one run decides.
     pub const CERTAIN: Self = Self { with: 0.98, without: 0.01 };
 
@@ -47,7 +47,7 @@ impl Odds {
     }
 }
 
-impl Notebook<'_> {
+impl PlannerState<'_> {
     /// Repeats both experiments until Fisher's exact test tells them apart, or there is no hope of that.
     /// `least_rate` is the lowest rate that is still expected of `experiment`. Both have had `earlier_runs`
     /// already, in which only `experiment` showed the outcome.
@@ -60,7 +60,7 @@ impl Notebook<'_> {
     ) -> Option<Comparison> {
         let mut with = Rate { failed: earlier_runs, runs: earlier_runs };
         let mut without = Rate { failed: 0, runs: earlier_runs };
-        for runs in LOOKS {
+        for runs in COMPARED_AFTER_RUNS {
             // The control runs in the middle, so that neither a drift over time nor a test that fails
             // every other time can look like a difference.
             self.repeat(experiment, (with.runs + runs).div_ceil(2), &mut with)?;
@@ -72,7 +72,7 @@ impl Notebook<'_> {
             self.repeat(experiment, runs, &mut with)?;
 
             let is_far_more = with.failed as f64 >= LEAST_FACTOR * without.failed as f64;
-            if is_far_more && chance_of_excess([(with, without)]) < MOST_CHANCE {
+            if is_far_more && chance_of_excess([(with, without)]) < SIGNIFICANCE_LEVEL {
                 without.runs -= earlier_runs;
                 return Some(Comparison::Differs { with, without });
             }
@@ -85,12 +85,16 @@ impl Notebook<'_> {
 
     /// Whether `experiment` has the cause in it, by Wald's sequential test. It is quick and may be wrong,
     /// so it only guides the search.
-    pub fn seems_to_show(&mut self, experiment: &Experiment, odds: Odds) -> Option<bool> {
+    pub fn seems_to_show(
+        &mut self,
+        experiment: &Experiment,
+        chances: OutcomeChances,
+    ) -> Option<bool> {
         let mut ratio = 1.0;
         while (1.0 / DECISIVE_RATIO..DECISIVE_RATIO).contains(&ratio) {
-            ratio *= match self.shows(experiment)? {
-                true => odds.with / odds.without,
-                false => (1.0 - odds.with) / (1.0 - odds.without),
+            ratio *= match self.shows_sought_outcome(experiment)? {
+                true => chances.with / chances.without,
+                false => (1.0 - chances.with) / (1.0 - chances.without),
             };
         }
         Some(ratio > 1.0)
@@ -98,7 +102,7 @@ impl Notebook<'_> {
 
     fn repeat(&mut self, experiment: &Experiment, up_to: usize, rate: &mut Rate) -> Option<()> {
         while rate.runs < up_to {
-            rate.add(self.shows(experiment)?);
+            rate.add(self.shows_sought_outcome(experiment)?);
         }
         Some(())
     }

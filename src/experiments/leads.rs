@@ -123,8 +123,9 @@ impl Suite {
             orders.extend(std::iter::repeat_n(self.last().under(parallel), 3));
         }
         if round % 2 == 1 && everyone.len() > peers.len() {
-            let strangers = everyone.iter().filter(|&&at| !self.tests[at].shares_the_process);
-            orders.push(self.after(strangers.chain(&peers).copied()));
+            let in_other_processes =
+                everyone.iter().filter(|&&at| !self.tests[at].shares_the_process);
+            orders.push(self.after(in_other_processes.chain(&peers).copied()));
         }
         let seeds = (1..=SHUFFLES_A_ROUND).map(|number| round * SHUFFLES_A_ROUND + number);
         orders.extend(seeds.map(|seed| self.shuffled(peers.clone(), seed)));
@@ -164,7 +165,7 @@ impl Suite {
     }
 
     /// Whether the recorded runs had the outcome that is sought just when the tests of `guess` came first.
-    pub(super) fn bears_out(&self, guess: &Experiment, seeks_failure: bool) -> bool {
+    pub(super) fn history_agrees_with(&self, guess: &Experiment, seeks_failure: bool) -> bool {
         self.recorded.iter().all(|run| {
             let came_first = |&step: &_| matches!(step, Run(test) if run.before.contains(&test));
             guess.before().iter().all(came_first) == (run.has_failed == seeks_failure)

@@ -10,8 +10,8 @@
 mod control;
 mod leads;
 mod narrowing;
-mod notebook;
 mod planner;
+mod state;
 mod verifying;
 mod victims;
 

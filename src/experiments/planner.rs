@@ -1,8 +1,8 @@
 //! The course of an investigation. A step gives `None` as soon as an experiment has no result.
 
 use super::ExperimentStep::{Load, Run};
-use super::control::{Comparison, Odds};
-use super::notebook::{Notebook, Observe};
+use super::control::{Comparison, OutcomeChances};
+use super::state::{Observe, PlannerState};
 use super::{Experiment, Explanation, Suite, Tally};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
@@ -24,77 +24,84 @@ const FAILURES_FOR_A_RATE: usize = 6;
 const MOST_RUNS_FOR_A_RATE: usize = 400;
 
 pub fn conclude(suite: &Suite, observe: Observe) -> Explanation {
-    let mut notebook = Notebook::new(suite, observe);
-    let is_cut_short = notebook.investigate().is_none();
-    let Explanation { kind, is_lasting, .. } = notebook.so_far;
-    if is_cut_short && !kind.is_named() && !is_lasting && notebook.changes_alone() > 1 {
-        return Explanation::of(CauseKind::Random, Some(notebook.alone_tally()));
+    let mut state = PlannerState::new(suite, observe);
+    let is_cut_short = state.investigate().is_none();
+    let Explanation { kind, is_lasting, .. } = state.conclusion;
+    if is_cut_short && !kind.is_named() && !is_lasting && state.changes_alone() > 1 {
+        return Explanation::of(CauseKind::Random, Some(state.alone_tally()));
     }
-    notebook.so_far
+    state.conclusion
 }
 
-impl Notebook<'_> {
+impl PlannerState<'_> {
     fn investigate(&mut self) -> Option<()> {
         let alone = self.suite.alone();
         self.seeks_failure = !self.run(&alone)?.result.is_the_failure();
         // If the first run has left something that nothing clears away, this is when it shows.
         self.run(&alone)?;
-        if self.changes_alone() == 0 && self.trust_the_history()? {
+        if self.changes_alone() == 0 && self.bisect_recorded_order()? {
             return self.find_victims();
         }
         let rounds =
             if self.seeks_failure { ROUNDS_TO_SEEK_A_FAILURE } else { ROUNDS_TO_SEEK_A_PASS };
-        let mut latest_hit = None;
+        let mut latest_successful_lead = None;
         for round in 0..rounds {
             for lead in self.suite.leads(round, self.seeks_failure) {
                 if self.changes_alone() > 0 {
-                    return self.explain_failures_alone(latest_hit);
+                    return self.explain_failures_alone(latest_successful_lead);
                 }
-                if self.shows(&lead)? && lead != alone {
+                if self.shows_sought_outcome(&lead)? && lead != alone {
                     if self.follow(&lead)? {
                         return self.find_victims();
                     }
-                    latest_hit = Some(lead);
+                    latest_successful_lead = Some(lead);
                 }
             }
-            if !self.seeks_failure && latest_hit.is_none() {
-                self.so_far = Explanation::of(CauseKind::AlwaysFails, Some(self.alone_tally()));
+            if !self.seeks_failure && latest_successful_lead.is_none() {
+                self.conclusion = Explanation::of(CauseKind::AlwaysFails, Some(self.alone_tally()));
             }
         }
-        if self.changes_alone() > 0 { self.explain_failures_alone(latest_hit) } else { Some(()) }
+        if self.changes_alone() > 0 {
+            self.explain_failures_alone(latest_successful_lead)
+        } else {
+            Some(())
+        }
     }
 
     /// A long order from the history most likely has a single culprit. Trying the whole of it first would
     /// double the cost of finding that one.
-    fn trust_the_history(&mut self) -> Option<bool> {
+    fn bisect_recorded_order(&mut self) -> Option<bool> {
         let leads = self.suite.leads_from_history(self.seeks_failure);
         let Some(lead) = leads.first().filter(|lead| lead.before().len() > FEW_TESTS) else {
             return Some(false);
         };
-        self.strictly(|notebook| {
-            let Some(guess) = notebook.single_culprit(lead, Odds::CERTAIN)? else {
+        self.preferring_exact_failures(|state| {
+            let Some(guess) = state.single_culprit(lead, OutcomeChances::CERTAIN)? else {
                 return Some(false);
             };
-            notebook.bystanders = Some(notebook.bystanders_for(&guess));
+            state.bystanders = Some(state.bystanders_for(&guess));
             // The guess has just shown the outcome, and the test alone has not. Those two runs may count
             // if the whole history bears it out, since no other guess gets that favour.
             let earlier_runs =
-                usize::from(notebook.suite.bears_out(&guess, notebook.seeks_failure));
-            let is_confirmed = notebook.confirm(guess, Odds::CERTAIN.with, earlier_runs)?;
-            notebook.bystanders.take_if(|_| !is_confirmed);
+                usize::from(state.suite.history_agrees_with(&guess, state.seeks_failure));
+            let is_confirmed = state.confirm(guess, OutcomeChances::CERTAIN.with, earlier_runs)?;
+            state.bystanders.take_if(|_| !is_confirmed);
             Some(is_confirmed)
         })
     }
 
     /// `lead` has just had the outcome that is sought. This says whether that has led to a cause.
     fn follow(&mut self, lead: &Experiment) -> Option<bool> {
-        if self.so_far.kind == CauseKind::AlwaysFails {
-            self.so_far.kind = CauseKind::Undetermined;
+        if self.conclusion.kind == CauseKind::AlwaysFails {
+            self.conclusion.kind = CauseKind::Undetermined;
         }
         // Most causes work every time, and are then found with one run for each step.
         let is_found = lead.before().len() > 1
-            && self.strictly(|it| {
-                Some(it.shows(lead)? && it.narrow_and_confirm(lead, Odds::CERTAIN)?)
+            && self.preferring_exact_failures(|it| {
+                Some(
+                    it.shows_sought_outcome(lead)?
+                        && it.narrow_and_confirm(lead, OutcomeChances::CERTAIN)?,
+                )
             })?;
         Some(is_found || self.follow_through_noise(lead)?)
     }
@@ -108,13 +115,13 @@ impl Notebook<'_> {
         else {
             return Some(false);
         };
-        let odds = Odds::measured(with, without);
-        Some(self.narrow_and_confirm(lead, odds)? || self.narrow_and_confirm(lead, odds)?)
+        let chances = OutcomeChances::measured(with, without);
+        Some(self.narrow_and_confirm(lead, chances)? || self.narrow_and_confirm(lead, chances)?)
     }
 
-    fn narrow_and_confirm(&mut self, lead: &Experiment, odds: Odds) -> Option<bool> {
-        let narrowed = self.narrow(lead, odds)?;
-        self.confirm(narrowed, odds.with, 0)
+    fn narrow_and_confirm(&mut self, lead: &Experiment, chances: OutcomeChances) -> Option<bool> {
+        let narrowed = self.narrow(lead, chances)?;
+        self.confirm(narrowed, chances.with, 0)
     }
 
     /// Gives each step before the test a control of its own, and drops those that make no difference.
@@ -136,7 +143,7 @@ impl Notebook<'_> {
             )? {
                 Comparison::Differs { .. } if at + 1 < experiment.before().len() => at += 1,
                 Comparison::Differs { with, without } => {
-                    self.so_far = self.explanation(experiment, with, (&control, without));
+                    self.conclusion = self.explanation(experiment, with, (&control, without));
                     return Some(true);
                 }
                 Comparison::NoDifference if !control.before().is_empty() => {
@@ -202,23 +209,24 @@ impl Notebook<'_> {
     }
 
     /// The test both passes and fails alone. It is `random`, unless something makes it fail far more often.
-    fn explain_failures_alone(&mut self, latest_hit: Option<Experiment>) -> Option<()> {
+    fn explain_failures_alone(&mut self, latest_successful_lead: Option<Experiment>) -> Option<()> {
         self.seeks_failure = true;
         let rate = self.measure_alone()?;
-        if self.so_far.is_lasting || LEAST_RATE + rate.share() > 0.6 {
+        if self.conclusion.is_lasting || LEAST_RATE + rate.share() > 0.6 {
             return Some(());
         }
-        let odds = Odds { with: (4.0 * rate.share()).clamp(0.4, 0.9), without: rate.share() };
+        let chances =
+            OutcomeChances { with: (4.0 * rate.share()).clamp(0.4, 0.9), without: rate.share() };
         let recorded = self.suite.recorded.iter().any(|run| run.has_failed);
         let from_history = self.suite.leads_from_history(true).last().filter(|_| recorded);
         let others = [self.suite.busy(), self.suite.last(), self.suite.twice()];
-        for lead in latest_hit.into_iter().chain(from_history.cloned()).chain(others) {
+        for lead in latest_successful_lead.into_iter().chain(from_history.cloned()).chain(others) {
             let is_new = lead != self.suite.alone();
-            if is_new && self.seems_to_show(&lead, odds)? && self.follow_through_noise(&lead)? {
+            if is_new && self.seems_to_show(&lead, chances)? && self.follow_through_noise(&lead)? {
                 return self.find_victims();
             }
         }
-        self.so_far.failing = Some(self.alone_tally());
+        self.conclusion.failing = Some(self.alone_tally());
         Some(())
     }
 
@@ -226,16 +234,16 @@ impl Notebook<'_> {
         loop {
             let tally = self.alone_tally();
             let Rate { failed, runs } = tally.rate;
-            self.so_far = Explanation::of(CauseKind::Random, Some(tally));
+            self.conclusion = Explanation::of(CauseKind::Random, Some(tally));
             let since_change =
                 self.alone.iter().rev().take_while(|&it| Some(it) == self.alone.last());
             let may_be_lasting = self.changes_alone() == 1 && (self.alone[runs - 1] || failed > 1);
             if may_be_lasting && since_change.count() >= RUNS_FOR_A_RATE {
                 // With one pass at the very start, it can only be the test's own doing.
                 let is_own = !self.alone[0] && self.alone[1];
-                self.so_far.kind =
+                self.conclusion.kind =
                     if is_own { CauseKind::NotRepeatable } else { CauseKind::Undetermined };
-                self.so_far.is_lasting = true;
+                self.conclusion.is_lasting = true;
                 return Some(Rate { failed, runs });
             }
             let is_known = runs >= RUNS_FOR_A_RATE && failed >= FAILURES_FOR_A_RATE;

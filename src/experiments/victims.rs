@@ -1,7 +1,7 @@
 //! Tries the tests that have failed along with a polluted one against the same culprits.
 
 use super::ExperimentStep::Run;
-use super::notebook::{Bystanders, Notebook};
+use super::state::{Bystanders, PlannerState};
 use super::{Experiment, Tally};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
@@ -13,7 +13,7 @@ const MOST_CANDIDATES: usize = 50;
 /// failure that made it a candidate. Chance does that once in 500 times at most.
 const SHARED_RUNS: usize = 3;
 
-impl Notebook<'_> {
+impl PlannerState<'_> {
     /// Only tests of the same group qualify, since loading another could change the outcome. The runner
     /// must also be able to put them last.
     pub fn bystanders_for(&self, polluted: &Experiment) -> Bystanders {
@@ -28,8 +28,8 @@ impl Notebook<'_> {
     /// All candidates share their runs, so twelve victims cost little more than one.
     pub fn find_victims(&mut self) -> Option<()> {
         let bystanders = self.bystanders.take();
-        let Some(failing) = self.so_far.failing.clone() else { return Some(()) };
-        if self.so_far.kind != CauseKind::Polluted {
+        let Some(failing) = self.conclusion.failing.clone() else { return Some(()) };
+        if self.conclusion.kind != CauseKind::Polluted {
             return Some(());
         }
         let (culprits, conditions) = (failing.experiment.before(), &failing.experiment.conditions);
@@ -43,7 +43,7 @@ impl Notebook<'_> {
             conditions: conditions.clone(),
         };
 
-        let mut sift = |is_polluted: bool, candidates: &mut Vec<usize>| {
+        let mut run_and_filter = |is_polluted: bool, candidates: &mut Vec<usize>| {
             if !candidates.is_empty() {
                 let before = if is_polluted { culprits } else { &[] };
                 let failed = self.run(&experiment(before, candidates))?.failed;
@@ -53,12 +53,12 @@ impl Notebook<'_> {
         };
         // In the opposite order, one that passes only after another candidate drops out.
         candidates.reverse();
-        sift(false, &mut candidates)?;
+        run_and_filter(false, &mut candidates)?;
         candidates.reverse();
         let mut shared_runs = 0;
         while shared_runs < SHARED_RUNS && candidates.iter().any(|test| !proven.contains(test)) {
-            sift(true, &mut candidates)?;
-            sift(false, &mut candidates)?;
+            run_and_filter(true, &mut candidates)?;
+            run_and_filter(false, &mut candidates)?;
             shared_runs += 1;
         }
         for test in candidates {
@@ -67,7 +67,7 @@ impl Notebook<'_> {
             if self.run(&experiment)?.failed.contains(&test) {
                 let runs = 1 + shared_runs + usize::from(proven.contains(&test)) * runs_so_far;
                 let failing = Tally { experiment, rate: Rate { failed: runs, runs } };
-                self.so_far.victims.push((failing, Rate { failed: 0, runs }));
+                self.conclusion.victims.push((failing, Rate { failed: 0, runs }));
             }
         }
         Some(())

@@ -41,18 +41,18 @@ pub enum RetryReporting {
 
 /// `files` are those in which reported tests are defined.
 pub fn advise(runner: &Setup, all: &[Setup], files: &[FilePath]) -> Advice {
-    let is_its = |file: &FilePath| {
+    let is_of_runner = |file: &FilePath| {
         file.starts_with(&runner.folder)
             && Language::of(file).map(Language::ecosystem) == Some(runner.ecosystem)
     };
     // Of two runners in one package, a report is from the one that is set up to write it.
-    let is_anothers = |other: &Setup| {
+    let is_other_writer = |other: &Setup| {
         other.writes_reports
             && (other.ecosystem, &other.folder) == (runner.ecosystem, &runner.folder)
     };
-    let reports = match (files.iter().any(is_its), runner.writes_reports) {
+    let reports = match (files.iter().any(is_of_runner), runner.writes_reports) {
         (true, true) => Reporting::Found,
-        (true, false) if !all.iter().any(is_anothers) => Reporting::Found,
+        (true, false) if !all.iter().any(is_other_writer) => Reporting::Found,
         (_, true) => Reporting::NotRun,
         (_, false) => Reporting::NotSetUp,
     };

@@ -89,12 +89,7 @@ pub fn launchers() -> impl Iterator<Item = &'static dyn Launcher> {
 
 /// The command for a package's `test` script if that starts the runner, and else the `direct` one.
 pub fn script_or(runner: &dyn Launcher, folder: &ProjectFolder, direct: &str) -> String {
-    let manager = match folder.file(&["pnpm-lock.yaml", "yarn.lock"]) {
-        Some("yarn.lock") => "yarn",
-        Some(_) => "pnpm",
-        None => "npm",
-    };
-    let words = [manager, "test"].map(str::to_owned);
+    let words = [folder.package_manager(), "test"].map(str::to_owned);
     let found = TestCommand::parse(&words, None, &|name| folder.text_of(name)).launcher;
     if found.is_some_and(|found| found.id() == runner.id()) {
         words.join(" ")

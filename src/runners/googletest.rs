@@ -14,13 +14,13 @@ impl Runner for GoogleTest {
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
         let builds = ["CMakeLists.txt", "Makefile", "meson.build", "BUILD", "BUILD.bazel"];
-        let sign = folder.file_with(&builds, &["gtest", "GTest", "googletest"])?;
+        let found_in = folder.file_with(&builds, &["gtest", "GTest", "googletest"])?;
         Some(Setup {
-            writes_reports: folder.has(sign, &["gtest_output", "XML_OUTPUT_DIR"]),
+            writes_reports: folder.has(found_in, &["gtest_output", "XML_OUTPUT_DIR"]),
             steps: vec![run("export GTEST_OUTPUT=\"xml:$PWD/reports/\"")],
             covers_subfolders: true,
             report_path: Some("reports/"),
-            ..folder.setup("GoogleTest", Language::Cpp, sign)
+            ..folder.setup("GoogleTest", Language::Cpp, found_in)
         })
     }
 

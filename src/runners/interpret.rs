@@ -39,13 +39,13 @@ pub fn interpret(mut written: Written) -> Report {
         attempts: Attempts::one(Attempt { millis: case.millis, ..Attempt::bare(Status::Pass) }),
     };
     // Most cases are plain passes, and this way those cost one write each.
-    let eventful = cases
+    let not_plain = cases
         .iter()
         .enumerate()
         .filter(|(_, case)| !case.results.is_empty() || case.marked.is_some());
-    let eventful: Vec<_> = eventful.map(|(index, case)| (index, attempts_of(case))).collect();
+    let not_plain: Vec<_> = not_plain.map(|(index, case)| (index, attempts_of(case))).collect();
     let mut executions: Vec<Execution> = cases.into_iter().map(execution).collect();
-    eventful.into_iter().for_each(|(index, attempts)| executions[index].attempts = attempts);
+    not_plain.into_iter().for_each(|(index, attempts)| executions[index].attempts = attempts);
     join_repeats(&mut executions, &links);
     for runner in &runners {
         let is_own = |one: &&mut Execution| runners.len() == 1 || one.runner == Some(runner.id());

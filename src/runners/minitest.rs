@@ -13,10 +13,9 @@ impl Runner for Minitest {
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
         const HELPER: &str = "test/test_helper.rb";
-        let is_listed =
-            folder.below.binary_search_by(|path| (**path).cmp(&folder.path_of(HELPER))).is_ok();
-        let has_helper = is_listed && folder.has(HELPER, &["minitest", "rails/test_help"]);
-        let sign = has_helper
+        let has_helper =
+            folder.has_file_below(HELPER) && folder.has(HELPER, &["minitest", "rails/test_help"]);
+        let found_in = has_helper
             .then_some(HELPER)
             .or(folder.file_with(&["Gemfile", "*.gemspec"], &["minitest"]))?;
         let lines = "require \"minitest/reporters\"\n\
@@ -34,7 +33,7 @@ impl Runner for Minitest {
                 Retries::Absent
             },
             report_path: Some("test/reports/"),
-            ..folder.setup("Minitest", Language::Ruby, sign)
+            ..folder.setup("Minitest", Language::Ruby, found_in)
         })
     }
 

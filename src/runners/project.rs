@@ -93,6 +93,12 @@ impl ProjectFolder<'_> {
         })
     }
 
+    /// Whether the workspace has a file at `path`, which starts from this folder.
+    pub fn has_file_below(&self, path: &str) -> bool {
+        let path = self.path_of(path);
+        self.below.binary_search_by(|other| (**other).cmp(&path)).is_ok()
+    }
+
     pub fn text_of(&self, name: &str) -> Option<String> {
         (self.read)(&self.path_of(name))
     }
@@ -154,16 +160,25 @@ impl ProjectFolder<'_> {
         }
     }
 
-    /// With the package manager whose lock file is there.
+    /// The package manager for Node.js whose lock file is in this folder, or else npm.
+    pub fn package_manager(&self) -> &'static str {
+        match self.file(&["pnpm-lock.yaml", "yarn.lock"]) {
+            Some("yarn.lock") => "yarn",
+            Some(_) => "pnpm",
+            None => "npm",
+        }
+    }
+
+    /// The step that adds an npm package as a development dependency, unless the project has it.
     pub fn install_package(&self, package: &str) -> Vec<Step> {
-        let manager = match self.file(&["pnpm-lock.yaml", "yarn.lock"]) {
-            Some("yarn.lock") => "yarn add --dev",
-            Some(_) => "pnpm add --save-dev",
-            None => "npm install --save-dev",
+        let install = match self.package_manager() {
+            "yarn" => "yarn add --dev",
+            "pnpm" => "pnpm add --save-dev",
+            _ => "npm install --save-dev",
         };
         unless(
             self.has("package.json", &[&format!("\"{package}\":")]),
-            [run(&format!("{manager} {package}"))],
+            [run(&format!("{install} {package}"))],
         )
     }
 

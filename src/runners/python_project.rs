@@ -1,6 +1,7 @@
 //! Finds a Python project's tests, for pytest and for unittest.
 
 use super::project::ProjectFolder;
+use crate::model::Key;
 
 const PYTHON_FILES: &[&str] = &[
     "pytest.ini",
@@ -15,11 +16,11 @@ const PYTHON_FILES: &[&str] = &[
 ];
 
 /// The file that shows a folder to use pytest. Without a sign of unittest, any test file does.
-pub fn sign_of_pytest<'a>(folder: &'a ProjectFolder) -> Option<&'a str> {
-    let test = || own_file(folder, "test").filter(|test| !uses_unittest(folder, test));
+pub fn file_that_shows_pytest<'a>(folder: &'a ProjectFolder) -> Option<&'a str> {
+    let test = || first_module_named(folder, "test").filter(|test| !uses_unittest(folder, test));
     (folder.file(&PYTHON_FILES[..3]))
         .or(folder.file_with(PYTHON_FILES, &["pytest"]))
-        .or_else(|| own_file(folder, "conftest"))
+        .or_else(|| first_module_named(folder, "conftest"))
         .or_else(test)
 }
 
@@ -35,20 +36,25 @@ pub fn files_below<'a>(folder: &'a ProjectFolder) -> impl Iterator<Item = &'a st
     folder.below.iter().map(|path| &path[folder.path.len()..]).take_while(move |_| is_project)
 }
 
-pub fn is_named(path: &str, start: &str) -> bool {
+pub fn is_module_named(path: &str, start: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with(start) && name.ends_with(".py"))
 }
 
 /// The first module whose name begins with `start`. At the top of a monorepo, those below belong to
 /// its packages.
-pub fn own_file<'a>(folder: &'a ProjectFolder, start: &str) -> Option<&'a str> {
+pub fn first_module_named<'a>(folder: &'a ProjectFolder, start: &str) -> Option<&'a str> {
     let is_in_a_package = |path: &&str| {
-        let above = path.match_indices('/').map(|(at, _)| folder.path_of(&path[..=at]));
-        above
-            .flat_map(|above| {
-                PYTHON_FILES.iter().chain(&["manage.py"]).map(move |name| format!("{above}{name}"))
-            })
-            .any(|file| folder.below.binary_search_by(|other| (**other).cmp(&file)).is_ok())
+        path.match_indices('/').any(|(slash, _)| {
+            let mut names = PYTHON_FILES.iter().chain(&["manage.py"]);
+            names.any(|name| folder.has_file_below(&format!("{}{name}", &path[..=slash])))
+        })
     };
-    files_below(folder).filter(|path| is_named(path, start)).find(|path| !is_in_a_package(path))
+    files_below(folder)
+        .filter(|path| is_module_named(path, start))
+        .find(|path| !is_in_a_package(path))
+}
+
+/// Whether the classname of `key` is the dotted name `outer`, or lies inside that module or class.
+pub fn is_within(key: &Key, outer: &str) -> bool {
+    key.classname.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -19,7 +19,7 @@ pub struct Link {
 /// For the cases that have another with their key, by their indexes.
 pub fn link_repeats(written: &Written) -> BTreeMap<usize, Link> {
     let (Written { groups, cases, .. }, mut links) = (written, BTreeMap::<usize, Link>::new());
-    let (repeated, mut by_runner) = (with_one_key(written), HashMap::default());
+    let (repeated, mut by_runner) = (cases_sharing_a_key(written), HashMap::default());
     let runner_of = |index: usize| groups[cases[index].group].runner;
     for &index in repeated.iter().flatten() {
         by_runner.entry(runner_of(index)).or_insert_with(|| match written.has_explicit_retries {
@@ -66,7 +66,7 @@ pub fn link_repeats(written: &Written) -> BTreeMap<usize, Link> {
 }
 
 /// The indexes of the cases that share a key and a variant, for each such key.
-fn with_one_key(Written { groups, cases, .. }: &Written) -> Vec<Vec<usize>> {
+fn cases_sharing_a_key(Written { groups, cases, .. }: &Written) -> Vec<Vec<usize>> {
     // Few keys are repeated, and their hashes tell which may be.
     let mut digests = HashSet::with_capacity(cases.len());
     let doubles: HashSet<u64> =

@@ -16,7 +16,7 @@ impl Runner for Testng {
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
-        let sign = folder
+        let found_in = folder
             .file(&["testng.xml"])
             .or(folder.file_with(&["pom.xml", "build.gradle*"], &["org.testng", "useTestNG"]))?;
         Some(Setup {
@@ -27,7 +27,7 @@ impl Runner for Testng {
                 None => Retries::Shown(Vec::new()),
             },
             covers_subfolders: true,
-            ..folder.setup("TestNG", Language::Java, sign)
+            ..folder.setup("TestNG", Language::Java, found_in)
         })
     }
 

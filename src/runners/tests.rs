@@ -1,11 +1,15 @@
 use super::project::Retries;
 use super::*;
 
-/// Each runner, with `!` if it hides retries, and the lines to add unless it writes reports.
-fn detected(files: &[(&str, &str)]) -> String {
+fn setups(files: &[(&str, &str)]) -> Vec<Setup> {
     let mut paths: Vec<FilePath> = files.iter().map(|&(path, _)| path.into()).collect();
     paths.sort();
     let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned());
+    detect(&paths, &read)
+}
+
+/// Each runner, with `!` if it hides retries, and the lines to add unless it writes reports.
+fn detected(files: &[(&str, &str)]) -> String {
     let show = |runner: &Setup| {
         let hides = if matches!(runner.retries, Retries::Hidden(_)) { "!" } else { "" };
         let last = runner.steps.last().filter(|_| !runner.writes_reports);
@@ -13,7 +17,7 @@ fn detected(files: &[(&str, &str)]) -> String {
             last.map(|step| format!(" {} {}", step.file.as_deref().unwrap_or("$"), step.line));
         format!("{}{}{hides}{}", runner.folder, runner.name, step.unwrap_or_default())
     };
-    detect(&paths, &read).iter().map(show).collect::<Vec<String>>().join("; ")
+    setups(files).iter().map(show).collect::<Vec<String>>().join("; ")
 }
 
 #[test]
@@ -87,10 +91,7 @@ fn a_project_without_tests_has_no_runner() {
 
 /// The lines of the steps that the only runner needs, for a report or for retries.
 fn steps(files: &[(&str, &str)], for_retries: bool) -> String {
-    let mut paths: Vec<FilePath> = files.iter().map(|&(path, _)| path.into()).collect();
-    paths.sort();
-    let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned());
-    let [setup] = &detect(&paths, &read)[..] else { panic!("expected one runner") };
+    let [setup] = &setups(files)[..] else { panic!("expected one runner") };
     let steps = match &setup.retries {
         Retries::Shown(steps) | Retries::Hidden(steps) if for_retries => steps,
         _ => &setup.steps,

@@ -1,7 +1,9 @@
 //! Python's unittest and Django, through unittest-xml-reporting.
 
 use super::project::{ProjectFolder, Setup, run};
-use super::python_project::{files_below, is_named, own_file, sign_of_pytest};
+use super::python_project::{
+    file_that_shows_pytest, files_below, first_module_named, is_module_named, is_within,
+};
 use super::{Runner, StandIn, WrittenSuite};
 use crate::model::{Key, pattern};
 use crate::report::{Execution, Written};
@@ -18,12 +20,13 @@ impl Runner for Unittest {
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
-        let test = own_file(folder, "test").filter(|_| sign_of_pytest(folder).is_none())?;
+        let test = first_module_named(folder, "test")
+            .filter(|_| file_that_shows_pytest(folder).is_none())?;
         let setup = folder.setup("unittest", Language::Python, test);
         let install = run("pip install unittest-xml-reporting");
         if folder.file(&["manage.py"]).is_some() {
             let settings = files_below(folder)
-                .find(|path| is_named(path, "settings"))
+                .find(|path| is_module_named(path, "settings"))
                 .unwrap_or("settings.py");
             let lines = "TEST_RUNNER = \"xmlrunner.extra.djangotestrunner.XMLTestRunner\"\nTEST_OUTPUT_DIR = \"reports\"";
             let steps = vec![install, folder.add(settings, None, lines)];
@@ -75,12 +78,7 @@ impl Runner for Unittest {
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
         pattern!(HOOK = r"^(?:setUp|tearDown)(?:Class|Module) \((\S+)\)$");
         pattern!(SUBTEST = r"^(test\w*) (?:\[.*\]|(?:\[.*\] )?\(.*\))$");
-        let within = |place: &'a str| {
-            move |other: &Key| {
-                let rest = other.classname.strip_prefix(place);
-                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            }
-        };
+        let within = |outer: &'a str| move |other: &Key| is_within(other, outer);
         if &*key.classname == FAILED_TEST {
             return Some(StandIn::load_error(None, within(&key.name)));
         }

@@ -1,11 +1,13 @@
 //! Which tests are new or changed since a commit. It asks the user's own git for the earlier sources.
 
+use std::sync::{Arc, OnceLock};
+
 use foldhash::HashSet;
 
 use super::git::git;
-use super::trial::read_project_file;
+use super::starter::read_project_file;
 use crate::disk::Root;
-use crate::locate::Location;
+use crate::locate::{Location, Locator};
 use crate::model::{FilePath, Trunk, safe};
 use crate::source::{EarlierDefinitions, Language};
 use crate::workspace::{JobFiles, timed_outline};
@@ -15,6 +17,8 @@ pub struct ChangedSources {
     pub base: String,
     /// The definitions of the tests that are new or changed.
     new: HashSet<Location>,
+    /// Making it lists the whole workspace. Every repeat has the same test files, so one serves them all.
+    locator: OnceLock<Arc<Locator>>,
 }
 
 impl ChangedSources {
@@ -62,15 +66,18 @@ impl ChangedSources {
             let changed = earlier.take(&timed_outline(language, &text), &text).into_iter();
             new.extend(changed.map(|range| Location { path: path.clone(), range }));
         }
-        Ok(Self { base, new })
+        Ok(Self { base, new, locator: OnceLock::new() })
     }
 
-    /// For each execution in `files`, in their order. It may end early, if none is.
-    pub fn which_are_new(&self, root: &Root, files: &JobFiles) -> Vec<bool> {
-        if self.new.is_empty() {
-            return Vec::new();
-        }
-        let (locator, mut are_new) = (files.locator(root), Vec::new());
+    /// Whether no test is new or changed.
+    pub(super) fn is_empty(&self) -> bool {
+        self.new.is_empty()
+    }
+
+    /// Says for each execution in `files`, in their order, whether its test is new or changed. `files`
+    /// must be the reports of a complete run.
+    pub(super) fn which_are_new(&self, root: &Root, files: &JobFiles) -> Vec<bool> {
+        let (locator, mut are_new) = (self.locator.get_or_init(|| files.locator(root)), Vec::new());
         for read in &files.reports {
             let found =
                 read.report.executions.iter().map(|one| locator.find(&one.key, &read.hints(one)));

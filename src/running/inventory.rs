@@ -4,7 +4,7 @@ use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
-use super::trial::TestStarter;
+use super::starter::TestStarter;
 use crate::disk;
 use crate::experiments::ExperimentStep;
 use crate::history::Culprit;

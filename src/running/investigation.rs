@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::lab::{Lab, LabStop};
-use super::typed::TypedCommand;
+use super::typed_command::TypedCommand;
 use crate::evidence::Rate;
 use crate::experiments::{
     Experiment, ExperimentStep, Explanation, FailureUnderStudy, NextStep, Observation,
@@ -65,7 +65,7 @@ impl Lab<'_> {
                     break conclusion;
                 }
             };
-            let (seen, failure) = self.observe(&results, &experiment, test);
+            let (seen, failure) = self.observe(&results, &experiment, test.index, &test.failure);
             if observations.is_empty() && seen.result == TestResult::NotRun {
                 return Err(LabStop::Failed(self.why_not_run(&results, test.index)));
             }
@@ -158,24 +158,23 @@ impl Lab<'_> {
         &self,
         results: &Results,
         experiment: &Experiment,
-        test: &StudiedTest,
+        test: usize,
+        failure: &FailureUnderStudy,
     ) -> (Observation, Option<Arc<Signature>>) {
         let listed = results
             .executions()
             .filter_map(|(id, one)| Some((self.inventory.index_of_result(id, one)?, one)));
         let listed = Vec::from_iter(listed);
-        let mut own =
-            listed.iter().filter(|(at, _)| *at == test.index).map(|(_, one)| &one.attempts);
+        let mut own = listed.iter().filter(|(at, _)| *at == test).map(|(_, one)| &one.attempts);
         // Otherwise several results are those of tests with one title, which cannot be told apart.
-        let is_twice = experiment.before().contains(&ExperimentStep::Run(test.index));
+        let is_twice = experiment.before().contains(&ExperimentStep::Run(test));
         let attempts =
             if is_twice { own.next_back() } else { own.max_by_key(|attempts| attempts.outcome()) };
         let failed = listed.iter().filter(|(at, one)| {
             one.attempts.outcome().has_failure() && !self.inventory.tests[*at].is_parent
         });
         let seen = Observation {
-            result: attempts
-                .map_or(TestResult::NotRun, |attempts| test.failure.result_of(attempts)),
+            result: attempts.map_or(TestResult::NotRun, |attempts| failure.result_of(attempts)),
             failed: failed.map(|&(at, _)| at).collect(),
         };
         (seen, attempts.and_then(|it| it.last_failure()).map(|failure| failure.signature.clone()))

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::inventory::Inventory;
 use super::process::ProcessEnd;
 use super::scratch::Scratch;
-use super::trial::{TestStarter, Trial, TrialOptions};
+use super::starter::{Invocation, InvocationOptions, TestStarter};
 use crate::disk::{ChangedFiles, Leftovers};
 use crate::experiments::{Experiment, ExperimentStep};
 use crate::history::Conditions;
@@ -82,10 +82,12 @@ impl<'a> Lab<'a> {
             None => {
                 let arrangement =
                     if lists { Arrangement::List { files } } else { Arrangement::AsTyped };
-                let options =
-                    TrialOptions { experiment: Some(arrangement), ..TrialOptions::default() };
-                let results =
-                    self.start(TrialOptions { is_quiet: true, ..options }, &Conditions::default());
+                let options = InvocationOptions {
+                    experiment: Some(arrangement),
+                    ..InvocationOptions::default()
+                };
+                let results = self
+                    .start(InvocationOptions { is_quiet: true, ..options }, &Conditions::default());
                 self.tidy_up();
                 let results = results?;
                 match lists {
@@ -110,7 +112,7 @@ impl<'a> Lab<'a> {
         let mut whole = experiment.clone();
         whole.steps.extend(bystanders.iter().copied().map(ExperimentStep::Run));
         let outcome = self.batches(&whole).iter().try_for_each(|Batch { tests, groups }| {
-            let options = TrialOptions {
+            let options = InvocationOptions {
                 only: Some(tests),
                 experiment: Some(Arrangement::InOrder {
                     groups,
@@ -120,7 +122,7 @@ impl<'a> Lab<'a> {
                 }),
                 seed: experiment.conditions.shuffle_seed,
                 bypasses_cache: true,
-                ..TrialOptions::default()
+                ..InvocationOptions::default()
             };
             all.append(self.start(options, &experiment.conditions)?);
             Ok(())
@@ -162,7 +164,7 @@ impl<'a> Lab<'a> {
     /// One process, or one turn of a process that has waited.
     pub(super) fn start(
         &mut self,
-        options: TrialOptions,
+        options: InvocationOptions,
         conditions: &Conditions,
     ) -> Result<Results, LabStop> {
         if self.starter.signals.has_come() {
@@ -174,24 +176,24 @@ impl<'a> Lab<'a> {
         let is_as_typed = matches!(options.experiment, Some(Arrangement::AsTyped));
         let hash_seed = conditions.hash_seed.or(self.usual_hash_seed().filter(|_| !is_as_typed));
         let variables = self.variables_for(&Conditions { hash_seed, ..conditions.clone() });
-        let options = TrialOptions {
+        let options = InvocationOptions {
             variables: &variables,
             deadline: options.deadline.or(self.deadline),
             may_wait: self.starter.is_quiet && self.experimenter.abilities().waits && !is_as_typed,
             ..options
         };
         self.processes += 1;
-        let trial = while_busy(conditions.is_busy, || match options.may_wait {
+        let invocation = while_busy(conditions.is_busy, || match options.may_wait {
             true => {
                 let scratch = self.scratch.take().map_or_else(Scratch::new, Ok)?;
                 self.starter.run_in(self.scratch.insert(scratch), options)
             }
             false => {
-                self.dismiss();
+                self.shut_down();
                 self.starter.run(options)
             }
         });
-        let Trial { results, end, output, .. } = trial.map_err(LabStop::Failed)?;
+        let Invocation { results, end, output, .. } = invocation.map_err(LabStop::Failed)?;
         self.last_output = output;
         match end {
             ProcessEnd::Exited(_) => Ok(results),
@@ -212,8 +214,8 @@ impl<'a> Lab<'a> {
         zone.into_iter().chain(seed.map(|(name, seed)| (name, seed.to_string()))).collect()
     }
 
-    fn dismiss(&mut self) {
-        self.scratch.iter_mut().for_each(|scratch| scratch.dismiss(&self.starter.signals));
+    fn shut_down(&mut self) {
+        self.scratch.iter_mut().for_each(|scratch| scratch.shut_down(&self.starter.signals));
     }
 
     pub(super) fn tidy_up(&mut self) {
@@ -222,7 +224,7 @@ impl<'a> Lab<'a> {
 
     /// Lets a waiting runner end, and gives the files that the experiments have changed.
     pub fn close(&mut self) -> ChangedFiles {
-        self.dismiss();
+        self.shut_down();
         self.tidy_up();
         self.leftovers.take().map(|leftovers| leftovers.changes).unwrap_or_default()
     }

@@ -8,8 +8,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::git::is_clean;
 use super::retrying::RetriedRun;
-use super::trial::TestStarter;
-use super::typed::TypedCommand;
+use super::starter::TestStarter;
+use super::typed_command::TypedCommand;
 use crate::disk::{self, Packages, Repository};
 use crate::history::{ContentHash, Origin, Place, Provenance, Run, TreeState};
 use crate::model::words::count;
@@ -91,7 +91,7 @@ impl<'a> RunRecorder<'a> {
             self.code.as_ref().map(|code| self.scanner.edited_since(code, &self.own_files));
         let edited = edited.filter(|files| !files.is_empty());
         self.is_clean &= edited.is_none();
-        let facts = Run { has_finished: Some(run.is_whole()), ..self.facts_of(start) };
+        let facts = Run { has_finished: Some(run.is_complete()), ..self.facts_of(start) };
         let has_failure =
             run.results.executions().any(|(_, one)| one.attempts.outcome().has_failure());
         let reports = self.job_reports(run.results.parts);

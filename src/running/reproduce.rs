@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::lab::{Batch, Lab};
-use super::trial::TrialOptions;
-use super::typed::TypedCommand;
+use super::starter::InvocationOptions;
+use super::typed_command::TypedCommand;
 use crate::experiments::{Experiment, ExperimentStep};
+use crate::history::Conditions;
 use crate::model::safe::shell_word;
 use crate::report::Outcome;
 use crate::runners::launch::Arrangement;
@@ -22,23 +23,23 @@ impl Lab<'_> {
         always_fails: bool,
         typed: &TypedCommand,
     ) -> String {
-        let is_left_to_us = self.experimenter.abilities().lists;
+        let has_our_reporter = self.experimenter.abilities().lists;
         let has_loads = experiment.steps.iter().any(|step| matches!(step, ExperimentStep::Load(_)));
-        if experiment.conditions.is_busy || (is_left_to_us && has_loads) {
+        if experiment.conditions.is_busy || (has_our_reporter && has_loads) {
             return self.reproduction_by_run(experiment, typed);
         }
         let batches = self.batches(experiment);
         let arguments =
             Vec::from_iter(batches.iter().map(|batch| self.own_arguments(batch, experiment)));
         // The other runners were given these very arguments in the experiments.
-        if is_left_to_us && !self.does_the_same(&batches, &arguments, experiment, always_fails) {
+        if has_our_reporter
+            && !self.reproduces_experiment(&batches, &arguments, experiment, always_fails)
+        {
             return self.reproduction_by_run(experiment, typed);
         }
         let command = &self.starter.command;
         let line = |arguments: &Vec<String>| {
-            let typed = command.variables.iter().map(|(name, value)| (&**name, value.clone()));
-            let variables = typed.chain(self.variables_for(&experiment.conditions));
-            shell_line(variables, &command.with_arguments(arguments))
+            self.shell_line(&experiment.conditions, &command.with_arguments(arguments))
         };
         typed.in_its_folder(Vec::from_iter(arguments.iter().map(line)).join("; "))
     }
@@ -67,9 +68,17 @@ impl Lab<'_> {
         words.extend(typed.command.runner.as_ref().map(|name| format!("--runner={name}")));
         words.push("--".to_owned());
         let command = &self.starter.command;
-        let own = command.variables.iter().map(|(name, value)| (&**name, value.clone()));
         words.extend(command.with_arguments(&command.arguments));
-        typed.in_its_folder(shell_line(own.chain(self.variables_for(conditions)), &words))
+        typed.in_its_folder(self.shell_line(conditions, &words))
+    }
+
+    /// Quotes `words` for the shell, after the variables that the user typed and those of `conditions`.
+    fn shell_line(&self, conditions: &Conditions, words: &[String]) -> String {
+        let typed =
+            self.starter.command.variables.iter().map(|(name, value)| (&**name, value.clone()));
+        let variables = typed.chain(self.variables_for(conditions));
+        let assignments = variables.map(|(name, value)| format!("{name}={}", shell_word(&value)));
+        Vec::from_iter(assignments.chain(words.iter().map(|word| shell_word(word)))).join(" ")
     }
 
     fn own_arguments(
@@ -79,7 +88,7 @@ impl Lab<'_> {
     ) -> Vec<String> {
         let (all_groups, is_parallel) =
             (&self.inventory.group_names(), experiment.conditions.is_parallel);
-        let options = TrialOptions {
+        let options = InvocationOptions {
             only: Some(tests),
             experiment: Some(Arrangement::InOrder {
                 groups,
@@ -88,12 +97,12 @@ impl Lab<'_> {
                 watched: None,
             }),
             seed: experiment.conditions.shuffle_seed,
-            ..TrialOptions::default()
+            ..InvocationOptions::default()
         };
         self.starter.with_request(options, "", |request| self.experimenter.own_arguments(request))
     }
 
-    fn does_the_same(
+    fn reproduces_experiment(
         &mut self,
         batches: &[Batch],
         arguments: &[Vec<String>],
@@ -103,11 +112,11 @@ impl Lab<'_> {
         let soon = Instant::now() + LONGEST_CHECK;
         let mut has_failed = false;
         let has_same_order = batches.iter().zip(arguments).all(|(batch, arguments)| {
-            let options = TrialOptions {
+            let options = InvocationOptions {
                 arguments: Some(arguments),
                 experiment: Some(Arrangement::AsTyped),
                 deadline: Some(self.deadline.map_or(soon, |deadline| deadline.min(soon))),
-                ..TrialOptions::default()
+                ..InvocationOptions::default()
             };
             let Ok(mut results) = self.start(options, &experiment.conditions) else { return false };
             results.retain(|_, one| one.attempts.outcome() != Outcome::Skipped);
@@ -131,9 +140,4 @@ impl TypedCommand {
             folder => format!("cd {} && {line}", shell_word(folder)),
         }
     }
-}
-
-fn shell_line<'a>(variables: impl Iterator<Item = (&'a str, String)>, words: &[String]) -> String {
-    let assignments = variables.map(|(name, value)| format!("{name}={}", shell_word(&value)));
-    Vec::from_iter(assignments.chain(words.iter().map(|word| shell_word(word)))).join(" ")
 }

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 
 use super::process::ProcessEnd;
-use super::trial::{TestStarter, Trial, TrialOptions};
-use super::user_reports::SavedReports;
+use super::starter::{Invocation, InvocationOptions, TestStarter};
 use crate::model::safe;
 use crate::model::words::count;
 use crate::register::gate::GateProblem;
@@ -15,7 +14,7 @@ use crate::runners::launch::{Results, ResultsPart, SelectedTest};
 const MOST_RETRIED: usize = 20;
 
 /// From here on, exit codes stand for a signal or a command that could not start.
-const NOT_THE_RUNNERS: i32 = 124;
+const FIRST_SHELL_EXIT_CODE: i32 = 124;
 
 /// So many names fit into a message.
 const MOST_NAMED: usize = 10;
@@ -30,16 +29,16 @@ pub struct RetriedRun {
 
 impl RetriedRun {
     /// Whether all its tests ran, and nothing other than a test went wrong.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.problems.is_empty() && !self.results.is_incomplete()
     }
 }
 
-impl Trial {
+impl Invocation {
     /// A check of the whole suite, such as a coverage threshold, may well fail when only a few tests run.
     /// So the caller may forgive an ordinary exit code, once the whole run has passed those checks.
-    fn forgive_failed_check(&mut self) {
-        self.is_exit_explained |= matches!(self.end, ProcessEnd::Exited(1..NOT_THE_RUNNERS));
+    fn accept_failed_suite_check(&mut self) {
+        self.is_exit_explained |= matches!(self.end, ProcessEnd::Exited(1..FIRST_SHELL_EXIT_CODE));
     }
 }
 
@@ -47,7 +46,7 @@ impl TestStarter {
     /// `tell` takes a sentence for the user.
     pub(super) fn run_with_retries(
         &self,
-        options: TrialOptions,
+        options: InvocationOptions,
         retries: u32,
         tell: &dyn Fn(&str),
     ) -> Result<RetriedRun, String> {
@@ -57,7 +56,7 @@ impl TestStarter {
         if retries == 0 || failed.is_empty() || !matches!(run.end, ProcessEnd::Exited(_)) {
             return Ok(run);
         }
-        if !run.is_whole() {
+        if !run.is_complete() {
             let why =
                 run.results.stopped.as_deref().unwrap_or("something other than a test went wrong");
             tell(&format!("Nothing is retried, because the run was not a whole one: {why}."));
@@ -71,13 +70,13 @@ impl TestStarter {
             return Ok(run);
         }
 
-        let _saved = SavedReports::save(&self.root, &self.settings, &self.command, started);
+        let _saved = self.save_reports(started);
         run.first_try = Some(run.results.parts.clone());
         let mut unreachable: Vec<SelectedTest> = Vec::new();
         for number in 1..=retries {
             let mut failed = run.results.failed_tests();
             failed.retain(|test| unreachable.iter().all(|other| other.id != test.id));
-            if failed.is_empty() || !run.is_whole() || self.signals.has_come() {
+            if failed.is_empty() || !run.is_complete() || self.signals.has_come() {
                 break;
             }
             tell(&format!(
@@ -88,7 +87,7 @@ impl TestStarter {
             let mut left_out = run.results.add_retry(&retry.results);
             left_out.retain(|test| failed.iter().any(|other| other.id == test.id));
             if left_out.is_empty() && run.end == ProcessEnd::Exited(0) {
-                retry.forgive_failed_check();
+                retry.accept_failed_suite_check();
             }
             run.problems.extend(self.problem_of(&retry));
             if !matches!(retry.end, ProcessEnd::Exited(_)) {
@@ -109,16 +108,16 @@ impl TestStarter {
         seed: Option<u32>,
         has_whole_run_passed_checks: bool,
     ) -> Result<RetriedRun, String> {
-        let mut trial = self.run_selected(tests, seed)?;
-        let ran = trial.results.select(|one| one.attempts.outcome() != Outcome::Skipped);
+        let mut invocation = self.run_selected(tests, seed)?;
+        let ran = invocation.results.select(|one| one.attempts.outcome() != Outcome::Skipped);
         let left_out =
             tests.iter().filter(|test| ran.binary_search_by(|it| it.id.cmp(&test.id)).is_err());
         let left_out = Vec::from_iter(left_out.map(|test| test.key.test_id()));
         if left_out.is_empty() && has_whole_run_passed_checks {
-            trial.forgive_failed_check();
+            invocation.accept_failed_suite_check();
         }
-        let mut run = self.with_problems(trial);
-        if !left_out.is_empty() && run.is_whole() {
+        let mut run = self.with_problems(invocation);
+        if !left_out.is_empty() && run.is_complete() {
             let names = listed(left_out.into_iter());
             let message =
                 format!("{names} did not run again; a test needs the same name in every run");
@@ -127,28 +126,31 @@ impl TestStarter {
         Ok(run)
     }
 
-    fn with_problems(&self, mut trial: Trial) -> RetriedRun {
-        let mut problems = Vec::from_iter(self.problem_of(&trial));
-        if let Some(why) = trial.results.stopped.clone().filter(|_| problems.is_empty()) {
+    fn with_problems(&self, mut invocation: Invocation) -> RetriedRun {
+        let mut problems = Vec::from_iter(self.problem_of(&invocation));
+        if let Some(why) = invocation.results.stopped.clone().filter(|_| problems.is_empty()) {
             // The gate fails the job for this test, or else says that the rest did not run.
-            let failed = trial.results.executions_mut().map(|(_, one)| one);
+            let failed = invocation.results.executions_mut().map(|(_, one)| one);
             match failed.filter(|one| one.attempts.outcome() == Outcome::Failed).last() {
                 Some(last) => last.notes.has_ended_the_run = true,
                 None => problems
                     .push(GateProblem::new("cut-short", format!("some tests did not run: {why}"))),
             }
         }
-        if trial.results.parts.iter().any(|part| !part.report.suite_errors.is_empty()) {
+        if invocation.results.parts.iter().any(|part| !part.report.suite_errors.is_empty()) {
             // Such an error says more.
             problems.retain(|problem| problem.code != "cut-short");
-            trial.results.executions_mut().for_each(|(_, one)| one.notes.has_ended_the_run = false);
+            invocation
+                .results
+                .executions_mut()
+                .for_each(|(_, one)| one.notes.has_ended_the_run = false);
         }
-        RetriedRun { results: trial.results, first_try: None, end: trial.end, problems }
+        RetriedRun { results: invocation.results, first_try: None, end: invocation.end, problems }
     }
 
     fn problem_of(
         &self,
-        Trial { results, end, is_exit_explained, .. }: &Trial,
+        Invocation { results, end, is_exit_explained, .. }: &Invocation,
     ) -> Option<GateProblem> {
         let running = match results.running.is_empty() {
             true => String::new(),

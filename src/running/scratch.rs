@@ -39,7 +39,7 @@ impl Scratch {
         let started_with = (launch.arguments.clone(), launch.variables.clone());
         if std::mem::replace(&mut self.started_with, started_with) != self.started_with {
             // Two at once could quarrel over a port or a database.
-            self.dismiss(signals);
+            self.shut_down(signals);
         }
         drop(fs::remove_file(self.path.join(WAITING_FILE)));
         let is_needed = |name: &str| self.waiting.is_none() || name == PLAN_FILE;
@@ -53,7 +53,7 @@ impl Scratch {
     }
 
     /// Lets a waiting runner end.
-    pub fn dismiss(&mut self, signals: &Signals) {
+    pub fn shut_down(&mut self, signals: &Signals) {
         let Some(process) = self.waiting.take() else { return };
         let (timeout, mark) = (Some(LONGEST_TEARDOWN), &self.path.to_string_lossy());
         Supervisor {
@@ -64,7 +64,7 @@ impl Scratch {
             on_stop: &mut || {},
             log: None,
         }
-        .dismiss(process);
+        .shut_down(process);
     }
 
     /// The last lines that the runner has printed there, each marked as quoted.

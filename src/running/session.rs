@@ -6,7 +6,7 @@ use super::changed_tests::ChangedSources;
 use super::process::ProcessEnd;
 use super::recorder::{RunRecorder, RunStart};
 use super::retrying::RetriedRun;
-use super::trial::{TestStarter, TrialOptions};
+use super::starter::{InvocationOptions, TestStarter};
 use super::user_reports::SavedReports;
 use crate::history::{ContentHash, StartedCommand};
 use crate::register::gate::{GateProblem, JobReport};
@@ -50,7 +50,7 @@ pub struct FinishedRun {
     pub exit_code: Option<i32>,
     /// Whether it ran only the new tests.
     pub is_of_new_tests: bool,
-    is_red: bool,
+    has_failed: bool,
 }
 
 pub struct RunSession<'a> {
@@ -81,7 +81,7 @@ impl<'a> RunSession<'a> {
             (Err(why), Some(last)) => last.problems.push(GateProblem::new("cut-short", why)),
             (Ok(()), _) => {}
         }
-        if plan.only.is_some() && session.red(false) == 0 {
+        if plan.only.is_some() && session.count_failed_runs(false) == 0 {
             progress(RunProgress::Note(
                 "It has not failed alone. It may fail only beside other tests, so these runs are not added to its \
                  history. `flakesight investigate` finds out, and `flakesight verify` proves a fix.",
@@ -106,11 +106,11 @@ impl<'a> RunSession<'a> {
             progress(RunProgress::Repeat {
                 number,
                 of: plan.repeats,
-                red: self.red(false),
+                red: self.count_failed_runs(false),
                 seed: start.seed,
                 new_tests: None,
             });
-            let options = TrialOptions {
+            let options = InvocationOptions {
                 seed: start.seed,
                 bypasses_cache: plan.repeats > 1,
                 runs_to_the_end: plan.runs_to_the_end,
@@ -123,11 +123,12 @@ impl<'a> RunSession<'a> {
                 }
                 None => self.starter.run_with_retries(options, plan.retries, &note)?,
             };
-            new_tests = run.is_whole().then(|| self.mark_new_tests(&mut run.results));
+            new_tests = run.is_complete().then(|| self.mark_new_tests(&mut run.results));
             // A run without any test, as after a build error, would be the same the next time.
-            let is_hopeless = run.results.executions().next().is_none();
-            let run = self.keep(run, start, false);
-            if is_hopeless || run.exit_code.is_none() || (run.is_red && plan.stops_at_failure) {
+            let has_no_tests = run.results.executions().next().is_none();
+            let run = self.store_run(run, start, false);
+            if has_no_tests || run.exit_code.is_none() || (run.has_failed && plan.stops_at_failure)
+            {
                 break;
             }
         }
@@ -147,7 +148,8 @@ impl<'a> RunSession<'a> {
             )));
             return Ok(());
         }
-        let (since, has_passed_its_checks) = (whole.started, whole.exit_code == Some(0));
+        let has_passed_its_checks = whole.exit_code == Some(0);
+        let saved = self.starter.save_reports(whole.started);
         for number in 1..=*repeats {
             if self.is_interrupted() {
                 break;
@@ -158,7 +160,7 @@ impl<'a> RunSession<'a> {
                 is_partial: true,
                 seed: self.seed(self.plan.repeats + number),
             };
-            let (red, new_tests) = (self.red(true), Some(tests.len()));
+            let (red, new_tests) = (self.count_failed_runs(true), Some(tests.len()));
             (self.progress)(RunProgress::Repeat {
                 number,
                 of: *repeats,
@@ -166,17 +168,11 @@ impl<'a> RunSession<'a> {
                 seed: start.seed,
                 new_tests,
             });
-            let saved = SavedReports::save(
-                &self.starter.root,
-                &self.starter.settings,
-                &self.starter.command,
-                since,
-            );
             let mut run = self.starter.run_again(tests, start.seed, has_passed_its_checks)?;
-            drop(saved);
+            saved.iter().for_each(SavedReports::restore);
             run.results.executions_mut().for_each(|(_, one)| one.notes.is_new = true);
-            let run = self.keep(run, start, true);
-            if !run.problems.is_empty() || (run.is_red && self.plan.stops_at_failure) {
+            let run = self.store_run(run, start, true);
+            if !run.problems.is_empty() || (run.has_failed && self.plan.stops_at_failure) {
                 break;
             }
         }
@@ -187,8 +183,8 @@ impl<'a> RunSession<'a> {
         self.plan.seed.map(|first| (first + (number - 1)) % StartedCommand::SEEDS)
     }
 
-    fn red(&self, of_new_tests: bool) -> usize {
-        self.runs.iter().filter(|run| run.is_red && run.is_of_new_tests == of_new_tests).count()
+    fn count_failed_runs(&self, of_new_tests: bool) -> usize {
+        self.runs.iter().filter(|run| run.has_failed && run.is_of_new_tests == of_new_tests).count()
     }
 
     /// A signal that comes between two runs ends the session too.
@@ -204,7 +200,8 @@ impl<'a> RunSession<'a> {
     }
 
     fn mark_new_tests(&self, results: &mut Results) -> Vec<SelectedTest> {
-        let Some((_, changed)) = &self.plan.repeats_of_new else { return Vec::new() };
+        let changed = self.plan.repeats_of_new.as_ref().map(|(_, changed)| changed);
+        let Some(changed) = changed.filter(|it| !it.is_empty()) else { return Vec::new() };
         let files = JobFiles::of(self.recorder.job_reports(results.parts.clone()), Vec::new());
         let mut are_new = changed.which_are_new(&self.starter.root, &files).into_iter();
         results
@@ -213,16 +210,15 @@ impl<'a> RunSession<'a> {
         results.select(|one| one.notes.is_new && one.attempts.outcome() != Outcome::Skipped)
     }
 
-    fn keep(
+    fn store_run(
         &mut self,
-        mut run: RetriedRun,
+        run: RetriedRun,
         start: RunStart,
         is_of_new_tests: bool,
     ) -> &FinishedRun {
         let exit_code = if let ProcessEnd::Exited(code) = run.end { Some(code) } else { None };
-        let is_red = !run.is_whole() || !run.results.failed_tests().is_empty();
+        let has_failed = !run.is_complete() || !run.results.failed_tests().is_empty();
         let problems = run.problems.clone();
-        run.results.parts.retain(|part| !part.is_empty());
         let reports =
             self.recorder.store(run, start, &|it| (self.progress)(RunProgress::Warning(it)));
         self.runs.push_mut(FinishedRun {
@@ -231,7 +227,7 @@ impl<'a> RunSession<'a> {
             problems,
             exit_code,
             is_of_new_tests,
-            is_red,
+            has_failed,
         })
     }
 }

@@ -10,16 +10,15 @@ use jiff::Timestamp;
 use crate::disk::{self, FoundReport, Root, Stamp};
 use crate::model::{CLOCK_LAG, Settings};
 use crate::report::Failure;
-use crate::runners::TestCommand;
 use crate::runners::launch::ReportOnDisk;
 use crate::workspace::{JobFiles, looks_like_a_report};
 
 /// The reports in a workspace before a run, by which those of the run are told from stale ones.
-pub struct ReportsBefore<'a> {
+pub struct ReportStamps<'a> {
     root: &'a Root,
     settings: &'a Settings,
     /// Files that may lie outside the usual places.
-    further: Vec<PathBuf>,
+    extra_paths: Vec<PathBuf>,
     stamps: HashMap<PathBuf, Stamp>,
 }
 
@@ -30,17 +29,16 @@ pub struct SavedReports {
     paths: Vec<PathBuf>,
 }
 
-impl<'a> ReportsBefore<'a> {
-    pub fn now(root: &'a Root, settings: &'a Settings, further: Vec<PathBuf>) -> Self {
-        let before = Self { root, settings, further, stamps: HashMap::default() };
+impl<'a> ReportStamps<'a> {
+    pub fn now(root: &'a Root, settings: &'a Settings, extra_paths: Vec<PathBuf>) -> Self {
+        let before = Self { root, settings, extra_paths, stamps: HashMap::default() };
         let found = before.written_since().into_iter();
         Self { stamps: found.filter_map(|it| Some((it.path, it.stamp.ok()?))).collect(), ..before }
     }
 
     fn written_since(&self) -> Vec<FoundReport> {
         let mut found = disk::find_reports(self.root, self.settings, None).reports;
-        let named = self.further.iter().filter(|path| path.is_file());
-        found.extend(named.flat_map(|path| disk::reports_at(self.root, &path.to_string_lossy())));
+        found.extend(existing_files(self.root, &self.extra_paths));
         found.retain(|file| {
             self.stamps.get(&file.path).is_none_or(|stamp| !stamp.is_on(&file.path))
         });
@@ -83,41 +81,32 @@ impl<'a> ReportsBefore<'a> {
 }
 
 impl SavedReports {
-    /// Of those that have been written since `started`, in the usual places or where `command` says.
+    /// Copies the reports that have been written since `started`. It looks in the usual places, and at
+    /// `extra_paths`, where a report may have any format.
     pub fn save(
         root: &Root,
         settings: &Settings,
-        command: &TestCommand,
+        extra_paths: &[PathBuf],
         started: Timestamp,
     ) -> Option<Self> {
         let folder = tempfile::Builder::new().prefix("flakesight-").tempdir().ok()?;
         let is_new = |file: &FoundReport| {
             file.stamp.as_ref().is_ok_and(|it| it.arrived() + CLOCK_LAG >= started)
         };
-        let found = disk::find_reports(root, settings, None).reports.into_iter();
-        let found =
-            found.filter(|file| is_new(file) && looks_like_a_report(file)).map(|file| file.path);
-        let is_written = |path: &PathBuf| {
-            let modified = path
-                .metadata()
-                .and_then(|it| it.modified())
-                .ok()
-                .and_then(|it| Timestamp::try_from(it).ok());
-            path.is_file() && modified.is_some_and(|time| time >= started)
-        };
-        let named = command.output_files().map(|name| Path::new(&command.folder).join(name));
+        let usual = disk::find_reports(root, settings, None).reports.into_iter();
+        let usual = usual.filter(|file| is_new(file) && looks_like_a_report(file));
+        let named = existing_files(root, extra_paths).into_iter().filter(is_new);
         let mut paths = Vec::new();
-        for path in found.chain(named.filter(is_written)) {
+        for FoundReport { path, .. } in usual.chain(named) {
             if fs::copy(&path, folder.path().join(paths.len().to_string())).is_ok() {
                 paths.push(path);
             }
         }
         Some(Self { folder, paths })
     }
-}
 
-impl Drop for SavedReports {
-    fn drop(&mut self) {
+    /// Puts back each report that differs from its copy.
+    pub fn restore(&self) {
         for (number, path) in self.paths.iter().enumerate() {
             let saved = fs::read(self.folder.path().join(number.to_string())).ok();
             if let Some(saved) = saved.filter(|saved| fs::read(path).ok().as_ref() != Some(saved)) {
@@ -125,5 +114,38 @@ impl Drop for SavedReports {
                 drop(disk::write_all_or_none(&[(path.clone(), saved)]));
             }
         }
+    }
+}
+
+impl Drop for SavedReports {
+    fn drop(&mut self) {
+        self.restore();
+    }
+}
+
+/// The files that exist at `paths`, each with its stamp.
+fn existing_files(root: &Root, paths: &[PathBuf]) -> Vec<FoundReport> {
+    let files = paths.iter().filter(|path| path.is_file());
+    files.flat_map(|path| disk::reports_at(root, &path.to_string_lossy())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_that_the_command_names_is_put_back_after_each_partial_run() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, started) = (Root::open(folder.path()).unwrap(), Timestamp::now());
+        let paths = [root.join("report[1].html"), root.join("missing.html")];
+        fs::write(&paths[0], "all tests").unwrap();
+        let saved = SavedReports::save(&root, &Settings::default(), &paths, started).unwrap();
+
+        fs::write(&paths[0], "one test").unwrap();
+        saved.restore();
+        assert_eq!(fs::read_to_string(&paths[0]).unwrap(), "all tests");
+        fs::write(&paths[0], "another test").unwrap();
+        drop(saved);
+        assert_eq!(fs::read_to_string(&paths[0]).unwrap(), "all tests");
     }
 }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::investigation::StudiedTest;
 use super::lab::{Lab, LabStop};
 use super::process::ProcessEnd;
-use super::trial::{TestStarter, TrialOptions};
+use super::starter::{InvocationOptions, TestStarter};
 use crate::experiments::{
     Experiment, ExperimentStep, FailureUnderStudy, TestResult, verification_of,
 };
@@ -75,14 +74,8 @@ impl Lab<'_> {
             let results = self.run(experiment, &[]).map_err(VerificationEnd::Stopped)?;
             let is_own = |id: &str, one: &_| self.inventory.index_of_result(id, one) == Some(test);
             check_for_failure(&results, &is_own)?;
-            let studied = StudiedTest {
-                index: test,
-                failure: FailureUnderStudy(None),
-                recorded: &[],
-                suspects: Vec::new(),
-                seems_slow: false,
-            };
-            if self.observe(&results, experiment, &studied).0.result != TestResult::Passed {
+            let (seen, _) = self.observe(&results, experiment, test, &FailureUnderStudy(None));
+            if seen.result != TestResult::Passed {
                 return Err(cannot_tell(self.why_not_run(&results, test)));
             }
 
@@ -115,35 +108,35 @@ impl TestStarter {
         progress: &dyn Fn(usize),
     ) -> Verification {
         let has_experiments = self.command.launcher.is_some_and(|it| it.experimenter().is_some());
-        let options = TrialOptions {
+        let options = InvocationOptions {
             seed,
             bypasses_cache: true,
             experiment: has_experiments.then_some(Arrangement::AsTyped),
             deadline: Some(deadline),
-            ..TrialOptions::default()
+            ..InvocationOptions::default()
         };
         let pass_once = || {
             let stopped = VerificationEnd::Stopped;
             if self.signals.has_come() {
                 return Err(stopped(LabStop::Interrupted));
             }
-            let trial = self.run(options).map_err(cannot_tell)?;
+            let invocation = self.run(options).map_err(cannot_tell)?;
             let is_own = |_: &str, one: &Execution| {
                 runners::plain_pair(&one.key) == runners::plain_pair(key)
             };
-            check_for_failure(&trial.results, &is_own)?;
-            let has_passed = trial
+            check_for_failure(&invocation.results, &is_own)?;
+            let has_passed = invocation
                 .results
                 .executions()
                 .any(|(id, one)| is_own(id, one) && one.attempts.outcome() == Outcome::Passed);
-            match trial.end {
+            match invocation.end {
                 ProcessEnd::Interrupted => Err(stopped(LabStop::Interrupted)),
                 ProcessEnd::TimedOut => Err(stopped(LabStop::OutOfTime)),
                 ProcessEnd::Exited(_) if has_passed => Ok(()),
                 ProcessEnd::Exited(_) => {
                     let why = format!(
                         "it is skipped, or the command did not run it. The output ends:\n{}",
-                        trial.output
+                        invocation.output
                     );
                     Err(cannot_tell(why))
                 }

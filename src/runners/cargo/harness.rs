@@ -125,7 +125,7 @@ impl HarnessOutput {
 
     /// A test's own output may look like a verdict, so at the end the list of failures decides. It says
     /// how many tests have failed by that.
-    pub fn settle(&mut self) -> usize {
+    pub fn apply_failure_list(&mut self) -> usize {
         let Self { tests, failed, .. } = self;
         tests.retain(|(name, status)| *status != Some(Status::Fail) || failed.contains(name));
         for (name, status) in tests.iter_mut() {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::harness::{DOCTESTS, HarnessOutput};
 use crate::model::{Position, pattern};
 use crate::report::{Execution, Failure, Report, SuiteError};
-use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutput};
+use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutput, Titles};
 
 #[derive(Default)]
 pub struct CargoListener {
@@ -126,7 +126,7 @@ impl CargoListener {
         let Some(failures) = harness.failures_in_summary(line) else {
             return harness.take(line, self.is_interrupted);
         };
-        if !self.is_interrupted && harness.settle() < failures {
+        if !self.is_interrupted && harness.apply_failure_list() < failures {
             self.add_error("the output does not show which test has failed; leave out --nocapture");
         }
         self.has_target_failed_test |= failures > 0;
@@ -208,19 +208,17 @@ impl Listener for CargoListener {
                 .unwrap_or_else(|| vec![format!("the tests of {}", self.suite())])
         });
         self.end_harness();
-        let mut executions = std::mem::take(&mut self.executions);
-        let mut bearers: HashMap<u64, usize> = HashMap::default();
-        executions.iter().for_each(|one| *bearers.entry(one.digest).or_default() += 1);
-        executions.iter_mut().for_each(|one| one.has_duplicate_name = bearers[&one.digest] > 1);
         let report = Report {
-            executions,
+            executions: std::mem::take(&mut self.executions),
             suite_errors: std::mem::take(&mut self.errors),
             ..Report::default()
         };
         Results {
             running: running.unwrap_or_default(),
             is_cut_off,
-            ..Results::of(ResultsPart::by_key(None, report))
+            ..Results::of(
+                ResultsPart::by_key(None, report).with_duplicate_names_marked(Titles::Free),
+            )
         }
     }
 }

@@ -56,10 +56,11 @@ impl Listener for GradleListener {
     fn conclude(&mut self, mut remains: Remains) -> Results {
         let reports = std::mem::take(&mut remains.reports);
         let is_interrupted = remains.interrupted_at.is_some();
-        let told = EventListener { runner: Gradle.id(), titles: Titles::Unique }.conclude(remains);
+        let from_events =
+            EventListener { runner: Gradle.id(), titles: Titles::Unique }.conclude(remains);
         if is_interrupted {
-            return told;
+            return from_events;
         }
-        Results { stopped: told.stopped, ..results_of_reports(&Gradle, reports) }
+        Results { stopped: from_events.stopped, ..results_of_reports(&Gradle, reports) }
     }
 }

@@ -24,8 +24,8 @@ impl Runner for Gradle {
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
         // A build of several modules need not have a build file at its top.
-        let sign = folder.file(BUILD_FILES).or(folder.file(SETTINGS_FILES))?;
-        let build = sign.replace("settings", "build");
+        let found_in = folder.file(BUILD_FILES).or(folder.file(SETTINGS_FILES))?;
+        let build = found_in.replace("settings", "build");
         let (plugin, apply, retry) = match build.ends_with(".kts") {
             true => (
                 r#"id("org.gradle.test-retry") version "1.6.2""#,
@@ -55,7 +55,7 @@ impl Runner for Gradle {
             steps: vec![run(&self.usual_command(folder))],
             retries: Retries::Shown(unless(has_retries, steps)),
             covers_subfolders: true,
-            ..folder.setup("Gradle", Language::Java, sign)
+            ..folder.setup("Gradle", Language::Java, found_in)
         })
     }
 

@@ -7,8 +7,7 @@ use super::Jest;
 use crate::runners::Runner;
 use crate::runners::command::script_or;
 use crate::runners::launch::{
-    Abilities, Experimenter, Launch, Launcher, Request, SelectedTest, escaped_for_javascript,
-    without_flags,
+    Experimenter, Launch, Launcher, Request, SandboxPerFile, escaped_for_javascript, without_flags,
 };
 use crate::runners::project::ProjectFolder;
 
@@ -56,28 +55,13 @@ impl Launcher for Jest {
     }
 
     fn experimenter(&self) -> Option<&dyn Experimenter> {
-        Some(self)
+        Some(&SandboxPerFile { arguments_for_file })
     }
 }
 
-impl Experimenter for Jest {
-    fn abilities(&self) -> Abilities {
-        Abilities { waits: true, ..Abilities::WITH_REPORTER }
-    }
-
-    fn process_of(&self, test: &SelectedTest) -> String {
-        test.file_and_titles().0
-    }
-
-    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
-        test.path_and_titles(path)
-    }
-
-    fn own_arguments(&self, request: &Request) -> Vec<String> {
-        let file = request.tests().first().map(|test| self.process_of(test)).unwrap_or_default();
-        // Jest takes a path for a pattern, but a dot in it does no harm.
-        let file = escaped_for_javascript(&request.relative(&file).to_string_lossy());
-        let ours = [file.replace("\\.", "."), "-t".to_owned(), request.title_pattern(" ")];
-        [&ours[..], &without_flags(request.arguments, &["-t", "--testNamePattern"])].concat()
-    }
+fn arguments_for_file(request: &Request, file: &str) -> Vec<String> {
+    // Jest reads a path as a regular expression. An unescaped dot still matches, and is easier to read.
+    let file = escaped_for_javascript(file).replace("\\.", ".");
+    let ours = [file, "-t".to_owned(), request.title_pattern(" ")];
+    [&ours[..], &without_flags(request.arguments, &["-t", "--testNamePattern"])].concat()
 }

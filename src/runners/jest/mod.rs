@@ -25,7 +25,7 @@ impl Runner for Jest {
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
         let own = folder.file(&["jest.config.*"]);
-        let sign =
+        let found_in =
             own.or(folder.file_with(&["package.json"], &["\"jest\"", "react-scripts test"]))?;
         let (section, line) = match own {
             Some(file) if !file.ends_with(".json") => {
@@ -39,16 +39,18 @@ impl Runner for Jest {
         // Create React App refuses the setting.
         let step = match folder.has("package.json", &["react-scripts test"]) {
             true => run("npm test -- --reporters=default --reporters=jest-junit"),
-            false => folder.add(sign, section, line),
+            false => folder.add(found_in, section, line),
         };
         let steps = folder.install_package("jest-junit").into_iter().chain([step]);
         Some(Setup {
-            writes_reports: folder
-                .has(sign, &["\"jest-junit\",", "\"jest-junit\"]", "'jest-junit'", "=jest-junit"]),
+            writes_reports: folder.has(
+                found_in,
+                &["\"jest-junit\",", "\"jest-junit\"]", "'jest-junit'", "=jest-junit"],
+            ),
             steps: steps.collect(),
             retries: Retries::Hidden(Vec::new()),
             report_path: Some("junit.xml"),
-            ..folder.setup("Jest", Language::JavaScript, sign)
+            ..folder.setup("Jest", Language::JavaScript, found_in)
         })
     }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::{Listener, Remains, Results, ResultsPart};
+use super::{Listener, Remains, Results, ResultsPart, Titles};
 use crate::model::json::parse_leniently;
 use crate::model::{Key, Status};
 use crate::report::{Attempt, Attempts, Execution, Failure, Report};
@@ -26,15 +26,6 @@ pub const EVENTS_FILE: &str = "events.jsonl";
 pub struct EventListener {
     pub runner: &'static str,
     pub titles: Titles,
-}
-
-/// What it means when an id comes twice, and is no retry.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Titles {
-    /// Two tests have one title.
-    Free,
-    /// One test was run twice.
-    Unique,
 }
 
 /// One type for all kinds, since serde reads a tagged enum at half the speed.
@@ -107,7 +98,7 @@ impl Listener for EventListener {
             let is_late = remains.interrupted_at.is_some_and(|at| offset >= at);
             offset += line.len();
             match parse_leniently::<ReporterEvent>(line) {
-                Ok(event) if is_late && !event.is_good_news() => {}
+                Ok(event) if is_late && !event.is_pass() => {}
                 Ok(event) => log.take(event),
                 // The process was killed as it wrote.
                 Err(_) if !line.ends_with(b"\n") => {}
@@ -122,7 +113,7 @@ impl Listener for EventListener {
 }
 
 impl ReporterEvent {
-    fn is_good_news(&self) -> bool {
+    fn is_pass(&self) -> bool {
         matches!(self.event, ReporterEventKind::Attempt) && self.status == Some(Status::Pass)
     }
 
@@ -216,20 +207,9 @@ impl EventListener {
         folder: String,
         (ids, mut executions): (Vec<String>, Vec<Execution>),
     ) -> ResultsPart {
-        let mut bearers: HashMap<_, Vec<&str>> = HashMap::default();
-        for (id, one) in ids.iter().zip(&executions) {
-            bearers.entry((one.digest, one.variant.clone())).or_default().push(id);
-        }
-        for one in &mut executions {
-            let all = &bearers[&(one.digest, one.variant.clone())];
-            one.runner = Some(self.runner);
-            one.has_duplicate_name = match self.titles {
-                Titles::Free => all.len() > 1,
-                Titles::Unique => all.iter().any(|id| *id != all[0]),
-            };
-        }
+        executions.iter_mut().for_each(|one| one.runner = Some(self.runner));
         let (folder, report) =
             (Some(folder).filter(|it| !it.is_empty()), Report { executions, ..Report::default() });
-        ResultsPart { path: None, folder, report, ids }
+        ResultsPart { path: None, folder, report, ids }.with_duplicate_names_marked(self.titles)
     }
 }

@@ -85,6 +85,32 @@ impl Abilities {
     };
 }
 
+/// The experimenter of Jest and Vitest, which run each test file in a sandbox of its own.
+pub struct SandboxPerFile {
+    /// Does the work of [`Experimenter::own_arguments`]. All tests of a request are in one file, and
+    /// the second argument is its path from the folder in which the runner starts.
+    pub arguments_for_file: fn(&Request, &str) -> Vec<String>,
+}
+
+impl Experimenter for SandboxPerFile {
+    fn abilities(&self) -> Abilities {
+        Abilities { waits: true, ..Abilities::WITH_REPORTER }
+    }
+
+    fn process_of(&self, test: &SelectedTest) -> String {
+        test.file_and_titles().0
+    }
+
+    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
+        test.path_and_titles(path)
+    }
+
+    fn own_arguments(&self, request: &Request) -> Vec<String> {
+        let file = request.tests().first().map(|test| self.process_of(test)).unwrap_or_default();
+        (self.arguments_for_file)(request, &request.relative(&file).to_string_lossy())
+    }
+}
+
 impl SelectedTest {
     /// For a reporter for Node.js, as in `test/cart.test.js > cart > adds`.
     pub fn path_and_titles(&self, path: &str) -> String {
@@ -102,13 +128,13 @@ impl Request<'_> {
         let Some(Arrangement::InOrder { all_groups, .. }) = self.experiment else {
             return self.arguments.to_vec();
         };
-        let names_tests = |word: &String| {
+        let is_test_path = |word: &String| {
             let path = word.split([':', '[']).next().unwrap_or_default();
             let path = std::path::Path::new(path.trim_start_matches("./"));
             let is_in = |file: &String| self.relative(file).starts_with(path);
             word == "." || (!path.as_os_str().is_empty() && all_groups.iter().any(is_in))
         };
-        self.arguments.iter().filter(|word| !names_tests(word)).cloned().collect()
+        self.arguments.iter().filter(|word| !is_test_path(word)).cloned().collect()
     }
 
     /// From the folder in which the runner starts.
@@ -118,10 +144,10 @@ impl Request<'_> {
     }
 
     /// A pattern for JavaScript that matches the tests' titles, each joined by `joint`.
-    pub fn title_pattern(&self, joint: &str) -> String {
+    pub fn title_pattern(&self, separator: &str) -> String {
         let name = |test: &SelectedTest| {
             let titles = test.file_and_titles().1;
-            Vec::from_iter(titles.iter().map(|title| escaped_for_javascript(title))).join(joint)
+            Vec::from_iter(titles.iter().map(|title| escaped_for_javascript(title))).join(separator)
         };
         format!("^({})$", Vec::from_iter(self.tests().iter().map(name)).join("|"))
     }

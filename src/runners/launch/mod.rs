@@ -10,9 +10,11 @@ mod written_reports;
 
 use serde::Serialize;
 
-pub use events::{EVENTS_FILE, EventListener, Titles};
-pub use experimenter::{Abilities, Arrangement, Experimenter, OrderChoice, escaped_for_javascript};
-pub use results::{Results, ResultsPart};
+pub use events::{EVENTS_FILE, EventListener};
+pub use experimenter::{
+    Abilities, Arrangement, Experimenter, OrderChoice, SandboxPerFile, escaped_for_javascript,
+};
+pub use results::{Results, ResultsPart, Titles};
 pub use written_reports::{ReportListener, results_of_reports};
 
 use super::Runner;
@@ -212,11 +214,11 @@ impl Request<'_> {
     pub fn extended(
         &self,
         name: &'static str,
-        joint: &str,
+        separator: &str,
         addition: &str,
     ) -> (&'static str, String) {
         let earlier = (self.variable)(name).filter(|value| !value.is_empty());
-        (name, earlier.map(|value| value + joint).unwrap_or_default() + addition)
+        (name, earlier.map(|value| value + separator).unwrap_or_default() + addition)
     }
 }
 

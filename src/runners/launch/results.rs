@@ -34,6 +34,16 @@ pub struct ResultsPart {
     pub ids: Vec<String>,
 }
 
+/// Whether a runner lets two tests have the same id. That decides what it means when an id comes twice
+/// in one run, other than in a retry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Titles {
+    /// Titles are free text, so these are two tests with the same title.
+    Free,
+    /// Ids are unique, so one test was run twice.
+    Unique,
+}
+
 impl ResultsPart {
     /// For a runner that selects tests by their keys.
     pub fn by_key(path: Option<String>, report: Report) -> Self {
@@ -43,6 +53,22 @@ impl ResultsPart {
             [folder, &key.suite, &key.classname, &key.name].join("\0")
         };
         Self { ids: report.executions.iter().map(id).collect(), path, folder: None, report }
+    }
+
+    /// Marks each test that shares its key and variant with a different test.
+    pub fn with_duplicate_names_marked(mut self, titles: Titles) -> Self {
+        let mut ids_by_key: HashMap<_, Vec<&str>> = HashMap::default();
+        for (id, one) in self.ids.iter().zip(&self.report.executions) {
+            ids_by_key.entry((one.digest, one.variant.clone())).or_default().push(id);
+        }
+        for one in &mut self.report.executions {
+            let ids = &ids_by_key[&(one.digest, one.variant.clone())];
+            one.has_duplicate_name = match titles {
+                Titles::Free => ids.len() > 1,
+                Titles::Unique => ids.iter().any(|id| *id != ids[0]),
+            };
+        }
+        self
     }
 
     pub fn is_empty(&self) -> bool {
@@ -214,6 +240,16 @@ mod tests {
         check("a:f a:p", "a:p a:p", &[], &[]);
         check("a:f a:p", "a:p a:f", &["a"], &[]);
         check("a:f a:p", "a:p", &["a"], &["a"]);
+    }
+
+    #[test]
+    fn a_repeated_id_is_a_duplicate_name_only_if_titles_are_free() {
+        let marks = |titles| {
+            let part = results("a:p b:p a:f").parts.remove(0).with_duplicate_names_marked(titles);
+            Vec::from_iter(part.report.executions.iter().map(|one| one.has_duplicate_name))
+        };
+        assert_eq!(marks(Titles::Free), [true, false, true]);
+        assert_eq!(marks(Titles::Unique), [false; 3]);
     }
 
     #[test]

@@ -25,11 +25,11 @@ impl Runner for Mocha {
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
         let own = folder.file(&[".mocharc*"]);
-        let sign = own.or(folder.file_with(&["package.json"], &["\"mocha\""]))?;
+        let found_in = own.or(folder.file_with(&["package.json"], &["\"mocha\""]))?;
         // mocha-junit-reporter does not start under Mocha 12, while Mocha's own reporter works in all.
         Some(Setup {
             writes_reports: folder.has(
-                sign,
+                found_in,
                 &[
                     ": mocha-junit",
                     "\": \"mocha-junit",
@@ -42,7 +42,7 @@ impl Runner for Mocha {
             steps: vec![run("npx mocha --reporter xunit --reporter-option output=junit.xml")],
             retries: Retries::Hidden(Vec::new()),
             report_path: Some("junit.xml"),
-            ..folder.setup("Mocha", Language::JavaScript, sign)
+            ..folder.setup("Mocha", Language::JavaScript, found_in)
         })
     }
 

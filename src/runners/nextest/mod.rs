@@ -104,7 +104,7 @@ impl Runner for Nextest {
 
 /// The binary in `shop@stress-2`.
 fn without_round(suite: &str) -> Option<&str> {
-    let rest = suite.trim_end_matches(|sign: char| sign.is_ascii_digit());
+    let rest = suite.trim_end_matches(|it: char| it.is_ascii_digit());
     rest.strip_suffix("@stress-").filter(|_| rest.len() < suite.len())
 }
 

@@ -23,13 +23,13 @@ impl Runner for NodeTest {
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
-        let sign = folder.file_with(&["package.json"], &[" --test ", " --test\""])?;
+        let found_in = folder.file_with(&["package.json"], &[" --test ", " --test\""])?;
         let flags = "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=junit.xml";
         Some(Setup {
-            writes_reports: folder.has(sign, &["reporter=junit", "reporter junit"]),
-            steps: vec![folder.add(sign, Some("the test script, after --test"), flags)],
+            writes_reports: folder.has(found_in, &["reporter=junit", "reporter junit"]),
+            steps: vec![folder.add(found_in, Some("the test script, after --test"), flags)],
             report_path: Some("junit.xml"),
-            ..folder.setup("node:test", Language::JavaScript, sign)
+            ..folder.setup("node:test", Language::JavaScript, found_in)
         })
     }
 

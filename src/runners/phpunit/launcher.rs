@@ -33,7 +33,7 @@ impl Launcher for Phpunit {
 
     fn launch(&self, request: &Request) -> Launch {
         // It writes one JUnit report only, so we read the user's if there is one.
-        let of_user = own_report(request).filter(|_| request.only.is_none());
+        let of_user = configured_report(request).filter(|_| request.only.is_none());
         let mut launch = Launch {
             reports: Some(Vec::from_iter(of_user.clone())),
             failure_codes: &[1, 2],
@@ -61,7 +61,7 @@ impl Launcher for Phpunit {
     }
 }
 
-fn own_report(request: &Request) -> Option<String> {
+fn configured_report(request: &Request) -> Option<String> {
     pattern!(COMMENT = r"(?s)<!--.*?-->");
     pattern!(
         SETTING =

@@ -25,7 +25,7 @@ impl Runner for Phpunit {
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
         let own = folder.file(&["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"]);
-        let sign = own.or(folder.file_with(&["composer.json"], &["phpunit/phpunit"]))?;
+        let found_in = own.or(folder.file_with(&["composer.json"], &["phpunit/phpunit"]))?;
         let step = match own {
             Some(file) if folder.has(file, &["<logging>"]) => {
                 folder.add(file, Some("<logging>"), r#"<junit outputFile="reports/junit.xml"/>"#)
@@ -38,10 +38,10 @@ impl Runner for Phpunit {
             None => run("vendor/bin/phpunit --log-junit reports/junit.xml tests"),
         };
         Some(Setup {
-            writes_reports: folder.has(sign, &["<junit ", "type=\"junit\"", "--log-junit"]),
+            writes_reports: folder.has(found_in, &["<junit ", "type=\"junit\"", "--log-junit"]),
             steps: vec![step],
             report_path: Some("reports/"),
-            ..folder.setup("PHPUnit", Language::Php, sign)
+            ..folder.setup("PHPUnit", Language::Php, found_in)
         })
     }
 

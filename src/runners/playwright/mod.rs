@@ -10,7 +10,7 @@ use crate::model::Key;
 use crate::report::Written;
 use crate::source::Language;
 
-const JOINT: &str = " › ";
+const SEPARATOR: &str = " › ";
 
 pub struct Playwright;
 
@@ -25,7 +25,7 @@ impl Runner for Playwright {
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
         let own = folder.file(&["playwright.config.*"]);
-        let sign = own.or(folder.file_with(&["package.json"], &["\"@playwright/test\""]))?;
+        let found_in = own.or(folder.file_with(&["package.json"], &["\"@playwright/test\""]))?;
         let file = own.unwrap_or("playwright.config.ts");
         let line = r#"reporter: [["list"], ["junit", { outputFile: "reports/playwright.xml", includeRetries: true }]],"#;
         let retries = match folder.has(file, &["includeRetries: true"]) {
@@ -44,13 +44,14 @@ impl Runner for Playwright {
             steps: vec![folder.add(file, None, line)],
             retries,
             report_path: Some("reports/"),
-            ..folder.setup("Playwright", Language::JavaScript, sign)
+            ..folder.setup("Playwright", Language::JavaScript, found_in)
         })
     }
 
     fn wrote(&self, suite: &WrittenSuite) -> bool {
         suite.is_one_script()
-            && (suite.root.has_id || suite.cases.iter().any(|case| case.key.name.contains(JOINT)))
+            && (suite.root.has_id
+                || suite.cases.iter().any(|case| case.key.name.contains(SEPARATOR)))
     }
 
     /// Its project is the variant. JUnit XML has that as the host, and CTRF before the file.
@@ -65,7 +66,7 @@ impl Runner for Playwright {
             let (titles, file) = (parts.split_off(at + 1), parts[at]);
             let project = parts[..at].first().filter(|name| !name.is_empty());
             written.groups[case.group].variant = project.map(|&name| name.into());
-            case.set_key(file, file, &titles.join(JOINT));
+            case.set_key(file, file, &titles.join(SEPARATOR));
         }
     }
 
@@ -74,6 +75,6 @@ impl Runner for Playwright {
     }
 
     fn split_title<'a>(&self, key: &'a Key, name: &'a str) -> Option<(&'a str, &'a str)> {
-        name.rsplit_once(JOINT).filter(|_| is_path(&key.classname))
+        name.rsplit_once(SEPARATOR).filter(|_| is_path(&key.classname))
     }
 }

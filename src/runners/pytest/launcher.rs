@@ -33,10 +33,10 @@ impl Launcher for Pytest {
     }
 
     fn launch(&self, request: &Request) -> Launch {
-        let joint = if cfg!(windows) { ";" } else { ":" };
+        let separator = if cfg!(windows) { ";" } else { ":" };
         let mut launch = Launch {
             variables: vec![
-                request.extended("PYTHONPATH", joint, request.scratch),
+                request.extended("PYTHONPATH", separator, request.scratch),
                 request.extended("PYTEST_PLUGINS", ",", "flakesight_pytest"),
             ],
             files: vec![

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
-use super::python_project::sign_of_pytest;
+use super::python_project::{file_that_shows_pytest, is_within};
 use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
 use crate::model::{Key, pattern};
 use crate::report::{Execution, Failure, Written, WrittenCase};
@@ -26,7 +26,7 @@ impl Runner for Pytest {
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
-        Some(setup(folder, sign_of_pytest(folder)?))
+        Some(setup(folder, file_that_shows_pytest(folder)?))
     }
 
     fn wrote(&self, suite: &WrittenSuite) -> bool {
@@ -108,10 +108,7 @@ impl Runner for Pytest {
 
     /// A module that does not load is a case with its name and no classname.
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
-        let is_in_module = |other: &Key| {
-            let rest = other.classname.strip_prefix(&*key.name);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
+        let is_in_module = |other: &Key| is_within(other, &key.name);
         let is_module = key.name.contains("test") && !key.name.contains(' ');
         (key.classname.is_empty() && is_module)
             .then(|| StandIn::load_error(Some(&key.suite), is_in_module))
@@ -181,9 +178,9 @@ impl<'a> CaseCounts<'a> {
     }
 }
 
-fn setup(folder: &ProjectFolder, sign: &str) -> Setup {
+fn setup(folder: &ProjectFolder, found_in: &str) -> Setup {
     // In pytest's own order, each with its section.
-    let homes = [
+    let config_files = [
         ("pytest.toml", "[pytest]"),
         ("pytest.ini", "[pytest]"),
         (".pytest.ini", "[pytest]"),
@@ -195,8 +192,8 @@ fn setup(folder: &ProjectFolder, sign: &str) -> Setup {
     let is_used = |(file, section): &(&str, &str)| {
         folder.file(&[file]).is_some() && (file.contains("pytest") || folder.has(file, &[section]))
     };
-    let unused = homes[if folder.file(&["pyproject.toml"]).is_some() { 4 } else { 1 }];
-    let (file, section) = homes.into_iter().find(is_used).unwrap_or(unused);
+    let unused = config_files[if folder.file(&["pyproject.toml"]).is_some() { 4 } else { 1 }];
+    let (file, section) = config_files.into_iter().find(is_used).unwrap_or(unused);
     let option = |option: &str| match (folder.has(file, &["addopts"]), file, section) {
         (true, ..) => folder.add(file, Some("addopts"), option),
         (_, "pytest.toml", _) | (_, _, "[tool.pytest]") => {
@@ -216,6 +213,6 @@ fn setup(folder: &ProjectFolder, sign: &str) -> Setup {
         steps: vec![option("--junitxml=reports/junit.xml")],
         retries: Retries::Shown(unless(folder.has(file, &["--reruns"]), reruns)),
         report_path: Some("reports/"),
-        ..folder.setup("pytest", Language::Python, sign)
+        ..folder.setup("pytest", Language::Python, found_in)
     }
 }

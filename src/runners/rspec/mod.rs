@@ -21,7 +21,7 @@ impl Runner for Rspec {
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
-        let sign =
+        let found_in =
             folder.file(&[".rspec"]).or(folder.file_with(&["Gemfile", "*.gemspec"], &["rspec"]))?;
         let line = "--format progress --format RspecJunitFormatter --out reports/rspec.xml";
         Some(Setup {
@@ -37,7 +37,7 @@ impl Runner for Rspec {
                 Retries::Absent
             },
             report_path: Some("reports/"),
-            ..folder.setup("RSpec", Language::Ruby, sign)
+            ..folder.setup("RSpec", Language::Ruby, found_in)
         })
     }
 
@@ -57,11 +57,12 @@ impl Runner for Rspec {
     /// An example without a title is named after its expectation. If it fails before it reaches that,
     /// it has only the names of its groups and a space.
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
-        let is_named = |other: &Key| {
+        let is_module_named = |other: &Key| {
             let title = other.name.strip_prefix(&*key.name).unwrap_or_default();
             other.classname == key.classname && title.starts_with("is expected ")
         };
-        (is_its_suite(&key.suite) && key.name.ends_with(' ')).then(|| StandIn::hook(None, is_named))
+        (is_its_suite(&key.suite) && key.name.ends_with(' '))
+            .then(|| StandIn::hook(None, is_module_named))
     }
 }
 

@@ -4,7 +4,7 @@ use super::Vitest;
 use crate::runners::Runner;
 use crate::runners::command::script_or;
 use crate::runners::launch::{
-    Abilities, Experimenter, Launch, Launcher, Request, SelectedTest, without_flags,
+    Experimenter, Launch, Launcher, Request, SandboxPerFile, without_flags,
 };
 use crate::runners::project::ProjectFolder;
 
@@ -50,30 +50,14 @@ impl Launcher for Vitest {
     }
 
     fn experimenter(&self) -> Option<&dyn Experimenter> {
-        Some(self)
+        Some(&SandboxPerFile { arguments_for_file })
     }
 }
 
-impl Experimenter for Vitest {
-    fn abilities(&self) -> Abilities {
-        Abilities { waits: true, ..Abilities::WITH_REPORTER }
-    }
-
-    fn process_of(&self, test: &SelectedTest) -> String {
-        test.file_and_titles().0
-    }
-
-    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
-        test.path_and_titles(path)
-    }
-
-    fn own_arguments(&self, request: &Request) -> Vec<String> {
-        let mut arguments = without_flags(request.arguments, &["-t", "--testNamePattern"]);
-        arguments.extend((!request.has(&["run", "--run"])).then(|| "--run".to_owned()));
-        let file = request.tests().first().map(|test| self.process_of(test)).unwrap_or_default();
-        // Vitest 5 puts " > " between the titles, and earlier versions a space.
-        let pattern = request.title_pattern("[ >]+");
-        arguments.extend([request.relative(&file).to_string_lossy().into(), "-t".into(), pattern]);
-        arguments
-    }
+fn arguments_for_file(request: &Request, file: &str) -> Vec<String> {
+    let mut arguments = without_flags(request.arguments, &["-t", "--testNamePattern"]);
+    arguments.extend((!request.has(&["run", "--run"])).then(|| "--run".to_owned()));
+    // Vitest 5 puts " > " between the titles, and earlier versions a space.
+    arguments.extend([file.into(), "-t".into(), request.title_pattern("[ >]+")]);
+    arguments
 }

@@ -10,7 +10,7 @@ use crate::model::{Key, Status};
 use crate::report::{Execution, Group, Role, Written, WrittenCase};
 use crate::source::Language;
 
-const JOINT: &str = " > ";
+const SEPARATOR: &str = " > ";
 
 /// From version 5 on, each error outside a test is a case in this suite.
 const UNHANDLED: &str = "vitest unhandled errors";
@@ -27,7 +27,7 @@ impl Runner for Vitest {
     }
 
     fn detect(&self, folder: &ProjectFolder) -> Option<Setup> {
-        let sign = folder
+        let found_in = folder
             .file(&["vitest.config.*"])
             .or(folder.file_with(&["package.json"], &["\"vitest\""]))?;
         let step = match folder.file(&["vitest.config.*", "vite.config.*"]) {
@@ -46,7 +46,7 @@ impl Runner for Vitest {
             steps: vec![step],
             retries: Retries::Hidden(Vec::new()),
             report_path: Some("reports/"),
-            ..folder.setup("Vitest", Language::JavaScript, sign)
+            ..folder.setup("Vitest", Language::JavaScript, found_in)
         })
     }
 
@@ -75,13 +75,13 @@ impl Runner for Vitest {
     }
 
     fn split_title<'a>(&self, key: &'a Key, name: &'a str) -> Option<(&'a str, &'a str)> {
-        name.rsplit_once(JOINT).filter(|_| is_path(&key.classname))
+        name.rsplit_once(SEPARATOR).filter(|_| is_path(&key.classname))
     }
 
     /// A hook that fails is a case with the name of its `describe`, or of its file.
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
         let is_inside = |other: &Key| {
-            other.name.strip_prefix(&*key.name).is_some_and(|rest| rest.starts_with(JOINT))
+            other.name.strip_prefix(&*key.name).is_some_and(|rest| rest.starts_with(SEPARATOR))
         };
         is_script(&key.suite).then(|| match is_whole_file(key) {
             true => StandIn::load_error(Some(&key.suite), |_| true),

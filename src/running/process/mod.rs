@@ -1,8 +1,8 @@
 //! Starts one process, waits for it, and stops it with all its children if that is asked for.
 
-mod family;
 mod relay;
 mod signals;
+mod tree;
 
 use std::fs::File;
 use std::io::{self, PipeWriter, Write};
@@ -16,8 +16,8 @@ use sysinfo::Signal;
 pub use signals::Signals;
 
 use crate::runners::launch::{Capture, Listener};
-use family::{MARK_VARIABLE, ProcessFamily};
 use signals::StopRequest;
+use tree::{MARK_VARIABLE, ProcessTree};
 
 /// How often we look whether the process has ended.
 const TICK: Duration = Duration::from_millis(2);
@@ -121,7 +121,7 @@ impl Supervisor<'_> {
     }
 
     /// Lets it tidy up and end.
-    pub fn dismiss(mut self, WaitingProcess { mut child, requests }: WaitingProcess) {
+    pub fn shut_down(mut self, WaitingProcess { mut child, requests }: WaitingProcess) {
         drop(requests);
         drop(self.wait(&mut *child, &AtomicBool::new(false), &|| false));
     }
@@ -185,17 +185,17 @@ impl Supervisor<'_> {
 
     /// Returns once neither the process nor any of its children is left.
     fn stop(&self, child: &mut dyn ChildWrapper, is_alive: bool, signal: Signal) -> io::Result<()> {
-        let mut family = ProcessFamily::of(is_alive.then(|| child.id()), self.mark);
+        let mut tree = ProcessTree::of(is_alive.then(|| child.id()), self.mark);
         let (started, mut next) = (Instant::now(), Some(signal));
         // A shell starts its background jobs deaf to an interrupt.
         let mut for_survivors = Some(Signal::Term).filter(|_| signal == Signal::Interrupt);
-        while family.signal(next) && started.elapsed() < GRACE {
+        while tree.signal(next) && started.elapsed() < GRACE {
             std::thread::sleep(10 * TICK);
             next = child.try_wait()?.and_then(|_| for_survivors.take());
         }
         // The process group or the job object also has those that have left no other trace.
         drop(child.start_kill());
-        while family.signal(Some(Signal::Kill)) && started.elapsed() < 2 * GRACE {
+        while tree.signal(Some(Signal::Kill)) && started.elapsed() < 2 * GRACE {
             std::thread::sleep(TICK);
         }
         child.try_wait().map(drop)

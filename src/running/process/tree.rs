@@ -10,7 +10,7 @@ use sysinfo::{
 /// Each run gives it a value of its own, which a process keeps even after its parent has died.
 pub const MARK_VARIABLE: &str = "FLAKESIGHT_RUN";
 
-pub struct ProcessFamily {
+pub struct ProcessTree {
     /// None where the system's processes cannot be listed.
     system: Option<System>,
     mark: OsString,
@@ -20,7 +20,7 @@ pub struct ProcessFamily {
     members: HashSet<(Pid, u64)>,
 }
 
-impl ProcessFamily {
+impl ProcessTree {
     /// `child` is the runner, unless that has ended already.
     pub fn of(child: Option<u32>, mark: &str) -> Self {
         let (mark, child) = (format!("{MARK_VARIABLE}={mark}").into(), child.map(Pid::from_u32));

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::process::{ProcessEnd, Signals, Supervisor};
 use super::scratch::Scratch;
-use super::user_reports::ReportsBefore;
+use super::user_reports::{ReportStamps, SavedReports};
 use crate::disk::{self, Root};
 use crate::model::{Settings, safe};
 use crate::runners::TestCommand;
@@ -36,7 +36,7 @@ pub struct TestStarter {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct TrialOptions<'a> {
+pub struct InvocationOptions<'a> {
     pub only: Option<&'a [SelectedTest]>,
     pub seed: Option<u32>,
     pub bypasses_cache: bool,
@@ -52,7 +52,7 @@ pub struct TrialOptions<'a> {
     pub may_wait: bool,
 }
 
-pub struct Trial {
+pub struct Invocation {
     pub results: Results,
     pub end: ProcessEnd,
     /// Whether the exit code is 0, or says no more than that tests have failed.
@@ -67,26 +67,33 @@ impl TestStarter {
         disk::real_path(&env::current_dir().unwrap_or_default().join(&self.command.folder))
     }
 
+    /// Copies the reports of the run that began at `started`, before a few tests run again and replace them.
+    pub(super) fn save_reports(&self, started: Timestamp) -> Option<SavedReports> {
+        let folder = self.folder();
+        let named = Vec::from_iter(self.command.output_files().map(|name| folder.join(name)));
+        SavedReports::save(&self.root, &self.settings, &named, started)
+    }
+
     /// Runs `tests` in as few processes as the runner and the length of a command line allow.
     pub(super) fn run_selected(
         &self,
         tests: &[SelectedTest],
         seed: Option<u32>,
-    ) -> Result<Trial, String> {
+    ) -> Result<Invocation, String> {
         let mut batches: BTreeMap<String, Vec<SelectedTest>> = BTreeMap::new();
         for test in tests {
             let batch = self.command.launcher.map(|launcher| launcher.batch_of(test));
             batches.entry(batch.unwrap_or_default()).or_default().push(test.clone());
         }
         let mut waiting: Vec<&[SelectedTest]> = batches.values().rev().map(Vec::as_slice).collect();
-        let mut all = Trial {
+        let mut all = Invocation {
             results: Results::default(),
             end: ProcessEnd::Exited(0),
             is_exit_explained: true,
             output: String::new(),
         };
         while let Some(batch) = waiting.pop().filter(|_| matches!(all.end, ProcessEnd::Exited(_))) {
-            let options = TrialOptions {
+            let options = InvocationOptions {
                 only: Some(batch),
                 seed,
                 bypasses_cache: true,
@@ -100,18 +107,18 @@ impl TestStarter {
                 waiting.extend([second, first]);
                 continue;
             }
-            let mut trial = self.run(options)?;
-            trial.results.keep_only(batch);
-            all.results.append(trial.results);
-            if !trial.is_exit_explained {
-                (all.end, all.is_exit_explained) = (trial.end, false);
+            let mut invocation = self.run(options)?;
+            invocation.results.keep_only(batch);
+            all.results.append(invocation.results);
+            if !invocation.is_exit_explained {
+                (all.end, all.is_exit_explained) = (invocation.end, false);
             }
         }
         Ok(all)
     }
 
     /// The error says why the process could not be started.
-    pub(super) fn run(&self, options: TrialOptions) -> Result<Trial, String> {
+    pub(super) fn run(&self, options: InvocationOptions) -> Result<Invocation, String> {
         self.run_in(&mut Scratch::new()?, options)
     }
 
@@ -119,15 +126,15 @@ impl TestStarter {
     pub(super) fn run_in(
         &self,
         scratch: &mut Scratch,
-        options: TrialOptions,
-    ) -> Result<Trial, String> {
+        options: InvocationOptions,
+    ) -> Result<Invocation, String> {
         let folder = &scratch.path.clone();
         let mut launch = self.launch(options, &folder.to_string_lossy());
         let log = scratch.prepare(&launch, &self.signals)?;
-        let further =
+        let extra_paths =
             |paths: Vec<String>| Vec::from_iter(paths.iter().map(|it| self.folder().join(it)));
         let before =
-            launch.reports.map(|it| ReportsBefore::now(&self.root, &self.settings, further(it)));
+            launch.reports.map(|it| ReportStamps::now(&self.root, &self.settings, extra_paths(it)));
 
         let words = self.command.with_arguments(&launch.arguments);
         let mut command = self.command_for(&words[0])?;
@@ -173,7 +180,7 @@ impl TestStarter {
             }
             ProcessEnd::Interrupted | ProcessEnd::TimedOut => false,
         };
-        Ok(Trial {
+        Ok(Invocation {
             results,
             end,
             is_exit_explained,
@@ -181,7 +188,7 @@ impl TestStarter {
         })
     }
 
-    fn launch(&self, options: TrialOptions, scratch: &str) -> Launch {
+    fn launch(&self, options: InvocationOptions, scratch: &str) -> Launch {
         let mut launch =
             self.with_request(options, scratch, |request| match self.command.launcher {
                 Some(launcher) => launcher.launch(request),
@@ -195,7 +202,7 @@ impl TestStarter {
 
     pub(super) fn with_request<T>(
         &self,
-        options: TrialOptions,
+        options: InvocationOptions,
         scratch: &str,
         ask: impl FnOnce(&Request) -> T,
     ) -> T {

@@ -10,7 +10,7 @@ use crate::history::CauseKind;
 /// argument has the tests that are to run after the watched one.
 pub type Observe<'a> = &'a mut dyn FnMut(&Experiment, &[usize]) -> Option<Observation>;
 
-pub struct Notebook<'a> {
+pub struct PlannerState<'a> {
     pub suite: &'a Suite,
     observe: Observe<'a>,
     /// True if the test passes alone. For one that fails alone, a pass is what needs explaining.
@@ -22,7 +22,7 @@ pub struct Notebook<'a> {
     pub also_failed: IndexSet<usize>,
     pub bystanders: Option<Bystanders>,
     /// What to conclude if the plan ends now.
-    pub so_far: Explanation,
+    pub conclusion: Explanation,
 }
 
 /// Whether a failure counts that differs from the one under study only in the values in its message.
@@ -52,7 +52,7 @@ impl Bystanders {
     }
 }
 
-impl<'a> Notebook<'a> {
+impl<'a> PlannerState<'a> {
     pub fn new(suite: &'a Suite, observe: Observe<'a>) -> Self {
         let failed = suite.recorded.iter().filter(|run| run.has_failed);
         Self {
@@ -63,30 +63,31 @@ impl<'a> Notebook<'a> {
             alone: Vec::new(),
             also_failed: failed.take(3).flat_map(|run| &run.also_failed).copied().collect(),
             bystanders: None,
-            so_far: Explanation::of(CauseKind::NotReproduced, None),
+            conclusion: Explanation::of(CauseKind::NotReproduced, None),
         }
     }
 
     pub fn run(&mut self, experiment: &Experiment) -> Option<Observation> {
         let bystanders = self.bystanders.as_ref().map_or(&[][..], |it| &it.left);
-        let (seen, had_company) = ((self.observe)(experiment, bystanders)?, !bystanders.is_empty());
+        let (seen, had_bystanders) =
+            ((self.observe)(experiment, bystanders)?, !bystanders.is_empty());
         self.bystanders.iter_mut().for_each(|bystanders| bystanders.note(experiment, &seen));
         let has_failed = seen.result.is_the_failure();
         // A runner that keeps a `describe` together may have put a bystander first.
-        if *experiment == self.suite.alone() && !(has_failed && had_company) {
+        if *experiment == self.suite.alone() && !(has_failed && had_bystanders) {
             self.alone.push(has_failed);
         }
         if has_failed {
             self.also_failed.extend(&seen.failed);
         }
-        if !self.so_far.kind.is_named() {
+        if !self.conclusion.kind.is_named() {
             self.note_reproduction(experiment, has_failed);
         }
         Some(seen)
     }
 
     /// Runs `experiment` once, and says whether the test's outcome was the one that is sought.
-    pub fn shows(&mut self, experiment: &Experiment) -> Option<bool> {
+    pub fn shows_sought_outcome(&mut self, experiment: &Experiment) -> Option<bool> {
         Some(match self.run(experiment)?.result {
             TestResult::Passed => !self.seeks_failure,
             TestResult::Failed => {
@@ -104,7 +105,7 @@ impl<'a> Notebook<'a> {
 
     /// A cause that works every time gives the same values every time too. So once the very failure under
     /// study has shown during `search`, one with other values is taken for another culprit's.
-    pub fn strictly<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn preferring_exact_failures<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
         self.strictness = Strictness::UntilExactFailure;
         let found = search(self);
         self.strictness = Strictness::AnyValues;
@@ -122,12 +123,12 @@ impl<'a> Notebook<'a> {
     }
 
     fn note_reproduction(&mut self, experiment: &Experiment, has_failed: bool) {
-        match &mut self.so_far.failing {
+        match &mut self.conclusion.failing {
             Some(known) if known.experiment == *experiment => known.rate.add(has_failed),
             Some(known) if known.experiment.steps.len() <= experiment.steps.len() => {}
             _ if has_failed => {
                 let (experiment, rate) = (experiment.clone(), Rate { failed: 1, runs: 1 });
-                self.so_far =
+                self.conclusion =
                     Explanation::of(CauseKind::Undetermined, Some(Tally { experiment, rate }));
             }
             _ => {}
