@@ -1,4 +1,5 @@
-//! The experiments that may change a test's outcome, the cheap and likely ones first.
+//! Lists the leads, which are the experiments that may change a test's outcome. The cheap and likely
+//! ones come first.
 
 use std::cell::OnceCell;
 
@@ -10,8 +11,9 @@ use super::ExperimentStep::{Load, Run};
 use crate::history::Conditions;
 use crate::runners::launch::OrderChoice;
 
-/// Two or three for each round. The first two are the furthest east and west, where the date differs
-/// from UTC's most often. The others have summer time, or are not a whole number of hours from UTC.
+/// The time zones to try in the first and in the second round. The first two zones are the furthest
+/// east and west, where the date differs from UTC's most often. Those of the second round have summer
+/// time, or are not a whole number of hours from UTC.
 pub(super) const TIME_ZONES: [&[&str]; 2] = [
     &["Pacific/Kiritimati", "Pacific/Pago_Pago", "UTC"],
     &["America/New_York", "Australia/Adelaide", "Europe/London"],
@@ -25,37 +27,42 @@ const RECORDED_ORDERS: usize = 3;
 /// All that is known before the first experiment.
 #[derive(Default)]
 pub struct Suite {
-    /// In the order in which they usually run.
+    /// All tests of the command, in the order in which they usually run.
     pub tests: Vec<SuiteTest>,
-    /// The test under study.
+    /// The index of the test under study.
     pub target: usize,
     pub order: OrderChoice,
     pub has_hash_seed: bool,
     /// Whether the runner runs tests at the same time on threads, unless it is told not to.
     pub has_threads: bool,
-    /// The latest first.
+    /// The test's runs in the history, the latest first.
     pub recorded: Vec<RecordedOrder>,
-    /// From the history's clues: the tests after which it seems to fail, and whether it seems to run out of time.
+    /// The tests after which it seems to fail, according to the clues in its history.
     pub suspects: Vec<usize>,
+    /// Whether a clue says that it runs into a time limit.
     pub seems_slow: bool,
-    /// The leads that those give, which are worked out once.
+    /// The cached result of `leads_from_history`.
     pub from_history: OnceCell<Vec<Experiment>>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SuiteTest {
-    /// A test that only runs its subtests is none, and neither is a subtest of the one under study.
+    /// Whether it may be blamed as a culprit. A test that only runs its subtests may not, and neither
+    /// may a subtest of the test under study.
     pub is_suspect: bool,
-    /// If not, only files on disk can carry its effect to the test under study.
+    /// Whether it runs in the same process as the test under study. If it does not, it can affect that
+    /// test only through files on disk.
     pub shares_the_process: bool,
-    /// What must be loaded to run it, if that can be loaded without running it.
+    /// The group, usually a file, that must be loaded to run it. This is set only if the group can be
+    /// loaded without running its tests.
     pub group: Option<usize>,
 }
 
-/// One run of the test in the history.
+/// One run of the test under study in the history.
 #[derive(Clone, Debug, Default)]
 pub struct RecordedOrder {
-    /// On the same worker, where that is known.
+    /// The tests that ran before it. If the report names workers, only those on the same worker are
+    /// listed.
     pub before: Vec<usize>,
     pub has_failed: bool,
     pub shuffle_seed: Option<u32>,
@@ -75,12 +82,13 @@ impl Suite {
         self.alone().under(Conditions { is_busy: true, ..Conditions::default() })
     }
 
-    /// After all the other tests of its process.
+    /// Runs the test under study after all the other tests of its process.
     pub(super) fn last(&self) -> Experiment {
         self.after(self.others(true))
     }
 
-    /// The test is run alone among them, so that one which fails at random soon shows that.
+    /// The experiments of one round. They include runs of the test alone, so that a test which fails at
+    /// random is soon recognised.
     pub(super) fn leads(&self, round: u32, seeks_failure: bool) -> Vec<Experiment> {
         let under = |conditions| self.alone().under(conditions);
         let mut leads = Vec::new();
@@ -111,11 +119,13 @@ impl Suite {
 
         let mut orders = vec![self.last()];
         if round == 0 {
-            // As if it ran first: every file has been loaded, and no test has run.
+            // This is what the test sees when it runs first in the suite: every file has been loaded,
+            // and no other test has run.
             orders.push(Experiment::new(groups.into_iter().map(Load), self.target));
         }
         if round == 0 && self.order == OrderChoice::Free && peers.len() > 1 {
-            // A test that tidies up after the culprit now comes before it.
+            // In reverse order, a test that usually cleans up after the culprit runs before the
+            // culprit.
             orders.push(self.after(peers.iter().rev().copied()));
         }
         if self.has_threads {
@@ -137,13 +147,15 @@ impl Suite {
         match self.order {
             OrderChoice::Free => random.shuffle(&mut tests),
             OrderChoice::BySeed => conditions.shuffle_seed = Some(seed),
-            // Leaving tests out is the only way to be rid of one that tidies up.
+            // The order cannot be changed, so a test that cleans up after the culprit can only be
+            // avoided by leaving tests out.
             OrderChoice::Fixed => tests.retain(|_| random.bool()),
         }
         self.after(tests).under(conditions)
     }
 
-    /// An investigation seeks either failures or passes throughout, so the answer can be kept.
+    /// The orders that the recorded runs and the clues suggest. They can be cached, because
+    /// `seeks_failure` does not change while an investigation follows its leads.
     pub(super) fn leads_from_history(&self, seeks_failure: bool) -> &[Experiment] {
         self.from_history.get_or_init(|| {
             let (wanted, others): (Vec<_>, Vec<_>) =
@@ -164,7 +176,8 @@ impl Suite {
         })
     }
 
-    /// Whether the recorded runs had the outcome that is sought just when the tests of `guess` came first.
+    /// Whether the sought outcome came in exactly those recorded runs in which all the tests of `guess`
+    /// ran before the test under study.
     pub(super) fn history_agrees_with(&self, guess: &Experiment, seeks_failure: bool) -> bool {
         self.recorded.iter().all(|run| {
             let came_first = |&step: &_| matches!(step, Run(test) if run.before.contains(&test));
@@ -172,8 +185,9 @@ impl Suite {
         })
     }
 
-    /// The tests that came before it in each of the `wanted` runs: first those of them that did so in the
-    /// fewest `others`, and then all.
+    /// Gives two lists. The second has the tests that ran before the test under study in every `wanted`
+    /// run. The first has only those of them that did so in the fewest `others`, which makes them the
+    /// likeliest culprits.
     fn always_before(
         &self,
         wanted: &[&RecordedOrder],

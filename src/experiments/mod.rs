@@ -31,7 +31,7 @@ use crate::report::{Attempts, Outcome, Signature};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExperimentStep {
     Run(usize),
-    /// Loads a group, which for most runners is a file, and runs none of its tests for that.
+    /// Loads a group, which for most runners is a file, without running its tests.
     Load(usize),
 }
 
@@ -45,7 +45,7 @@ pub struct Experiment {
 /// What one run of an experiment has shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Observation {
-    /// Of the test under study.
+    /// The result of the test under study.
     pub result: TestResult,
     /// All the tests that failed in it.
     pub failed: Vec<usize>,
@@ -54,16 +54,17 @@ pub struct Observation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TestResult {
     Passed,
-    /// With the signature of the failure under study.
+    /// It failed with the signature of the failure under study.
     Failed,
-    /// In the same way, but with other values in the message.
+    /// It failed in the same way, but with other values in the message.
     FailedAlike,
     FailedOtherwise,
     /// It was skipped, or its process ended before it.
     NotRun,
 }
 
-/// Without a signature, as for a test that has never failed, any failure is the one.
+/// The failure that is being investigated. If there is no signature, as for a test that has never
+/// failed, any failure counts.
 pub struct FailureUnderStudy(pub Option<Arc<Signature>>);
 
 /// An experiment, and how often the watched test failed in it.
@@ -80,22 +81,26 @@ pub struct Explanation {
     /// The shortest experiment in which the test has failed.
     pub failing: Option<Tally>,
     pub control: Option<Tally>,
-    /// Other tests that the same culprits make fail, each with its rate without them.
+    /// Other tests that the same culprits make fail. Each has its tally with the culprits, and its
+    /// failure rate without them.
     pub victims: Vec<(Tally, Rate)>,
-    /// Whether the test's outcome changed for good during the experiments, so that something outlasts them.
+    /// Whether the test's outcome changed for good during the experiments, which means that a run left
+    /// some state behind that was not undone.
     pub is_lasting: bool,
 }
 
 pub struct NextStep {
-    /// None, once there is nothing more to try.
+    /// The experiment to run next, or `None` if there is nothing more to try.
     pub experiment: Option<Experiment>,
-    /// Tests that are to run after the watched one this time, to see whether they fail with it.
+    /// Further tests to run after the watched one this time, to see whether the same culprit makes them
+    /// fail.
     pub bystanders: Vec<usize>,
     /// What to conclude if no further experiment is made.
     pub conclusion: Explanation,
 }
 
-/// `results` are those of the experiments that it has asked for so far, in order.
+/// Gives the next experiment, and the conclusion so far. `results` are those of the experiments that
+/// earlier calls asked for, in order.
 ///
 /// It keeps no state. The plan is the same for the same results, so it is simply followed again up to
 /// the first experiment that has none yet.
@@ -140,7 +145,8 @@ impl TestResult {
 }
 
 impl FailureUnderStudy {
-    /// A pass on a retry is a failure, since the first attempt was one.
+    /// Compares a test's attempts with the failure under study. A pass on a retry counts as a failure,
+    /// since the first attempt failed.
     pub fn result_of<F: AsRef<Signature>>(&self, attempts: &Attempts<F>) -> TestResult {
         let failures = || attempts.failures().map(|failure| (**failure).as_ref());
         match (attempts.outcome(), &self.0) {

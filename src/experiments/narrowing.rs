@@ -4,11 +4,13 @@ use super::Experiment;
 use super::control::OutcomeChances;
 use super::state::PlannerState;
 
-/// More culprits than this are most likely a search that noise has led astray.
+/// The search stops at this many culprits. If it finds more, random failures have most likely misled
+/// it.
 const MOST_CULPRITS: usize = 6;
 
 impl PlannerState<'_> {
-    /// `lead` shows the outcome that is sought. The result very likely does too, and still needs its control.
+    /// Removes steps from `lead`, which shows the sought outcome. The result very likely shows it too,
+    /// but must still be compared with a control.
     pub fn narrow(&mut self, lead: &Experiment, chances: OutcomeChances) -> Option<Experiment> {
         if lead.before().len() <= 1 {
             return Some(lead.clone());
@@ -19,10 +21,11 @@ impl PlannerState<'_> {
         }
     }
 
-    /// Most orders have one culprit, so each run can halve them. The later half is the one to try: if the
-    /// culprit is there, nothing before it matters, and if not, that half does not undo its effect either.
+    /// Bisects the steps on the assumption that there is one culprit, as there usually is. Each time it
+    /// runs the later half. If the culprit is in that half, nothing before it matters. If it is not,
+    /// that half cannot have been undoing the culprit's effect either.
     ///
-    /// It finds nothing if the step that is left does not show the outcome by itself.
+    /// It gives `Some(None)` if the step that is left does not show the outcome by itself.
     pub fn single_culprit(
         &mut self,
         lead: &Experiment,
@@ -38,8 +41,8 @@ impl PlannerState<'_> {
         Some((has_shown || self.seems_to_show(&guess, chances)?).then_some(guess))
     }
 
-    /// The shortest end of the order that still shows the outcome begins with a culprit. That one is kept,
-    /// and the search goes on among the steps after it.
+    /// Bisects for the shortest suffix of the steps that still shows the outcome. Its first step must
+    /// be a culprit, so that step is kept, and the search goes on among the steps after it.
     fn several_culprits(
         &mut self,
         lead: &Experiment,

@@ -1,4 +1,5 @@
-//! The course of an investigation. A step gives `None` as soon as an experiment has no result.
+//! The steps of an investigation, in order. Each gives `None` as soon as an experiment has no result,
+//! which ends the plan at that point.
 
 use super::ExperimentStep::{Load, Run};
 use super::control::{Comparison, OutcomeChances};
@@ -7,18 +8,20 @@ use super::{Experiment, Explanation, Suite, Tally};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
 
-/// After so many rounds of leads the test has passed about 300 times alone, so it fails less than once
-/// in 100 runs.
+/// After this many rounds of leads the test has passed about 300 times alone, so it fails less than
+/// once in 100 runs.
 const ROUNDS_TO_SEEK_A_FAILURE: u32 = 37;
 
 const ROUNDS_TO_SEEK_A_PASS: u32 = 8;
 
+/// A recorded order with no more tests than this is tried whole, instead of being bisected at once.
 const FEW_TESTS: usize = 4;
 
 /// A lead that shows its outcome more rarely than this is not followed.
 const LEAST_RATE: f64 = 0.15;
 
-/// The rate of a test that fails alone is measured until it has both of these, or the most runs.
+/// A test that fails alone is repeated until it has this many runs and this many failures, or else
+/// `MOST_RUNS_FOR_A_RATE` runs.
 const RUNS_FOR_A_RATE: usize = 20;
 const FAILURES_FOR_A_RATE: usize = 6;
 const MOST_RUNS_FOR_A_RATE: usize = 400;
@@ -37,7 +40,7 @@ impl PlannerState<'_> {
     fn investigate(&mut self) -> Option<()> {
         let alone = self.suite.alone();
         self.seeks_failure = !self.run(&alone)?.result.is_the_failure();
-        // If the first run has left something that nothing clears away, this is when it shows.
+        // A second run shows whether the first has left some state behind that nothing cleans up.
         self.run(&alone)?;
         if self.changes_alone() == 0 && self.bisect_recorded_order()? {
             return self.find_victims();
@@ -68,8 +71,9 @@ impl PlannerState<'_> {
         }
     }
 
-    /// A long order from the history most likely has a single culprit. Trying the whole of it first would
-    /// double the cost of finding that one.
+    /// Bisects the likeliest order from the history, and says whether that found the cause. A long
+    /// order most likely has a single culprit, and running all of it first would double the cost of
+    /// finding that one.
     fn bisect_recorded_order(&mut self) -> Option<bool> {
         let leads = self.suite.leads_from_history(self.seeks_failure);
         let Some(lead) = leads.first().filter(|lead| lead.before().len() > FEW_TESTS) else {
@@ -80,8 +84,9 @@ impl PlannerState<'_> {
                 return Some(false);
             };
             state.bystanders = Some(state.bystanders_for(&guess));
-            // The guess has just shown the outcome, and the test alone has not. Those two runs may count
-            // if the whole history bears it out, since no other guess gets that favour.
+            // The guess has just shown the outcome, and the test alone has not. Counting those two runs
+            // in the comparison favours this guess. That is allowed only if the whole history agrees
+            // with it, so that no other guess gets the same advantage.
             let earlier_runs =
                 usize::from(state.suite.history_agrees_with(&guess, state.seeks_failure));
             let is_confirmed = state.confirm(guess, OutcomeChances::CERTAIN.with, earlier_runs)?;
@@ -90,7 +95,8 @@ impl PlannerState<'_> {
         })
     }
 
-    /// `lead` has just had the outcome that is sought. This says whether that has led to a cause.
+    /// Looks for the cause in `lead`, which has just shown the sought outcome, and says whether it
+    /// found one.
     fn follow(&mut self, lead: &Experiment) -> Option<bool> {
         if self.conclusion.kind == CauseKind::AlwaysFails {
             self.conclusion.kind = CauseKind::Undetermined;
@@ -124,8 +130,9 @@ impl PlannerState<'_> {
         self.confirm(narrowed, chances.with, 0)
     }
 
-    /// Gives each step before the test a control of its own, and drops those that make no difference.
-    /// `earlier_runs` count in the first comparison.
+    /// Compares the experiment with a control for each step before the test, and drops the steps that
+    /// make no difference. It says whether a cause is confirmed. `earlier_runs` count only in the first
+    /// comparison.
     fn confirm(
         &mut self,
         mut experiment: Experiment,
@@ -154,8 +161,8 @@ impl PlannerState<'_> {
         }
     }
 
-    /// The control for a test still loads its file. Otherwise any test in a file whose import does the
-    /// harm would be blamed for it.
+    /// The control for the step at `at`. If that step is a test, the control still loads its file.
+    /// Otherwise any test in a file whose import does the harm would be blamed for it.
     fn without_step(&self, experiment: &Experiment, at: usize) -> Experiment {
         let (mut before, tests) = (experiment.before().to_vec(), &self.suite.tests);
         let is_loaded = |group| {
@@ -174,7 +181,8 @@ impl PlannerState<'_> {
         experiment.with_before(&before)
     }
 
-    /// The rates count the outcome that is sought.
+    /// Names the cause that `experiment` has shown. The rates `with` and `without` count the sought
+    /// outcome, which may be a pass.
     fn explanation(
         &self,
         experiment: Experiment,
@@ -198,7 +206,7 @@ impl PlannerState<'_> {
 
         let mut alone = self.alone_tally();
         if !control.before().is_empty() && control.before().iter().all(|it| matches!(it, Load(_))) {
-            // No other test ran in those either.
+            // This control only loaded files, so its runs count as runs of the test alone.
             alone.rate.failed += as_failures(without).failed;
             alone.rate.runs += without.runs;
         }
@@ -208,7 +216,8 @@ impl PlannerState<'_> {
         Explanation { culprits, control: Some(control), ..Explanation::of(kind, Some(failing)) }
     }
 
-    /// The test both passes and fails alone. It is `random`, unless something makes it fail far more often.
+    /// Explains a test that both passes and fails alone. The cause is `random`, unless something makes
+    /// it fail far more often.
     fn explain_failures_alone(&mut self, latest_successful_lead: Option<Experiment>) -> Option<()> {
         self.seeks_failure = true;
         let rate = self.measure_alone()?;
@@ -239,7 +248,8 @@ impl PlannerState<'_> {
                 self.alone.iter().rev().take_while(|&it| Some(it) == self.alone.last());
             let may_be_lasting = self.changes_alone() == 1 && (self.alone[runs - 1] || failed > 1);
             if may_be_lasting && since_change.count() >= RUNS_FOR_A_RATE {
-                // With one pass at the very start, it can only be the test's own doing.
+                // If only the very first run passed, nothing but the test itself had run before the
+                // change.
                 let is_own = !self.alone[0] && self.alone[1];
                 self.conclusion.kind =
                     if is_own { CauseKind::NotRepeatable } else { CauseKind::Undetermined };

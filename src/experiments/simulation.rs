@@ -1,4 +1,4 @@
-//! The planner against thousands of seeded suites, whose causes are planted and so are known.
+//! Tests the planner against thousands of seeded suites, whose causes are planted and so are known.
 //!
 //! `cargo test simulation -- --nocapture` prints the figures that docs/investigating.md gives.
 
@@ -40,7 +40,7 @@ struct Simulated {
 }
 
 impl World {
-    /// `others` are some of its tests other than the one under study.
+    /// Gives a random suite, and the indexes of its other tests in a random order.
     fn new(random: &mut Rng) -> (Self, Vec<usize>) {
         let size = random.usize(10..120);
         let mut tests = Vec::from_iter(0..size);

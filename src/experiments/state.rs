@@ -6,26 +6,29 @@ use super::{Experiment, Explanation, Observation, Suite, Tally, TestResult};
 use crate::evidence::Rate;
 use crate::history::CauseKind;
 
-/// Gives the result of one more run of an experiment, or nothing if the plan must end here. The second
-/// argument has the tests that are to run after the watched one.
+/// A callback that gives the result of one more run of an experiment, or nothing if the plan must end
+/// here. The second argument has the tests that are to run after the watched one.
 pub type Observe<'a> = &'a mut dyn FnMut(&Experiment, &[usize]) -> Option<Observation>;
 
+/// The state of one investigation. The other files of this module add the steps of the plan as its
+/// methods.
 pub struct PlannerState<'a> {
     pub suite: &'a Suite,
     observe: Observe<'a>,
-    /// True if the test passes alone. For one that fails alone, a pass is what needs explaining.
+    /// Whether the sought outcome is a failure, as it is for a test that passes alone. For a test that
+    /// fails alone, a pass is what needs explaining.
     pub seeks_failure: bool,
     strictness: Strictness,
     /// For each run of the test alone, whether it failed.
     pub alone: Vec<bool>,
-    /// The tests that have failed in a run in which it did.
+    /// The tests that have failed in the same run as the test under study.
     pub also_failed: IndexSet<usize>,
     pub bystanders: Option<Bystanders>,
     /// What to conclude if the plan ends now.
     pub conclusion: Explanation,
 }
 
-/// Whether a failure counts that differs from the one under study only in the values in its message.
+/// Whether a failure counts as the one under study if the values in its message are different.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Strictness {
     AnyValues,
@@ -33,15 +36,16 @@ enum Strictness {
     ExactValues,
 }
 
-/// Possible victims that run after the test under study while its culprit is compared with a control. They cannot
-/// change its outcome from there, and need few runs of their own afterwards.
+/// Possible victims, which are added after the test under study while its culprit is compared with a
+/// control. From there they cannot change its outcome. Those runs also test them against the culprit,
+/// so they need few runs of their own afterwards.
 pub struct Bystanders {
-    /// The experiment with the culprit. Any other is its control.
+    /// The experiment with the culprit. Any other experiment counts as its control.
     pub polluted: Experiment,
     pub tried: Vec<usize>,
     /// Those that have failed each time with the culprit, and never without it.
     pub left: Vec<usize>,
-    /// With the culprit and without, which have as many runs each.
+    /// The number of runs so far. Half of them were with the culprit, and half without.
     pub runs: usize,
 }
 
@@ -73,7 +77,8 @@ impl<'a> PlannerState<'a> {
             ((self.observe)(experiment, bystanders)?, !bystanders.is_empty());
         self.bystanders.iter_mut().for_each(|bystanders| bystanders.note(experiment, &seen));
         let has_failed = seen.result.is_the_failure();
-        // A runner that keeps a `describe` together may have put a bystander first.
+        // A failure does not count as one alone if bystanders ran too, because a runner that keeps a
+        // `describe` together may have run one of them first.
         if *experiment == self.suite.alone() && !(has_failed && had_bystanders) {
             self.alone.push(has_failed);
         }
@@ -103,8 +108,9 @@ impl<'a> PlannerState<'a> {
         })
     }
 
-    /// A cause that works every time gives the same values every time too. So once the very failure under
-    /// study has shown during `search`, one with other values is taken for another culprit's.
+    /// Runs `search` with a stricter idea of the sought failure. A cause that works every time also
+    /// gives the same values in the message every time. So once exactly the failure under study has
+    /// been seen, a failure with other values is put down to another culprit.
     pub fn preferring_exact_failures<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
         self.strictness = Strictness::UntilExactFailure;
         let found = search(self);
@@ -117,7 +123,7 @@ impl<'a> PlannerState<'a> {
         Tally { experiment: self.suite.alone(), rate: Rate { failed, runs: self.alone.len() } }
     }
 
-    /// How often its outcome alone has gone from a pass to a failure, or back.
+    /// How often the outcome of the test alone has changed from a pass to a failure, or back.
     pub fn changes_alone(&self) -> usize {
         self.alone.windows(2).filter(|pair| pair[0] != pair[1]).count()
     }

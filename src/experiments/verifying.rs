@@ -5,21 +5,23 @@ use super::{Experiment, ExperimentStep, Tally};
 use crate::evidence::Rate;
 use crate::history::{CauseKind, Conditions, FlakeCause, Measurement};
 
-/// How often an unfixed test may pass them all.
+/// The highest accepted probability that a test which is not fixed passes all the runs.
 const MOST_CHANCE: f64 = 0.05;
 
-/// An edit may well mend the one seed that was found, and no other.
+/// How many other hash seeds are tried, since an edit may fix the test only for the seed that was
+/// found.
 const FURTHER_HASH_SEEDS: u32 = 16;
 
-/// The passes in a row that a test would have less than 1 time in 20 if it still failed at `rate`.
-/// That rate comes from few runs, so the lower end of its interval is taken.
+/// How many passes in a row show a fix. A test that still failed at `rate` would get that far less than
+/// 1 time in 20. The rate comes from few runs, so the lower end of its confidence interval is used.
 pub fn runs_to_show_a_fix(rate: Rate) -> usize {
     let (lowest, _) = Rate { failed: rate.failed.max(1), runs: rate.runs.max(1) }.interval();
     (MOST_CHANCE.ln() / (1.0 - lowest).ln()).ceil() as usize
 }
 
-/// Each experiment with the number of its runs. The first is the one that showed the failure, and the
-/// others would show an edit that has only moved it.
+/// The experiments that verify a fix, each with its number of runs. The first is the one that showed
+/// the failure. The others catch an edit that has only moved the failure, for example to another time
+/// zone.
 pub fn verification_of(
     cause: &FlakeCause,
     culprits: Vec<ExperimentStep>,

@@ -1,4 +1,5 @@
-//! Tries the tests that have failed along with a polluted one against the same culprits.
+//! Finds the other victims of a polluter, among the tests that have failed together with the test under
+//! study.
 
 use super::ExperimentStep::Run;
 use super::state::{Bystanders, PlannerState};
@@ -9,13 +10,15 @@ use crate::runners::launch::OrderChoice;
 
 const MOST_CANDIDATES: usize = 50;
 
-/// With its first run and its last, a victim then fails four times and passes four times, after the
-/// failure that made it a candidate. Chance does that once in 500 times at most.
+/// How often all candidates run together, both with the culprits and without. Counting the run before
+/// these and the one after, a victim fails four times and passes four times, besides the failure that
+/// made it a candidate. That happens by chance once in 500 times at most.
 const SHARED_RUNS: usize = 3;
 
 impl PlannerState<'_> {
-    /// Only tests of the same group qualify, since loading another could change the outcome. The runner
-    /// must also be able to put them last.
+    /// Chooses the candidates that can run after the test under study. Only tests of its own group
+    /// qualify, since loading another group could change the outcome. The runner must also be able to
+    /// put them last.
     pub fn bystanders_for(&self, polluted: &Experiment) -> Bystanders {
         let group_of = |test: usize| self.suite.tests[test].group;
         let is_possible = self.seeks_failure && self.suite.order == OrderChoice::Free;
@@ -25,7 +28,8 @@ impl PlannerState<'_> {
         Bystanders { polluted: polluted.clone(), left: tried.clone(), tried, runs: 0 }
     }
 
-    /// All candidates share their runs, so twelve victims cost little more than one.
+    /// Adds the other victims to the conclusion. All candidates share their runs, so twelve victims
+    /// cost little more than one.
     pub fn find_victims(&mut self) -> Option<()> {
         let bystanders = self.bystanders.take();
         let Some(failing) = self.conclusion.failing.clone() else { return Some(()) };
@@ -51,7 +55,8 @@ impl PlannerState<'_> {
             }
             Some(())
         };
-        // In the opposite order, one that passes only after another candidate drops out.
+        // The first run is in reverse order, which rules out a test that passes only after another
+        // candidate has run.
         candidates.reverse();
         run_and_filter(false, &mut candidates)?;
         candidates.reverse();
@@ -62,7 +67,8 @@ impl PlannerState<'_> {
             shared_runs += 1;
         }
         for test in candidates {
-            // It may have failed only because another victim ran before it.
+            // Each gets a last run of its own, since it may have failed only because another victim ran
+            // before it.
             let experiment = experiment(culprits, &[test]);
             if self.run(&experiment)?.failed.contains(&test) {
                 let runs = 1 + shared_runs + usize::from(proven.contains(&test)) * runs_so_far;

@@ -1,4 +1,4 @@
-//! What is left to do for a runner, given which tests have reports.
+//! Works out what `doctor` advises for a runner, given which tests have reports.
 
 use serde::Serialize;
 
@@ -17,7 +17,7 @@ pub struct Advice {
     pub reports: Reporting,
     /// What is left to do to get a report.
     pub steps: Vec<Step>,
-    /// What keeps that report out of git, if nothing does yet.
+    /// The step that keeps the report out of git, if it is not ignored yet.
     pub ignore_step: Option<Step>,
     pub retries: RetryReporting,
     pub retry_steps: Vec<Step>,
@@ -39,13 +39,14 @@ pub enum RetryReporting {
     None,
 }
 
-/// `files` are those in which reported tests are defined.
+/// `all` are the workspace's runners, and `files` are the files in which reported tests are defined.
 pub fn advise(runner: &Setup, all: &[Setup], files: &[FilePath]) -> Advice {
     let is_of_runner = |file: &FilePath| {
         file.starts_with(&runner.folder)
             && Language::of(file).map(Language::ecosystem) == Some(runner.ecosystem)
     };
-    // Of two runners in one package, a report is from the one that is set up to write it.
+    // If one package has two runners, its reports are taken to come from the one that is set up to
+    // write them.
     let is_other_writer = |other: &Setup| {
         other.writes_reports
             && (other.ecosystem, &other.folder) == (runner.ecosystem, &runner.folder)

@@ -5,7 +5,7 @@ use super::launch::{Launcher, flag_value};
 use super::project::ProjectFolder;
 use crate::model::pattern;
 
-/// Programs that run the command after them and after their own flags.
+/// Programs that run another command, which follows their own flags.
 const WRAPPERS: &[&str] = &[
     "bundle exec",
     "bunx",
@@ -35,7 +35,8 @@ const WRAPPERS: &[&str] = &[
     "xvfb-run",
 ];
 
-/// The value of such a flag is never the command, although it may well be the name of a runner.
+/// Flags of wrappers whose value is never the command, although it may be the name of a runner, as in
+/// `uv run --with pytest tox`.
 const FLAGS_WITH_NAMES: &[&str] = &[
     "--dir",
     "--extra",
@@ -54,10 +55,10 @@ const FLAGS_WITH_NAMES: &[&str] = &[
     "-w",
 ];
 
-/// Those of npm, pnpm and Yarn that name the package whose script is meant.
+/// The flags of npm, pnpm and Yarn that name the package whose script is meant.
 const FOLDER_FLAGS: &[&str] = &["--cwd", "--dir", "--prefix", "--workspace", "-C", "-w"];
 
-/// Scripts can call each other in a circle.
+/// The search stops at this depth, because scripts can call each other in a circle.
 const MOST_NESTED_SCRIPTS: usize = 8;
 
 /// Gives a file by its path from the folder in which the command is run.
@@ -70,13 +71,14 @@ pub struct TestCommand {
     pub launcher: Option<&'static dyn Launcher>,
     /// The program, and the words up to the runner's own arguments.
     pub head: Vec<String>,
-    /// Each npm on the way to the runner takes a `--` for itself.
+    /// How many `--` must come before the runner's arguments. Each npm on the way to the runner
+    /// consumes one.
     separators: usize,
     /// The runner's own arguments, as typed.
     pub arguments: Vec<String>,
     /// The words of the head, and of the scripts that it leads through.
     pub earlier_words: Vec<String>,
-    /// Those that a leading `env` sets.
+    /// The environment variables that a leading `env` sets.
     pub variables: Vec<(String, String)>,
     /// Where the runner starts, if a flag leads to another package. It ends in a slash.
     pub folder: String,
@@ -87,7 +89,8 @@ pub fn launchers() -> impl Iterator<Item = &'static dyn Launcher> {
     RUNNERS.iter().filter_map(|runner| runner.launcher())
 }
 
-/// The command for a package's `test` script if that starts the runner, and else the `direct` one.
+/// Gives `npm test`, or the same for the folder's package manager, if the `test` script starts
+/// `runner`. Otherwise it gives `direct`.
 pub fn script_or(runner: &dyn Launcher, folder: &ProjectFolder, direct: &str) -> String {
     let words = [folder.package_manager(), "test"].map(str::to_owned);
     let found = TestCommand::parse(&words, None, &|name| folder.text_of(name)).launcher;
@@ -101,7 +104,8 @@ pub fn script_or(runner: &dyn Launcher, folder: &ProjectFolder, direct: &str) ->
 impl TestCommand {
     /// `given` is the runner, if the user has named it.
     pub fn parse(words: &[String], given: Option<&'static dyn Launcher>, read: ReadFile) -> Self {
-        // We set these ourselves, since `env` would overwrite what we add to them.
+        // A leading `env A=1` is taken off, and we set its variables ourselves. Otherwise `env` would
+        // overwrite what we add to them.
         let is_env = words.first().is_some_and(|word| word == "env");
         let after_env =
             words.iter().skip(1).take_while(|word| is_env && is_assignment(word)).count();
@@ -249,7 +253,8 @@ impl RunnerSearch<'_> {
 }
 
 /// The places from `start` on at which a wrapper's command may begin. We do not know which of its flags
-/// take a value, so a word after a flag is one such place, and the search goes on behind it.
+/// take a value, so a word after a flag may be either the command or a value. It is one such place, and
+/// the search goes on after it.
 fn operands(words: &[String], start: usize) -> impl Iterator<Item = usize> {
     let is_flag = |word: &str| word.starts_with('-') || is_assignment(word);
     let may_be_value = move |at: usize| {
@@ -282,7 +287,7 @@ fn bare_name(program: &str) -> &str {
         NAME.captures(program).and_then(|found| found.get(1)).map_or(program, |it| it.as_str());
     match name {
         "py" | "pypy" => "python",
-        // The number is part of its name.
+        // The pattern takes a trailing number for a version, but in `c8` it is part of the name.
         "c" if program.ends_with("c8") => "c8",
         _ => name,
     }
@@ -297,7 +302,7 @@ mod tests {
         "all": "npm run lint && npm run unit", "late": "jest && eslint .", "piped": "jest | tee log",
         "loop": "npm run loop"}}"#;
 
-    /// Gives the runner, and the command with `OURS` added for it.
+    /// Gives the runner's name, and the command with `OURS` added for it.
     fn parse(line: &str, given: Option<&str>) -> String {
         let read = |path: &str| match path {
             "package.json" => Some(PACKAGE.to_owned()),

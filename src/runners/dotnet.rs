@@ -46,7 +46,8 @@ impl Runner for Dotnet {
 
 /// Microsoft.Testing.Platform ignores or refuses `--logger`, and has flags of its own.
 fn steps_on_the_platform(folder: &ProjectFolder, name: &str, project: &str) -> Option<Vec<Step>> {
-    // From .NET 10 on, this makes `dotnet test` take those flags. Before, they follow `--`.
+    // From .NET 10 on, this setting makes `dotnet test` accept those flags. In earlier versions they
+    // must follow `--`.
     let is_native = folder.has_here_or_above("global.json", &["Microsoft.Testing.Platform"]);
     let is_on_it = is_native
         || folder.has(project, PLATFORM_SIGNS)

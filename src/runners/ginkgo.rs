@@ -22,7 +22,7 @@ impl Runner for Ginkgo {
         Repeats::DifferentTests
     }
 
-    /// Version 1 writes these two hooks only when they fail. Version 2 always writes them.
+    /// Ginkgo 1 writes these two hooks only when they fail. Version 2 always writes them.
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
         (key.classname == key.suite && matches!(&*key.name, "BeforeSuite" | "AfterSuite"))
             .then(|| StandIn::hook(Some(&key.suite), |_| true))

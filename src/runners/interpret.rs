@@ -38,7 +38,8 @@ pub fn interpret(mut written: Written) -> Report {
         at: case.at,
         attempts: Attempts::one(Attempt { millis: case.millis, ..Attempt::bare(Status::Pass) }),
     };
-    // Most cases are plain passes, and this way those cost one write each.
+    // Attempts are worked out only for the cases that are not plain passes. Most cases are, and so cost
+    // very little.
     let not_plain = cases
         .iter()
         .enumerate()
@@ -91,14 +92,15 @@ fn recognise(written: &mut Written) -> Vec<&'static dyn Runner> {
     runners
 }
 
-/// Runners write a stand-in such as `localhost` or `tbd` if they cannot tell.
+/// The name of the host that ran the tests. Runners that do not know it write a placeholder such as
+/// `localhost` or `tbd`, which is ignored.
 fn host(written: &Written, has_cases: &[bool]) -> Option<Arc<str>> {
     let named = written.groups.iter().zip(has_cases).filter(|(_, has_cases)| **has_cases);
     let mut names = named.filter_map(|(group, _)| group.hostname.clone());
     names.find(|name| !matches!(&**name, "localhost" | "localhost.localdomain" | "unknown" | "tbd"))
 }
 
-/// Some runners time the whole, and some only each suite.
+/// How long the run took. Some runners give a time for the whole run, and others only for each suite.
 fn duration(written: &Written, has_cases: &[bool]) -> SignedDuration {
     const LONGEST_SECONDS: f64 = 24.0 * 3600.0;
     let sane = |seconds: f64| if (0.0..LONGEST_SECONDS).contains(&seconds) { seconds } else { 0.0 };
@@ -109,7 +111,7 @@ fn duration(written: &Written, has_cases: &[bool]) -> SignedDuration {
     SignedDuration::from_secs_f64(longest.clamp(0.0, LONGEST_SECONDS))
 }
 
-/// The attempts that one case tells of, in the order in which they were made.
+/// The attempts that one case records, in the order in which they were made.
 fn attempts_of(WrittenCase { results, marked, millis, .. }: &WrittenCase) -> Attempts {
     let with_role = |role| {
         results.iter().filter(move |result| result.role == role).map(|result| &result.attempt)

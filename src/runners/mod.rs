@@ -53,7 +53,7 @@ use launch::Launcher;
 use project::ProjectFolder;
 
 /// To add a runner, write its file and list it here. Where several recognise a suite or a key, the
-/// first one has it, so those with the surest signs come first.
+/// first one wins, so those with the surest signs come first.
 const RUNNERS: &[&dyn Runner] = &[
     &flank::Flank,
     &pytest::Pytest,
@@ -85,7 +85,8 @@ pub trait Runner: Sync {
     /// It is stored with each run, and a report may give it as its tool, so it must never change.
     fn id(&self) -> &'static str;
 
-    /// How a folder has it set up, and what `doctor` advises, if the folder's files show it.
+    /// Looks for this runner in a folder's project files. If it is there, gives how it is set up and
+    /// what `doctor` advises.
     fn detect(&self, _: &ProjectFolder) -> Option<Setup> {
         None
     }
@@ -108,15 +109,16 @@ pub trait Runner: Sync {
     /// Corrects a report of which it wrote any suite, before the cases become executions.
     fn tidy(&self, _: &mut Written) {}
 
-    /// What it means by a key that comes twice in a report.
+    /// What it means when this runner writes the same key twice in a report.
     fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {
         Repeats::Unknown
     }
 
-    /// Adds what its executions in a report show, mostly as their notes.
+    /// Adjusts this runner's executions once they have been made from the cases, mostly by setting
+    /// their notes.
     fn finish(&self, _: &mut [&mut Execution]) {}
 
-    /// Whether it may exit with `code` when so many tests fail.
+    /// Whether it may exit with `code` when that number of tests have failed.
     fn explains_exit(&self, _code: i64, _failures: usize) -> bool {
         true
     }
@@ -131,23 +133,27 @@ pub trait Runner: Sync {
         false
     }
 
-    /// The key without what it adds on some machines or with some flags, if it has added anything.
-    /// Keys that are equal without that are one test, and match the same entry.
+    /// Removes from a key what this runner adds only on some machines or with some flags, such as a
+    /// worker's number. It gives `None` if there is nothing to remove. Keys that are equal afterwards
+    /// are one test, and match the same register entry.
     fn plain(&self, _: &Key) -> Option<Key> {
         None
     }
 
-    /// The groups that it has put before a title, and that title. `name` is without parameters.
+    /// Splits a name into the groups that this runner has put before the title, and the title itself.
+    /// `name` has no parameters.
     fn split_title<'a>(&self, _: &'a Key, _name: &'a str) -> Option<(&'a str, &'a str)> {
         None
     }
 
-    /// What stands nearest to a file in a key that has no path, and what is left of the classname.
+    /// For a key without a path, gives the part that comes closest to naming a file, such as a module,
+    /// and the rest of the classname.
     fn split_class<'a>(&self, _: &'a Key, _groups: &'a str) -> Option<(&'a str, &'a str)> {
         None
     }
 
-    /// If it writes this key only when it fails, as for a hook, the tests whose runs show that it passed.
+    /// Recognises a key that this runner writes only on a failure, as for a hook. The result says which
+    /// tests show, by having run, that it passed.
     fn stands_for<'a>(&self, _: &'a Key) -> Option<StandIn<'a>> {
         None
     }
@@ -164,9 +170,10 @@ pub struct WrittenSuite<'a> {
 pub enum Repeats<'a> {
     /// Titles are free text, so the cases are different tests.
     DifferentTests,
-    /// Names are unique. This says how a case stands to the one before it, given their indexes.
+    /// Names are unique. Given the indexes of two cases with the same key, the function says how the
+    /// later one relates to the earlier.
     SameTest(Box<dyn Fn(usize, usize) -> Repeat + 'a>),
-    /// Their shape has to tell.
+    /// The runner does not say, so the meaning is guessed from the order of passes and failures.
     Unknown,
 }
 
@@ -177,9 +184,9 @@ pub enum Repeat {
     AssumedRetry,
     /// A retry that shows the case before it to have failed, though that looks like a pass.
     RetryOfBareFailure,
-    /// The rest of the attempt before it.
+    /// The teardown of the attempt before it, which the runner has written as a case of its own.
     Teardown,
-    /// The test was run again whatever it did, so each result counts.
+    /// The test was run again regardless of its result, so each result counts.
     RunAgain,
 }
 
@@ -188,12 +195,13 @@ pub struct StandIn<'a> {
     /// The suite of all those tests, if they have one in common.
     pub suite: Option<&'a str>,
     pub covers: Box<dyn Fn(&Key) -> bool + 'a>,
-    /// Whether it says that a file did not load. Mostly an edit has broken it, and another mends it.
+    /// Whether it says that a file did not load. That is usually no flakiness: one edit breaks the
+    /// file, and another fixes it.
     pub is_load_error: bool,
 }
 
 impl WrittenSuite<'_> {
-    /// Whether it has cases, and this holds for each one's key.
+    /// Whether the suite has cases, and `holds` is true for all their keys.
     fn all(&self, holds: impl Fn(&Key) -> bool) -> bool {
         !self.cases.is_empty() && self.cases.iter().all(|case| holds(&case.key))
     }
@@ -223,7 +231,8 @@ impl Reader {
         self.read_named(bytes, max_bytes, false)
     }
 
-    /// Most files that are named as JSON are no reports, and are then not read beyond their start.
+    /// Like [`Self::read`]. `is_json` says that the file is named as JSON. Most such files are not
+    /// reports, so only their start is read unless it looks like one.
     pub fn read_named(
         &mut self,
         bytes: impl Read,
@@ -234,7 +243,7 @@ impl Reader {
     }
 }
 
-/// For a report that comes alone.
+/// Reads a single report. A [`Reader`] is quicker for several.
 pub fn read(bytes: impl Read, max_bytes: u64) -> Result<Report, Refusal> {
     Reader::default().read(bytes, max_bytes)
 }
@@ -250,7 +259,8 @@ pub fn with_id(id: Option<&str>) -> &'static dyn Runner {
     RUNNERS.iter().copied().find(|runner| Some(runner.id()) == id).unwrap_or(&AnyOther)
 }
 
-/// `paths` are a workspace's files, in order. `read` also gives files that are not among them.
+/// Finds the runners that a workspace has set up. `paths` are its files, sorted. `read` can also read
+/// files that are not among them.
 pub fn detect(paths: &[FilePath], read: &dyn Fn(&str) -> Option<String>) -> Vec<Setup> {
     let mut setups: Vec<Setup> = Vec::new();
     for folder in project::folders(paths, read) {
@@ -278,7 +288,8 @@ pub fn is_runners_own_place(path: &str) -> bool {
     RUNNERS.iter().flat_map(|runner| runner.own_folders()).any(|folder| path.starts_with(folder))
 }
 
-/// Ant began naming a report so that holds one class, and Maven, Gradle and unittest follow it.
+/// Whether the file's name begins with `TEST-`. That is Ant's name for a report on one class, which
+/// Maven, Gradle and unittest use too.
 pub fn is_report_of_one_class(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with("TEST-"))
 }

@@ -11,10 +11,11 @@ pub struct Name<'a> {
     pub file: &'a str,
     /// The suite, the classes and the groups, as far as they are not the file.
     pub group: [&'a str; 3],
-    /// The key's name without its parameters, and that without its groups.
+    /// The key's name without its parameters.
     pub base: &'a str,
+    /// `base` without the groups before the title.
     pub title: &'a str,
-    /// As they are written, with their brackets. Empty for a plain test.
+    /// The parameters as they are written, with their brackets. It is empty for a test without any.
     pub parameters: &'a str,
 }
 
@@ -66,7 +67,7 @@ impl<'a> Name<'a> {
         self.file.rsplit(separators).next().unwrap_or_default()
     }
 
-    /// The same for parameters that differ only in spacing, in the order of their names, or in
+    /// The parameters in a normal form, which ignores spacing, the order of named parameters, and
     /// values that are new in each run.
     pub fn canonical_parameters(&self) -> Cow<'a, str> {
         pattern!(NAMED = r"^([\w.]+) ?(?:=|: )");
@@ -123,7 +124,8 @@ pub fn method_of(name: &str) -> Option<&str> {
     Some(METHOD.captures(name)?.get(1)?.as_str())
 }
 
-/// Brackets in a free title are only text, unless they name a parameter.
+/// Splits a name into its base and its parameters. Brackets in a free title are only text, unless they
+/// name a parameter.
 fn split_parameters(name: &str) -> (&str, &str) {
     pattern!(
         PARAMETERS = r#"(?xs)

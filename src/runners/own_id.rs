@@ -1,6 +1,6 @@
 //! The ids by which runners themselves name a test, in their output and on their command lines.
 //!
-//! All of them are the parts of a key with separators between, and differ only in which those are:
+//! All of them are the parts of a key with separators between, and differ only in their separators:
 //!
 //! | Runner | Id |
 //! |---|---|
@@ -17,7 +17,8 @@ type FindFile<'f, 'a> = &'f dyn Fn() -> Option<&'a str>;
 
 pub struct OwnId {
     words: String,
-    /// Without a separator it is only some words, which may be the end of any title.
+    /// Whether the typed id has a separator such as `::`. Without one it is just some words that many
+    /// titles may end in, so it must match a whole id.
     has_separator: bool,
 }
 
@@ -36,7 +37,8 @@ impl OwnId {
         self.fits_name(Name::of(key, None).base, key, file)
     }
 
-    /// An id may start from another folder than its key, so either may have more at its beginning.
+    /// The id and the key may start from different folders, so it is enough that one ends with the
+    /// other.
     fn fits_name<'a>(
         &self,
         name: &str,
@@ -58,7 +60,8 @@ impl OwnId {
     }
 }
 
-/// Each word after one space, and without a source file's ending.
+/// Normalises `text` to its words, each with one space before it. Separators and the extensions of
+/// source files are dropped.
 fn words(text: &str) -> String {
     pattern!(BETWEEN = r"(?:\.(?:py|rb|[cm]?[jt]sx?)\b)?(?:[\s:/\\.#>›]+|$)");
     BETWEEN.split(text).filter(|word| !word.is_empty()).flat_map(|word| [" ", word]).collect()

@@ -11,9 +11,9 @@ use crate::source::Language;
 pub struct Setup {
     pub name: &'static str,
     pub ecosystem: Language,
-    /// With its last slash, or empty at the top.
+    /// The folder's path with a trailing slash, or empty for the workspace's root.
     pub folder: String,
-    /// The file that shows it.
+    /// The project file in which the runner was found.
     pub found_in: String,
     /// What to type after `flakesight run --`, if that can start it.
     pub command: Option<String>,
@@ -41,9 +41,10 @@ pub struct Step {
 pub enum Retries {
     /// The runner has none.
     Absent,
-    /// Its reports show them, once these steps have turned them on.
+    /// Its reports show retries. The steps turn retries on, if they are still off.
     Shown(Vec<Step>),
-    /// A test that passes on a retry looks like any pass, until these steps are taken, if any are.
+    /// Its reports show a pass on a retry like any other pass. The steps change that, and are empty if
+    /// nothing can.
     Hidden(Vec<Step>),
 }
 
@@ -55,7 +56,8 @@ pub struct ProjectFolder<'a> {
     read: &'a dyn Fn(&str) -> Option<String>,
 }
 
-/// `paths` are a workspace's files, in order. `read` also gives files that are not among them.
+/// Groups a workspace's files by folder. `paths` must be sorted. `read` can also read files that are
+/// not among them.
 pub fn folders<'a>(
     paths: &'a [FilePath],
     read: &'a dyn Fn(&str) -> Option<String>,
@@ -103,6 +105,7 @@ impl ProjectFolder<'_> {
         (self.read)(&self.path_of(name))
     }
 
+    /// Whether the file `name` contains one of `words`, outside its comment lines.
     pub fn has(&self, name: &str, words: &[&str]) -> bool {
         let text = self.text_of(name).unwrap_or_default();
         let is_comment = |line: &&str| {
@@ -195,7 +198,7 @@ pub fn run(command: &str) -> Step {
     Step { file: None, section: None, line: command.to_owned() }
 }
 
-/// The steps that are left, if what they bring about may be there already.
+/// Gives `steps`, or no steps if their work `is_done` already.
 pub fn unless(is_done: bool, steps: impl Into<Vec<Step>>) -> Vec<Step> {
     if is_done { Vec::new() } else { steps.into() }
 }

@@ -15,7 +15,8 @@ const PYTHON_FILES: &[&str] = &[
     "Pipfile",
 ];
 
-/// The file that shows a folder to use pytest. Without a sign of unittest, any test file does.
+/// The file that shows a folder to use pytest. If no settings mention pytest, any test file counts,
+/// unless the project seems to use unittest.
 pub fn file_that_shows_pytest<'a>(folder: &'a ProjectFolder) -> Option<&'a str> {
     let test = || first_module_named(folder, "test").filter(|test| !uses_unittest(folder, test));
     (folder.file(&PYTHON_FILES[..3]))
@@ -28,7 +29,8 @@ fn uses_unittest(folder: &ProjectFolder, test: &str) -> bool {
     folder.file(&["manage.py"]).is_some() || folder.has(test, &["unittest"])
 }
 
-/// The paths below a folder that is a project's root, from that folder.
+/// The paths of all files below `folder`, relative to it. There are none unless the folder is the root
+/// of a project.
 pub fn files_below<'a>(folder: &'a ProjectFolder) -> impl Iterator<Item = &'a str> {
     let is_project = folder.path.is_empty()
         || folder.file(PYTHON_FILES).is_some()
@@ -40,8 +42,8 @@ pub fn is_module_named(path: &str, start: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with(start) && name.ends_with(".py"))
 }
 
-/// The first module whose name begins with `start`. At the top of a monorepo, those below belong to
-/// its packages.
+/// The first module whose name begins with `start`. Modules inside a nested project, such as a package
+/// of a monorepo, are left out.
 pub fn first_module_named<'a>(folder: &'a ProjectFolder, start: &str) -> Option<&'a str> {
     let is_in_a_package = |path: &&str| {
         path.match_indices('/').any(|(slash, _)| {

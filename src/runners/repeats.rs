@@ -8,7 +8,7 @@ use super::{Repeat, Repeats, with_id};
 use crate::model::Status;
 use crate::report::{Attempts, Execution, Failure, Written};
 
-/// How a case stands to the others that have its key.
+/// How a case relates to the others that have its key.
 #[derive(Clone, Copy, Default)]
 pub struct Link {
     /// The earlier case that it follows.
@@ -16,7 +16,7 @@ pub struct Link {
     has_duplicate_name: bool,
 }
 
-/// For the cases that have another with their key, by their indexes.
+/// Gives a link for each case that shares its key with another, by the case's index.
 pub fn link_repeats(written: &Written) -> BTreeMap<usize, Link> {
     let (Written { groups, cases, .. }, mut links) = (written, BTreeMap::<usize, Link>::new());
     let (repeated, mut by_runner) = (cases_sharing_a_key(written), HashMap::default());
@@ -29,7 +29,8 @@ pub fn link_repeats(written: &Written) -> BTreeMap<usize, Link> {
     }
     let meaning = |index: usize| &by_runner[&runner_of(index)];
 
-    // A suite that is written twice was run twice: its tests are the same, but no retries.
+    // A suite that is written twice was run twice. Its cases are the same tests again, but they are not
+    // retries.
     let same_group = |&a: &usize, &b: &usize| cases[a].group == cases[b].group;
     // Only a failure is tried again. So one repeat of a pass shows that names are not unique in its
     // suite, as with Gradle's `[1] a` of two parameterized methods.
@@ -67,7 +68,8 @@ pub fn link_repeats(written: &Written) -> BTreeMap<usize, Link> {
 
 /// The indexes of the cases that share a key and a variant, for each such key.
 fn cases_sharing_a_key(Written { groups, cases, .. }: &Written) -> Vec<Vec<usize>> {
-    // Few keys are repeated, and their hashes tell which may be.
+    // Few keys are repeated, so the hashes are compared first, and only the matches are compared in
+    // full.
     let mut digests = HashSet::with_capacity(cases.len());
     let doubles: HashSet<u64> =
         cases.iter().map(|case| case.digest).filter(|&digest| !digests.insert(digest)).collect();
@@ -81,7 +83,8 @@ fn cases_sharing_a_key(Written { groups, cases, .. }: &Written) -> Vec<Vec<usize
     indexes.into_values().filter(|all| all.len() > 1).collect()
 }
 
-/// There is an execution for each case, until those that continue another have become part of it.
+/// Merges each retry or teardown into the execution that it continues. Before the call, `executions`
+/// has one entry for each case.
 pub fn join_repeats(executions: &mut Vec<Execution>, links: &BTreeMap<usize, Link>) {
     let mut first_of: HashMap<usize, usize> = HashMap::default();
     for (&index, link) in links {

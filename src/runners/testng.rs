@@ -21,7 +21,8 @@ impl Runner for Testng {
             .or(folder.file_with(&["pom.xml", "build.gradle*"], &["org.testng", "useTestNG"]))?;
         Some(Setup {
             writes_reports: true,
-            // Its JUnit files have a retried failure as a skip. Only its own report tells them apart.
+            // TestNG's JUnit files show a retried failure as a skip. Only its own report tells the two
+            // apart.
             retries: match folder.file(&["pom.xml", "build.gradle*"]) {
                 Some(_) => Retries::Hidden(vec![folder.add("flakesight.toml", None, OWN_REPORT)]),
                 None => Retries::Shown(Vec::new()),
@@ -54,7 +55,8 @@ impl Runner for Testng {
         is_of_surefire.then(|| Key { suite: key.classname.clone(), ..key.clone() })
     }
 
-    /// A configuration method is written only if it fails, and only a usual name tells it from a test.
+    /// A configuration method is written only if it fails, and it can be told from a test only if it
+    /// has one of the usual names.
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
         pattern!(
             HOOK = r"^(?i:set_?up|tear_?down|before|after)(?i:all|each|class|method|suite|test)?$"

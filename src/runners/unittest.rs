@@ -36,7 +36,8 @@ impl Runner for Unittest {
                 ..setup
             });
         }
-        // Discovery goes only into packages.
+        // unittest's discovery enters only folders that are packages, so a test folder without
+        // `__init__.py` must be named with `-s`.
         let is_plain =
             |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         let top = test.split_once('/').map(|(top, _)| top).filter(is_plain);

@@ -13,7 +13,7 @@ use crate::source::{EarlierDefinitions, Language};
 use crate::workspace::{JobFiles, timed_outline};
 
 pub struct ChangedSources {
-    /// What they are compared with, for messages.
+    /// The name of the commit or branch that the sources are compared with, for messages.
     pub base: String,
     /// The definitions of the tests that are new or changed.
     new: HashSet<Location>,
@@ -51,7 +51,8 @@ impl ChangedSources {
         let untracked = git(root, &["ls-files", "--others", "--exclude-standard", "-z"])?;
         let with_language = |path: &str| Some((FilePath::from(path), Language::of(path)?));
 
-        // A test that has only moved is still among these.
+        // The earlier definitions of all changed files go into one pool, so a test that has only moved
+        // is not taken for a new one.
         let mut earlier = EarlierDefinitions::default();
         for (path, language) in changed.split('\0').filter_map(with_language) {
             let text =
@@ -89,7 +90,8 @@ impl ChangedSources {
     }
 }
 
-/// If `base` has moved on, its later changes are not ours. A shallow clone may not have the merge base.
+/// Gives the merge base of `HEAD` and `base`, so that later changes on `base` do not count. A shallow
+/// clone may not have the merge base, and `base` itself is used then.
 fn given_base(root: &Root, base: &str) -> Result<String, String> {
     let commit = git(
         root,

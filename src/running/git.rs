@@ -6,7 +6,7 @@ use crate::disk::{self, Root};
 use crate::model::safe;
 use crate::workspace::CodeState;
 
-/// Gives what it prints. The error is git's own.
+/// Runs git and gives its output. If git fails, the error is its own message.
 pub fn git(root: &Root, arguments: &[&str]) -> Result<String, String> {
     let mut command = Command::new("git");
     let output = command.args(arguments).current_dir(root.path()).stdin(Stdio::null()).output();

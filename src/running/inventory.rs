@@ -15,7 +15,7 @@ use crate::runners::{self, OwnId};
 
 #[derive(Default)]
 pub struct Inventory {
-    /// In their usual order.
+    /// The tests, in the order in which they usually run.
     pub tests: Vec<ListedTest>,
     pub groups: Vec<ListedGroup>,
     by_id: HashMap<String, usize>,
@@ -25,7 +25,7 @@ pub struct Inventory {
 
 pub struct ListedTest {
     pub selected: SelectedTest,
-    /// What `run --only` calls it.
+    /// The runner's own id for the test, which `run --only` accepts.
     pub own_id: String,
     pub path: Option<FilePath>,
     pub process: String,
@@ -35,16 +35,17 @@ pub struct ListedTest {
 }
 
 pub struct ListedGroup {
-    /// As its runner has it.
+    /// The runner's name for the group.
     pub name: String,
     pub process: String,
-    /// The test that it is, or else it is a file.
+    /// Set if the group is a test with subtests, as in Go. Any other group is a file.
     pub test: Option<usize>,
     pub path: Option<FilePath>,
 }
 
 impl Inventory {
-    /// For a runner that selects tests by their keys, which become arguments.
+    /// Makes the inventory for a runner that selects tests by their keys, so that the keys end up on
+    /// its command line.
     pub(super) fn of_keys(
         mut keys: Vec<Key>,
         starter: &TestStarter,
@@ -118,12 +119,13 @@ impl Inventory {
         }
     }
 
-    /// The suite may differ, as it does between a project's own report and ours, if the rest is unique.
+    /// Finds the test with this key. If its classname and name are unique, the suite need not match,
+    /// because a project's own report may name the suite differently from our reporter.
     pub fn index_of(&self, key: &Key) -> Option<usize> {
         self.by_key.get(&plain(key)).copied().or_else(|| *self.by_test_id.get(&key.test_id())?)
     }
 
-    /// `id` is that of `execution` in its results.
+    /// Finds the test that `execution` belongs to. `id` is the execution's id in its results.
     pub(super) fn index_of_result(&self, id: &str, execution: &Execution) -> Option<usize> {
         self.by_id.get(id).or_else(|| self.by_key.get(&plain(&execution.key))).copied()
     }
@@ -145,7 +147,7 @@ impl Inventory {
             .unwrap_or_default()
     }
 
-    /// By its path from the workspace's root, or by its runner's name for it.
+    /// Finds a group by its path from the workspace's root, or by its runner's name for it.
     pub fn group_named(&self, name: &str) -> Option<usize> {
         self.groups
             .iter()
@@ -156,7 +158,8 @@ impl Inventory {
         self.groups.iter().map(|group| group.name.clone()).collect()
     }
 
-    /// The test that a step runs, or that its group is.
+    /// The test that a step runs. For a step that loads a group, it is the parent test, if the group is
+    /// one.
     pub fn test_in(&self, step: ExperimentStep) -> Option<usize> {
         match step {
             ExperimentStep::Run(test) => Some(test),
@@ -164,7 +167,8 @@ impl Inventory {
         }
     }
 
-    /// Without the hash of its body.
+    /// Describes a step as a culprit that can be stored. The hash of its body is left for the caller to
+    /// fill in.
     pub fn culprit_for(&self, step: ExperimentStep) -> Culprit {
         let of_test = |at: usize| {
             let ListedTest { selected, path, .. } = &self.tests[at];
@@ -183,7 +187,8 @@ impl Inventory {
         }
     }
 
-    /// The reverse, unless the command no longer has that test or file.
+    /// The reverse of [`Self::culprit_for`]. It gives `None` if the command no longer has that test or
+    /// file.
     pub(super) fn step_for(&self, culprit: &Culprit) -> Option<ExperimentStep> {
         if culprit.is_file {
             return self.group_named(&culprit.key.name).map(ExperimentStep::Load);

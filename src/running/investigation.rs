@@ -18,10 +18,10 @@ use crate::runners::launch::{OrderChoice, Results};
 
 /// The test under study.
 pub struct StudiedTest<'a> {
-    /// In the lab's inventory.
+    /// Its index in the lab's inventory.
     pub index: usize,
     pub failure: FailureUnderStudy,
-    /// The latest first.
+    /// Its runs in the history, the latest first.
     pub recorded: &'a [RecordedRun<'a>],
     /// The tests that its clues point to, the likeliest first.
     pub suspects: Vec<&'a Key>,
@@ -33,9 +33,9 @@ pub struct Investigation {
     pub cause: FlakeCause,
     /// Other tests with the same culprits.
     pub victims: Vec<(Key, FlakeCause)>,
-    /// In the order in which each was first tried.
+    /// All experiments, in the order in which they were first tried.
     pub experiments: Vec<Tally>,
-    /// Why it ended before its plan did.
+    /// Why the investigation ended early, if it did.
     pub stop: Option<LabStop>,
     /// The latest failure of the test that was not the one under study.
     pub other_failure: Option<Arc<Signature>>,
@@ -43,7 +43,8 @@ pub struct Investigation {
 }
 
 impl Lab<'_> {
-    /// `progress` is told of each run before it begins. Without one run of the test, there is only an error.
+    /// Runs the experiments that the planner asks for, and calls `progress` before each run. It gives
+    /// an error only if the test could not be run even once.
     pub fn investigate(
         &mut self,
         test: &StudiedTest,
@@ -141,7 +142,7 @@ impl Lab<'_> {
         };
         Suite {
             recorded: test.recorded.iter().filter_map(order).collect(),
-            // Halving an order tries its end first.
+            // Bisecting tries the later half first, so the likeliest suspect goes last.
             suspects: indexes(&test.suspects).into_iter().rev().collect(),
             seems_slow: test.seems_slow,
             tests,
@@ -153,7 +154,8 @@ impl Lab<'_> {
         }
     }
 
-    /// With the test's failure, if it had one.
+    /// Turns the results of one run into an observation for the planner. It also gives the test's last
+    /// failure, if it had one.
     pub(super) fn observe(
         &self,
         results: &Results,
@@ -166,7 +168,8 @@ impl Lab<'_> {
             .filter_map(|(id, one)| Some((self.inventory.index_of_result(id, one)?, one)));
         let listed = Vec::from_iter(listed);
         let mut own = listed.iter().filter(|(at, _)| *at == test).map(|(_, one)| &one.attempts);
-        // Otherwise several results are those of tests with one title, which cannot be told apart.
+        // If the experiment runs the test twice, the second result counts. In any other case, several
+        // results come from tests with the same title. Those cannot be told apart, so the worst counts.
         let is_twice = experiment.before().contains(&ExperimentStep::Run(test));
         let attempts =
             if is_twice { own.next_back() } else { own.max_by_key(|attempts| attempts.outcome()) };
@@ -180,7 +183,8 @@ impl Lab<'_> {
         (seen, attempts.and_then(|it| it.last_failure()).map(|failure| failure.signature.clone()))
     }
 
-    /// The tests that were not skipped, as far as the inventory has them.
+    /// The tests that ran, in order. Skipped tests and those that are not in the inventory are left
+    /// out.
     pub fn order_in(&self, results: &Results) -> Vec<usize> {
         let ran =
             results.executions().filter(|(_, one)| one.attempts.outcome() != Outcome::Skipped);
@@ -200,7 +204,8 @@ impl Lab<'_> {
         }
     }
 
-    /// `order` is the one that a seed gave the culprits, and `runs` are all that were made.
+    /// Turns a conclusion into a cause that can be stored. `order` is the order in which the tests ran,
+    /// if a seed chose it. `runs` is the number of runs in the whole investigation.
     fn cause_of(
         &mut self,
         found: &Explanation,

@@ -13,7 +13,7 @@ use crate::history::Conditions;
 use crate::model::Key;
 use crate::runners::launch::{Arrangement, Experimenter, Results, SelectedTest};
 
-/// Under these, a test gets about a ninth of a core.
+/// With this many spinning threads on each core, a test gets about a ninth of a core.
 const BUSY_THREADS_A_CORE: usize = 8;
 
 /// All experiments have this hash seed, unless they vary it or the user has set one. Otherwise a test
@@ -25,20 +25,22 @@ pub struct Lab<'a> {
     pub inventory: Inventory,
     pub(super) experimenter: &'static dyn Experimenter,
     pub(super) deadline: Option<Instant>,
-    /// None if the tests' files are to stay, as in any ordinary run.
+    /// Undoes what the tests write to disk. It is `None` if their files are to stay, as after an
+    /// ordinary run.
     leftovers: Option<Leftovers>,
-    /// For the runs after which the runner may wait. It also keeps what the runner has compiled.
+    /// The folder that is shared by the runs after which the runner may wait for the next one. It also
+    /// keeps what the runner has compiled.
     scratch: Option<Scratch>,
     pub processes: usize,
     /// The end of what the latest process printed.
     pub last_output: String,
 }
 
-/// Why there is no result.
+/// Why an experiment has no result.
 pub enum LabStop {
     OutOfTime,
     Interrupted,
-    /// With the reason.
+    /// It could not be carried out, for this reason.
     Failed(String),
 }
 
@@ -68,7 +70,8 @@ impl<'a> Lab<'a> {
         }
     }
 
-    /// Learns which tests the command has. `files` are those that matter most.
+    /// Learns which tests the command has. A runner that is slow to list them may list only those in
+    /// `files`.
     ///
     /// A runner that cannot list its tests is run once, unless their keys are `known`.
     pub fn take_inventory(
@@ -102,7 +105,8 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 
-    /// The `bystanders` run last. The results are in the order in which the tests ran.
+    /// Runs an experiment once, with the `bystanders` after its last step. The results are in the order
+    /// in which the tests ran.
     pub fn run(
         &mut self,
         experiment: &Experiment,
@@ -131,7 +135,8 @@ impl<'a> Lab<'a> {
         outcome.map(|()| all)
     }
 
-    /// The one with the watched test comes last.
+    /// Splits an experiment into one batch for each process. The batch with the watched test comes
+    /// last.
     pub(super) fn batches(&self, Experiment { steps, .. }: &Experiment) -> Vec<Batch> {
         let (listed, repeats) = (&self.inventory.tests, self.experimenter.abilities().repeats);
         let mut parts: indexmap::IndexMap<(&str, bool), Vec<ExperimentStep>> = Default::default();
@@ -154,14 +159,14 @@ impl<'a> Lab<'a> {
                     ExperimentStep::Load(group) => drop(groups.insert(group)),
                 }
             }
-            // They load in their usual order, as they do when a plugin shuffles the tests.
+            // Groups load in their usual order, as they do when a plugin shuffles the tests.
             let groups = groups.into_iter().map(|at| self.inventory.groups[at].name.clone());
             Batch { tests, groups: groups.collect() }
         };
         parts.into_values().rev().map(batch).collect()
     }
 
-    /// One process, or one turn of a process that has waited.
+    /// Starts one process of the runner, or gives a new plan to a process that is waiting for one.
     pub(super) fn start(
         &mut self,
         options: InvocationOptions,

@@ -27,12 +27,13 @@ pub struct RunRecorder<'a> {
     labels: &'a Run,
     /// The files that we write ourselves, which are no part of the code.
     own_files: Vec<FilePath>,
-    /// The working tree before the next run. It is not looked at in CI, where the commit tells.
+    /// The working tree before the next run. It is `None` in CI, where the commit identifies the code.
     code: Option<CodeState>,
     /// Whether that tree is exactly the commit that is checked out.
     is_clean: bool,
-    /// The runs of a test alone, for as long as it has only passed. Those passes say nothing about a test that fails
-    /// only beside others, and would make it look fixed. So they are stored only once it has failed alone.
+    /// When a single test is run alone, its runs wait here for as long as it has only passed. Those
+    /// passes say nothing about a test that fails only beside others, and would make it look fixed. So
+    /// they are stored only once it has failed alone.
     held_back: Option<Vec<(Report, Origin)>>,
 }
 
@@ -80,7 +81,7 @@ impl<'a> RunRecorder<'a> {
         self.is_clean = command.variables.is_empty() && is_clean(root, code);
     }
 
-    /// Gives the run's reports, each with the hash under which it is stored.
+    /// Stores a run and gives its reports, each with the hash under which it is stored.
     pub(super) fn store(
         &mut self,
         run: RetriedRun,
@@ -103,7 +104,8 @@ impl<'a> RunRecorder<'a> {
             held.extend(reports.iter().map(|one| one.report.clone()).zip(origins.iter().cloned()));
         } else if self.starter.settings.history {
             let held = self.held_back.take().unwrap_or_default();
-            // A retry that passes on edited code shows a fix, and no flaky test.
+            // If the code was edited during the run, only the first try is stored. A retry that passes
+            // on edited code shows a fix, not a flaky test.
             let unretried =
                 run.first_try.filter(|_| edited.is_some()).map(|it| self.job_reports(it));
             let stored = unretried.as_ref().unwrap_or(&reports).iter().map(|one| &one.report);
@@ -122,7 +124,7 @@ impl<'a> RunRecorder<'a> {
         reports.into_iter().zip(origins.iter().map(|origin| origin.hash)).collect()
     }
 
-    /// One for each part that is not empty.
+    /// Makes a report for the gate from each part that is not empty.
     pub(super) fn job_reports(&self, parts: Vec<ResultsPart>) -> Vec<JobReport> {
         let (root, mut packages) = (&self.starter.root, Packages::new(&self.starter.root));
         let started = ReportTime::from_millis(Timestamp::now().as_millisecond());
@@ -143,7 +145,8 @@ impl<'a> RunRecorder<'a> {
     fn facts_of(&self, RunStart { time, repeat, seed, is_partial }: RunStart) -> Run {
         let (TestStarter { root, command, .. }, mut run) = (self.starter, self.labels.clone());
         if let Some(code) = &self.code {
-            // A test that fails without a variable and passes with it is not flaky.
+            // The variables of the command count as part of the revision, because a test that fails
+            // without a variable and passes with it is not flaky.
             let variables = command
                 .variables
                 .iter()
@@ -153,7 +156,8 @@ impl<'a> RunRecorder<'a> {
             run.tree = Some(TreeState { hash, is_tentative: false });
             (run.commit, run.branch) = (head.commit, run.branch.or(head.branch));
         }
-        // Reports with one id are one run, and each repeat is another.
+        // Reports with the same CI run id are grouped into one run, so each repeat needs an id of its
+        // own.
         if let Some(id) = run.ci_id.as_ref().filter(|_| repeat > 1) {
             run.ci_id = Some(format!("{id}#{repeat}").into());
         }
@@ -171,7 +175,7 @@ impl<'a> RunRecorder<'a> {
     }
 }
 
-/// Of the report with that `index` in a run.
+/// The origin of the report at `index` in a run.
 fn origin(
     JobReport { place, package, report }: &JobReport,
     index: usize,
@@ -186,7 +190,8 @@ fn origin(
     run.variant = run
         .variant
         .or_else(|| environment_in(place, package).filter(|_| !place.is_of_started_run()));
-    // It is not known which code ran, so the run gets a revision like no other.
+    // After an edit during the run it is not known which code ran, so the run gets a revision that
+    // matches no other.
     run.tree.iter_mut().filter(|_| was_edited).for_each(|tree| tree.hash ^= hash);
     let (place, package, seen) = (place.clone(), package.clone(), run.ended.unwrap_or(run.started));
     Origin { hash: ContentHash(hash), source: Provenance::Recorded, place, package, seen, run }

@@ -11,12 +11,14 @@ use crate::model::safe::shell_word;
 use crate::report::Outcome;
 use crate::runners::launch::Arrangement;
 
-/// Arguments that are wrong for a project may run all its tests.
+/// The time limit for trying a command before it is shown. If its arguments are wrong for the project,
+/// it may run the whole suite.
 const LONGEST_CHECK: Duration = Duration::from_secs(30);
 
 impl Lab<'_> {
-    /// With the runner's own flags, if a trial shows that they do the same. `always_fails` says whether
-    /// that trial must fail too.
+    /// The command line that repeats an experiment. It uses the runner's own flags if a trial run shows
+    /// that they do the same, and otherwise `flakesight run --only`. `always_fails` says whether the
+    /// test must also fail in that trial.
     pub(super) fn reproduction(
         &mut self,
         experiment: &Experiment,
@@ -31,7 +33,8 @@ impl Lab<'_> {
         let batches = self.batches(experiment);
         let arguments =
             Vec::from_iter(batches.iter().map(|batch| self.own_arguments(batch, experiment)));
-        // The other runners were given these very arguments in the experiments.
+        // A runner without our reporter needs no trial, because the experiments gave it exactly these
+        // arguments.
         if has_our_reporter
             && !self.reproduces_experiment(&batches, &arguments, experiment, always_fails)
         {
@@ -44,7 +47,8 @@ impl Lab<'_> {
         typed.in_its_folder(Vec::from_iter(arguments.iter().map(line)).join("; "))
     }
 
-    /// It needs no trial, since `run --only` takes the same way as the experiment.
+    /// The `flakesight run --only` command that repeats an experiment. It needs no trial, because it
+    /// runs the tests through the same code as the experiment did.
     pub(super) fn reproduction_by_run(
         &self,
         experiment: &Experiment,

@@ -1,4 +1,4 @@
-//! One run of the tests with its retries, and what kept it from being a whole one.
+//! Runs the tests once, retries those that failed, and notes any problem that left the run incomplete.
 
 use jiff::Timestamp;
 
@@ -10,13 +10,15 @@ use crate::register::gate::GateProblem;
 use crate::report::Outcome;
 use crate::runners::launch::{Results, ResultsPart, SelectedTest};
 
-/// More failures than this have a common cause, which no retry will cure.
+/// If more tests than this fail, none is retried. So many failures have a common cause, which no retry
+/// will cure.
 const MOST_RETRIED: usize = 20;
 
-/// From here on, exit codes stand for a signal or a command that could not start.
+/// Exit codes from this one upward do not come from the runner. They stand for a timeout, a command
+/// that could not start, or a signal.
 const FIRST_SHELL_EXIT_CODE: i32 = 124;
 
-/// So many names fit into a message.
+/// A message names this many tests at most.
 const MOST_NAMED: usize = 10;
 
 pub struct RetriedRun {
@@ -35,15 +37,17 @@ impl RetriedRun {
 }
 
 impl Invocation {
-    /// A check of the whole suite, such as a coverage threshold, may well fail when only a few tests run.
-    /// So the caller may forgive an ordinary exit code, once the whole run has passed those checks.
+    /// A check of the whole suite, such as a coverage threshold, may well fail when only a few tests
+    /// run. This accepts any ordinary exit code for that reason. Call it only if the whole run has
+    /// passed those checks.
     fn accept_failed_suite_check(&mut self) {
         self.is_exit_explained |= matches!(self.end, ProcessEnd::Exited(1..FIRST_SHELL_EXIT_CODE));
     }
 }
 
 impl TestStarter {
-    /// `tell` takes a sentence for the user.
+    /// Runs the tests, and retries the failed ones up to `retries` times. `tell` shows a sentence to
+    /// the user.
     pub(super) fn run_with_retries(
         &self,
         options: InvocationOptions,
@@ -101,7 +105,7 @@ impl TestStarter {
         Ok(run)
     }
 
-    /// Runs `tests` once more. Each of them must run.
+    /// Runs `tests` once more. It is a problem for the gate if any of them does not run.
     pub(super) fn run_again(
         &self,
         tests: &[SelectedTest],
@@ -129,7 +133,8 @@ impl TestStarter {
     fn with_problems(&self, mut invocation: Invocation) -> RetriedRun {
         let mut problems = Vec::from_iter(self.problem_of(&invocation));
         if let Some(why) = invocation.results.stopped.clone().filter(|_| problems.is_empty()) {
-            // The gate fails the job for this test, or else says that the rest did not run.
+            // The runner stopped early. The last failed test is marked as having ended the run, which
+            // makes the gate fail the job. If no test failed, the stop becomes a problem of its own.
             let failed = invocation.results.executions_mut().map(|(_, one)| one);
             match failed.filter(|one| one.attempts.outcome() == Outcome::Failed).last() {
                 Some(last) => last.notes.has_ended_the_run = true,
@@ -138,7 +143,7 @@ impl TestStarter {
             }
         }
         if invocation.results.parts.iter().any(|part| !part.report.suite_errors.is_empty()) {
-            // Such an error says more.
+            // An error outside any test explains an early end better, so only that error is reported.
             problems.retain(|problem| problem.code != "cut-short");
             invocation
                 .results
@@ -165,7 +170,7 @@ impl TestStarter {
                 let limit = jiff::SignedDuration::try_from(self.timeout?).ok()?;
                 ("timed-out", format!("{runner} reached the timeout of {limit:#}{running}"))
             }
-            // The gate knows best which exit codes a runner that we do not know has for failed tests.
+            // For an unknown runner, the gate decides whether the failed tests explain the exit code.
             ProcessEnd::Exited(_)
                 if self.command.launcher.is_none() && !results.failed_tests().is_empty() =>
             {

@@ -21,7 +21,8 @@ const OUTPUT_BYTES_KEPT: u64 = 2000;
 pub struct Scratch {
     pub path: PathBuf,
     pub waiting: Option<WaitingProcess>,
-    /// A waiting runner can serve only a launch with the same arguments and variables.
+    /// The arguments and variables of the latest launch. A waiting runner can be used again only if
+    /// they stay the same.
     started_with: (Vec<String>, Vec<(&'static str, String)>),
     _folder: TempDir,
 }
@@ -38,7 +39,8 @@ impl Scratch {
     pub fn prepare(&mut self, launch: &Launch, signals: &Signals) -> Result<File, String> {
         let started_with = (launch.arguments.clone(), launch.variables.clone());
         if std::mem::replace(&mut self.started_with, started_with) != self.started_with {
-            // Two at once could quarrel over a port or a database.
+            // The waiting runner must end before a new one starts, since both could need the same port
+            // or database.
             self.shut_down(signals);
         }
         drop(fs::remove_file(self.path.join(WAITING_FILE)));
@@ -67,13 +69,13 @@ impl Scratch {
         .shut_down(process);
     }
 
-    /// The last lines that the runner has printed there, each marked as quoted.
+    /// The last lines of the runner's output file, each with a bar before it to show that it is quoted.
     pub fn end_of_output(&self) -> io::Result<String> {
         let (mut file, mut bytes) = (File::open(self.path.join(OUTPUT_FILE))?, Vec::new());
         let start = file.metadata()?.len().saturating_sub(OUTPUT_BYTES_KEPT);
         file.seek(SeekFrom::Start(start))?;
         file.take(OUTPUT_BYTES_KEPT).read_to_end(&mut bytes)?;
-        // As in a failure's text, colours and credentials go.
+        // Treating the output as a failure's text removes colours and credentials from it.
         let text = Failure::of_texts("", "", &disk::decode_text(&bytes)).in_full();
         let lines = text.lines().skip(usize::from(start > 0)).map(|line| format!("  │ {line}"));
         Ok(Vec::from_iter(lines).join("\n"))

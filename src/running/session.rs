@@ -22,7 +22,7 @@ pub struct RunPlan {
     pub stops_at_failure: bool,
     /// Whether to ask the runner to go on after a failure, whatever its arguments say.
     pub runs_to_the_end: bool,
-    /// That of the first repeat. Each later one has the next.
+    /// The shuffle seed of the first repeat. Each later repeat adds one to it.
     pub seed: Option<u32>,
     /// How many more times to run the tests that are new in these sources.
     pub repeats_of_new: Option<(u32, ChangedSources)>,
@@ -43,7 +43,7 @@ pub enum RunProgress<'a> {
 
 pub struct FinishedRun {
     pub started: Timestamp,
-    /// Each with the hash under which it is stored.
+    /// The run's reports, each with the hash under which it is stored.
     pub reports: Vec<(JobReport, ContentHash)>,
     pub problems: Vec<GateProblem>,
     /// The command's exit code, unless it was stopped.
@@ -90,7 +90,8 @@ impl<'a> RunSession<'a> {
         Ok(session.runs)
     }
 
-    /// Gives the new tests, unless something other than a test went wrong in the last run.
+    /// Runs the command as often as the plan says. It gives the new tests, unless something other than
+    /// a test went wrong in the last run.
     fn repeat_command(&mut self) -> Result<Option<Vec<SelectedTest>>, String> {
         let (plan, progress, mut new_tests) = (self.plan, self.progress, None);
         for number in 1..=plan.repeats {

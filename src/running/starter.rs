@@ -1,4 +1,4 @@
-//! One start of a runner: all its tests, or some of them.
+//! Starts a runner once, for all its tests or some of them, and collects the results.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,8 +20,9 @@ use crate::runners::launch::{
 };
 use crate::source::MAX_SOURCE_BYTES;
 
-/// Windows' shell takes 8,191 characters. Linux takes 128 KiB in one word, and a package manager makes
-/// one word of a whole script.
+/// Tests are split over several processes if the command would be longer than this. Windows' shell
+/// accepts 8,191 characters. Linux accepts 128 KiB in one argument, and a package manager passes a
+/// whole script as one argument.
 const LONGEST_COMMAND: usize = if cfg!(windows) { 7_000 } else { 100_000 };
 
 pub struct TestStarter {
@@ -42,16 +43,17 @@ pub struct InvocationOptions<'a> {
     pub bypasses_cache: bool,
     pub runs_to_the_end: bool,
     pub experiment: Option<Arrangement<'a>>,
-    /// In place of those that were typed.
+    /// Arguments for the runner, to use in place of those that the user typed.
     pub arguments: Option<&'a [String]>,
     pub variables: &'a [(&'static str, String)],
-    /// In place of the starter's timeout.
+    /// If this is set, it replaces the starter's timeout.
     pub deadline: Option<Instant>,
     /// Keeps the output from the terminal, whatever the starter says.
     pub is_quiet: bool,
     pub may_wait: bool,
 }
 
+/// The outcome of starting the runner once.
 pub struct Invocation {
     pub results: Results,
     pub end: ProcessEnd,
@@ -122,7 +124,8 @@ impl TestStarter {
         self.run_in(&mut Scratch::new()?, options)
     }
 
-    /// It uses the runner that waits there if that fits, and leaves one there if `options` allow it.
+    /// Like [`Self::run`], but in a given scratch folder. It uses the runner that is waiting there if
+    /// that has the same arguments and variables, and leaves the runner waiting if `options` allow it.
     pub(super) fn run_in(
         &self,
         scratch: &mut Scratch,
@@ -229,7 +232,8 @@ impl TestStarter {
         typed.map(|(_, value)| value.clone()).or_else(|| env::var(name).ok())
     }
 
-    /// On Windows, only such a search finds `npm.cmd` for `npm`.
+    /// Looks the program up on the `PATH` itself, because on Windows `Command` would not find `npm.cmd`
+    /// for `npm`.
     fn command_for(&self, program: &str) -> Result<Command, String> {
         let here = env::current_dir().unwrap_or_default();
         let path = which::which_in(program, self.variable("PATH"), here).map_err(|_| {
@@ -245,7 +249,8 @@ impl TestStarter {
         Ok(command)
     }
 
-    /// A history is shared between machines, so it has a test's file from the workspace's root.
+    /// Makes each test's file relative to the workspace's root, because a history is shared between
+    /// machines.
     fn shorten_paths(&self, results: &mut Results) {
         for file in results.executions_mut().filter_map(|(_, one)| one.file.as_mut()) {
             if Path::new(&**file).starts_with(self.root.path()) {

@@ -1,7 +1,8 @@
 //! Tells the commands that this user typed in this checkout from any others in a store.
 //!
-//! A repository can bring a `.flakesight` folder along, with any command in it. So each command is stored
-//! with a seal, made with a secret that lies in the user's own folder and outside every checkout.
+//! A repository can bring a `.flakesight` folder along, with any command in it. So each command is
+//! stored with a seal, which is an HMAC. Its key is a secret that lies in the user's own folder and
+//! outside every checkout.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -25,20 +26,21 @@ pub struct TypedCommand {
 }
 
 impl TypedCommand {
-    /// One that has just been typed, in the current folder. `runner` is what `--runner` said.
+    /// A command that has just been typed, in the current folder. `runner` is what `--runner` said.
     pub fn new(words: Vec<String>, runner: Option<String>, root: &Root) -> Self {
         let folder = root.name_of(&disk::real_path(&env::current_dir().unwrap_or_default()));
         Self { command: StartedCommand::new(words, runner), folder }
     }
 
-    /// For storing it. Without a secret, as in a home that is read-only, it cannot be used again.
+    /// Adds the seal, so that the command can be stored. If no secret can be made, as in a read-only
+    /// home folder, the command gets no seal and is never run from the store.
     pub fn sealed(self, root: &Root) -> Self {
         let secret = read_secret().or_else(|_| make_secret()).ok();
         let seal = secret.and_then(|secret| self.seal(&secret, root));
         Self { command: self.command.with_seal(seal), ..self }
     }
 
-    /// It gives nothing unless the seal is this user's, for this checkout.
+    /// Reads a stored command. It gives `None` unless this user sealed it, in this checkout.
     pub fn from_store(command: &str, folder: &FilePath, root: &Root) -> Option<Self> {
         let stored =
             Self { command: StartedCommand::from_stored(command)?, folder: folder.clone() };
@@ -46,7 +48,8 @@ impl TypedCommand {
         (stored.command.seal == Some(expected)).then_some(stored)
     }
 
-    /// A bare `pytest -q` may have been typed in an activated environment, which an editor's terminal lacks.
+    /// Replaces the start of the command with the project's usual way to start the runner. A bare
+    /// `pytest -q` may have been typed in an activated environment, which an editor's terminal lacks.
     /// If `usual` is `.venv/bin/python -m pytest`, it becomes `.venv/bin/python -m pytest -q`.
     pub fn started_as(mut self, usual: &Self, root: &Root) -> Self {
         let (words, start) = (&mut self.command.words, &usual.command.words);
@@ -89,7 +92,8 @@ fn make_secret() -> io::Result<Vec<u8>> {
     getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
-    // Only its owner can read a temporary file. If another process has been quicker, its secret stands.
+    // Only its owner can read a temporary file. If another process has written a secret first, that one
+    // is kept.
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&secret)?;
     file.as_file().sync_all()?;

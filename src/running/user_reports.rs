@@ -13,7 +13,8 @@ use crate::report::Failure;
 use crate::runners::launch::ReportOnDisk;
 use crate::workspace::{JobFiles, looks_like_a_report};
 
-/// The reports in a workspace before a run, by which those of the run are told from stale ones.
+/// The stamps of a workspace's reports before a run. They tell the reports that the run writes from
+/// stale ones.
 pub struct ReportStamps<'a> {
     root: &'a Root,
     settings: &'a Settings,

@@ -15,7 +15,8 @@ use crate::report::{Execution, Outcome, Signature};
 use crate::runners;
 use crate::runners::launch::{Arrangement, OrderChoice, Results};
 
-/// An edit that adds a test changes the order that each seed gives.
+/// How many seeds are tried to find the failing order again. An edit that adds a test changes the order
+/// that each seed gives.
 const MOST_SEEDS_TRIED: usize = 100;
 
 /// How the runs of `verify` have ended.
@@ -33,12 +34,13 @@ pub enum VerificationEnd {
 impl Lab<'_> {
     /// How many runs [`Self::verify`] will make.
     pub fn runs_to_verify(cause: &FlakeCause) -> usize {
-        // Which tests they are makes no difference to that.
+        // The number does not depend on which tests are involved, so any indexes will do.
         let culprits = (1..=cause.culprits.len()).map(ExperimentStep::Run).collect();
         verification_of(cause, culprits, 0).iter().map(|(_, runs)| runs).sum()
     }
 
-    /// `progress` is told how many runs have passed so far.
+    /// Repeats the experiments that showed the failure. `progress` is called before each run with the
+    /// number of passes so far.
     pub fn verify(
         &mut self,
         test: usize,
@@ -46,7 +48,8 @@ impl Lab<'_> {
         progress: &dyn Fn(usize),
     ) -> Verification {
         let mut passed = 0;
-        // A test that needed another must now pass without it, so that one may well be gone.
+        // Only a polluter has to run again. A test that needed another one must now pass without it, so
+        // that other test may have been deleted.
         let needed = cause.culprits.iter().filter(|_| cause.kind == CauseKind::Polluted);
         let steps = needed.map(|one| self.inventory.step_for(one).ok_or_else(|| is_gone(&one.key)));
         let outcome = steps.collect::<Result<_, _>>().and_then(|culprits| {
@@ -62,7 +65,8 @@ impl Lab<'_> {
         Verification { passed, end: outcome.err().unwrap_or(VerificationEnd::Fixed) }
     }
 
-    /// It gives the experiment another seed, if the old one no longer puts the culprits first.
+    /// Runs the experiment, and gives `Ok` if the test passed after its culprits. If the seed no longer
+    /// puts the culprits first, it changes the experiment's seed and tries again.
     fn pass_once(
         &mut self,
         experiment: &mut Experiment,
@@ -99,7 +103,7 @@ impl Lab<'_> {
 }
 
 impl TestStarter {
-    /// For a test whose cause is not known: the whole command, `runs` times.
+    /// Verifies a test whose cause is not known, by running the whole command `runs` times.
     pub fn verify_by_command(
         &self,
         key: &Key,

@@ -7,7 +7,8 @@ use foldhash::HashMap;
 use crate::model::{Key, Status, pattern};
 use crate::report::{Attempt, Attempts, Excerpt, Execution, Failure};
 
-/// Ends the suite of a package's doctests, which nextest does not run.
+/// The suffix of the suite name for a package's doctests. nextest does not run doctests, so it has no
+/// name for them.
 pub const DOCTESTS: &str = "::doc/tests";
 
 #[derive(Default)]
@@ -23,18 +24,18 @@ pub struct HarnessOutput {
     is_in_panic: bool,
 }
 
-/// After the verdicts, any line may be a test's own.
+/// The part of the output that is being read. After the verdicts, any line may be a test's own output.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum HarnessSection {
     #[default]
     Verdicts,
-    /// Under `--show-output`.
+    /// The output of the tests that passed, which is printed under `--show-output`.
     Successes,
     Failures,
 }
 
 impl HarnessOutput {
-    /// If `line` is the first of one.
+    /// Starts a new output, if `line` is the one that opens it, such as `running 3 tests`.
     pub fn beginning_with(line: &str) -> Option<Self> {
         pattern!(RUNNING = r"^running (\d+) tests?$");
         Some(Self { planned: RUNNING.captures(line)?[1].parse().ok()?, ..Self::default() })
@@ -48,8 +49,8 @@ impl HarnessOutput {
         self.tests.iter().any(|(name, status)| name == test && status.is_some())
     }
 
-    /// The number of failures, if `line` is the summary. A test may print that of another harness, which
-    /// is unlikely to have as many tests.
+    /// The number of failures, if `line` is the summary. A test may print the summary of another
+    /// harness, so the total must match the number of tests that were planned.
     pub fn failures_in_summary(&self, line: &str) -> Option<usize> {
         pattern!(
             SUMMARY =
@@ -60,7 +61,8 @@ impl HarnessOutput {
         (counts.into_iter().fold(0, usize::saturating_add) == self.planned).then_some(counts[1])
     }
 
-    /// Once the runner `is_interrupted`, a failure is most likely caused by that.
+    /// Reads one line. If the runner `is_interrupted`, a failure is not recorded, because the signal
+    /// most likely caused it.
     pub fn take(&mut self, line: &str, is_interrupted: bool) {
         match (self.section, line) {
             (_, "failures:") => {
@@ -91,7 +93,7 @@ impl HarnessOutput {
         self.is_in_panic = false;
     }
 
-    /// Under `--nocapture` a panic is printed at once, with its test's name as that of the thread.
+    /// Under `--nocapture` a panic is printed at once, and the thread in it is named after the test.
     fn take_uncaptured(&mut self, line: &str) {
         pattern!(PANIC = r"^thread '(.*)' (?:\(\d+\) )?panicked at ");
         if let Some(found) = PANIC.captures(line) {
@@ -123,8 +125,8 @@ impl HarnessOutput {
         }
     }
 
-    /// A test's own output may look like a verdict, so at the end the list of failures decides. It says
-    /// how many tests have failed by that.
+    /// A test's own output may look like a verdict, so at the end the list of failures decides. This
+    /// corrects the verdicts by that list, and gives the number of failed tests.
     pub fn apply_failure_list(&mut self) -> usize {
         let Self { tests, failed, .. } = self;
         tests.retain(|(name, status)| *status != Some(Status::Fail) || failed.contains(name));
@@ -138,7 +140,7 @@ impl HarnessOutput {
         tests.iter().filter(|test| test.1 == Some(Status::Fail)).count()
     }
 
-    /// Of the tests that have a verdict.
+    /// Gives an execution for each test that has a verdict.
     pub fn into_executions(self, suite: &Arc<str>) -> Vec<Execution> {
         // A doctest's line changes with each edit above it, so it is no part of the key.
         pattern!(DOCTEST = r"^((.+?) -(?: .+?)?) ?\(line (\d+)\)$");
@@ -162,7 +164,8 @@ impl HarnessOutput {
     }
 }
 
-/// What nextest takes from a test's output: the last panic, or else the error that the test returned.
+/// Finds the same failure that nextest takes from a test's output: the last panic, or else the error
+/// that the test returned.
 fn failure_in(output: &str) -> Arc<Failure> {
     pattern!(PANIC = r"(?m)^thread '.*' (?:\(\d+\) )?panicked at ");
     pattern!(OTHER = r"(?m)^(?:Error: |note: test did not panic)");

@@ -14,12 +14,13 @@ use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutpu
 
 #[derive(Default)]
 pub struct CargoListener {
-    /// Those after `--`.
+    /// The arguments after `--`, which go to the test binaries.
     test_arguments: Vec<String>,
     threads: Option<usize>,
     shows_json: bool,
     has_colours: bool,
-    /// By what Cargo calls a target when it runs it: its executable's name, or for doctests its crate's.
+    /// The targets, by the name that Cargo prints when it runs one. That is the name of the executable,
+    /// or for doctests that of the crate.
     targets: HashMap<String, CargoTarget>,
     target: Option<CargoTarget>,
     has_target_failed_test: bool,
@@ -27,7 +28,8 @@ pub struct CargoListener {
     errors: Vec<SuiteError>,
     executions: Vec<Execution>,
     is_interrupted: bool,
-    /// A signal has ended the tests before it reached Cargo, which has gone on to the next target.
+    /// Whether Cargo has gone on to another target after a signal. That happens if the signal ends the
+    /// tests before it reaches Cargo.
     has_gone_past_signal: bool,
 }
 
@@ -84,7 +86,7 @@ impl CargoListener {
         }
     }
 
-    /// Takes a line of Cargo's own, and says whether it was one.
+    /// Handles `line` if it is one of Cargo's own status lines, and says whether it was.
     fn take_status(&mut self, line: &str) -> bool {
         let next = match (line.strip_prefix("     Running "), line.strip_prefix("   Doc-tests ")) {
             (Some(rest), _) => rest
@@ -148,8 +150,9 @@ impl CargoListener {
         self.errors.push(SuiteError { suite: self.suite(), at: Position::default(), failure });
     }
 
-    /// The harness names a test only when it ends, unless it has one thread. But it starts them in the
-    /// order of its list, and keeps each thread busy.
+    /// Works out which tests were running when the harness was stopped. The harness names a test only
+    /// when it ends, unless it has one thread. But it starts them in the order that `--list` prints,
+    /// and keeps each thread busy.
     fn running_tests(&self, harness: &HarnessOutput, remains: &Remains) -> Option<Vec<String>> {
         let arguments =
             Vec::from_iter(self.test_arguments.iter().map(String::as_str).chain(["--list"]));
@@ -162,7 +165,7 @@ impl CargoListener {
         Some(names.into_iter().take(threads).map(str::to_owned).collect())
     }
 
-    /// Through a pipe the harness prints no colours.
+    /// Colours the verdict in a line, because the harness prints no colours into a pipe.
     fn coloured(&self, line: &[u8]) -> Option<String> {
         pattern!(VERDICT = r"^(test .+ \.\.\. |test result: )(ok|FAILED|ignored)((?s).*)");
         let found = VERDICT.captures(str::from_utf8(line).ok().filter(|_| self.has_colours)?)?;

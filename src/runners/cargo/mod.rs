@@ -15,7 +15,7 @@ use super::project::ProjectFolder;
 use harness::DOCTESTS;
 use listener::CargoListener;
 
-/// With these the user has chosen which of a package's targets to test.
+/// The flags that choose which of a package's targets to test.
 const TARGET_FLAGS: &[&str] = &[
     "--all-targets",
     "--bench",
@@ -119,7 +119,8 @@ impl Experimenter for Cargo {
 fn arguments_for(request: &Request) -> [Vec<String>; 2] {
     let end = request.arguments.iter().position(|word| word == "--");
     let (own, for_tests) = request.arguments.split_at(end.unwrap_or(request.arguments.len()));
-    // Under these, neither Cargo nor the tests would print the names that we need.
+    // `--no-fail-fast` is added again later. The quiet flags are dropped, because Cargo and the tests
+    // would not print the names that we need.
     let is_kept =
         |word: &&String| !["-q", "--quiet", "--", "--no-fail-fast"].contains(&word.as_str());
     let [mut own, mut for_tests] =
@@ -128,7 +129,8 @@ fn arguments_for(request: &Request) -> [Vec<String>; 2] {
         let targets = BTreeSet::from_iter(tests.iter().map(|test| target_flag(&test.key.suite)));
         own.extend(targets.into_iter().filter(|_| !request.has(TARGET_FLAGS)));
         match first.key.suite.ends_with(DOCTESTS) {
-            // rustdoc splits a filter at its spaces, so the name of the documented item has to do.
+            // rustdoc splits a filter at its spaces, so a doctest can be selected only by the name of
+            // the item that it documents.
             true => for_tests.extend(
                 tests
                     .iter()
@@ -146,7 +148,7 @@ fn arguments_for(request: &Request) -> [Vec<String>; 2] {
     [own, for_tests]
 }
 
-/// Where the subcommand is, after a toolchain and Cargo's own flags.
+/// The index of Cargo's subcommand, after a toolchain and Cargo's own flags.
 pub fn subcommand_of_cargo(words: &[&str]) -> Option<usize> {
     let is_value = |at: usize| ["--config", "--color", "-Z", "-C"].contains(&words[at - 1]);
     (1..words.len())
@@ -154,7 +156,7 @@ pub fn subcommand_of_cargo(words: &[&str]) -> Option<usize> {
         .filter(|_| words[0] == "cargo")
 }
 
-/// For a suite such as `shop`, `shop::cart` or `shop::bin/serve`.
+/// The flag that selects the target of a suite such as `shop`, `shop::cart` or `shop::bin/serve`.
 fn target_flag(suite: &str) -> String {
     match suite
         .split_once("::")

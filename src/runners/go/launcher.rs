@@ -48,7 +48,8 @@ impl Launcher for Go {
         true
     }
 
-    /// One pattern holds for all packages, and two of them may have a test of the same name.
+    /// Each package gets a process of its own. A `-run` pattern applies to all packages, and two of
+    /// them may have a test with the same name.
     fn batch_of(&self, test: &SelectedTest) -> String {
         test.key.suite.to_string()
     }
@@ -88,7 +89,8 @@ impl Experimenter for Go {
         self.batch_of(test)
     }
 
-    /// A subtest cannot run without the function that it is in, which may be what has the effect.
+    /// The group of a subtest is its top-level test function. The subtest cannot run without that
+    /// function, which may be the real culprit.
     fn group_of(&self, test: &SelectedTest) -> Option<String> {
         self.parents(&test.key.name).first().map(|&top| top.to_owned())
     }
@@ -98,7 +100,7 @@ impl Experimenter for Go {
     }
 }
 
-/// `go test FLAGS PACKAGES FLAGS -args …`. Of a flag that comes twice, the last counts.
+/// `go test FLAGS PACKAGES FLAGS -args …`. If a flag is given twice, the last one counts.
 struct GoArguments {
     from_variable: Vec<String>,
     before: Vec<String>,
@@ -129,7 +131,8 @@ impl GoArguments {
         }
     }
 
-    /// With the flags that select and order the request's tests, after `ours`.
+    /// Gives the user's arguments, with `ours` and then the flags that select and order the request's
+    /// tests.
     fn for_request(mut self, request: &Request, mut ours: Vec<String>) -> Vec<String> {
         let mut groups: &[String] = &[];
         if let Some(Arrangement::InOrder { groups: loaded, .. }) = request.experiment {
@@ -147,7 +150,7 @@ impl GoArguments {
             let has_test =
                 |group: &String| tests.iter().any(|it| Go.group_of(it).as_ref() == Some(group));
             for group in groups.iter().filter(|group| !has_test(group)) {
-                // No subtest has an empty name.
+                // This runs the function but none of its subtests, since no subtest has an empty name.
                 pattern += &format!("|^{}$/^$", regex::escape(group));
             }
             ours.push(format!("-run={pattern}"));
@@ -180,7 +183,8 @@ fn flag_name(word: &str) -> Option<&str> {
     Some(name.strip_prefix("test.").unwrap_or(name))
 }
 
-/// Go splits both a pattern and a test's name at each slash, and matches them part by part.
+/// The `-run` pattern for `tests`. Go splits both a pattern and a test's name at each slash, and
+/// matches them part by part.
 ///
 /// A test that has failed only through its subtests runs only those. Any other runs with all the subtests
 /// that the user's own pattern allows, since its own failure may depend on them.

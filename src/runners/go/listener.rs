@@ -26,9 +26,9 @@ pub struct GoListener {
     fails_fast: bool,
     events: GoEvents,
     written: Written,
-    /// By package and test.
+    /// The output that is being held back, by package and test.
     held: HashMap<(String, String), Vec<u8>>,
-    /// The tests that had not ended when their package failed, each after that package.
+    /// The package and name of each test that was still running when its package failed.
     cut_off: Vec<(String, String)>,
     is_interrupted: bool,
 }

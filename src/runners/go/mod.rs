@@ -88,7 +88,8 @@ impl Runner for Go {
         name.match_indices('/').take(32).map(|(at, _)| &name[..at]).collect()
     }
 
-    /// A test's log cannot be told from its errors, so it must have written nothing.
+    /// Go's output does not tell a test's log lines from its errors, so a test counts as silent only if
+    /// it printed nothing.
     fn has_failed_silently(&self, execution: &Execution) -> bool {
         pattern!(FRAME = r"^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)\s|--- (?:FAIL|PASS|SKIP): |$)");
         let mut lines = execution.attempts.failures().flat_map(|failure| failure.text.lines());
@@ -105,13 +106,14 @@ impl Runner for Go {
     }
 }
 
-/// The case of a package that has failed outside any test.
+/// Whether this is the case that stands for a package that has failed outside any test.
 fn is_whole_package(key: &Key) -> bool {
     key.classname.is_empty() && &*key.name == "TestMain"
 }
 
-/// A panic or `log.Fatal` ends its package. `Fatal` on a parent's `t` ends that parent, and a rerun of
-/// the one subtest does not make up for those after it.
+/// Whether this failure kept other tests from running. A panic or `log.Fatal` ends the whole package.
+/// `Fatal` on a parent's `t` ends that parent, and a rerun of the one subtest does not run the subtests
+/// after it.
 fn has_ended_the_run(Failure { written, .. }: &Failure) -> bool {
     pattern!(
         END = r"(?m)^(?:panic|fatal error): |subtest may have called FailNow on a parent test"
@@ -143,7 +145,7 @@ fn clear_tests_that_did_not_fail(Written { groups, cases, .. }: &mut Written) {
     }
 }
 
-/// A report with no case at all, whose root counts an error.
+/// Whether the report has no case at all, although its root counts an error.
 fn is_only_a_build_error(suite: &WrittenSuite) -> bool {
     suite.written.cases.is_empty() && suite.group.claimed_errors.is_some_and(|errors| errors > 0)
 }
@@ -163,8 +165,9 @@ fn add_build_errors(written: &mut Written) {
     }
 }
 
-/// JUnit XML does not say that a package's passes came from Go's cache. But the package then takes a
-/// millisecond at most, which starts no process, or less than one of its tests, which keep the times that they once took.
+/// Marks the packages whose passes came from Go's cache. JUnit XML does not say so, but the times do. A
+/// cached package takes a millisecond at most, which is too short to start a process. Or it takes less
+/// time than one of its tests, because cached tests keep their original times.
 fn mark_cached_packages(Written { groups, cases, .. }: &mut Written) {
     /// A test's time is rounded to this.
     const PRECISION: f64 = 0.01;
@@ -178,8 +181,9 @@ fn mark_cached_packages(Written { groups, cases, .. }: &mut Written) {
     }
 }
 
-/// A rerun passes a test once at most, or once for each of its subtests that had failed. If gotestsum
-/// reruns whole top-level tests, their subtests may pass more often, but they themselves pass only once.
+/// Whether tests were repeated by `-count`, and not only by gotestsum's reruns. Reruns make a test pass
+/// once at most, or once for each of its subtests that had failed. If gotestsum reruns whole top-level
+/// tests, their subtests may pass more often, but the top-level tests still pass only once.
 fn has_run_every_test_again(written: &Written) -> bool {
     let mut tests: HashMap<(usize, &str), (usize, usize)> = HashMap::default();
     for case in &written.cases {

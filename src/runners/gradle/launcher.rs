@@ -1,5 +1,6 @@
-//! Starts Gradle with an init script of ours. Its JUnit reports have the results, but are written only at
-//! the end of each task, so a run that is cut off has those that our script has told.
+//! Starts Gradle with an init script of ours. Its JUnit reports have the results, but are written only
+//! at the end of each task, so an interrupted run takes its results from the events that our script
+//! writes.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +18,7 @@ const INIT_SCRIPT: &str = "flakesight.gradle";
 struct GradleListener;
 
 impl Launcher for Gradle {
-    /// A build that publishes must stop at a failed test, so it is run as it is.
+    /// A build that publishes must stop at a failed test, so it is not recognised, and runs unchanged.
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         let publishes =
             |word: &&str| word.rsplit(':').next().is_some_and(|task| task.starts_with("publish"));
@@ -44,7 +45,8 @@ impl Launcher for Gradle {
     }
 }
 
-/// A test with a display name is run with its whole class. JUnit 4 has the parameters in a method's name.
+/// The filters that select a test, one on each line. A test with a display name is run with its whole
+/// class. The filter with `[*` is for JUnit 4, which appends the parameters to a method's name.
 fn filter(SelectedTest { key, .. }: &SelectedTest) -> String {
     method_of(&key.name).map_or_else(
         || key.classname.to_string(),

@@ -38,7 +38,7 @@ impl Runner for Gradle {
                 "tasks.withType(Test) { retry.maxRetries = 2; reports.junitXml.mergeReruns = true }",
             ),
         };
-        // A plugin at the top does not reach the modules by itself.
+        // A plugin in the top-level build file is not applied to the modules automatically.
         let retry = match folder.file_with(SETTINGS_FILES, &["include"]) {
             Some(_) => format!("allprojects {{ {apply}; {retry} }}"),
             None => retry.to_owned(),
@@ -63,7 +63,7 @@ impl Runner for Gradle {
         &["build/test-results/"]
     }
 
-    /// Its names for a failure before or after all the tests of a class.
+    /// Gradle uses these names for a failure before or after all the tests of a class.
     fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
         let is_its_name = |key: &Key| {
             ["initializationError", "executionError", "classMethod"].contains(&&*key.name)

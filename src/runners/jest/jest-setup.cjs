@@ -42,7 +42,8 @@ function select(group) {
       continue;
     }
     const id = JSON.stringify(titlesOf(child));
-    // A skipped test keeps its snapshots. One that is expected to fail shows nothing by passing.
+    // Unwanted tests are skipped and not removed, so that they keep their snapshots. A test that is expected to
+    // fail is skipped too, since its pass would prove nothing.
     if (!order.includes(id) || child.failing) child.mode = "skip";
     if (comesTwice(order, id)) {
       const again = { ...child, errors: [], retryReasons: [] };
@@ -61,7 +62,8 @@ beforeAll(() => {
   );
 });
 
-// Otherwise the second run would look for a second snapshot. Jest does the same before a retry.
+// Reset the snapshot state before a test's second run. Otherwise that run would look for a second snapshot. Jest
+// does the same before a retry.
 beforeEach(() => {
   if (!secondRuns.has(state.currentlyRunningTest)) return;
   /** @type {any} */ (expect.getState()).snapshotState.clear();

@@ -74,8 +74,8 @@ class Reporter {
   constructor(naming, files) {
     this.naming = naming;
     /**
-     * Jest tells of a single test with the wrong project. So this has each path's own, or null if it is in
-     * several projects, and its tests then wait for the file's result.
+     * The test file for each path. Jest's events for single tests carry the wrong project, so we look it up here.
+     * The entry is null if the path is in several projects, and its tests are then reported with the file's result.
      * @type {Map<string, TestFile | null>}
      */
     this.files = new Map();
@@ -240,7 +240,8 @@ function experiment(scheduler, all, run) {
 }
 
 /**
- * flakesight judges the tests, so the exit code is left to tell of anything else.
+ * Makes Jest exit with 0 if only tests have failed. flakesight judges those, so any other exit code shows a
+ * different problem.
  * @param {Reporter} reporter
  */
 function passIfOnlyTestsFailed(reporter) {
@@ -316,7 +317,8 @@ const core = Object.keys(require.cache).find((file) => /@jest[\\/]core[\\/]build
 const requireFromJest = createRequire(core ?? path.resolve("package.json"));
 
 /**
- * It keeps every file, so that a `--shard` has the same ones as before.
+ * The function that Jest calls as its `--filter`. It keeps every file, so that a `--shard` has the same ones as
+ * before.
  * @param {string[]} paths
  */
 function filter(paths) {

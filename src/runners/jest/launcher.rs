@@ -34,7 +34,8 @@ impl Launcher for Jest {
         let mut launch = Launch::with_node_reporter(request, self.id(), REPORTER);
         launch.remove_flags(&["--testFailureExitCode"]);
         let filter = format!("--filter={}", request.path_of(REPORTER.0));
-        // By this code our reporter tells failed tests from an error after them.
+        // This unusual exit code lets our reporter tell failed tests from an error that comes after
+        // them.
         launch.add_flags([&*filter, "--testFailureExitCode=99"]);
         if request.has(&["react-scripts", "craco", "--watchAll"]) {
             launch.add_flags(["--watchAll=false"]);

@@ -36,7 +36,7 @@ impl Runner for Jest {
                 r#""reporters": ["default", ["jest-junit", { "addFileAttribute": "true" }]]"#,
             ),
         };
-        // Create React App refuses the setting.
+        // Create React App refuses the `reporters` setting, so it needs flags instead.
         let step = match folder.has("package.json", &["react-scripts test"]) {
             true => run("npm test -- --reporters=default --reporters=jest-junit"),
             false => folder.add(found_in, section, line),
@@ -60,8 +60,9 @@ impl Runner for Jest {
             || suite.all(|key| *key.classname == *key.name || key.classname.contains(DID_NOT_LOAD))
     }
 
-    /// CTRF has the file and then the groups as a suite. jest-junit has the outermost group of the
-    /// file's first test, and begins the name of a test that is in no group with a space.
+    /// Gives the tests of a CTRF report the keys that jest-junit would. In CTRF the suite is the file
+    /// followed by the groups. jest-junit names the suite after the outermost group of the file's first
+    /// test, and puts a space before the name of a test that is in no group.
     fn tidy(&self, written: &mut Written) {
         let mut file_and_suite = None;
         for case in written.cases.iter_mut().filter(|_| written.other_format.is_some()) {

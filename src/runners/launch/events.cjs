@@ -40,16 +40,19 @@ const path = require("node:path");
  * @property {Failure[]} [failures]
  */
 
-/** flakesight keeps less than this of each end of a failure's text. */
+/** A failure's text is cut to this many characters at each end, which is more than flakesight stores. */
 const KEPT = 32 * 1024;
 
-/** Of a project with no more test files than this, all are listed. Each takes a moment to load. */
+/**
+ * If a project has no more test files than this, the tests of all files are listed. In a larger one that would be
+ * slow, since each file must be loaded.
+ */
 const FEW_FILES = 10;
 
 const plan = readPlan();
 const file = fs.openSync(plan.events, "a");
 
-// Tests that run in this process may replace these.
+// Keep the originals, because tests that run in this process may mock these functions.
 const { writeSync } = fs;
 const { stringify } = JSON;
 
@@ -116,7 +119,7 @@ function capped({ type, message, text }) {
   return { type: cap(type), message: cap(message), text: cap(text) };
 }
 
-/** Gives the tests the variables that they would have had. */
+/** Restores the environment variables that flakesight changed, so that the tests see the user's values. */
 function restoreVariables() {
   for (const [name, value] of plan.variables) {
     if (value === null) delete process.env[name];

@@ -28,7 +28,8 @@ pub struct EventListener {
     pub titles: Titles,
 }
 
-/// One type for all kinds, since serde reads a tagged enum at half the speed.
+/// One line of the events file. A single struct covers all kinds of event, because serde reads a tagged
+/// enum at half the speed.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ReporterEvent {
@@ -54,10 +55,10 @@ enum ReporterEventKind {
     /// Its `name` is the folder that the keys start from, which tells the packages of a monorepo apart.
     Begin,
     Start,
-    /// What has started is over, although it was no test with a result.
+    /// Something that had a `Start` has ended without a result of its own.
     Leave,
     Attempt,
-    /// The attempts so far in `file` are about to be told again.
+    /// The attempts so far in `file` are withdrawn, and the reporter is about to send them again.
     Retract,
     /// Its `failures` belong to no test. Its `name` says where they happened.
     Error,
@@ -78,7 +79,7 @@ struct ReportedFailure {
 
 #[derive(Default)]
 struct EventLog {
-    /// Without those that were retracted.
+    /// Each execution with its id. A retracted one becomes `None`, so that the indexes stay valid.
     executions: Vec<Option<(String, Execution)>>,
     by_id: HashMap<String, Vec<usize>>,
     /// Each folder that a runner has begun in, with the number of executions before that.
@@ -86,7 +87,7 @@ struct EventLog {
     running: Vec<(String, String)>,
     errors: Vec<(String, Arc<Failure>)>,
     stopped: Option<String>,
-    /// A script may start its runner several times.
+    /// How many `Begin` events there were. A script may start its runner several times.
     begun: usize,
     ended: usize,
 }
@@ -122,7 +123,8 @@ impl ReporterEvent {
         Failure::together(Vec::from_iter(self.failures.iter().map(of)).iter())
     }
 
-    /// An XML attribute has a space for each line end or tab, and so does a key from a JUnit report.
+    /// Replaces each line end or tab with a space. XML does that in attributes, so the key then matches
+    /// the one from a JUnit report.
     fn key(&self) -> Key {
         let [suite, classname, name] = [&self.suite, &self.classname, &self.name]
             .map(|part| part.replace("\r\n", " ").replace(['\n', '\r', '\t'], " "));

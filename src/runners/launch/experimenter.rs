@@ -7,17 +7,20 @@ use super::{Request, SelectedTest};
 pub trait Experimenter {
     fn abilities(&self) -> Abilities;
 
-    /// Tests that have the same answer run in one process, or in one sandbox, and so share their memory.
+    /// Names the process or sandbox that the test runs in. Tests with the same name here share their
+    /// memory.
     fn process_of(&self, _: &SelectedTest) -> String {
         String::new()
     }
 
-    /// What must be loaded to run the test, if that can also be loaded without running it.
+    /// The group, usually a file, that must be loaded to run the test. It is `None` unless that group
+    /// can also be loaded without running the test.
     fn group_of(&self, _: &SelectedTest) -> Option<String> {
         None
     }
 
-    /// What a person would call it. `path` is its file from the workspace's root, if that is known.
+    /// The id by which a user would name the test to this runner. `path` is the test's file from the
+    /// workspace's root, or empty if that is not known.
     fn own_id(&self, test: &SelectedTest, _path: &str) -> String {
         format!("{} {}", test.key.suite, test.key.name)
     }
@@ -47,7 +50,7 @@ pub struct Abilities {
 pub enum OrderChoice {
     #[default]
     Free,
-    /// Its own order, or that of a seed.
+    /// The runner can only use its usual order, or shuffle with a seed.
     BySeed,
     Fixed,
 }
@@ -57,8 +60,8 @@ pub enum OrderChoice {
 #[derive(Clone, Copy, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Arrangement<'a> {
-    /// Runs nothing, and reports each test as skipped. A runner that must load each file for that may
-    /// keep to those whose paths end in one of `files`.
+    /// Runs nothing, and reports each test as skipped. A runner that must load each file to find its
+    /// tests may load only the files whose paths end in one of `files`.
     List { files: &'a [String] },
     /// Runs the request's tests in their order, one at a time, and does not stop at a failure.
     /// Of `all_groups` it loads only `groups`, which include those of the tests. Only the failure of the
@@ -69,12 +72,13 @@ pub enum Arrangement<'a> {
         is_parallel: bool,
         watched: Option<&'a str>,
     },
-    /// Runs what its arguments say. It tells of a stop if its order is left to chance.
+    /// Runs what its arguments say. If they make the order random, the reporter sends a `stop` event,
+    /// because such a run cannot reproduce an order.
     AsTyped,
 }
 
 impl Abilities {
-    /// Those of a runner that has a reporter of ours inside it.
+    /// The abilities of a runner that has a reporter of ours inside it.
     pub const WITH_REPORTER: Self = Self {
         order: OrderChoice::Free,
         lists: true,
@@ -112,7 +116,8 @@ impl Experimenter for SandboxPerFile {
 }
 
 impl SelectedTest {
-    /// For a reporter for Node.js, as in `test/cart.test.js > cart > adds`.
+    /// The readable id of a test from one of our reporters for Node.js, as in
+    /// `test/cart.test.js > cart > adds`.
     pub fn path_and_titles(&self, path: &str) -> String {
         format!("{path} > {}", self.file_and_titles().1.join(" > "))
     }
@@ -137,13 +142,14 @@ impl Request<'_> {
         self.arguments.iter().filter(|word| !is_test_path(word)).cloned().collect()
     }
 
-    /// From the folder in which the runner starts.
+    /// The path of `file` from the folder in which the runner starts.
     pub fn relative<'a>(&self, file: &'a str) -> &'a std::path::Path {
         let file = std::path::Path::new(file.trim_start_matches("./"));
         file.strip_prefix(self.folder).unwrap_or(file)
     }
 
-    /// A pattern for JavaScript that matches the tests' titles, each joined by `joint`.
+    /// A JavaScript regular expression that matches the full name of each requested test, with
+    /// `separator` between its titles.
     pub fn title_pattern(&self, separator: &str) -> String {
         let name = |test: &SelectedTest| {
             let titles = test.file_and_titles().1;
@@ -153,7 +159,8 @@ impl Request<'_> {
     }
 }
 
-/// As a person would write it in a pattern.
+/// Escapes `text` for a JavaScript regular expression. Only special characters are escaped, so that the
+/// user can still read it.
 pub fn escaped_for_javascript(text: &str) -> String {
     let escape = |it: char| "\\^$.*+?()[]{}|".contains(it).then_some('\\').into_iter().chain([it]);
     text.chars().flat_map(escape).collect()

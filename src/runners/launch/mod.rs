@@ -29,7 +29,8 @@ pub trait Launcher: Runner {
         self.id()
     }
 
-    /// How many words name it, if a command begins with it. The first word is a program's bare name.
+    /// If `words` begin with a command for this runner, gives the number of words before the runner's
+    /// own arguments. The first word is the program's name without its folder, version or extension.
     fn recognise(&self, words: &[&str]) -> Option<usize>;
 
     /// How people start it in a folder that has it set up, for `doctor` to suggest.
@@ -39,7 +40,8 @@ pub trait Launcher: Runner {
         false
     }
 
-    /// One process can be asked only for tests that have the same answer here.
+    /// Names the batch that a test belongs to. One process can be asked only for tests of the same
+    /// batch.
     fn batch_of(&self, _: &SelectedTest) -> String {
         String::new()
     }
@@ -69,14 +71,14 @@ pub struct Request<'a> {
     /// Whether the process may stay for further experiments, which saves the time that it takes to start.
     /// It gets a byte on its standard input for each new plan, and ends when that is closed.
     pub may_wait: bool,
-    /// The tests are to be shuffled with it.
+    /// The seed with which to shuffle the tests, if they are to be shuffled.
     pub seed: Option<u32>,
     /// Whether the tests must really run, even if the runner has their results in a cache.
     pub bypasses_cache: bool,
     /// Whether to go on after a failure, whatever the arguments say. Only pytest heeds it.
     pub runs_to_the_end: bool,
     pub has_colours: bool,
-    /// The one in which the runner starts.
+    /// The folder in which the runner starts.
     pub folder: &'a str,
     /// An empty folder outside the project, which is removed after the process.
     pub scratch: &'a str,
@@ -110,15 +112,16 @@ impl SelectedTest {
 }
 
 pub struct Launch {
-    /// They take the place of the request's.
+    /// The runner's arguments, which replace those of the request.
     pub arguments: Vec<String>,
     pub variables: Vec<(&'static str, String)>,
-    /// To be written to the scratch folder, each with its name.
+    /// The name and text of each file to write to the scratch folder.
     pub files: Vec<(&'static str, String)>,
     pub capture: Capture,
-    /// If the listener needs the reports that the process writes: any files beside the usual places.
+    /// Set if the listener needs the reports that the process writes. It lists any report files that
+    /// lie outside the usual places.
     pub reports: Option<Vec<String>>,
-    /// The exit codes that say no more than that a test has failed.
+    /// The exit codes that mean only that a test has failed.
     pub failure_codes: &'static [i32],
     pub listener: Box<dyn Listener>,
 }
@@ -128,7 +131,7 @@ pub struct Launch {
 pub enum Capture {
     Nothing,
     Stdout,
-    /// Through one pipe, which keeps their order.
+    /// Both streams go through one pipe, which keeps their lines in order.
     StdoutAndStderr,
 }
 
@@ -163,7 +166,7 @@ pub struct Remains<'a> {
 }
 
 pub struct ReportOnDisk {
-    /// From the workspace's root. One in the scratch folder has none.
+    /// Its path from the workspace's root, or `None` for a report in the scratch folder.
     pub path: Option<String>,
     pub report: Report,
     /// Whether it was written after the runner was told to stop.
@@ -192,7 +195,7 @@ impl Request<'_> {
         format!("{}{}{scratch_file}", self.scratch, std::path::MAIN_SEPARATOR)
     }
 
-    /// If so, the runner must not check or report its coverage.
+    /// Whether only some of the tests may run. If so, the runner must not check or report its coverage.
     pub fn is_partial(&self) -> bool {
         self.only.is_some() || self.experiment.is_some()
     }
@@ -210,7 +213,8 @@ impl Request<'_> {
         flag_value(&Vec::from_iter(self.all_words()), flags)
     }
 
-    /// A variable's value with `addition` after it.
+    /// Gives the variable `name` with `addition` appended to the user's value, and `separator` between
+    /// the two.
     pub fn extended(
         &self,
         name: &'static str,
@@ -236,7 +240,7 @@ impl Launch {
         }
     }
 
-    /// With a reporter of ours for Node.js, given as its file's name and text.
+    /// Starts the runner with one of our reporters for Node.js, given as its file's name and text.
     pub fn with_node_reporter(
         request: &Request,
         runner: &'static str,
@@ -289,7 +293,7 @@ pub fn flag_value<'a>(words: &[&'a str], flags: &[&str]) -> Option<&'a str> {
     })
 }
 
-/// `arguments` without some flags that take one value.
+/// `arguments` without the given flags and their values. Each of `flags` must take one value.
 pub fn without_flags(arguments: &[String], flags: &[&str]) -> Vec<String> {
     let mut is_value = false;
     let is_kept = |word: &&String| {

@@ -4,8 +4,8 @@
 "use strict";
 
 /**
- * Sorts `items` and all that is below them. A group stays together, and takes the place of the last
- * test in it. What is not wanted comes first.
+ * Sorts `items` and all that is below them. A group stays together, and takes the place of the last test in it.
+ * Tests that are not wanted come first.
  * @template T
  * @param {T[]} items
  * @param {(item: T) => T[][]} childrenOf The lists in a group. A test has none.

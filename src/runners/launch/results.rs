@@ -45,7 +45,7 @@ pub enum Titles {
 }
 
 impl ResultsPart {
-    /// For a runner that selects tests by their keys.
+    /// Makes each test's id from its key, for a runner that selects tests by their keys.
     pub fn by_key(path: Option<String>, report: Report) -> Self {
         let folder = path.as_deref().and_then(|path| path.rsplit_once('/')).map_or("", |it| it.0);
         let id = |one: &Execution| {
@@ -92,7 +92,7 @@ impl Results {
         })
     }
 
-    /// Each once, in a fixed order.
+    /// The tests that have a wanted execution, sorted and without duplicates.
     pub fn select(&self, mut is_wanted: impl FnMut(&Execution) -> bool) -> Vec<SelectedTest> {
         let wanted = self.executions().filter(|(_, one)| is_wanted(one));
         let tests = wanted.map(|(id, one)| SelectedTest::of(id, one));
@@ -159,7 +159,8 @@ impl Results {
         let mut left_out = Vec::new();
         let failed = self.executions_mut();
         for (id, one) in failed.filter(|(_, one)| one.attempts.outcome() == Outcome::Failed) {
-            // Of several tests with one id we cannot tell which is which, so all must have passed.
+            // Tests that share an id cannot be told apart, so the retry must have run all of them, and
+            // its worst result counts.
             let all = again.get(id).filter(|all| all.len() >= expected[id]);
             match all.and_then(|all| all.iter().max_by_key(|it| it.attempts.outcome())) {
                 Some(worst) => one.attempts.append(worst.attempts.clone()),
@@ -202,7 +203,8 @@ mod tests {
     use crate::model::{Key, Status};
     use crate::report::{Attempt, Attempts};
 
-    /// From words such as `a:f`, which are a test's name and the first letter of its status.
+    /// Makes results from words such as `a:f`, which are a test's name and the first letter of its
+    /// status.
     fn results(tests: &str) -> Results {
         let execution = |word: &str| {
             let (name, letter) = word.split_once(':').unwrap();

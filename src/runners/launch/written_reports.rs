@@ -4,7 +4,7 @@ use super::{Listener, Remains, ReportOnDisk, Results, ResultsPart};
 use crate::report::{Failure, Outcome};
 use crate::runners::Runner;
 
-/// For a command whose runner is not known.
+/// The listener for a command whose runner is not known.
 pub struct ReportListener;
 
 impl Listener for ReportListener {
@@ -13,8 +13,8 @@ impl Listener for ReportListener {
     }
 }
 
-/// For a known runner. Without a report it has not come to its end, and a hook that has failed is an
-/// error that belongs to no test.
+/// Makes the results of a known runner from its reports. If there is no report, the runner was cut off.
+/// A failed hook is added as an error that belongs to no test.
 pub fn results_of_reports(runner: &dyn Runner, reports: Vec<ReportOnDisk>) -> Results {
     let mut results = Results { is_cut_off: reports.is_empty(), ..results_of(reports) };
     let failed = results.executions().filter(|(_, one)| one.attempts.outcome() == Outcome::Failed);

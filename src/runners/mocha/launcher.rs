@@ -1,4 +1,5 @@
-//! Starts Mocha with our listener. Mocha has room for one reporter only, which stays the user's.
+//! Starts Mocha with our listener. Mocha takes only one reporter, so ours is loaded with `--require`,
+//! and the user's reporter stays in place.
 
 use super::Mocha;
 use crate::runners::Runner;

@@ -37,7 +37,7 @@ exports.mochaGlobalSetup = function () {
     const mayHaveBailed = planned === 0 && this.failures > 0 && this.suite.bail();
     if (finished < planned) events.stop(`it ran ${finished} of ${planned} tests`);
     else if (mayHaveBailed) events.stop("it was told to bail out");
-    // flakesight judges the tests, so the exit code is left to tell of anything else.
+    // Make Mocha exit with 0. flakesight judges the failed tests, so any other exit code shows a different problem.
     if (finished > 0) this.failures = 0;
     events.end();
   });
@@ -70,7 +70,8 @@ function list(runner) {
 }
 
 /**
- * Files without tests, such as those that set up hooks, are loaded as ever.
+ * Makes Mocha load only the wanted test files. Files without tests, such as those that set up hooks, are still
+ * loaded.
  * @param {string[]} wanted
  * @param {string[]} testFiles
  */
@@ -117,7 +118,7 @@ function idOf(test) {
 }
 
 /**
- * With the key that Mocha's xunit reporter gives.
+ * Reports an attempt, with the key that Mocha's xunit reporter gives.
  * @param {Mocha.Runnable} test
  * @param {"pass" | "fail" | "skip"} status
  * @param {TestError} [error]
@@ -137,7 +138,8 @@ function report(test, status, error) {
 }
 
 /**
- * In the form of mocha-junit-reporter if the project uses that, and else of the xunit reporter.
+ * Describes an error as mocha-junit-reporter does if the project uses that, and otherwise as the xunit reporter
+ * does.
  * @param {TestError | undefined} error
  */
 function failureOf(error) {

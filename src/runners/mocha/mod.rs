@@ -85,8 +85,10 @@ impl Runner for Mocha {
         code <= failures as i64
     }
 
-    /// A key from mocha-junit-reporter has the innermost group, the title, and all titles together. It is
-    /// the same test as that of the xunit reporter and of `run`, which has the groups and the title.
+    /// Converts a key from mocha-junit-reporter to the key that the xunit reporter and `run` give the
+    /// same test. The first has the innermost group as its suite, the title as its classname, and all
+    /// titles together as its name. The second has the groups as its classname, and the title as its
+    /// name.
     fn plain(&self, key: &Key) -> Option<Key> {
         let Key { suite, classname, name } = key;
         let is_in_no_group =

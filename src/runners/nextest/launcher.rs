@@ -15,7 +15,7 @@ const SETTINGS_FILE: &str = "nextest.toml";
 const FILTER_FLAGS: &[&str] = &["-E", "--filterset", "--filter-expr", "--partition"];
 
 struct NextestListener {
-    /// After so many failures the user wants it to stop.
+    /// The number of failures after which the user has asked nextest to stop.
     most_failures: Option<usize>,
 }
 
@@ -26,7 +26,8 @@ impl Launcher for Nextest {
     }
 
     fn usual_command(&self, folder: &ProjectFolder) -> String {
-        // Any Rust project is taken for one of nextest's, since `cargo test` writes no report.
+        // `detect` proposes nextest for every Rust project, since `cargo test` writes no report. But
+        // `run` needs no report, so it can use `cargo test` unless nextest is configured.
         match folder.has(".config/nextest.toml", &["["]) {
             true => "cargo nextest run".to_owned(),
             false => Cargo.usual_command(folder),
@@ -58,7 +59,8 @@ impl Launcher for Nextest {
             launch.add_flags(tests.iter().map(filter_for));
         }
         if request.experiment.is_some() {
-            // Only under a profile of our own is the project's report not written.
+            // An experiment must not write the project's own report, and only a profile of our own
+            // prevents that.
             let variable = (request.variable)("NEXTEST_PROFILE");
             let given = request.value_of(&["-P", "--profile"]).or(variable.as_deref());
             let inherits =

@@ -102,7 +102,7 @@ impl Runner for Nextest {
     }
 }
 
-/// The binary in `shop@stress-2`.
+/// Gives `shop` for `shop@stress-2`, which is the suite of one round of a stress run.
 fn without_round(suite: &str) -> Option<&str> {
     let rest = suite.trim_end_matches(|it: char| it.is_ascii_digit());
     rest.strip_suffix("@stress-").filter(|_| rest.len() < suite.len())

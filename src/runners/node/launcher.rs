@@ -41,7 +41,9 @@ impl Launcher for NodeTest {
         };
         if let Some(tests) = request.only {
             options += &format!(" --require={file}");
-            // A subtest runs only if the tests around it do. A script runs the whole file.
+            // A subtest runs only if the tests around it do, so the pattern has all their titles. If
+            // `--test` is inside a package's script, the pattern cannot be added, and the whole file
+            // runs.
             let titles =
                 BTreeSet::from_iter(tests.iter().flat_map(|test| test.file_and_titles().1));
             let pattern =

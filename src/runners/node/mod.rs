@@ -33,14 +33,14 @@ impl Runner for NodeTest {
         })
     }
 
-    /// It closes a report with its counts, each in a comment.
+    /// Node ends a report with its counts, each in a comment.
     fn wrote(&self, suite: &WrittenSuite) -> bool {
         let last = suite.written.comments.last();
         last.is_some_and(|(_, text)| text.starts_with("duration_ms "))
             || suite.all(|key| &*key.classname == "test")
     }
 
-    /// It writes a test that has subtests as a suite, and so loses a failure of that test's own. An
+    /// Node writes a test that has subtests as a suite, and so loses a failure of that test's own. An
     /// error that comes after a test has ended is only a comment.
     fn tidy(&self, written: &mut Written) {
         let is_late =
@@ -83,8 +83,9 @@ impl Runner for NodeTest {
     }
 }
 
-/// A test with subtests is counted as failed when one of them fails, and a `describe` is not, but
-/// both are written alike. So a failing suite explains a count only where it is sure to be a test.
+/// Whether Node's summary counts more failures than the report shows. A test with subtests is counted
+/// as failed when one of them fails, and a `describe` is not, but both are written alike. So a failing
+/// suite accounts for one of the counted failures only if it is certainly a test.
 fn has_unwritten_failure(written: &Written) -> bool {
     let count = |word: &str| -> usize {
         let numbers = written.comments.iter().filter_map(|(_, text)| text.strip_prefix(word));

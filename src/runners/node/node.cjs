@@ -22,7 +22,8 @@ function placeOf({ file, line, column, name }) {
 }
 
 /**
- * Node reports a file like a test if it has none, or fails outside them.
+ * Whether an event is about a whole file. Node reports a file like a test if it has no tests, or fails outside
+ * them.
  * @param {{ file?: string, name: string, nesting: number }} test
  */
 function isFile({ file, name, nesting }) {
@@ -30,7 +31,7 @@ function isFile({ file, name, nesting }) {
 }
 
 /**
- * With the key and the failure that Node's JUnit reporter gives.
+ * Reports a test, with the key and the failure that Node's JUnit reporter gives.
  * @param {Result} test
  * @param {string[]} groups
  */
@@ -85,13 +86,15 @@ module.exports = async function* (source) {
       if (!events.plan.only || !data.message.includes("threshold")) events.error("", { message: data.message });
     }
   }
-  // Beside a failed test, Node does not say that its file has crashed.
+  // If a file already has a failed test, Node does not report that the file has crashed. An unfinished test shows
+  // it.
   for (const name of running.values()) events.error(name, { message: "its process ended before it did" });
-  // flakesight judges the tests, so the exit code is left to the later steps of the command.
+  // Make Node exit with 0. flakesight judges the failed tests, so any other exit code comes from a later step of
+  // the command.
   if (hasFailedTest) process.on("exit", () => (process.exitCode = 0));
   events.end();
   yield "";
 };
 
-// The test files must not load this reporter, unless it has to choose among them.
+// The test files must not load this reporter, except in a retry, where it ends the files that are not wanted.
 if (!events.plan.only) events.restoreVariables();

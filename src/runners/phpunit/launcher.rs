@@ -1,5 +1,5 @@
-//! Starts PHPUnit. Its JUnit report has the results, but is written only at the end. Its log for TeamCity
-//! shows how far it came.
+//! Starts PHPUnit. Its JUnit report has the results, but is written only at the end. If it is cut off,
+//! its TeamCity log shows how far it got.
 
 use super::Phpunit;
 use crate::model::{Key, Status, pattern};
@@ -32,7 +32,7 @@ impl Launcher for Phpunit {
     }
 
     fn launch(&self, request: &Request) -> Launch {
-        // It writes one JUnit report only, so we read the user's if there is one.
+        // PHPUnit can write only one JUnit report, so we read the user's if there is one.
         let of_user = configured_report(request).filter(|_| request.only.is_none());
         let mut launch = Launch {
             reports: Some(Vec::from_iter(of_user.clone())),
@@ -141,7 +141,7 @@ impl TeamcityLog {
     }
 }
 
-/// From `name='it|'s' line='3'`, where `|` escapes.
+/// Reads one field from `name='it|'s' line='3'`, where `|` escapes.
 fn field(fields: &str, wanted: &str) -> Option<String> {
     pattern!(FIELD = r"(\w+)='((?:[^|']|\|.)*)'");
     pattern!(ESCAPE = r"\|(.)");

@@ -9,7 +9,8 @@ use crate::model::{Key, Status, pattern};
 use crate::report::{Role, Written};
 use crate::source::Language;
 
-/// No runner retries so often, and a number in a name must not fill the memory.
+/// The limit on an attempt's number. No real run retries this often, and a huge number in a name must
+/// not fill the memory.
 const MOST_ATTEMPTS: usize = 20;
 
 pub struct Phpunit;
@@ -53,7 +54,8 @@ impl Runner for Phpunit {
             .is_some_and(|it| it.ends_with(".php"))
     }
 
-    /// From 13.3 on it retries. It writes only the deciding attempt, whose name has its number.
+    /// PHPUnit can retry tests from version 13.3 on. It writes only the deciding attempt, whose name
+    /// has its number.
     fn tidy(&self, written: &mut Written) {
         for case in &mut written.cases {
             let key = case.key.clone();
@@ -66,9 +68,9 @@ impl Runner for Phpunit {
         }
     }
 
-    /// Only the class tells a test's suite. Around it are the path of `phpunit.xml` and a configured
-    /// suite, or what stands for the command's arguments. Inside it is one for a method that has data
-    /// sets or retries.
+    /// Reduces the suite to the test's class, which is its only stable part. PHPUnit nests the class
+    /// inside the path of `phpunit.xml` and a configured suite, or inside a suite for the command's
+    /// arguments. Within the class it adds a suite for each method that has data sets or retries.
     fn plain(&self, key: &Key) -> Option<Key> {
         let numbered = without_number(&key.name).map(|(name, _)| name);
         if !key.suite.contains(['/', ':']) && numbered.is_none() {
@@ -76,7 +78,7 @@ impl Runner for Phpunit {
         }
         let innermost = key.suite.rsplit(" / ").next()?;
         let class = innermost.split("::").next()?;
-        // PHPUnit looks only in classes whose names end so, unless it is told otherwise.
+        // PHPUnit looks only in classes whose names end in `Test`, unless it is told otherwise.
         let is_its_suite = class.ends_with("Test")
             || class.contains('\\')
             || innermost.contains("::")

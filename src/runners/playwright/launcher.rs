@@ -25,9 +25,11 @@ impl Launcher for Playwright {
         let mut launch = Launch {
             listener: Box::new(EventListener { runner: self.id(), titles: Titles::Unique }),
             variables: vec![
-                // Its editor extension comes in the same way. Only the latest versions have `--add-reporter`.
+                // Playwright's own editor extension adds its reporter through this variable too. Only
+                // the latest versions have `--add-reporter`.
                 ("PW_TEST_REPORTER", request.path_of(REPORTER.0)),
-                // After a failure it would serve its report until a person stops it.
+                // Otherwise, after a failure, Playwright would serve its report until a person stops
+                // it.
                 ("PLAYWRIGHT_HTML_OPEN", "never".to_owned()),
             ],
             ..Launch::with_node_reporter(request, self.id(), REPORTER)

@@ -54,7 +54,8 @@ impl Runner for Playwright {
                 || suite.cases.iter().any(|case| case.key.name.contains(SEPARATOR)))
     }
 
-    /// Its project is the variant. JUnit XML has that as the host, and CTRF before the file.
+    /// Makes Playwright's project the variant. JUnit XML has the project as the hostname, and CTRF has
+    /// it before the file in the suite.
     fn tidy(&self, written: &mut Written) {
         for group in written.groups.iter_mut().filter(|group| group.runner == Some(self.id())) {
             group.variant = group.hostname.take();

@@ -72,7 +72,8 @@ class Reporter {
 
   /** @param {TestError} error */
   onError(error) {
-    // These only say that the run was stopped, which `onEnd` tells with the numbers.
+    // This error only says that the run was stopped. `onEnd` reports that, with the number of tests that did not
+    // run.
     if (error.message?.includes("Testing stopped early")) return;
     this.hasErrors = true;
     events.error(error.location ? path.relative("", error.location.file) : "", failureOf(error));
@@ -83,7 +84,8 @@ class Reporter {
     const leftOut = this.tests.filter((test) => test.outcome() === "skipped" && test.expectedStatus !== "skipped");
     if (leftOut.length > 0) events.stop(`${leftOut.length} of its ${this.tests.length} tests did not run`);
     events.end();
-    // flakesight judges the tests, so the exit code is left to tell of anything else.
+    // Make Playwright exit with 0 if only tests have failed. flakesight judges those, so any other exit code shows
+    // a different problem.
     const hasOnlyFailedTests = status === "failed" && !this.hasErrors && this.tests.some((test) => !test.ok());
     return hasOnlyFailedTests ? { status: /** @type {const} */ ("passed") } : undefined;
   }
@@ -101,7 +103,7 @@ function nameOf(test) {
 }
 
 /**
- * In the form that Playwright's JUnit reporter gives it.
+ * Describes an error as Playwright's JUnit reporter does.
  * @param {TestError} error
  * @param {TestCase} [test]
  */

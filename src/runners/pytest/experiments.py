@@ -30,7 +30,8 @@ def fork_for_each_plan(waiting: str) -> None:
     Python and pytest have started by now, which takes most of a quick test's time. The project's tests and
     its conftest.py have not been imported, so each child is as fresh as a new process.
     """
-    # pytest would import this in each child. No more may be imported here, since a test may depend on that.
+    # Import pdb once here, since pytest would import it in each child. Nothing else may be imported early, because
+    # a test's outcome may depend on what has been imported.
     importlib.import_module("pdb")
     if sys.dont_write_bytecode and sys.pycache_prefix is None:
         keep_bytecode_in(str(Path(waiting).with_name("bytecode")))
@@ -41,15 +42,19 @@ def fork_for_each_plan(waiting: str) -> None:
         if not os.read(0, 1):
             os._exit(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    # This comes after the project's own handlers, and spares the time that Python takes to free everything.
+    # This handler runs after the project's own. It exits at once, which saves the time that Python takes to free
+    # everything.
     atexit.register(lambda: (sys.stdout.flush(), sys.stderr.flush(), os._exit(0)))
 
 
 def keep_bytecode_in(folder: str) -> None:
-    """Where Python is told to write no bytecode, each child would compile the whole project again."""
+    """Caches bytecode in `folder` when Python is told to write none.
+
+    Otherwise each child would compile the whole project again.
+    """
     read = SourceFileLoader.get_data
 
-    # Libraries come compiled, and Python would no longer look beside them.
+    # With a cache prefix Python no longer looks for bytecode beside a source, where libraries have theirs.
     def read_or_beside_source(loader: SourceFileLoader, path: str) -> bytes:
         if path.startswith(folder) and not os.path.exists(path):
             above, name = os.path.split(path[len(folder) :])
@@ -63,7 +68,7 @@ def keep_bytecode_in(folder: str) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> None:
     plan = read_plan()
-    # It must write no report, and neither read nor change what pytest remembers of earlier runs.
+    # An experiment must write no report, and neither read nor change what pytest remembers of earlier runs.
     changed: dict[str, object] = {"xmlpath": None, "report_log": None, "ctrf": None}
     changed.update(dict.fromkeys(["lf", "failedfirst", "newfirst", "stepwise", "usepdb", "trace"], False))
     if plan["experiment"]["kind"] != "asTyped":
@@ -115,7 +120,7 @@ class Shortcuts:
         self.watched = watched
         self.style = getattr(self.option, "tbstyle", "auto")
 
-    # pytest's long account of a failure can take more time than the test did.
+    # pytest's long traceback can take more time than the test did, so only the watched test gets one.
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.option.tbstyle = self.style if nodeid == self.watched else "native"
 
@@ -126,7 +131,10 @@ class Shortcuts:
 
 
 def collected_again(item: pytest.Item) -> list[pytest.Item]:
-    """One item cannot run twice in a row, since pytest would not tear it down in between."""
+    """Collects a second item for the same test.
+
+    One item cannot run twice in a row, since pytest would not tear it down in between.
+    """
     siblings = item.parent.collect() if isinstance(item.parent, pytest.Collector) else []
     return [other for other in siblings if isinstance(other, pytest.Item) and other.nodeid == item.nodeid]
 

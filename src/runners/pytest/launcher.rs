@@ -1,4 +1,5 @@
-//! Starts pytest with our plugin. Variables alone load it, so it also works behind `make` or a script.
+//! Starts pytest with our plugin. It is loaded through environment variables alone, so it also works
+//! behind `make` or a script.
 
 use super::Pytest;
 use crate::runners::Runner;
@@ -41,7 +42,8 @@ impl Launcher for Pytest {
             ],
             files: vec![
                 ("flakesight_pytest.py", include_str!("flakesight_pytest.py").to_owned()),
-                // Its folder is on the tests' path, where `plugin.py` could hide a module of theirs.
+                // It is written as `.txt`, because the scratch folder is on `PYTHONPATH`, where a
+                // `plugin.py` could hide a module of the project.
                 ("plugin.txt", include_str!("plugin.py").to_owned()),
             ],
             ..Launch::new(request, EventListener { runner: self.id(), titles: Titles::Unique })

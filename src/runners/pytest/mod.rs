@@ -84,7 +84,8 @@ impl Runner for Pytest {
         }
     }
 
-    /// It has other codes for a run that was interrupted, and still writes a report then.
+    /// Only 1 means that tests have failed. pytest has other codes for an interrupted run, although it
+    /// still writes a report then.
     fn explains_exit(&self, code: i64, _: usize) -> bool {
         code == 1
     }
@@ -96,7 +97,7 @@ impl Runner for Pytest {
         Some(Key { name: found[1].into(), ..key.clone() })
     }
 
-    /// A class lies in its module.
+    /// Splits a classname such as `tests.test_cart.TestSum` into the module and the class.
     fn split_class<'a>(&self, key: &'a Key, _: &'a str) -> Option<(&'a str, &'a str)> {
         let class = &*key.classname;
         let mut dots = class.match_indices('.').map(|(at, _)| at);
@@ -123,7 +124,8 @@ fn is_crash(failure: &Failure) -> bool {
     failure.text.starts_with("worker '") && failure.text.contains("' crashed while running '")
 }
 
-/// In CTRF a test has its node id, as in `tests/test_cart.py::TestSum::test_empty[a::b]`.
+/// Gives the tests of a CTRF report the keys of pytest's JUnit report. CTRF names a test by its node
+/// id, as in `tests/test_cart.py::TestSum::test_empty[a::b]`.
 fn name_as_in_junit(written: &mut Written) {
     for case in &mut written.cases {
         let id = case.key.name.to_string();
@@ -135,12 +137,14 @@ fn name_as_in_junit(written: &mut Written) {
 }
 
 /// pytest-rerunfailures writes a failed attempt as a case like any pass, which the header does not
-/// count. But the header does count subtests, which have no case, so it cannot tell alone.
+/// count. But the header does count subtests, which have no case, so the header alone cannot show
+/// whether there were retries.
 #[derive(Default)]
 struct CaseCounts<'a> {
-    /// For each suite.
+    /// The number of cases in each suite.
     cases: HashMap<usize, usize>,
-    /// For each suite, and for each classname in it: its tests, and those of them with a single case.
+    /// The number of tests, and of those that have a single case. It is kept for each suite, and for
+    /// each classname in it.
     tests: HashMap<(usize, Option<&'a str>), (usize, usize)>,
 }
 
@@ -160,8 +164,9 @@ impl<'a> CaseCounts<'a> {
         counts
     }
 
-    /// Otherwise the test was collected twice, as all are under xdist's `--dist each`, and all those
-    /// of a file under `--keep-duplicates`. None if there is no header.
+    /// Whether the `later` case is a retry of the `earlier` one. If it is not, the test was collected
+    /// twice, which happens to all tests under xdist's `--dist each`, and to those of a file under
+    /// `--keep-duplicates`. It gives `None` if the header has no count of tests.
     fn is_retry(&self, written: &Written, earlier: usize, later: usize) -> Option<bool> {
         let case = &written.cases[earlier];
         let (claimed, cases) = (written.groups[case.group].claimed_tests?, self.cases[&case.group]);
@@ -179,7 +184,8 @@ impl<'a> CaseCounts<'a> {
 }
 
 fn setup(folder: &ProjectFolder, found_in: &str) -> Setup {
-    // In pytest's own order, each with its section.
+    // The files that may hold pytest's settings, each with its section, in the order in which pytest
+    // tries them.
     let config_files = [
         ("pytest.toml", "[pytest]"),
         ("pytest.ini", "[pytest]"),

@@ -19,12 +19,12 @@ PLAN = json.loads(Path(__file__).with_name("plan.json").read_text("utf-8"))
 
 IS_PARTIAL = PLAN["only"] is not None or PLAN["experiment"] is not None
 
-# flakesight keeps less than this of each end of a failure's text.
+# A failure's text is cut to this many characters at each end, which is more than flakesight stores.
 KEPT = 32 * 1024
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
-# Tests may replace these.
+# Keep the originals, because tests may mock these functions.
 write = os.write
 encode = json.JSONEncoder(separators=(",", ":")).encode
 quote = json.encoder.encode_basestring_ascii
@@ -56,14 +56,14 @@ def pytest_configure(config: pytest.Config) -> None:
 def hide_from_coverage() -> None:
     """Makes `coverage run` forget the module that has loaded us, since its report would miss that file.
 
-    It has no public way to do so. If its insides change, this does nothing.
+    coverage.py has no public way to do so. If its internals change, this does nothing.
     """
     with contextlib.suppress(AttributeError, KeyError):
         sys.modules["coverage"].Coverage.current()._collector.data[__file__].clear()
 
 
 class Collection:
-    """Gives the tests the variables that they would have had.
+    """Restores the environment variables that flakesight changed, so that the tests see the user's values.
 
     It waits for the collection, because xdist's workers need our variables to start.
     """
@@ -87,7 +87,7 @@ class Shuffle:
         if getattr(config.option, "randomly_seed", None) == "default":
             config.option.randomly_seed = PLAN["seed"]
 
-    # Plugins that put certain tests in order have the last word.
+    # This runs first, so that plugins which put certain tests in order can override the shuffle.
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         def rank(item: pytest.Item) -> list[bytes]:
@@ -125,7 +125,7 @@ class SharedFixtures:
     def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, None, None]:
         yield
         if fixturedef.scope != "function":
-            # Its own finalizers are functions. Those that pytest adds for every fixture are not.
+            # The fixture's own finalizers are plain functions. Those that pytest adds to every fixture are not.
             for function in [fixturedef.func, *getattr(fixturedef, "_finalizers", [])]:
                 if hasattr(function, "__code__") and function.__module__ != "_pytest.fixtures":
                     self.names[function.__code__] = fixturedef.argname
@@ -172,11 +172,12 @@ class Reporter:
         self.error("", "internal error", str(excrepr))
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        # This and the line in `finish` come for every test, and writing them out is much quicker than `encode`.
+        # This event and the one in `finish` are written for every test, so they are formatted by hand, which is
+        # much quicker than `encode`.
         quoted = quote(nodeid)
         write(self.file, f'{{"event":"start","id":{quoted},"name":{quoted}}}\n'.encode())
 
-    # By then the session has counted the report.
+    # This runs last, so that the session has already counted the report.
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test = (report.nodeid, getattr(report, "worker_id", ""))
@@ -251,7 +252,8 @@ class Reporter:
             self.emit({"event": "stop", "name": f"it ran {self.finished} of {session.testscollected} tests ({why})"})
         if session.testsfailed > self.failures_explained:
             self.error("", "a plugin has failed the run, as pytest-cov does for too little coverage")
-        # flakesight judges the tests, so the exit code is left to tell of anything else.
+        # Make pytest exit with 0. flakesight judges the failed tests, so any other exit code shows a different
+        # problem.
         if session.exitstatus == pytest.ExitCode.TESTS_FAILED and session.testsfailed:
             session.exitstatus = pytest.ExitCode.OK
         yield

@@ -36,7 +36,7 @@ class FlakesightListener
     end
   end
 
-  # flakesight keeps less than this of each end of a failure's text.
+  # A failure's text is cut to this many characters at each end, which is more than flakesight stores.
   KEPT = 32 * 1024
 
   STATUSES = { passed: 'pass', failed: 'fail', pending: 'skip' }.freeze
@@ -100,7 +100,8 @@ class FlakesightListener
     if summary.errors_outside_of_examples_count.positive?
       emit(event: 'error', failures: [{ message: 'an error occurred outside of examples' }])
     elsif summary.failure_count.positive?
-      # flakesight judges the examples, so the exit code is left to tell of anything else.
+      # Make RSpec exit with 0. flakesight judges the failed examples, so any other exit code shows a different
+      # problem.
       RSpec.configuration.force(failure_exit_code: 0)
     end
     emit(event: 'end')
@@ -108,7 +109,7 @@ class FlakesightListener
 
   private
 
-  # It ends the process before any hook of the project's runs.
+  # Reports every example as skipped, and exits before any of the project's hooks runs.
   #: () -> void
   def list
     RSpec.world.example_groups.flat_map(&:descendant_filtered_examples).each { |example| attempt(example, 'skip', {}) }
@@ -116,7 +117,7 @@ class FlakesightListener
     exit!(0)
   end
 
-  # With the key that rspec_junit_formatter gives.
+  # Reports an attempt, with the key that rspec_junit_formatter gives.
   #: (RSpec::Core::Example, String, Hash[Symbol, untyped]) -> void
   def attempt(example, status, details)
     file = example.metadata[:rerun_file_path]

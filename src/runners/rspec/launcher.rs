@@ -1,4 +1,5 @@
-//! Starts RSpec with our listener. A variable alone loads it, so it also works behind `rake` or a script.
+//! Starts RSpec with our listener. It is loaded through an environment variable alone, so it also works
+//! behind `rake` or a script.
 
 use super::Rspec;
 use crate::runners::Runner;
@@ -25,12 +26,13 @@ impl Launcher for Rspec {
 
     fn launch(&self, request: &Request) -> Launch {
         let path = request.path_of(LISTENER);
-        // These win over the command line and over the project's own configuration.
+        // Options in `SPEC_OPTS` win over the command line and over the project's own configuration.
         let mut options = format!("--require {}", shlex::try_quote(&path).unwrap_or_default());
         options.extend(request.seed.map(|seed| format!(" --order rand:{seed}")));
         options.extend(request.experiment.map(|_| " --format progress"));
         let only = Vec::from_iter(request.tests().iter().map(|test| &*test.id));
-        // Ruby cannot read the usual plan without a library.
+        // The listener gets plain text files in place of `plan.json`, because it must not load Ruby's
+        // JSON library.
         let experiment = match request.experiment {
             Some(Arrangement::List { .. }) => "list".to_owned(),
             Some(Arrangement::InOrder { groups, .. }) => format!("in order\0{}", groups.join("\0")),

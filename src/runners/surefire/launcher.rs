@@ -14,7 +14,8 @@ use crate::runners::launch::{
 use crate::runners::name::method_of;
 use crate::runners::project::ProjectFolder;
 
-/// Reads Maven's log, since it passes over a test JVM that has crashed once it is told to ignore failures.
+/// Reads Maven's log to notice a crashed test JVM. Once Maven is told to ignore test failures, it
+/// ignores such a crash too.
 #[derive(Default)]
 struct MavenListener {
     skips_after_failure: bool,
@@ -28,7 +29,7 @@ impl Launcher for Surefire {
         "maven"
     }
 
-    /// A build that publishes must stop at a failed test, so it is run as it is.
+    /// A build that publishes must stop at a failed test, so it is not recognised, and runs unchanged.
     fn recognise(&self, words: &[&str]) -> Option<usize> {
         let publishes = |word: &&str| word.ends_with("deploy") || word.starts_with("release:");
         (["mvn", "mvnw"].contains(&words[0]) && !words.iter().any(publishes)).then_some(1)
@@ -70,7 +71,8 @@ impl Launcher for Surefire {
     }
 }
 
-/// As in `shop.CartTest#adds+adds[*]`. A test with a display name is run with its whole class.
+/// The value for `-Dtest` that selects `tests`, as in `shop.CartTest#adds+adds[*]`. A test with a
+/// display name is run with its whole class.
 fn pattern(tests: Vec<&SelectedTest>) -> String {
     let mut classes: BTreeMap<&str, BTreeSet<Option<&str>>> = BTreeMap::new();
     for SelectedTest { key, .. } in tests {

@@ -55,7 +55,7 @@ impl Runner for Vitest {
     }
 
     fn tidy(&self, written: &mut Written) {
-        // It makes every timestamp as it writes the report.
+        // Vitest takes every timestamp when it writes the report, at the end of the run.
         written.is_stamped_at_end |= written.other_format.is_none();
         let errors = written.cases.extract_if(.., |case| &*case.key.suite == UNHANDLED);
         for error in Vec::from_iter(errors) {

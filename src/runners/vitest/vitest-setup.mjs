@@ -28,7 +28,7 @@ function titlesOf({ suite, name }) {
  */
 function select(task) {
   const id = JSON.stringify(titlesOf(task));
-  // A test that is expected to fail shows nothing by passing.
+  // A test that is expected to fail is skipped, since its pass would prove nothing.
   const isWanted = task.type === "suite" ? task.tasks.filter(select).length > 0 : order.includes(id) && !task.fails;
   if (!isWanted) task.mode = "skip";
   if (task.type === "test" && comesTwice(order, id)) task.repeats = 1;

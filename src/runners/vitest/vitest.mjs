@@ -38,7 +38,8 @@ export default class Reporter {
       return experiment(vitest);
     }
     if (vitest.config.reporters.length === 1) await addReporters(vitest, configured);
-    // We clear the exit code for failed tests, which must not undo one that another reporter has set.
+    // Our reporter goes first. It clears the exit code for failed tests, and must not undo a code that another
+    // reporter sets.
     internals(vitest).reporters.sort((a, b) => Number(b === this) - Number(a === this));
     select(vitest);
     // Otherwise a failed test keeps Vitest from checking the coverage thresholds.
@@ -61,7 +62,7 @@ export default class Reporter {
     // Vitest has one list with the errors of all attempts.
     const failed = retryCount + Number(state === "failed");
     const each = errors.length / failed;
-    // It times the attempts only together.
+    // Vitest gives only the total time of all attempts.
     const millis = retryCount === 0 ? duration : undefined;
     for (let retry = 0; retry < failed; retry += 1) {
       const own = Number.isInteger(each) ? errors.slice(retry * each, (retry + 1) * each) : errors;
@@ -85,14 +86,15 @@ export default class Reporter {
     if (reason === "interrupted") events.stop("it was told to bail out");
     const isShuffled = modules.some((module) => module.project.config.sequence.shuffle);
     if (events.plan.experiment?.kind === "asTyped" && isShuffled) events.stop("its order is random");
-    // flakesight judges the tests, so the exit code is left to tell of anything else.
+    // Make Vitest exit with 0 if only tests have failed. flakesight judges those, so any other exit code shows a
+    // different problem.
     const hasFailedTest = modules.some((module) => !module.children.allTests("failed").next().done);
     if (hasFailedTest && !hasUnhandled) process.exitCode = undefined;
     events.end();
   }
 
   /**
-   * Those of its hooks, or of loading it.
+   * Reports the errors of a file's hooks, and any error from loading the file.
    * @param {TestModule} module
    */
   reportErrorsIn(module) {
@@ -109,7 +111,7 @@ export default class Reporter {
   }
 
   /**
-   * The one that Vitest's JUnit reporter gives.
+   * The key that Vitest's JUnit reporter gives.
    * @param {TestModule} module
    * @param {string[]} titles
    */
@@ -134,7 +136,7 @@ export default class Reporter {
   }
 
   /**
-   * In the form that Vitest's JUnit reporter gives it.
+   * Describes an error as Vitest's JUnit reporter does.
    * @param {TestError} error
    * @returns {{ type?: string, message?: string, text: string }}
    */
@@ -181,7 +183,7 @@ function idOf(test) {
 }
 
 /**
- * Vitest's types leave these out.
+ * Gives access to the members that Vitest's public types leave out.
  * @param {Vitest} vitest
  * @returns {{
  *   reporters: VitestReporter[],
@@ -195,7 +197,8 @@ function internals(vitest) {
 }
 
 /**
- * From version 5 on, Vitest no longer has the file's own list, so Vite reads that again.
+ * The reporters in the project's configuration file. From version 5 on Vitest no longer keeps that list, so Vite
+ * reads the file again.
  * @param {Vitest} vitest
  * @returns {Promise<import("vitest/node").InlineConfig["reporters"]>}
  */
@@ -211,7 +214,7 @@ async function reportersInConfigFile({ vite, version, distPath }) {
 }
 
 /**
- * Those that Vitest would use without a `--reporter`. Each is a name with its options, or an object.
+ * The reporters that Vitest would use without a `--reporter`. Each is a name with its options, or an object.
  * @param {Vitest} vitest
  * @returns {Promise<any[]>}
  */

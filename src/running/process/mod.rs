@@ -22,7 +22,8 @@ use tree::{MARK_VARIABLE, ProcessTree};
 /// How often we look whether the process has ended.
 const TICK: Duration = Duration::from_millis(2);
 
-/// How long a runner has to tidy up before it is killed. Whoever sent us a signal waits little longer.
+/// How long a runner has to tidy up before it is killed. It is short, because whoever sent us a signal
+/// will not wait much longer.
 const GRACE: Duration = Duration::from_secs(3);
 
 /// A second Ctrl-C within this time stops a runner that has not ended on the first. A single one may
@@ -42,7 +43,8 @@ pub struct Supervisor<'a> {
     pub timeout: Option<Duration>,
     /// Whether the timeout begins again each time that the process writes to `log`.
     pub waits_while_it_prints: bool,
-    /// Text that no other run has, by which the process's children are known.
+    /// A value that is unique to this run. It is put in the environment, to recognise the process's
+    /// children.
     pub mark: &'a str,
     /// Is called just before the process is told to stop.
     pub on_stop: &'a mut dyn FnMut(),
@@ -50,7 +52,8 @@ pub struct Supervisor<'a> {
     pub log: Option<&'a File>,
 }
 
-/// One that does a further piece of work for each byte on its standard input.
+/// A runner that stays alive between experiments. It does one more piece of work for each byte on its
+/// standard input.
 pub struct WaitingProcess {
     child: Box<dyn ChildWrapper>,
     requests: PipeWriter,
@@ -88,14 +91,15 @@ impl Supervisor<'_> {
         })
     }
 
-    /// For a process whose output nobody listens to.
+    /// Runs a process without passing its output through a listener.
     pub fn run_quietly(mut self, mut command: Command) -> io::Result<ProcessEnd> {
         self.prepare(&mut command)?;
         self.wait(&mut *spawn(command)?, &AtomicBool::new(false), &|| false)
     }
 
-    /// Asks `process` for one more piece of work, or else starts one with `command`. That work is done when
-    /// the process `is_waiting`, and it is then left in `process`. One that ends instead is not.
+    /// Asks `process` for one more piece of work, or starts `command` if there is no process yet. The
+    /// work is done when `is_waiting` says so, or when the process exits. A process that is still alive
+    /// is left in `process` for the next call.
     pub fn run_until(
         mut self,
         process: &mut Option<WaitingProcess>,
@@ -120,7 +124,7 @@ impl Supervisor<'_> {
         Ok(end)
     }
 
-    /// Lets it tidy up and end.
+    /// Closes the input of a waiting process, and waits for it to clean up and exit.
     pub fn shut_down(mut self, WaitingProcess { mut child, requests }: WaitingProcess) {
         drop(requests);
         drop(self.wait(&mut *child, &AtomicBool::new(false), &|| false));
@@ -157,7 +161,7 @@ impl Supervisor<'_> {
                     (Signal::Term, ProcessEnd::Interrupted)
                 }
                 (Some(StopRequest::Interrupt), _) => (Signal::Interrupt, ProcessEnd::Interrupted),
-                // Without the terminal it cannot be in a debugger.
+                // A process without the terminal cannot be in a debugger, so one Ctrl-C is enough.
                 (Some(StopRequest::Keyboard), _) if self.log.is_some() => {
                     (Signal::Interrupt, ProcessEnd::Interrupted)
                 }
@@ -187,13 +191,15 @@ impl Supervisor<'_> {
     fn stop(&self, child: &mut dyn ChildWrapper, is_alive: bool, signal: Signal) -> io::Result<()> {
         let mut tree = ProcessTree::of(is_alive.then(|| child.id()), self.mark);
         let (started, mut next) = (Instant::now(), Some(signal));
-        // A shell starts its background jobs deaf to an interrupt.
+        // A shell makes its background jobs ignore SIGINT, so those that outlive the runner get
+        // SIGTERM.
         let mut for_survivors = Some(Signal::Term).filter(|_| signal == Signal::Interrupt);
         while tree.signal(next) && started.elapsed() < GRACE {
             std::thread::sleep(10 * TICK);
             next = child.try_wait()?.and_then(|_| for_survivors.take());
         }
-        // The process group or the job object also has those that have left no other trace.
+        // Killing the process group, or the job object on Windows, also reaches children that we have
+        // not found.
         drop(child.start_kill());
         while tree.signal(Some(Signal::Kill)) && started.elapsed() < 2 * GRACE {
             std::thread::sleep(TICK);
@@ -202,8 +208,8 @@ impl Supervisor<'_> {
     }
 }
 
-/// On a terminal the process stays in our process group. Only so can its debugger read the keyboard, and
-/// Ctrl-C and Ctrl-Z work as ever. Elsewhere it gets a group of its own, so that a signal to our group
+/// On a terminal the process stays in our process group. That lets its debugger read the keyboard, and
+/// keeps Ctrl-C and Ctrl-Z working. Elsewhere it gets a group of its own, so that a signal to our group
 /// reaches it once, through us.
 fn spawn(command: Command) -> io::Result<Box<dyn ChildWrapper>> {
     let mut command = CommandWrap::from(command);

@@ -8,8 +8,8 @@ use crate::runners::launch::{Listener, ShownOutput};
 /// A longer line is passed on in pieces, so that memory does not grow with it.
 const LONGEST_LINE: u64 = 1024 * 1024;
 
-/// Ends the output. The end of the pipe would not do: a daemon that the runner has started may keep
-/// it open for hours.
+/// We write this line to the pipe to mark the end of the output. Waiting for the pipe to close would
+/// not work, because a daemon that the runner has started may keep it open for hours.
 const LAST_LINE: &[u8] = b"\0flakesight: the runner has ended\0\n";
 
 /// The output goes to `log` instead, if there is one. `is_interrupted` says whether the runner has been told to stop.

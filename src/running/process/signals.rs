@@ -19,7 +19,8 @@ pub enum StopRequest {
 
 pub struct Signals {
     requests: Receiver<StopRequest>,
-    /// It is set inside the signal handler, so no thread can see the signal's effects before it.
+    /// Whether a signal has arrived. The signal handler itself sets this, so it is set before any
+    /// thread can see an effect of the signal.
     pub(super) has_come: Arc<AtomicBool>,
 }
 
@@ -32,7 +33,7 @@ impl Signals {
         Ok(Self { requests, has_come })
     }
 
-    /// Whether any has come so far.
+    /// Whether any signal has arrived so far.
     pub fn has_come(&self) -> bool {
         self.has_come.load(Ordering::SeqCst)
     }
@@ -42,7 +43,7 @@ impl Signals {
     }
 }
 
-/// Gives the signals that it listens for.
+/// Starts a thread that sends a request for each signal, and gives the numbers of those signals.
 #[cfg(unix)]
 fn listen(requests: Sender<StopRequest>) -> io::Result<Vec<i32>> {
     use std::io::IsTerminal;
@@ -51,7 +52,8 @@ fn listen(requests: Sender<StopRequest>) -> io::Result<Vec<i32>> {
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithOrigin;
 
-    // `nohup` asks to ignore a hang-up, and leaves none of these on the terminal.
+    // SIGHUP is caught only if one of these streams is a terminal. `nohup` wants the signal ignored,
+    // and redirects all three away from the terminal.
     let streams =
         [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()];
     let hang_up = streams.contains(&true).then_some(SIGHUP);

@@ -7,7 +7,8 @@ use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
 };
 
-/// Each run gives it a value of its own, which a process keeps even after its parent has died.
+/// Each run sets this environment variable to a value of its own. Child processes inherit it, so it
+/// identifies them even after their parent has died.
 pub const MARK_VARIABLE: &str = "FLAKESIGHT_RUN";
 
 pub struct ProcessTree {
@@ -16,7 +17,8 @@ pub struct ProcessTree {
     mark: OsString,
     /// The runner, until it has been seen among the processes.
     child: Option<Pid>,
-    /// Each with the time at which it began, because a number is used again after a process has ended.
+    /// The processes found so far. Each has its start time, because a process id is used again after
+    /// its process has ended.
     members: HashSet<(Pid, u64)>,
 }
 
