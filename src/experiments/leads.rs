@@ -41,8 +41,8 @@ pub struct Suite {
     pub suspects: Vec<usize>,
     /// Whether a clue says that it runs into a time limit.
     pub seems_slow: bool,
-    /// The cached result of `leads_from_history`.
-    pub from_history: OnceCell<Vec<Experiment>>,
+    /// The cached results of `leads_from_history`, for seeking a pass and for seeking a failure.
+    pub from_history: [OnceCell<Vec<Experiment>>; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -154,10 +154,9 @@ impl Suite {
         self.after(tests).under(conditions)
     }
 
-    /// The orders that the recorded runs and the clues suggest. They can be cached, because
-    /// `seeks_failure` does not change while an investigation follows its leads.
+    /// The orders in which the recorded runs had the sought outcome, and those that the clues suggest.
     pub(super) fn leads_from_history(&self, seeks_failure: bool) -> &[Experiment] {
-        self.from_history.get_or_init(|| {
+        self.from_history[usize::from(seeks_failure)].get_or_init(|| {
             let (wanted, others): (Vec<_>, Vec<_>) =
                 self.recorded.iter().partition(|run| run.has_failed == seeks_failure);
             let Some(latest) = wanted.first() else { return Vec::new() };
@@ -214,5 +213,23 @@ impl Suite {
 
     fn after(&self, tests: impl IntoIterator<Item = usize>) -> Experiment {
         Experiment::new(tests.into_iter().map(Run), self.target)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The planner seeks a pass if the first run fails, and a failure once the test has passed alone too.
+    #[test]
+    fn the_leads_to_a_failure_are_not_those_that_were_cached_for_a_pass() {
+        let run = |before, has_failed| RecordedOrder { before, has_failed, ..Default::default() };
+        let suite = Suite {
+            tests: vec![SuiteTest { is_suspect: true, shares_the_process: true, group: None }; 3],
+            recorded: vec![run(vec![1], true), run(vec![2], false)],
+            ..Suite::default()
+        };
+        assert_eq!(suite.leads_from_history(false), [suite.after([2])]);
+        assert_eq!(suite.leads_from_history(true), [suite.after([1])]);
     }
 }
