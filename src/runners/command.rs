@@ -1,5 +1,7 @@
 //! Recognises the runner in a command, also behind `uv run`, `npx`, `npm test` and the like.
 
+use std::cell::Cell;
+
 use super::RUNNERS;
 use super::launch::{Launcher, flag_value};
 use super::project::ProjectFolder;
@@ -61,6 +63,10 @@ const FOLDER_FLAGS: &[&str] = &["--cwd", "--dir", "--prefix", "--workspace", "-C
 /// The search stops at this depth, because scripts can call each other in a circle.
 const MOST_NESTED_SCRIPTS: usize = 8;
 
+/// The search gives up after looking for a runner at this many places. A word after a wrapper's flag may
+/// be a value or the command, so the ways to read a command multiply with each wrapper in it.
+const MOST_PLACES_TRIED: usize = 200;
+
 /// Gives a file by its path from the folder in which the command is run.
 type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -113,7 +119,7 @@ impl TestCommand {
         let (assignments, words) = words.split_at(start);
         let variables = assignments.iter().filter_map(|word| word.split_once('='));
 
-        let search = RunnerSearch { given, read };
+        let search = RunnerSearch { given, read, tries_left: Cell::new(MOST_PLACES_TRIED) };
         let found = search.find(words, "", 0).unwrap_or_else(|| Self {
             launcher: given,
             head: words.to_vec(),
@@ -145,11 +151,13 @@ impl TestCommand {
 struct RunnerSearch<'a> {
     given: Option<&'static dyn Launcher>,
     read: ReadFile<'a>,
+    tries_left: Cell<usize>,
 }
 
 impl RunnerSearch<'_> {
     /// Looks for a runner at the start of `words`.
     fn find(&self, words: &[String], folder: &str, depth: usize) -> Option<TestCommand> {
+        self.tries_left.set(self.tries_left.get().checked_sub(1)?);
         let program = bare_name(words.first()?);
         let names: Vec<&str> =
             [program].into_iter().chain(words[1..].iter().map(|it| &**it)).collect();
@@ -377,6 +385,13 @@ mod tests {
         ] {
             assert_eq!(parse(line, None), "unknown", "{line}");
         }
+    }
+
+    #[test]
+    fn the_search_ends_however_many_wrappers_there_are() {
+        let wrappers = "nice -a ".repeat(60);
+        assert_eq!(parse(&format!("{wrappers}make"), None), "unknown");
+        assert!(parse(&format!("{wrappers}pytest"), None).starts_with("pytest: "));
     }
 
     #[test]
