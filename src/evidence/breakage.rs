@@ -1,7 +1,7 @@
 //! Whether a test is broken: failing for a reason, and not by chance.
 
 use super::chance::failures_to_be_broken;
-use super::flakiness::Trouble;
+use super::flakiness::Inconsistency;
 use super::series::{Series, Track, live_series, steps};
 use super::{KnownFailures, by_run, by_variant};
 use crate::history::TestRun;
@@ -26,14 +26,18 @@ pub enum Breakage<'a> {
 }
 
 /// With whether only local runs show it. `trouble` is what the test has shown of failing by chance.
-pub fn find<'a>(runs: &[TestRun<'a>], trouble: Option<&Trouble>) -> Option<(Breakage<'a>, bool)> {
-    let (all_series, is_known_flake) = (live_series(runs), trouble.is_some_and(Trouble::is_proof));
+pub fn find<'a>(
+    runs: &[TestRun<'a>],
+    inconsistency: Option<&Inconsistency>,
+) -> Option<(Breakage<'a>, bool)> {
+    let (all_series, is_known_flake) =
+        (live_series(runs), inconsistency.is_some_and(Inconsistency::is_proof));
     always_red(runs, &all_series, is_known_flake).or_else(|| {
         let broken = all_series.iter().filter_map(|series| {
             let how = match series.track {
                 // In the queue, two commits in a row may well have one bad change in common.
                 Track::MergeQueue | Track::Unknown => streak_too_long(runs, series),
-                _ if trouble.is_none() => red_on_the_last(series, 2),
+                _ if inconsistency.is_none() => red_on_the_last(series, 2),
                 _ => new_failure_stays(runs, series, is_known_flake)
                     .or_else(|| streak_too_long(runs, series)),
             }?;

@@ -95,7 +95,7 @@ pub fn other_failures<'a>(
     all: &'a Runs,
 ) -> impl Iterator<Item = (TestId, TestRun<'a>)> + use<'a> {
     let (own, runner) = (run.key, runners::with_id(run.report.run.runner.as_deref()));
-    let is_kin = move |other: &TestRun| {
+    let is_parent_or_subtest = move |other: &TestRun| {
         let is_below = |inner: &str, outer: &str| runner.parents(inner).contains(&outer);
         let (a, b) = (&*own.name, &*other.key.name);
         (is_below(a, b) || is_below(b, a)) && other.key.suite == own.suite
@@ -107,7 +107,7 @@ pub fn other_failures<'a>(
             (all.test_with(all.key_in(report, one.case)), all.execution_in(report, one.case))
         })
     });
-    failures.filter(move |(other, run)| *other != test && !is_kin(run))
+    failures.filter(move |(other, run)| *other != test && !is_parent_or_subtest(run))
 }
 
 /// The smallest of `numbers` that at least `percent` of them do not exceed.

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::chance::LEAST_PASSES;
-use super::healing::{Healing, without_new_failures};
+use super::fix_progress::{FixProgress, without_new_failures};
 use super::series::{Track, all_series, comparable, steps};
 use super::{by_run, by_variant};
 use crate::history::{Revision, TestRun};
@@ -13,7 +13,7 @@ use crate::report::Outcome;
 const LEAST_RECOVERIES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Trouble<'a> {
+pub enum Inconsistency<'a> {
     PassedOnRetry {
         runs: usize,
     },
@@ -34,7 +34,7 @@ pub enum Trouble<'a> {
     },
 }
 
-impl Trouble<'_> {
+impl Inconsistency<'_> {
     /// Whether the test has failed and passed on the same code.
     pub fn is_proof(&self) -> bool {
         matches!(self, Self::PassedOnRetry { .. } | Self::BothOutcomes { .. })
@@ -43,9 +43,9 @@ impl Trouble<'_> {
 
 /// How a test's trouble has gone.
 #[derive(Default)]
-pub struct Course<'a> {
+pub struct FlakinessState<'a> {
     /// What has not been ended by passes.
-    pub trouble: Option<Trouble<'a>>,
+    pub inconsistency: Option<Inconsistency<'a>>,
     /// If passes have ended its trouble, and it has not failed since.
     pub passes_that_ended_it: Option<usize>,
     /// The number of the first run after the trouble that has been ended.
@@ -54,7 +54,7 @@ pub struct Course<'a> {
 
 /// Enough passes end a test's trouble. A later failure brings it back only if it is one of the old
 /// failures; any other is judged by itself.
-pub fn course<'a>(all: &[TestRun<'a>]) -> Course<'a> {
+pub fn state<'a>(all: &[TestRun<'a>]) -> FlakinessState<'a> {
     let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
     let runs = without_new_failures(all);
     let failed: Vec<usize> = (0..runs.len()).filter(|&at| has_failed(&runs[at])).collect();
@@ -66,8 +66,8 @@ pub fn course<'a>(all: &[TestRun<'a>]) -> Course<'a> {
         }
         let (earlier, later) = (&runs[start..end], &runs[end..]);
         if !comes_back(earlier, later)
-            && let Some(passes) = passes_that_heal(earlier)
-            && trouble(earlier).is_some()
+            && let Some(passes) = passes_that_show_a_fix(earlier)
+            && inconsistency(earlier).is_some()
         {
             (start, passes_that_ended_it) = (at + 1, Some(passes));
         }
@@ -76,18 +76,18 @@ pub fn course<'a>(all: &[TestRun<'a>]) -> Course<'a> {
         std::ptr::eq(test.report, runs[start].report) && test.case == runs[start].case
     };
     let since = if start == 0 { all } else { &all[all.iter().position(is_first).unwrap_or(0)..] };
-    Course {
-        trouble: trouble(since),
+    FlakinessState {
+        inconsistency: inconsistency(since),
         passes_that_ended_it: passes_that_ended_it.filter(|_| !since.iter().any(has_failed)),
         start: since[0].report.run_number,
     }
 }
 
-fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
+fn inconsistency<'a>(runs: &[TestRun<'a>]) -> Option<Inconsistency<'a>> {
     let has = |run: &[TestRun], outcome| run.iter().any(|test| test.attempts.outcome() == outcome);
     let retried = by_run(runs).filter(|run| has(run, Outcome::PassedOnRetry)).count();
     if retried > 0 {
-        return Some(Trouble::PassedOnRetry { runs: retried });
+        return Some(Inconsistency::PassedOnRetry { runs: retried });
     }
 
     let (mut both, mut is_unexplained, mut jobs_differ) = (Vec::new(), false, false);
@@ -121,26 +121,26 @@ fn trouble<'a>(runs: &[TestRun<'a>]) -> Option<Trouble<'a>> {
     }
     if let Some(&(revision, variant)) = both.last() {
         let commit = if let Revision::Commit(commit) = revision { Some(commit) } else { None };
-        return Some(Trouble::BothOutcomes { revisions: both.len(), commit, variant });
+        return Some(Inconsistency::BothOutcomes { revisions: both.len(), commit, variant });
     }
 
     let differ = |same: &[TestRun]| {
         same[0].has_duplicate_name && has(same, Outcome::Failed) && has(same, Outcome::Passed)
     };
     if runs.chunk_by(|a, b| a.is_in_run_of(b) && a.variant == b.variant).any(differ) {
-        return Some(Trouble::DuplicatesDiffer);
+        return Some(Inconsistency::DuplicatesDiffer);
     }
     if jobs_differ {
-        return Some(Trouble::JobsDiffer);
+        return Some(Inconsistency::JobsDiffer);
     }
     if is_unexplained {
-        return Some(Trouble::OnUnknownCode);
+        return Some(Inconsistency::OnUnknownCode);
     }
     let on_branches =
         all_series(runs).into_iter().filter(|series| matches!(series.track, Track::Branch(_)));
     let times = on_branches.map(|series| recoveries(&series.runs));
     let times = times.chain(recoveries_with_the_queue(runs)).max()?;
-    (times >= LEAST_RECOVERIES).then_some(Trouble::BrokeAndRecovered { times })
+    (times >= LEAST_RECOVERIES).then_some(Inconsistency::BrokeAndRecovered { times })
 }
 
 /// How often it went from green to red and back.
@@ -188,8 +188,8 @@ fn comes_back(earlier: &[TestRun], later: &[TestRun]) -> bool {
 }
 
 /// The passes since the last failure, if they are enough on every variant on which it has failed.
-fn passes_that_heal(runs: &[TestRun]) -> Option<usize> {
-    let all = Healing::on_each_variant(runs);
+fn passes_that_show_a_fix(runs: &[TestRun]) -> Option<usize> {
+    let all = FixProgress::on_each_variant(runs);
     let fewest = all.iter().map(|one| one.passes).min();
     fewest.filter(|_| all.iter().all(|one| one.missing() == 0))
 }

@@ -4,10 +4,10 @@ mod breakage;
 mod chance;
 mod classification;
 mod cost;
-mod excess;
+mod fisher;
+mod fix_progress;
 mod flakiness;
-mod healing;
-mod known;
+mod known_failures;
 mod rate;
 mod series;
 mod signatures;
@@ -25,10 +25,10 @@ pub use breakage::Breakage;
 pub use chance::{LEAST_PASSES, PASSES_THAT_SUFFICE};
 pub use classification::{Classification, Counts};
 pub use cost::{Cost, TimeSpent, other_failures, percentile};
-pub use excess::chance_of_excess;
-pub use flakiness::Trouble;
-pub use healing::Healing;
-pub use known::KnownFailures;
+pub use fisher::chance_of_excess;
+pub use fix_progress::FixProgress;
+pub use flakiness::Inconsistency;
+pub use known_failures::KnownFailures;
 pub use rate::Rate;
 pub use series::Track;
 pub use signatures::{SignatureCount, count_signatures, unlisted_failures};
@@ -125,18 +125,18 @@ impl<'a> Evidence<'a> {
     }
 
     /// How far it has come on the variant that has the furthest to go. None if it has never failed.
-    pub fn healing(&self) -> Option<Healing> {
-        self.healing_on_each_variant().into_iter().max_by_key(|one| one.missing())
+    pub fn fix_progress(&self) -> Option<FixProgress> {
+        self.fix_progress_on_each_variant().into_iter().max_by_key(|one| one.missing())
     }
 
     /// The passes in a row that would show that it is fixed.
     pub fn passes_needed(&self) -> usize {
-        let needed = self.healing_on_each_variant().into_iter().map(|one| one.needed);
+        let needed = self.fix_progress_on_each_variant().into_iter().map(|one| one.needed);
         needed.max().unwrap_or(PASSES_THAT_SUFFICE)
     }
 
-    fn healing_on_each_variant(&self) -> Vec<Healing> {
-        Healing::on_each_variant(&healing::without_new_failures(&decisive(&self.runs)))
+    fn fix_progress_on_each_variant(&self) -> Vec<FixProgress> {
+        FixProgress::on_each_variant(&fix_progress::without_new_failures(&decisive(&self.runs)))
     }
 
     pub fn known_failures(&self) -> KnownFailures<'a> {

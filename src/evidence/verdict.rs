@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 
 use super::breakage::{self, Breakage};
-use super::flakiness::{self, Trouble};
+use super::flakiness::{self, Inconsistency};
 use super::series::{Series, live_series};
 use super::{Classification, Counts, decisive};
 use crate::history::{Place, Revision, TestRun, VerifiedFix};
@@ -27,7 +27,7 @@ pub enum Reason<'a> {
     Broken { how: Breakage<'a>, is_local: bool },
     PassedEverSince { passes: usize },
     Verified { runs: usize },
-    Trouble(Trouble<'a>),
+    Inconsistency(Inconsistency<'a>),
     PassesOnOtherCode { is_local: bool },
     NeverFailed,
     SkipsAndFailures,
@@ -41,14 +41,14 @@ impl Reason<'_> {
             Self::PassedEverSince { .. }
             | Self::Verified { .. }
             | Self::PassesOnOtherCode { .. } => Verdict::Fixed,
-            Self::Trouble(trouble) => trouble.verdict(),
+            Self::Inconsistency(inconsistency) => inconsistency.verdict(),
             Self::NeverFailed => Verdict::Passing,
             Self::SkipsAndFailures | Self::TooLittle => Verdict::Unknown,
         }
     }
 }
 
-impl Trouble<'_> {
+impl Inconsistency<'_> {
     pub fn verdict(&self) -> Verdict {
         match self {
             _ if self.is_proof() => Verdict::Flaky,
@@ -73,16 +73,16 @@ pub fn judge<'a>(runs: &[TestRun<'a>], defined: Defined) -> Reason<'a> {
     };
     match (judge_as_one(&decisive(runs)), defined) {
         // If each run has an attempt for each definition, those are their outcomes and no retries.
-        (Reason::Trouble(Trouble::PassedOnRetry { .. }), Defined::InOneFile(times))
+        (Reason::Inconsistency(Inconsistency::PassedOnRetry { .. }), Defined::InOneFile(times))
             if runs.iter().all(|test| test.attempts.iter().count() == times) =>
         {
-            Reason::Trouble(Trouble::DuplicatesDiffer)
+            Reason::Inconsistency(Inconsistency::DuplicatesDiffer)
         }
         // Only reports of one place are surely about the same definition.
-        (Reason::Trouble(Trouble::BothOutcomes { .. }), Defined::InSeveralFiles)
+        (Reason::Inconsistency(Inconsistency::BothOutcomes { .. }), Defined::InSeveralFiles)
             if places(Outcome::Failed).is_disjoint(&places(Outcome::Passed)) =>
         {
-            Reason::Trouble(Trouble::ReportsDiffer)
+            Reason::Inconsistency(Inconsistency::ReportsDiffer)
         }
         (reason, _) => reason,
     }
@@ -118,15 +118,15 @@ fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     if counts.failures() == 0 {
         return if counts.pass > 0 { Reason::NeverFailed } else { Reason::TooLittle };
     }
-    let course = flakiness::course(runs);
-    if let Some((how, is_local)) = breakage::find(runs, course.trouble.as_ref()) {
+    let state = flakiness::state(runs);
+    if let Some((how, is_local)) = breakage::find(runs, state.inconsistency.as_ref()) {
         return Reason::Broken { how, is_local };
     }
-    if let Some(passes) = course.passes_that_ended_it {
+    if let Some(passes) = state.passes_that_ended_it {
         return Reason::PassedEverSince { passes };
     }
-    if let Some(trouble) = course.trouble {
-        return Reason::Trouble(trouble);
+    if let Some(inconsistency) = state.inconsistency {
+        return Reason::Inconsistency(inconsistency);
     }
 
     let failures = || runs.iter().filter(|test| test.attempts.outcome().has_failure());
@@ -134,7 +134,7 @@ fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
         series.runs.last().is_some_and(|test| test.attempts.outcome() == Outcome::Failed)
     };
     let is_explained = |test: &TestRun| {
-        test.report.revision() != Revision::Unknown || test.report.run_number < course.start
+        test.report.revision() != Revision::Unknown || test.report.run_number < state.start
     };
     if !live_series(runs).iter().any(is_red) && counts.pass > 0 && failures().all(is_explained) {
         Reason::PassesOnOtherCode {

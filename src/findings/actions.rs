@@ -62,26 +62,28 @@ impl Snapshot {
         let outdated = tests.iter().find_map(|test| self.outdated_entry_of(test));
         let mut actions = Vec::from_iter(outdated.and_then(|entry| {
             let key = *self.current_keys(entry).first()?;
-            self.updating(
+            self.update_entry_action(
                 entry,
                 key,
                 format!("Update its quarantine entry to {}", self.new_name(entry, key)),
             )
         }));
-        actions.extend(self.going_to_culprits(&tests));
-        actions.extend(self.starting(&tests, (path, range)));
-        actions.extend(self.quarantining(&tests, owners));
+        actions.extend(self.culprit_actions(&tests));
+        actions.extend(self.task_actions(&tests, (path, range)));
+        actions.extend(self.quarantine_actions(&tests, owners));
         let listed = tests.iter().filter_map(|test| Some((test, test.quarantine?.entry)));
         for (test, entry) in listed.take(MOST_NAMED) {
-            actions.extend(self.upkeep(entry, &format!("the quarantine of {}", name(test))));
+            actions.extend(
+                self.renew_and_remove_actions(entry, &format!("the quarantine of {}", name(test))),
+            );
         }
-        actions.extend(self.overruling(&tests));
-        actions.extend(self.on_evidence(&tests));
+        actions.extend(self.identity_actions(&tests));
+        actions.extend(self.evidence_actions(&tests));
         actions
     }
 
     /// For the worst of `tests`, and for the victims of a culprit that is defined there.
-    fn starting(&self, tests: &[Test], (path, range): (&str, Range)) -> Vec<Action> {
+    fn task_actions(&self, tests: &[Test], (path, range): (&str, Range)) -> Vec<Action> {
         let own = tests.first().into_iter().flat_map(|worst| {
             self.tasks_for(worst).into_iter().map(|task| (task, worst.evidence.test))
         });
@@ -100,9 +102,9 @@ impl Snapshot {
     }
 
     /// An entry whose test has gained parameters is to cover the whole family.
-    fn updating(&self, entry: &Entry, key: &Key, title: String) -> Option<Action> {
+    fn update_entry_action(&self, entry: &Entry, key: &Key, title: String) -> Option<Action> {
         let (suite, test_id, is_family) = self.new_pair(entry, key);
-        let edit = |register: &Register| register.pointing(entry, (&suite, &test_id), is_family);
+        let edit = |register: &Register| register.retargeting(entry, (&suite, &test_id), is_family);
         self.action(
             title,
             &[Code::UnknownTest, Code::TestRenamed, Code::Flaky, Code::Suspect, Code::Broken],
@@ -127,7 +129,7 @@ impl Snapshot {
         }
     }
 
-    fn going_to_culprits(&self, tests: &[Test]) -> Vec<Action> {
+    fn culprit_actions(&self, tests: &[Test]) -> Vec<Action> {
         let mut actions: Vec<Action> = Vec::new();
         for cause in tests.iter().filter_map(|test| self.open_cause(test)) {
             for (culprit, at) in cause.culprits() {
@@ -145,7 +147,7 @@ impl Snapshot {
     }
 
     /// A test that has only ever passed gets none, or every test's name would have a light bulb.
-    fn on_evidence(&self, tests: &[Test]) -> Vec<Action> {
+    fn evidence_actions(&self, tests: &[Test]) -> Vec<Action> {
         let has_failed = |test: &&Test| {
             self.facts.runs.has_failed(test.evidence.test) || test.evidence.cause.is_some()
         };
@@ -156,13 +158,13 @@ impl Snapshot {
             _ => format!("the {} tests that have failed", failed.len()),
         };
         let failed: Vec<TestId> = failed.iter().map(|test| test.evidence.test).collect();
-        let open = opening(failed.iter().copied());
+        let open = open_evidence_action(failed.iter().copied());
         let title = format!("Forget the evidence of {what} for good");
         let forget = Action { title, codes: &[], effect: ActionEffect::Forget(failed) };
         [open].into_iter().chain(self.facts.is_stored.then_some(forget)).collect()
     }
 
-    fn quarantining(&self, tests: &[Test], owners: &dyn Fn() -> Owners) -> Vec<Action> {
+    fn quarantine_actions(&self, tests: &[Test], owners: &dyn Fn() -> Owners) -> Vec<Action> {
         const CODES: &[Code] = &[Code::Flaky, Code::Suspect, Code::Broken, Code::NeedsReview];
         let owners = std::cell::LazyCell::new(owners);
         let options =
@@ -231,11 +233,11 @@ impl Snapshot {
             Vec::from_iter(keys.into_iter().map(|key| (self.new_name(entry, key), key)));
         updates.dedup_by(|a, b| a.0 == b.0);
         for (name, key) in updates.into_iter().take(MOST_SUGGESTIONS) {
-            actions.extend(self.updating(entry, key, format!("Change to {name}")));
+            actions.extend(self.update_entry_action(entry, key, format!("Change to {name}")));
         }
         let is_too_few =
             |test: &Test| test.has_recovered_early() || self.weak_recovery(entry, test).is_some();
-        let test = self.about(entry).1.filter(is_too_few);
+        let test = self.quarantine_and_test(entry).1.filter(is_too_few);
         if let Some(passes) = test.and_then(|test| self.passes_to_require(entry, &test)) {
             let title = format!("Require {passes} passes");
             let edit = |register: &Register| register.requiring(entry, passes);
@@ -245,13 +247,13 @@ impl Snapshot {
                 edit,
             ));
         }
-        actions.extend(self.upkeep(entry, "this quarantine"));
-        actions.extend(self.subject_of(entry).map(|test| opening([test])));
+        actions.extend(self.renew_and_remove_actions(entry, "this quarantine"));
+        actions.extend(self.subject_of(entry).map(|test| open_evidence_action([test])));
         actions
     }
 
     /// Renewing and removing, the likelier first.
-    fn upkeep(&self, entry: &Entry, what: &str) -> Vec<Action> {
+    fn renew_and_remove_actions(&self, entry: &Entry, what: &str) -> Vec<Action> {
         let (since, until) = self.renewal(entry);
         let is_recovered = self.standing(entry).state == crate::register::State::Recovered;
         let is_longer = entry.expires_on.as_ref().is_some_and(|end| end.value < until);
@@ -271,8 +273,8 @@ impl Snapshot {
             ],
             |register| register.removing(entry),
         );
-        let is_fixed =
-            is_recovered || self.about(entry).1.is_some_and(|test| test.evidence.fix.is_some());
+        let is_fixed = is_recovered
+            || self.quarantine_and_test(entry).1.is_some_and(|test| test.evidence.fix.is_some());
         if is_fixed { [remove, renew] } else { [renew, remove] }.into_iter().flatten().collect()
     }
 
@@ -294,7 +296,7 @@ impl Snapshot {
     }
 }
 
-fn opening(tests: impl IntoIterator<Item = TestId>) -> Action {
+fn open_evidence_action(tests: impl IntoIterator<Item = TestId>) -> Action {
     let title = "Open the full evidence".to_owned();
     Action { title, codes: &[], effect: ActionEffect::OpenEvidence(for_a_page(tests)) }
 }

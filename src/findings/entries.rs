@@ -10,7 +10,7 @@ use crate::model::Position;
 use crate::register::{Entry, Register, Standing, State, Uncovered};
 use crate::report::Outcome;
 
-pub(super) struct Matched {
+pub(super) struct EntryMatch {
     pub tests: Vec<TestId>,
     /// The test that had the pair, if none has it now.
     pub renamed: Option<TestId>,
@@ -31,13 +31,13 @@ pub struct Quarantine<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Matches {
+pub(super) struct EntryMatches {
     /// For each entry, in order.
-    pub entries: Vec<Matched>,
+    pub entries: Vec<EntryMatch>,
     pub entry_of: HashMap<TestId, usize>,
 }
 
-impl Matches {
+impl EntryMatches {
     fn of(facts: &Facts) -> Self {
         let (mut matches, mut unknown) = (Self::default(), 0);
         let runs = &facts.runs;
@@ -53,15 +53,15 @@ impl Matches {
             }
             let unknown_before = unknown;
             unknown += usize::from(tests.is_empty() && renamed.is_none());
-            matches.entries.push(Matched { tests, renamed, unknown_before });
+            matches.entries.push(EntryMatch { tests, renamed, unknown_before });
         }
         matches
     }
 }
 
 impl Snapshot {
-    pub(super) fn matches(&self) -> &Matches {
-        self.matches.get_or_init(|| Matches::of(&self.facts))
+    pub(super) fn matches(&self) -> &EntryMatches {
+        self.matches.get_or_init(|| EntryMatches::of(&self.facts))
     }
 
     pub fn register(&self) -> Option<&Register> {
@@ -82,7 +82,7 @@ impl Snapshot {
         &self.matched(entry).tests
     }
 
-    pub(super) fn matched(&self, entry: &Entry) -> &Matched {
+    pub(super) fn matched(&self, entry: &Entry) -> &EntryMatch {
         &self.matches().entries[self.entries().partition_point(|other| other.index < entry.index)]
     }
 
@@ -97,7 +97,10 @@ impl Snapshot {
     }
 
     /// How an entry stands, and its test if there is one.
-    pub(super) fn about<'a>(&'a self, entry: &'a Entry) -> (Quarantine<'a>, Option<Test<'a>>) {
+    pub(super) fn quarantine_and_test<'a>(
+        &'a self,
+        entry: &'a Entry,
+    ) -> (Quarantine<'a>, Option<Test<'a>>) {
         let Some(test) = self.subject_of(entry).map(|test| self.test(test)) else {
             let standing = self.standing(entry);
             return (
@@ -112,7 +115,7 @@ impl Snapshot {
     /// The entry that the test had under an earlier name, or before it gained parameters.
     pub(super) fn outdated_entry_of(&self, test: &Test) -> Option<&Entry> {
         let id = test.evidence.test;
-        let is_meant = |(_, matched): &(&Entry, &Matched)| {
+        let is_meant = |(_, matched): &(&Entry, &EntryMatch)| {
             let subject = matched.renamed.or(matched.tests.first().copied());
             matched.renamed == Some(id)
                 || subject.is_some_and(|one| self.successors(one).contains(&id))
@@ -146,7 +149,7 @@ impl Snapshot {
 
     /// Whether the reports or the source show another test with its suite and id.
     pub(super) fn shares_its_pair(&self, Test { evidence, .. }: &Test) -> bool {
-        let Matches { entries, entry_of } = self.matches();
+        let EntryMatches { entries, entry_of } = self.matches();
         let own = entry_of.get(&evidence.test).filter(|&&at| !self.entries()[at].is_family);
         let matched = own.map(|&at| &entries[at]);
         evidence.has_duplicate_name()

@@ -30,7 +30,7 @@ impl Snapshot {
     fn blocks(&self, test: &Test, runs: &SelectedRuns, now: Timestamp) -> Vec<Block> {
         let evidence = &test.evidence;
         let title = Line::default().foreign(evidence.key.test_id().trim());
-        let mut blocks = vec![Block::Heading(1, title), Block::Paragraph(whereabouts(test))];
+        let mut blocks = vec![Block::Heading(1, title), Block::Paragraph(location_line(test))];
         let lines = hover::summary(evidence, now)
             .into_iter()
             .chain(runs.cost_line(test))
@@ -71,7 +71,7 @@ impl Snapshot {
     }
 }
 
-fn whereabouts(test: &Test) -> Line {
+fn location_line(test: &Test) -> Line {
     let mut line = match (test.definitions(), test.why_unlocated()) {
         ([], Some((_, why))) => Line::new("Not located: ").foreign(&why),
         (places, _) => Line::joined(places.iter().map(|at| Line::default().place(at)), ", "),

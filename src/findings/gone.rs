@@ -21,7 +21,7 @@ type RunOnVariant = (u32, Option<Arc<str>>);
 
 /// What it would take to show that a test is gone. That may happen with no new run of its own.
 #[derive(Clone, Copy)]
-pub(super) struct Departure {
+pub(super) struct GoneCondition {
     /// Whether the source had it and has it no more. Then any later run will do.
     is_deleted: bool,
     /// A test that runs seldom, as in a nightly job, may be missing from so many runs.
@@ -30,10 +30,10 @@ pub(super) struct Departure {
 
 impl Snapshot {
     /// A test that the source still defines is merely left out of runs, unless it is one of a family.
-    pub(super) fn departure(&self, test: &Test) -> Option<Departure> {
+    pub(super) fn gone_condition(&self, test: &Test) -> Option<GoneCondition> {
         let (evidence, runs) = (&test.evidence, &self.facts.runs);
         if let Some(covered) = runs.covered_by(evidence.test, &evidence.runs) {
-            return self.departure_of_stand_in(test, &covered.tests);
+            return self.gone_condition_of_stand_in(test, &covered.tests);
         }
         let is_missing = match &test.miss {
             Some(Miss::NotIn { has_errors, .. }) => !has_errors,
@@ -43,7 +43,7 @@ impl Snapshot {
             None => return None,
         };
         let was_in_source = runs.source_states(evidence.test).any(|it| it.definition.is_some());
-        test.has_its_key.then(|| Departure {
+        test.has_its_key.then(|| GoneCondition {
             is_deleted: is_missing && was_in_source,
             // An error that stands for a file is reported only while it lasts.
             runs_to_wait: if evidence.counts.pass == 0 { 0 } else { 3 * longest_absence(evidence) },
@@ -51,7 +51,7 @@ impl Snapshot {
     }
 
     /// A load error has gone once any of its file's tests has run since, or if they are gone too.
-    fn departure_of_stand_in(&self, test: &Test, covered: &[TestId]) -> Option<Departure> {
+    fn gone_condition_of_stand_in(&self, test: &Test, covered: &[TestId]) -> Option<GoneCondition> {
         let (runs, last) = (&self.facts.runs, test.evidence.runs.last()?.report.run_number);
         let has_run_since = |&key: &TestId| runs.last_run(key).report.run_number > last;
         let has_passed = |&&key: &&TestId| !runs.last_run(key).attempts.outcome().has_failure();
@@ -60,14 +60,19 @@ impl Snapshot {
                 .iter()
                 .find(has_passed)
                 .is_some_and(|&key| self.test(runs.test_with(key)).is_gone);
-        is_deleted.then_some(Departure { is_deleted, runs_to_wait: 0 })
+        is_deleted.then_some(GoneCondition { is_deleted, runs_to_wait: 0 })
     }
 
     /// `last` is the latest report that has the test.
-    pub(super) fn has_departed(&self, departure: Departure, last: &CountedReport) -> bool {
+    pub(super) fn meets_gone_condition(
+        &self,
+        gone_condition: GoneCondition,
+        last: &CountedReport,
+    ) -> bool {
         let runs_since = self.facts.runs.count() - 1 - last.run_number as usize;
-        (departure.is_deleted && runs_since > 0)
-            || (runs_since > departure.runs_to_wait && self.later_runs(last) >= RUNS_TO_BE_GONE)
+        (gone_condition.is_deleted && runs_since > 0)
+            || (runs_since > gone_condition.runs_to_wait
+                && self.later_runs(last) >= RUNS_TO_BE_GONE)
     }
 
     fn later_runs(&self, report: &CountedReport) -> usize {

@@ -76,7 +76,7 @@ impl Snapshot {
     }
 
     fn hover_on_entry(&self, entry: &Entry, now: Timestamp) -> Hover {
-        let (quarantine, test) = self.about(entry);
+        let (quarantine, test) = self.quarantine_and_test(entry);
         let card = match &test {
             Some(test) => self.brief_card(test, now),
             None => {

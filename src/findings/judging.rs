@@ -90,8 +90,9 @@ impl Snapshot {
         due.retain(|&test| {
             let known = reusable.filter(|by| !is_touched(test, by)).and_then(|by| {
                 let known = by.earlier.tests.get(&test).filter(|it| !it.depends_on_others)?;
-                let has_departed = |how| self.has_departed(how, runs.last_run(test).report);
-                if known.departure.is_some_and(has_departed) {
+                let meets_gone_condition =
+                    |how| self.meets_gone_condition(how, runs.last_run(test).report);
+                if known.gone_condition.is_some_and(meets_gone_condition) {
                     return None;
                 }
                 let is_listed = known.has_entry || matches.entry_of.contains_key(&test);

@@ -14,17 +14,17 @@ mod full_evidence;
 mod gone;
 mod hints;
 mod hover;
+mod identity_actions;
 mod judging;
 mod lenses;
+mod navigation;
 mod on_register;
 mod on_reports;
 mod on_tests;
 mod origins;
 mod other_keys;
-mod overruling;
 mod overview;
 mod page;
-mod pointing;
 mod recovery;
 mod selected_runs;
 mod sentences;
@@ -74,7 +74,7 @@ use crate::locate::{Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, Settings, Severity};
 use crate::register::Register;
 use crate::report::{FailureText, Signature};
-use entries::Matches;
+use entries::EntryMatches;
 use gone::LaterRuns;
 use hints::hints;
 use judging::Judgements;
@@ -130,7 +130,7 @@ pub struct Facts {
 /// The facts, and what follows from them, which is worked out when it is first needed. It never changes.
 pub struct Snapshot {
     pub facts: Facts,
-    matches: OnceLock<Matches>,
+    matches: OnceLock<EntryMatches>,
     judgements: OnceLock<Judgements>,
     later_runs: LaterRuns,
 }
@@ -206,8 +206,9 @@ impl Snapshot {
             is_gone: false,
             quarantine: None,
         };
-        let departure = self.departure(&test).zip(test.evidence.runs.last());
-        test.is_gone = departure.is_some_and(|(how, last)| self.has_departed(how, last.report));
+        let gone_condition = self.gone_condition(&test).zip(test.evidence.runs.last());
+        test.is_gone =
+            gone_condition.is_some_and(|(how, last)| self.meets_gone_condition(how, last.report));
         let entry = self.matches().entry_of.get(&id).zip(self.register());
         test.quarantine =
             entry.map(|(&at, register)| self.quarantine(&register.entries[at], &test));

@@ -34,7 +34,7 @@ impl Snapshot {
     pub(super) fn judge_entry(&self, entry: &Entry) -> EntryJudgement {
         let Facts { runs, register, register_path, settings, today, .. } = &self.facts;
         let matched = self.matched(entry);
-        let (Quarantine { standing, .. }, test) = self.about(entry);
+        let (Quarantine { standing, .. }, test) = self.quarantine_and_test(entry);
         let test = test.filter(|_| matched.renamed.is_none());
         let mut problems: Vec<Problem> = (register.iter())
             .flat_map(|it| it.problems_of(entry, standing, *today, settings.expiring))
@@ -57,7 +57,7 @@ impl Snapshot {
                             .to_owned(),
                 })
             }
-            Some(test) if standing.state == State::Active => misfit(entry, test),
+            Some(test) if standing.state == State::Active => ineffective_entry(entry, test),
             _ => None,
         });
         let only_test = test.filter(|test| matched.tests.len() == 1 && !is_verified(test));
@@ -161,7 +161,7 @@ fn is_verified(test: &Test) -> bool {
 }
 
 /// An active entry that does not do what its author thinks.
-fn misfit(entry: &Entry, test: &Test) -> Option<Problem> {
+fn ineffective_entry(entry: &Entry, test: &Test) -> Option<Problem> {
     // A local run has no variant, and that is no fault of the entry.
     let is_local = test.evidence.latest().iter().all(|run| run.report.is_local);
     let (code, message) = match test.quarantine?.gap {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::card::Line;
 use super::cause_sentences::cause_heading;
 use super::causes::LocatedCause;
-use super::gone::Departure;
+use super::gone::GoneCondition;
 use super::on_reports::{in_report, in_store};
 use super::{Brief, Finding, Quarantine, Snapshot, Test, sentences};
-use crate::evidence::{Evidence, Reason, Trouble, Verdict};
+use crate::evidence::{Evidence, Inconsistency, Reason, Verdict};
 use crate::history::{Runs, TestId, TestRun};
 use crate::locate::Location;
 use crate::model::safe;
@@ -30,7 +30,7 @@ pub(super) struct TestJudgement {
     pub has_entry: bool,
     /// Whether other tests' runs may change it, as when it was renamed or has left its family.
     pub depends_on_others: bool,
-    pub departure: Option<Departure>,
+    pub gone_condition: Option<GoneCondition>,
 }
 
 /// Where several tests share a definition, the worst speaks for all.
@@ -68,7 +68,7 @@ impl Snapshot {
             let is_in_source = test.candidates.len() > 1;
             places.extend(place_in_report(&test.evidence).or_else(|| is_in_source.then(in_store)));
         }
-        let judged = test.code().filter(|_| !self.is_outlived(&test));
+        let judged = test.code().filter(|_| !self.is_obsolete(&test));
         let finding = |at| self.as_configured(self.finding(&test, judged?, at, !is_located));
         TestJudgement {
             test: id,
@@ -83,7 +83,7 @@ impl Snapshot {
                 || (test.evidence.counts.pass == 0
                     && runners::stands_for(test.evidence.key).is_some())
                 || (test.miss.is_some() && self.last_defined(id).is_some()),
-            departure: self.departure(&test),
+            gone_condition: self.gone_condition(&test),
         }
     }
 
@@ -177,7 +177,7 @@ impl Test<'_> {
     }
 
     /// Whether ordinary runs have shown a fix, so that its cause needs no mark.
-    fn has_healed(&self) -> bool {
+    fn is_fixed_by_passes(&self) -> bool {
         matches!(self.evidence.reason, Reason::PassedEverSince { .. })
     }
 
@@ -190,13 +190,15 @@ impl Test<'_> {
             _ if self.is_left_to_its_entry() => return None,
             // The developer is looking at that failure already.
             Reason::Broken { is_local: true, .. } => return Some((Code::Broken, Severity::Hint)),
-            Reason::Trouble(Trouble::DuplicatesDiffer) => Code::DuplicateName,
+            Reason::Inconsistency(Inconsistency::DuplicatesDiffer) => Code::DuplicateName,
             Reason::SkipsAndFailures => Code::NeedsReview,
             _ => match self.evidence.verdict() {
                 Verdict::Broken => Code::Broken,
                 Verdict::Flaky => Code::Flaky,
                 Verdict::Suspect => Code::Suspect,
-                _ if self.evidence.open_cause().is_some() && !self.has_healed() => Code::CauseFound,
+                _ if self.evidence.open_cause().is_some() && !self.is_fixed_by_passes() => {
+                    Code::CauseFound
+                }
                 Verdict::Unknown | Verdict::Fixed | Verdict::Passing => return None,
             },
         };

@@ -114,7 +114,7 @@ impl Snapshot {
     }
 
     /// Whether a finding on the test would be about nothing that still runs.
-    pub(super) fn is_outlived(&self, test: &Test) -> bool {
+    pub(super) fn is_obsolete(&self, test: &Test) -> bool {
         let Some(&successor) = self.successors(test.evidence.test).first() else {
             return test.is_gone;
         };

@@ -99,7 +99,7 @@ impl Snapshot {
     pub fn quarantined(&self) -> Vec<QuarantinedTest> {
         let findings = self.findings_in(&self.facts.register_path);
         let describe = |entry: &Entry| {
-            let (quarantine, test) = self.about(entry);
+            let (quarantine, test) = self.quarantine_and_test(entry);
             let from = findings.partition_point(|one| one.location.range.start < entry.range.start);
             let own = findings[from..].iter();
             let own = own.take_while(|one| entry.range.touches(one.location.range.start));

@@ -3,7 +3,7 @@
 use super::Quarantine;
 use super::card::Line;
 use crate::evidence::{
-    Breakage, Evidence, Healing, LatestFailure, Rate, Reason, Track, Trouble, Verdict,
+    Breakage, Evidence, FixProgress, Inconsistency, LatestFailure, Rate, Reason, Track, Verdict,
 };
 use crate::model::words::{count, percent};
 use crate::register::{Entry, Standing, State};
@@ -18,7 +18,7 @@ pub fn heading(evidence: &Evidence) -> &'static str {
         (Verdict::Suspect, _) => "Suspect",
         (Verdict::Fixed, _) => "Fixed",
         (Verdict::Passing, _) => "Passing",
-        (_, Reason::Trouble(Trouble::DuplicatesDiffer)) => "Duplicate name",
+        (_, Reason::Inconsistency(Inconsistency::DuplicatesDiffer)) => "Duplicate name",
         (_, Reason::SkipsAndFailures) => "Needs review",
         (Verdict::Unknown, _) => "Unknown",
     }
@@ -75,7 +75,7 @@ pub fn reason(reason: &Reason) -> Option<Line> {
             "Its fix was verified: it passed {} under the conditions in which it had failed.",
             count(*runs, "run")
         )),
-        Reason::Trouble(found) => trouble(found),
+        Reason::Inconsistency(found) => inconsistency(found),
         Reason::PassesOnOtherCode { is_local: true } => {
             Line::new("It passes now, and the code was edited after it failed.")
         }
@@ -118,12 +118,12 @@ fn breakage(how: &Breakage) -> Line {
     }
 }
 
-fn trouble(trouble: &Trouble) -> Line {
-    match *trouble {
-        Trouble::PassedOnRetry { runs } => {
+fn inconsistency(inconsistency: &Inconsistency) -> Line {
+    match *inconsistency {
+        Inconsistency::PassedOnRetry { runs } => {
             Line::new(format!("It failed and then passed on a retry in {}.", count(runs, "run")))
         }
-        Trouble::BothOutcomes { revisions, commit, variant } => {
+        Inconsistency::BothOutcomes { revisions, commit, variant } => {
             let line = match commit {
                 Some(commit) => Line::new("It failed and passed on the same commit ")
                     .foreign(short_commit(commit)),
@@ -132,19 +132,19 @@ fn trouble(trouble: &Trouble) -> Line {
             let more = (revisions > 1).then(|| format!(" That has happened {revisions} times."));
             ended_by(line, variant).words(more.unwrap_or_default())
         }
-        Trouble::DuplicatesDiffer => Line::new(
+        Inconsistency::DuplicatesDiffer => Line::new(
             "One report has this name several times, with different outcomes. Give each test a name of its own, or each project a report.",
         ),
-        Trouble::OnUnknownCode => {
+        Inconsistency::OnUnknownCode => {
             Line::new("It failed and passed, but the reports do not say which code ran.")
         }
-        Trouble::JobsDiffer => Line::new(
+        Inconsistency::JobsDiffer => Line::new(
             "It failed and passed on one commit, but in jobs that may differ. Give each a --variant when it records.",
         ),
-        Trouble::ReportsDiffer => Line::new(
+        Inconsistency::ReportsDiffer => Line::new(
             "It failed and passed on the same code, but in different reports, and several files define it. Keep each report in its package.",
         ),
-        Trouble::BrokeAndRecovered { times } => Line::new(format!(
+        Inconsistency::BrokeAndRecovered { times } => Line::new(format!(
             "It broke and recovered {times} times, but never did both on one commit."
         )),
     }
@@ -175,18 +175,19 @@ pub fn grounds(evidence: &Evidence) -> Vec<Line> {
 
 /// What else a reader needs to understand the rate. Most tests have none of it.
 pub fn circumstances(evidence: &Evidence) -> impl Iterator<Item = Line> {
-    [variants, outages, healing].map(|line| line(evidence)).into_iter().flatten()
+    [variants, outages, fix_progress].map(|line| line(evidence)).into_iter().flatten()
 }
 
 /// After some passes in a row, people ask why the test is not called fixed.
-fn healing(evidence: &Evidence) -> Option<Line> {
+fn fix_progress(evidence: &Evidence) -> Option<Line> {
     const LEAST_PASSES: usize = 10;
     let outcomes = evidence.outcomes().rev().flatten().take_while(|one| !one.has_failure());
     let passes = outcomes.filter(|&one| one == Outcome::Passed).count();
     if passes < LEAST_PASSES || !evidence.verdict().is_unreliable() {
         return None;
     }
-    let Healing { passes: counted, needed } = evidence.healing().filter(|it| it.missing() > 0)?;
+    let FixProgress { passes: counted, needed } =
+        evidence.fix_progress().filter(|it| it.missing() > 0)?;
     let line = Line::new(format!("It has {counted} of the {needed} passes that would show a fix."));
     Some(line.words(match counted < passes {
         true => " Passes count where it failed, and only once the code has changed.",

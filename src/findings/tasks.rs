@@ -50,7 +50,7 @@ impl Snapshot {
     /// In the order in which a person would take them. There are none unless the test has a finding.
     pub fn tasks_for(&self, test: &Test) -> Vec<TaskKind> {
         let is_troubled = test.code().is_some_and(|(code, _)| code != Code::DuplicateName);
-        let Some(can_experiment) = self.abilities_for(test).filter(|_| is_troubled) else {
+        let Some(can_experiment) = self.can_experiment_on(test).filter(|_| is_troubled) else {
             return Vec::new();
         };
         let (cause, runs) = (self.open_cause(test), &test.evidence.runs);
@@ -71,7 +71,7 @@ impl Snapshot {
     }
 
     /// Whether its runner allows experiments. There is nothing if flakesight cannot start the test at all.
-    fn abilities_for(&self, test: &Test) -> Option<bool> {
+    fn can_experiment_on(&self, test: &Test) -> Option<bool> {
         use Language::*;
         let language = Language::of(&test.location()?.path)?.ecosystem();
         (test.has_its_key && !test.is_gone).then_some(())?;

@@ -115,7 +115,7 @@ pub(super) fn counted(
         let start = reports.len();
         for file in files() {
             let is_ours = reports.len() > start;
-            reports.pop_if(|before| is_ours && is_told_again(before, file));
+            reports.pop_if(|before| is_ours && only_adds_to(before, file));
             reports.push(count(file));
         }
         let (held, own) = (disk.holds(place), &mut reports[start..]);
@@ -139,7 +139,7 @@ pub(super) fn counted(
 
 /// Whether `later` only adds to `earlier`, as when a runner rewrites its report while it runs. An
 /// equal timestamp alone does not show that: two short runs can begin in the same second.
-fn is_told_again(earlier: &StoredReport, later: &StoredReport) -> bool {
+fn only_adds_to(earlier: &StoredReport, later: &StoredReport) -> bool {
     fn failures(one: Option<&NonPass>) -> Vec<Option<&str>> {
         let attempts = one.into_iter().flat_map(|one| one.attempts.iter());
         let failed = attempts.filter(|attempt| attempt.status.is_failure());

@@ -15,7 +15,7 @@ const LONGEST_RUN: SignedDuration = SignedDuration::from_mins(30);
 
 /// What the reports of one run have in common, beside their commit.
 #[derive(PartialEq, Eq, Hash)]
-enum Kin<'a> {
+enum RunKey<'a> {
     CiRun(&'a str),
     /// A local run that flakesight started at that time.
     Started(Timestamp),
@@ -33,12 +33,12 @@ struct OpenRun {
 
 /// Numbers the runs by their first reports, and brings each run's reports together.
 pub(super) fn group(reports: &mut [CountedReport]) {
-    let mut open: HashMap<(Kin, Option<&str>), OpenRun> = HashMap::default();
+    let mut open: HashMap<(RunKey, Option<&str>), OpenRun> = HashMap::default();
     let mut firsts = Vec::with_capacity(reports.len());
     for (at, report) in reports.iter().enumerate() {
-        let run = open.entry((kin(report), report.commit()));
+        let run = open.entry((run_key(report), report.commit()));
         let run = run.or_insert_with(|| OpenRun { first: at, ..OpenRun::default() });
-        if matches!(kin(report), Kin::Folder(..)) {
+        if matches!(run_key(report), RunKey::Folder(..)) {
             // Shards that are recorded on several machines may well have one path.
             let is_overwritten =
                 report.source != Provenance::Recorded && run.places.contains(&report.rank);
@@ -76,18 +76,18 @@ pub(super) fn mark_edits_during_runs(reports: &mut [CountedReport]) {
     }
 }
 
-fn kin(report: &CountedReport) -> Kin<'_> {
+fn run_key(report: &CountedReport) -> RunKey<'_> {
     fn folder(path: &str) -> &str {
         path.rsplit_once('/').map_or("", |(folder, _)| folder)
     }
     let Run { ci_id, branch, variant, job, .. } = &report.run;
     let labels = [branch, variant, job].map(Option::as_deref);
     match (ci_id, &report.place.member) {
-        (Some(id), _) => Kin::CiRun(id),
+        (Some(id), _) => RunKey::CiRun(id),
         (None, _) if report.run.was_started() && report.is_local => {
-            Kin::Started(report.run.started)
+            RunKey::Started(report.run.started)
         }
-        (None, Some(member)) => Kin::Folder(&report.place.file, Some(folder(member)), labels),
-        (None, None) => Kin::Folder(folder(&report.place.file), None, labels),
+        (None, Some(member)) => RunKey::Folder(&report.place.file, Some(folder(member)), labels),
+        (None, None) => RunKey::Folder(folder(&report.place.file), None, labels),
     }
 }

@@ -7,20 +7,20 @@ mod catalog;
 mod causes;
 mod counted;
 mod difference;
+mod duplicate_reports;
 mod facts;
 mod filter;
 mod grouping;
-mod horizon;
+mod implied_passes;
 mod lookup;
 mod outage;
+mod retention;
 mod runs;
 mod shards;
 mod source_log;
-mod stand_ins;
 mod stored;
 mod test_list;
 mod timings;
-mod told_twice;
 
 #[cfg(test)]
 mod tests;
@@ -35,8 +35,8 @@ pub use counted::{CountedReport, Disk, Revision};
 pub use difference::Difference;
 pub use facts::{Change, ForgottenTest, History};
 pub use filter::RunFilter;
-pub use horizon::{Retention, horizon};
 pub use outage::RedRun;
+pub use retention::{Retention, horizon};
 pub use runs::{Joins, Runs, TestRun};
 pub use source_log::{Fingerprint, SourceState};
 pub use stored::{

@@ -96,13 +96,14 @@ fn count_usually_green(
     if keys.is_empty() {
         return;
     }
-    let calm: Vec<usize> = (0..reports.len()).filter(|at| red.binary_search(at).is_err()).collect();
+    let not_red: Vec<usize> =
+        (0..reports.len()).filter(|at| red.binary_search(at).is_err()).collect();
     let cases = keys.iter().flat_map(|key| catalog.cases_of(key)).collect();
     let tallies =
         |chosen: &[usize]| tallies(chosen.iter().map(|&at| &reports[at]), &cases, catalog);
     // An outage may last for several runs, so the calm ones say what is usual. Where there are
     // none, as when half the tests are broken for good, the other red ones do.
-    let [in_calm, in_red] = [&calm, &red].map(|chosen| tallies(chosen));
+    let [in_not_red, in_red] = [&not_red, &red].map(|chosen| tallies(chosen));
     for run in runs {
         for (test @ (key, _), own) in tallies(&run.reports) {
             let all = in_red[&test];
@@ -110,7 +111,7 @@ fn count_usually_green(
                 passed: all.passed - own.passed,
                 failed: all.failed - own.failed,
             };
-            let usual = in_calm.get(&test).copied().unwrap_or(in_others);
+            let usual = in_not_red.get(&test).copied().unwrap_or(in_others);
             let has_lasted = in_others.failed >= usual.passed + LONGEST_OUTAGE;
             if usual.passed > usual.failed && !has_lasted && own.passed + own.failed > 0 {
                 run.usually_green.insert(key);

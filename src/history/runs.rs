@@ -9,13 +9,13 @@ use super::catalog::{CaseId, Catalog, SetId, SetIndex};
 use super::causes::Diagnosis;
 use super::counted::{CountedReport, Disk, counted};
 use super::difference::Difference;
+use super::duplicate_reports::remove_reports_of_started_runs;
 use super::facts::{ForgottenTest, History};
 use super::grouping::{group, mark_edits_during_runs};
 use super::outage::{RedRun, red_runs};
 use super::source_log::{SourceLog, SourceState, other_assertions};
 use super::stored::{Place, Provenance, ReportId};
 use super::test_list::{TestId, TestList};
-use super::told_twice::remove_reports_of_started_runs;
 use crate::model::{Key, Position, Settings};
 use crate::report::{Attempts, Signature};
 

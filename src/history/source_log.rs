@@ -120,8 +120,9 @@ pub(super) fn other_assertions<'a>(
         defined.filter_map(|one| Some((one.edited, one.body.as_ref()?))).collect();
     let mut origins: Vec<usize> = Vec::new();
     for (index, (_, body)) in bodies.iter().enumerate() {
-        let kin = bodies[..index].iter().rposition(|(_, earlier)| !earlier.is_replaced_by(body));
-        origins.push(kin.map_or(index, |kin| origins[kin]));
+        let similar =
+            bodies[..index].iter().rposition(|(_, earlier)| !earlier.is_replaced_by(body));
+        origins.push(similar.map_or(index, |similar| origins[similar]));
     }
     let current = bodies.iter().rposition(|&(edited, _)| edited <= latest).unwrap_or_default();
     let time = |index: usize| {

@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 use foldhash::{HashMap, HashMapExt};
 use jiff::Timestamp;
 
-use super::links::{Grounds, Links};
-use super::sets::Sets;
+use super::disjoint_sets::DisjointSets;
+use super::links::{Links, MatchScore};
 use super::spelling::Spelling;
 use super::timeline::Timeline;
 use crate::history::TestId;
@@ -28,7 +28,7 @@ pub struct Families<'a> {
     pub by_file: HashMap<&'a str, Vec<FamilyId>>,
     by_body: OnceCell<HashMap<u32, Vec<FamilyId>>>,
     /// The families that have been found to be one.
-    pub lines: Sets,
+    pub lineages: DisjointSets,
 }
 
 pub struct Family<'a> {
@@ -66,10 +66,10 @@ impl<'a> Families<'a> {
         }
         by_title
             .values_mut()
-            .for_each(|bearers| bearers.sort_by_key(|&one| all[one].name.file_name()));
+            .for_each(|namesakes| namesakes.sort_by_key(|&one| all[one].name.file_name()));
         Self {
             timeline,
-            lines: Sets::new(all.len()),
+            lineages: DisjointSets::new(all.len()),
             all,
             family_of,
             spellings,
@@ -108,8 +108,8 @@ impl<'a> Families<'a> {
     }
 
     /// Those of `family`, and of all that are one with it.
-    pub fn keys_of_line(&self, family: FamilyId) -> Vec<TestId> {
-        self.lines.with(family).flat_map(|one| self.all[one].keys.iter().copied()).collect()
+    pub fn keys_of_lineage(&self, family: FamilyId) -> Vec<TestId> {
+        self.lineages.with(family).flat_map(|one| self.all[one].keys.iter().copied()).collect()
     }
 
     /// The old family's last body and the new one's first, if the source has shown both.
@@ -147,8 +147,8 @@ impl<'a> Families<'a> {
     }
 
     /// Decides on each member of `new` and the latest member of `old`'s line with its parameters.
-    pub fn link(&mut self, old: FamilyId, new: FamilyId, grounds: Grounds, links: &mut Links) {
-        let mut earlier = self.keys_of_line(old);
+    pub fn link(&mut self, old: FamilyId, new: FamilyId, score: MatchScore, links: &mut Links) {
+        let mut earlier = self.keys_of_lineage(old);
         earlier.sort_by_key(|&key| (self.of(key) == Some(old), self.timeline.first_report(key)));
         let partners: HashMap<&str, TestId> =
             earlier.into_iter().map(|key| (self.parameters(key), key)).collect();
@@ -156,11 +156,11 @@ impl<'a> Families<'a> {
             let Some(&partner) = partners.get(self.parameters(key)) else { continue };
             // A person's merge may have brought in further keys.
             if self.spelling(key).original == key && !links.share_a_report(partner, key) {
-                links.decide(partner, key, grounds);
+                links.decide(partner, key, score);
             }
         }
-        if grounds.confidence >= links.threshold {
-            self.lines.join(old, new);
+        if score.confidence >= links.threshold {
+            self.lineages.join(old, new);
         }
     }
 }

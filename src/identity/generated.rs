@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
 use super::Level;
-use super::links::{Grounds, Links};
+use super::links::{Links, MatchScore};
 use super::spelling::Spelling;
 use crate::history::TestId;
 use crate::model::{Key, pattern};
@@ -75,7 +75,7 @@ pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelli
             for (earlier, later) in reports.values().zip(reports.values().skip(1)) {
                 for (old, new) in pairs(earlier, later, links) {
                     // A value that comes again is no generated one.
-                    timeline.take_for_gone(&[old, new]);
+                    timeline.assume_gone(&[old, new]);
                     join(
                         old,
                         new,
@@ -155,7 +155,7 @@ fn is_a_random_number(reports: &BTreeMap<usize, Vec<TestId>>, links: &Links) -> 
 
 fn join(old: TestId, new: TestId, reason: &'static str, links: &mut Links, all: &mut [Spelling]) {
     let timeline = links.timeline;
-    links.decide(old, new, Grounds { level: Level::Exact, confidence: 1.0, reason });
+    links.decide(old, new, MatchScore { level: Level::Exact, confidence: 1.0, reason });
     if links.are_one(old, new) {
         all[timeline.index(new)] = all[timeline.index(old)].clone();
     }

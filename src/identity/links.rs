@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::sets::Sets;
+use super::disjoint_sets::DisjointSets;
 use super::timeline::Timeline;
 use super::{Decision, Effect, LEAST_TO_OFFER, Level};
 use crate::history::TestId;
@@ -11,7 +11,7 @@ pub const BY_HAND: &str = "flakesight.toml merges them";
 
 /// A match, before anything has been done about it.
 #[derive(Clone, Copy)]
-pub struct Grounds {
+pub struct MatchScore {
     pub level: Level,
     pub confidence: f64,
     pub reason: &'static str,
@@ -20,7 +20,7 @@ pub struct Grounds {
 pub struct Links<'a> {
     pub timeline: &'a Timeline<'a>,
     pub threshold: f64,
-    sets: Sets,
+    sets: DisjointSets,
     splits: Vec<(TestId, TestId)>,
     decisions: Vec<Decision>,
 }
@@ -30,7 +30,7 @@ impl<'a> Links<'a> {
         Self {
             timeline,
             threshold,
-            sets: Sets::new(timeline.runs.all_keys().len()),
+            sets: DisjointSets::new(timeline.runs.all_keys().len()),
             splits,
             decisions: Vec::new(),
         }
@@ -53,34 +53,34 @@ impl<'a> Links<'a> {
         let (level, confidence) = (Level::Exact, 1.0);
         if !self.are_one(old, new) && self.share_a_report(old, new) {
             let reason = "flakesight.toml merges them, but one report has both";
-            self.note(old, new, Grounds { level, confidence, reason }, Effect::Refused);
+            self.note(old, new, MatchScore { level, confidence, reason }, Effect::Refused);
         } else {
-            self.decide(old, new, Grounds { level, confidence, reason: BY_HAND });
+            self.decide(old, new, MatchScore { level, confidence, reason: BY_HAND });
         }
     }
 
     /// Applies or offers a match that nothing but a person's split could speak against.
-    pub fn decide(&mut self, old: TestId, new: TestId, grounds: Grounds) {
+    pub fn decide(&mut self, old: TestId, new: TestId, score: MatchScore) {
         let is_split = |&(a, b): &(TestId, TestId)| {
             (self.are_one(a, old) && self.are_one(b, new))
                 || (self.are_one(a, new) && self.are_one(b, old))
         };
-        match grounds.confidence >= self.threshold {
+        match score.confidence >= self.threshold {
             _ if self.are_one(old, new) => {}
             is_sure if self.splits.iter().any(is_split) => {
                 if is_sure {
-                    let grounds = Grounds { reason: "flakesight.toml splits them", ..grounds };
-                    self.note(old, new, grounds, Effect::Refused);
+                    let score = MatchScore { reason: "flakesight.toml splits them", ..score };
+                    self.note(old, new, score, Effect::Refused);
                 }
             }
             true => {
-                self.note(old, new, grounds, Effect::Applied);
-                if grounds.level != Level::Parameter {
+                self.note(old, new, score, Effect::Applied);
+                if score.level != Level::Parameter {
                     self.sets.join(self.timeline.index(old), self.timeline.index(new));
                 }
             }
-            false if grounds.confidence >= LEAST_TO_OFFER => {
-                self.note(old, new, grounds, Effect::Offered)
+            false if score.confidence >= LEAST_TO_OFFER => {
+                self.note(old, new, score, Effect::Offered)
             }
             false => {}
         }
@@ -100,9 +100,9 @@ impl<'a> Links<'a> {
         (self.sets.joined().map(|set| set.map(|at| all[at]).collect()).collect(), self.decisions)
     }
 
-    fn note(&mut self, old: TestId, new: TestId, grounds: Grounds, effect: Effect) {
-        let Grounds { level, confidence, reason } = grounds;
-        self.timeline.take_for_gone(&self.keys_of(old));
+    fn note(&mut self, old: TestId, new: TestId, score: MatchScore, effect: Effect) {
+        let MatchScore { level, confidence, reason } = score;
+        self.timeline.assume_gone(&self.keys_of(old));
         // Rounding down never shows a match at a threshold that it has not reached.
         let confidence = (confidence * 100.0 + 1e-9).floor() / 100.0;
         self.decisions.push(Decision { old, new, level, confidence, reason, effect });

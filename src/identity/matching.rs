@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashSet, HashSetExt};
 
-use super::coverage::Coverage;
 use super::families::{Families, FamilyId};
+use super::gone::GoneCheck;
 use super::links::Links;
-use super::turn::{Match, Orders, Turn};
+use super::run_diff::{Match, Orders, RunDiff};
 use super::{moves, parameters, renames, reuse};
 
 const ORDERS_KEPT: usize = 8;
@@ -29,10 +29,10 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
         if orders.borrow().len() > ORDERS_KEPT {
             orders.take();
         }
-        let mut turn = Turn::new(families, step, &orders);
+        let mut diff = RunDiff::new(families, step, &orders);
         let mut appeared = Vec::new();
         for (_, due) in waiting.range_mut(..size) {
-            appeared.extend(due.extract_if(.., |family| turn.has(*family)));
+            appeared.extend(due.extract_if(.., |family| diff.has(*family)));
         }
         let is_retry = !appeared.is_empty();
         let is_new = |&family: &FamilyId| {
@@ -42,13 +42,13 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
         };
         appeared.extend(newcomers[step].iter().copied().filter(is_new));
         appeared.sort_unstable();
-        turn.appeared.clone_from(&appeared);
+        diff.appeared.clone_from(&appeared);
 
         timeline.has_looked.set(false);
         let mut matched = HashSet::new();
-        for Match { old, new, grounds } in matches(&turn, links) {
-            matched.extend((grounds.confidence >= links.threshold).then_some(new));
-            families.link(old, new, grounds, links);
+        for Match { old, new, score } in matches(&diff, links) {
+            matched.extend((score.confidence >= links.threshold).then_some(new));
+            families.link(old, new, score, links);
         }
         appeared.retain(|family| !matched.contains(family));
         waiting.entry(size + size / 10).or_default().extend(appeared);
@@ -68,26 +68,26 @@ pub fn match_all(families: &mut Families, links: &mut Links) {
     timeline.assumptions.borrow_mut().waiting = waiting.collect();
 }
 
-fn matches(turn: &Turn, links: &mut Links) -> Vec<Match> {
-    let mut found = moves::find(turn);
-    reuse::doubt_moves(turn, &mut found);
-    let successors = parameters::find_tables(turn, &found);
+fn matches(diff: &RunDiff, links: &mut Links) -> Vec<Match> {
+    let mut found = moves::find(diff);
+    reuse::doubt_moves(diff, &mut found);
+    let successors = parameters::find_tables(diff, &found);
     let taken: Vec<Match> = found.iter().chain(&successors).copied().collect();
-    let mut renamed = renames::find(turn, &taken, links.threshold);
-    reuse::doubt_renames(turn, &mut renamed);
+    let mut renamed = renames::find(diff, &taken, links.threshold);
+    reuse::doubt_renames(diff, &mut renamed);
     found.extend(renamed);
 
     let sure =
-        found.iter().chain(&successors).filter(|one| one.grounds.confidence >= links.threshold);
-    let mut coverage = Coverage::new(turn, sure.map(|one| one.old).collect());
-    for Match { old, new, grounds } in successors.into_iter().filter(|one| coverage.is_gone(one)) {
+        found.iter().chain(&successors).filter(|one| one.score.confidence >= links.threshold);
+    let mut gone_check = GoneCheck::new(diff, sure.map(|one| one.old).collect());
+    for Match { old, new, score } in successors.into_iter().filter(|one| gone_check.is_gone(one)) {
         parameters::inherit(
-            &turn.families.all[old].keys,
-            &turn.families.all[new].keys,
-            grounds,
+            &diff.families.all[old].keys,
+            &diff.families.all[new].keys,
+            score,
             links,
         );
     }
-    found.retain(|one| coverage.is_gone(one));
+    found.retain(|one| gone_check.is_gone(one));
     found
 }

@@ -6,21 +6,21 @@
 //! as that two keys ran side by side, counts from the start.
 
 mod assumptions;
-mod coverage;
+mod disjoint_sets;
 mod families;
 mod generated;
+mod gone;
 mod links;
 mod matching;
 mod moves;
 mod parameters;
+mod rename_confidence;
 mod renames;
 mod reuse;
-mod sets;
-mod signs;
+mod run_diff;
 mod spelling;
 mod timeline;
 mod titles;
-mod turn;
 
 #[cfg(test)]
 pub mod tests;
@@ -135,7 +135,7 @@ pub fn resolve(
         keys.sort_by_key(|&key| (timeline.last_report(key), order(key)));
         let Some(head) = keys.pop() else { continue };
         keys.sort_by_key(|&key| (timeline.first_report(key), order(key)));
-        timeline.take_for_gone(&keys);
+        timeline.assume_gone(&keys);
         joins.heads.extend(keys.iter().map(|&alias| (alias, head)));
         joins.aliases.insert(head, keys);
     }

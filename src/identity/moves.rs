@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::families::FamilyId;
-use super::links::Grounds;
-use super::turn::{Match, Turn};
+use super::links::MatchScore;
+use super::run_diff::{Match, RunDiff};
 use super::{Level, titles};
 use crate::runners::Name;
 use crate::source::Body;
 
 /// A title that so many other tests have is common, however long it is.
-const BEARERS_OF_A_COMMON_TITLE: usize = 2;
+const USES_OF_A_COMMON_TITLE: usize = 2;
 
 /// With more bearers of a title than this for each new one, only the files that may be its origin are
 /// searched. Otherwise a report for each of many classes would take time with their square.
@@ -29,25 +29,25 @@ const LIKENESSES: [for<'a> fn(&Name<'a>) -> [&'a str; 4]; 6] = [
 ];
 
 /// The families that have one title: the vanished, and the appeared.
-type Bearers = [Vec<FamilyId>; 2];
+type Namesakes = [Vec<FamilyId>; 2];
 
-pub fn find(turn: &Turn) -> Vec<Match> {
-    let families = turn.families;
+pub fn find(diff: &RunDiff) -> Vec<Match> {
+    let families = diff.families;
     let name = |family: FamilyId| families.all[family].name;
     let mut appeared: BTreeMap<&str, Vec<FamilyId>> = BTreeMap::new();
     let is_shared = |title: &str| !title.is_empty() && families.by_title[title].len() > 1;
-    for &new in turn.appeared.iter().filter(|&&new| is_shared(name(new).title)) {
+    for &new in diff.appeared.iter().filter(|&&new| is_shared(name(new).title)) {
         appeared.entry(name(new).title).or_default().push(new);
     }
     let is_crowded =
         |(title, news): &(&str, Vec<FamilyId>)| families.by_title[title].len() > CROWD * news.len();
     let (crowded, others): (Vec<_>, Vec<_>) = appeared.into_iter().partition(is_crowded);
 
-    let (mut pairs, mut left) = (Vec::new(), Vec::<Bearers>::new());
+    let (mut pairs, mut left) = (Vec::new(), Vec::<Namesakes>::new());
     for (title, news) in others {
         left.push(pair_by_names(
-            turn,
-            [vanished(turn, &families.by_title[title]), news],
+            diff,
+            [vanished(diff, &families.by_title[title]), news],
             &mut pairs,
         ));
     }
@@ -70,45 +70,49 @@ pub fn find(turn: &Turn) -> Vec<Match> {
             .flat_map(|file| families.titled_in(title, file).iter().rev().take(CROWD))
             .copied()
             .collect();
-        left.push(pair_by_names(turn, [vanished(turn, &olds), news], &mut pairs));
+        left.push(pair_by_names(diff, [vanished(diff, &olds), news], &mut pairs));
     }
-    pair_by_neighbours(turn, left, &mut pairs);
+    pair_by_neighbours(diff, left, &mut pairs);
 
     let mut company: HashMap<(&str, &str), usize> = HashMap::new();
     pairs
         .iter()
         .for_each(|&(old, new)| *company.entry((name(old).file, name(new).file)).or_default() += 1);
     let judge = |(old, new): (FamilyId, FamilyId)| {
-        let has_company = company[&(name(old).file, name(new).file)] > 1;
-        Match { old, new, grounds: grounds(turn, old, new, has_company) }
+        let has_moved_with_others = company[&(name(old).file, name(new).file)] > 1;
+        Match { old, new, score: score(diff, old, new, has_moved_with_others) }
     };
     pairs.into_iter().map(judge).collect()
 }
 
 /// Gives back those that are left.
 fn pair_by_names(
-    turn: &Turn,
-    mut bearers: Bearers,
+    diff: &RunDiff,
+    mut namesakes: Namesakes,
     pairs: &mut Vec<(FamilyId, FamilyId)>,
-) -> Bearers {
-    let families = turn.families;
-    if bearers.iter().any(|side| side.len() > 1) {
+) -> Namesakes {
+    let families = diff.families;
+    if namesakes.iter().any(|side| side.len() > 1) {
         let body = |family, is_old| {
             families.body(family, is_old).filter(|body| !body.is_trivial()).map(Body::hash)
         };
-        pair_up(turn, &mut bearers, pairs, body);
+        pair_up(diff, &mut namesakes, pairs, body);
     }
     for likeness in LIKENESSES {
-        pair_up(turn, &mut bearers, pairs, |family, _| Some(likeness(families.all[family].name)));
+        pair_up(diff, &mut namesakes, pairs, |family, _| Some(likeness(families.all[family].name)));
     }
-    bearers
+    namesakes
 }
 
 /// A test goes where the others of its group, or else of its file, have gone.
-fn pair_by_neighbours(turn: &Turn, mut left: Vec<Bearers>, pairs: &mut Vec<(FamilyId, FamilyId)>) {
+fn pair_by_neighbours(
+    diff: &RunDiff,
+    mut left: Vec<Namesakes>,
+    pairs: &mut Vec<(FamilyId, FamilyId)>,
+) {
     for by_group in [true, false] {
         let home = |family: FamilyId| {
-            let name = turn.families.all[family].name;
+            let name = diff.families.all[family].name;
             (name.file, Some(name.group).filter(|_| by_group))
         };
         let mut went: HashMap<_, BTreeSet<_>> = HashMap::new();
@@ -119,34 +123,34 @@ fn pair_by_neighbours(turn: &Turn, mut left: Vec<Bearers>, pairs: &mut Vec<(Fami
             true => went.get(&home(family)).filter(|homes| homes.len() == 1)?.first().copied(),
             false => Some(home(family)),
         };
-        left.iter_mut().for_each(|bearers| pair_up(turn, bearers, pairs, destination));
+        left.iter_mut().for_each(|namesakes| pair_up(diff, namesakes, pairs, destination));
     }
 }
 
 /// Of a test that has had this title in several places, the latest.
-fn vanished(turn: &Turn, bearers: &[FamilyId]) -> Vec<FamilyId> {
-    let families = turn.families;
+fn vanished(diff: &RunDiff, namesakes: &[FamilyId]) -> Vec<FamilyId> {
+    let families = diff.families;
     let mut all: Vec<FamilyId> =
-        bearers.iter().copied().filter(|&one| turn.has_vanished(one)).collect();
+        namesakes.iter().copied().filter(|&one| diff.has_vanished(one)).collect();
     all.sort_by_key(|&one| {
-        (families.lines.of(one), std::cmp::Reverse(families.all[one].first_step))
+        (families.lineages.of(one), std::cmp::Reverse(families.all[one].first_step))
     });
-    all.dedup_by_key(|one| families.lines.of(*one));
+    all.dedup_by_key(|one| families.lineages.of(*one));
     all
 }
 
 /// Takes out the pairs that are alone in having one `mark`, which is told whether a family is old.
 fn pair_up<M: Ord>(
-    turn: &Turn,
-    bearers: &mut Bearers,
+    diff: &RunDiff,
+    namesakes: &mut Namesakes,
     pairs: &mut Vec<(FamilyId, FamilyId)>,
     mark: impl Fn(FamilyId, bool) -> Option<M>,
 ) {
-    if bearers.iter().any(Vec::is_empty) {
+    if namesakes.iter().any(Vec::is_empty) {
         return;
     }
-    let mut marked: BTreeMap<M, Bearers> = BTreeMap::new();
-    for (side, all) in bearers.iter().enumerate() {
+    let mut marked: BTreeMap<M, Namesakes> = BTreeMap::new();
+    for (side, all) in namesakes.iter().enumerate() {
         for (family, mark) in
             all.iter().filter_map(|&family| Some((family, mark(family, side == 0)?)))
         {
@@ -158,26 +162,26 @@ fn pair_up<M: Ord>(
         let [new] = news[..] else { continue };
         // In a filtered run, most of the missing bearers of a title are alive and well.
         if olds.len() <= 8 {
-            olds.retain(|&old| turn.may_be_one(old, new));
+            olds.retain(|&old| diff.may_be_one(old, new));
         }
         if let [old] = olds[..] {
             pairs.push((old, new));
             taken.extend([old, new]);
         }
     }
-    bearers.iter_mut().for_each(|side| side.retain(|family| !taken.contains(family)));
+    namesakes.iter_mut().for_each(|side| side.retain(|family| !taken.contains(family)));
 }
 
-fn grounds(turn: &Turn, old: FamilyId, new: FamilyId, has_company: bool) -> Grounds {
-    let families = turn.families;
+fn score(diff: &RunDiff, old: FamilyId, new: FamilyId, has_moved_with_others: bool) -> MatchScore {
+    let families = diff.families;
     let [own, other] = [old, new].map(|family| families.all[family].name);
     let is_common = || {
         let others = families.by_title[own.title].iter().filter(|&&one| one != old && one != new);
         let mut others = others.filter(|&&one| {
-            families.all[one].first_step <= turn.step
-                && families.lines.of(one) != families.lines.of(old)
+            families.all[one].first_step <= diff.step
+                && families.lineages.of(one) != families.lineages.of(old)
         });
-        titles::is_bland(own.title) || others.nth(BEARERS_OF_A_COMMON_TITLE - 1).is_some()
+        titles::is_generic(own.title) || others.nth(USES_OF_A_COMMON_TITLE - 1).is_some()
     };
     let (confidence, reason) = match families.bodies(old, new) {
         Some((before, after)) if before.is_replaced_by(after) => {
@@ -186,11 +190,13 @@ fn grounds(turn: &Turn, old: FamilyId, new: FamilyId, has_company: bool) -> Grou
         Some((before, after)) if !before.is_trivial() && before.likeness(after) >= 0.9 => {
             (0.99, "its title and its body are the same")
         }
-        _ if turn.had_left(old, new) => {
+        _ if diff.had_left(old, new) => {
             (0.7, "its title is the same, but that test had gone before")
         }
         _ if own.file == other.file => (0.99, "its title and its file are the same"),
-        _ if has_company => (0.99, "its title is the same, and its neighbours went the same way"),
+        _ if has_moved_with_others => {
+            (0.99, "its title is the same, and its neighbours went the same way")
+        }
         _ if own.file_name() == other.file_name() => {
             (0.95, "its title and its file's name are the same")
         }
@@ -200,5 +206,5 @@ fn grounds(turn: &Turn, old: FamilyId, new: FamilyId, has_company: bool) -> Grou
         _ if !is_common() => (0.95, "its title is the same, and a rare one"),
         _ => (0.65, "its title is the same, but a common one"),
     };
-    Grounds { level: Level::Moved, confidence, reason }
+    MatchScore { level: Level::Moved, confidence, reason }
 }

@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::families::FamilyId;
-use super::links::Grounds;
-use super::signs::{Loose, Signs, Slot, grounds};
+use super::links::MatchScore;
+use super::rename_confidence::{RenameSignals, Slot, UnmatchedFamily, score};
+use super::run_diff::{Match, RunDiff};
 use super::titles::{Rarity, Words};
-use super::turn::{Match, Turn};
 use super::{LEAST_TO_OFFER, Level};
 
 /// Up to this many pairs in a file, each is compared. Beyond, only those that share something rare.
 const MOST_PAIRS: usize = 2500;
 
 /// A word or a body that more tests have than this leads to none of them.
-const MOST_BEARERS: usize = 4;
+const MOST_SHARING: usize = 4;
 
 /// A body is compared with those of so many tests before it, and as many after it.
 const NEIGHBOURS: usize = 16;
@@ -29,14 +29,14 @@ struct Candidate {
 }
 
 /// `taken` are the matches so far, which show where files have gone.
-pub fn find(turn: &Turn, taken: &[Match], threshold: f64) -> Vec<Match> {
-    let families = turn.families;
+pub fn find(diff: &RunDiff, taken: &[Match], threshold: f64) -> Vec<Match> {
+    let families = diff.families;
     let file = |family: FamilyId| families.all[family].name.file;
-    let sure = || taken.iter().filter(|one| one.grounds.confidence >= threshold);
+    let sure = || taken.iter().filter(|one| one.score.confidence >= threshold);
     let went_to: HashMap<FamilyId, FamilyId> = sure().map(|one| (one.old, one.new)).collect();
     let used: HashSet<FamilyId> = taken.iter().flat_map(|one| [one.old, one.new]).collect();
     let appeared: HashSet<FamilyId> =
-        turn.appeared.iter().copied().filter(|new| !used.contains(new)).collect();
+        diff.appeared.iter().copied().filter(|new| !used.contains(new)).collect();
 
     let with_news: BTreeSet<&str> = appeared.iter().map(|&new| file(new)).collect();
     let moved =
@@ -48,20 +48,20 @@ pub fn find(turn: &Turn, taken: &[Match], threshold: f64) -> Vec<Match> {
         let mut by_report: BTreeMap<usize, HashSet<FamilyId>> = BTreeMap::new();
         for &old in families.by_file[from]
             .iter()
-            .filter(|&old| !used.contains(old) && turn.has_vanished(*old))
+            .filter(|&old| !used.contains(old) && diff.has_vanished(*old))
         {
-            by_report.entry(turn.reference(old)).or_default().insert(old);
+            by_report.entry(diff.reference(old)).or_default().insert(old);
         }
-        for (report, vanished) in by_report.into_iter().rev().take(MOST_BEARERS) {
-            let earlier = turn.order_in(report);
-            let now = |family: FamilyId| turn.survivor(family).or(went_to.get(&family).copied());
+        for (report, vanished) in by_report.into_iter().rev().take(MOST_SHARING) {
+            let earlier = diff.order_in(report);
+            let now = |family: FamilyId| diff.survivor(family).or(went_to.get(&family).copied());
             let before = earlier.get(from).map_or(&[][..], Vec::as_slice);
             let anchors: HashSet<FamilyId> =
                 before.iter().filter_map(|&one| now(one)).filter(|&one| file(one) == to).collect();
-            let olds = loose(turn, before, &vanished, true, |one| {
+            let olds = unmatched_families(diff, before, &vanished, true, |one| {
                 now(one).filter(|one| anchors.contains(one))
             });
-            let news = loose(turn, &turn.present()[to], &appeared, false, |one| {
+            let news = unmatched_families(diff, &diff.present()[to], &appeared, false, |one| {
                 anchors.get(&one).copied()
             });
             let titles = before.iter().map(|&one| families.all[one].name.title);
@@ -72,40 +72,43 @@ pub fn find(turn: &Turn, taken: &[Match], threshold: f64) -> Vec<Match> {
             candidates.extend(compare(&olds, &news, &rarity, has_context));
         }
     }
-    candidates.extend(strays(turn, &appeared, &used));
-    candidates.retain(|one| one.found.grounds.confidence >= threshold.min(LEAST_TO_OFFER));
-    assign(turn, candidates, threshold)
+    candidates.extend(same_body_elsewhere(diff, &appeared, &used));
+    candidates.retain(|one| one.found.score.confidence >= threshold.min(LEAST_TO_OFFER));
+    assign(diff, candidates, threshold)
 }
 
 /// A body that turns up under another title in another file.
-fn strays(turn: &Turn, appeared: &HashSet<FamilyId>, used: &HashSet<FamilyId>) -> Vec<Candidate> {
-    let families = turn.families;
+fn same_body_elsewhere(
+    diff: &RunDiff,
+    appeared: &HashSet<FamilyId>,
+    used: &HashSet<FamilyId>,
+) -> Vec<Candidate> {
+    let families = diff.families;
     let stray = |&new: &FamilyId| {
-        let bearers = families.with_body(families.body(new, false)?);
-        let mut olds = bearers.iter().filter(|_| bearers.len() <= MOST_BEARERS);
-        let &old = olds.find(|&old| !used.contains(old) && turn.has_vanished(*old))?;
-        let grounds = Grounds {
+        let sharing = families.with_body(families.body(new, false)?);
+        let mut olds = sharing.iter().filter(|_| sharing.len() <= MOST_SHARING);
+        let &old = olds.find(|&old| !used.contains(old) && diff.has_vanished(*old))?;
+        let score = MatchScore {
             level: Level::Renamed,
             confidence: 0.75,
             reason: "its body is the same, in another file",
         };
         let is_elsewhere = families.all[old].name.file != families.all[new].name.file;
-        is_elsewhere
-            .then_some(Candidate { found: Match { old, new, grounds }, has_same_body: true })
+        is_elsewhere.then_some(Candidate { found: Match { old, new, score }, has_same_body: true })
     };
-    turn.appeared.iter().filter(|new| appeared.contains(new)).filter_map(stray).collect()
+    diff.appeared.iter().filter(|new| appeared.contains(new)).filter_map(stray).collect()
 }
 
 /// The families of `order` that are `wanted`, each with its slot between those that `anchor` knows.
-fn loose<'a>(
-    turn: &Turn<'_, 'a>,
+fn unmatched_families<'a>(
+    diff: &RunDiff<'_, 'a>,
     order: &[FamilyId],
     wanted: &HashSet<FamilyId>,
     is_old: bool,
     anchor: impl Fn(FamilyId) -> Option<FamilyId>,
-) -> Vec<Loose<'a>> {
+) -> Vec<UnmatchedFamily<'a>> {
     let (mut all, mut gap, mut before) = (Vec::new(), Vec::new(), None);
-    let families = turn.families;
+    let families = diff.families;
     let neighbours = |at: usize| {
         let Some(time) = families.time_of_body(order[at], is_old) else { return Vec::new() };
         let near = at.saturating_sub(NEIGHBOURS)..order.len().min(at + NEIGHBOURS + 1);
@@ -118,7 +121,7 @@ fn loose<'a>(
             continue;
         }
         let length = gap.len();
-        all.extend(gap.drain(..).enumerate().map(|(offset, at)| Loose {
+        all.extend(gap.drain(..).enumerate().map(|(offset, at)| UnmatchedFamily {
             family: order[at],
             words: Words::of(families.all[order[at]].name.title),
             body: families.body(order[at], is_old),
@@ -130,7 +133,12 @@ fn loose<'a>(
     all
 }
 
-fn compare(olds: &[Loose], news: &[Loose], rarity: &Rarity, has_context: bool) -> Vec<Candidate> {
+fn compare(
+    olds: &[UnmatchedFamily],
+    news: &[UnmatchedFamily],
+    rarity: &Rarity,
+    has_context: bool,
+) -> Vec<Candidate> {
     let pairs = pairs(olds, news);
     let likenesses: Vec<f64> =
         pairs.iter().map(|&(old, new)| old.words.likeness(&new.words, rarity)).collect();
@@ -144,19 +152,20 @@ fn compare(olds: &[Loose], news: &[Loose], rarity: &Rarity, has_context: bool) -
             .into_iter()
             .for_each(|change| *changes.entry(change).or_default() += 1);
     }
-    let judge = |(&(old, new), likeness): (&(&Loose, &Loose), f64)| {
-        let mates = (in_gap[&old.slot.between] - likeness) / (old.slot.length.max(2) - 1) as f64;
-        let signs = Signs {
+    let judge = |(&(old, new), likeness): (&(&UnmatchedFamily, &UnmatchedFamily), f64)| {
+        let neighbours =
+            (in_gap[&old.slot.between] - likeness) / (old.slot.length.max(2) - 1) as f64;
+        let signals = RenameSignals {
             titles: likeness,
             has_slot: old.slot == new.slot && has_context,
-            has_renamed_mates: old.slot.length > 1 && mates >= 0.5,
-            is_part_of_a_sweep: old
+            has_renamed_neighbours: old.slot.length > 1 && neighbours >= 0.5,
+            is_part_of_a_bulk_rename: old
                 .words
                 .change_to(&new.words)
                 .is_some_and(|change| changes[&change] >= 3),
         };
         Candidate {
-            found: Match { old: old.family, new: new.family, grounds: grounds(old, new, signs) },
+            found: Match { old: old.family, new: new.family, score: score(old, new, signals) },
             has_same_body: old.has_body_of(new),
         }
     };
@@ -164,16 +173,16 @@ fn compare(olds: &[Loose], news: &[Loose], rarity: &Rarity, has_context: bool) -
 }
 
 fn pairs<'l, 'a>(
-    olds: &'l [Loose<'a>],
-    news: &'l [Loose<'a>],
-) -> Vec<(&'l Loose<'a>, &'l Loose<'a>)> {
+    olds: &'l [UnmatchedFamily<'a>],
+    news: &'l [UnmatchedFamily<'a>],
+) -> Vec<(&'l UnmatchedFamily<'a>, &'l UnmatchedFamily<'a>)> {
     #[derive(PartialEq, Eq, Hash)]
     enum Trait<'a> {
         Slot(Slot),
         Body(u32),
         Word(&'a str),
     }
-    fn marks<'l>(one: &'l Loose) -> impl Iterator<Item = Trait<'l>> {
+    fn marks<'l>(one: &'l UnmatchedFamily) -> impl Iterator<Item = Trait<'l>> {
         let others = one
             .body
             .map(|body| Trait::Body(body.hash()))
@@ -184,14 +193,14 @@ fn pairs<'l, 'a>(
     if olds.len() * news.len() <= MOST_PAIRS {
         return olds.iter().flat_map(|old| news.iter().map(move |new| (old, new))).collect();
     }
-    let mut bearers: HashMap<Trait, Vec<usize>> = HashMap::new();
+    let mut sharing: HashMap<Trait, Vec<usize>> = HashMap::new();
     news.iter().enumerate().for_each(|(at, new)| {
-        marks(new).for_each(|mark| bearers.entry(mark).or_default().push(at))
+        marks(new).for_each(|mark| sharing.entry(mark).or_default().push(at))
     });
-    let partners = |old: &'l Loose<'a>| {
+    let partners = |old: &'l UnmatchedFamily<'a>| {
         let rare = marks(old)
-            .filter_map(|mark| bearers.get(&mark))
-            .filter(|all| all.len() <= MOST_BEARERS);
+            .filter_map(|mark| sharing.get(&mark))
+            .filter(|all| all.len() <= MOST_SHARING);
         rare.flatten().collect::<BTreeSet<&usize>>().into_iter().map(move |&at| (old, &news[at]))
     };
     olds.iter().flat_map(partners).collect()
@@ -199,25 +208,25 @@ fn pairs<'l, 'a>(
 
 /// One to one: equal bodies first, even if they are only offered, and then the likeliest. A match that
 /// has a near rival is only offered.
-fn assign(turn: &Turn, mut candidates: Vec<Candidate>, threshold: f64) -> Vec<Match> {
-    let line = |one: &Match| turn.families.lines.of(one.old);
-    let rank = |one: &Candidate| f64::from(one.has_same_body) + one.found.grounds.confidence;
+fn assign(diff: &RunDiff, mut candidates: Vec<Candidate>, threshold: f64) -> Vec<Match> {
+    let line = |one: &Match| diff.families.lineages.of(one.old);
+    let rank = |one: &Candidate| f64::from(one.has_same_body) + one.found.score.confidence;
     candidates.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
     let (mut taken, mut matches) = (HashMap::<FamilyId, usize>::new(), Vec::<Match>::new());
     for Candidate { found: candidate, .. } in candidates {
         let holders = [line(&candidate), candidate.new].map(|family| taken.get(&family).copied());
         match holders {
-            [None, None] if turn.may_be_one(candidate.old, candidate.new) => {
+            [None, None] if diff.may_be_one(candidate.old, candidate.new) => {
                 taken.extend([(line(&candidate), matches.len()), (candidate.new, matches.len())]);
                 matches.push(candidate);
             }
             [Some(holder), None] | [None, Some(holder)] => {
-                let grounds = &mut matches[holder].grounds;
-                if grounds.confidence >= threshold
-                    && grounds.confidence - candidate.grounds.confidence < LEAD
-                    && turn.may_be_one(candidate.old, candidate.new)
+                let score = &mut matches[holder].score;
+                if score.confidence >= threshold
+                    && score.confidence - candidate.score.confidence < LEAD
+                    && diff.may_be_one(candidate.old, candidate.new)
                 {
-                    (grounds.confidence, grounds.reason) =
+                    (score.confidence, score.reason) =
                         (LEAST_TO_OFFER, "it is alike, but so is another test");
                 }
             }

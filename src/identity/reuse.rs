@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::families::FamilyId;
-use super::turn::{Match, Turn};
+use super::run_diff::{Match, RunDiff};
 
 /// Among more tests than this, only those in the files that tests came from or went to are looked at.
 const CROWD: usize = 32;
@@ -21,8 +21,8 @@ const LEAD: f64 = 0.2;
 type Home<'a> = (&'a str, Option<[&'a str; 3]>);
 
 /// For matches of equal titles. The reused key has that title too.
-pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
-    let families = turn.families;
+pub fn doubt_moves(diff: &RunDiff, moves: &mut [Match]) {
+    let families = diff.families;
     let name = |family: FamilyId| families.all[family].name;
     let homes = |one: FamilyId| [(name(one).file, None), (name(one).file, Some(name(one).group))];
     let mut went: HashMap<[Home; 2], usize> = HashMap::default();
@@ -43,7 +43,7 @@ pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
     let mut suspects: Vec<(usize, FamilyId)> = Vec::new();
     for (index, &Match { old, new, .. }) in moves.iter().enumerate() {
         let title = name(old).title;
-        let bearers = match &families.by_title[title] {
+        let namesakes = match &families.by_title[title] {
             all if all.len() <= CROWD => all.clone(),
             _ => [old, new]
                 .iter()
@@ -54,7 +54,7 @@ pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
                 .collect(),
         };
         suspects
-            .extend(bearers.into_iter().filter(|&it| turn.has_stayed(it)).map(|it| (index, it)));
+            .extend(namesakes.into_iter().filter(|&it| diff.has_stayed(it)).map(|it| (index, it)));
     }
     let routes = |one: &Match, stayed: FamilyId| {
         let [from, over, to] = [one.old, stayed, one.new].map(homes);
@@ -70,7 +70,7 @@ pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
     // went straight without dispute, and has kept little but the titles in dispute.
     let is_likely = |&(&[from, over, to], &disputed): &(&[_; 3], &usize)| {
         let count = |from, to| went.get(&[from, to]).copied().unwrap_or_default();
-        let has_stayed = |&&it: &&FamilyId| homes(it).contains(&over) && turn.has_stayed(it);
+        let has_stayed = |&&it: &&FamilyId| homes(it).contains(&over) && diff.has_stayed(it);
         count(over, to) > 0
             && count(from, over) + disputed >= count(from, to)
             && families.by_file[over.0].iter().filter(has_stayed).count() < 2 * disputed
@@ -79,13 +79,13 @@ pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
         disputed.iter().filter(is_likely).map(|(route, _)| route).collect();
     for (index, stayed) in suspects {
         let one = &mut moves[index];
-        match is_reused(turn, one, stayed) {
-            Some(true) => one.grounds.confidence = 0.0,
-            None if one.grounds.confidence > 0.6
+        match is_reused(diff, one, stayed) {
+            Some(true) => one.score.confidence = 0.0,
+            None if one.score.confidence > 0.6
                 && routes(one, stayed).any(|it| likely.contains(&it)) =>
             {
-                one.grounds.confidence = 0.6;
-                one.grounds.reason = "its title is the same, but its neighbours went another way";
+                one.score.confidence = 0.6;
+                one.score.reason = "its title is the same, but its neighbours went another way";
             }
             _ => {}
         }
@@ -93,27 +93,27 @@ pub fn doubt_moves(turn: &Turn, moves: &mut [Match]) {
 }
 
 /// For matches of other titles. Only the source can show that a key in the same file was reused.
-pub fn doubt_renames(turn: &Turn, renames: &mut [Match]) {
-    let families = turn.families;
+pub fn doubt_renames(diff: &RunDiff, renames: &mut [Match]) {
+    let families = diff.families;
     let mut edited: HashMap<&str, Vec<FamilyId>> = HashMap::default();
     for one in renames {
         let file = families.all[one.old].name.file;
         let edited = edited.entry(file).or_insert_with(|| {
             let has_changed = |&it: &FamilyId| {
-                turn.has_stayed(it) && families.timeline.has_changed(families.all[it].keys[0])
+                diff.has_stayed(it) && families.timeline.has_changed(families.all[it].keys[0])
             };
             families.by_file[file].iter().copied().filter(has_changed).collect()
         });
-        if edited.iter().any(|&stayed| is_reused(turn, one, stayed) == Some(true)) {
-            one.grounds.confidence = 0.0;
+        if edited.iter().any(|&stayed| is_reused(diff, one, stayed) == Some(true)) {
+            one.score.confidence = 0.0;
         }
     }
 }
 
 /// Whether the bodies say that the old test now has the key that `stayed`, and that the test which
 /// had that key is the new one. None, if they are unknown or fit both explanations.
-fn is_reused(turn: &Turn, &Match { old, new, .. }: &Match, stayed: FamilyId) -> Option<bool> {
-    let families = turn.families;
+fn is_reused(diff: &RunDiff, &Match { old, new, .. }: &Match, stayed: FamilyId) -> Option<bool> {
+    let families = diff.families;
     let (before, after) = families.bodies(old, new)?;
     let had = families.body_at(stayed, families.time_of_body(old, true)?)?;
     let has = families.body_at(stayed, families.time_of_body(new, false)?)?;

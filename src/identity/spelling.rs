@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::Level;
-use super::links::{Grounds, Links};
+use super::links::{Links, MatchScore};
 use crate::history::TestId;
 use crate::runners::{Name, is_path};
 
@@ -77,12 +77,12 @@ fn join_alike(keys: &[TestId], names: &[Name], spellings: &mut [Spelling], links
         let has_its_parameters =
             names[timeline.index(*latest)].parameters == names[timeline.index(key)].parameters;
         // A value that comes again is no volatile one.
-        timeline.take_for_gone(&[*latest, key][..if has_its_parameters { 1 } else { 2 }]);
+        timeline.assume_gone(&[*latest, key][..if has_its_parameters { 1 } else { 2 }]);
         let reason = match has_its_parameters {
             true => "only the spelling of its path differs",
             false => "only the spelling or a volatile value of its parameters differs",
         };
-        links.decide(*latest, key, Grounds { level: Level::Exact, confidence: 1.0, reason });
+        links.decide(*latest, key, MatchScore { level: Level::Exact, confidence: 1.0, reason });
         if links.are_one(*latest, key) {
             spellings[timeline.index(key)].original = *first;
             own.extend(reports);

@@ -111,7 +111,7 @@ impl<'a> Timeline<'a> {
         self.runs.test_run(at as usize, case)
     }
 
-    pub fn take_for_gone(&self, keys: &[TestId]) {
+    pub fn assume_gone(&self, keys: &[TestId]) {
         self.assumptions.borrow_mut().gone.extend(keys.iter().map(|key| key.key));
     }
 
@@ -146,7 +146,7 @@ impl<'a> Timeline<'a> {
             || share_a(&|report| Some(self.step_of(report)))
             || pairs().any(|(a, b)| self.were_both_defined(a, b));
         if !have {
-            self.take_for_gone(old);
+            self.assume_gone(old);
         }
         have
     }

@@ -11,7 +11,7 @@ use crate::model::words::capitalised;
 const FILLERS: &str = "test tests should it the a an is be to that of";
 
 /// Titles that many tests have, beside those of one word.
-const BLAND: &str = "basic case default empty input simple smoke work handl valid invalid error \
+const GENERIC_WORDS: &str = "basic case default empty input simple smoke work handl valid invalid error \
     happy path correctly success new init creat render without crash";
 
 const NEGATIONS: &str = "not no never cannot cant dont doesnt isnt wont without non nicht kein pas sans не без 不 非 無 无 未";
@@ -41,25 +41,28 @@ pub struct Words<'a> {
 
 /// In how many of a file's titles each word is.
 pub struct Rarity {
-    bearers: HashMap<String, usize>,
+    titles_with: HashMap<String, usize>,
     titles: usize,
 }
 
 impl Rarity {
     pub fn among<'a>(titles: impl Iterator<Item = &'a str>) -> Self {
-        let mut rarity = Self { bearers: HashMap::default(), titles: 0 };
+        let mut rarity = Self { titles_with: HashMap::default(), titles: 0 };
         for mut words in titles.map(Words::of) {
             rarity.titles += 1;
             words.stems.sort();
             words.stems.dedup();
-            words.stems.into_iter().for_each(|stem| *rarity.bearers.entry(stem).or_default() += 1);
+            words
+                .stems
+                .into_iter()
+                .for_each(|stem| *rarity.titles_with.entry(stem).or_default() += 1);
         }
         rarity
     }
 
     /// A small file says little about what is rare, so it counts as a few titles larger.
     fn weight(&self, stem: &str) -> f64 {
-        ((self.titles + 8) as f64 / self.bearers.get(stem).copied().unwrap_or(1) as f64).ln_1p()
+        ((self.titles + 8) as f64 / self.titles_with.get(stem).copied().unwrap_or(1) as f64).ln_1p()
     }
 }
 
@@ -82,7 +85,7 @@ impl<'a> Words<'a> {
         for (own, others) in [(self, other), (other, self)] {
             for stem in own.stems() {
                 let is_shared =
-                    others.has(stem) || others.only(own).any(|other| is_slip(stem, other));
+                    others.has(stem) || others.only(own).any(|other| is_near_spelling(stem, other));
                 all += rarity.weight(stem);
                 shared += if is_shared { rarity.weight(stem) } else { 0.0 };
             }
@@ -192,9 +195,9 @@ impl<'a> Words<'a> {
 }
 
 /// Whether tests of quite different things may well have this title.
-pub fn is_bland(title: &str) -> bool {
+pub fn is_generic(title: &str) -> bool {
     let words = Words::of(title);
-    words.stems.len() <= 1 || words.stems().all(|stem| is_in(BLAND, stem))
+    words.stems.len() <= 1 || words.stems().all(|stem| is_in(GENERIC_WORDS, stem))
 }
 
 /// The words of a title, as they are written.
@@ -226,7 +229,7 @@ fn stem(word: &str) -> &str {
 }
 
 /// A typo, an abbreviation, or an ending that [`stem`] does not know.
-fn is_slip(a: &str, b: &str) -> bool {
+fn is_near_spelling(a: &str, b: &str) -> bool {
     let is_long = |word: &str| word.chars().nth(3).is_some() && !word.starts_with(char::is_numeric);
     is_long(a)
         && is_long(b)

@@ -134,7 +134,7 @@ impl Register {
         })
     }
 
-    pub fn pointing(
+    pub fn retargeting(
         &self,
         entry: &Entry,
         (suite, test_id): (&str, &str),

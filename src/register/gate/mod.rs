@@ -90,7 +90,7 @@ pub enum Excuse {
 type Pair = (Arc<str>, String);
 
 /// The pair's executions, each with its report.
-type TestsByPair<'a> = Vec<(&'a JobReport, &'a Execution)>;
+type EntryExecutions<'a> = Vec<(&'a JobReport, &'a Execution)>;
 
 impl<'a> Job<'a> {
     /// `fits_several` says whether the source has several tests with an execution's key.
@@ -109,17 +109,17 @@ impl<'a> Job<'a> {
                 entries.get(&pair).filter(|(entry, _)| entry.is_family)
             })
         };
-        let mut bearers: HashMap<usize, TestsByPair> = HashMap::default();
+        let mut matched: HashMap<usize, EntryExecutions> = HashMap::default();
         for (report, execution) in self.executions() {
             if let Some((entry, _)) = entry_of(&execution.key) {
-                bearers.entry(entry.index).or_default().push((report, execution));
+                matched.entry(entry.index).or_default().push((report, execution));
             }
         }
         let rule = |(report, execution): (&'a JobReport, &'a Execution)| {
             let (listed, variant) = (entry_of(&execution.key), self.variant_of(execution));
             let excuse = listed.ok_or(Uncovered::NoEntry).and_then(|&(entry, holds)| {
                 holds?;
-                if are_several(entry, &bearers[&entry.index]) || fits_several(report, execution) {
+                if are_several(entry, &matched[&entry.index]) || fits_several(report, execution) {
                     return Err(Uncovered::Ambiguous);
                 }
                 entry.covers(variant.as_deref(), &execution.attempts).map(|()| Excuse::Entry)
@@ -154,7 +154,7 @@ impl<'a> Job<'a> {
             ruling.fails_job = ruling.excuse.is_err() && (ruling.is_final || self.fails_on_flaky);
         }
         let entries = validation.register.entries.iter();
-        let unused: Vec<&Entry> = entries.filter(|one| !bearers.contains_key(&one.index)).collect();
+        let unused: Vec<&Entry> = entries.filter(|one| !matched.contains_key(&one.index)).collect();
         let unlisted = rulings.iter_mut().filter(|one| one.fails_job && one.entry.is_none());
         for ruling in unlisted.take(MOST_SUGGESTIONS) {
             let near =
@@ -249,12 +249,12 @@ fn entries<'a>(
 }
 
 /// Whether the reports show that these are not all one test, or for a family's entry not all one family.
-fn are_several(entry: &Entry, bearers: &TestsByPair) -> bool {
+fn are_several(entry: &Entry, matched: &EntryExecutions) -> bool {
     fn differ<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {
         values.next().is_some_and(|first| values.any(|other| other != first))
     }
-    let executions = || bearers.iter().map(|(_, execution)| execution);
-    let packages = bearers.iter().map(|(report, _)| &report.package);
+    let executions = || matched.iter().map(|(_, execution)| execution);
+    let packages = matched.iter().map(|(report, _)| &report.package);
     let plain_key = |it: &&Execution| runners::plain(&it.key).unwrap_or_else(|| (*it.key).clone());
     executions().any(|execution| execution.has_duplicate_name)
         || (!entry.is_family && differ(executions().map(plain_key)))

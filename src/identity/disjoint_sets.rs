@@ -1,12 +1,12 @@
 //! Disjoint sets of numbers, each of which knows its members.
 
-pub struct Sets {
+pub struct DisjointSets {
     set_of: Vec<u32>,
     /// Empty for a number that is alone, or whose set has another's number.
     members: Vec<Vec<u32>>,
 }
 
-impl Sets {
+impl DisjointSets {
     pub fn new(count: usize) -> Self {
         Self { set_of: (0..count as u32).collect(), members: vec![Vec::new(); count] }
     }

@@ -48,7 +48,7 @@ pub(super) fn remove_reports_of_started_runs(
     let mut current: HashSet<(Timestamp, Place)> = HashSet::default();
     reports.retain(|report| {
         let mut near = around(report.seen).chain(around(report.run.started));
-        let run = near.find(|run| !report.run.was_started() && run.is_told_by(report));
+        let run = near.find(|run| !report.run.was_started() && run.is_duplicated_by(report));
         if let Some(run) = run.filter(|_| report.is_current) {
             current.insert((run.first.run.started, report.place.clone()));
             copies.insert(report.place.clone(), run.first.place.clone());
@@ -70,7 +70,7 @@ impl StartedRun<'_> {
         self.first.run.ended.unwrap_or(self.first.run.started)
     }
 
-    fn is_told_by(&self, report: &StoredReport) -> bool {
+    fn is_duplicated_by(&self, report: &StoredReport) -> bool {
         let (own, other) = (&self.first.run, &report.run);
         let since = |slack| own.started.checked_sub(slack).unwrap_or(own.started)..=self.end();
         let began_meanwhile = since(ROUNDING).contains(&other.started);
@@ -79,7 +79,7 @@ impl StartedRun<'_> {
         // A build daemon, such as Gradle's, outlives a run that is cut short, and writes its reports afterwards.
         let came_late =
             own.has_finished == Some(false) && began_meanwhile && report.seen >= own.started;
-        let is_of_then = match other.tree {
+        let is_at_the_same_time = match other.tree {
             // The report that `--junit` writes afterwards has the run's own time.
             _ if report.is_timed() && other.started == own.started => true,
             Some(_) => came_meanwhile || came_late,
@@ -101,6 +101,6 @@ impl StartedRun<'_> {
             || (is_in_package && own.runner.is_some() && own.runner == other.runner);
         // The daemon also reports on the class that was cut off, of which the run itself has no test.
         let is_its_rest = came_late && is_in_reach && other.runner.is_none();
-        is_of_then && (has_its_tests || is_its_rest)
+        is_at_the_same_time && (has_its_tests || is_its_rest)
     }
 }

@@ -9,13 +9,13 @@ use crate::model::BranchKind;
 use crate::report::Outcome;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Healing {
+pub struct FixProgress {
     /// Those since its last failure that speak for a fix.
     pub passes: usize,
     pub needed: usize,
 }
 
-impl Healing {
+impl FixProgress {
     /// One for each variant on which it has failed, since passes on another say nothing about that.
     pub fn on_each_variant(runs: &[TestRun]) -> Vec<Self> {
         let failed = runs.iter().filter(|test| test.attempts.outcome().has_failure());

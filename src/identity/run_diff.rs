@@ -8,9 +8,9 @@ use foldhash::{HashMap, HashSet, HashSetExt};
 use roaring::{MultiOps, RoaringBitmap};
 
 use super::families::{Families, FamilyId};
-use super::links::Grounds;
+use super::links::MatchScore;
 
-pub struct Turn<'t, 'a> {
+pub struct RunDiff<'t, 'a> {
     pub families: &'t Families<'a>,
     pub step: usize,
     /// The keys of this run, and its families in order.
@@ -32,10 +32,10 @@ pub type Orders<'a> = RefCell<HashMap<usize, Rc<Order<'a>>>>;
 pub struct Match {
     pub old: FamilyId,
     pub new: FamilyId,
-    pub grounds: Grounds,
+    pub score: MatchScore,
 }
 
-impl<'t, 'a> Turn<'t, 'a> {
+impl<'t, 'a> RunDiff<'t, 'a> {
     pub fn new(families: &'t Families<'a>, step: usize, orders: &'t Orders<'a>) -> Self {
         let reports = &families.timeline.runs.reports()[families.timeline.steps[step].clone()];
         let keys = reports.iter().map(|report| &report.set.keys).union();
@@ -62,7 +62,7 @@ impl<'t, 'a> Turn<'t, 'a> {
 
     /// The family that stands for `family`'s line in this run.
     pub fn survivor(&self, family: FamilyId) -> Option<FamilyId> {
-        self.families.lines.with(family).filter(|&one| self.has(one)).max()
+        self.families.lineages.with(family).filter(|&one| self.has(one)).max()
     }
 
     /// Whether it has run before, and is missing now.
@@ -91,7 +91,8 @@ impl<'t, 'a> Turn<'t, 'a> {
                 || from.is_empty()
                 || to.is_empty()
                 || timeline.was_replaced(own.keys[0], other.keys[0]))
-            && !timeline.have_coexisted(&families.keys_of_line(old), &families.keys_of_line(new))
+            && !timeline
+                .have_coexisted(&families.keys_of_lineage(old), &families.keys_of_lineage(new))
     }
 
     /// Whether `old` had been missing for some time when `new` came, while a neighbour went on running.

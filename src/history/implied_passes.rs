@@ -12,14 +12,14 @@ use crate::report::Outcome;
 use crate::runners;
 
 /// The tests that a hook or a load error stands for.
-pub struct Covered {
+pub struct CoveredTests {
     pub tests: Vec<TestId>,
     pub is_load_error: bool,
 }
 
 impl Runs {
     /// None for an ordinary test. `own` are its executions.
-    pub fn covered_by(&self, test: TestId, own: &[TestRun]) -> Option<Covered> {
+    pub fn covered_by(&self, test: TestId, own: &[TestRun]) -> Option<CoveredTests> {
         let has_failed = |one: &TestRun| one.is_implied || one.attempts.outcome().has_failure();
         let stand_in =
             own.iter().all(has_failed).then(|| runners::stands_for(self.key(test)))??;
@@ -34,7 +34,7 @@ impl Runs {
                 && self.package(test).zip(self.package(other)).is_none_or(|(a, b)| a == b)
         };
         let tests: Vec<TestId> = near.iter().copied().filter(is_covered).collect();
-        (!tests.is_empty()).then_some(Covered { tests, is_load_error: stand_in.is_load_error })
+        (!tests.is_empty()).then_some(CoveredTests { tests, is_load_error: stand_in.is_load_error })
     }
 
     /// Adds a hook's passes to its executions. `counts` says whether a report is evidence for it.

@@ -5,14 +5,14 @@ use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
 
 use super::families::FamilyId;
-use super::turn::{Match, Turn};
+use super::run_diff::{Match, RunDiff};
 use crate::history::Provenance;
 
 /// Reports from elsewhere that begin this close together and share no test are shards.
 const SHARDS_BEGIN_WITHIN: SignedDuration = SignedDuration::from_secs(60);
 
-pub struct Coverage<'c, 't, 'a> {
-    turn: &'c Turn<'t, 'a>,
+pub struct GoneCheck<'c, 't, 'a> {
+    diff: &'c RunDiff<'t, 'a>,
     matched: HashSet<FamilyId>,
     known: HashMap<(usize, Around<'a>), Survivors>,
 }
@@ -32,14 +32,14 @@ struct Survivors {
     matched: usize,
 }
 
-impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
+impl<'c, 't, 'a> GoneCheck<'c, 't, 'a> {
     /// `matched` are the vanished families that would be matched if they were gone.
-    pub fn new(turn: &'c Turn<'t, 'a>, matched: HashSet<FamilyId>) -> Self {
-        Self { turn, matched, known: HashMap::default() }
+    pub fn new(diff: &'c RunDiff<'t, 'a>, matched: HashSet<FamilyId>) -> Self {
+        Self { diff, matched, known: HashMap::default() }
     }
 
     pub fn is_gone(&mut self, &Match { old, new, .. }: &Match) -> bool {
-        let (families, reference) = (self.turn.families, self.turn.reference(old));
+        let (families, reference) = (self.diff.families, self.diff.reference(old));
         if families.timeline.was_replaced(families.all[old].keys[0], families.all[new].keys[0]) {
             return true;
         }
@@ -61,8 +61,8 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
 
     /// Whether a report that shares no test with this run is of a job that runs beside it.
     fn is_another_job(&self, old: FamilyId, report: usize) -> bool {
-        let (families, timeline) = (self.turn.families, self.turn.families.timeline);
-        let now = timeline.steps[self.turn.step].clone();
+        let (families, timeline) = (self.diff.families, self.diff.families.timeline);
+        let now = timeline.steps[self.diff.step].clone();
         let (before, later) =
             (timeline.report(report), timeline.reports_of(&families.all[old].keys));
         let runs_again = later.last().is_some_and(|&last| last >= now.end);
@@ -78,19 +78,19 @@ impl<'c, 't, 'a> Coverage<'c, 't, 'a> {
     }
 
     fn tally(&mut self, report: usize, around: Around<'a>) -> Survivors {
-        let (turn, timeline) = (self.turn, self.turn.families.timeline);
+        let (diff, timeline) = (self.diff, self.diff.families.timeline);
         let step = &timeline.steps[timeline.step_of(report)];
         let reports = if around == Around::Run { step.clone() } else { report..report + 1 };
         *self.known.entry((reports.start, around)).or_insert_with(|| {
             let mut tally = Survivors::default();
-            for order in reports.map(|report| turn.order_in(report)) {
+            for order in reports.map(|report| diff.order_in(report)) {
                 let files = match around {
                     Around::File(file) => order.range(file..=file),
                     Around::Report | Around::Run => order.range::<&str, _>(..),
                 };
                 for &family in files.flat_map(|(_, families)| families) {
                     tally.all += 1;
-                    tally.survived += usize::from(turn.survivor(family).is_some());
+                    tally.survived += usize::from(diff.survivor(family).is_some());
                     tally.matched += usize::from(self.matched.contains(&family));
                 }
             }

@@ -2,12 +2,12 @@
 
 use super::Level;
 use super::families::FamilyId;
-use super::links::Grounds;
+use super::links::MatchScore;
 use super::titles::Words;
 use crate::source::Body;
 
 /// A vanished or an appeared family, in its file.
-pub struct Loose<'a> {
+pub struct UnmatchedFamily<'a> {
     pub family: FamilyId,
     pub words: Words<'a>,
     pub body: Option<&'a Body>,
@@ -27,19 +27,19 @@ pub struct Slot {
 
 /// What the reports alone say about a pair.
 #[derive(Clone, Copy)]
-pub struct Signs {
+pub struct RenameSignals {
     pub titles: f64,
     pub has_slot: bool,
     /// Whether the others in its gap look renamed too.
-    pub has_renamed_mates: bool,
+    pub has_renamed_neighbours: bool,
     /// Whether the same words have changed in the same way in several titles.
-    pub is_part_of_a_sweep: bool,
+    pub is_part_of_a_bulk_rename: bool,
 }
 
 /// A confidence and its reason.
 type Judgement = (f64, &'static str);
 
-impl Loose<'_> {
+impl UnmatchedFamily<'_> {
     pub fn has_body_of(&self, other: &Self) -> bool {
         self.body
             .zip(other.body)
@@ -56,15 +56,15 @@ impl Loose<'_> {
     }
 }
 
-pub fn grounds(old: &Loose, new: &Loose, signs: Signs) -> Grounds {
+pub fn score(old: &UnmatchedFamily, new: &UnmatchedFamily, signals: RenameSignals) -> MatchScore {
     let bodies = old.body.zip(new.body);
-    let follows_a_name = follows_a_name(old, new, signs);
-    let by_reports = by_reports(&old.words, &new.words, signs);
-    let by_source = by_source(old, new, signs, follows_a_name);
+    let follows_a_name = follows_a_name(old, new, signals);
+    let by_reports = by_reports(&old.words, &new.words, signals);
+    let by_source = by_source(old, new, signals, follows_a_name);
     let best = by_source.filter(|by_source| by_source.0 > by_reports.0).unwrap_or(by_reports);
     // A title that was written anew may have a "not" without denying anything in the old one.
     let is_written_anew =
-        || signs.titles < 0.5 && old.words.count_changes(&new.words).iter().sum::<usize>() > 3;
+        || signals.titles < 0.5 && old.words.count_changes(&new.words).iter().sum::<usize>() > 3;
     let is_opposite =
         old.words.is_opposite_of(&new.words) && !(old.has_body_of(new) && is_written_anew());
 
@@ -78,26 +78,27 @@ pub fn grounds(old: &Loose, new: &Loose, signs: Signs) -> Grounds {
         _ if is_opposite => (0.0, "its title says the opposite"),
         // The rows of a table share their body, too.
         _ if old.words.differs_in_values_from(&new.words) => (0.0, "its title has other values"),
-        Some((before, after)) if before.likeness(after) < 0.25 && signs.titles < 0.9 => {
+        Some((before, after)) if before.likeness(after) < 0.25 && signals.titles < 0.9 => {
             (best.0.min(0.7), "its title or its place agrees, but its body does not")
         }
         _ => best,
     };
-    Grounds { level: Level::Renamed, confidence, reason }
+    MatchScore { level: Level::Renamed, confidence, reason }
 }
 
 /// A like title in the same place is not enough for the usual threshold: a test that was split,
 /// widened or written anew looks just so. Other titles must have changed with it, or the change
 /// must be very small.
-fn by_reports(old: &Words, new: &Words, signs: Signs) -> Judgement {
-    let Signs { titles, has_slot, has_renamed_mates, is_part_of_a_sweep } = signs;
+fn by_reports(old: &Words, new: &Words, signals: RenameSignals) -> Judgement {
+    let RenameSignals { titles, has_slot, has_renamed_neighbours, is_part_of_a_bulk_rename } =
+        signals;
     let in_place = 0.62 + 0.36 * titles;
     let is_close = has_slot && titles >= 0.65;
     let is_reworded = old.is_reworded_as(new);
     match titles {
         // When a test is split, the titles of its parts often only add words to its own.
         _ if has_slot
-            && has_renamed_mates
+            && has_renamed_neighbours
             && (is_close || !old.count_changes(new).contains(&0)) =>
         {
             (0.68 + 0.3 * titles, "its title is alike, and its neighbours were renamed with it")
@@ -107,13 +108,13 @@ fn by_reports(old: &Words, new: &Words, signs: Signs) -> Judgement {
         _ if is_reworded && (has_slot || !old.differs_in_grammar_from(new)) => {
             (0.88, "its title has the same words")
         }
-        _ if is_close && is_part_of_a_sweep => {
+        _ if is_close && is_part_of_a_bulk_rename => {
             (in_place, "several titles have changed in the same way")
         }
         _ if is_close && old.count_changes(new) == [1, 1] => {
             (in_place, "one word of its title has changed, and its place is the same")
         }
-        _ if is_part_of_a_sweep => {
+        _ if is_part_of_a_bulk_rename => {
             (0.65 + 0.2 * titles, "several titles have changed in the same way")
         }
         0.25.. if has_slot => {
@@ -124,9 +125,14 @@ fn by_reports(old: &Words, new: &Words, signs: Signs) -> Judgement {
     }
 }
 
-fn by_source(old: &Loose, new: &Loose, signs: Signs, follows_a_name: bool) -> Option<Judgement> {
+fn by_source(
+    old: &UnmatchedFamily,
+    new: &UnmatchedFamily,
+    signals: RenameSignals,
+    follows_a_name: bool,
+) -> Option<Judgement> {
     let (before, after) = old.body.zip(new.body)?;
-    let Signs { titles, has_slot, .. } = signs;
+    let RenameSignals { titles, has_slot, .. } = signals;
     let likeness = before.likeness(after);
     let tie_break = 0.04 * titles + if has_slot { 0.03 } else { 0.0 };
     let is_same = likeness == 1.0 || before.differs_only_in_self_from(after);
@@ -167,14 +173,15 @@ fn by_source(old: &Loose, new: &Loose, signs: Signs, follows_a_name: bool) -> Op
 /// Whether the test has followed a rename of what it checks, as from `test_slugify`, which calls
 /// `slugify`, to `test_make_slug`, which calls `make_slug`. If a neighbour goes on checking the old
 /// name, or has checked the new one before, those are two things and each has a test of its own.
-fn follows_a_name(old: &Loose, new: &Loose, signs: Signs) -> bool {
+fn follows_a_name(old: &UnmatchedFamily, new: &UnmatchedFamily, signals: RenameSignals) -> bool {
     let Some((before, after)) = old.body.zip(new.body) else { return false };
-    let has_name_of_its_own = |own: &Loose, body: &Body, other: &Loose, other_body: &Body| {
-        let is_elsewhere =
-            |name: &str| other.neighbours.iter().chain([&other_body]).any(|it| it.checks(name));
-        own.words.identifiers().iter().any(|name| body.checks(name) && !is_elsewhere(name))
-    };
-    (signs.has_slot || signs.is_part_of_a_sweep || signs.titles >= 0.5)
+    let has_name_of_its_own =
+        |own: &UnmatchedFamily, body: &Body, other: &UnmatchedFamily, other_body: &Body| {
+            let is_elsewhere =
+                |name: &str| other.neighbours.iter().chain([&other_body]).any(|it| it.checks(name));
+            own.words.identifiers().iter().any(|name| body.checks(name) && !is_elsewhere(name))
+        };
+    (signals.has_slot || signals.is_part_of_a_bulk_rename || signals.titles >= 0.5)
         && before.may_differ_only_in_a_name_from(after)
         && has_name_of_its_own(old, before, new, after)
         && has_name_of_its_own(new, after, old, before)

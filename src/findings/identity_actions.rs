@@ -10,7 +10,7 @@ use crate::model::{Edit, Override, OverrideKind, SETTINGS_FILE, with_overrides};
 
 impl Snapshot {
     /// `tests` share a definition, and each action is for all of them.
-    pub(super) fn overruling(&self, tests: &[Test]) -> Vec<Action> {
+    pub(super) fn identity_actions(&self, tests: &[Test]) -> Vec<Action> {
         let identities = || tests.iter().map(|test| test.evidence.test);
         let offered = identities().filter_map(|test| self.offers(test).next()).map(|(_, one)| one);
         let applied =
