@@ -29,10 +29,10 @@ impl<'a> ClueSources<'a> {
         let all = evidence.passes_and_chance_failures();
         // The repeats in one process, as with Go's `-count`, are not independent of each other.
         let reports = all.chunk_by(|a, b| a.report.id == b.report.id && a.variant == b.variant);
-        let worst = reports.map(|own| *own.iter().find(|run| has_failed(run)).unwrap_or(&own[0]));
+        let worst = reports.map(|own| *own.iter().find(|run| run.has_failure()).unwrap_or(&own[0]));
         let mut seen = [0, 0];
         let with_duration = |run: TestRun<'a>| {
-            let seen = &mut seen[usize::from(has_failed(&run))];
+            let seen = &mut seen[usize::from(run.has_failure())];
             *seen += 1;
             (run, *seen <= MOST_DURATIONS && !run.is_implied)
         };
@@ -75,7 +75,7 @@ impl<'a> ClueSources<'a> {
             let (report, revision) = (run.report, run.report.revision());
             let own_run = (revision == Revision::Unknown).then_some(report.run_number);
             RunSample {
-                has_failed: has_failed(run),
+                has_failed: run.has_failure(),
                 time: report.time,
                 revision: *revisions.entry((revision, own_run)).or_insert(at),
                 trunk_commit: report.commit().filter(|_| report.is_of_trunk()),
@@ -134,10 +134,6 @@ impl<'a> ClueSources<'a> {
     fn no_samples(&self) -> SampleSet {
         SampleSet::with_capacity(self.runs.len())
     }
-}
-
-fn has_failed(run: &TestRun) -> bool {
-    run.attempts.outcome().has_failure()
 }
 
 /// In the order of their keys, and without those that have been forgotten.

@@ -5,7 +5,6 @@ use super::flakiness::Inconsistency;
 use super::series::{Series, Track, live_series, steps};
 use super::{KnownFailures, by_run, by_variant};
 use crate::history::TestRun;
-use crate::report::Outcome;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Breakage<'a> {
@@ -99,7 +98,7 @@ fn is_always_red(runs: &[TestRun]) -> bool {
         || runs
             .iter()
             .any(|test| test.attempts.iter().filter(|a| a.status.is_failure()).count() > 1);
-    failed_twice && runs.iter().all(|test| test.attempts.outcome() == Outcome::Failed)
+    failed_twice && runs.iter().all(|test| test.has_failed())
 }
 
 fn red_on_the_last<'a>(series: &Series<'a>, least: usize) -> Option<Breakage<'a>> {
@@ -112,7 +111,7 @@ fn red_on_the_last<'a>(series: &Series<'a>, least: usize) -> Option<Breakage<'a>
 }
 
 fn failures_at_the_end<'s, 'a>(series: &'s Series<'a>) -> &'s [TestRun<'a>] {
-    let mut parts = series.runs.rsplit(|test| test.attempts.outcome() != Outcome::Failed);
+    let mut parts = series.runs.rsplit(|test| !test.has_failed());
     parts.next().unwrap_or_default()
 }
 
@@ -127,8 +126,8 @@ fn streak_too_long<'a>(all: &[TestRun], series: &Series<'a>) -> Option<Breakage<
 fn is_too_long(all: &[TestRun], streak: &[TestRun]) -> bool {
     let is_earlier = |test: &TestRun| test.report.run_number < streak[0].report.run_number;
     let is_own = |test: &TestRun| test.variant == streak[0].variant;
-    let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
-    let has_own_rate = all.iter().any(|test| is_own(test) && is_earlier(test) && has_failed(test));
+    let has_own_rate =
+        all.iter().any(|test| is_own(test) && is_earlier(test) && test.has_failure());
     let usual = all.iter().filter(|it| if is_own(it) { is_earlier(it) } else { !has_own_rate });
     streak.len() >= failures_to_be_broken(usual.map(|test| test.attempts.outcome()))
 }

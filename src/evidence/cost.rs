@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::{Evidence, by_run};
 use crate::history::{CountedReport, Runs, TestId, TestRun, Timings};
 use crate::model::Status;
-use crate::report::Outcome;
+
 use crate::runners;
 
 /// In milliseconds.
@@ -75,13 +75,12 @@ impl TimeSpent {
 impl Evidence<'_> {
     /// The runs in which it failed in the end, and nothing else did.
     pub fn runs_turned_red(&self, all: &Runs) -> usize {
-        let is_red = |run: &TestRun| run.attempts.outcome() == Outcome::Failed;
-        let failed = by_run(&self.runs).filter_map(|own| own.iter().find(|run| is_red(run)));
+        let failed = by_run(&self.runs).filter_map(|own| own.iter().find(|run| run.has_failed()));
         let is_alone = |run: &&TestRun| {
             all.run_of(run.report)
                 .iter()
                 .all(|report| report.suite_errors.is_empty() && !report.is_outage)
-                && !other_failures(self.test, run, all).any(|(_, other)| is_red(&other))
+                && !other_failures(self.test, run, all).any(|(_, other)| other.has_failed())
         };
         failed.filter(is_alone).count()
     }

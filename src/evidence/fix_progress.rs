@@ -18,7 +18,7 @@ pub struct FixProgress {
 impl FixProgress {
     /// One for each variant on which it has failed, since passes on another say nothing about that.
     pub fn on_each_variant(runs: &[TestRun]) -> Vec<Self> {
-        let failed = runs.iter().filter(|test| test.attempts.outcome().has_failure());
+        let failed = runs.iter().filter(|test| test.has_failure());
         let mut unfixed: HashSet<Revision> = failed.map(|test| test.report.revision()).collect();
         unfixed.remove(&Revision::Unknown);
         by_variant(runs).iter().filter_map(|own| Self::on_one_variant(own, &unfixed)).collect()
@@ -26,9 +26,9 @@ impl FixProgress {
 
     /// `unfixed` is the code on which it has failed.
     fn on_one_variant(runs: &[TestRun], unfixed: &HashSet<Revision>) -> Option<Self> {
-        let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
-        let (before, since) = runs.split_at(runs.iter().rposition(has_failed)? + 1);
-        let has_failed_locally = before.iter().any(|test| test.report.is_local && has_failed(test));
+        let (before, since) = runs.split_at(runs.iter().rposition(TestRun::has_failure)? + 1);
+        let has_failed_locally =
+            before.iter().any(|test| test.report.is_local && test.has_failure());
         let has_trunk = runs.iter().any(|test| test.report.is_of_trunk());
 
         let mut record: Vec<_> = before.iter().map(|test| test.attempts.outcome()).collect();
@@ -61,7 +61,7 @@ pub fn without_new_failures<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
     let known = KnownFailures::of(runs);
     let is_kept = |test: &TestRun| {
         let mut failures = test.attempts.failures();
-        !test.attempts.outcome().has_failure()
+        !test.has_failure()
             || known.explain(test.attempts)
             || failures.any(|failure| known.signatures().any(|id| id == failure.id))
     };

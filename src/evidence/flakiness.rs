@@ -7,7 +7,6 @@ use super::fix_progress::{FixProgress, without_new_failures};
 use super::series::{Track, all_series, comparable, steps};
 use super::{by_run, by_variant};
 use crate::history::{Revision, TestRun};
-use crate::model::BranchKind;
 use crate::report::Outcome;
 
 const LEAST_RECOVERIES: usize = 3;
@@ -55,9 +54,8 @@ pub struct FlakinessState<'a> {
 /// Enough passes end a test's trouble. A later failure brings it back only if it is one of the old
 /// failures; any other is judged by itself.
 pub fn state<'a>(all: &[TestRun<'a>]) -> FlakinessState<'a> {
-    let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
     let runs = without_new_failures(all);
-    let failed: Vec<usize> = (0..runs.len()).filter(|&at| has_failed(&runs[at])).collect();
+    let failed: Vec<usize> = (0..runs.len()).filter(|&at| runs[at].has_failure()).collect();
     let (mut start, mut passes_that_ended_it) = (0, None);
     for (index, &at) in failed.iter().enumerate() {
         let end = failed.get(index + 1).copied().unwrap_or(runs.len());
@@ -78,7 +76,8 @@ pub fn state<'a>(all: &[TestRun<'a>]) -> FlakinessState<'a> {
     let since = if start == 0 { all } else { &all[all.iter().position(is_first).unwrap_or(0)..] };
     FlakinessState {
         inconsistency: inconsistency(since),
-        passes_that_ended_it: passes_that_ended_it.filter(|_| !since.iter().any(has_failed)),
+        passes_that_ended_it: passes_that_ended_it
+            .filter(|_| !since.iter().any(TestRun::has_failure)),
         start: since[0].report.run_number,
     }
 }
@@ -156,17 +155,18 @@ fn recoveries_with_the_queue(runs: &[TestRun]) -> Option<usize> {
     fn kind<'a>(test: &TestRun<'a>) -> Option<&'a str> {
         test.attempts.last_failure().map(|failure| &*failure.id)
     }
-    let is_queued = |test: &TestRun| test.report.branch_kind == BranchKind::MergeQueue;
-    let has_failed = |test: &&TestRun| test.attempts.outcome().has_failure();
-    runs.iter().filter(has_failed).find(|test| is_queued(test))?;
+    let is_queued = |test: &TestRun| test.report.is_in_merge_queue();
+    runs.iter().filter(|test| test.has_failure()).find(|test| is_queued(test))?;
 
     let mut line = comparable(runs);
     line.retain(|test| test.report.is_of_trunk() && test.report.commit().is_some());
     let on_variant = |mut own: Vec<TestRun>| {
         let mut times: HashMap<Option<&str>, usize> = HashMap::default();
-        own.iter().filter(has_failed).for_each(|test| *times.entry(kind(test)).or_default() += 1);
+        own.iter()
+            .filter(|test| test.has_failure())
+            .for_each(|test| *times.entry(kind(test)).or_default() += 1);
         own.retain(|test| {
-            !(is_queued(test) && has_failed(&test)) || times[&kind(test)] >= LEAST_RECOVERIES
+            !(is_queued(test) && test.has_failure()) || times[&kind(test)] >= LEAST_RECOVERIES
         });
         recoveries(&own)
     };

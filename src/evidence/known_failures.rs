@@ -6,7 +6,6 @@ use foldhash::{HashMap, HashSet};
 
 use super::by_variant;
 use crate::history::{Revision, TestRun};
-use crate::model::BranchKind;
 use crate::report::{Attempts, Outcome, Signature};
 
 /// More failures in a row on the trunk are taken for a regression that was mended.
@@ -36,7 +35,6 @@ impl<'a> KnownFailures<'a> {
     /// the trunk, or if the failure keeps turning up on different branches. So neither a regression
     /// nor a pull request's own fault is among these, however often it is pushed.
     pub fn that_have_gone(runs: &[TestRun<'a>]) -> Self {
-        let is_red = |test: &TestRun| test.attempts.outcome() == Outcome::Failed;
         let mut ran = runs.to_vec();
         ran.retain(|test| test.attempts.outcome() != Outcome::Skipped);
         let mut known = Self::default();
@@ -44,25 +42,26 @@ impl<'a> KnownFailures<'a> {
 
         let variants = by_variant(&ran);
         for own in &variants {
-            let passed = own.iter().filter(|test| !is_red(test));
+            let passed = own.iter().filter(|test| !test.has_failed());
             let mut passed_on: HashSet<Revision> = passed.map(|it| it.report.revision()).collect();
             passed_on.remove(&Revision::Unknown);
             let has_passed_too =
-                |test: &&TestRun| !is_red(test) || passed_on.contains(&test.report.revision());
+                |test: &&TestRun| !test.has_failed() || passed_on.contains(&test.report.revision());
             own.iter().filter(has_passed_too).for_each(|test| known.add(test.attempts));
 
-            let (trunk, others): (Vec<&TestRun>, Vec<_>) = own.iter().partition(|test| {
-                test.report.is_of_trunk() && test.report.branch_kind != BranchKind::MergeQueue
-            });
-            let ended = trunk.rsplit(|test| !is_red(test)).skip(1);
+            let (trunk, others): (Vec<&TestRun>, Vec<_>) = own
+                .iter()
+                .partition(|test| test.report.is_of_trunk() && !test.report.is_in_merge_queue());
+            let ended = trunk.rsplit(|test| !test.has_failed()).skip(1);
             let short = ended.filter(|streak| streak.len() <= LONGEST_CHANCE).flatten();
             short.for_each(|test| known.add(test.attempts));
 
             // The queue tries one bad change several times in a row, so only the first of those counts.
-            let is_queued = |test: &TestRun| test.report.branch_kind == BranchKind::MergeQueue;
+            let is_queued = |test: &TestRun| test.report.is_in_merge_queue();
             let streaks =
-                others.chunk_by(|a, b| [a, b].iter().all(|it| is_queued(it) && is_red(it)));
-            for first in streaks.map(|it| it[0]).filter(|it| is_red(it) && !it.report.is_local) {
+                others.chunk_by(|a, b| [a, b].iter().all(|it| is_queued(it) && it.has_failed()));
+            for first in streaks.map(|it| it[0]).filter(|it| it.has_failed() && !it.report.is_local)
+            {
                 let seen = branches.entry(first.attempts.last_failure().map(|it| &*it.id));
                 let seen = seen.or_default();
                 if seen.iter().all(|other| other.report.run.branch != first.report.run.branch) {

@@ -147,7 +147,7 @@ impl<'a> Evidence<'a> {
     pub fn passes_and_chance_failures(&self) -> Vec<TestRun<'a>> {
         let mut runs = series::comparable(&decisive(&self.runs));
         let known = KnownFailures::that_have_gone(&runs);
-        runs.retain(|run| !run.attempts.outcome().has_failure() || known.explain(run.attempts));
+        runs.retain(|run| !run.has_failure() || known.explain(run.attempts));
         runs
     }
 
@@ -183,7 +183,7 @@ impl<'a> Evidence<'a> {
     /// How the latest run failed, if it did and the runner said how.
     pub fn latest_failure(&self) -> Option<LatestFailure<'a>> {
         let (earlier, latest) = self.runs.split_at(self.runs.len() - self.latest().len());
-        let failed = latest.iter().rfind(|test| test.attempts.outcome() == Outcome::Failed)?;
+        let failed = latest.iter().rfind(|test| test.has_failed())?;
         let signature = failed.attempts.last_failure()?;
         let attempts = || {
             earlier
@@ -197,6 +197,16 @@ impl<'a> Evidence<'a> {
             seen_before: failures().filter(|failure| failure.id == signature.id).count(),
             is_comparable: attempts().next().is_none() || failures().next().is_some(),
         })
+    }
+
+    /// Whether the latest run failed in a way that no earlier run did.
+    pub fn is_latest_failure_new(&self) -> bool {
+        self.latest_failure().is_some_and(|latest| latest.seen_before == 0 && latest.is_comparable)
+    }
+
+    /// Whether `verify` has shown a fix, and the test has not failed since.
+    pub fn is_verified(&self) -> bool {
+        matches!(self.reason, Reason::Verified { .. })
     }
 
     /// Sorts the most troublesome test first: by the runs that it has broken lately, then by those
@@ -227,7 +237,7 @@ fn by_run<'r, 'a>(runs: &'r [TestRun<'a>]) -> impl DoubleEndedIterator<Item = &'
 
 /// A failure in an outage decides nothing.
 pub fn is_decisive(test: &TestRun) -> bool {
-    !(test.report.is_outage && test.attempts.outcome().has_failure())
+    !(test.report.is_outage && test.has_failure())
 }
 
 fn decisive<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {

@@ -38,9 +38,9 @@ impl Streak {
         let recent: usize = by_run.take(window.saturating_add(goal.passes)).map(<[_]>::len).sum();
         let mut variants = by_variant(&counted[counted.len() - recent..]);
         if variants.len() > 1 {
-            let has_failed = |test: &TestRun| test.attempts.outcome().has_failure();
-            variants
-                .retain(|own| own.iter().any(has_failed) || !is_retired(own[0].variant, &counted));
+            variants.retain(|own| {
+                own.iter().any(TestRun::has_failure) || !is_retired(own[0].variant, &counted)
+            });
         }
         let shortest = |a: Self, b: Self| Self {
             current: a.current.min(b.current),
@@ -59,7 +59,7 @@ impl Streak {
         for test in own.iter().filter(|test| goal.since.is_none_or(|at| test.report.time >= at)) {
             let (number, revision) = (test.report.run_number, test.report.revision());
             while let Some(one) = failures.next_if(|one| one.report.run_number <= number) {
-                unfixed.extend(one.attempts.outcome().has_failure().then(|| one.report.revision()));
+                unfixed.extend(one.has_failure().then(|| one.report.revision()));
             }
             let is_unfixed = revision != Revision::Unknown && unfixed.contains(&revision);
             match test.attempts.outcome() {
@@ -109,7 +109,7 @@ fn on_the_trunk<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
         !test.report.is_local
             && (test.report.source == Provenance::Recorded
                 || test.report.commit().is_some()
-                || test.attempts.outcome().has_failure())
+                || test.has_failure())
     };
     let has_ci = runs.iter().any(is_from_ci);
     let counts = |test: &TestRun| test.report.is_of_trunk() || (test.report.is_local && !has_ci);

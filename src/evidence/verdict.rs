@@ -98,7 +98,7 @@ pub fn judge_after<'a>(
     // A report's own time may be in another zone, but it cannot be later than when it was seen.
     let is_later = |test: &TestRun| test.report.time.min(test.report.seen) > fix.at;
     let (later, earlier): (Vec<_>, Vec<_>) = decisive(runs).into_iter().partition(is_later);
-    let mut failed = later.iter().filter(|test| test.attempts.outcome().has_failure()).peekable();
+    let mut failed = later.iter().filter(|test| test.has_failure()).peekable();
     if failed.peek().is_none() {
         return Some(Reason::Verified { runs: fix.runs });
     }
@@ -129,10 +129,8 @@ fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
         return Reason::Inconsistency(inconsistency);
     }
 
-    let failures = || runs.iter().filter(|test| test.attempts.outcome().has_failure());
-    let is_red = |series: &Series| {
-        series.runs.last().is_some_and(|test| test.attempts.outcome() == Outcome::Failed)
-    };
+    let failures = || runs.iter().filter(|test| test.has_failure());
+    let is_red = |series: &Series| series.runs.last().is_some_and(|test| test.has_failed());
     let is_explained = |test: &TestRun| {
         test.report.revision() != Revision::Unknown || test.report.run_number < state.start
     };

@@ -165,9 +165,7 @@ impl Snapshot {
 }
 
 fn pollution(culprit: &Location, victims: &[(Test, bool)]) -> Line {
-    let name = |(test, _): &(Test, bool)| {
-        Line::default().link_if(test.evidence.key.name.trim(), test.location().cloned())
-    };
+    let name = |(test, _): &(Test, bool)| test.linked_name();
     let named = Line::joined(victims.iter().take(VICTIMS_NAMED).map(name), ", ");
     let more = (victims.len() > VICTIMS_NAMED)
         .then(|| format!(" and {}", count(victims.len() - VICTIMS_NAMED, "more test")));

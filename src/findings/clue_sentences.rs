@@ -162,10 +162,7 @@ impl Snapshot {
     }
 
     fn named(&self, tests: &[TestId]) -> Line {
-        listed(tests, "test", |&id| {
-            let test = self.test(id);
-            Line::default().link_if(test.evidence.key.name.trim(), test.location().cloned())
-        })
+        listed(tests, "test", |&id| self.test(id).linked_name())
     }
 
     /// An id comes from a CI job, so only plain digits go into an address.

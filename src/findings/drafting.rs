@@ -137,7 +137,7 @@ impl Snapshot {
         let as_of = self.register().and_then(|register| register.as_of);
         let end = as_of.map(|day| day.saturating_add(QUARANTINE_DAYS.days()));
         let ends = end.into_iter().chain(entry.expires_on.as_ref().map(|end| end.value));
-        let required = entry.required_passes.as_ref().map_or(usize::MAX, |field| field.value);
+        let required = entry.passes_to_recover();
         let test = self.tests_of(entry).first().map(|&test| self.test(test));
         let afresh = || test.map_or(self.facts.today, |test| self.first_day(&test, required));
         let is_recovered = self.standing(entry).state == State::Recovered;

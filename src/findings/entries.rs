@@ -8,7 +8,6 @@ use crate::evidence::Evidence;
 use crate::history::{CountedReport, TestId};
 use crate::model::Position;
 use crate::register::{Entry, Register, Standing, State, Uncovered};
-use crate::report::Outcome;
 
 pub(super) struct EntryMatch {
     pub tests: Vec<TestId>,
@@ -16,6 +15,13 @@ pub(super) struct EntryMatch {
     pub renamed: Option<TestId>,
     /// How many entries before it match no test at all.
     pub unknown_before: usize,
+}
+
+impl EntryMatch {
+    /// The test that has the entry's suite and test id, or else the one that had them.
+    pub fn subject(&self) -> Option<TestId> {
+        self.tests.first().copied().or(self.renamed)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +83,11 @@ impl Snapshot {
         register.standing(entry, self.facts.today, entry.streak(&self.facts.runs))
     }
 
+    /// Whether the entry has expired, or will within the days that the `expiring` setting gives.
+    pub(super) fn is_expiring(&self, standing: Standing) -> bool {
+        standing.days_left.is_some_and(|days| days <= self.facts.settings.expiring as i32)
+    }
+
     /// The tests that have the entry's pair, or are of its family.
     pub fn tests_of(&self, entry: &Entry) -> &[TestId] {
         &self.matched(entry).tests
@@ -92,8 +103,7 @@ impl Snapshot {
 
     /// The test that has or had the entry's pair.
     pub(super) fn subject_of(&self, entry: &Entry) -> Option<TestId> {
-        let matched = self.matched(entry);
-        matched.tests.first().copied().or(matched.renamed)
+        self.matched(entry).subject()
     }
 
     /// How an entry stands, and its test if there is one.
@@ -116,9 +126,8 @@ impl Snapshot {
     pub(super) fn outdated_entry_of(&self, test: &Test) -> Option<&Entry> {
         let id = test.evidence.test;
         let is_meant = |(_, matched): &(&Entry, &EntryMatch)| {
-            let subject = matched.renamed.or(matched.tests.first().copied());
             matched.renamed == Some(id)
-                || subject.is_some_and(|one| self.successors(one).contains(&id))
+                || matched.subject().is_some_and(|one| self.successors(one).contains(&id))
         };
         let mut all = self.entries().iter().zip(&self.matches().entries);
         all.find(is_meant).map(|(entry, _)| entry).filter(|_| test.quarantine.is_none())
@@ -131,7 +140,7 @@ impl Snapshot {
 
     pub(super) fn quarantine<'a>(&self, entry: &'a Entry, test: &Test) -> Quarantine<'a> {
         let latest = test.evidence.latest().iter();
-        let mut failed = latest.filter(|run| run.attempts.outcome() == Outcome::Failed);
+        let mut failed = latest.filter(|run| run.has_failed());
         let gap = if !self.current_keys(entry).is_empty() {
             Some(Uncovered::Renamed)
         } else if self.shares_its_pair(test) {

@@ -100,7 +100,7 @@ fn failures_and_runs(snapshot: &Snapshot, evidence: &Evidence, level: usize) -> 
 
     let newest_first = evidence.runs.iter().rev().enumerate();
     let listed: Vec<&TestRun> = newest_first
-        .filter(|(age, run)| *age < LATEST_RUNS || run.attempts.outcome().has_failure())
+        .filter(|(age, run)| *age < LATEST_RUNS || run.has_failure())
         .map(|(_, run)| run)
         .collect();
     blocks.push(Block::Heading(level, Line::new("Runs, newest first")));

@@ -54,7 +54,7 @@ impl Snapshot {
     fn gone_condition_of_stand_in(&self, test: &Test, covered: &[TestId]) -> Option<GoneCondition> {
         let (runs, last) = (&self.facts.runs, test.evidence.runs.last()?.report.run_number);
         let has_run_since = |&key: &TestId| runs.last_run(key).report.run_number > last;
-        let has_passed = |&&key: &&TestId| !runs.last_run(key).attempts.outcome().has_failure();
+        let has_passed = |&&key: &&TestId| !runs.last_run(key).has_failure();
         let is_deleted = covered.iter().any(has_run_since)
             || covered
                 .iter()

@@ -197,10 +197,9 @@ fn last_failure(evidence: &Evidence) -> Option<Line> {
     let (run, last) = newest_first.find_map(|run| Some((run, run.attempts.last_failure()?)))?;
     let all = evidence.signatures();
     let times = all.iter().find(|one| one.signature.id == last.id).map_or(1, |one| one.count);
-    let is_new =
-        evidence.latest_failure().is_some_and(|it| it.seen_before == 0 && it.is_comparable);
+
     let lead = match times {
-        _ if is_new => "The latest failure is new: ".to_owned(),
+        _ if evidence.is_latest_failure_new() => "The latest failure is new: ".to_owned(),
         1 => "Last failure: ".to_owned(),
         _ => format!("Last failure, seen {times} times: "),
     };

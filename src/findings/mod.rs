@@ -72,7 +72,7 @@ use crate::history::{Runs, StoredReport, TestId, TestRun, Timings};
 use crate::identity::Resolution;
 use crate::locate::{Location, Locator, Miss};
 use crate::model::{Code, FilePath, Problem, Range, Settings, Severity};
-use crate::register::Register;
+use crate::register::{Register, State};
 use crate::report::{FailureText, Signature};
 use entries::EntryMatches;
 use gone::LaterRuns;
@@ -248,6 +248,15 @@ impl<'a> Test<'a> {
     /// Its verdict, or that it is gone.
     pub fn state(&self) -> &'static str {
         if self.is_gone { Self::GONE } else { self.evidence.verdict().as_str() }
+    }
+
+    fn has_active_entry(&self) -> bool {
+        self.quarantine.is_some_and(|one| one.standing.state == State::Active)
+    }
+
+    /// Its name, as a link to its definition if that is known.
+    fn linked_name(&self) -> Line {
+        Line::default().link_if(self.evidence.key.name.trim(), self.location().cloned())
     }
 
     pub fn location(&self) -> Option<&Location> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Facts, Finding, Quarantine, Snapshot, Test, strict_hints};
-use crate::evidence::{Reason, Verdict};
+use crate::evidence::Verdict;
 use crate::model::safe::quoted;
 use crate::model::words::nearest;
 use crate::model::{Code, Key, Problem, Range};
@@ -48,7 +48,7 @@ impl Snapshot {
             None if matched.renamed.is_none() && runs.test_count() > 0 => {
                 Some(self.unknown_test(entry, matched.unknown_before < MOST_SUGGESTIONS))
             }
-            Some(test) if standing.state != State::Recovered && is_verified(test) => {
+            Some(test) if standing.state != State::Recovered && test.evidence.is_verified() => {
                 Some(Problem {
                     code: Code::QuarantineVerified,
                     range: entry.test_id.range,
@@ -60,7 +60,8 @@ impl Snapshot {
             Some(test) if standing.state == State::Active => ineffective_entry(entry, test),
             _ => None,
         });
-        let only_test = test.filter(|test| matched.tests.len() == 1 && !is_verified(test));
+        let only_test =
+            test.filter(|test| matched.tests.len() == 1 && !test.evidence.is_verified());
         problems.extend(only_test.and_then(|test| self.weak_recovery(entry, &test)));
         let findings = problems
             .into_iter()
@@ -71,7 +72,7 @@ impl Snapshot {
     /// The keys that the entry's test has now, if they are others than the entry's.
     pub(super) fn current_keys(&self, entry: &Entry) -> Vec<&Key> {
         let (runs, matched) = (&self.facts.runs, self.matched(entry));
-        let Some(test) = matched.renamed.or(matched.tests.first().copied()) else {
+        let Some(test) = matched.subject() else {
             return Vec::new();
         };
         let is_in_source = |key| {
@@ -154,10 +155,6 @@ impl Snapshot {
         ranked.sort();
         ranked.into_iter().map(|(.., key)| key).collect()
     }
-}
-
-fn is_verified(test: &Test) -> bool {
-    matches!(test.evidence.reason, Reason::Verified { .. })
 }
 
 /// An active entry that does not do what its author thinks.

@@ -16,7 +16,7 @@ use crate::model::safe;
 use crate::model::words::{count, shorten};
 use crate::model::{Code, Range, Severity};
 use crate::register::State;
-use crate::report::Outcome;
+
 use crate::runners;
 
 const RELATED_FAILURES: usize = 3;
@@ -130,8 +130,7 @@ impl Snapshot {
             sentences::latest_failure(evidence).or_else(commonest).map(|line| line.to_plain()),
         );
 
-        let failures =
-            evidence.runs.iter().rev().filter(|test| test.attempts.outcome().has_failure());
+        let failures = evidence.runs.iter().rev().filter(|test| test.has_failure());
         let mut related: Vec<(Location, String)> = failures
             .filter_map(|test| Some((testcase(test).filter(|at| *at != location)?, describe(test))))
             .take(RELATED_FAILURES)
@@ -142,9 +141,7 @@ impl Snapshot {
         });
         let brief = (!is_unlocated).then(|| {
             let lead = if code == Code::Quarantined { "Quarantined" } else { &lead };
-            let is_new = evidence
-                .latest_failure()
-                .is_some_and(|latest| latest.seen_before == 0 && latest.is_comparable);
+            let is_new = evidence.is_latest_failure_new();
             let novelty = if is_new { " The latest failure is new." } else { "" };
             // The hover has the cause in full, but the list of problems has no hover below it.
             let kind = cause.as_ref().map(|it| super::cause_heading(it.cause.kind));
@@ -221,7 +218,7 @@ fn rate_after_name(evidence: &Evidence) -> String {
 /// neither the source nor a current report has gone, as after a change of branch.
 fn place_in_report(evidence: &Evidence) -> Option<Location> {
     let current = || evidence.runs.iter().rev().filter(|test| test.report.is_current);
-    let failing = current().filter(|test| test.attempts.outcome().has_failure()).find_map(testcase);
+    let failing = current().filter(|test| test.has_failure()).find_map(testcase);
     let whole =
         |test: &TestRun| Location { path: test.report.place.file.clone(), range: Range::default() };
     failing.or_else(|| current().next().map(whole))
@@ -233,8 +230,7 @@ pub(super) fn testcase(test: &TestRun) -> Option<Location> {
 }
 
 fn describe(test: &TestRun) -> String {
-    let what =
-        if test.attempts.outcome() == Outcome::Failed { "Failed" } else { "Passed on a retry" };
+    let what = if test.has_failed() { "Failed" } else { "Passed on a retry" };
     let mut line = Line::new(what);
     if let Some(variant) = test.variant {
         line = line.words(" on ").foreign(variant);

@@ -79,7 +79,7 @@ impl Snapshot {
             name: label(&evidence.key.name),
             code,
             state: test.state(),
-            is_quarantined: test.quarantine.is_some_and(|it| it.standing.state == State::Active),
+            is_quarantined: test.has_active_entry(),
             heading: if code == Some(Code::CauseFound) {
                 "Cause found"
             } else {

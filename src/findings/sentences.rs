@@ -180,10 +180,10 @@ pub fn circumstances(evidence: &Evidence) -> impl Iterator<Item = Line> {
 
 /// After some passes in a row, people ask why the test is not called fixed.
 fn fix_progress(evidence: &Evidence) -> Option<Line> {
-    const LEAST_PASSES: usize = 10;
+    const PASSES_WORTH_A_NOTE: usize = 10;
     let outcomes = evidence.outcomes().rev().flatten().take_while(|one| !one.has_failure());
     let passes = outcomes.filter(|&one| one == Outcome::Passed).count();
-    if passes < LEAST_PASSES || !evidence.verdict().is_unreliable() {
+    if passes < PASSES_WORTH_A_NOTE || !evidence.verdict().is_unreliable() {
         return None;
     }
     let FixProgress { passes: counted, needed } =

@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::drafting::{DraftOptions, NoDraft};
 use super::{Snapshot, Test};
-use crate::evidence::{LATELY, Reason, Verdict};
+use crate::evidence::{LATELY, Verdict};
+use crate::model::Key;
 use crate::model::words::count;
-use crate::model::{BranchKind, Key};
 use crate::register::{Draft, Entry, Owners, State};
 use crate::report::Outcome;
 
@@ -49,10 +49,9 @@ impl Snapshot {
 
         let (mut to_remove, mut expiring) = (Vec::new(), Vec::new());
         for entry in self.entries() {
-            let is_due = |days: i32| days <= self.facts.settings.expiring as i32;
             match (self.removal(entry), &entry.expires_on) {
                 (Some(why), _) => to_remove.push((entry, why)),
-                (None, Some(end)) if self.standing(entry).days_left.is_some_and(is_due) => {
+                (None, Some(end)) if self.is_expiring(self.standing(entry)) => {
                     expiring.push((entry, end.value))
                 }
                 _ => {}
@@ -64,7 +63,7 @@ impl Snapshot {
 
     fn removal(&self, entry: &Entry) -> Option<Removal> {
         let tests = Vec::from_iter(self.tests_of(entry).iter().map(|&test| self.test(test)));
-        let is_verified = |test: &Test| matches!(test.evidence.reason, Reason::Verified { .. });
+        let is_verified = |test: &Test| test.evidence.is_verified();
         let is_well = |test: &Test| test.is_gone || test.evidence.verdict() >= Verdict::Fixed;
         match self.standing(entry).state {
             State::Invalid => None,
@@ -92,7 +91,7 @@ impl Test<'_> {
         let all = self.evidence.passes_and_chance_failures();
         let worst = all.chunk_by(|a, b| a.is_in_run_of(b)).filter_map(|own| {
             let worst = own.iter().max_by_key(|run| run.attempts.outcome())?;
-            Some((worst.attempts.outcome(), worst.report.branch_kind == BranchKind::MergeQueue))
+            Some((worst.attempts.outcome(), worst.report.is_in_merge_queue()))
         });
         let runs = Vec::from_iter(worst);
         let part = |noun: &str, is_it: fn(&(Outcome, bool)) -> bool| {

@@ -54,7 +54,7 @@ impl Snapshot {
             return Vec::new();
         };
         let (cause, runs) = (self.open_cause(test), &test.evidence.runs);
-        let failed = runs.iter().rfind(|run| run.attempts.outcome().has_failure());
+        let failed = runs.iter().rfind(|run| run.has_failure());
         let last_seen =
             failed.map(|run| run.report.time).max(cause.as_ref().map(|it| it.cause.found));
         let is_outdated = cause.as_ref().is_some_and(|it| it.may_be_outdated);

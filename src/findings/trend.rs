@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Test;
 use super::selected_runs::SelectedRuns;
 use crate::evidence::{Evidence, LEAST_PASSES, Rate, Verdict};
-use crate::history::{CountedReport, TestRun};
+use crate::history::CountedReport;
 use crate::report::Outcome;
 
 const MOST_WEEKS: usize = 12;
@@ -76,7 +76,7 @@ impl SelectedRuns<'_> {
         for (week, &start) in week_starts.iter().enumerate() {
             let end = week_starts.get(week + 1).copied().unwrap_or(Timestamp::MAX);
             let runs = runs_before(start)..runs_before(end);
-            let last_failure = runs.clone().rfind(|&at| own[at].attempts.outcome().has_failure());
+            let last_failure = runs.clone().rfind(|&at| own[at].has_failure());
             // It may have been found and fixed within the week, so it is also judged before a fix can show.
             let before_a_fix = last_failure.map(|at| (runs.end.min(at + LEAST_PASSES), start));
             let at_the_end = (is_flaky || last_failure.is_some()).then_some((runs.end, end));
@@ -89,9 +89,12 @@ impl SelectedRuns<'_> {
         if was_flaky || !trend.changes.is_empty() {
             let by_chance =
                 Evidence::of_runs(id, own, all, test.defined).passes_and_chance_failures();
-            let is_red = |run: &&TestRun| run.attempts.outcome() == Outcome::Failed;
-            trend.red_runs =
-                by_chance.iter().filter(is_red).map(|run| run.report.run_number).collect();
+
+            trend.red_runs = by_chance
+                .iter()
+                .filter(|run| run.has_failed())
+                .map(|run| run.report.run_number)
+                .collect();
         }
         trend
     }

@@ -101,7 +101,7 @@ impl<'a> SelectedRuns<'a> {
             cells: evidence.outcomes_by_run().filter_map(cell).collect(),
             trend: self.trend_of(test, &columns.week_starts),
             location: test.location().cloned(),
-            is_quarantined: test.quarantine.is_some_and(|one| one.standing.state == State::Active),
+            is_quarantined: test.has_active_entry(),
             owner: test.quarantine.and_then(|one| one.entry.owner.clone()),
             gives_trouble: (has_failed && evidence.verdict() < Verdict::Fixed && !test.is_gone)
                 || test.quarantine.is_some(),
@@ -167,8 +167,7 @@ impl Snapshot {
         let is_whole = rows.len() == self.facts.runs.test_count();
         let listed: HashSet<TestId> = rows.iter().map(|row| row.test).collect();
         let is_ending = |(entry, standing): &(&Entry, Standing)| {
-            let is_near = |days: i32| days <= self.facts.settings.expiring as i32;
-            (standing.state == State::Recovered || standing.days_left.is_some_and(is_near))
+            (standing.state == State::Recovered || self.is_expiring(*standing))
                 && (is_whole || self.tests_of(entry).iter().any(|test| listed.contains(test)))
         };
         let all = self.entries().iter().map(|entry| (entry, self.standing(entry)));

@@ -72,6 +72,10 @@ impl CountedReport {
         !self.is_local && self.branch_kind != BranchKind::Other
     }
 
+    pub fn is_in_merge_queue(&self) -> bool {
+        self.branch_kind == BranchKind::MergeQueue
+    }
+
     /// Whether some of them are from CI, and none of those is of the trunk.
     pub fn lack_trunk<'a>(reports: impl Iterator<Item = &'a Self>) -> bool {
         let mut from_ci = reports.filter(|report| !report.is_local).peekable();

@@ -20,7 +20,7 @@ pub struct CoveredTests {
 impl Runs {
     /// None for an ordinary test. `own` are its executions.
     pub fn covered_by(&self, test: TestId, own: &[TestRun]) -> Option<CoveredTests> {
-        let has_failed = |one: &TestRun| one.is_implied || one.attempts.outcome().has_failure();
+        let has_failed = |one: &TestRun| one.is_implied || one.has_failure();
         let stand_in =
             own.iter().all(has_failed).then(|| runners::stands_for(self.key(test)))??;
         let all = &self.list.all;

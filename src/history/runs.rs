@@ -17,7 +17,7 @@ use super::source_log::{SourceLog, SourceState, other_assertions};
 use super::stored::{Place, Provenance, ReportId};
 use super::test_list::{TestId, TestList};
 use crate::model::{Key, Position, Settings};
-use crate::report::{Attempts, Signature};
+use crate::report::{Attempts, Outcome, Signature};
 
 static PLAIN_PASS: Attempts<Signature> = Attempts::PLAIN_PASS;
 
@@ -179,8 +179,7 @@ impl Runs {
 
     /// Of a test's executions, oldest first, those that are its evidence.
     pub fn latest_in_window<'r, 'a>(&self, own: &'r [TestRun<'a>]) -> &'r [TestRun<'a>] {
-        let older = own.chunk_by(|a, b| a.is_in_run_of(b)).rev().skip(self.window);
-        &own[older.map(<[_]>::len).sum()..]
+        &own[start_of_window(own, self.window)..]
     }
 
     pub fn count(&self) -> usize {
@@ -239,8 +238,7 @@ impl Runs {
             let counts = |at: usize| !self.is_forgotten_in(test, &self.reports[at]);
             self.add_implied_passes(test, &mut own, counts);
             if own.len() > written {
-                let runs = own.chunk_by(|a, b| a.is_in_run_of(b)).rev().skip(window);
-                own.drain(..runs.map(<[_]>::len).sum::<usize>());
+                own.drain(..start_of_window(&own, window));
             }
         }
         own
@@ -319,9 +317,24 @@ impl TestRun<'_> {
         Self { report, case, variant, attempts: &PLAIN_PASS, at: None, is_implied: true, ..self }
     }
 
+    /// Whether any attempt failed, even if a retry then passed.
+    pub fn has_failure(&self) -> bool {
+        self.attempts.outcome().has_failure()
+    }
+
+    /// Whether it failed in the end, with no retry to save it.
+    pub fn has_failed(&self) -> bool {
+        self.attempts.outcome() == Outcome::Failed
+    }
+
     pub fn is_in_run_of(&self, other: &Self) -> bool {
         self.report.run_number == other.report.run_number
     }
+}
+
+/// The index in `executions`, which are oldest first, at which the last `window` runs begin.
+fn start_of_window(executions: &[TestRun], window: usize) -> usize {
+    executions.chunk_by(|a, b| a.is_in_run_of(b)).rev().skip(window).map(<[_]>::len).sum()
 }
 
 fn number_runs(reports: &mut [CountedReport], further_starts: &HashSet<ReportId>) {

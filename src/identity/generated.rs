@@ -92,7 +92,7 @@ pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelli
 /// Tests of one shape mostly keep their order. But they may be shuffled, and one that always fails must
 /// not be paired with one that always passes. So an equal outcome counts before an equal place.
 fn pairs(earlier: &[TestId], later: &[TestId], links: &Links) -> Vec<(TestId, TestId)> {
-    let has_failed = |key: TestId| links.timeline.last_run(key).attempts.outcome().has_failure();
+    let has_failed = |key: TestId| links.timeline.last_run(key).has_failure();
     let in_place = earlier.iter().copied().zip(later.iter().copied());
     let (mut pairs, changed): (Vec<_>, Vec<_>) =
         in_place.partition(|&(old, new)| has_failed(old) == has_failed(new));

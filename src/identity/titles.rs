@@ -4,8 +4,7 @@ use foldhash::HashMap;
 use rapidfuzz::distance::{damerau_levenshtein, levenshtein, osa};
 
 use crate::model::pattern;
-use crate::model::words::are_comparable;
-use crate::model::words::capitalised;
+use crate::model::words::{are_comparable, capitalised};
 
 /// Words that say nothing about what a test checks.
 const FILLERS: &str = "test tests should it the a an is be to that of";

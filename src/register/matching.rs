@@ -76,16 +76,14 @@ impl Entry {
             (one.report.run_number, one.variant, Reverse(one.attempts.outcome()))
         });
         all.dedup_by(|later, first| {
-            later.is_in_run_of(first)
-                && later.variant == first.variant
-                && !later.attempts.outcome().has_failure()
+            later.is_in_run_of(first) && later.variant == first.variant && !later.has_failure()
         });
         all
     }
 
     fn goal(&self) -> Goal<'_> {
         Goal {
-            passes: self.required_passes.as_ref().map_or(usize::MAX, |field| field.value),
+            passes: self.passes_to_recover(),
             since: self.since.and_then(start_of),
             signatures: self.signatures.as_deref().unwrap_or_default(),
         }

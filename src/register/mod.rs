@@ -151,4 +151,9 @@ impl Entry {
     pub fn pair(&self) -> (&str, &str) {
         (&self.suite.value, &self.test_id.value)
     }
+
+    /// Its `requiredPasses`. If that is missing or invalid, no number of passes is enough.
+    pub fn passes_to_recover(&self) -> usize {
+        self.required_passes.as_ref().map_or(usize::MAX, |field| field.value)
+    }
 }

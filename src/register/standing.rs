@@ -29,7 +29,7 @@ impl Register {
     /// `streak` is the test's, from the entry's `since` on. A snapshot has its own.
     pub fn standing(&self, entry: &Entry, today: Date, streak: Streak) -> Standing {
         let day = self.as_of.map_or(today, |as_of| as_of.max(today));
-        let required = entry.required_passes.as_ref().map_or(usize::MAX, |field| field.value);
+        let required = entry.passes_to_recover();
         let passes = match entry.recorded_passes {
             Some(recorded) => recorded,
             // With a date to count from, a recovery outlasts a new kind of failure.

@@ -7,7 +7,6 @@ use serde::{Serialize, Serializer};
 use super::Ruling;
 use crate::evidence::{Defined, Evidence, KnownFailures, Rate, Verdict, is_decisive};
 use crate::history::{ContentHash, CountedReport, Runs, TestId, TestRun};
-use crate::model::BranchKind;
 use crate::report::{Execution, Outcome};
 
 /// So many of a report's tests are looked up to tell whether the trunk runs that suite at all.
@@ -49,8 +48,8 @@ impl FailureOrigin {
             attempts.outcome() == Outcome::PassedOnRetry && !ruling.is_retry_in_doubt;
 
         let on_trunk = latest_on_trunk(earlier, ruling.variant.as_deref());
-        let is_red = |run: &&&TestRun| run.attempts.outcome() == Outcome::Failed;
-        let red = Vec::from_iter(on_trunk.iter().take_while(is_red));
+
+        let red = Vec::from_iter(on_trunk.iter().take_while(|run| run.has_failed()));
         match (flaky, &red[..]) {
             (Some(test), _) if is_known => Self::KnownFlake { test, rate },
             _ if notes.is_new && red.is_empty() => Self::ChangedTest,
@@ -68,7 +67,7 @@ impl FailureOrigin {
                 Self::Unknown
             }
             _ => Self::NewFailure {
-                trunk_passes: on_trunk.iter().take_while(|run| !is_red(run)).count(),
+                trunk_passes: on_trunk.iter().take_while(|run| !run.has_failed()).count(),
                 is_flaky: flaky.is_some(),
             },
         }
@@ -94,9 +93,7 @@ impl Serialize for FailureOrigin {
 
 /// What fails in the merge queue never reaches the trunk, and a report without a commit may be anyone's.
 fn is_of_trunk(report: &CountedReport) -> bool {
-    report.is_of_trunk()
-        && report.branch_kind != BranchKind::MergeQueue
-        && report.commit().is_some()
+    report.is_of_trunk() && !report.is_in_merge_queue() && report.commit().is_some()
 }
 
 /// The test's worst execution in each run of the trunk, the latest first. Where the trunk has run it on

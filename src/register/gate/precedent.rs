@@ -48,14 +48,14 @@ impl Precedent {
         if let Some(reference) = ruling.entry.and_then(|entry| entry.evidence_id.as_deref()) {
             let cited = StoredReport::names_in(reference);
             let is_cited = |test: &&TestRun| {
-                test.attempts.outcome().has_failure()
+                test.has_failure()
                     && test.report.names().iter().any(|name| cited.contains(&name.as_str()))
             };
             earlier.iter().filter(is_cited).for_each(|test| known.add(test.attempts));
         }
         // Failing that, the first failure is the one to compare with.
         if known.is_empty() {
-            let first = earlier.iter().find(|test| test.attempts.outcome().has_failure());
+            let first = earlier.iter().find(|test| test.has_failure());
             first.into_iter().for_each(|test| known.add(test.attempts));
         }
         let is_outage = whole.runs.iter().filter(is_own).any(|test| !is_decisive(test));
