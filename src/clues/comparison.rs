@@ -22,7 +22,7 @@ const MOST_TESTED: usize = 100;
 pub struct GroupedRuns {
     among: SampleSet,
     failed: SampleSet,
-    /// Those that have both passes and failures. The others say nothing.
+    /// The groups that have both passes and failures. The others carry no information.
     groups: Vec<Vec<usize>>,
 }
 
@@ -33,9 +33,9 @@ pub struct Association<T> {
     pub samples: SampleSet,
     pub with: Rate,
     pub without: Rate,
-    /// As if no other candidate had been tried.
+    /// The p-value, before correcting for the number of candidates.
     pub chance: f64,
-    /// How many different ones were.
+    /// How many distinct candidates were tried.
     pub tried: usize,
 }
 
@@ -64,12 +64,13 @@ impl GroupedRuns {
         Self { among, failed, groups }
     }
 
-    /// Among runs on one variant, and either all local or all from CI.
+    /// Compares only runs that are on the same variant, and are either all local or all from CI.
     pub fn of_like_runs(record: &TestRecord, among: SampleSet) -> Self {
         Self::new(record, among, |sample| (sample.variant, sample.is_local))
     }
 
-    /// Each candidate comes with the samples in which it holds. The least likely by chance is first.
+    /// The candidates under which the test fails more often, the lowest p-value first. Each
+    /// candidate comes with the samples in which it holds.
     pub fn associations<T>(
         &self,
         candidates: impl Iterator<Item = (T, SampleSet)>,
@@ -128,7 +129,7 @@ impl<T> Association<T> {
         Clue { kind, with: self.with, without: self.without, chance: self.corrected_chance() }
     }
 
-    /// Pearson's chi-squared, but for a factor that all candidates share.
+    /// Pearson's chi-squared, without a factor that all candidates share.
     fn quick_score(&self) -> f64 {
         let difference = self.with.share() - self.without.share();
         difference * difference * (self.with.runs * self.without.runs) as f64

@@ -22,7 +22,8 @@ pub use record::ClueSources;
 use crate::evidence::Rate;
 use crate::history::TestId;
 
-/// How often each search may find a clue in a test that fails purely at random. There are seven searches.
+/// The highest chance that one search may find a clue in a test that fails purely at random. There
+/// are seven searches.
 const MOST_CHANCE: f64 = 0.002;
 
 const LEAST_FAILURES: usize = 3;
@@ -33,28 +34,29 @@ pub struct Clue {
     /// The test's failures under the condition that the clue names, and in the other runs.
     pub with: Rate,
     pub without: Rate,
-    /// That of finding so good a fit among all the candidates, if the test failed at random.
+    /// The chance of finding so good a fit among all the candidates, if the test failed at random.
     chance: f64,
 }
 
 #[derive(Clone, Debug)]
 pub enum ClueKind {
     Order {
-        /// They have always run before it in the same runs, so the history cannot tell them apart.
+        /// The tests that fit best. They all ran before it in exactly the same runs, so the history
+        /// cannot tell them apart.
         suspects: Vec<TestId>,
-        /// Those that fit almost as well, the best first.
+        /// The tests that fit almost as well, the best first.
         others: Vec<TestId>,
         /// Whether it is about the runs that a stronger such clue leaves unexplained.
         is_about_the_rest: bool,
     },
     Onset(Onset),
     TimeLimit(TimeLimit),
-    /// The counts are those of the first.
+    /// The tests that fail in the same runs. The clue's rates are for the first of them.
     Together(Vec<TestId>),
     Variant(String),
     Host(String),
     TimeOfDay {
-        /// In UTC. The last may be after midnight.
+        /// The first and the last hour, in UTC. The span may cross midnight.
         hours: [usize; 2],
         by_hour: Vec<Rate>,
     },
@@ -76,7 +78,8 @@ pub struct Onset {
 pub struct TimeLimit {
     pub limit: u32,
     pub slowest_pass: u32,
-    /// The attempts by how long they took: each is those from that duration up to the next one.
+    /// A histogram of the attempts by duration. Each bin runs from its duration up to the next
+    /// bin's.
     pub bins: Vec<(u32, Rate)>,
 }
 
@@ -115,7 +118,8 @@ struct RunSample<'a> {
 type SampleSet = FixedBitSet;
 
 impl TestRecord<'_> {
-    /// The strongest first. `together` is last, since any other clue may be the reason for it.
+    /// All the clues, the strongest first. `together` always comes last, since any other clue may
+    /// be the reason for it.
     fn clues(&self) -> Vec<Clue> {
         let variant = surroundings::variant(self);
         let mut clues = order::clues(self);
@@ -139,7 +143,7 @@ impl TestRecord<'_> {
 }
 
 impl ClueKind {
-    /// As in JSON.
+    /// The kind's name in JSON output.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Order { .. } => "order",

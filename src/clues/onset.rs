@@ -15,7 +15,7 @@ const LEAST_FACTOR: f64 = 5.0;
 /// For 95%, theory asks for about 40. This leaves room for the few failures from which the rate is estimated.
 const LIKELIHOOD_RATIO: f64 = 100.0;
 
-/// Of the picture, on each side of the onset.
+/// How many bars the chart has on each side of the onset.
 const STRETCHES: usize = 3;
 
 #[derive(Default)]
@@ -27,7 +27,8 @@ struct CommitRuns<'a> {
     independent: Rate,
 }
 
-/// If the failures crowd on a `variant`, only that is looked at. Adding it to CI is no onset.
+/// If there is a clue that the failures concentrate on one `variant`, only that variant's runs are
+/// used. Otherwise adding the variant to CI would look like an onset.
 pub fn clue(record: &TestRecord, variant: Option<&Clue>) -> Option<Clue> {
     let commits = by_commit(record, variant);
     let splits = splits(&commits);
@@ -71,7 +72,7 @@ pub fn clue(record: &TestRecord, variant: Option<&Clue>) -> Option<Clue> {
     Some(Clue { kind: ClueKind::Onset(onset), with, without, chance })
 }
 
-/// In the order in which they were first run.
+/// The test's runs on each commit of the trunk, in the order in which the commits were first run.
 fn by_commit<'a>(record: &TestRecord<'a>, variant: Option<&Clue>) -> Vec<CommitRuns<'a>> {
     let (mut commits, mut red_variants) = (IndexMap::new(), HashSet::default());
     for sample in &record.samples {
@@ -106,7 +107,7 @@ fn splits(commits: &[CommitRuns]) -> Vec<(Rate, Rate)> {
     commits.iter().map(split).collect()
 }
 
-/// Of these outcomes, if their own share is the true rate.
+/// The log-likelihood of these outcomes, if the observed rate is the true one.
 fn log_likelihood(Rate { failed, runs }: Rate) -> f64 {
     let term = |some: usize| some as f64 * (some.max(1) as f64 / runs.max(1) as f64).ln();
     term(failed) + term(runs - failed)

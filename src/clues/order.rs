@@ -10,7 +10,8 @@ use crate::history::TestId;
 /// A test may have several polluters, each of which is enough.
 const MOST_CLUES: usize = 3;
 
-/// A suspect fits almost as well as the best if its fit is at most so many times as likely by chance.
+/// A suspect fits almost as well as the best one if its p-value is at most this many times as
+/// large.
 const ALMOST_AS_WELL: f64 = 20.0;
 
 pub fn clues(record: &TestRecord) -> Vec<Clue> {

@@ -21,7 +21,8 @@ pub struct ClueSources<'a> {
 }
 
 impl<'a> ClueSources<'a> {
-    /// There are none unless the test gives trouble, and has failed by chance a few times.
+    /// Returns `None` if the test is fixed or passing, or has not both passed and failed by chance
+    /// a few times.
     pub fn of(evidence: &Evidence<'a>) -> Option<Self> {
         if evidence.counts.failures() < LEAST_FAILURES || evidence.verdict() >= Verdict::Fixed {
             return None;
@@ -42,7 +43,8 @@ impl<'a> ClueSources<'a> {
         (passes > 0 && failures >= LEAST_FAILURES).then_some(Self { test: evidence.test, runs })
     }
 
-    /// Those whose timings [`Self::clues`] needs, each with whether it needs the durations too.
+    /// The reports whose timings [`Self::clues`] needs, each with whether it needs the durations
+    /// too.
     pub fn reports(&self) -> Vec<(&'a StoredReport, bool)> {
         let reports = self.runs.chunk_by(|(a, _), (b, _)| a.report.id == b.report.id);
         reports
@@ -136,7 +138,7 @@ impl<'a> ClueSources<'a> {
     }
 }
 
-/// In the order of their keys, and without those that have been forgotten.
+/// Sorts the tests by key, and drops those that have been forgotten.
 fn in_order(tests: HashMap<TestId, SampleSet>, all: &Runs) -> Vec<(TestId, SampleSet)> {
     let mut tests = Vec::from_iter(tests.into_iter().filter(|&(test, _)| all.has_evidence(test)));
     tests.sort_by_cached_key(|&(test, _)| all.order_of(test));

@@ -25,7 +25,8 @@ pub fn host(record: &TestRecord) -> Option<Clue> {
     Some(found.clue(ClueKind::Host(found.candidates[0].to_owned())))
 }
 
-/// A test that never passes there is broken there, which its verdict says already.
+/// The variant or host on which the test fails significantly more often. One on which it never
+/// passes is skipped, since the verdict `broken` already says that.
 fn worst_place<'a>(
     record: &TestRecord<'a>,
     comparison: &GroupedRuns,
@@ -56,7 +57,7 @@ pub fn time_of_day(record: &TestRecord) -> Option<Clue> {
         (hour + 24 - first) % 24 <= (last + 24 - first) % 24
     };
     let within = |hours| record.samples_where(|sample| is_within(hours, hour(sample)));
-    // Of two that hold the same runs, the shorter comes first.
+    // Shorter spans come first, so the shortest wins among spans that hold the same runs.
     let spans =
         (0..LONGEST_HOURS).flat_map(|more| (0..24).map(move |first| [first, (first + more) % 24]));
     let comparison = GroupedRuns::of_like_runs(record, hourly);

@@ -9,7 +9,7 @@ const SHORTEST_LIMIT: u32 = 50;
 /// A failure is at the limit if it is within a tenth of it. Four in five must be.
 const TOLERANCE: u32 = 10;
 
-/// Of the picture, below the limit.
+/// How many bars the chart has below the limit.
 const BINS: u32 = 5;
 
 pub fn clue(TestRecord { passes, failures, .. }: &TestRecord) -> Option<Clue> {
@@ -26,7 +26,8 @@ pub fn clue(TestRecord { passes, failures, .. }: &TestRecord) -> Option<Clue> {
         Rate { failed: count(failures), runs: count(failures) + count(passes) }
     };
     let (with, without) = (between(start, u32::MAX), between(0, start));
-    // Any failure's duration might have been the start.
+    // Correct for multiple comparisons, since any failure's duration could have been chosen as
+    // `start`.
     let chance = chance_of_excess([(with, without)]) * failures.len() as f64;
     let are_alike = alike >= LEAST_FAILURES && 5 * alike >= 4 * failures.len();
     if !(are_alike && comes_close && with.share() > 0.5 && chance < MOST_CHANCE) {

@@ -9,7 +9,8 @@ use crate::history::TestRun;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Breakage<'a> {
     OnlyFailures,
-    /// An empty name stands for the runs that have none.
+    /// It has only ever failed on these variants. An empty name stands for the runs without a
+    /// variant.
     AlwaysRedOn {
         variants: Vec<&'a str>,
     },
@@ -24,7 +25,8 @@ pub enum Breakage<'a> {
     },
 }
 
-/// With whether only local runs show it. `trouble` is what the test has shown of failing by chance.
+/// Returns how the test is broken, if it is, and whether only local runs show that. `inconsistency`
+/// is the evidence that the test fails by chance.
 pub fn find<'a>(
     runs: &[TestRun<'a>],
     inconsistency: Option<&Inconsistency>,
@@ -46,8 +48,8 @@ pub fn find<'a>(
     })
 }
 
-/// A failure that the test has never had is no chance once it comes on several commits in a row.
-/// A proven flake may have a second way to fail, so it takes one more.
+/// A kind of failure that the test has never had is a regression once it occurs on two commits in a
+/// row. A proven flake may have a second way to fail by chance, so it needs three.
 fn new_failure_stays<'a>(
     all: &[TestRun],
     series: &Series<'a>,
@@ -73,7 +75,8 @@ fn always_red<'a>(
         return Some((Breakage::OnlyFailures, runs.iter().all(|test| test.report.is_local)));
     }
     let variants = by_variant(runs);
-    // Runs without a variant, such as local ones, are overtaken by any later run.
+    // Failures in runs without a variant, such as local ones, stop counting once there is any later
+    // run.
     let is_overtaken = |own: &[TestRun]| {
         own[0].variant.is_none() && !own[own.len() - 1].is_in_run_of(&runs[runs.len() - 1])
     };
@@ -98,7 +101,7 @@ fn is_always_red(runs: &[TestRun]) -> bool {
         || runs
             .iter()
             .any(|test| test.attempts.iter().filter(|a| a.status.is_failure()).count() > 1);
-    failed_twice && runs.iter().all(|test| test.has_failed())
+    failed_twice && runs.iter().all(|test| test.is_final_failure())
 }
 
 fn red_on_the_last<'a>(series: &Series<'a>, least: usize) -> Option<Breakage<'a>> {
@@ -111,7 +114,7 @@ fn red_on_the_last<'a>(series: &Series<'a>, least: usize) -> Option<Breakage<'a>
 }
 
 fn failures_at_the_end<'s, 'a>(series: &'s Series<'a>) -> &'s [TestRun<'a>] {
-    let mut parts = series.runs.rsplit(|test| !test.has_failed());
+    let mut parts = series.runs.rsplit(|test| !test.is_final_failure());
     parts.next().unwrap_or_default()
 }
 
@@ -121,8 +124,8 @@ fn streak_too_long<'a>(all: &[TestRun], series: &Series<'a>) -> Option<Breakage<
         .then_some(Breakage::StreakTooLong { failures: streak.len(), variant: series.variant })
 }
 
-/// Judged by the runs on the streak's variant before it began. If the test had not failed there, the
-/// other variants count too.
+/// Whether a streak of failures is too long for chance, given the test's earlier failure rate on
+/// that variant. If it had not failed there before, the rate includes the other variants.
 fn is_too_long(all: &[TestRun], streak: &[TestRun]) -> bool {
     let is_earlier = |test: &TestRun| test.report.run_number < streak[0].report.run_number;
     let is_own = |test: &TestRun| test.variant == streak[0].variant;

@@ -7,7 +7,8 @@
 
 use crate::report::Outcome;
 
-/// A streak is no chance if an unchanged test would have it less often than this in [`LOOKS`] runs.
+/// A streak is significant if the chance that an unchanged test has it within [`LOOKS`] runs is
+/// below this.
 const MOST_CHANCE: f64 = 1.0 / 200.0;
 
 const LOOKS: f64 = 500.0;
@@ -46,8 +47,8 @@ fn from_first_failure(outcomes: impl IntoIterator<Item = Outcome>) -> Vec<Outcom
     ran.skip_while(|one| !one.has_failure()).collect()
 }
 
-/// The shortest streak that is no chance, up to `most`, for a test of which `alike` runs had the
-/// streak's outcome and `unlike` runs had the other.
+/// The length of the shortest significant streak, capped at `most`. `alike` is the number of the
+/// test's runs that had the streak's outcome, and `unlike` the number that had the other.
 fn unlikely_streak(alike: usize, unlike: usize, most: usize) -> usize {
     let (mut alike, unlike, mut chance) = (alike as f64 + 0.5, unlike as f64 + 0.5, 1.0);
     for length in 1..most {

@@ -5,7 +5,6 @@ use foldhash::HashMap;
 use super::{Evidence, by_run};
 use crate::history::{CountedReport, Runs, TestId, TestRun, Timings};
 use crate::model::Status;
-
 use crate::runners;
 
 /// In milliseconds.
@@ -75,19 +74,21 @@ impl TimeSpent {
 impl Evidence<'_> {
     /// The runs in which it failed in the end, and nothing else did.
     pub fn runs_turned_red(&self, all: &Runs) -> usize {
-        let failed = by_run(&self.runs).filter_map(|own| own.iter().find(|run| run.has_failed()));
+        let failed =
+            by_run(&self.runs).filter_map(|own| own.iter().find(|run| run.is_final_failure()));
         let is_alone = |run: &&TestRun| {
             all.run_of(run.report)
                 .iter()
                 .all(|report| report.suite_errors.is_empty() && !report.is_outage)
-                && !other_failures(self.test, run, all).any(|(_, other)| other.has_failed())
+                && !other_failures(self.test, run, all).any(|(_, other)| other.is_final_failure())
         };
         failed.filter(is_alone).count()
     }
 }
 
-/// The other tests that had a failure in the run in which `test` was `run`, outages aside. A Go test fails
-/// whenever one of its subtests does, so those two are not other tests to each other.
+/// The other tests that had a failure in the same run as the execution `run` of `test`, other than
+/// in an outage. A Go test fails whenever one of its subtests does, so the test's parents and
+/// subtests are left out.
 pub fn other_failures<'a>(
     test: TestId,
     run: &TestRun<'a>,

@@ -5,10 +5,12 @@ use statrs::statistics::{Max, Min};
 
 use super::Rate;
 
-/// Each pair is one group of runs: those under the condition, and the others. This is the chance that at
-/// least so many of the failures would fall under the condition, if within each group it made no difference.
+/// The one-sided p-value: the chance that at least this many failures would fall under the
+/// condition, if within each group the condition made no difference. Each pair is one group of
+/// runs, with the rate under the condition first and the rate of the other runs second.
 pub fn chance_of_excess(groups: impl IntoIterator<Item = (Rate, Rate)>) -> f64 {
-    // The chance of each number of failures above the fewest that there can be, and that number as it was.
+    // `chances[n]` is the chance that `n` more failures than the minimum fall under the condition,
+    // and `observed` is the actual `n`.
     let (mut chances, mut observed) = (vec![1.0], 0);
     for (with, without) in groups {
         let (runs, failures) = (with.runs + without.runs, with.failed + without.failed);

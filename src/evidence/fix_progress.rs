@@ -10,13 +10,14 @@ use crate::report::Outcome;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FixProgress {
-    /// Those since its last failure that speak for a fix.
+    /// The passes since its last failure that count towards a fix.
     pub passes: usize,
     pub needed: usize,
 }
 
 impl FixProgress {
-    /// One for each variant on which it has failed, since passes on another say nothing about that.
+    /// The progress on each variant on which the test has failed. Passes on one variant say nothing
+    /// about a failure on another.
     pub fn on_each_variant(runs: &[TestRun]) -> Vec<Self> {
         let failed = runs.iter().filter(|test| test.has_failure());
         let mut unfixed: HashSet<Revision> = failed.map(|test| test.report.revision()).collect();
@@ -24,7 +25,7 @@ impl FixProgress {
         by_variant(runs).iter().filter_map(|own| Self::on_one_variant(own, &unfixed)).collect()
     }
 
-    /// `unfixed` is the code on which it has failed.
+    /// `unfixed` are the revisions on which the test has failed.
     fn on_one_variant(runs: &[TestRun], unfixed: &HashSet<Revision>) -> Option<Self> {
         let (before, since) = runs.split_at(runs.iter().rposition(TestRun::has_failure)? + 1);
         let has_failed_locally =
@@ -42,7 +43,8 @@ impl FixProgress {
             }
             let counts = match report.branch_kind {
                 _ if report.is_local => has_failed_locally,
-                // A fix on one branch may never be merged, but passes on many are the trunk's.
+                // A fix on one branch may never be merged, so each branch counts once. Passes on
+                // many branches show that the fix is on the trunk.
                 BranchKind::Other if has_trunk => branches.insert(&report.run.branch),
                 _ => true,
             };
@@ -56,7 +58,8 @@ impl FixProgress {
     }
 }
 
-/// Someone's unfinished work neither raises a flake's rate nor ends its streak of passes.
+/// Drops the executions that failed only in unknown ways. Those are probably someone's unfinished
+/// work, which should neither raise a flake's rate nor end its streak of passes.
 pub fn without_new_failures<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
     let known = KnownFailures::of(runs);
     let is_kept = |test: &TestRun| {

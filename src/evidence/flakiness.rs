@@ -11,12 +11,14 @@ use crate::report::Outcome;
 
 const LEAST_RECOVERIES: usize = 3;
 
+/// Evidence that a test's outcome varies for some other reason than a change of code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Inconsistency<'a> {
     PassedOnRetry {
         runs: usize,
     },
-    /// The latest of `revisions` on which it did both.
+    /// It both failed and passed on this many revisions. `commit` and `variant` describe the
+    /// latest.
     BothOutcomes {
         revisions: usize,
         commit: Option<&'a str>,
@@ -24,9 +26,11 @@ pub enum Inconsistency<'a> {
     },
     DuplicatesDiffer,
     OnUnknownCode,
-    /// Jobs of one run that have no variant of their own, as in a matrix.
+    /// It failed and passed in different jobs of one run that have no variant of their own, as in a
+    /// matrix.
     JobsDiffer,
-    /// Reports that may each be about another of its definitions.
+    /// It failed and passed in different reports, which may be about different definitions of its
+    /// key.
     ReportsDiffer,
     BrokeAndRecovered {
         times: usize,
@@ -40,19 +44,19 @@ impl Inconsistency<'_> {
     }
 }
 
-/// How a test's trouble has gone.
+/// Whether a test is still flaky, or has passed often enough to count as fixed.
 #[derive(Default)]
 pub struct FlakinessState<'a> {
-    /// What has not been ended by passes.
+    /// The evidence of flakiness that later passes have not cleared.
     pub inconsistency: Option<Inconsistency<'a>>,
-    /// If passes have ended its trouble, and it has not failed since.
+    /// The number of passes that cleared its flakiness, if it has not failed since.
     pub passes_that_ended_it: Option<usize>,
-    /// The number of the first run after the trouble that has been ended.
+    /// The number of the first run after the failures that passes have cleared.
     pub start: u32,
 }
 
-/// Enough passes end a test's trouble. A later failure brings it back only if it is one of the old
-/// failures; any other is judged by itself.
+/// Enough passes in a row clear a test's flakiness. A later failure brings it back only if it has
+/// one of the old signatures. Any other failure is judged without the earlier ones.
 pub fn state<'a>(all: &[TestRun<'a>]) -> FlakinessState<'a> {
     let runs = without_new_failures(all);
     let failed: Vec<usize> = (0..runs.len()).filter(|&at| runs[at].has_failure()).collect();
@@ -94,7 +98,8 @@ fn inconsistency<'a>(runs: &[TestRun<'a>]) -> Option<Inconsistency<'a>> {
         let steps = steps(&on_variant);
         let (unknown, known): (Vec<_>, Vec<_>) =
             steps.into_iter().partition(|step| step.revision == Revision::Unknown);
-        // A runner that repeats a test, as with Go's `-count`, does so on one code, known or not.
+        // Repeats within one report, as with Go's `-count`, ran the same code even if the revision
+        // is unknown.
         let reports = on_variant.chunk_by(|a, b| std::ptr::eq(a.report, b.report));
         let repeated = reports.filter(|own| {
             let (report, has_both) =
@@ -173,7 +178,8 @@ fn recoveries_with_the_queue(runs: &[TestRun]) -> Option<usize> {
     by_variant(&line).into_iter().map(on_variant).max()
 }
 
-/// A failure of which the runner kept no text may be any.
+/// Whether `later` has a failure that `earlier` had. A failure without text could be any, so it
+/// matches all.
 fn comes_back(earlier: &[TestRun], later: &[TestRun]) -> bool {
     fn signatures<'a>(runs: &[TestRun<'a>]) -> HashSet<Option<&'a str>> {
         let failed = runs

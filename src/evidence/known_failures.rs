@@ -17,12 +17,14 @@ const LEAST_BRANCHES: usize = 3;
 #[derive(Default)]
 pub struct KnownFailures<'a> {
     signatures: BTreeSet<&'a str>,
-    /// Some runners keep no text of a failure that they retry, so it has no signature.
+    /// Whether any failure is known. This can hold with no signatures, because some runners keep no
+    /// text of a failure that they retry.
     has_any: bool,
 }
 
 impl<'a> KnownFailures<'a> {
-    /// Those that have come and gone. If none has, all are taken.
+    /// The failures that [have come and gone](Self::that_have_gone), or all the failures if none
+    /// has.
     pub fn of(runs: &[TestRun<'a>]) -> Self {
         let mut known = Self::that_have_gone(runs);
         if known.is_empty() {
@@ -42,25 +44,27 @@ impl<'a> KnownFailures<'a> {
 
         let variants = by_variant(&ran);
         for own in &variants {
-            let passed = own.iter().filter(|test| !test.has_failed());
+            let passed = own.iter().filter(|test| !test.is_final_failure());
             let mut passed_on: HashSet<Revision> = passed.map(|it| it.report.revision()).collect();
             passed_on.remove(&Revision::Unknown);
-            let has_passed_too =
-                |test: &&TestRun| !test.has_failed() || passed_on.contains(&test.report.revision());
+            let has_passed_too = |test: &&TestRun| {
+                !test.is_final_failure() || passed_on.contains(&test.report.revision())
+            };
             own.iter().filter(has_passed_too).for_each(|test| known.add(test.attempts));
 
             let (trunk, others): (Vec<&TestRun>, Vec<_>) = own
                 .iter()
                 .partition(|test| test.report.is_of_trunk() && !test.report.is_in_merge_queue());
-            let ended = trunk.rsplit(|test| !test.has_failed()).skip(1);
+            let ended = trunk.rsplit(|test| !test.is_final_failure()).skip(1);
             let short = ended.filter(|streak| streak.len() <= LONGEST_CHANCE).flatten();
             short.for_each(|test| known.add(test.attempts));
 
             // The queue tries one bad change several times in a row, so only the first of those counts.
             let is_queued = |test: &TestRun| test.report.is_in_merge_queue();
-            let streaks =
-                others.chunk_by(|a, b| [a, b].iter().all(|it| is_queued(it) && it.has_failed()));
-            for first in streaks.map(|it| it[0]).filter(|it| it.has_failed() && !it.report.is_local)
+            let streaks = others
+                .chunk_by(|a, b| [a, b].iter().all(|it| is_queued(it) && it.is_final_failure()));
+            for first in
+                streaks.map(|it| it[0]).filter(|it| it.is_final_failure() && !it.report.is_local)
             {
                 let seen = branches.entry(first.attempts.last_failure().map(|it| &*it.id));
                 let seen = seen.or_default();
@@ -88,12 +92,13 @@ impl<'a> KnownFailures<'a> {
         !self.has_any
     }
 
-    /// Their ids, in order.
+    /// The ids of the signatures, sorted.
     pub fn signatures(&self) -> impl Iterator<Item = &'a str> {
         self.signatures.iter().copied()
     }
 
-    /// Whether these attempts failed only in known ways. A failure without text may be any.
+    /// Whether these attempts failed only in known ways. A failure without text could be any, so it
+    /// counts as known.
     pub fn explain<F: AsRef<Signature>>(&self, attempts: &Attempts<F>) -> bool {
         let is_known = |failure: &F| self.signatures.contains(&*failure.as_ref().id);
         self.has_any && (self.signatures.is_empty() || attempts.failures().all(|it| is_known(it)))

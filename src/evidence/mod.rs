@@ -45,7 +45,7 @@ pub const LATELY: usize = 50;
 pub struct Evidence<'a> {
     pub test: TestId,
     pub key: &'a Key,
-    /// The package that tells it from other tests with its key, if there are any.
+    /// The test's package, if other packages have a test with the same key.
     pub package: Option<&'a str>,
     /// Oldest first.
     pub runs: Vec<TestRun<'a>>,
@@ -57,7 +57,8 @@ pub struct Evidence<'a> {
     pub fix: Option<VerifiedFix>,
 }
 
-/// A new failure in a flaky test is probably the developer's own.
+/// How a test failed in its latest run. A new kind of failure in a flaky test is probably caused by
+/// the developer's own change.
 pub struct LatestFailure<'a> {
     pub signature: &'a Signature,
     /// How many attempts in earlier runs failed in the same way.
@@ -67,12 +68,13 @@ pub struct LatestFailure<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    /// Without a look at the source.
+    /// The test's evidence, without checking how often the source defines it.
     pub fn of(test: TestId, all: &'a Runs) -> Self {
         Self::new(test, all.of(test), all, Defined::Unknown)
     }
 
-    /// `runs` are the test's executions.
+    /// Judges the test from its executions in `runs`, and from what `investigate` and `verify`
+    /// found.
     pub fn new(test: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs, defined: Defined) -> Self {
         let mut evidence = Self::of_runs(test, runs, all, defined);
         let Some(diagnosis) = all.diagnosis_of(test) else { return evidence };
@@ -85,7 +87,7 @@ impl<'a> Evidence<'a> {
         evidence
     }
 
-    /// From some of the test's executions alone, whatever experiments have shown.
+    /// Judges the test from `runs` alone, ignoring what `investigate` and `verify` found.
     pub fn of_runs(test: TestId, runs: Vec<TestRun<'a>>, all: &'a Runs, defined: Defined) -> Self {
         let attempts =
             runs.iter().filter(|run| !run.is_implied).flat_map(|run| run.attempts.iter());
@@ -107,7 +109,7 @@ impl<'a> Evidence<'a> {
         self.reason.verdict()
     }
 
-    /// The worst outcome in each run, oldest first. A failure in an outage is none.
+    /// The worst outcome in each run, oldest first. It is `None` for a failure in an outage.
     pub fn outcomes(&self) -> impl DoubleEndedIterator<Item = Option<Outcome>> {
         self.outcomes_by_run().map(|(_, outcome)| outcome)
     }
@@ -124,7 +126,8 @@ impl<'a> Evidence<'a> {
         self.outcomes().flatten().collect()
     }
 
-    /// How far it has come on the variant that has the furthest to go. None if it has never failed.
+    /// Its progress towards `fixed`, on the variant that needs the most further passes. `None` if
+    /// it has never failed.
     pub fn fix_progress(&self) -> Option<FixProgress> {
         self.fix_progress_on_each_variant().into_iter().max_by_key(|one| one.missing())
     }
@@ -165,7 +168,7 @@ impl<'a> Evidence<'a> {
         by_run(&self.runs).filter(|run| !run.iter().all(is_decisive)).count()
     }
 
-    /// The commonest first.
+    /// The signatures of its failures, the commonest first.
     pub fn signatures(&self) -> Vec<SignatureCount<'a>> {
         count_signatures(self.runs.iter().flat_map(|run| run.attempts.failures()).map(|f| &**f))
     }
@@ -183,7 +186,7 @@ impl<'a> Evidence<'a> {
     /// How the latest run failed, if it did and the runner said how.
     pub fn latest_failure(&self) -> Option<LatestFailure<'a>> {
         let (earlier, latest) = self.runs.split_at(self.runs.len() - self.latest().len());
-        let failed = latest.iter().rfind(|test| test.has_failed())?;
+        let failed = latest.iter().rfind(|test| test.is_final_failure())?;
         let signature = failed.attempts.last_failure()?;
         let attempts = || {
             earlier
@@ -204,7 +207,8 @@ impl<'a> Evidence<'a> {
         self.latest_failure().is_some_and(|latest| latest.seen_before == 0 && latest.is_comparable)
     }
 
-    /// Whether `verify` has shown a fix, and the test has not failed since.
+    /// Whether `verify` has shown a fix, and the test has not failed since, other than in an
+    /// outage.
     pub fn is_verified(&self) -> bool {
         matches!(self.reason, Reason::Verified { .. })
     }
@@ -235,7 +239,7 @@ fn by_run<'r, 'a>(runs: &'r [TestRun<'a>]) -> impl DoubleEndedIterator<Item = &'
     runs.chunk_by(|a, b| a.is_in_run_of(b))
 }
 
-/// A failure in an outage decides nothing.
+/// Whether an execution counts towards a verdict. All do, except failures in an outage.
 pub fn is_decisive(test: &TestRun) -> bool {
     !(test.report.is_outage && test.has_failure())
 }

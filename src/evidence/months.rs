@@ -1,5 +1,5 @@
-//! Flaky tests over 400 runs of CI, judged after each one. It measures how often chance fools the
-//! verdicts, and how soon they see a real change.
+//! A simulation of flaky tests over 400 runs of CI, judged after each run. It measures how often
+//! chance fools the verdicts, and how soon they detect a real change.
 
 use rayon::prelude::*;
 
@@ -44,7 +44,7 @@ fn simulate(rates: &[f64], each: usize, later: fn(f64) -> f64, length: usize) ->
     store.runs(500)
 }
 
-/// The numbers of runs after which each thing was first said of a test.
+/// The number of runs after which a test first got each verdict.
 #[derive(Default)]
 struct FirstSaid {
     fixed: Option<usize>,
@@ -52,7 +52,8 @@ struct FirstSaid {
     recovered: Option<usize>,
 }
 
-/// It is quarantined after one of several numbers of runs, with the passes that are suggested then.
+/// Judges a test after each run. It is quarantined after 2, 10, 30 or 100 runs, with the
+/// `requiredPasses` that would be suggested then.
 fn watch(test: TestId, runs: &Runs) -> FirstSaid {
     let (all, mut said, mut goal) = (runs.of(test), FirstSaid::default(), None);
     let quarantined_after = [2, 10, 30, CHANGE][(chance(runs.key(test)) * 4.0) as usize];
@@ -82,7 +83,8 @@ fn watch_all(runs: &Runs) -> Vec<FirstSaid> {
     runs.failed_tests().into_par_iter().map(|test| watch(test, runs)).collect()
 }
 
-/// The percentage of tests of which a thing was said at all, and the median run at which it was.
+/// Returns the percentage of tests that ever got a verdict, and prints the median run at which they
+/// did.
 fn measure(what: &str, all: &[FirstSaid], first: fn(&FirstSaid) -> Option<usize>) -> f64 {
     let mut runs: Vec<usize> = all.iter().filter_map(first).collect();
     runs.sort_unstable();

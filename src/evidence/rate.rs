@@ -29,8 +29,8 @@ impl Rate {
         (((centre - spread) / scale).max(0.0), ((centre + spread) / scale).min(1.0))
     }
 
-    /// Whether, at this rate, a streak of so many passes is to be expected in as many runs again.
-    /// One streak begins now, and one more after each failure.
+    /// Whether a test with this rate is expected to pass `in_a_row` times in a row, within as many
+    /// runs as it has had so far. One streak begins now, and another after each failure.
     pub fn is_likely_to_pass(self, in_a_row: usize) -> bool {
         (self.failed + 1) as f64 * (1.0 - self.share()).powf(in_a_row as f64) > 1.0
     }

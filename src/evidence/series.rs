@@ -16,7 +16,7 @@ const RUNS_TO_RETIRE: usize = 20;
 pub struct Series<'a> {
     pub variant: Option<&'a str>,
     pub track: Track<'a>,
-    /// Without skips and duplicate names.
+    /// Without skips, and with duplicate names reduced as [`comparable`] does.
     pub runs: Vec<TestRun<'a>>,
 }
 
@@ -83,7 +83,8 @@ pub fn is_retired(variant: Option<&str>, runs: &[TestRun]) -> bool {
     since >= RUNS_TO_RETIRE && gaps.into_iter().all(|gap| since > 3 * gap)
 }
 
-/// Different tests with one key count as one execution where they agree, and else as none.
+/// Drops skips. Different tests that share a key in one report count as one execution if their
+/// outcomes agree, and are dropped if they do not.
 pub fn comparable<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
     let mut kept = Vec::with_capacity(runs.len());
     let are_duplicates = |a: &TestRun, b: &TestRun| {
@@ -100,7 +101,8 @@ pub fn comparable<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
     kept
 }
 
-/// In the order in which the revisions were first run. To run an old commit again does not make it new.
+/// The test's outcome on each revision, in the order in which the revisions were first run. Running
+/// an old commit again does not move it to the end.
 pub fn steps<'a>(runs: &[TestRun<'a>]) -> Vec<RevisionOutcome<'a>> {
     let mut steps: Vec<RevisionOutcome> = Vec::new();
     let mut places: HashMap<Revision, usize> = HashMap::default();

@@ -8,7 +8,8 @@ use super::{KnownFailures, by_variant, decisive};
 use crate::history::{Provenance, Revision, TestRun};
 use crate::report::Outcome;
 
-/// Distinct runs that passed at the first attempt. With several variants, the shortest of theirs.
+/// A count of distinct runs in a row that passed at the first attempt. With several variants, it is
+/// the shortest of their streaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Streak {
     pub current: usize,
@@ -29,8 +30,9 @@ pub struct Goal<'a> {
 }
 
 impl Streak {
-    /// `runs` are all of the test's executions. Of those that count, the last `window` are looked at,
-    /// and as many more as the goal needs, so that pull requests cannot crowd out the trunk.
+    /// `runs` are all of the test's executions. Runs that do not count are dropped before the
+    /// window is applied, so that pull requests cannot crowd out the trunk. The window is extended
+    /// by the passes that the goal needs.
     pub fn of(runs: &[TestRun], goal: Goal, window: usize) -> Self {
         let runs = decisive(runs);
         let counted = on_the_trunk(&runs);
@@ -102,8 +104,9 @@ impl Streak {
     }
 }
 
-/// A laptop stands in for the trunk only where the test has no history from CI. A report that was
-/// merely found may be a stray copy, so it is such history only if the test failed in it.
+/// The executions that count towards recovery: those on the trunk, and local ones only if the test
+/// has no history from CI. A report that was found on disk without a commit may be a stray copy, so
+/// it counts as CI history only if the test failed in it.
 fn on_the_trunk<'a>(runs: &[TestRun<'a>]) -> Vec<TestRun<'a>> {
     let is_from_ci = |test: &TestRun| {
         !test.report.is_local

@@ -72,13 +72,14 @@ pub fn judge<'a>(runs: &[TestRun<'a>], defined: Defined) -> Reason<'a> {
         with.map(|test| &test.report.place).collect()
     };
     match (judge_as_one(&decisive(runs)), defined) {
-        // If each run has an attempt for each definition, those are their outcomes and no retries.
+        // If every run has exactly one attempt for each definition, the attempts are different
+        // tests and not retries.
         (Reason::Inconsistency(Inconsistency::PassedOnRetry { .. }), Defined::InOneFile(times))
             if runs.iter().all(|test| test.attempts.iter().count() == times) =>
         {
             Reason::Inconsistency(Inconsistency::DuplicatesDiffer)
         }
-        // Only reports of one place are surely about the same definition.
+        // Only reports at the same path are certain to be about the same definition.
         (Reason::Inconsistency(Inconsistency::BothOutcomes { .. }), Defined::InSeveralFiles)
             if places(Outcome::Failed).is_disjoint(&places(Outcome::Passed)) =>
         {
@@ -88,8 +89,9 @@ pub fn judge<'a>(runs: &[TestRun<'a>], defined: Defined) -> Reason<'a> {
     }
 }
 
-/// A verified fix ends the trouble before it, and a new kind of failure is judged by itself. It gives
-/// nothing if the old failure has come back, since the fix then counts for nothing.
+/// Judges a test after a verified fix. The failures before the fix no longer count, and a new kind
+/// of failure is judged by itself. Returns `None` if the old failure has come back, since the fix
+/// then did not work.
 pub fn judge_after<'a>(
     fix: VerifiedFix,
     runs: &[TestRun<'a>],
@@ -103,7 +105,8 @@ pub fn judge_after<'a>(
         return Some(Reason::Verified { runs: fix.runs });
     }
     let old: HashSet<_> = earlier.iter().flat_map(|test| test.attempts.failures()).collect();
-    // A failure without text may be any, and so may one of a test that had failed only in experiments.
+    // A failure counts as the old one if there is nothing to compare: it has no text, or the test
+    // had failed only in experiments.
     let is_old = |test: &TestRun| {
         let last = test.attempts.last_failure().filter(|_| !old.is_empty());
         last.is_none_or(|last| old.iter().any(|old| old.is_like(last)))
@@ -111,7 +114,7 @@ pub fn judge_after<'a>(
     (!failed.any(is_old)).then(|| judge(&later, defined))
 }
 
-/// `runs` are without the failures of outages.
+/// Judges the executions as those of a single test. `runs` must not include failures in outages.
 fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     let counts: Counts =
         runs.iter().flat_map(|test| test.attempts.iter()).map(|attempt| attempt.status).collect();
@@ -130,7 +133,7 @@ fn judge_as_one<'a>(runs: &[TestRun<'a>]) -> Reason<'a> {
     }
 
     let failures = || runs.iter().filter(|test| test.has_failure());
-    let is_red = |series: &Series| series.runs.last().is_some_and(|test| test.has_failed());
+    let is_red = |series: &Series| series.runs.last().is_some_and(|test| test.is_final_failure());
     let is_explained = |test: &TestRun| {
         test.report.revision() != Revision::Unknown || test.report.run_number < state.start
     };

@@ -15,7 +15,7 @@ use crate::model::{Code, Edit, FilePath, Key, Range};
 use crate::register::{Draft, Entry, Owners, Register};
 use crate::runners;
 
-/// Of the tests that share a definition.
+/// The most tests with one definition that get an action of their own.
 const MOST_NAMED: usize = 5;
 
 const MOST_SUGGESTIONS: usize = 3;
@@ -23,7 +23,7 @@ const MOST_SUGGESTIONS: usize = 3;
 pub struct Action {
     /// One line of plain text, which tells it from the other actions at its place.
     pub title: String,
-    /// The findings that it answers. One that can answer none is no quick fix.
+    /// The codes of the findings that it resolves. An action with none is not shown as a quick fix.
     pub codes: &'static [Code],
     pub effect: ActionEffect,
 }
@@ -82,7 +82,8 @@ impl Snapshot {
         actions
     }
 
-    /// For the worst of `tests`, and for the victims of a culprit that is defined there.
+    /// The actions that start a task for the worst of `tests`, or for the victims of a culprit that
+    /// is defined in `range`.
     fn task_actions(&self, tests: &[Test], (path, range): (&str, Range)) -> Vec<Action> {
         let own = tests.first().into_iter().flat_map(|worst| {
             self.tasks_for(worst).into_iter().map(|task| (task, worst.evidence.test))
@@ -101,7 +102,8 @@ impl Snapshot {
         all.into_iter().map(action).collect()
     }
 
-    /// An entry whose test has gained parameters is to cover the whole family.
+    /// The action that points `entry` at the test with `key`. If the test has gained parameters,
+    /// the entry is changed to cover the whole family.
     fn update_entry_action(&self, entry: &Entry, key: &Key, title: String) -> Option<Action> {
         let (suite, test_id, is_family) = self.new_pair(entry, key);
         let edit = |register: &Register| register.retargeting(entry, (&suite, &test_id), is_family);
@@ -146,7 +148,8 @@ impl Snapshot {
         actions
     }
 
-    /// A test that has only ever passed gets none, or every test's name would have a light bulb.
+    /// The actions that open and forget the evidence. A test that has only ever passed gets none,
+    /// or every test's name would have a light bulb.
     fn evidence_actions(&self, tests: &[Test]) -> Vec<Action> {
         let has_failed = |test: &&Test| {
             self.facts.runs.has_failed(test.evidence.test) || test.evidence.cause.is_some()
@@ -252,7 +255,8 @@ impl Snapshot {
         actions
     }
 
-    /// Renewing and removing, the likelier first.
+    /// The actions that renew and remove an entry, with the one that the user more likely wants
+    /// first.
     fn renew_and_remove_actions(&self, entry: &Entry, what: &str) -> Vec<Action> {
         let (since, until) = self.renewal(entry);
         let is_recovered = self.standing(entry).state == crate::register::State::Recovered;
@@ -278,7 +282,7 @@ impl Snapshot {
         if is_fixed { [remove, renew] } else { [renew, remove] }.into_iter().flatten().collect()
     }
 
-    /// An edit that the register refuses is not offered.
+    /// An action that edits the register, or `None` if the register refuses the edit.
     fn action(
         &self,
         title: String,

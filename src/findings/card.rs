@@ -18,11 +18,11 @@ pub enum Piece {
     /// Our own words, which hold no markup.
     Words(String),
     Strong(&'static str),
-    /// Text from a report or a register.
+    /// Untrusted text from a report or a register, which is escaped when it is shown.
     Foreign(String),
-    /// Such text, which stands for a place that can be opened.
+    /// Text from a report or a register, linked to a place that can be opened.
     Link(String, Location),
-    /// Such text, with a web address that we have made ourselves.
+    /// Text from a report or a register, linked to a URL that flakesight has built itself.
     WebLink(String, String),
 }
 

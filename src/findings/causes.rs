@@ -17,7 +17,7 @@ const VICTIMS_NAMED: usize = 3;
 /// A cause, with what the source says about it now.
 pub struct LocatedCause<'a> {
     pub cause: &'a FlakeCause,
-    /// For each culprit.
+    /// The definition of each culprit, if it was found.
     pub places: Vec<Option<Location>>,
     /// Whether the test or a culprit has been edited or removed since.
     pub may_be_outdated: bool,
@@ -80,7 +80,8 @@ impl Snapshot {
         LocatedCause { cause, places, may_be_outdated }
     }
 
-    /// Notes what its test and its culprits are like now, so that a later edit shows.
+    /// Stores the current body hashes of the test and its culprits in `cause`, so that a later edit
+    /// can be detected.
     pub fn note_bodies(&self, cause: &mut FlakeCause, definition: Option<&Location>) {
         cause.body = self.body_at(definition);
         for culprit in &mut cause.culprits {
@@ -129,7 +130,7 @@ impl Snapshot {
         all
     }
 
-    /// Those that have a finding in that file, each with its victims.
+    /// The culprits that have a finding in that file, each with its victims.
     pub(super) fn culprits_in(&self, path: &str) -> Vec<(Location, Vec<TestId>)> {
         if self.findings_in(path).iter().all(|finding| finding.code != Code::Pollutes) {
             return Vec::new();
@@ -139,7 +140,7 @@ impl Snapshot {
             .collect()
     }
 
-    /// One for each culprit, however many victims it has.
+    /// One finding for each culprit, however many victims it has.
     pub(super) fn on_polluters(&self) -> Vec<Finding> {
         let finding = |(at, victims): (Location, Vec<(Test, bool)>)| {
             let message = format!("Pollutes: {}", pollution(&at, &victims).to_plain());

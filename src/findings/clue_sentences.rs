@@ -1,4 +1,4 @@
-//! Says each clue in words, with the counts behind it, and gives the rows of its picture.
+//! Describes each clue in words, with the counts behind it, and gives the rows of its chart.
 
 use super::Snapshot;
 use super::card::Line;
@@ -72,7 +72,7 @@ impl Snapshot {
         }
     }
 
-    /// In a few words, for a list.
+    /// The clue in a few words, for a list.
     pub fn clue_in_brief(&self, clue: &Clue) -> Line {
         match &clue.kind {
             ClueKind::Order { suspects, .. } => Line::new("after ").then(self.suspects(suspects)),
@@ -86,7 +86,7 @@ impl Snapshot {
         }
     }
 
-    /// Each row is some of the test's runs, with its failures among them.
+    /// The rows of the clue's bar chart. Each is a group of the test's runs, with its failure rate.
     pub(super) fn clue_picture(&self, clue: &Clue) -> Vec<(Line, Rate)> {
         let two_rows =
             |with: Line, without: &str| vec![(with, clue.with), (Line::new(without), clue.without)];
@@ -144,7 +144,8 @@ impl Snapshot {
         }
     }
 
-    /// Naming a few of many would point at tests that are as likely to be innocent as the rest.
+    /// Names the suspects if there are few, and else counts them. Naming a few of many would blame
+    /// tests that are no likelier than the rest.
     fn suspects(&self, tests: &[TestId]) -> Line {
         if tests.len() <= MOST_NAMED {
             return self.named(tests);
@@ -165,7 +166,8 @@ impl Snapshot {
         listed(tests, "test", |&id| self.test(id).linked_name())
     }
 
-    /// An id comes from a CI job, so only plain digits go into an address.
+    /// A commit id, linked to its web page. The id is untrusted input from a CI job, so it goes
+    /// into a URL only if it is all hex digits.
     fn commit(&self, id: &str) -> Line {
         let is_hash = id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         match self.facts.details.commit_pages().filter(|_| is_hash) {

@@ -23,7 +23,7 @@ type RememberedClue = (Weak<Runs>, Option<Clue>);
 pub struct DescribedClue {
     pub clue: Clue,
     pub sentence: Line,
-    /// For an onset: those of its commits that changed the test's file, if git knows.
+    /// For an onset clue, the commits in its range that changed the test's file, if git knows them.
     pub changing_commits: Option<Vec<String>>,
 }
 
@@ -58,7 +58,8 @@ impl Snapshot {
         Some(self.describe_clue(clue, test))
     }
 
-    /// While the store is busy, the `earlier` answer stands.
+    /// Computes the test's strongest clue. If the store is busy, the `earlier` answer is returned
+    /// instead.
     fn fresh_clue(&self, test: &Test, earlier: Option<Option<Clue>>) -> Option<Clue> {
         let (runs, sources) = (&self.facts.runs, ClueSources::of(&test.evidence)?);
         let patience = if earlier.is_some() { Duration::ZERO } else { HOVER_PATIENCE };

@@ -13,11 +13,11 @@ use crate::register::{Cursor, Owners};
 const MOST_COMPLETIONS: usize = 100;
 
 pub struct Completion {
-    /// Both are one line of plain text.
+    /// This and `detail` are each one line of plain text.
     pub label: String,
     pub detail: Option<String>,
     pub edit: (Range, String),
-    /// Gives the entry the test's suite.
+    /// A second edit that sets the entry's suite to that of the test.
     pub suite_edit: Option<(Range, String)>,
 }
 
@@ -47,7 +47,8 @@ impl Snapshot {
         fitting.take(MOST_COMPLETIONS).map(|value| completion(&cursor, value)).collect()
     }
 
-    /// Tests that have no entry yet: those of the entry's suite first, and those that have failed.
+    /// Completes the ids of tests that have no entry yet. Those of the entry's suite come first,
+    /// and within that, those that have failed.
     fn test_ids(&self, cursor: &Cursor, position: Position) -> Vec<Completion> {
         let runs = &self.facts.runs;
         let entries = self.register().into_iter().flat_map(|register| &register.entries);

@@ -18,7 +18,7 @@ pub const QUARANTINE_DAYS: i64 = 14;
 #[derive(Clone, Default)]
 pub struct DraftOptions<'a> {
     pub owner: Option<String>,
-    /// Where nobody can be asked for an owner, the login name is better than no entry.
+    /// Whether to fall back on the login name as the owner, for callers that cannot ask the user.
     pub may_use_login: bool,
     pub evidence_id: Option<String>,
     /// The only reports that may be cited.
@@ -26,14 +26,15 @@ pub struct DraftOptions<'a> {
     pub passes: Option<usize>,
     /// Whether the entry is to excuse only the failures that the test is known for.
     pub lists_signatures: bool,
-    /// Whether it is to cover the test with any parameters. It does anyway if those are new in each run.
+    /// Whether the entry is to cover the test with any parameters. It always does if the parameters
+    /// are new in each run.
     pub covers_family: bool,
 }
 
 /// Why there is no entry to write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NoDraft {
-    /// Its successors can have entries instead.
+    /// The test has gained parameters. The tests that replaced it can have entries instead.
     HasParameters,
     NoFailure,
     NoOwner,
@@ -53,7 +54,7 @@ impl Snapshot {
         self.facts.today.saturating_add(days.days())
     }
 
-    /// For a test that no report has.
+    /// A draft with default values, for a test that no report has.
     pub fn bare_draft(
         &self,
         pair: (&str, &str),
@@ -95,7 +96,8 @@ impl Snapshot {
         }
         let required_passes = options.passes.unwrap_or_else(|| test.evidence.passes_needed());
         let signatures = options.lists_signatures.then(|| test.known_signatures(options.cited));
-        // An entry from another machine may spell the test's key differently, and it must not get a second.
+        // An existing entry from another machine may spell the key differently. Use its spelling,
+        // so that the test does not get a second entry.
         let test_id = key.test_id();
         let pair = test.quarantine.map_or((&*key.suite, &*test_id), |one| one.entry.pair());
         let is_family = options.covers_family || self.has_a_new_name_each_run(test);
@@ -119,7 +121,8 @@ impl Snapshot {
             && self.outdated_entry_of(test).is_none()
     }
 
-    /// If so, an entry for its latest name would never fit again.
+    /// Whether the test's parameters change in every run. An entry for its latest name would then
+    /// never match again.
     fn has_a_new_name_each_run(&self, test: &Test) -> bool {
         let (runs, key) = (&self.facts.runs, test.evidence.key);
         let Some(family) = runners::family_pair(key) else { return false };
@@ -131,8 +134,9 @@ impl Snapshot {
             && (earlier_names.count() > 1 || runners::mask_generated(&key.name) != *key.name)
     }
 
-    /// The new `since` and `expiresOn` of an entry that is renewed. Its end never moves closer. Its passes
-    /// go on counting, since they may take longer than one term, unless they have ended it.
+    /// The new `since` and `expiresOn` for renewing an entry. The expiry never moves earlier.
+    /// `since` changes only if the entry has recovered, because collecting the required passes may
+    /// take longer than one quarantine period.
     pub fn renewal(&self, entry: &Entry) -> (Option<Date>, Date) {
         let as_of = self.register().and_then(|register| register.as_of);
         let end = as_of.map(|day| day.saturating_add(QUARANTINE_DAYS.days()));
@@ -147,7 +151,8 @@ impl Snapshot {
         )
     }
 
-    /// Today, unless the passes earlier today would end the entry as soon as it is written.
+    /// The `since` for a new entry. It is today, or tomorrow if today's passes would make the entry
+    /// recover as soon as it is written.
     fn first_day(&self, test: &Test, passes: usize) -> Date {
         let Facts { runs, today, .. } = &self.facts;
         let goal = Goal { passes, since: start_of(*today), signatures: &[] };
@@ -168,7 +173,8 @@ impl Test<'_> {
         })
     }
 
-    /// A person who cites a report says that its failure is a known one too.
+    /// The signatures for a new entry. The failures in a report that the user cites count as known
+    /// too.
     fn known_signatures(&self, cited: Option<&[Place]>) -> Vec<String> {
         let mut known = self.evidence.known_failures();
         if cited.is_some() || known.is_empty() {
@@ -177,7 +183,8 @@ impl Test<'_> {
         known.signatures().map(str::to_owned).collect()
     }
 
-    /// Names its latest known failure, so that pruning keeps that run.
+    /// An `evidenceId` that names the report with the test's latest known failure, so that pruning
+    /// keeps that run.
     pub fn evidence_id(&self, cited: Option<&[Place]>) -> Option<String> {
         let known = self.evidence.known_failures();
         // A failure in an outage says little about the test.

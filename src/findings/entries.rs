@@ -11,7 +11,7 @@ use crate::register::{Entry, Register, Standing, State, Uncovered};
 
 pub(super) struct EntryMatch {
     pub tests: Vec<TestId>,
-    /// The test that had the pair, if none has it now.
+    /// The renamed test that once had the entry's suite and test id, if no test has them now.
     pub renamed: Option<TestId>,
     /// How many entries before it match no test at all.
     pub unknown_before: usize,
@@ -50,7 +50,8 @@ impl EntryMatches {
         for (index, entry) in facts.register.iter().flat_map(|one| &one.entries).enumerate() {
             let (mut tests, renamed) = (entry.tests(runs), entry.renamed_test(runs));
             if entry.is_family {
-                // The worst speaks for the family, and a member's own entry counts before this one.
+                // The worst member comes first, and represents the family. A member's own entry
+                // takes precedence over the family's.
                 let rank = |test| runs.has_failed(test).then(|| Evidence::of(test, runs).rank());
                 tests.sort_by_cached_key(|&test| (!runs.has_failed(test), rank(test)));
                 tests.iter().for_each(|&test| _ = matches.entry_of.entry(test).or_insert(index));
@@ -88,7 +89,7 @@ impl Snapshot {
         standing.days_left.is_some_and(|days| days <= self.facts.settings.expiring as i32)
     }
 
-    /// The tests that have the entry's pair, or are of its family.
+    /// The tests that have the entry's suite and test id, or are in its family.
     pub fn tests_of(&self, entry: &Entry) -> &[TestId] {
         &self.matched(entry).tests
     }
@@ -101,7 +102,7 @@ impl Snapshot {
         self.register().map_or(&[], |register| &register.entries)
     }
 
-    /// The test that has or had the entry's pair.
+    /// The test that has the entry's suite and test id, or had them before a rename.
     pub(super) fn subject_of(&self, entry: &Entry) -> Option<TestId> {
         self.matched(entry).subject()
     }
@@ -140,7 +141,7 @@ impl Snapshot {
 
     pub(super) fn quarantine<'a>(&self, entry: &'a Entry, test: &Test) -> Quarantine<'a> {
         let latest = test.evidence.latest().iter();
-        let mut failed = latest.filter(|run| run.has_failed());
+        let mut failed = latest.filter(|run| run.is_final_failure());
         let gap = if !self.current_keys(entry).is_empty() {
             Some(Uncovered::Renamed)
         } else if self.shares_its_pair(test) {

@@ -12,7 +12,7 @@ pub struct ExportedRegister {
 }
 
 impl Snapshot {
-    /// Each error says what a snapshot cannot hold.
+    /// Exports the register as a snapshot, or returns a list of what a snapshot cannot hold.
     pub fn export(&self, register: &Register) -> Result<ExportedRegister, Vec<String>> {
         let (mut outcomes, mut gaps, mut errors) = (Outcomes::new(), Vec::new(), Vec::new());
         for entry in &register.entries {
@@ -24,7 +24,8 @@ impl Snapshot {
                 gaps.push(format!("no report has an outcome for {id}"));
                 continue;
             };
-            // The latest pass is one, even if it does not count towards recovery.
+            // If the latest run passed, record at least one pass, even if it does not count towards
+            // recovery.
             let passes = if latest.has_failure() {
                 0
             } else {

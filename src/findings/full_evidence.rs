@@ -14,7 +14,7 @@ use crate::report::Outcome;
 
 const FAILURES: usize = 10;
 
-/// Of the runs before these, only those with a failure are listed.
+/// How many of the latest runs are all listed. Older runs are listed only if they had a failure.
 const LATEST_RUNS: usize = 20;
 
 impl Snapshot {
@@ -112,7 +112,7 @@ fn failures_and_runs(snapshot: &Snapshot, evidence: &Evidence, level: usize) -> 
     blocks
 }
 
-/// A column that says nothing of any run is left out.
+/// The table of runs. A column that would be empty in every row is left out.
 fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
     let named = |name: Option<&str>| name.map(|name| Line::default().foreign(name));
     let failures = |run: &TestRun| {
@@ -155,7 +155,7 @@ fn result(run: &TestRun) -> Line {
     if outcome.is_some_and(Outcome::has_failure) { line.strong(words) } else { line.words(words) }
 }
 
-/// Only a report that is still on disk can be opened.
+/// Names the execution's report, with a link if it is still on disk.
 fn report(run: &TestRun) -> Line {
     let (place, line) = (&run.report.place, Line::default());
     let whole = || Location { path: place.file.clone(), range: Range::default() };

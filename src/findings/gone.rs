@@ -10,26 +10,31 @@ use crate::evidence::Evidence;
 use crate::history::{CountedReport, TestId};
 use crate::locate::Miss;
 
-/// One run may have been filtered, or cut short.
+/// How many runs must lack a test before it is gone. One is not enough, since it may have been
+/// filtered or cut short.
 const RUNS_TO_BE_GONE: usize = 2;
 
-/// For a run's number and a variant, how many later runs were like it. Many tests ask the same.
+/// A cache of how many later runs were like a given run on a given variant. Many tests ask about
+/// the same run.
 #[derive(Default)]
 pub(super) struct LaterRuns(Mutex<HashMap<RunOnVariant, usize>>);
 
 type RunOnVariant = (u32, Option<Arc<str>>);
 
-/// What it would take to show that a test is gone. That may happen with no new run of its own.
+/// The condition under which a test counts as gone. Runs of other tests can meet it, so it is
+/// checked again even when the test has no new run.
 #[derive(Clone, Copy)]
 pub(super) struct GoneCondition {
-    /// Whether the source had it and has it no more. Then any later run will do.
+    /// Whether the test was deleted from the source. If so, any later run shows that it is gone.
     is_deleted: bool,
-    /// A test that runs seldom, as in a nightly job, may be missing from so many runs.
+    /// How many runs may lack the test without meaning anything, since it may run seldom, as in a
+    /// nightly job.
     runs_to_wait: usize,
 }
 
 impl Snapshot {
-    /// A test that the source still defines is merely left out of runs, unless it is one of a family.
+    /// Returns `None` if the test cannot be gone. A test that the source still defines is only
+    /// being left out of runs, unless it is a set of parameters that may have been dropped.
     pub(super) fn gone_condition(&self, test: &Test) -> Option<GoneCondition> {
         let (evidence, runs) = (&test.evidence, &self.facts.runs);
         if let Some(covered) = runs.covered_by(evidence.test, &evidence.runs) {
@@ -82,7 +87,7 @@ impl Snapshot {
     }
 }
 
-/// The most runs that have lain between two of its own.
+/// The largest number of runs in a row that lacked the test, between two that had it.
 fn longest_absence(evidence: &Evidence) -> usize {
     let steps =
         evidence.runs.windows(2).map(|two| two[1].report.run_number - two[0].report.run_number);

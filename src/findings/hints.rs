@@ -18,7 +18,8 @@ pub fn hints<'a>(runs: &[TestRun<'a>]) -> Hints<'a> {
     }
 }
 
-/// What one run says, with no guesses allowed: they would fit a test that is gone, too.
+/// The hints from one execution, with guessing turned off. A guess could find a definition for a
+/// test that is gone.
 pub fn strict_hints<'a>(run: &TestRun<'a>) -> Hints<'a> {
     let reports = vec![(&*run.report.place.file, &*run.report.package)];
     Hints { file: run.file, line: run.line, reports, is_past: true }

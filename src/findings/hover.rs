@@ -18,11 +18,12 @@ const FURTHER_MEMBERS: usize = 4;
 pub struct Hover {
     card: Card,
     pub range: Range,
-    /// Those whose full evidence it leads to.
+    /// The tests that its link to the full evidence opens.
     pub tests: Vec<TestId>,
     /// Whether there is evidence from before the assertions were replaced.
     has_earlier: bool,
-    /// What can be started for the first of them, and the same as advice for a client without links.
+    /// The tasks that can be started for the first test. `next_step` gives the same advice as text,
+    /// for a client without links.
     pub tasks: Vec<TaskKind>,
     next_step: Option<Line>,
 }
@@ -191,13 +192,13 @@ pub(super) fn summary(evidence: &Evidence, now: Timestamp) -> Vec<Line> {
     [vec![headline(evidence), strip(evidence, now)], sentences::grounds(evidence)].concat()
 }
 
-/// With how often it has failed in that way, and in how many others.
+/// The test's last failure, with how often it has occurred and how many other kinds of failure
+/// there were.
 fn last_failure(evidence: &Evidence) -> Option<Line> {
     let mut newest_first = evidence.runs.iter().rev();
     let (run, last) = newest_first.find_map(|run| Some((run, run.attempts.last_failure()?)))?;
     let all = evidence.signatures();
     let times = all.iter().find(|one| one.signature.id == last.id).map_or(1, |one| one.count);
-
     let lead = match times {
         _ if evidence.is_latest_failure_new() => "The latest failure is new: ".to_owned(),
         1 => "Last failure: ".to_owned(),

@@ -17,7 +17,7 @@ use crate::model::SETTINGS_FILE;
 const TESTS_A_THREAD: usize = 16;
 
 pub(super) struct Judgements {
-    /// Of the tests that have failed, or have an entry or a cause.
+    /// The judgements of the tests that have failed, or have an entry or a cause.
     tests: HashMap<TestId, Arc<TestJudgement>>,
     entries: Vec<Arc<EntryJudgement>>,
     /// In the order of their places.
@@ -44,13 +44,14 @@ impl Snapshot {
         &all[start..all.partition_point(|finding| *finding.location.path <= *path)]
     }
 
-    /// Works out now what requests will need, as far as `earlier` does not have it.
+    /// Computes the findings and the search index ahead of any request, reusing what it can from
+    /// `earlier`.
     pub fn prepare(&self, earlier: &Self) {
         self.judgements(Some(earlier));
         self.facts.runs.tests_containing("").next();
     }
 
-    /// For each entry, how far it has come.
+    /// For each entry, the text that describes its progress to recovery.
     pub fn entries_progress(&self) -> impl Iterator<Item = &str> {
         self.judgements(None).entries.iter().map(|entry| &*entry.progress)
     }

@@ -8,13 +8,13 @@ use crate::model::words::count;
 use crate::model::{Code, Range};
 use crate::register::{Entry, Standing, State};
 
-/// Its title has no text from a report or the register.
+/// A code lens. Its title has no text from a report or the register, so it needs no escaping.
 pub struct Lens {
     pub range: Range,
     pub title: String,
-    /// Those whose full evidence it leads to.
+    /// The tests whose full evidence a click opens.
     pub tests: Vec<TestId>,
-    /// If so, it starts that for the first of them instead.
+    /// If set, a click starts this task for the first test instead.
     pub task: Option<TaskKind>,
 }
 
@@ -64,7 +64,8 @@ impl Snapshot {
         of_tests.chain(self.culprits_in(path).into_iter().map(of_culprit)).flatten().collect()
     }
 
-    /// `verify` goes on from one victim to the others.
+    /// The `verify` task of the first victim, if it has one. One task is enough, since `verify`
+    /// goes on to the other victims.
     pub(super) fn task_for_victims(&self, victims: &[TestId]) -> Option<TaskKind> {
         self.tasks_for(&self.test(*victims.first()?)).into_iter().find(|&it| it == TaskKind::Verify)
     }

@@ -1,4 +1,5 @@
-//! What to say about tests, reports and entries, once for the editor and the terminal.
+//! Decides what to say about tests, reports and entries. The editor and the terminal share this
+//! code.
 
 mod actions;
 mod card;
@@ -79,24 +80,25 @@ use gone::LaterRuns;
 use hints::hints;
 use judging::Judgements;
 
-/// Reads what would take too much memory to keep. Each method gives nothing where that is not known.
+/// Reads details that would take too much memory to keep. Each method returns `None` if the detail
+/// is not available.
 pub trait DetailReader: Send + Sync {
     fn failure_text(&self, _: &TestRun, _: &Signature) -> Option<FailureText> {
         None
     }
 
-    /// Each report comes with whether its durations are wanted too. With a `patience`, it waits at most so
-    /// long for the store.
+    /// Reads the timings of some reports, each of which comes with whether its durations are wanted
+    /// too. `patience` limits how long to wait for the store.
     fn timings(&self, _: &[(&StoredReport, bool)], _patience: Option<Duration>) -> Option<Timings> {
         None
     }
 
-    /// The web address that a commit's id completes.
+    /// The URL prefix to which a commit id is appended to get the commit's web page.
     fn commit_pages(&self) -> Option<&str> {
         None
     }
 
-    /// The commits after one, up to a last one, that changed a file.
+    /// The commits in `after..last` that changed a file.
     fn commits_changing(&self, _path: &str, _after: &str, _last: &str) -> Option<Vec<String>> {
         None
     }
@@ -106,13 +108,14 @@ pub trait DetailReader: Send + Sync {
 pub struct Facts {
     pub settings: Settings,
     pub settings_problems: Vec<Problem>,
-    /// As it is being typed. Empty if there is no file, and none if that cannot be read.
+    /// The text of the settings file, including unsaved edits. It is empty if there is no file, and
+    /// `None` if the file cannot be read.
     pub settings_text: Option<Arc<str>>,
     pub reports: Arc<[ReportState]>,
     pub runs: Arc<Runs>,
     pub resolution: Arc<Resolution>,
     pub details: Box<dyn DetailReader>,
-    /// They outlast the snapshot.
+    /// A cache of clues that is shared with later snapshots.
     pub remembered_clues: Arc<RememberedClues>,
     /// Whether the runs are kept on disk.
     pub is_stored: bool,
@@ -127,7 +130,8 @@ pub struct Facts {
     pub today: Date,
 }
 
-/// The facts, and what follows from them, which is worked out when it is first needed. It never changes.
+/// An immutable view of a workspace: its facts, and the results derived from them, which are
+/// computed on first use.
 pub struct Snapshot {
     pub facts: Facts,
     matches: OnceLock<EntryMatches>,
@@ -143,7 +147,8 @@ pub struct Finding {
     /// One line of plain text.
     pub message: String,
     pub related: Vec<(Location, String)>,
-    /// For a client that shows the hover right below it, if that says the rest.
+    /// A shorter form for a client that shows the hover right below the diagnostic. It is set only
+    /// if the hover says the rest.
     pub brief: Option<Brief>,
     /// The tests that it is about, the worst first.
     tests: Vec<TestId>,
@@ -161,11 +166,12 @@ pub struct Test<'a> {
     /// The definitions that fit equally well.
     pub candidates: Vec<Location>,
     defined: Defined,
-    /// Why there are none.
+    /// Why no definition was found.
     miss: Option<Miss>,
-    /// Whether only earlier runs have it.
+    /// Whether no current or recent report has the test.
     is_past: bool,
-    /// Whether the next run will have its key, as far as is known.
+    /// Whether the next run is expected to have this key. It is not if the test was renamed or has
+    /// gained parameters.
     pub has_its_key: bool,
     /// Whether no later run will have it. Its verdict then says only how it ended.
     pub is_gone: bool,
@@ -263,7 +269,8 @@ impl<'a> Test<'a> {
         self.candidates.first().filter(|_| self.candidates.len() == 1)
     }
 
-    /// The definitions that its findings and hovers belong on. Duplicate names have one each.
+    /// The definitions on which its findings and hovers appear. If tests with a duplicate name
+    /// explain several definitions, all of them are returned. An ambiguous test has none.
     pub fn definitions(&self) -> &[Location] {
         let is_certain = self.candidates.len() <= self.evidence.latest().len()
             && self.evidence.has_duplicate_name();

@@ -9,7 +9,8 @@ use crate::model::words::nearest;
 use crate::model::{Code, Key, Problem, Range};
 use crate::register::{Entry, State, Uncovered};
 
-/// Each suggestion looks at every test, and a register that is all wrong needs only a few.
+/// The most entries that get a "did you mean" suggestion. Each one searches all tests, and if the
+/// whole register is wrong, a few are enough.
 const MOST_SUGGESTIONS: usize = 20;
 
 pub(super) struct EntryJudgement {
@@ -19,7 +20,8 @@ pub(super) struct EntryJudgement {
 }
 
 impl Snapshot {
-    /// Those that are about no entry.
+    /// The findings that the register's text alone shows, and the one that says that there are no
+    /// reports.
     pub(super) fn on_whole_register(&self) -> Vec<Finding> {
         let Some(register) = self.register() else { return Vec::new() };
         let none = (!self.has_reports()).then(|| Problem {
@@ -69,7 +71,7 @@ impl Snapshot {
         EntryJudgement { findings: findings.collect(), progress: self.progress(entry, standing) }
     }
 
-    /// The keys that the entry's test has now, if they are others than the entry's.
+    /// The keys that the entry's test has now, if it was renamed or has gained parameters.
     pub(super) fn current_keys(&self, entry: &Entry) -> Vec<&Key> {
         let (runs, matched) = (&self.facts.runs, self.matched(entry));
         let Some(test) = matched.subject() else {
@@ -126,8 +128,8 @@ impl Snapshot {
         Problem { code: Code::UnknownTest, range, message }
     }
 
-    /// Equal ids first, then equal names, then the id that is a slip away. Tests that have an entry
-    /// are left out.
+    /// The tests that the entry may have meant: those with the same id first, then those with the
+    /// same name, then those that are a typo away. Tests that have an entry are left out.
     pub(super) fn nearest_tests(&self, entry: &Entry) -> Vec<&Key> {
         let (runs, (suite, test_id)) = (&self.facts.runs, entry.pair());
         let free = runs.tests().filter(|test| !self.matches().entry_of.contains_key(test));
@@ -180,7 +182,8 @@ fn ineffective_entry(entry: &Entry, test: &Test) -> Option<Problem> {
     Some(Problem { code, range: entry.test_id.range, message })
 }
 
-/// With its suite, unless that is the entry's.
+/// The quoted test id that the entry would need for `key`, with its suite if that differs from the
+/// entry's.
 pub(super) fn named(key: &Key, entry: &Entry) -> String {
     match quoted(&entry.pair_for(key).1) {
         id if *key.suite == *entry.pair().0 => id,

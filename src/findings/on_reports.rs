@@ -1,4 +1,4 @@
-//! Findings on reports: none is passed over in silence.
+//! Findings on reports, so that no report is skipped without a word.
 
 use super::{Finding, Snapshot};
 use crate::history::{CountedReport, Place, Provenance, RedRun};
@@ -41,14 +41,14 @@ impl Snapshot {
         }
     }
 
-    /// In natural order.
+    /// All the files that were taken for reports, in natural path order.
     pub fn report_files(&self) -> Vec<&ReportState> {
         let mut all = Vec::from_iter(self.facts.reports.iter());
         all.sort_by_key(|report| &report.place);
         all
     }
 
-    /// Each with the cause, in natural order.
+    /// The reports that were refused, each with the reason, in natural path order.
     pub fn refused_reports(&self) -> Vec<(&Place, &Refusal)> {
         let refused = self.facts.reports.iter().filter_map(|ReportState { place, refusal }| {
             Some((place, refusal.as_ref().filter(|refusal| !refusal.cause.is_other_format())?))
@@ -117,8 +117,9 @@ impl Snapshot {
         findings
     }
 
-    /// A run from CI has no file whose deletion would end the finding, so the first run of
-    /// other code does that.
+    /// The finding on an outage. It appears on one of the run's reports while that is on disk. A
+    /// run from CI has no such file, so its finding appears on the store until other code has been
+    /// run.
     fn on_outage(&self, outage: &RedRun) -> Option<Finding> {
         let message = |run: &str| {
             let run = if outage.is_shard { &format!("one shard of {run}") } else { run };
@@ -147,7 +148,7 @@ impl Snapshot {
     }
 }
 
-/// For what has neither a source nor a report to be shown on.
+/// The location for a finding that has neither a source file nor a report to appear on.
 pub(super) fn in_store() -> Location {
     Location { path: STORE_PATH.into(), range: Range::default() }
 }

@@ -16,14 +16,13 @@ use crate::model::safe;
 use crate::model::words::{count, shorten};
 use crate::model::{Code, Range, Severity};
 use crate::register::State;
-
 use crate::runners;
 
 const RELATED_FAILURES: usize = 3;
 
 pub(super) struct TestJudgement {
     test: TestId,
-    /// One for each of its definitions, or one in a report if it has none.
+    /// A finding on each of the test's definitions, or one in a report if no definition was found.
     findings: Vec<Arc<Finding>>,
     is_located: bool,
     failures: usize,
@@ -33,7 +32,8 @@ pub(super) struct TestJudgement {
     pub gone_condition: Option<GoneCondition>,
 }
 
-/// Where several tests share a definition, the worst speaks for all.
+/// Keeps one finding for each definition. If several tests share a definition, the worst finding is
+/// kept and mentions the others.
 pub(super) fn one_for_each_definition<'a>(
     tests: impl Iterator<Item = &'a TestJudgement>,
     runs: &Runs,
@@ -103,7 +103,8 @@ impl Snapshot {
             ),
             None => test.heading().to_owned(),
         };
-        // Several tests may share a definition, and a report's line says little.
+        // The message names the test, since several may share a definition. In a report it needs
+        // the whole id, because the line there says little.
         let name =
             if is_unlocated { evidence.key.test_id() } else { evidence.key.name.to_string() };
         let name = safe::line(&shorten(name.trim(), 120));
@@ -164,7 +165,7 @@ impl Snapshot {
 }
 
 impl Test<'_> {
-    /// What its finding leads with.
+    /// The words with which its finding begins.
     pub(super) fn heading(&self) -> &'static str {
         let is_only_cause = self.code().is_some_and(|(code, _)| code == Code::CauseFound);
         match self.evidence.cause.filter(|_| is_only_cause) {
@@ -230,7 +231,7 @@ pub(super) fn testcase(test: &TestRun) -> Option<Location> {
 }
 
 fn describe(test: &TestRun) -> String {
-    let what = if test.has_failed() { "Failed" } else { "Passed on a retry" };
+    let what = if test.is_final_failure() { "Failed" } else { "Passed on a retry" };
     let mut line = Line::new(what);
     if let Some(variant) = test.variant {
         line = line.words(" on ").foreign(variant);

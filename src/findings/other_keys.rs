@@ -10,7 +10,8 @@ use crate::model::Key;
 use crate::model::words::count;
 use crate::runners::Name;
 
-/// A body that is this like the one before is that test, whatever else was edited with its name.
+/// A body that is at least this similar to a test's last known body belongs to that test, even if
+/// it was edited along with the name.
 const SAME_BODY: f64 = 0.75;
 
 const ALIASES_SHOWN: usize = 2;
@@ -57,8 +58,9 @@ impl Snapshot {
         own(successor.unwrap_or(test.evidence.key), test.location())
     }
 
-    /// Where a test is whose latest key the source does not have: under an earlier one, as after a
-    /// change of branch, under its successors', or under a name that no run has had yet.
+    /// Locates a test whose latest key is not in the source. It may be there under an earlier key,
+    /// as after switching branches, under the key of a parameterized successor, or under a new name
+    /// that has not run yet.
     pub(super) fn trace(&self, test: TestId) -> Option<Location> {
         let runs = &self.facts.runs;
         let aliases = runs.aliases(test).iter().rev().map(|&alias| (alias, true));
@@ -85,12 +87,14 @@ impl Snapshot {
             .collect()
     }
 
-    /// Runs of other tests may have come since, and found that the source has it no more.
+    /// The key's last known definition. Later states may have none, if other tests have run since
+    /// the source lost it.
     pub(super) fn last_defined(&self, key: TestId) -> Option<&Fingerprint> {
         self.facts.runs.source_states(key).rev().find_map(|state| state.definition.as_ref())
     }
 
-    /// The one definition in its file that has its body, and that is not another test's.
+    /// Finds a test that was renamed since its last run: the only definition in its file that has
+    /// its body and is not another test's.
     fn renamed_since(&self, before: &Fingerprint) -> Option<Location> {
         let body = before.body.as_ref()?;
         let marks = self.facts.locator.marks(&before.path).filter(|mark| {
@@ -118,7 +122,8 @@ impl Snapshot {
         let Some(&successor) = self.successors(test.evidence.test).first() else {
             return test.is_gone;
         };
-        // A test that was parameterized warns for its family until that has runs enough of its own.
+        // A flaky test that has gained parameters keeps its finding, until its successors have
+        // enough runs to be judged by themselves.
         !test.evidence.verdict().is_unreliable()
             || Evidence::of(successor, &self.facts.runs).rate().runs
                 >= test.evidence.passes_needed()
@@ -156,7 +161,7 @@ impl Snapshot {
     }
 }
 
-/// As much of `key` as tells it from `other`.
+/// The shortest part of `key` that distinguishes it from `other`.
 pub(super) fn difference(key: &Key, other: &Key) -> String {
     match key.test_id() {
         _ if key.name != other.name && key.classname == other.classname => {

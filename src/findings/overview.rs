@@ -14,7 +14,7 @@ use crate::register::{Entry, State};
 pub struct TroublesomeTest {
     pub id: TestId,
     pub name: String,
-    /// That of its finding, if it has one.
+    /// The code of its finding, if it has one.
     pub code: Option<Code>,
     /// Its verdict, or that it is gone.
     pub state: &'static str,
@@ -25,7 +25,7 @@ pub struct TroublesomeTest {
     pub details: Vec<String>,
     /// Where its finding is, or else its definition.
     pub location: Option<Location>,
-    /// The kind of its cause, and the name and place of what pollutes it.
+    /// The heading of its cause. `polluter` has the name and place of the test that pollutes it.
     pub cause: Option<&'static str>,
     pub polluter: Option<(String, Option<Location>)>,
     pub tasks: Vec<TaskKind>,
@@ -95,7 +95,8 @@ impl Snapshot {
         }
     }
 
-    /// Those that need attention first, then by their end.
+    /// The register's entries. Those that need attention come first, and then those that expire
+    /// soonest.
     pub fn quarantined(&self) -> Vec<QuarantinedTest> {
         let findings = self.findings_in(&self.facts.register_path);
         let describe = |entry: &Entry| {

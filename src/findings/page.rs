@@ -5,7 +5,7 @@ use crate::evidence::Rate;
 use crate::history::TestId;
 use crate::model::safe;
 
-/// Of the tests that share a definition.
+/// The most tests with one definition that a page shows.
 const TESTS_ON_A_PAGE: usize = 10;
 
 /// As many of `tests` as a page shows.
@@ -20,7 +20,7 @@ pub struct Page {
 }
 
 pub enum Block {
-    /// With its level, from 1.
+    /// A heading and its level, counted from 1.
     Heading(usize, Line),
     Paragraph(Line),
     Table {
@@ -29,7 +29,7 @@ pub enum Block {
     },
     /// Text from a report, whose lines are kept.
     Listing(String),
-    /// A bar for each of some sets of runs, with the failures among them.
+    /// A bar chart, with a label and a failure rate for each group of runs.
     Bars(Vec<(Line, Rate)>),
 }
 

@@ -13,8 +13,9 @@ impl Test<'_> {
         self.quarantine.is_some_and(|one| one.is_early)
     }
 
-    /// The finding on such an entry says that the test may still be flaky. A second one on the test
-    /// would seem to contradict it, so there is none until the test fails again.
+    /// Whether the test's finding is suppressed because its entry has recovered early. The entry's
+    /// finding already says that the test may still be flaky. One on the test would seem to
+    /// contradict it, so there is none until the test fails again.
     pub(super) fn is_left_to_its_entry(&self) -> bool {
         let passes = self.quarantine.map_or(0, |one| one.standing.passes);
         let mut latest = self.evidence.outcomes().rev().flatten().take(passes);
@@ -30,13 +31,14 @@ impl Snapshot {
         (needed > required.value.max(standing.passes)).then_some(needed)
     }
 
-    /// If the test would probably have the passes that its entry asks for without being fixed.
+    /// Warns if the test would probably reach its entry's `requiredPasses` without being fixed.
     pub(super) fn weak_recovery(&self, entry: &Entry, test: &Test) -> Option<Problem> {
         let (standing, required) = (test.quarantine?.standing, entry.required_passes.as_ref()?);
         let whole = test.evidence.rate();
         let rate = match standing.state {
             State::Active => whole,
-            // The passes of a test that has been fixed say nothing about the unfixed one.
+            // Leave out the passes of the recovery, since they say nothing about the rate before a
+            // fix.
             State::Recovered => {
                 Rate { runs: whole.runs.saturating_sub(standing.passes).max(whole.failed), ..whole }
             }

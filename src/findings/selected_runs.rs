@@ -17,14 +17,14 @@ pub struct SelectedRuns<'a> {
     pub(super) filter: RunFilter,
     /// Oldest first.
     pub(super) reports: Vec<&'a CountedReport>,
-    /// None stands for all.
+    /// The tests that will be asked about, or `None` for all tests.
     tests: Option<Vec<TestId>>,
     timings: Timings,
     time_spent: OnceLock<HashMap<TestId, TimeSpent>>,
 }
 
 impl Snapshot {
-    /// For a list of all tests.
+    /// Selects the runs that `filter` admits, for a list of all tests.
     pub fn select_runs(&self, filter: RunFilter) -> SelectedRuns<'_> {
         let reports =
             self.facts.runs.reports().iter().filter(|report| filter.admits(report)).collect();
@@ -33,7 +33,7 @@ impl Snapshot {
         selected
     }
 
-    /// For just these tests.
+    /// Selects the runs of just these tests.
     pub fn runs_of<'a>(&'a self, tests: &[Test<'a>]) -> SelectedRuns<'a> {
         let mut reports =
             Vec::from_iter(tests.iter().flat_map(|test| &test.evidence.runs).map(|run| run.report));
@@ -69,7 +69,7 @@ impl<'a> SelectedRuns<'a> {
         self.reports.is_empty()
     }
 
-    /// Judged by these runs alone. It gives nothing if the test is in none of them.
+    /// The test, judged by the selected runs alone. Returns `None` if it is in none of them.
     pub fn test(&self, id: TestId) -> Option<Test<'a>> {
         let (mut test, all) = (self.snapshot.test(id), &self.snapshot.facts.runs);
         if self.filter != RunFilter::default() {
@@ -80,7 +80,7 @@ impl<'a> SelectedRuns<'a> {
         Some(test)
     }
 
-    /// With those that are older than the test's evidence.
+    /// The test's executions in the selected runs, including those older than the evidence window.
     pub(super) fn executions(&self, test: TestId) -> Vec<TestRun<'a>> {
         let mut all = self.snapshot.facts.runs.all_of(test);
         all.retain(|run| self.filter.admits(run.report));
@@ -104,7 +104,8 @@ impl<'a> SelectedRuns<'a> {
         Cost { red_runs: test.evidence.runs_turned_red(all), time }
     }
 
-    /// Nothing, if no duration is known and it has turned no run red.
+    /// Describes what the test costs. Returns `None` if no duration is known and it has turned no
+    /// run red.
     pub fn cost_line(&self, test: &Test) -> Option<Line> {
         let Cost { red_runs, time: TimeSpent { passes, on_failures } } = self.cost(test);
         let sentences = [

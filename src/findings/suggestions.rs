@@ -30,7 +30,7 @@ pub enum Removal {
 }
 
 impl Snapshot {
-    /// `default_owner` answers for the tests that CODEOWNERS does not cover.
+    /// `default_owner` is the owner of the tests that CODEOWNERS does not cover.
     pub fn suggestions(&self, owners: &Owners, default_owner: Option<&str>) -> Suggestions<'_> {
         let failed = self.facts.runs.failed_tests().into_iter().map(|test| self.test(test));
         let mut flakes =
@@ -68,7 +68,8 @@ impl Snapshot {
         match self.standing(entry).state {
             State::Invalid => None,
             State::Recovered => Some(Removal::Recovered),
-            // The history may lack a test only because its job does not sync, so its entry stays to its end.
+            // The history may lack a test only because its job does not sync, so the entry is kept
+            // until it expires.
             state if self.subject_of(entry).is_none() => {
                 (state == State::Expired && self.has_reports()).then_some(Removal::Gone)
             }
@@ -86,7 +87,8 @@ impl Test<'_> {
         self.evidence.verdict() == Verdict::Flaky && lately.any(Outcome::has_failure)
     }
 
-    /// Regressions and outages are left out.
+    /// The `reason` for a suggested entry: what the test's chance failures have cost. Regressions
+    /// and outages are left out.
     fn cost_in_words(&self) -> String {
         let all = self.evidence.passes_and_chance_failures();
         let worst = all.chunk_by(|a, b| a.is_in_run_of(b)).filter_map(|own| {

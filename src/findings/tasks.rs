@@ -9,7 +9,8 @@ use crate::model::{Code, safe};
 use crate::runners;
 use crate::source::Language;
 
-/// The last three are for a whole workspace.
+/// A command that an editor can start. `RunAll`, `Shuffle` and `Sync` are for a whole workspace,
+/// and the others for one test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum TaskKind {
@@ -33,7 +34,7 @@ impl TaskKind {
         }
     }
 
-    /// What follows `flakesight`. A test's name comes next, if it is about one.
+    /// The arguments after `flakesight`. A task for one test is followed by the test's name.
     pub fn words(self) -> &'static [&'static str] {
         match self {
             Self::Run => &["run", "--repeat", "20", "--test"],
@@ -47,7 +48,8 @@ impl TaskKind {
 }
 
 impl Snapshot {
-    /// In the order in which a person would take them. There are none unless the test has a finding.
+    /// The tasks for a test, in the order in which a person would run them. There are none unless
+    /// the test has a finding.
     pub fn tasks_for(&self, test: &Test) -> Vec<TaskKind> {
         let is_troubled = test.code().is_some_and(|(code, _)| code != Code::DuplicateName);
         let Some(can_experiment) = self.can_experiment_on(test).filter(|_| is_troubled) else {
@@ -59,7 +61,7 @@ impl Snapshot {
             failed.map(|run| run.report.time).max(cause.as_ref().map(|it| it.cause.found));
         let is_outdated = cause.as_ref().is_some_and(|it| it.may_be_outdated);
         let offers = [
-            // Alone, a test that others pollute would only seem to be fixed.
+            // A polluted test passes when it is run alone, so it would only seem to be fixed.
             (TaskKind::Run, cause.as_ref().is_none_or(|it| it.cause.culprits.is_empty())),
             (TaskKind::Investigate, can_experiment && (cause.is_none() || is_outdated)),
             (
@@ -70,7 +72,8 @@ impl Snapshot {
         offers.into_iter().filter_map(|(task, is_offered)| is_offered.then_some(task)).collect()
     }
 
-    /// Whether its runner allows experiments. There is nothing if flakesight cannot start the test at all.
+    /// Whether the test's runner allows experiments. Returns `None` if flakesight cannot start the
+    /// test at all.
     fn can_experiment_on(&self, test: &Test) -> Option<bool> {
         use Language::*;
         let language = Language::of(&test.location()?.path)?.ecosystem();
@@ -87,8 +90,9 @@ impl Snapshot {
         }
     }
 
-    /// What names this test and no other on a command line. Its id does, unless another test has that too
-    /// or something would change it on the way: VS Code replaces `${…}` even where no shell is involved.
+    /// A name that selects this test and no other on a command line. It is the test id, unless
+    /// another test has that id or it might be altered on the way: VS Code replaces `${…}` even
+    /// where no shell is involved. Then it is the test's lasting id.
     pub fn name_for_commands(&self, test: &Test) -> String {
         let (runs, key) = (&self.facts.runs, test.evidence.key);
         let id = key.test_id().trim().to_owned();
@@ -117,7 +121,7 @@ impl Snapshot {
 }
 
 impl Test<'_> {
-    /// The id of the one that last ran it, if that is known.
+    /// The id of the runner that last ran the test, if that is known.
     pub fn runner(&self) -> Option<&str> {
         self.evidence.runs.iter().rev().find_map(|run| run.report.run.runner.as_deref())
     }

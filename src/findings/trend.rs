@@ -18,7 +18,7 @@ pub struct Week {
     pub monday: Date,
     /// A run counts as failed if it was red, and would have been green but for flaky tests.
     pub red_runs: Rate,
-    /// The indexes of the tests' rows.
+    /// The tests that became flaky, as indexes into the triage rows. `fixed` uses the same indexes.
     pub became_flaky: Vec<usize>,
     pub fixed: Vec<usize>,
 }
@@ -28,7 +28,7 @@ pub struct Week {
 pub(super) struct TestTrend {
     /// Each week in which it became flaky (true) or was fixed (false).
     changes: Vec<(usize, bool)>,
-    /// A run's number for each time that it failed there by chance, with no retry to save it.
+    /// The run number of each chance failure that no retry saved.
     red_runs: Vec<u32>,
 }
 
@@ -49,7 +49,7 @@ impl SelectedRuns<'_> {
         starts
     }
 
-    /// It judges the test as it would have been judged in each week.
+    /// The test's part in the trend, found by judging it as it would have been judged in each week.
     pub(super) fn trend_of(&self, test: &Test, week_starts: &[Timestamp]) -> TestTrend {
         let (all, id) = (&self.snapshot.facts.runs, test.evidence.test);
         let Some(&first_start) = week_starts.first().filter(|_| all.has_failed(id)) else {
@@ -57,7 +57,8 @@ impl SelectedRuns<'_> {
         };
         let (own, fix) = (self.executions(id), all.diagnosis_of(id).and_then(|it| it.fix));
         let runs_before = |moment: Timestamp| own.partition_point(|run| run.report.time < moment);
-        // Whether it was flaky after so many runs. A verdict such as `broken` leaves that as it was.
+        // Whether it was flaky after this many runs. A verdict such as `broken` gives `None`, which
+        // leaves the state unchanged.
         let judge = |runs: usize, moment: Timestamp| {
             let evidence = if fix.is_some_and(|fix| fix.at < moment) {
                 Evidence::new
@@ -77,7 +78,8 @@ impl SelectedRuns<'_> {
             let end = week_starts.get(week + 1).copied().unwrap_or(Timestamp::MAX);
             let runs = runs_before(start)..runs_before(end);
             let last_failure = runs.clone().rfind(|&at| own[at].has_failure());
-            // It may have been found and fixed within the week, so it is also judged before a fix can show.
+            // It may have become flaky and been fixed within one week, so it is also judged shortly
+            // after its last failure.
             let before_a_fix = last_failure.map(|at| (runs.end.min(at + LEAST_PASSES), start));
             let at_the_end = (is_flaky || last_failure.is_some()).then_some((runs.end, end));
             for (runs, moment) in before_a_fix.into_iter().chain(at_the_end) {
@@ -89,10 +91,9 @@ impl SelectedRuns<'_> {
         if was_flaky || !trend.changes.is_empty() {
             let by_chance =
                 Evidence::of_runs(id, own, all, test.defined).passes_and_chance_failures();
-
             trend.red_runs = by_chance
                 .iter()
-                .filter(|run| run.has_failed())
+                .filter(|run| run.is_final_failure())
                 .map(|run| run.report.run_number)
                 .collect();
         }

@@ -18,7 +18,7 @@ use crate::model::{FilePath, Key, safe};
 use crate::register::{Entry, Owners, Standing, State};
 use crate::report::Outcome;
 
-/// As many as decide the ranking.
+/// The grid shows the same number of runs that decide the ranking.
 const RUNS_IN_GRID: usize = crate::evidence::LATELY;
 
 pub struct Triage<'a> {
@@ -31,7 +31,8 @@ pub struct Triage<'a> {
     pub rows: Vec<TriageRow<'a>>,
     /// The previews of failures, the most widely shared first, each with the indexes of its rows.
     pub shared: Vec<(&'a str, Vec<usize>)>,
-    /// With the most tests first, each with the indexes of its rows that give trouble.
+    /// The owners, those with the most tests first, each with the indexes of their rows that give
+    /// trouble.
     pub owners: Vec<(Option<String>, Vec<usize>)>,
     /// The entries that are near their end or past it, the soonest first, each with its progress.
     pub ending: Vec<(&'a Entry, String)>,
@@ -48,13 +49,14 @@ pub struct TriageRow<'a> {
     pub cells: Vec<(u8, Option<Outcome>)>,
     pub location: Option<Location>,
     pub is_quarantined: bool,
-    /// That of its entry, else that of its file.
+    /// The owner in its entry, or else the owner of its file.
     pub owner: Option<String>,
     /// Whether it has failed and is neither fixed nor gone, or has an entry.
     pub gives_trouble: bool,
-    /// None for a test that has neither failed nor has an entry.
+    /// Empty for a test that has never failed and has no entry.
     pub details: Vec<Line>,
-    /// A signature often has the test's own frame, so one cause in two tests is known by its preview.
+    /// The previews of its failures. A signature often includes the test's own stack frame, so
+    /// previews are better for finding a failure that several tests share.
     causes: BTreeSet<&'a str>,
     trend: TestTrend,
 }
@@ -152,7 +154,7 @@ impl<'a> SelectedRuns<'a> {
 }
 
 impl Snapshot {
-    /// Of all tests and runs.
+    /// The triage of all tests and runs.
     pub fn whole_triage(&self, owners: &Owners) -> Triage<'_> {
         let runs = self.select_runs(RunFilter::default());
         let (columns, tests) = (runs.triage_columns(), Vec::from_iter(self.facts.runs.tests()));

@@ -8,7 +8,7 @@ use crate::model::words::shorten;
 const DEFINITIONS_NAMED: usize = 3;
 
 impl Test<'_> {
-    /// A word for programs, and a clause for people.
+    /// Why the test has no single definition, as a code for programs and a clause for people.
     pub fn why_unlocated(&self) -> Option<(&'static str, String)> {
         let shown = |path: &str| safe::line(&shorten(path, 200));
         Some(match &self.miss {

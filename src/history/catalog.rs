@@ -21,17 +21,19 @@ pub type CaseId = u32;
 
 pub type SetId = i64;
 
-/// Names a test without a number, for a client or a row that outlasts this history.
+/// Identifies a test by its key instead of its number, for a client or a stored row that outlives
+/// this history.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TestName {
     #[serde(flatten)]
     pub key: Key,
-    /// Only where it tells the test from others with its key.
+    /// Set only if several packages have a test with this key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub package: Option<Arc<str>>,
 }
 
-/// The team's history has this form.
+/// What a report says about a case besides its key and outcome. The team's history stores this as
+/// JSON, so the field names must not change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CaseDetails {
@@ -58,10 +60,10 @@ static NO_DETAILS: CaseDetails =
 #[derive(Clone, Default)]
 pub struct Catalog {
     keys: HashMap<KeyId, Arc<Key>>,
-    /// The cases that have details, and for each key those that are its own.
+    /// The key and details of each case that has details. `cases_of` is the reverse index.
     detailed: HashMap<CaseId, (KeyId, Arc<CaseDetails>)>,
     cases_of: HashMap<KeyId, Vec<CaseId>>,
-    /// All that the details have ever named. Of a file, only its name without folders.
+    /// Every variant and every file name, without its folders, that any case has had.
     pub variants: BTreeSet<Arc<str>>,
     pub file_names: BTreeSet<Box<str>>,
 }
@@ -73,8 +75,8 @@ pub struct TestSet {
     pub keys: RoaringBitmap,
 }
 
-/// Finds the sets that have a case. It lists them for blocks of cases, since a list for each case
-/// would grow with the tests times the runs.
+/// Finds the sets that contain a case. The index has one list for each block of case ids, because a
+/// list for each case would grow with the number of tests times the number of runs.
 #[derive(Clone, Default)]
 pub struct SetIndex(HashMap<u32, Arc<Vec<Arc<TestSet>>>>);
 
@@ -87,7 +89,8 @@ impl CaseDetails {
         Self { variant, file, line: *line, has_duplicate_name: *has_duplicate_name, repeat }
     }
 
-    /// A hash of its case, from that of its key. Stores find cases by it, so it must never change.
+    /// The hash of the case, given the hash of its key. Stores look cases up by it, so it must
+    /// never change.
     pub fn digest(&self, of_key: u64) -> u64 {
         let numbers = [
             self.line.map_or(0, |line| line.wrapping_add(1)),
@@ -147,7 +150,8 @@ impl Catalog {
         });
     }
 
-    /// There is none if `order` is damaged, or names a key that the catalog lacks.
+    /// Builds a set from a packed order. Returns `None` if `order` is damaged, or names a key that
+    /// the catalog lacks.
     pub(super) fn set(&self, id: SetId, order: &[u8]) -> Option<TestSet> {
         let mut cases = RoaringBitmap::from_iter(unpack_order(order)?);
         let mut keys = RoaringBitmap::from_iter(cases.iter().map(|case| self.key_of(case)));
@@ -184,8 +188,8 @@ impl SetIndex {
     }
 }
 
-/// As stretches of consecutive ids, each a start and a length. Ids are given in the order in which
-/// tests first ran, so a runner that keeps its order needs few stretches.
+/// Packs an order as ranges of consecutive ids, each a start and a length. Ids are assigned in the
+/// order in which tests first ran, so a runner that keeps its order needs few ranges.
 pub fn pack_order(order: &[CaseId]) -> Vec<u8> {
     let stretches = order.chunk_by(|a, b| a + 1 == *b);
     let stretches: Vec<(u32, u32)> = stretches.map(|ids| (ids[0], ids.len() as u32)).collect();

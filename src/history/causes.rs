@@ -1,7 +1,8 @@
 //! What `investigate` has found out about a test, and whether `verify` has since shown a fix.
 //!
-//! Only these conclusions are stored. The runs of the experiments are not, so they enter no rate.
-//! The team's history has the types that can be read from JSON, so their fields keep their names.
+//! Only these conclusions are stored. The runs of the experiments are not, so they affect no
+//! failure rate. The types that derive `Deserialize` are written to the team's history, so their
+//! fields must keep their names.
 
 use std::sync::Arc;
 
@@ -12,7 +13,8 @@ use super::catalog::TestName;
 use crate::model::{FilePath, Key};
 use crate::report::{Attempts, Signature};
 
-/// A test has one at most, which a later `investigate` replaces.
+/// The conclusions about one test. A test has at most one diagnosis, which a later `investigate`
+/// replaces.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnosis {
     pub test: TestName,
@@ -28,9 +30,10 @@ pub struct FlakeCause {
     pub culprits: Vec<Culprit>,
     /// The experiment in which the test fails.
     pub failing: Measurement,
-    /// The one that it was compared with, in which the test passes.
+    /// The control experiment, in which the test passes.
     pub control: Option<Measurement>,
-    /// One line for a POSIX shell. It is only ever shown, and never run. A teammate's cause has none.
+    /// A POSIX shell command that reproduces the failure. It is only shown, never run. It is empty
+    /// for a cause that a teammate found.
     pub reproduce: String,
     /// A hash of the test's body, which tells whether it has been edited since.
     pub body: Option<u32>,
@@ -50,7 +53,8 @@ pub enum CauseKind {
     Timing,
     Random,
     AlwaysFails,
-    /// This and the next are no causes, and are never stored.
+    /// The test never failed in the experiments. This and `Undetermined` are not causes, and are
+    /// never stored.
     NotReproduced,
     /// The test has failed, but no control has shown why.
     Undetermined,
@@ -60,10 +64,10 @@ pub enum CauseKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Culprit {
-    /// For a file, the name is its path and the classname is empty.
+    /// If the culprit is a file, the key's name is its path and its classname is empty.
     pub key: Key,
     pub is_file: bool,
-    /// From the workspace's root, if it is known.
+    /// The path relative to the workspace root, if it is known.
     pub path: Option<FilePath>,
     pub body: Option<u32>,
 }

@@ -9,14 +9,16 @@ use super::facts::History;
 use super::stored::{ContentHash, NonPass, Place, Provenance, Purpose, StoredReport};
 use crate::model::{BranchKind, Trunk};
 
-/// Files that are copied or unpacked together get times this close, in no meaningful order.
+/// Files that are copied or unpacked together get modification times this close together, in no
+/// meaningful order.
 const FILE_TIME_BLUR: SignedDuration = SignedDuration::from_secs(1);
 
-/// What the places of reports hold now.
+/// Tells what is on disk now at the places where reports were found.
 pub trait Disk {
     fn holds(&self, place: &Place) -> Option<ContentHash>;
 
-    /// Whether a file cannot be read, as while its runner is at work. Its evidence stands.
+    /// Whether a file cannot be read at the moment, for example because its runner is still writing
+    /// it. Its earlier reports still count.
     fn is_unreadable(&self, file: &str) -> bool;
 
     /// Whether a file is there, but not where the settings say that reports are.
@@ -31,15 +33,16 @@ pub struct CountedReport {
     pub time: Timestamp,
     /// Its run's number in the order of all runs.
     pub run_number: u32,
-    /// The same, before the source has shown that some reports which seem one run are two.
+    /// The run that `grouping` put it in. `identity` may split a group into several runs, if the
+    /// source shows an edit between its reports.
     pub group: u32,
     /// Its position in the natural order of places.
     pub(super) rank: u32,
     pub is_local: bool,
     pub branch_kind: BranchKind,
-    /// Whether its place holds it still, so that positions in it are good.
+    /// Whether the file on disk still has this content, so that line numbers in it are valid.
     pub is_current: bool,
-    /// Whether it needs no file, and began within a day of the latest run.
+    /// Whether it was recorded or imported, and began within a day of the latest run.
     pub is_recent: bool,
     pub is_outage: bool,
 }
@@ -62,12 +65,14 @@ impl CountedReport {
         }
     }
 
-    /// The commit that it ran exactly. A local run has none, since its files may have been edited.
+    /// The commit whose exact code it ran. A local run has none, since its files may have been
+    /// edited.
     pub fn commit(&self) -> Option<&str> {
         self.run.commit.as_deref().filter(|_| self.run.tree.is_none())
     }
 
-    /// Whether it tells how the code is that the team shares. With no branch known, it may.
+    /// Whether it ran the code that the team shares: the trunk or the merge queue. A report that is
+    /// not local and names no branch is assumed to have done so.
     pub fn is_of_trunk(&self) -> bool {
         !self.is_local && self.branch_kind != BranchKind::Other
     }
@@ -76,7 +81,7 @@ impl CountedReport {
         self.branch_kind == BranchKind::MergeQueue
     }
 
-    /// Whether some of them are from CI, and none of those is of the trunk.
+    /// Whether some of the reports are from CI, but none of those ran on the trunk.
     pub fn lack_trunk<'a>(reports: impl Iterator<Item = &'a Self>) -> bool {
         let mut from_ci = reports.filter(|report| !report.is_local).peekable();
         from_ci.peek().is_some() && !from_ci.any(Self::is_of_trunk)
@@ -91,7 +96,8 @@ impl std::ops::Deref for CountedReport {
     }
 }
 
-/// Oldest first, and each place that holds a copy with the place that counts for it.
+/// Returns the reports that count, oldest first, and a map from each place that holds a copy to the
+/// place of the original.
 pub(super) fn counted(
     history: &History,
     disk: &dyn Disk,
@@ -126,7 +132,9 @@ pub(super) fn counted(
         if let Some(current) = own.iter_mut().rfind(|one| Some(one.hash) == held) {
             current.is_current = true;
         }
-        // Where local runs have replaced one another, a deleted file only means a clean build.
+        // The runs of a deleted report stop counting, unless local runs have written to its path at
+        // least twice. A deletion there is a clean build, such as `mvn clean`, and must not erase
+        // the history.
         let is_a_runners_own =
             || own.iter().filter(|one| one.is_local).count() > 1 && !disk.is_left_out(&place.file);
         if !(held.is_some() || disk.is_unreadable(&place.file) || is_a_runners_own()) {
@@ -161,7 +169,8 @@ fn only_adds_to(earlier: &StoredReport, later: &StoredReport) -> bool {
         && !later.non_passes.iter().any(had_passed)
 }
 
-/// By time. Where times cannot tell: by the order of recording, then by natural path order.
+/// Sorts by time. Reports whose times cannot be told apart are sorted by when they were recorded,
+/// and then by natural path order.
 fn put_in_order(reports: &mut [CountedReport]) {
     reports.sort_by_key(|report| report.time);
     let is_blurred = |a: &CountedReport, b: &CountedReport| {
@@ -175,9 +184,11 @@ fn put_in_order(reports: &mut [CountedReport]) {
     }
 }
 
-/// A report without a time has a copy only in the file that it was recorded or exported from.
+/// Removes the copies of each report, and returns the places of copies with the places of their
+/// originals. Two reports without a timestamp may be different runs with equal bytes, so such a
+/// report is a copy only of one that was recorded or exported from the same path.
 fn join_copies(reports: &mut Vec<CountedReport>) -> HashMap<Place, Place> {
-    // What was recorded knows most, so it comes first and the others join it.
+    // A recorded report has the most metadata, so it goes first and becomes the original.
     let mut order: Vec<usize> = (0..reports.len()).collect();
     order.sort_by_cached_key(|&at| {
         let report = &reports[at];

@@ -12,7 +12,7 @@ pub struct Difference {
     pub added: Vec<usize>,
     /// Whether all the earlier reports still count, in the same order and the same runs.
     pub only_adds: bool,
-    /// The keys whose runs are not as they were.
+    /// The keys whose runs have changed.
     pub keys: RoaringBitmap,
 }
 
@@ -36,7 +36,8 @@ impl Difference {
         touched.extend(kept(false).map(|(report, _)| report));
         touched.extend(added.iter().map(|&at| &now[at]));
 
-        // Where the order or the runs differ, all the runs from the first such place to the last do.
+        // If reports have changed their order or their run, every run from the first such report to
+        // the last counts as touched.
         let position = |all: &[&CountedReport], at: usize| {
             (all[at].id, all[at].run_number == all[at.saturating_sub(1)].run_number)
         };
@@ -54,7 +55,8 @@ impl Difference {
     }
 }
 
-/// A report takes its place, package and revision from its copies, so those may change.
+/// A report can inherit its place, package and revision from a copy, so these may change although
+/// its id does not.
 fn has_same_facts(a: &CountedReport, b: &CountedReport) -> bool {
     (Arc::ptr_eq(&a.stored, &b.stored) && a.is_local == b.is_local)
         || (Arc::ptr_eq(&a.set, &b.set)

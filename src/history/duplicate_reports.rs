@@ -20,8 +20,8 @@ struct StartedRun<'a> {
     packages: HashSet<&'a str>,
 }
 
-/// Removes the reports that tell of a started run again. It gives the places that still hold one, each
-/// with the place that counts for it.
+/// Removes the reports that duplicate a run which flakesight started. Returns each place that still
+/// holds such a report, with the place of the run that counts instead.
 pub(super) fn remove_reports_of_started_runs(
     reports: &mut Vec<CountedReport>,
     history: &History,

@@ -21,12 +21,13 @@ pub struct History {
     pub source_log: SourceLog,
     pub(super) set_index: Arc<SetIndex>,
     pub(super) forgotten_tests: Arc<[ForgottenTest]>,
-    /// In the order of their tests.
+    /// Sorted by test name.
     pub(super) diagnoses: Arc<[Diagnosis]>,
-    /// What has lain at each place or was recorded from it, in the order in which it came.
+    /// The reports that were found at each place or recorded from it, in the order in which they
+    /// were seen.
     pub(super) by_place: BTreeMap<Place, Vec<Arc<StoredReport>>>,
     sets: HashMap<SetId, Arc<TestSet>>,
-    /// One copy of each, for all the failures that have it.
+    /// Interns signatures, so that equal failures share one allocation.
     signatures: HashSet<Arc<Signature>>,
 }
 
@@ -40,18 +41,19 @@ pub struct Change {
     pub reports: Vec<StoredReport<SetId>>,
     pub removed_reports: BTreeSet<ReportId>,
     pub removed_sets: BTreeSet<SetId>,
-    /// Keys are among them.
+    /// Includes the removed keys, since a key's id is also a case id.
     pub removed_cases: RoaringBitmap,
     /// All the states of each key whose states have changed.
     pub source_states: Vec<(KeyId, Arc<[SourceState]>)>,
     pub sources_checked: Timestamp,
-    /// All of them, if any has changed.
+    /// The whole list, if any part of it has changed.
     pub forgotten_tests: Option<Vec<ForgottenTest>>,
-    /// All of them, in the order of their tests.
+    /// The whole list, sorted by test name.
     pub diagnoses: Vec<Diagnosis>,
 }
 
-/// A test's runs that were seen up to `until` do not count. Exports have this form.
+/// A test whose runs do not count if they were seen at or before `until`. Exports store this as
+/// JSON.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct ForgottenTest {
     #[serde(flatten)]
@@ -62,7 +64,8 @@ pub struct ForgottenTest {
 }
 
 impl History {
-    /// Anyone may have written a store, so the error says what does not fit.
+    /// Applies a change from the store. A store may be damaged or written by another program, so
+    /// the change is checked, and the error says what is inconsistent.
     pub fn apply(&mut self, change: Change) -> Result<(), &'static str> {
         if !change.keys.is_empty() || !change.cases.is_empty() {
             let catalog = Arc::make_mut(&mut self.catalog);
@@ -131,7 +134,7 @@ impl History {
         Ok(())
     }
 
-    /// With those that do not count at present.
+    /// All stored reports, including those that do not count at present.
     pub fn reports(&self) -> impl Iterator<Item = &StoredReport> + Clone {
         self.by_place.values().flatten().map(|report| &**report)
     }

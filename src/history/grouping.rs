@@ -1,4 +1,4 @@
-//! Which reports make one run: one for each class, shard or variant.
+//! Groups reports into runs. One run often writes a report for each class, shard or variant.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ enum RunKey<'a> {
     Folder(&'a str, Option<&'a str>, [Option<&'a str>; 3]),
 }
 
-/// The latest run of some kin, which further reports may join.
+/// The latest run with a given [`RunKey`], which further reports may join.
 #[derive(Default)]
 struct OpenRun {
     first: usize,
@@ -57,9 +57,9 @@ pub(super) fn group(reports: &mut [CountedReport]) {
     reports.sort_by_key(|report| report.group);
 }
 
-/// A report for one class says only when that class began, although the code was compiled before the
-/// first one. So where the tree is not as it was for the run's first report, it is not known which code
-/// ran, and the report gets a revision like no other.
+/// A JVM runner's report says only when its class began, although the code was compiled before the
+/// first class. If the working tree changed after the run's first report, it is unknown which code
+/// a later report ran. That report gets a unique revision, so that it is compared with no other.
 pub(super) fn mark_edits_during_runs(reports: &mut [CountedReport]) {
     let is_of_a_class = |it: &&mut CountedReport| {
         it.run.tree.is_some() && runners::is_report_of_one_class(&it.place.file)

@@ -1,7 +1,8 @@
 //! The passes of a hook, which no report writes.
 //!
-//! A runner has a case for `beforeAll` only when it fails. Going by the reports, such a hook has never
-//! passed. But it has, in each report that lacks it and in which one of its tests ran.
+//! A runner reports a hook such as `beforeAll` only when it fails, so by the reports alone the hook
+//! has never passed. In fact it passed in every report that lacks it and in which one of its tests
+//! ran.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +19,8 @@ pub struct CoveredTests {
 }
 
 impl Runs {
-    /// None for an ordinary test. `own` are its executions.
+    /// The tests that a hook or a load error stands for, or `None` if `test` is an ordinary test.
+    /// `own` are its executions.
     pub fn covered_by(&self, test: TestId, own: &[TestRun]) -> Option<CoveredTests> {
         let has_failed = |one: &TestRun| one.is_implied || one.has_failure();
         let stand_in =
@@ -53,8 +55,8 @@ impl Runs {
                 passes.entry((at, ran.variant)).or_insert_with(|| model.implied_by(ran));
             }
         }
-        // A file that an edit broke and another mended says nothing about any test. Only one that has
-        // also loaded on the same code has failed by chance.
+        // A load error that one edit caused and another fixed is not flakiness. It gets passes only
+        // if the file has also loaded on the code on which it failed.
         let is_on_code_that_failed = |pass: &TestRun| {
             let code = pass.report.revision();
             code != Revision::Unknown

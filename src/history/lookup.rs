@@ -36,7 +36,7 @@ impl Runs {
         self.catalog.key(test.key)
     }
 
-    /// The package that tells a test from others with its key, if there are any.
+    /// The test's package, if other packages have a test with the same key.
     pub fn package(&self, test: TestId) -> Option<&str> {
         self.list.package(test)
     }
@@ -46,7 +46,7 @@ impl Runs {
         (self.key(test), self.package(test))
     }
 
-    /// Whether any attempt at it has ever failed, outages aside.
+    /// Whether any attempt at the test has ever failed, other than in an outage.
     pub fn has_failed(&self, test: TestId) -> bool {
         let has_failure = |(at, _, case): (u32, _, _)| {
             let report = Some(&self.reports[at as usize]).filter(|report| !report.is_outage);
@@ -58,7 +58,8 @@ impl Runs {
         keys.any(|key| self.package(key).is_none() || self.executions(key).any(has_failure))
     }
 
-    /// All those, without a look at the others.
+    /// The tests for which [`Self::has_failed`] holds. The cost does not depend on how many others
+    /// there are.
     pub fn failed_tests(&self) -> BTreeSet<TestId> {
         let keys = self.failed.iter().flat_map(|key| self.with_key_id(key));
         keys.map(|key| self.test_with(key)).filter(|&test| self.has_failed(test)).collect()
@@ -68,7 +69,7 @@ impl Runs {
         self.failed.len() as usize
     }
 
-    /// Whether it has run and is not forgotten. The id may be from earlier runs.
+    /// Whether the test has run and has not been forgotten. The id may come from an earlier `Runs`.
     pub fn has_evidence(&self, test: TestId) -> bool {
         self.executions(test).next().is_some() && self.list.is_listed(test)
     }
@@ -78,7 +79,7 @@ impl Runs {
         self.joins.aliases.get(&test).map_or(&[], Vec::as_slice)
     }
 
-    /// Its aliases, and then itself.
+    /// The test's aliases, followed by its current key.
     pub fn keys_of(&self, test: TestId) -> impl DoubleEndedIterator<Item = TestId> + Clone {
         self.aliases(test).iter().copied().chain([test])
     }
@@ -88,7 +89,7 @@ impl Runs {
         self.joins.heads.get(&key).copied().unwrap_or(key)
     }
 
-    /// One for each package that has `key` with evidence, be it an alias.
+    /// The ids that `key` has, one for each package with evidence for it. Aliases are included.
     pub fn with_key(&self, key: &Key) -> &[TestId] {
         self.list.with_key(key)
     }
@@ -97,12 +98,13 @@ impl Runs {
         self.list.with_key_id(key).filter(|&key| self.list.is_listed(key))
     }
 
-    /// The keys that have this suite and test id, aliases among them.
+    /// The keys with this suite and test id, including aliases.
     pub fn with_pair(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
         self.list.with_pair(pair)
     }
 
-    /// The keys that have this pair once their parameters are left out, aliases among them.
+    /// The keys that have this suite and test id once their parameters are removed, including
+    /// aliases.
     pub fn in_family(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
         self.list.in_family(pair)
     }
@@ -137,7 +139,7 @@ impl Runs {
         self.diagnoses.iter().filter_map(|one| self.named_by(&one.test))
     }
 
-    /// It follows a test through a rename.
+    /// The test's diagnosis, even if that was stored under a key from before a rename.
     pub fn diagnosis_of(&self, test: TestId) -> Option<&Diagnosis> {
         self.keys_of(test).rev().find_map(|id| {
             let (key, all) = (self.key(id), &self.diagnoses);
@@ -147,7 +149,7 @@ impl Runs {
         })
     }
 
-    /// One for each key that any of `tests` has had.
+    /// A name for each key that any of `tests` has had.
     pub fn all_names(&self, tests: impl Iterator<Item = TestId>) -> Vec<TestName> {
         tests.flat_map(|test| self.keys_of(test)).map(|key| self.name_of(key)).collect()
     }
@@ -170,10 +172,10 @@ impl Runs {
         all
     }
 
-    /// The runs after that of `report` that would have had its tests. They are on the trunk or its
-    /// own branch, are on its variant, and
-    /// have most of the tests that passed there in its run. If none passed, as when a file did not
-    /// load, any run of its package will do.
+    /// The later runs that would have included the tests of `report`, if those still existed. Such
+    /// a run is on the trunk or on the report's branch, has the same variant, and includes most of
+    /// the tests that passed on that variant in the report's run. If none passed, as when a file
+    /// did not load, any run of the same package qualifies.
     pub fn later_runs_like<'a>(
         &'a self,
         report: &'a CountedReport,
@@ -203,8 +205,8 @@ impl Runs {
         })
     }
 
-    /// A report that has a key of each. It is the hardest proof that they are different tests, which
-    /// even a person cannot overrule.
+    /// A report that contains both one of the `old` keys and one of the `new`. It proves that they
+    /// are different tests, so even a merge in the settings cannot overrule it.
     pub fn shared_report(&self, old: &[TestId], new: &[TestId]) -> Option<&CountedReport> {
         let (own, others) = (self.reports_with(old), self.reports_with(new));
         others.into_iter().find(|at| own.binary_search(at).is_ok()).map(|at| &self.reports[at])

@@ -15,7 +15,7 @@ const LONGEST_OUTAGE: i64 = 3;
 /// One run on one variant, or one shard of it, in which most tests failed. It may be an outage.
 #[derive(Default)]
 pub struct RedRun {
-    /// The indexes of its reports, and their ids.
+    /// The indexes of its reports. `ids` has the ids of the same reports.
     pub reports: Vec<usize>,
     ids: Vec<ReportId>,
     /// Its tests that are usually green, and those of them that failed in it.
@@ -26,7 +26,7 @@ pub struct RedRun {
     is_regression: bool,
 }
 
-/// Of a test's executions that were not skipped.
+/// Counts a test's executions, apart from the skipped ones.
 #[derive(Clone, Copy, Default)]
 struct PassesAndFailures {
     passed: i64,
@@ -34,7 +34,8 @@ struct PassesAndFailures {
 }
 
 impl RedRun {
-    /// A few tests that fail together are no outage, whatever the others do.
+    /// Whether most of the usually green tests failed, and no regression explains it. There must be
+    /// enough of them, since a few tests may well fail together for a reason of their own.
     pub fn is_outage(&self) -> bool {
         let usually_green = self.usually_green.len();
         2 * self.failed.len() > usually_green
@@ -43,7 +44,8 @@ impl RedRun {
     }
 }
 
-/// If the red runs are those of `earlier`, only the `touched` keys are counted again.
+/// Finds the runs and shards in which most tests failed. If they are the same as in `earlier`, only
+/// the `touched` keys are counted again.
 pub(super) fn red_runs(
     reports: &[CountedReport],
     catalog: &Catalog,
@@ -101,8 +103,9 @@ fn count_usually_green(
     let cases = keys.iter().flat_map(|key| catalog.cases_of(key)).collect();
     let tallies =
         |chosen: &[usize]| tallies(chosen.iter().map(|&at| &reports[at]), &cases, catalog);
-    // An outage may last for several runs, so the calm ones say what is usual. Where there are
-    // none, as when half the tests are broken for good, the other red ones do.
+    // An outage may last for several runs, so what is usual for a test is judged from the runs that
+    // are not red. If there are none, as when half the tests are broken for good, the other red
+    // runs are used.
     let [in_not_red, in_red] = [&not_red, &red].map(|chosen| tallies(chosen));
     for run in runs {
         for (test @ (key, _), own) in tallies(&run.reports) {
@@ -133,7 +136,8 @@ fn repeats(reports: &[CountedReport]) -> Vec<usize> {
     repeats.map(Option::unwrap_or_default).collect()
 }
 
-/// Of `cases`, by key and variant. Each set is gone through once, however many reports have it.
+/// Counts the passes and failures of `cases`, by key and variant. Each set of tests is visited
+/// once, however many reports share it.
 fn tallies<'r>(
     reports: impl Iterator<Item = &'r CountedReport>,
     cases: &RoaringBitmap,

@@ -23,9 +23,9 @@ impl Retention {
     }
 }
 
-/// The time before which a run may be pruned, from the `times` at which all runs began. It is `days`
-/// behind the latest report that cannot be of the newest run, so no single run can move it, whatever
-/// its clock said. Runs from after `now` are left out.
+/// The time before which a run may be pruned, given the `times` at which all runs began. It is
+/// `days` before the latest report that is too old to belong to the newest run, so one run with a
+/// wrong clock cannot move it. Runs from after `now` are ignored.
 pub fn horizon(times: &[Timestamp], days: usize, now: Timestamp) -> Option<Timestamp> {
     let times = || times.iter().copied().filter(|&time| time <= now);
     let newest = times().max()?;

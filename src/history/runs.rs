@@ -1,4 +1,4 @@
-//! The runs that count, and each test's way through them.
+//! The runs that count, and the executions of each test in them.
 
 use std::sync::Arc;
 
@@ -21,30 +21,31 @@ use crate::report::{Attempts, Outcome, Signature};
 
 static PLAIN_PASS: Attempts<Signature> = Attempts::PLAIN_PASS;
 
-/// What follows from a history at one moment. It holds nothing for each test and run: a test's runs
-/// are looked up when they are asked for.
+/// The runs that a history has at one moment. To save memory, nothing is kept for each test in each
+/// run: a test's executions are looked up on demand.
 #[derive(Default)]
 pub struct Runs {
     pub catalog: Arc<Catalog>,
     pub source_log: SourceLog,
     set_index: Arc<SetIndex>,
     forgotten_tests: Arc<[ForgottenTest]>,
-    /// In the order of their tests.
+    /// Sorted by test name.
     pub(super) diagnoses: Arc<[Diagnosis]>,
-    /// By run, oldest first.
+    /// Grouped by run, oldest first.
     pub(super) reports: Vec<CountedReport>,
-    /// The indexes of the reports, each after its set, in order.
+    /// The set id and the index of each report, sorted.
     by_set: Vec<(SetId, u32)>,
-    /// The places that hold a copy, with the place that counts for them.
+    /// Maps each place that holds a copy to the place of the original.
     copies: HashMap<Place, Place>,
     red_runs: Vec<RedRun>,
-    /// The keys of which any attempt has failed, outages aside.
+    /// The keys that have had a failed attempt, other than in an outage.
     pub(super) failed: RoaringBitmap,
     pub(super) list: Arc<TestList>,
     pub(super) joins: Arc<Joins>,
-    /// For a recorded variant, each of a runner's own with the name of both together.
+    /// The combined names, such as `linux / chromium`, by the variant given when recording and then
+    /// by the variant that the runner reported.
     joint_variants: HashMap<Arc<str>, HashMap<Arc<str>, String>>,
-    /// A test's evidence is its last so many runs.
+    /// How many of a test's latest runs are its evidence.
     pub window: usize,
 }
 
@@ -53,7 +54,7 @@ pub struct Runs {
 pub struct Joins {
     /// For each test that has had several keys, the others, oldest first.
     pub aliases: HashMap<TestId, Vec<TestId>>,
-    /// For each of those, its test.
+    /// Maps each alias to its test.
     pub heads: HashMap<TestId, TestId>,
     /// The reports that begin a run although they seem part of the one before.
     pub run_starts: HashSet<ReportId>,
@@ -64,22 +65,23 @@ pub struct Joins {
 pub struct TestRun<'a> {
     pub report: &'a CountedReport,
     pub case: CaseId,
-    /// The one that it had in that run.
+    /// The key that the test had in that run.
     pub key: &'a Key,
     pub variant: Option<&'a str>,
     pub file: Option<&'a str>,
     pub line: Option<u32>,
     pub has_duplicate_name: bool,
     pub attempts: &'a Attempts<Signature>,
-    /// Its `<testcase>`, which is not kept for a plain pass.
+    /// The position of its `<testcase>`, which is not kept for a plain pass.
     pub at: Option<Position>,
     /// Whether it is a hook's pass, which the report shows only by not having the hook.
     pub is_implied: bool,
 }
 
 impl Runs {
-    /// The runs that `history` has now. What these runs know of the tests that the new reports do not
-    /// touch is taken over, so from `Runs::default()` this is a rebuild from nothing.
+    /// The runs that `history` has now, and how they differ from `self`. Results for tests that the
+    /// new reports do not touch are reused, so calling this on `Runs::default()` rebuilds
+    /// everything.
     pub fn updated(
         &self,
         history: &History,
@@ -136,13 +138,13 @@ impl Runs {
         (runs, difference)
     }
 
-    /// Makes one test of each key and its aliases, and begins further runs.
+    /// Merges each key with its aliases, and splits runs at the reports in `joins.run_starts`.
     pub fn join(&mut self, joins: Joins) {
         number_runs(&mut self.reports, &joins.run_starts);
         self.joins = Arc::new(joins);
     }
 
-    /// The keys whose evidence is not what it was in `earlier`. None stands for all of them.
+    /// The keys whose evidence differs from that in `earlier`. `None` means that any key's may.
     pub fn changed_since(&self, earlier: &Self) -> Option<RoaringBitmap> {
         if (self.window, &self.forgotten_tests) != (earlier.window, &earlier.forgotten_tests)
             || self.diagnoses != earlier.diagnoses
@@ -170,14 +172,14 @@ impl Runs {
         self.reports.chunk_by(|a, b| a.run_number == b.run_number)
     }
 
-    /// All the reports of the run that `report` is of.
+    /// All the reports of the run that `report` belongs to.
     pub fn run_of(&self, report: &CountedReport) -> &[CountedReport] {
         let from =
             &self.reports[self.reports.partition_point(|one| one.run_number < report.run_number)..];
         &from[..from.partition_point(|one| one.run_number == report.run_number)]
     }
 
-    /// Of a test's executions, oldest first, those that are its evidence.
+    /// The part of a test's executions, oldest first, that lies within the evidence window.
     pub fn latest_in_window<'r, 'a>(&self, own: &'r [TestRun<'a>]) -> &'r [TestRun<'a>] {
         &own[start_of_window(own, self.window)..]
     }
@@ -200,12 +202,13 @@ impl Runs {
         self.evidence(test, false, self.window)
     }
 
-    /// With those that are older than the window.
+    /// All of a test's executions, including those older than the window.
     pub fn all_of(&self, test: TestId) -> Vec<TestRun<'_>> {
         self.evidence(test, false, usize::MAX)
     }
 
-    /// Those from before its assertions were replaced, which are no longer its evidence.
+    /// A test's executions from before its assertions were replaced. They are no longer its
+    /// evidence.
     pub fn before_rewrite(&self, test: TestId) -> Vec<TestRun<'_>> {
         self.evidence(test, true, self.window)
     }
@@ -249,7 +252,8 @@ impl Runs {
         self.list.forgotten.get(&key).is_some_and(|&until| report.seen <= until)
     }
 
-    /// Those under one key, in no order. Each is a report's index, a repeat in it and a case.
+    /// The executions under one key, in no order. Each is a report's index, the number of the
+    /// repeat within that report, and a case.
     pub(super) fn executions(&self, key: TestId) -> impl Iterator<Item = (u32, u32, CaseId)> {
         let with_case = move |case| {
             let repeat = self.catalog.details(case).repeat;
@@ -311,7 +315,7 @@ impl TestRun<'_> {
     /// What joins a recorded variant to the runner's own, as in `linux / chromium`.
     pub const VARIANT_JOINT: &'static str = " / ";
 
-    /// This hook's pass, in the run in which one of its tests `ran`.
+    /// An implied pass of this hook, in the run and on the variant in which one of its tests `ran`.
     pub(super) fn implied_by(self, ran: Self) -> Self {
         let Self { report, case, variant, .. } = ran;
         Self { report, case, variant, attempts: &PLAIN_PASS, at: None, is_implied: true, ..self }
@@ -323,7 +327,7 @@ impl TestRun<'_> {
     }
 
     /// Whether it failed in the end, with no retry to save it.
-    pub fn has_failed(&self) -> bool {
+    pub fn is_final_failure(&self) -> bool {
         self.attempts.outcome() == Outcome::Failed
     }
 

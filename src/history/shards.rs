@@ -9,7 +9,7 @@ use crate::runners::is_report_of_one_class;
 /// Fewer tests than this may well fail together for a reason of their own.
 pub const LEAST_TESTS: usize = 20;
 
-/// `run` are indexes into `reports`.
+/// Whether most tests failed in the reports whose indexes are `run`, and there are enough to tell.
 pub fn is_mostly_red(reports: &[CountedReport], run: &[usize]) -> bool {
     let with = |outcome| {
         let non_passes = run.iter().flat_map(|&at| &*reports[at].non_passes);
@@ -53,11 +53,11 @@ pub fn red_shards(reports: &[CountedReport], run: &[usize]) -> Vec<Vec<usize>> {
     shards
 }
 
-/// One bad change can well break most of a shard. That is the better explanation if the shard never
-/// passed on the same code, and it ran locally, failed there three times, or was red on the commit
-/// before or after it too.
+/// Whether a bad change explains a red shard better than an outage does. It does if the shard never
+/// passed on the same code, and one of these holds: it ran locally, it failed three times on that
+/// code, or it was also red on the commit before or after.
 ///
-/// `own` is one of its reports, and `witness` a usually green test that failed in it.
+/// `own` is one of the shard's reports, and `witness` is a usually green test that failed in it.
 pub fn is_regression(own: &CountedReport, witness: KeyId, reports: &[CountedReport]) -> bool {
     let has_witness =
         |one: &&CountedReport| one.run.variant == own.run.variant && one.set.keys.contains(witness);

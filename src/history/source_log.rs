@@ -1,4 +1,4 @@
-//! What the source had for each test, whenever a report came.
+//! A log of each test's definition in the source, as it was whenever a report arrived.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,14 +20,14 @@ const MOST_STATES: usize = 16;
 pub struct SourceLog {
     /// Oldest first. A state holds until the next one of its package.
     pub states: Arc<HashMap<KeyId, Arc<[SourceState]>>>,
-    /// Each file that has not changed since then is as the states say.
+    /// The states are up to date for every file that has not changed since this time.
     pub checked: Timestamp,
 }
 
-/// Stores of version 2 have these as JSON.
+/// A test's definition at one moment. Stores of version 2 keep these as JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct SourceState {
-    /// The package that tells the test from others with its key, if there are any.
+    /// The test's package if other packages have the same key, and else empty.
     #[serde(default)]
     pub package: Arc<str>,
     pub at: Timestamp,
@@ -40,7 +40,7 @@ pub struct Fingerprint {
     pub path: FilePath,
     /// When that file had last changed. A report that came later ran this body.
     pub edited: Timestamp,
-    /// Hashes of its title, and of those before and after it.
+    /// A hash of its title. `between` is a hash of the titles before and after it.
     pub title: u32,
     pub between: u32,
     /// None, if several definitions fit.
@@ -78,12 +78,13 @@ impl SourceLog {
 }
 
 impl SourceState {
-    /// Adds it to the states of its key. A test whose body is as it was gets no further state, so
-    /// only changes take room.
+    /// Adds this state to the states of its key. If the body is unchanged, the last state is
+    /// updated instead, so only changes take room.
     pub fn add_to(mut self, all: &mut Vec<Self>) {
         let body = |state: &Self| state.definition.as_ref().map(|defined| defined.body.clone());
         match all.iter_mut().rfind(|last| last.package == self.package) {
-            // Another process has had a later look. One that is much later had a wrong clock.
+            // Another process has looked at the source more recently. A state that is an hour or
+            // more ahead came from a wrong clock, and does not block this one.
             Some(last) if last.at > self.at && last.at.duration_since(self.at).as_hours() < 1 => {}
             Some(last) if body(last) == body(&self) => {
                 if let (Some(now), Some(before)) = (&mut self.definition, &last.definition) {
@@ -94,7 +95,8 @@ impl SourceState {
             _ => all.push(self),
         }
         if all.len() > MOST_STATES {
-            // The first body stays, for the runs from before a rewrite, but no longer holds for any time.
+            // Keep the first body, which identifies the runs from before a rewrite, but shrink the
+            // time for which it holds to nothing.
             all.remove(1);
             all[0].at = all[1].at;
         }
@@ -107,10 +109,12 @@ impl Fingerprint {
     }
 }
 
-/// A test whose assertions have been replaced is in effect another, although its key is the same.
-/// This gives the times at which reports came that ran other assertions than the `latest` one did.
+/// A test whose assertions have been replaced is in effect another test, although its key is the
+/// same. Returns the periods in which the test had other assertions than it had at the time
+/// `latest`.
 ///
-/// Small edits carry a test along. So does a return to an earlier body, as with a change of branch.
+/// Small edits do not make it another test. A return to an earlier body, as after switching
+/// branches, makes it that earlier test again.
 pub(super) fn other_assertions<'a>(
     states: impl Iterator<Item = &'a SourceState>,
     latest: Timestamp,

@@ -1,4 +1,4 @@
-//! The facts about one report: where it came from, which run it tells of, and what did not pass.
+//! The facts about one report: where it came from, which run wrote it, and what did not pass.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub struct StoredReport<Set = Arc<TestSet>> {
     /// The time that the report itself gives.
     pub timestamp: Option<ReportTime>,
     pub set: Set,
-    /// In the order of their cases.
+    /// Sorted by case id.
     pub non_passes: Arc<[NonPass]>,
     pub suite_errors: Vec<SuiteError<Signature>>,
 }
@@ -53,7 +53,7 @@ pub struct Origin {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     pub purpose: Purpose,
-    /// By the report if it says, else by its file.
+    /// The report's own timestamp if it has one, and else the time of its file.
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
     /// For a local run, the commit that was checked out. The working tree may have differed from it.
@@ -70,7 +70,8 @@ pub struct Run {
     pub runner: Option<Arc<str>>,
     /// Whether all its tests ran. This is known only for a run that flakesight has started.
     pub has_finished: Option<bool>,
-    /// These two are for such a run too, and are never exported. The first is a [`StartedCommand`].
+    /// The [`StartedCommand`] as JSON. This and `folder` are set only for a run that flakesight has
+    /// started, and are never exported.
     pub command: Option<Arc<str>>,
     pub folder: Option<FilePath>,
     /// The fields that a later version put in an export, as JSON, to be exported again.
@@ -81,14 +82,15 @@ pub struct Run {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StartedCommand {
     version: u32,
-    /// As the user typed them.
+    /// The command and its arguments, as the user typed them.
     pub words: Vec<String>,
-    /// With which the tests were shuffled.
+    /// The seed with which the tests were shuffled.
     pub seed: Option<u32>,
     /// What `--runner` said.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
-    /// Shows who typed it, and in which checkout. Without one it is never run again.
+    /// Proves which user typed the command, and in which checkout. A command without a seal is
+    /// never run again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seal: Option<String>,
     /// Whether a local run ran exactly the commit that was checked out.
@@ -108,11 +110,12 @@ pub enum Purpose {
     Verification,
 }
 
-/// Stands for the working tree between two edits.
+/// Identifies the state of the working tree between two edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TreeState {
     pub hash: u128,
-    /// A report without a time may be a copy. It counts as local only once its path has been rewritten.
+    /// Set for a report without a timestamp, which may be a copy from elsewhere. It counts as local
+    /// only once its path has been rewritten.
     pub is_tentative: bool,
 }
 
@@ -120,14 +123,16 @@ pub struct TreeState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ContentHash(pub u128);
 
-/// Of a report's copies, the one with the earliest kind here knows most.
+/// How a report entered the history. Among copies of one report, the kind that is listed first has
+/// the most metadata.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Provenance {
     Recorded,
-    /// A file of another workspace.
+    /// A file that was found in another workspace, and came here through an export or the team's
+    /// history.
     Imported,
-    /// It counts only while its place does.
+    /// A file found on disk. It normally counts only while that file exists.
     File,
 }
 
@@ -192,7 +197,8 @@ impl StartedCommand {
         Self { seal, ..self }
     }
 
-    /// One of a later version may mean something else, and is left alone.
+    /// Returns `None` for a command that a later version stored, since its fields may mean
+    /// something else.
     pub fn from_stored(json: &str) -> Option<Self> {
         serde_json::from_str(json).ok().filter(|command: &Self| command.version == Self::VERSION)
     }
@@ -203,8 +209,8 @@ impl StartedCommand {
 }
 
 impl StoredReport {
-    /// Whether the report's bytes tell its run from every other. Equal bytes without a time may well
-    /// be two runs.
+    /// Whether the report has a timestamp, so that equal bytes mean the same run. Without one, two
+    /// runs may well write equal bytes.
     pub fn is_timed(&self) -> bool {
         self.timestamp.is_some()
     }
@@ -214,7 +220,8 @@ impl StoredReport {
         found.ok().map(|at| &self.non_passes[at])
     }
 
-    /// The names that a reference to a report may give: all of it, or a report's id with text after it.
+    /// The report names that a reference such as an `evidenceId` may mean: the whole text, or the
+    /// 12-digit report id at its start.
     pub fn names_in(reference: &str) -> [&str; 2] {
         [
             reference,
@@ -227,7 +234,8 @@ impl StoredReport {
 }
 
 impl Origin {
-    /// Its path, its id, and its run's id if it has one.
+    /// The names by which the report can be cited: its path, its id, and its CI run id if it has
+    /// one.
     pub fn names(&self) -> Vec<String> {
         let own = [self.place.to_string(), self.hash.short()];
         own.into_iter().chain(self.run.ci_id.as_deref().map(str::to_owned)).collect()
@@ -238,7 +246,8 @@ impl Origin {
         self.source == Provenance::Recorded && self.run.commit.is_some() && self.run.tree.is_none()
     }
 
-    /// Another machine's clock must not put a run after all that are to come.
+    /// Caps the report's times at `now`. Otherwise a machine with a fast clock would put its run
+    /// after all future runs.
     pub fn not_after(mut self, now: Timestamp) -> Self {
         (self.run.started, self.seen) = (self.run.started.min(now), self.seen.min(now));
         self
@@ -268,7 +277,8 @@ impl Place {
         self.file.rsplit('/').next() == Some(Self::OF_STARTED_RUN)
     }
 
-    /// Whether it was packed, and so has no lines to point at and was not written there by a runner.
+    /// Whether it is in an archive or compressed. Such a report has no lines to point at, and no
+    /// runner wrote it there.
     pub fn is_packed(&self) -> bool {
         let ending = self.file.rsplit('.').next().unwrap_or_default();
         self.member.is_some() || ending.eq_ignore_ascii_case("gz")

@@ -22,7 +22,7 @@ use crate::runners;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TestId {
     pub key: KeyId,
-    /// A hash of the package that tells it from other tests with its key, or else 0.
+    /// A hash of its package if several packages have this key, and else 0.
     package: u32,
 }
 
@@ -33,25 +33,26 @@ impl From<KeyId> for TestId {
     }
 }
 
-/// It is made again only when a test comes or goes.
+/// The sorted tests and their indexes. It is rebuilt only when a test appears or disappears.
 #[derive(Default)]
 pub(super) struct TestList {
     catalog: Arc<Catalog>,
-    /// In the order of their keys, aliases among them.
+    /// Sorted by key, and including aliases.
     pub all: Vec<TestId>,
     by_package: HashMap<Arc<str>, RoaringBitmap>,
-    /// The keys that several packages have, and those packages.
+    /// The keys that several packages have. `packages` gives a package's name by its hash.
     split: RoaringBitmap,
     packages: HashMap<u32, Arc<str>>,
-    /// What was seen of these up to that moment has been forgotten.
+    /// For each forgotten test, the time up to which its runs do not count.
     pub forgotten: HashMap<TestId, Timestamp>,
-    /// The keys of those that have not run since.
+    /// The keys of the forgotten tests that have not run since.
     unlisted: RoaringBitmap,
     /// All keys as one text, each part on a line, and where each key ends.
     text: OnceLock<(String, Vec<usize>)>,
-    /// By a hash of the suite and test id, which is all that an entry of the register has.
+    /// The tests, sorted by a hash of the suite and test id, which is all that a register entry
+    /// has.
     by_pair: OnceLock<Vec<(u64, TestId)>>,
-    /// The same for the pair of each key's family.
+    /// Like `by_pair`, but with the parameters removed from each key.
     by_family: OnceLock<Vec<(u64, TestId)>>,
 }
 
@@ -107,7 +108,7 @@ impl TestList {
         (self.all, self.forgotten) = (listed, moments);
     }
 
-    /// Whether it would be the same with this report.
+    /// Whether the list already has all of this report's tests, so that it need not be rebuilt.
     pub fn covers(&self, report: &CountedReport) -> bool {
         let known = self.by_package.get(&report.package);
         known.is_some_and(|known| report.set.keys.is_subset(known))
@@ -131,7 +132,7 @@ impl TestList {
         self.packages.get(&test.package).map(|package| &**package)
     }
 
-    /// One for each package that tells tests with `key` apart, or else one.
+    /// The ids with `key`: one for each package if several have it, and else just one.
     pub fn with_key_id(&self, key: KeyId) -> impl Iterator<Item = TestId> {
         let is_split = self.split.contains(key);
         let packages = self.by_package.iter().take(if is_split { usize::MAX } else { 0 });
@@ -145,7 +146,7 @@ impl TestList {
         &from[..from.iter().take_while(|&&test| self.key(test) == key).count()]
     }
 
-    /// What a runner adds to a key on one machine makes no difference.
+    /// The tests with this suite and test id, ignoring what a runner adds to a key on one machine.
     pub fn with_pair(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
         let by_pair = self.by_pair.get_or_init(|| self.index(|key| Some(runners::plain_pair(key))));
         let (suite, id) = pair;
@@ -157,7 +158,7 @@ impl TestList {
         )
     }
 
-    /// Those whose keys have parameters, and without them this pair.
+    /// The tests that have parameters, and have this suite and test id without them.
     pub fn in_family(&self, pair: (&str, &str)) -> impl Iterator<Item = TestId> + Clone + use<'_> {
         let by_family = self.by_family.get_or_init(|| self.index(runners::family_pair));
         with_hash(by_family, pair_hash(runners::plain_pair_of_entry(pair)))
@@ -173,7 +174,8 @@ impl TestList {
         all
     }
 
-    /// Where `words` have a line end, some of the tests may not have them.
+    /// The tests with `words` in their suite, classname or name. If `words` contains a line break,
+    /// there may be false matches.
     pub fn containing<'a>(&'a self, words: &'a str) -> impl Iterator<Item = TestId> {
         let (text, ends) = self.text.get_or_init(|| {
             let (mut text, mut ends) = (String::new(), Vec::with_capacity(self.all.len()));

@@ -1,5 +1,5 @@
-//! The order, workers and durations of some reports. No history holds these: they are read from the
-//! store when someone asks, and stay packed until they are looked at.
+//! The order, workers and durations of some reports. They are too large to keep in memory, so they
+//! are read from the store on demand, and stay packed until they are needed.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -12,10 +12,10 @@ use crate::model::Status;
 
 #[derive(Default)]
 pub struct Timings {
-    /// The order of each report that has none of its own.
+    /// The default order of each set, for the reports that have no order of their own.
     pub set_orders: HashMap<SetId, PackedOrder>,
     pub reports: HashMap<ReportId, ReportTimings>,
-    /// If so, what has been unpacked is kept.
+    /// Whether many tests will be looked up, so that unpacked data is worth caching.
     pub is_for_many_tests: bool,
 }
 
@@ -25,7 +25,7 @@ pub struct ReportTimings {
     /// [`Numbers`] for each case, and for each attempt.
     pub workers: Option<Vec<u8>>,
     pub millis: Option<Vec<u8>>,
-    /// The attempts at those cases that may be looked up.
+    /// A cache of the attempts at the cases that may be looked up.
     pub unpacked: OnceLock<Vec<(CaseId, Status, u32)>>,
 }
 
@@ -34,7 +34,8 @@ pub struct PackedOrder {
     unpacked: OnceLock<Vec<CaseId>>,
 }
 
-/// A list that is packed into one column. It has each number plus one, or 0 where that is unknown.
+/// A list of optional numbers that is packed into one column. Each is stored plus one, so that 0
+/// can mean unknown.
 #[derive(Default)]
 pub struct Numbers(Vec<u32>);
 
@@ -50,12 +51,14 @@ impl Timings {
         (0..at).filter(|&other| workers[other] == workers[at]).map(|other| order[other]).collect()
     }
 
-    /// A report that `sync` took without its details has none.
+    /// Whether the report's order is known. It is not if `sync` fetched the report without its
+    /// details.
     pub fn has_order_of(&self, report: &StoredReport) -> bool {
         self.reports.contains_key(&report.id)
     }
 
-    /// Reports that have the same answer ran the same tests in the same order.
+    /// The report's set, if it ran in that set's default order and names no workers. Reports that
+    /// return the same id ran the same tests in the same order.
     pub fn shared_order(&self, report: &StoredReport) -> Option<SetId> {
         let own = self.reports.get(&report.id)?;
         (own.order.is_none() && own.workers.is_none()).then_some(report.set.id)
@@ -88,7 +91,8 @@ impl Timings {
             .collect()
     }
 
-    /// The same in one pass for all the cases that `select` has an answer for. `take` gets that answer.
+    /// Calls `take` for each timed attempt at every case for which `select` returns a value, and
+    /// passes it that value. The report is read once.
     pub fn each_attempt<T: Copy>(
         &self,
         report: &StoredReport,
@@ -115,7 +119,8 @@ impl Timings {
         self.reports.get(&report.id)?.millis.as_deref()
     }
 
-    /// It is empty if the store no longer has the report, or has an order that is not of its tests.
+    /// The order in which the report's cases ran. It is empty if the store no longer has the
+    /// report, or if the stored order has cases that the report lacks.
     fn order(&self, report: &StoredReport) -> Cow<'_, [CaseId]> {
         let own = self.reports.get(&report.id);
         let packed = own.and_then(|it| it.order.as_ref().or(self.set_orders.get(&report.set.id)));
@@ -149,12 +154,12 @@ impl Numbers {
         self.0.push(number.map_or(0, |number| number.saturating_add(1)));
     }
 
-    /// There is no list if all are unknown.
+    /// Returns `None` if all the numbers are unknown.
     pub fn pack(&self) -> Option<Vec<u8>> {
         self.0.iter().any(|&one| one > 0).then(|| postcard::to_stdvec(&self.0).ok())?
     }
 
-    /// It never ends: beyond the list, all are unknown.
+    /// The iterator is endless: after the stored numbers it yields `None`.
     pub fn unpack(bytes: &[u8]) -> impl Iterator<Item = Option<u32>> + use<> {
         let numbers: Vec<u32> = postcard::from_bytes(bytes).unwrap_or_default();
         numbers.into_iter().chain(std::iter::repeat(0)).map(|one| one.checked_sub(1))

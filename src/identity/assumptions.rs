@@ -1,5 +1,5 @@
-//! What a resolution took for granted. Most new reports leave all of it standing, and then the
-//! identities need not be worked out again.
+//! The assumptions behind a resolution. Most new reports break none of them, and then the
+//! identities need not be resolved again.
 
 use std::collections::BTreeMap;
 
@@ -13,18 +13,21 @@ const MOST_REPORTS: usize = 64;
 
 #[derive(Default)]
 pub struct Assumptions {
-    /// The keys that were taken for gone. If one runs again, it may prove a match wrong.
+    /// The keys that were assumed to be gone. If one runs again, it may prove a match wrong.
     pub gone: RoaringBitmap,
-    /// The keys that have found no match, by the size that a run must exceed to try them again.
+    /// The unmatched keys, by the number of tests that a run must exceed for them to be tried
+    /// again.
     pub waiting: BTreeMap<usize, RoaringBitmap>,
     /// The reports in whose runs a key appeared, or was tried again.
     pub eventful: HashSet<ReportId>,
-    /// The latest report for which the runs before it were looked at.
+    /// The latest report whose run was compared with earlier runs. A report that is inserted before
+    /// it may change that comparison.
     pub last_comparison: Option<ReportId>,
 }
 
 impl Assumptions {
-    /// `added` are the indexes of the only reports that are new, and they have no new key.
+    /// Whether the assumptions still hold after the reports at the indexes `added` arrived. The
+    /// caller has checked that nothing else changed, and that they have no new key.
     pub fn hold_with(&self, runs: &Runs, added: &[usize]) -> bool {
         added.len() <= MOST_REPORTS && added.iter().all(|&at| self.hold_with_one(runs, at))
     }
@@ -47,8 +50,8 @@ impl Assumptions {
     }
 }
 
-/// Whether each of a report's keys last ran as the same case and in the same package. Then the report
-/// is not its first, and names no other file for it.
+/// Whether each of a report's keys last ran as the same case and in the same package. If so, the
+/// report is not the first for any key, and gives none of them another file.
 fn repeats_earlier_cases(runs: &Runs, at: usize) -> bool {
     let new = &runs.reports()[at];
     let (mut keys, mut cases) = (new.set.keys.clone(), new.set.cases.clone());

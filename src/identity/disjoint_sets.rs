@@ -2,7 +2,8 @@
 
 pub struct DisjointSets {
     set_of: Vec<u32>,
-    /// Empty for a number that is alone, or whose set has another's number.
+    /// The members of each set, under the set's number. It is empty for a set of one, and for a
+    /// number that names no set.
     members: Vec<Vec<u32>>,
 }
 
@@ -21,7 +22,7 @@ impl DisjointSets {
         members.iter().map(|&member| member as usize).chain(members.is_empty().then_some(number))
     }
 
-    /// Those that have several members.
+    /// The members of each set that has more than one.
     pub fn joined(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
         (0..self.members.len())
             .filter(|&set| !self.members[set].is_empty())

@@ -20,14 +20,14 @@ pub type FamilyId = usize;
 pub struct Families<'a> {
     pub timeline: &'a Timeline<'a>,
     pub all: Vec<Family<'a>>,
-    /// For each key.
+    /// The family of each key, by the key's index.
     family_of: Vec<FamilyId>,
     spellings: &'a [Spelling],
-    /// In the order of their files' names.
+    /// The families with each title, sorted by file name.
     pub by_title: HashMap<&'a str, Vec<FamilyId>>,
     pub by_file: HashMap<&'a str, Vec<FamilyId>>,
     by_body: OnceCell<HashMap<u32, Vec<FamilyId>>>,
-    /// The families that have been found to be one.
+    /// Each lineage is a set of families that have been found to be one test.
     pub lineages: DisjointSets,
 }
 
@@ -79,12 +79,12 @@ impl<'a> Families<'a> {
         }
     }
 
-    /// A key whose evidence has been forgotten has none.
+    /// The key's family, or `None` if its evidence has been forgotten.
     pub fn of(&self, key: TestId) -> Option<FamilyId> {
         Some(self.family_of[self.timeline.keys.get(&key)?.index])
     }
 
-    /// In the report's order, and as often as it has a member of one.
+    /// The family of each of the report's cases, in the order in which they ran.
     pub fn in_report(&self, report: usize) -> impl Iterator<Item = FamilyId> {
         let (runs, report) = (self.timeline.runs, self.timeline.report(report));
         (self.timeline.order_in)(report)
@@ -92,7 +92,7 @@ impl<'a> Families<'a> {
             .filter_map(move |case| self.of(runs.key_in(report, case)))
     }
 
-    /// Those that have `title` in a file of that name, in any folder.
+    /// The families that have `title` in a file of that name, in any folder.
     pub fn titled_in(&self, title: &str, file_name: &str) -> &[FamilyId] {
         let (all, name) = (&self.by_title[title], |&one: &FamilyId| self.all[one].name.file_name());
         &all[all.partition_point(|one| name(one) < file_name)
@@ -107,7 +107,7 @@ impl<'a> Families<'a> {
         &self.spellings[self.timeline.index(key)]
     }
 
-    /// Those of `family`, and of all that are one with it.
+    /// The keys of all the families in the lineage of `family`.
     pub fn keys_of_lineage(&self, family: FamilyId) -> Vec<TestId> {
         self.lineages.with(family).flat_map(|one| self.all[one].keys.iter().copied()).collect()
     }
@@ -132,7 +132,7 @@ impl<'a> Families<'a> {
         self.all[family].keys.iter().find_map(|&key| self.timeline.body_at(key, time))
     }
 
-    /// Those whose last body it was, unless it is trivial.
+    /// The families whose last body was `body`, unless that is trivial.
     pub fn with_body(&self, body: &Body) -> &[FamilyId] {
         let index = self.by_body.get_or_init(|| {
             let mut index: HashMap<u32, Vec<FamilyId>> = HashMap::new();
@@ -146,7 +146,8 @@ impl<'a> Families<'a> {
         index.get(&body.hash()).map_or(&[], Vec::as_slice)
     }
 
-    /// Decides on each member of `new` and the latest member of `old`'s line with its parameters.
+    /// Matches each member of `new` to the latest member of `old`'s lineage that has the same
+    /// parameters.
     pub fn link(&mut self, old: FamilyId, new: FamilyId, score: MatchScore, links: &mut Links) {
         let mut earlier = self.keys_of_lineage(old);
         earlier.sort_by_key(|&key| (self.of(key) == Some(old), self.timeline.first_report(key)));

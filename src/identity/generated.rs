@@ -12,7 +12,8 @@ use crate::history::TestId;
 use crate::model::{Key, pattern};
 use crate::runners::{self, Name, mask_generated};
 
-/// A number that has changed twice with no other change is no edit of a person's.
+/// A number that changes in each of three runs, with no other change, is generated and not edited
+/// by hand.
 const RUNS_TO_SHOW_A_NUMBER: usize = 3;
 
 /// People also run `test_status[200]`, `test_status[404]` and `test_status[500]`, one after another.
@@ -20,7 +21,8 @@ const RUNS_TO_SHOW_A_SHORT_NUMBER: usize = 6;
 
 const FEW_TESTS: usize = 3;
 
-/// `test_pays@database` is `test_pays`, and PHPUnit's suites depend on the machine and the command.
+/// Joins keys that differ only in what their runner adds. For example, `test_pays@database` is
+/// `test_pays`, and PHPUnit's suite names depend on the machine and the command.
 pub fn join_decorated(links: &mut Links, spellings: &mut [Spelling]) {
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     for key in runs.all_keys().filter(|&key| runners::plain(runs.key(key)).is_some()) {
@@ -36,8 +38,9 @@ pub fn join_decorated(links: &mut Links, spellings: &mut [Spelling]) {
     }
 }
 
-/// As in `is expected to eq #<Cart:0x00007f23cf9e0d00>` or `test_total[48213]`. Each such key is in one
-/// report only, and the next run has another in its place.
+/// Joins keys that contain a generated value, such as `is expected to eq
+/// #<Cart:0x00007f23cf9e0d00>` or `test_total[48213]`. Each such key is in one report only, and the
+/// next run has another in its place.
 pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelling]) {
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     let is_new_each_time = |&(key, _): &(TestId, &Name)| {
@@ -62,7 +65,8 @@ pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelli
             reports.values_mut().for_each(|keys| keys.sort_by_key(|key| key.key));
             let are_shards = |(a, b): (&usize, &usize)| {
                 let [own, other] = [*a, *b].map(|at| timeline.report(at));
-                // Runs that share no key seem to be one. But nobody makes many shards of a few tests.
+                // Runs that share no key are grouped as one run, so they look like shards. But
+                // nobody splits a few tests into three or more shards.
                 timeline.step_of(*a) == timeline.step_of(*b)
                     && own.run.variant == other.run.variant
                     && (own.run.ci_id.is_some() || own.set.size() > FEW_TESTS || reports.len() < 3)
@@ -74,7 +78,8 @@ pub fn join_generated(names: &[Name], links: &mut Links, spellings: &mut [Spelli
             }
             for (earlier, later) in reports.values().zip(reports.values().skip(1)) {
                 for (old, new) in pairs(earlier, later, links) {
-                    // A value that comes again is no generated one.
+                    // If either key runs again, its value was not generated, and this match must be
+                    // undone.
                     timeline.assume_gone(&[old, new]);
                     join(
                         old,
@@ -130,8 +135,8 @@ fn shape(key: &Key, name: &Name, is_plainly_generated: bool) -> Option<[String; 
     (shape[2] != *key.name || (is_group && shape[1] != *key.classname)).then_some(shape)
 }
 
-/// Shards may get one number each, and so may branches. So the reports must follow each other on one
-/// branch, and be alike in their other tests.
+/// Whether the numbers in these keys are random. A number may also stand for a shard or a branch,
+/// so the reports must follow each other on one branch and have similar other tests.
 fn is_a_random_number(reports: &BTreeMap<usize, Vec<TestId>>, links: &Links) -> bool {
     pattern!(LONG_NUMBER = r"\d{4}|\d[[:alpha:]]+\d");
     let (timeline, runs) = (links.timeline, links.timeline.runs);

@@ -1,5 +1,6 @@
-//! Missing from a shard or a filtered run is not gone. A family is gone if the source has lost it, or
-//! if most of those around it are accounted for.
+//! Decides whether a family that is missing from a run is really gone, or was only left out of a
+//! shard or a filtered run. It is gone if the source no longer has it, or if most of the tests
+//! around it either ran or were matched too.
 
 use foldhash::{HashMap, HashSet};
 use jiff::SignedDuration;
@@ -27,7 +28,7 @@ enum Around<'a> {
 #[derive(Clone, Copy, Default)]
 struct Survivors {
     all: usize,
-    /// Those that are in this run.
+    /// How many of them are in this run.
     survived: usize,
     matched: usize,
 }
@@ -46,11 +47,13 @@ impl<'c, 't, 'a> GoneCheck<'c, 't, 'a> {
         let [file, report, run] =
             [Around::File(families.all[old].name.file), Around::Report, Around::Run]
                 .map(|around| self.tally(reference, around));
-        // A match that is only offered counts for itself, among tests that have stayed.
+        // A match that is only offered is not in `matched`. Count it here, provided that some of
+        // its report's tests have stayed.
         let own = usize::from(report.survived > 0 && !self.matched.contains(&old));
         let support = |tally: Survivors| tally.survived + tally.matched + own;
         let is_covered = |tally: Survivors| 2 * support(tally) > tally.all;
-        // Two files that share some common titles are not yet one that has moved.
+        // Two files that share a few common titles do not show a move, so more support is needed if
+        // nothing of the report has stayed.
         let least = if report.survived > 0 { 0.5 } else { 0.6 };
         let is_shown = |tally: Survivors| {
             support(tally) as f64 >= least * tally.all as f64 && support(tally) >= 2

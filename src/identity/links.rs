@@ -9,7 +9,7 @@ use crate::history::TestId;
 
 pub const BY_HAND: &str = "flakesight.toml merges them";
 
-/// A match, before anything has been done about it.
+/// How sure a proposed match is, and why.
 #[derive(Clone, Copy)]
 pub struct MatchScore {
     pub level: Level,
@@ -59,7 +59,8 @@ impl<'a> Links<'a> {
         }
     }
 
-    /// Applies or offers a match that nothing but a person's split could speak against.
+    /// Applies a match if it reaches the threshold, and else offers it if it is likely enough. A
+    /// split in the settings refuses it. The caller has ruled out all other objections.
     pub fn decide(&mut self, old: TestId, new: TestId, score: MatchScore) {
         let is_split = |&(a, b): &(TestId, TestId)| {
             (self.are_one(a, old) && self.are_one(b, new))

@@ -12,12 +12,13 @@ use super::{moves, parameters, renames, reuse};
 
 const ORDERS_KEPT: usize = 8;
 
-/// A family that finds no match is tried again in a larger run, since its first may have been filtered.
+/// Matches the families of each run. An unmatched family is tried again in a larger run, since its
+/// first run may have been filtered.
 pub fn match_all(families: &mut Families, links: &mut Links) {
     let timeline = families.timeline;
     let mut newcomers: Vec<Vec<FamilyId>> = vec![Vec::new(); timeline.steps.len()];
     families.all.iter().enumerate().for_each(|(id, family)| newcomers[family.first_step].push(id));
-    // By the size that a run must exceed.
+    // The unmatched families, by the number of tests that a run must exceed to try them again.
     let mut waiting: BTreeMap<usize, Vec<FamilyId>> = BTreeMap::new();
     let orders = Orders::default();
     for (step, reports) in timeline.steps.iter().enumerate().skip(1) {

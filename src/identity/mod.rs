@@ -1,9 +1,10 @@
 //! Decides which keys are one test. A wrong merge is worse than a missed one.
 //!
-//! Here a [`TestId`] of the runs, which have not been joined yet, stands for one key. Keys that
-//! differ only in spelling are joined first. Then the runs are gone through in order, and families
-//! that have vanished are matched to those that have appeared. What the whole history shows, such
-//! as that two keys ran side by side, counts from the start.
+//! In this module the runs have not been joined yet, so a [`TestId`] stands for one key. Keys that
+//! differ only in spelling are joined first. Then the runs are visited in order, and the families
+//! that have vanished are matched to those that have appeared. A family is the keys that differ
+//! only in their parameters. Facts from the whole history, such as that two keys ran side by side,
+//! apply from the first run on.
 
 mod assumptions;
 mod disjoint_sets;
@@ -83,12 +84,12 @@ pub enum Effect {
     Applied,
     /// It is likely, but under the threshold.
     Offered,
-    /// A person has split the two, or has merged two that one report has.
+    /// The settings split the two keys, or merge two keys that appear in one report.
     Refused,
 }
 
-/// Joins the keys of `runs` that are one test. They differ from the `earlier` runs by `difference`, and
-/// where that cannot alter the earlier resolution, it stands.
+/// Joins the keys of `runs` that are one test. `difference` says how `runs` differ from the
+/// `earlier` runs. If it cannot affect the earlier resolution, that is returned unchanged.
 pub fn resolve(
     runs: &mut Runs,
     settings: &Settings,
@@ -166,7 +167,7 @@ impl Resolution {
 }
 
 impl Decision {
-    /// Whether the keys differ so little that it is not worth a word.
+    /// Whether the keys differ only in spelling, which is not worth showing to the user.
     pub fn is_of_spelling(&self) -> bool {
         self.level == Level::Exact && self.reason != links::BY_HAND
     }
@@ -202,7 +203,8 @@ impl Level {
     }
 }
 
-/// An override names keys, and holds in each package that has both.
+/// The pairs of tests that the overrides name. An override applies in each package that has both
+/// its keys.
 fn pairs(timeline: &Timeline, overrides: &[Override]) -> Vec<(TestId, TestId)> {
     let of_one = |Override { old, new }: &Override| {
         let (olds, news) = (timeline.runs.with_key(old), timeline.runs.with_key(new));

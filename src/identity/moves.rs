@@ -14,11 +14,13 @@ use crate::source::Body;
 /// A title that so many other tests have is common, however long it is.
 const USES_OF_A_COMMON_TITLE: usize = 2;
 
-/// With more bearers of a title than this for each new one, only the files that may be its origin are
-/// searched. Otherwise a report for each of many classes would take time with their square.
+/// If a title has more families than this for each new one, only the files that the test may have
+/// come from are searched. Otherwise, with a report for each of many classes, the time would be
+/// quadratic.
 const CROWD: usize = 32;
 
-/// What else two tests of one title share. The first that leaves just one on each side decides.
+/// The parts of a name by which tests with one title are paired, from the strictest. The first that
+/// leaves exactly one old and one new test decides.
 const LIKENESSES: [for<'a> fn(&Name<'a>) -> [&'a str; 4]; 6] = [
     |name| [name.file_name(), name.group[0], name.group[1], name.group[2]],
     |name| ["", name.group[0], name.group[1], name.group[2]],
@@ -85,7 +87,8 @@ pub fn find(diff: &RunDiff) -> Vec<Match> {
     pairs.into_iter().map(judge).collect()
 }
 
-/// Gives back those that are left.
+/// Pairs old and new families by their bodies and the rest of their names. Returns those left
+/// unpaired.
 fn pair_by_names(
     diff: &RunDiff,
     mut namesakes: Namesakes,
@@ -104,7 +107,8 @@ fn pair_by_names(
     namesakes
 }
 
-/// A test goes where the others of its group, or else of its file, have gone.
+/// Pairs a test with its namesake in the place to which the rest of its group, or else of its file,
+/// has moved.
 fn pair_by_neighbours(
     diff: &RunDiff,
     mut left: Vec<Namesakes>,
@@ -127,7 +131,8 @@ fn pair_by_neighbours(
     }
 }
 
-/// Of a test that has had this title in several places, the latest.
+/// The families among `namesakes` that have vanished. If a test has had this title in several
+/// places, only its latest family is kept.
 fn vanished(diff: &RunDiff, namesakes: &[FamilyId]) -> Vec<FamilyId> {
     let families = diff.families;
     let mut all: Vec<FamilyId> =
@@ -139,7 +144,8 @@ fn vanished(diff: &RunDiff, namesakes: &[FamilyId]) -> Vec<FamilyId> {
     all
 }
 
-/// Takes out the pairs that are alone in having one `mark`, which is told whether a family is old.
+/// Moves an old and a new family to `pairs` if they are the only ones with some `mark`. The second
+/// argument of `mark` says whether the family is an old one.
 fn pair_up<M: Ord>(
     diff: &RunDiff,
     namesakes: &mut Namesakes,
@@ -160,7 +166,7 @@ fn pair_up<M: Ord>(
     let mut taken = HashSet::new();
     for [mut olds, news] in marked.into_values() {
         let [new] = news[..] else { continue };
-        // In a filtered run, most of the missing bearers of a title are alive and well.
+        // In a filtered run, most of the missing tests with this title still exist.
         if olds.len() <= 8 {
             olds.retain(|&old| diff.may_be_one(old, new));
         }

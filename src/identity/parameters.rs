@@ -11,7 +11,8 @@ use super::run_diff::{Match, RunDiff};
 use super::titles::{Rarity, Words};
 use crate::history::TestId;
 
-/// For runners that put parameters after a title.
+/// Finds the plain tests that have gained parameters, for runners that append the parameters to the
+/// title.
 pub fn find_successors(families: &Families, links: &mut Links) {
     let timeline = families.timeline;
     let is_plain = |key: &TestId| families.parameters(*key).is_empty();
@@ -22,7 +23,8 @@ pub fn find_successors(families: &Families, links: &mut Links) {
         let (plain, members): (Vec<TestId>, Vec<TestId>) =
             families.keys_of_lineage(family).into_iter().partition(is_plain);
         let first = |keys: &[TestId]| keys.iter().map(|&key| timeline.first_report(key)).min();
-        // unittest reports a test whose subtests pass as plain, so that must not come back.
+        // unittest reports a test without parameters whenever all its subtests pass. So the plain
+        // key counts as replaced only if it never runs again.
         let has_ended = || timeline.reports_of(&plain).last().copied() < first(&members);
         if !plain.is_empty() && !members.is_empty() && has_ended() {
             let reason = "its title is the same, with parameters";
@@ -43,8 +45,8 @@ pub fn inherit(plain: &[TestId], members: &[TestId], score: MatchScore, links: &
     members.iter().for_each(|&member| links.decide(latest, member, score));
 }
 
-/// For runners that fill parameters into a title. Only the source shows that several titles are the
-/// rows of one table.
+/// Finds the plain tests that have become tables, for runners that insert the parameters into the
+/// title. Only the source shows that several titles are the rows of one table.
 pub fn find_tables(diff: &RunDiff, taken: &[Match]) -> Vec<Match> {
     let families = diff.families;
     let used: HashSet<FamilyId> = taken.iter().flat_map(|one| [one.old, one.new]).collect();

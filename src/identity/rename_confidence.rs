@@ -30,7 +30,7 @@ pub struct Slot {
 pub struct RenameSignals {
     pub titles: f64,
     pub has_slot: bool,
-    /// Whether the others in its gap look renamed too.
+    /// Whether the other tests in the same gap look renamed too.
     pub has_renamed_neighbours: bool,
     /// Whether the same words have changed in the same way in several titles.
     pub is_part_of_a_bulk_rename: bool,
@@ -46,8 +46,8 @@ impl UnmatchedFamily<'_> {
             .is_some_and(|(own, other)| own.hash() == other.hash() && !own.is_trivial())
     }
 
-    /// Whether `likeness` is more than its body has with any of its neighbours'. Tests that were
-    /// written from one template are all alike, so among them a like body says little.
+    /// Whether `likeness` exceeds the likeness between its body and each neighbour's. Tests that
+    /// were written from one template are all similar, so among them a similar body says little.
     fn stands_out_with(&self, likeness: f64) -> bool {
         self.neighbours.len() >= 2
             && self
@@ -86,9 +86,9 @@ pub fn score(old: &UnmatchedFamily, new: &UnmatchedFamily, signals: RenameSignal
     MatchScore { level: Level::Renamed, confidence, reason }
 }
 
-/// A like title in the same place is not enough for the usual threshold: a test that was split,
-/// widened or written anew looks just so. Other titles must have changed with it, or the change
-/// must be very small.
+/// The confidence from titles and positions alone. A similar title in the same place does not reach
+/// the default threshold, because a test that was split, extended or rewritten looks the same.
+/// Other titles must have changed with it, or the change must be very small.
 fn by_reports(old: &Words, new: &Words, signals: RenameSignals) -> Judgement {
     let RenameSignals { titles, has_slot, has_renamed_neighbours, is_part_of_a_bulk_rename } =
         signals;
@@ -136,7 +136,7 @@ fn by_source(
     let likeness = before.likeness(after);
     let tie_break = 0.04 * titles + if has_slot { 0.03 } else { 0.0 };
     let is_same = likeness == 1.0 || before.differs_only_in_self_from(after);
-    // An edited body stays well below one that has not changed, so that it is no rival to that.
+    // An edited body scores well below an unchanged one, so that it never counts as a close rival.
     let edited = 0.8 + 0.06 * (likeness - 0.5).max(0.0) + tie_break;
     let is_near = old.slot.between == new.slot.between;
     let stands_out = || old.stands_out_with(likeness) && new.stands_out_with(likeness);

@@ -14,13 +14,13 @@ use super::{LEAST_TO_OFFER, Level};
 /// Up to this many pairs in a file, each is compared. Beyond, only those that share something rare.
 const MOST_PAIRS: usize = 2500;
 
-/// A word or a body that more tests have than this leads to none of them.
+/// A word or a body that more tests share than this is too common to suggest a pair.
 const MOST_SHARING: usize = 4;
 
 /// A body is compared with those of so many tests before it, and as many after it.
 const NEIGHBOURS: usize = 16;
 
-/// A match must be so much likelier than any other for either of its tests.
+/// A match must be this much likelier than any other match for either of its tests.
 const LEAD: f64 = 0.02;
 
 struct Candidate {
@@ -99,7 +99,8 @@ fn same_body_elsewhere(
     diff.appeared.iter().filter(|new| appeared.contains(new)).filter_map(stray).collect()
 }
 
-/// The families of `order` that are `wanted`, each with its slot between those that `anchor` knows.
+/// The families of `order` that are `wanted`, each with its slot between two tests that have
+/// stayed. `anchor` returns the current family of such a test.
 fn unmatched_families<'a>(
     diff: &RunDiff<'_, 'a>,
     order: &[FamilyId],
@@ -206,8 +207,8 @@ fn pairs<'l, 'a>(
     olds.iter().flat_map(partners).collect()
 }
 
-/// One to one: equal bodies first, even if they are only offered, and then the likeliest. A match that
-/// has a near rival is only offered.
+/// Picks one-to-one matches from the candidates. Those with equal bodies go first, even if they are
+/// only offered, and then the likeliest. A match that has a close rival is only offered.
 fn assign(diff: &RunDiff, mut candidates: Vec<Candidate>, threshold: f64) -> Vec<Match> {
     let line = |one: &Match| diff.families.lineages.of(one.old);
     let rank = |one: &Candidate| f64::from(one.has_same_body) + one.found.score.confidence;

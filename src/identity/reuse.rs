@@ -1,4 +1,4 @@
-//! Doubts the matches that a reused key explains better.
+//! Lowers the confidence of matches that are better explained by a reused key.
 //!
 //! Say that `a.py` becomes `c.py` and `b.py` becomes `a.py`, and that both have a `test_save`. The
 //! key in `a.py` seems to stay, so the one in `b.py` seems to have moved to `c.py`. In truth the
@@ -14,13 +14,13 @@ use super::run_diff::{Match, RunDiff};
 /// Among more tests than this, only those in the files that tests came from or went to are looked at.
 const CROWD: usize = 32;
 
-/// By so much, the bodies must fit one explanation better than the other.
+/// The margin by which the bodies must fit one explanation better than the other.
 const LEAD: f64 = 0.2;
 
 /// A file, or a group in it.
 type Home<'a> = (&'a str, Option<[&'a str; 3]>);
 
-/// For matches of equal titles. The reused key has that title too.
+/// Checks the matches between equal titles. The reused key would have that title too.
 pub fn doubt_moves(diff: &RunDiff, moves: &mut [Match]) {
     let families = diff.families;
     let name = |family: FamilyId| families.all[family].name;
@@ -66,8 +66,9 @@ pub fn doubt_moves(diff: &RunDiff, moves: &mut [Match]) {
         *disputed.entry(route).or_default() += 1;
     }
 
-    // The home in between has given tests to the new one, has taken as many from the old one as
-    // went straight without dispute, and has kept little but the titles in dispute.
+    // A shift through the file or group `over` is likely if three things hold. Tests moved from it
+    // to `to`. At least as many moved into it from `from`, counting the disputed ones, as went
+    // straight from `from` to `to`. And it kept few tests besides the disputed ones.
     let is_likely = |&(&[from, over, to], &disputed): &(&[_; 3], &usize)| {
         let count = |from, to| went.get(&[from, to]).copied().unwrap_or_default();
         let has_stayed = |&&it: &&FamilyId| homes(it).contains(&over) && diff.has_stayed(it);
@@ -92,7 +93,8 @@ pub fn doubt_moves(diff: &RunDiff, moves: &mut [Match]) {
     }
 }
 
-/// For matches of other titles. Only the source can show that a key in the same file was reused.
+/// Checks the matches between different titles. Only the source can show that a key in the same
+/// file was reused.
 pub fn doubt_renames(diff: &RunDiff, renames: &mut [Match]) {
     let families = diff.families;
     let mut edited: HashMap<&str, Vec<FamilyId>> = HashMap::default();

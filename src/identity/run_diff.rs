@@ -1,4 +1,4 @@
-//! One run's turn: which families have appeared in it, and which have vanished.
+//! Compares one run with the runs before it: which families have appeared, and which have vanished.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use super::links::MatchScore;
 pub struct RunDiff<'t, 'a> {
     pub families: &'t Families<'a>,
     pub step: usize,
-    /// The keys of this run, and its families in order.
+    /// The keys of this run. `present` has its families, in order.
     keys: RoaringBitmap,
     present: OnceCell<Order<'a>>,
     pub appeared: Vec<FamilyId>,
@@ -25,7 +25,8 @@ pub struct RunDiff<'t, 'a> {
 /// The families of some reports by file, each once and in order.
 pub type Order<'a> = BTreeMap<&'a str, Vec<FamilyId>>;
 
-/// Those of single reports, by their indexes. Filtered runs are often compared with the same full one.
+/// A cache of each report's [`Order`], by its index. Filtered runs are often compared with the same
+/// full one.
 pub type Orders<'a> = RefCell<HashMap<usize, Rc<Order<'a>>>>;
 
 #[derive(Clone, Copy)]
@@ -60,7 +61,7 @@ impl<'t, 'a> RunDiff<'t, 'a> {
             .get_or_init(|| order(self.families, self.families.timeline.steps[self.step].clone()))
     }
 
-    /// The family that stands for `family`'s line in this run.
+    /// The family of the same lineage that is in this run, if there is one.
     pub fn survivor(&self, family: FamilyId) -> Option<FamilyId> {
         self.families.lineages.with(family).filter(|&one| self.has(one)).max()
     }
@@ -80,7 +81,7 @@ impl<'t, 'a> RunDiff<'t, 'a> {
         *self.losses.borrow_mut().entry(file).or_insert_with(look)
     }
 
-    /// Whether nothing in the whole history shows them to be two.
+    /// Whether nothing in the whole history shows that they are different tests.
     pub fn may_be_one(&self, old: FamilyId, new: FamilyId) -> bool {
         let (families, timeline) = (self.families, self.families.timeline);
         let [own, other] = [old, new].map(|family| &families.all[family]);
@@ -114,7 +115,7 @@ impl<'t, 'a> RunDiff<'t, 'a> {
         else {
             return false;
         };
-        // The report's first and last test both run only if little is filtered out.
+        // If both the first and the last test of the report ran, the run was probably not filtered.
         let order = self.order_in(self.reference(old));
         let ends = [
             order.values().next().and_then(|all| all.first()),

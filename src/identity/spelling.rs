@@ -7,16 +7,17 @@ use super::links::{Links, MatchScore};
 use crate::history::TestId;
 use crate::runners::{Name, is_path};
 
-/// What a key is, once its spelling is put aside.
+/// A key with its differences in spelling removed.
 #[derive(Clone)]
 pub struct Spelling {
     /// The first key that is spelled alike.
     pub original: TestId,
-    /// Canonical, and numbered where one report has several that are.
+    /// The parameters in canonical form. They get a number if several tests in one report have the
+    /// same form.
     pub parameters: String,
 }
 
-/// Gives a spelling for each key.
+/// Joins the keys that differ only in spelling, and returns the spelling of each key.
 pub fn join(names: &[Name], links: &mut Links) -> Vec<Spelling> {
     let (timeline, runs) = (links.timeline, links.timeline.runs);
     let spelling = |(key, name): (TestId, &Name)| Spelling {
@@ -76,7 +77,8 @@ fn join_alike(keys: &[TestId], names: &[Name], spellings: &mut [Spelling], links
         let (first, latest, own) = &mut tests[index];
         let has_its_parameters =
             names[timeline.index(*latest)].parameters == names[timeline.index(key)].parameters;
-        // A value that comes again is no volatile one.
+        // If a key with these parameters runs again, they were not volatile, and this match must be
+        // undone.
         timeline.assume_gone(&[*latest, key][..if has_its_parameters { 1 } else { 2 }]);
         let reason = match has_its_parameters {
             true => "only the spelling of its path differs",
@@ -103,7 +105,8 @@ fn are_spellings(a: TestId, b: TestId, names: &[Name], links: &Links) -> bool {
         timeline.step_of(x) == timeline.step_of(y)
             && timeline.report(x).run.variant == timeline.report(y).run.variant
     };
-    // A value that comes again is no volatile one, though the JVM may give the same hash twice.
+    // A value that appears in several reports is not volatile. The exception is a JVM identity
+    // hash, which can repeat.
     let written = |key: TestId| names[timeline.index(key)].parameters;
     let recurs = |key| timeline.reports_of(&[key]).len() > 1 && !written(key).contains('@');
     let is_masked = || names[timeline.index(a)].canonical_parameters().contains('…');

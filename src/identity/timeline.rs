@@ -21,23 +21,24 @@ pub type OrderIn<'a> = &'a dyn Fn(&StoredReport) -> Vec<CaseId>;
 pub struct Timeline<'a> {
     pub runs: &'a Runs,
     pub order_in: OrderIn<'a>,
-    /// All keys in order, and what is known of each.
+    /// All the keys, sorted. `keys` has the lifetime of each.
     pub all: Vec<TestId>,
     pub keys: HashMap<TestId, Lifetime>,
-    /// The reports of each run. An edit that brings a new test begins another.
+    /// The report indexes of each run, called a step here. A group of reports is split into two
+    /// runs if a new test was written between them.
     pub steps: Vec<Range<usize>>,
-    /// The reports that begin such a run.
+    /// The reports at which a group was split in that way.
     pub run_starts: HashSet<ReportId>,
     /// For each report: its step, and a number for the code that it ran, if that is known.
     occasions: Vec<(u32, Option<u32>)>,
     pub assumptions: RefCell<Assumptions>,
-    /// Whether the runs of any key have been looked at since this was last taken.
+    /// Whether [`Self::reports_of`] has been called since this flag was last cleared.
     pub has_looked: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Lifetime {
-    /// The key's place among all.
+    /// The key's index in [`Timeline::all`].
     pub index: usize,
     /// The first report that has it and the last, each with a case.
     ends: [(u32, CaseId); 2],
@@ -123,7 +124,7 @@ impl<'a> Timeline<'a> {
         &self.runs.reports()[index]
     }
 
-    /// In order.
+    /// The indexes of the reports that have any of `keys`, in order.
     pub fn reports_of(&self, keys: &[TestId]) -> Vec<usize> {
         self.has_looked.set(true);
         self.runs.reports_with(keys)
@@ -187,7 +188,8 @@ impl<'a> Timeline<'a> {
         self.states(key).nth(1).is_some()
     }
 
-    /// Two keys that lead to one definition, and differ only in what is around it, do not count.
+    /// Whether the source had both keys at the same time. It does not count if they lead to the
+    /// same definition and differ only in their suite or enclosing group.
     fn were_both_defined(&self, old: TestId, new: TestId) -> bool {
         let [a, b] = [old, new].map(|key| self.runs.key(key));
         let is_one = |here: &Fingerprint, there: &Fingerprint| {
@@ -228,7 +230,8 @@ fn is_in_a_group(inner: &Key, plain: &Key) -> bool {
     extends(&inner.name, &plain.name) && extends(&inner.classname, &plain.classname)
 }
 
-/// Gives each key the first report that has it in this `order`, as that `end` of its lifetime.
+/// Sets one `end` of each key's lifetime (0 for the first, 1 for the last) to the first report in
+/// `order` that has the key.
 fn find_ends(
     runs: &Runs,
     keys: &mut HashMap<TestId, Lifetime>,

@@ -9,9 +9,9 @@ use crate::model::words::{are_comparable, capitalised};
 /// Words that say nothing about what a test checks.
 const FILLERS: &str = "test tests should it the a an is be to that of";
 
-/// Titles that many tests have, beside those of one word.
-const GENERIC_WORDS: &str = "basic case default empty input simple smoke work handl valid invalid error \
-    happy path correctly success new init creat render without crash";
+/// A title made only of these words is generic, as is any title of one word.
+const GENERIC_WORDS: &str = "basic case default empty input simple smoke work handl valid \
+    invalid error happy path correctly success new init creat render without crash";
 
 const NEGATIONS: &str = "not no never cannot cant dont doesnt isnt wont without non nicht kein pas sans не без 不 非 無 无 未";
 
@@ -96,15 +96,16 @@ impl<'a> Words<'a> {
         }
     }
 
-    /// Whether only the style, the fillers, the endings or a typo differ. The order does not.
+    /// Whether the titles have the same words in the same order, apart from case, separators,
+    /// filler words, endings and typos.
     pub fn is_reworded_as(&self, other: &Self) -> bool {
         let is_typo =
             |(a, b): (&str, &str)| a == b || (a.len().min(b.len()) >= 5 && is_one_edit(a, b));
         let is_alike =
             self.stems.len() == other.stems.len() && self.stems().zip(other.stems()).all(is_typo);
         let [own, others] = [self, other].map(Self::letters);
-        // One edit, where it would take two without swapping neighbours. In a word of only two
-        // letters that is no typo: `td` and `dt` are both meant.
+        // Two adjacent letters were swapped. In a word of only two letters that is not a typo: `td`
+        // and `dt` are both meant.
         let is_swap = || {
             self.only(other).chain(other.only(self)).all(|stem| stem.len() > 2)
                 && is_one_edit(&own, &others)

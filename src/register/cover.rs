@@ -1,4 +1,4 @@
-//! Which failures an entry covers, once for the gate and the editor.
+//! Decides which failures an entry covers. The gate and the editor share this code.
 
 use super::{Entry, State};
 use crate::history::TestRun;

@@ -10,7 +10,7 @@ pub struct Cursor {
     pub typed: String,
     /// What a completion replaces, quotes included.
     pub range: Range,
-    /// The entry's suite, and where it stands.
+    /// The entry's suite, and the range of that value.
     pub suite: Option<(String, Range)>,
 }
 
@@ -29,7 +29,8 @@ impl Register {
         let typed = value.strip_prefix('"').unwrap_or(value);
         let is_elsewhere = typed.replace("\\\"", "").contains(['"', '\n'])
             || (typed == value && typed.contains([',', '}', '[']));
-        // A quote that is still open would pair up with the one before the next field's name.
+        // An unclosed quote pairs up with the opening quote of the next field's name, which must
+        // not be replaced.
         let is_closed = |node: &&Node| {
             matches!(node.value, Value::Text(_))
                 && node.span.start == start

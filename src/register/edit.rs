@@ -10,7 +10,7 @@ use super::style::{Draft, NEW_FILE, Style, space_before};
 use super::{Entry, Register};
 use crate::model::{Code, Edit, Problem, Span, safe};
 
-/// Gives what a suite and a test id are sorted by.
+/// Returns the sort key for a suite and a test id.
 type EntryOrder = fn((&str, &str)) -> [String; 2];
 
 impl Draft {
@@ -18,7 +18,8 @@ impl Draft {
         (&self.suite, &self.test_id)
     }
 
-    /// Several members of a family give one entry, which lists the failures of them all.
+    /// Merges the drafts that have the same suite and test id, as members of one family do. The
+    /// merged draft lists the failures of them all.
     pub fn one_for_each_entry(drafts: Vec<Self>) -> Vec<Self> {
         let mut merged: Vec<Self> = Vec::new();
         for draft in drafts {
@@ -38,9 +39,10 @@ impl Draft {
     }
 }
 
-/// Each error is a clause that says why not, and what to do.
+/// Each error is a clause that says why the edit cannot be made, and what to do.
 impl Register {
-    /// The first decides the style of an empty register, which the others then follow.
+    /// Adds entries. The first is added alone, because in an empty register it sets the style that
+    /// the others follow.
     pub fn adding_all(&self, drafts: &[Draft]) -> Result<Edit, String> {
         let (first, others) = drafts.split_at(drafts.len().min(1));
         let batches: Vec<&[Draft]> =
@@ -48,7 +50,8 @@ impl Register {
         self.in_turn(&batches, |register, drafts| register.adding(drafts))
     }
 
-    /// One edit for all that `edit` does, to each item and the register as it is by then.
+    /// Calls `edit` for each item, on the register as the earlier items left it, and combines the
+    /// results into one edit.
     pub fn in_turn<T>(
         &self,
         items: &[T],
@@ -63,7 +66,8 @@ impl Register {
         Ok(Edit::between(old.unwrap_or_default(), new.unwrap_or_default()))
     }
 
-    /// An empty file becomes a live register.
+    /// Adds entries, keeping the register's sort order if it has one. An empty file becomes a live
+    /// register.
     fn adding(&self, drafts: &[Draft]) -> Result<Edit, String> {
         if self.is_snapshot {
             return Err(
@@ -104,7 +108,7 @@ impl Register {
         })
     }
 
-    /// It undoes [`Self::adding_all`] exactly.
+    /// Removes an entry. This undoes [`Self::adding_all`] byte for byte.
     pub fn removing(&self, entry: &Entry) -> Result<Edit, String> {
         self.edited(|text, list, items| {
             let own = &items[entry.index].span;
@@ -134,6 +138,8 @@ impl Register {
         })
     }
 
+    /// Points an entry at another suite and test id, and makes it a family's entry if `is_family`
+    /// is set.
     pub fn retargeting(
         &self,
         entry: &Entry,
@@ -162,7 +168,8 @@ impl Register {
         self.problems.iter().find(|one| self.text.is_none() || is_blocking(one.code))
     }
 
-    /// `change` is given the text, the list of entries and its items. No edit may bring an error.
+    /// Makes the edit that `change` returns, given the text, the `quarantines` list and its items.
+    /// The edit is refused if it would add an error to the register.
     fn edited(
         &self,
         change: impl FnOnce(&str, &Node, &[Node]) -> Option<Edit>,
@@ -182,7 +189,8 @@ impl Register {
             edit.ok_or("a field that the change needs is missing; see `flakesight check`")?;
 
         let changed = Self::from_text(&self.after(&edit));
-        // A snapshot's failing outcome may well lose its entry.
+        // Removing the entry of a failing test from a snapshot is allowed, so that problem is not
+        // counted.
         let errors = |register: &Self| {
             let all = register.problems.iter();
             let errors = all.filter(|problem| problem.code != Code::UnquarantinedFailure);
@@ -214,7 +222,8 @@ fn set(record: &Node, path: &[&str], value: &impl serde::Serialize) -> Option<(S
     Some((node.span.clone(), safe::json_line(value)))
 }
 
-/// A field that is not there yet goes before the field `next`, and is spaced as that is.
+/// Sets a field. If the record lacks it, it is inserted before the field `next`, with the same
+/// spacing.
 fn set_or_add(
     text: &str,
     record: &Node,

@@ -35,7 +35,7 @@ struct OutcomeJson<'a> {
 }
 
 impl Register {
-    /// Each error says what a snapshot cannot hold.
+    /// The text of the snapshot, or a list of what a snapshot cannot hold.
     pub fn snapshot(
         &self,
         as_of: Date,
@@ -55,7 +55,8 @@ impl Register {
         let required: HashMap<_, usize> = (self.entries.iter())
             .filter_map(|entry| Some((entry.pair(), entry.required_passes.as_ref()?.value)))
             .collect();
-        // A snapshot counts only to 100. A streak that is short of a higher goal must stay short of that.
+        // A snapshot caps passes at 100. A streak that is short of a higher goal is capped at 99,
+        // so that it does not look recovered.
         let outcomes = outcomes.iter().map(|((suite, test_id), &passes)| {
             let is_short = required.get(&(suite, test_id)).is_some_and(|&goal| passes < goal);
             OutcomeJson {
@@ -98,7 +99,8 @@ fn entry_json(entry: &Entry) -> EntryJson<'_> {
     }
 }
 
-/// Indenting each field would use up the limit on bytes before those on counts.
+/// Writes one record on each line. With a line for each field, a snapshot would reach its size
+/// limit before its limit on records.
 fn one_a_line(records: impl Iterator<Item = impl Serialize>) -> String {
     let line = |record| format!("\n    {}", safe::json_line(&record));
     let lines: Vec<String> = records.map(line).collect();

@@ -1,4 +1,4 @@
-//! Strict JSON with the place of every value, read on past syntax errors.
+//! A strict JSON parser that keeps the position of every value, and continues after syntax errors.
 //!
 //! serde_json keeps no places and hides repeated keys; jsonc-parser gives no tree after an error.
 //! A register is validated while it is typed, when it has a syntax error more often than not.
@@ -17,7 +17,8 @@ const MOST_ERRORS: usize = 50;
 pub struct Node {
     pub span: Span,
     pub value: Value,
-    /// Whether it holds an error, so that what seems to be missing from it may not be.
+    /// Whether it contains a syntax error. If so, a field that seems to be missing may only be
+    /// unreadable.
     pub is_damaged: bool,
 }
 
@@ -28,7 +29,7 @@ pub enum Value {
     Text(String),
     List(Vec<Node>),
     Object(Vec<Member>),
-    /// Its error has been reported.
+    /// A value that could not be parsed. Its error has already been reported.
     Broken,
 }
 
@@ -260,7 +261,7 @@ impl JsonParser<'_> {
         self.error(opening, &format!("this is never closed; add its \"{closing}\""));
     }
 
-    /// One place gets one error.
+    /// Reports a syntax error, unless the previous one has the same span.
     fn error(&mut self, span: Span, message: &str) {
         if self.errors.len() < MOST_ERRORS
             && self.errors.last().is_none_or(|last| last.span != span)

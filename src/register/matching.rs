@@ -15,12 +15,13 @@ use crate::report::{Attempts, Signature};
 use crate::runners;
 
 impl Entry {
-    /// Those that have its pair now, or are of its family. A quarantine never follows an alias.
+    /// The tests that have the entry's suite and test id now, or are in its family. An entry never
+    /// follows a test through a rename.
     pub fn tests(&self, runs: &Runs) -> Vec<TestId> {
         self.keys(runs).filter(|&key| runs.test_with(key) == key).collect()
     }
 
-    /// The test that had its pair, if none has it now.
+    /// The renamed test that once had the entry's suite and test id, if no test has them now.
     pub fn renamed_test(&self, runs: &Runs) -> Option<TestId> {
         let alias = self.keys(runs).next().filter(|_| self.tests(runs).is_empty());
         alias.map(|key| runs.test_with(key))
@@ -49,7 +50,7 @@ impl Entry {
         self.streak_without(runs, &[])
     }
 
-    /// As if the history did not have the reports that are `left_out`.
+    /// Its progress to recovery, ignoring the reports that are `left_out`.
     pub fn streak_without(&self, runs: &Runs, left_out: &[ContentHash]) -> Streak {
         let mut own = self.executions(runs);
         own.retain(|one| !left_out.contains(&one.report.hash));
@@ -62,8 +63,9 @@ impl Entry {
         attempts.outcome().has_failure() && earlier().explain(attempts)
     }
 
-    /// Those of its one test, oldest first. A branch may still run a renamed test under the key that the
-    /// entry has. A family counts as one test, which passes a run if no member fails in it.
+    /// The executions of the entry's test, oldest first. Those of a renamed test are included,
+    /// since a branch may still run it under the entry's key. A family counts as one test, which
+    /// passes a run if no member fails in it.
     fn executions<'a>(&self, runs: &'a Runs) -> Vec<TestRun<'a>> {
         let tests = self.renamed_test(runs).map_or_else(|| self.tests(runs), |test| vec![test]);
         match tests[..] {
@@ -90,7 +92,7 @@ impl Entry {
     }
 }
 
-/// Days are in UTC.
+/// The moment at which `day` begins in UTC.
 pub fn start_of(day: Date) -> Option<Timestamp> {
     Offset::UTC.to_timestamp(day.into()).ok()
 }

@@ -33,28 +33,30 @@ pub use validate::{Conclusion, Validation};
 
 use crate::model::{Code, Edit, LineIndex, Problem, Range};
 
-/// The larger of the two forms' limits. A reader need not take more than one byte beyond it.
+/// The size limit of the live register, which is larger than a snapshot's. A reader need not read
+/// more than one byte beyond it.
 pub const MAX_BYTES: usize = 8 * 1024 * 1024;
 
 /// One bad entry does not hide the others, so a register is always its entries and its problems.
 #[derive(Debug, Default)]
 pub struct Register {
-    /// As in the file, unless that was refused.
+    /// The file's text, or `None` if the file was refused.
     text: Option<Arc<str>>,
     pub is_snapshot: bool,
     /// A snapshot's date. The live form has none.
     pub as_of: Option<Date>,
-    /// Those that name a test, whatever else is wrong with them.
+    /// The entries that have a suite and a test id, even if they have other problems.
     pub entries: Vec<Entry>,
-    /// What the text alone shows. [`Register::problems_of`] adds what takes a date or a streak.
+    /// The problems that the text alone shows. [`Register::problems_of`] adds those that depend on
+    /// the date or on a streak.
     pub problems: Vec<Problem>,
-    /// The fields that unknown names probably stand for.
+    /// For each unknown field name, its range and the field that was probably meant.
     pub misspelled: Vec<Field<String>>,
 }
 
 #[derive(Debug)]
 pub struct Entry {
-    /// Its place in `quarantines`.
+    /// Its index in `quarantines`.
     pub index: usize,
     pub range: Range,
     pub suite: Field<String>,
@@ -124,13 +126,13 @@ impl Register {
         self.text.as_deref().map(|whole| whole.strip_prefix('\u{feff}').unwrap_or(whole))
     }
 
-    /// All of the file, once `edit` is made.
+    /// The whole text of the file after `edit`, including any byte order mark.
     pub fn after(&self, edit: &Edit) -> String {
         let (whole, text) = (self.text.as_deref().unwrap_or(""), self.text().unwrap_or(""));
         whole[..whole.len() - text.len()].to_owned() + &edit.applied_to(text)
     }
 
-    /// The one for the same test as an entry that was read earlier.
+    /// The entry with the same suite and test id as one from an earlier reading of the file.
     pub fn entry_like(&self, earlier: &Entry) -> Result<&Entry, &'static str> {
         let found = self.entries.iter().find(|entry| entry.pair() == earlier.pair());
         found.ok_or("the entry has just been removed")

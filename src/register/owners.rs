@@ -5,7 +5,8 @@ use globset::GlobBuilder;
 
 use crate::model::{MAX_GLOB_BYTES, pattern};
 
-/// Each service takes the first that exists, and knows only its own hidden folder.
+/// The places where CODEOWNERS may be. GitHub and GitLab each use the first that exists, and ignore
+/// the other's hidden folder.
 pub const CODEOWNERS_FILES: [&str; 4] =
     [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
 
@@ -18,7 +19,7 @@ pub struct Owners {
     /// The workspace's folder in its repository, as in `web/`.
     pub folder: String,
     pub git_user: Option<String>,
-    /// For where nobody can be asked.
+    /// The user's login name, a fallback for when nobody can be asked for an owner.
     pub login: Option<String>,
 }
 
@@ -36,7 +37,8 @@ struct OwnerRule {
     owners: usize,
     /// The sections are numbered. Only GitLab has more than one.
     section: usize,
-    /// GitLab's `!pattern`, which takes a file out of its section wherever it stands.
+    /// GitLab's `!pattern`, which excludes a file from the section wherever in the section the rule
+    /// is.
     is_exclusion: bool,
 }
 
@@ -62,8 +64,8 @@ impl Owners {
 }
 
 impl Codeowners {
-    /// `name` is one of [`CODEOWNERS_FILES`]. Where both services would read that file, a section
-    /// in it or a pipeline for GitLab beside it shows which one it is for.
+    /// `name` is one of [`CODEOWNERS_FILES`]. If both GitHub and GitLab would read that file, it is
+    /// taken to be GitLab's if it has a section, or if the repository has a GitLab pipeline.
     pub fn parse(name: &str, text: &str, has_gitlab_ci: bool) -> Self {
         let is_for_gitlab = !name.starts_with(".github")
             && (name.starts_with(".gitlab")
@@ -78,7 +80,7 @@ impl Codeowners {
         file
     }
 
-    /// GitHub passes over a line that it cannot read.
+    /// GitHub skips a whole line if it cannot read any part of it.
     fn add_github_rules(&mut self, text: &str) {
         pattern!(RULE = r"^\s*((?:\\.|[^\s\\#!])(?:\\.|[^\s\\])*)((?:\s+[^\s#]+)*)\s*(?:#.*)?$");
         pattern!(OWNER = r"^(?:@[\w.-]+(?:/[\w.-]+)?|[^@\s]+@[^@\s]+)$");
@@ -93,7 +95,7 @@ impl Codeowners {
         }
     }
 
-    /// GitLab passes over only the words that are no owners, and has no comments after a rule.
+    /// GitLab skips only the words that are not owners, and has no comments after a rule.
     fn add_gitlab_rules(&mut self, text: &str) {
         pattern!(RULE = r"^\s*(!?)((?:\\.|[^\s\\#])(?:\\.|[^\s\\])*)(.*)$");
         // A group may be nested, and `@@` begins a role.
@@ -103,7 +105,7 @@ impl Codeowners {
             (HashMap::default(), 0, self.add_owners(named("")));
         for line in text.lines() {
             if let Some((_, [name, owners])) = SECTION.captures(line).map(|it| it.extract()) {
-                // Sections of one name are one, whatever their case.
+                // Sections with the same name are merged, ignoring case.
                 let next = sections.len() + 1;
                 section = *sections.entry(name.trim().to_lowercase()).or_insert(next);
                 defaults = self.add_owners(named(owners));
@@ -141,7 +143,8 @@ impl Codeowners {
     }
 
     fn matches(&self, pattern: &str, path: &str) -> bool {
-        // Compiling a glob is slow, and few of thousands of rules come near.
+        // Compiling a glob is slow and there may be thousands of rules, so first check that the
+        // path contains the pattern's literal parts.
         let before_brackets = pattern.split('[').next().unwrap_or_default();
         let is_near = before_brackets.split(['*', '?', '/', '\\']).all(|part| path.contains(part));
         if !is_near || pattern.len() > MAX_GLOB_BYTES {
@@ -156,7 +159,8 @@ impl Codeowners {
     }
 }
 
-/// As in `.gitignore`, but brackets stand for themselves and `docs/*` goes no deeper.
+/// GitHub's patterns are like those of `.gitignore`, but brackets are literal and `docs/*` does not
+/// match in subfolders.
 fn github_globs(pattern: &str) -> Vec<String> {
     pattern!(SIGN = r"\\(.)|([\[\]{}])");
     let escaped = SIGN.replace_all(pattern, r"\$1$2");
@@ -170,7 +174,8 @@ fn github_globs(pattern: &str) -> Vec<String> {
     endings.iter().map(|ending| format!("{above}{name}{ending}")).collect()
 }
 
-/// Only a `/` at its start ties a pattern to the top, and only one at its end makes it a folder's.
+/// In GitLab, only a leading `/` anchors a pattern at the root, and only a trailing `/` makes it
+/// match a folder's contents.
 fn gitlab_globs(pattern: &str) -> Vec<String> {
     pattern!(SIGN = r"\\(.)|([{}])");
     let escaped = SIGN.replace_all(pattern, r"\$1$2");

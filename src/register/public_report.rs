@@ -39,7 +39,7 @@ struct PolicyInput {
 }
 
 impl Validation<'_> {
-    /// It has no name, id, key or path from the input.
+    /// The report contains no name, id, key or path from the input.
     pub fn public_report(&self) -> PublicReport {
         let text = self.register.text().unwrap_or_default();
         let (root, lines) = (json::parse(text).0, LineIndex::new(text));
@@ -74,7 +74,8 @@ impl Validation<'_> {
     }
 }
 
-/// An editor marks a value, while a pointer names what the rule is about.
+/// How many levels the pointer for a rule has. An editor marks the exact value, while a pointer
+/// names the record that the rule is about.
 fn depth_of_pointer(code: Code) -> usize {
     match code {
         Code::InvalidRecord | Code::DuplicateKey => usize::MAX,
@@ -84,7 +85,8 @@ fn depth_of_pointer(code: Code) -> usize {
     }
 }
 
-/// The JSON pointer of the value at `position`, as far as its way has only our own names.
+/// The JSON pointer of the value at `position`. It stops after `depth` levels, or before a key that
+/// is not in [`FIELDS`].
 fn pointer(root: &Node, lines: &LineIndex, position: Position, depth: usize) -> String {
     let has_begun = |node: &Node| lines.position(node.span.start) <= position;
     let (mut node, mut pointer) = (root, String::new());

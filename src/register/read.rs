@@ -141,8 +141,9 @@ fn entry(check: &mut Checker, index: usize, node: &Node, form: &Form) -> Option<
     })
 }
 
-/// Entries and outcomes are matched up only where `is_whole`, so that a slip in one of them is not
-/// also reported as a gap in the other.
+/// Reads the fields that only a snapshot has. Entries and outcomes are checked against each other
+/// only if `is_whole` says that all entries could be read. Otherwise a typo in one would also be
+/// reported as a gap in the other.
 fn snapshot(check: &mut Checker, top: Record, register: &mut Register, is_whole: bool) {
     register.as_of = check.date(top.get("asOf")).map(|date| date.value);
     let flags = ["registry", "outcomes"];
@@ -221,7 +222,8 @@ fn outcome(check: &mut Checker, node: &Node) -> Option<RecordedOutcome> {
     })
 }
 
-/// Marks each pair after its first, and returns the indexes of all that are not alone.
+/// Marks each repeat of a suite and test id, and returns the indexes of all records involved,
+/// including the first.
 fn mark_duplicates<'a>(
     check: &mut Checker,
     pairs: impl Iterator<Item = (&'a Field<String>, &'a Field<String>)>,

@@ -12,7 +12,8 @@ pub struct Standing {
     pub state: State,
     /// Its progress to recovery.
     pub passes: usize,
-    /// From today, or from a snapshot's date if that is later. 0 on its last day.
+    /// The days until it expires, counted from today or from a snapshot's date, whichever is later.
+    /// It is 0 on the last day.
     pub days_left: Option<i32>,
 }
 
@@ -26,13 +27,14 @@ pub enum State {
 }
 
 impl Register {
-    /// `streak` is the test's, from the entry's `since` on. A snapshot has its own.
+    /// `streak` is the test's streak from the entry's `since` on. It is ignored for a snapshot,
+    /// which records its own.
     pub fn standing(&self, entry: &Entry, today: Date, streak: Streak) -> Standing {
         let day = self.as_of.map_or(today, |as_of| as_of.max(today));
         let required = entry.passes_to_recover();
         let passes = match entry.recorded_passes {
             Some(recorded) => recorded,
-            // With a date to count from, a recovery outlasts a new kind of failure.
+            // An entry with `since` stays recovered even if the test later fails in a new way.
             None if entry.since.is_some() && streak.reached >= required => streak.reached,
             None => streak.current,
         };

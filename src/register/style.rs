@@ -1,4 +1,4 @@
-//! A new entry, written as its neighbours are.
+//! Formats a new entry in the style of the entries around it.
 
 use jiff::civil::Date;
 
@@ -75,8 +75,9 @@ impl<'a> Style<'a> {
         self.written(draft, [breaks(last), breaks(last.and_then(|last| last.get("recovery")))])
     }
 
-    /// Removing it must give back the list as it was. So only `[]` gets an entry of several lines,
-    /// and a list with white space in it keeps that, after an entry of one line.
+    /// Adds the first entry to an empty list. Removing the entry must restore the list exactly. So
+    /// only `[]` gets an entry of several lines, and a list with white space in it keeps that space
+    /// after an entry of one line.
     pub fn first_entry(&self, draft: &Draft) -> Edit {
         let (text, start) = (self.text, self.list.span.start + 1);
         let line = &text[text[..start].rfind('\n').map_or(0, |at| at + 1)..start];
@@ -96,7 +97,8 @@ impl<'a> Style<'a> {
         Edit::one(start..start, inserted)
     }
 
-    /// `breaks` are those of the entry, and those of a record in it.
+    /// Formats the draft. `breaks` has the line breaks for the entry, and for an object nested in
+    /// it.
     fn written(&self, draft: &Draft, breaks: [Option<Breaks>; 2]) -> String {
         let text = safe::json(draft);
         self.value(&text, &json::parse(&text).0, breaks)

@@ -23,7 +23,7 @@ pub enum Conclusion {
 pub struct Validation<'a> {
     pub register: &'a Register,
     pub status: Conclusion,
-    /// In the order of their places.
+    /// Sorted by position.
     pub problems: Vec<Problem>,
     /// For each entry, in order.
     pub standings: Vec<Standing>,
@@ -77,7 +77,8 @@ impl Validation<'_> {
     }
 }
 
-/// The status that a rule leads to, and its fixed message. Warnings are no rules.
+/// The status that a problem leads to, and its fixed message for the public report. Returns `None`
+/// for a code that is only a warning.
 pub(super) fn rule(code: Code) -> Option<(Conclusion, &'static str)> {
     use Conclusion::{Fail, Incomplete, Pass};
     Some(match code {

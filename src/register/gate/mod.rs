@@ -1,4 +1,4 @@
-//! Decides a CI job from its reports and the register. What is in doubt excuses nothing.
+//! Decides a CI job from its reports and the register. In case of doubt, a failure is not excused.
 
 mod origin;
 mod precedent;
@@ -25,7 +25,7 @@ use crate::model::words::nearest;
 use crate::report::{Execution, Outcome, Report};
 use crate::runners;
 
-/// Each looks at every entry.
+/// The most failures that get a "did you mean" suggestion, since each one searches all entries.
 const MOST_SUGGESTIONS: usize = 20;
 
 pub struct Job<'a> {
@@ -40,7 +40,7 @@ pub struct Job<'a> {
     pub fails_on_all_skipped: bool,
     /// Whether the settings may have meant another register.
     pub is_register_in_doubt: bool,
-    /// Those that came up while its files were read.
+    /// The problems that came up while the job's files were read.
     pub problems: Vec<GateProblem>,
 }
 
@@ -56,25 +56,27 @@ pub struct GateDecision<'a> {
     pub rulings: Vec<Ruling<'a>>,
     pub problems: Vec<GateProblem>,
     pub tests: usize,
-    /// With a test that ran several times counted once.
+    /// The number of tests, counting one that ran several times once.
     pub distinct_tests: usize,
-    /// Whether there are tests and none of them ran, and whether that fails the job.
+    /// Whether there are tests and all were skipped. `fails_for_skips` says whether that fails the
+    /// job.
     pub are_all_skipped: bool,
     pub fails_for_skips: bool,
 }
 
-/// On an execution in which an attempt failed.
+/// The gate's decision on one execution in which an attempt failed.
 pub struct Ruling<'a> {
     pub report: &'a JobReport,
     pub execution: &'a Execution,
     pub variant: Option<String>,
-    /// If not, it passed on a retry.
+    /// Whether it counts as failed in the end, instead of having passed on a retry.
     pub is_final: bool,
     /// Whether it counts as failed because its pass may be another test's.
     pub is_retry_in_doubt: bool,
-    /// The one that has its pair, whether that holds or not.
+    /// The entry with its suite and test id, even if that entry excuses nothing.
     pub entry: Option<&'a Entry>,
-    /// One that no test of the job has, and that may have been meant for it.
+    /// An entry with a similar id that matches no test of the job, and may have been meant for this
+    /// one.
     pub near_entry: Option<&'a Entry>,
     pub excuse: Result<Excuse, Uncovered>,
     pub fails_job: bool,
@@ -89,7 +91,7 @@ pub enum Excuse {
 /// A suite and a test id.
 type Pair = (Arc<str>, String);
 
-/// The pair's executions, each with its report.
+/// The executions that one entry matches, each with its report.
 type EntryExecutions<'a> = Vec<(&'a JobReport, &'a Execution)>;
 
 impl<'a> Job<'a> {
@@ -124,7 +126,7 @@ impl<'a> Job<'a> {
                 }
                 entry.covers(variant.as_deref(), &execution.attempts).map(|()| Excuse::Entry)
             });
-            // A pass by another test of the same name would look like such a retry.
+            // A pass by another test with the same name looks just like a successful retry.
             let has_failed = execution.attempts.outcome() == Outcome::Failed;
             let is_retry_in_doubt = !has_failed
                 && execution.notes.is_repeated
@@ -180,7 +182,8 @@ impl<'a> Job<'a> {
     }
 
     fn distinct_tests(&self) -> usize {
-        // Different tests may have one key, so the most that any report has of such a key count.
+        // Different tests may share a key, so a key counts as often as the most tests that one
+        // report has with it.
         let mut most: HashMap<_, usize> = HashMap::default();
         for given in self.reports {
             let mut own: HashMap<_, usize> = HashMap::default();
@@ -204,7 +207,7 @@ impl<'a> Job<'a> {
 }
 
 impl JobReport {
-    /// What it says about where one of its tests is defined.
+    /// What the report says about where one of its tests is defined.
     pub fn hints<'a>(&'a self, execution: &'a Execution) -> Hints<'a> {
         Hints {
             file: execution.file.as_deref(),
@@ -225,8 +228,8 @@ impl GateDecision<'_> {
     }
 }
 
-/// Each entry, and whether it holds today. It is there under its own pair, and under that pair without
-/// what a runner adds on one machine, unless another entry has this.
+/// Each entry by its suite and test id, with whether it holds today. It is also listed under that
+/// pair without what a runner adds on one machine, unless another entry has exactly that pair.
 fn entries<'a>(
     validation: &Validation<'a>,
     today: Date,
@@ -263,7 +266,8 @@ fn are_several(entry: &Entry, matched: &EntryExecutions) -> bool {
         || differ(packages.filter(|package| !package.is_empty()))
 }
 
-/// Each machine has a checkout of its own, so an absolute path says no more than its last part.
+/// A form of the path that can be compared across machines. Each has its own checkout, so of an
+/// absolute path only the file name is kept.
 fn comparable(file: &str) -> String {
     let path = file.replace('\\', "/");
     match path.rsplit_once('/') {
@@ -272,11 +276,13 @@ fn comparable(file: &str) -> String {
     }
 }
 
-/// In Go, a test fails whenever one of its subtests does.
+/// Excuses a test that failed only through excused subtests. In Go, a test fails whenever one of
+/// its subtests does.
 fn excuse_parents(rulings: &mut [Ruling]) {
     let mut innermost_first: Vec<&mut Ruling> = rulings.iter_mut().collect();
     innermost_first.sort_by_key(|ruling| Reverse(ruling.execution.key.name.len()));
-    // Whether all the failures below a test are excused: the final ones, and all of them.
+    // For each parent, whether all its failed subtests are excused. The last part of the key is
+    // true for the final failures only, and false for all failures.
     let mut below: HashMap<(&Place, &str, &str, bool), bool> = HashMap::default();
     for ruling in innermost_first {
         let (place, execution) = (&ruling.report.place, ruling.execution);

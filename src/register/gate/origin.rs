@@ -9,18 +9,19 @@ use crate::evidence::{Defined, Evidence, KnownFailures, Rate, Verdict, is_decisi
 use crate::history::{ContentHash, CountedReport, Runs, TestId, TestRun};
 use crate::report::{Execution, Outcome};
 
-/// So many of a report's tests are looked up to tell whether the trunk runs that suite at all.
+/// How many of a report's tests are looked up to tell whether the trunk runs that suite at all.
 const MOST_NEIGHBOURS: usize = 50;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum FailureOrigin {
     /// `--repeat-new` has found that the test is new or changed.
     ChangedTest,
-    /// The trunk's latest runs have passed it. There are none if the trunk does not have the test.
+    /// It passed in the trunk's latest `trunk_passes` runs. That number is 0 if the trunk does not
+    /// have the test.
     NewFailure { trunk_passes: usize, is_flaky: bool },
     /// It has failed in the trunk's latest `runs`, the first of which ran the commit `since`.
     BrokenOnTrunk { runs: usize, since: Option<Arc<str>>, is_alike: bool },
-    /// The rate is of the earlier runs.
+    /// The test is flaky, and has failed in this way before. The rate leaves out this job.
     KnownFlake { test: TestId, rate: Rate },
     /// It has passed on a retry, and was not known to be flaky.
     NewFlake,
@@ -48,8 +49,7 @@ impl FailureOrigin {
             attempts.outcome() == Outcome::PassedOnRetry && !ruling.is_retry_in_doubt;
 
         let on_trunk = latest_on_trunk(earlier, ruling.variant.as_deref());
-
-        let red = Vec::from_iter(on_trunk.iter().take_while(|run| run.has_failed()));
+        let red = Vec::from_iter(on_trunk.iter().take_while(|run| run.is_final_failure()));
         match (flaky, &red[..]) {
             (Some(test), _) if is_known => Self::KnownFlake { test, rate },
             _ if notes.is_new && red.is_empty() => Self::ChangedTest,
@@ -67,13 +67,13 @@ impl FailureOrigin {
                 Self::Unknown
             }
             _ => Self::NewFailure {
-                trunk_passes: on_trunk.iter().take_while(|run| !run.has_failed()).count(),
+                trunk_passes: on_trunk.iter().take_while(|run| !run.is_final_failure()).count(),
                 is_flaky: flaky.is_some(),
             },
         }
     }
 
-    /// As in the JSON.
+    /// The origin's name in JSON output.
     pub fn as_str(&self) -> &'static str {
         match self {
             Self::ChangedTest | Self::NewFailure { .. } => "new-in-change",
@@ -91,7 +91,8 @@ impl Serialize for FailureOrigin {
     }
 }
 
-/// What fails in the merge queue never reaches the trunk, and a report without a commit may be anyone's.
+/// Whether a report is certain to be from the trunk itself. A change that fails in the merge queue
+/// never reaches the trunk, and a report without a commit could be from anywhere.
 fn is_of_trunk(report: &CountedReport) -> bool {
     report.is_of_trunk() && !report.is_in_merge_queue() && report.commit().is_some()
 }

@@ -53,7 +53,7 @@ impl Precedent {
             };
             earlier.iter().filter(is_cited).for_each(|test| known.add(test.attempts));
         }
-        // Failing that, the first failure is the one to compare with.
+        // If no failure is known, compare with the test's first failure.
         if known.is_empty() {
             let first = earlier.iter().find(|test| test.has_failure());
             first.into_iter().for_each(|test| known.add(test.attempts));

@@ -9,11 +9,11 @@ use crate::model::{FilePath, Position, Problem, SETTINGS_FILE, safe};
 use crate::report::Refusal;
 use crate::runners;
 
-/// From here on, exit codes are those of `timeout` and the shell: for a command that took too long,
-/// could not start or had a signal. Python gives a signal's number negated.
+/// Exit codes from this one up come from `timeout` or the shell, for a command that took too long,
+/// could not start or was killed by a signal. Python reports a signal as its negated number.
 const NOT_THE_RUNNERS: i64 = 124;
 
-/// A reason why the gate cannot tell.
+/// A reason why the gate cannot decide the job.
 #[derive(Clone, Debug, Serialize)]
 pub struct GateProblem {
     pub code: &'static str,
@@ -54,7 +54,8 @@ impl GateProblem {
 impl Job<'_> {
     pub(super) fn problems(&self, rulings: &[Ruling]) -> Vec<GateProblem> {
         let mut problems = self.errors_of_no_test();
-        // A failure that is not excused is answer enough.
+        // If the test that ended the run already fails the job, there is no need to report that the
+        // run was cut short.
         let fails_job = |one| {
             rulings.iter().any(|ruling| ruling.fails_job && std::ptr::eq(ruling.execution, one))
         };
@@ -67,7 +68,7 @@ impl Job<'_> {
             problems.push(GateProblem::new("cut-short", message).at(&given.place, last.at));
         }
         let is_explained = !problems.is_empty();
-        // That there is no report may have been said already, and with its cause.
+        // Do not say that there is no report if an earlier problem has already said why.
         problems.extend(
             self.too_few()
                 .filter(|_| self.size().0 > 0 || self.problems.is_empty())
@@ -90,7 +91,7 @@ impl Job<'_> {
             let of_suites = of_suites.map(|error| (&*error.suite, error.at, Some(&*error.failure)));
             let mut of_files: Vec<_> =
                 given.report.executions.iter().filter(|one| one.notes.is_load_error).collect();
-            // Jest writes each twice.
+            // Jest reports each load error twice.
             of_files.dedup_by_key(|one| &one.key);
             let of_files = of_files
                 .into_iter()
