@@ -1,4 +1,5 @@
-//! What git says about a folder beyond the ignore files in it: the rules from above, and what it tracks.
+//! What git knows about a folder, apart from the ignore files inside it: the ignore rules that it
+//! inherits, and which of its files are tracked.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use super::git::{Repository, TrackedFiles};
 use super::ignoring::{InheritedRules, Refuse};
 use super::{Root, Stamp};
 
-/// Of the workspace's root, or of a repository in it, such as a submodule.
+/// Git's view of the workspace's root, or of a repository nested in it, such as a submodule.
 pub struct Checkout {
     folder: Root,
     pub rules: InheritedRules,
@@ -17,7 +18,7 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// The index may be large, so it is read only if it has changed since the `earlier` look.
+    /// The index may be large, so it is parsed only if it has changed since `earlier` was read.
     pub fn read(folder: Root, earlier: Option<&Self>, refuse: Refuse) -> Self {
         let repository = Repository::around(&folder);
         let (config, file) = (repository.config(), repository.index_file());
@@ -37,7 +38,8 @@ impl Checkout {
         Self { folder, rules, tracked, index }
     }
 
-    /// Reads it again, and gives the paths about which git now says something else.
+    /// Reads git's files again, and returns the paths that may have become ignored or tracked, or
+    /// stopped being so.
     pub fn refresh(&mut self) -> Vec<PathBuf> {
         let now = Self::read(self.folder.clone(), Some(self), &mut |_, _| {});
         let changed = if now.rules != self.rules {

@@ -1,6 +1,7 @@
-//! Reads what a file holds: itself, or what it unpacks to.
+//! Reads the reports in a file, which may be plain, compressed with gzip, or a zip archive.
 //!
-//! Parsing is far slower than unpacking and takes memory, so what is packed is measured first.
+//! Parsing is far slower than unpacking and takes memory, so the unpacked size is checked against
+//! the limits before anything is parsed.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
@@ -19,7 +20,7 @@ use crate::runners::Reader;
 /// Enough of a file to tell which format it has.
 pub const GLANCE_BYTES: u64 = 128 * 1024;
 
-/// For all the XML in one archive, unless one report may be larger.
+/// The limit for all the XML in one archive. If the limit for one report is higher, that applies.
 const MAX_ARCHIVE_BYTES: u64 = 1024 * 1024 * 1024;
 const MAX_ARCHIVE_FILES: usize = 100_000;
 
@@ -27,13 +28,13 @@ const ZIP_MARK: &[u8] = b"PK\x03\x04";
 
 type Archive = ZipArchive<BufReader<File>>;
 
-/// Is fed a report's bytes, after unpacking.
+/// Hashes a report's unpacked bytes while they are read.
 pub trait Hasher: Default {
     fn feed(&mut self, bytes: &[u8]);
 }
 
-/// Calls `take` for each report in the file at `path`, with its name there if that is an archive.
-/// It is called at least once.
+/// Calls `take` for each report in the file at `path`. If the file is an archive, `take` also gets
+/// the report's name in it. `take` is called at least once.
 pub fn read_reports<H: Hasher, B>(
     reader: &mut Reader,
     path: &Path,
@@ -54,7 +55,8 @@ pub fn read_reports<H: Hasher, B>(
     }
 }
 
-/// All of a file that may be compressed. The error is a clause.
+/// Reads a whole file, and decompresses it if it is gzip. The error is a clause such as "it cannot
+/// be read", for the caller to put in a sentence.
 pub fn read_unpacked(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     let unreadable = |error| format!("it cannot be read: {error}");
     let (file, length) = open_measured(path, limit).map_err(unreadable)?;
@@ -69,7 +71,8 @@ pub fn read_unpacked(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-/// The file with its buffer filled, and its length after unpacking.
+/// Opens a file, and returns it with its unpacked length. The buffer is already filled, so the
+/// caller can look at the first bytes.
 fn open_measured(path: &Path, limit: u64) -> io::Result<(BufReader<File>, u64)> {
     let mut file = BufReader::new(super::open(path)?);
     if !is_gzip(&mut file)? {
@@ -82,7 +85,8 @@ fn open_measured(path: &Path, limit: u64) -> io::Result<(BufReader<File>, u64)> 
     Ok((file, length))
 }
 
-/// How many bytes they unpack to, up to one beyond `limit`. A fault is left to whoever reads them.
+/// Counts the unpacked bytes, and stops one byte past `limit`. Errors are ignored, because the
+/// caller meets them again when it reads the bytes.
 fn measure(bytes: impl BufRead, limit: u64) -> u64 {
     let Ok(all) = unpacked(bytes) else { return 0 };
     let most = limit.saturating_add(1);
@@ -128,11 +132,11 @@ fn read_archive<H: Hasher, B>(
 struct ArchiveMember {
     name: String,
     index: usize,
-    /// After unpacking.
+    /// The unpacked length in bytes.
     length: u64,
 }
 
-/// Those that may be reports, in natural order.
+/// The members of the archive that may be reports, in natural order.
 fn members(archive: &mut Archive, max_bytes: u64) -> Result<Vec<ArchiveMember>, Cause> {
     let member = |index| {
         let name = archive.name_for_index(index)?.ok()?.replace('\\', "/");
@@ -149,7 +153,8 @@ fn members(archive: &mut Archive, max_bytes: u64) -> Result<Vec<ArchiveMember>, 
     for member in members.iter_mut().filter(|member| !names::is_archive(&member.name)) {
         let Ok(file) = archive.by_index(member.index) else { continue };
         member.length = file.size();
-        // An archive may understate a length, and what it overstates is never unpacked.
+        // The declared length may be too small, so we measure it. A member that is declared to be
+        // over the limit is refused anyway, and need not be measured.
         if member.length <= max_bytes {
             member.length = measure(BufReader::new(file), max_bytes);
             total += member.length;
@@ -165,7 +170,7 @@ fn unpacking_failed(error: &ZipError) -> Cause {
     Cause::Unreadable(format!("the archive is damaged, unfinished or of an unusual kind ({error})"))
 }
 
-/// `length` is that after unpacking.
+/// Reads one report, whose unpacked length is `length`.
 fn read_one<H: Hasher>(
     reader: &mut Reader,
     bytes: impl BufRead,
@@ -174,7 +179,7 @@ fn read_one<H: Hasher>(
 ) -> Result<(Report, H), Refusal> {
     let bytes = unpacked(bytes).map_err(Cause::from)?;
     if length > max_bytes {
-        // It is refused at once, unless it is a large file of another format.
+        // Only the start is read, to tell a report that is too large from a file in another format.
         let glance = reader.read_named(bytes.take(GLANCE_BYTES), GLANCE_BYTES, is_json).err();
         let is_report = glance.as_ref().is_none_or(|refusal| refusal.is_report);
         let too_large = Refusal { is_report, ..Cause::TooLarge(max_bytes).into() };

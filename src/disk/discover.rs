@@ -18,33 +18,38 @@ use crate::report::Cause;
 pub struct FoundReport {
     pub path: PathBuf,
     pub stamp: Result<Stamp, Cause>,
-    /// Whether its name or folder says that it is a report. If not, it is worth a word only once
-    /// it has shown itself to be one.
+    /// Whether the file's name or folder says that it is a report. If not, a problem with the file
+    /// is reported only if its content shows that it is one.
     pub is_expected: bool,
 }
 
-/// Why a folder was searched. Of those that are too many to watch, the earlier kinds are watched first.
+/// Why a folder was searched. If there are too many folders to watch, the earlier variants are
+/// watched first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FolderKind {
     /// A package's root, a report folder, or an ancestor of one.
     Essential,
-    /// A run's folder rarely changes once a newer one is there.
+    /// A folder inside a report folder, with its modification time. The newest come first, since a
+    /// run's folder rarely changes once there is a newer one.
     BelowReports(Reverse<Option<SystemTime>>),
-    /// With its depth.
+    /// Any other folder, with its depth.
     Other(usize),
 }
 
 pub struct Discovery {
-    /// In natural order.
+    /// The reports, in natural order.
     pub reports: Vec<FoundReport>,
-    /// Where new ones may appear.
+    /// The folders in which new reports may appear.
     pub folders: BTreeMap<PathBuf, FolderKind>,
-    /// Whether a link leads to any, or may later. Events name the link's target, to which no search may lead.
+    /// Whether a link leads to a report, or may do so later. This matters because file events name
+    /// the link's target, which the search may not reach under that name.
     pub has_links: bool,
 }
 
-/// The reports where the settings say, or else where runners and people put them. With `among`, only
-/// those that are one of these sorted paths or lie below one; no other folder is entered.
+/// Finds the reports in the places that the settings name, or else in the usual places.
+///
+/// `among` is a sorted list of paths. If it is given, only the reports at or below those paths are
+/// found, and only the folders that lead to them are entered.
 pub fn find_reports(root: &Root, settings: &Settings, among: Option<&[PathBuf]>) -> Discovery {
     let is_confined = settings.reports.is_empty() || settings.reports_set_by == SetBy::Workspace;
     let mut search =
@@ -73,7 +78,8 @@ pub fn reports_at(base: &Root, place: &str) -> Vec<FoundReport> {
     search.finish(base.path()).reports
 }
 
-/// The folders of a glob before its first wildcard, and the rest; or all of a plain path.
+/// Splits a glob into the folders before its first wildcard and the remaining pattern. A plain path
+/// is returned whole, with no pattern.
 pub fn split_glob(place: &str) -> (&str, Option<&str>) {
     let Some(wildcard) = place.find(['*', '?', '[', '{']) else { return (place, None) };
     let (folders, pattern) =
@@ -86,14 +92,15 @@ pub fn split_glob(place: &str) -> (&str, Option<&str>) {
 enum Zone<'g> {
     Top,
     Ordinary,
-    /// A hidden folder, a virtual environment or a cache: only its files and report folders.
+    /// A hidden folder, a virtual environment or a cache. Only its own files and its report folders
+    /// are searched.
     Shallow,
     Reports {
         is_expected: bool,
     },
     /// A folder that the user named.
     Given,
-    /// Paths below `base` must match, in no more than `depth` further steps.
+    /// Paths must match `glob`, relative to `base`. The search goes at most `depth` folders deeper.
     Glob {
         glob: &'g GlobMatcher,
         base: &'g Path,
@@ -109,7 +116,8 @@ struct ReportSearch<'r> {
     essential: BTreeSet<PathBuf>,
     folders: BTreeMap<PathBuf, FolderKind>,
     has_links: bool,
-    /// Links lead to real paths, so a loop comes back to one of these.
+    /// The folders that have been searched, each with whether it was searched as a report folder.
+    /// Links are resolved first, so a loop of links ends here.
     visited: HashSet<(PathBuf, bool)>,
 }
 
@@ -137,7 +145,8 @@ impl ReportSearch<'_> {
                 let depth =
                     if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() };
                 self.essential.insert(base.clone());
-                // Each glob has its own say about the folders that another has been through.
+                // This glob may match other files in the folders that an earlier search has
+                // visited.
                 self.visited.clear();
                 self.walk(base.clone(), Zone::Glob { glob: &glob, base: &base, depth });
             }
@@ -172,8 +181,9 @@ impl ReportSearch<'_> {
             let is_package = has(names::is_package_file);
             self.note_folder(&folder, zone, is_package);
 
-            // Where one run is written in two formats, it must not count twice. JUnit XML wins, since
-            // entries may name its keys. TestNG's own report has the keys of its JUnit folder, and more.
+            // A run that is written in two formats must not count twice. JUnit XML wins, since
+            // register entries may name its keys. TestNG's own report wins over its JUnit folder,
+            // since it has the same keys and more.
             let has_junit =
                 has(|name| names::is_report_name(name) && !names::is_other_kind_of_report(name));
             let has_testng = !has_junit && has(|name| name == "testng-results.xml");
@@ -223,7 +233,8 @@ impl ReportSearch<'_> {
         }
     }
 
-    /// Those in `folder` that lead to the paths which the search is among. None stands for all.
+    /// The names in `folder` that lead to the paths in `among`. `None` means that all names are
+    /// wanted.
     fn names_to_follow(&self, folder: &Path) -> Option<HashSet<String>> {
         let paths = self.among?;
         let (before, from) = paths.split_at(paths.partition_point(|path| **path <= *folder));
@@ -265,8 +276,9 @@ impl ReportSearch<'_> {
         }
     }
 
-    /// The path to read for one that may be or lie behind a link. Outside a workspace it stays as
-    /// it is, since a packet's labels are the names that the user sees.
+    /// Resolves the links in `path`, and refuses one that leads out of the workspace. If the search
+    /// is not confined to a workspace, a file keeps the path that the user gave, since an evidence
+    /// packet labels its reports with those paths.
     fn follow(&mut self, path: PathBuf, is_expected: bool) -> Option<PathBuf> {
         let real = canonical(&path);
         self.has_links |= !real.as_ref().is_ok_and(|real| *real == path);
@@ -329,7 +341,7 @@ impl Zone<'_> {
         matches!(self, Self::Reports { is_expected: true } | Self::Given)
     }
 
-    /// How to search a folder in this one, if at all.
+    /// How to search the subfolder `name`, or `None` to skip it.
     fn of_folder(self, name: &str, path: &Path, is_in_package: bool) -> Option<Self> {
         // A package or a CI job may be named `vendor` too, and a failure in it must not go unseen.
         let is_meant = match self {
@@ -360,7 +372,8 @@ impl Zone<'_> {
         }
     }
 
-    /// Whether a file in this folder is expected to be a report; `None` if it is not worth a look.
+    /// Whether a file in this folder is expected to be a report, or `None` if it is not worth
+    /// opening.
     fn expects_file(self, name: &str, path: &Path, is_package: bool) -> Option<bool> {
         let may_be_report = names::is_xml(name) || names::is_archive(name);
         match self {

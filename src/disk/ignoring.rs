@@ -1,7 +1,8 @@
 //! The rules of the ignore files above a path.
 //!
-//! `ignore`'s own walk would follow a link to `/dev/zero`, wait on a named pipe, and compile a file of any size.
-//! `gix-ignore` backtracks, so one line with many `**` would hang it.
+//! We read the files ourselves and use the `ignore` crate only to match patterns. Its own walk
+//! would follow a link to `/dev/zero`, block on a named pipe, and compile a file of any size.
+//! `gix-ignore` is no alternative, because it backtracks and hangs on a line with many `**`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,10 +12,10 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::git::{GitConfig, Repository};
 use crate::model::pattern;
 
-/// Compiled, a rule takes some hundred times its length.
+/// A compiled rule takes a few hundred times as much memory as its text.
 const MAX_IGNORE_BYTES: u64 = 256 * 1024;
 
-/// Is told of each file that is left out, and why.
+/// A callback for each file that cannot be used, with the reason.
 pub type Refuse<'a> = &'a mut dyn FnMut(&Path, String);
 
 /// In each list, a later file wins over an earlier one.
@@ -24,14 +25,14 @@ pub struct IgnoreRules {
     own: Vec<Arc<Gitignore>>,
     git: Vec<Arc<Gitignore>>,
     ignores_case: bool,
-    /// No pattern of git's brings back what lies in a folder that it ignores.
+    /// Git cannot re-include a file if a folder above it is ignored.
     is_in_ignored_folder: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ignored {
     No,
-    /// By git's rules, which do not apply to what git tracks.
+    /// Git's rules ignore the path, but they do not apply to tracked files.
     UnlessTracked,
     Always,
 }
@@ -40,7 +41,7 @@ pub enum Ignored {
 /// `info/exclude`, and the `.gitignore` of each folder above it in the working tree.
 #[derive(PartialEq)]
 pub struct InheritedRules {
-    /// The user's file and those of the folders above, with the repository's own between them.
+    /// In rising precedence: the user's file, the repository's own, and those of the folders above.
     files: Vec<(IgnoreFile, Author)>,
     ignores_case: bool,
 }
@@ -48,20 +49,22 @@ pub struct InheritedRules {
 #[derive(Clone, Copy, PartialEq)]
 enum Author {
     Project,
-    /// The user or a repository around the project, who may not have had it in mind.
+    /// The user or an enclosing repository, whose rules may not have been written with this project
+    /// in mind.
     Outsider,
 }
 
 #[derive(PartialEq)]
 struct IgnoreFile {
     path: PathBuf,
-    /// The folder from which its patterns begin.
+    /// The folder that its patterns are relative to.
     base: PathBuf,
     text: Result<String, String>,
 }
 
 impl IgnoreRules {
-    /// Begins git's rules anew, since those of a repository do not reach into one that is nested in it.
+    /// Replaces git's rules with those that `folder` inherits, since a repository's rules do not
+    /// apply inside a nested repository.
     pub fn enter_checkout(&mut self, folder: &Path, inherited: &InheritedRules, refuse: Refuse) {
         let (own, ignores_case) = (std::mem::take(&mut self.own), inherited.ignores_case);
         *self = Self { own, ignores_case, ..Self::default() };
@@ -81,7 +84,7 @@ impl IgnoreRules {
         self.is_in_ignored_folder = true;
     }
 
-    /// Adds those of `folder`. `has` says whether it has an entry.
+    /// Adds the ignore files in `folder`. `has` says whether the folder has a file of a given name.
     pub fn add_files_of(&mut self, folder: &Path, has: impl Fn(&str) -> bool, refuse: Refuse) {
         for (name, known) in [(".ignore", &mut self.own), (".gitignore", &mut self.git)] {
             let Some(file) = has(name).then(|| IgnoreFile::in_folder(folder, name)) else {
@@ -163,14 +166,15 @@ impl IgnoreFile {
         for line in self.text.as_ref()?.lines() {
             let is_escaped = is_for_git && line.contains(['{', '}']);
             let line = if is_escaped { BRACE.replace_all(line, r"\$1$2") } else { line.into() };
-            // As in git, a line that is no pattern matches nothing.
+            // As in git, an invalid pattern matches nothing.
             drop(builder.add_line(None, &line));
         }
         builder.build().map_err(|_| "its patterns are too complex".to_owned())
     }
 }
 
-/// Whether they ignore `folder`, one above it, or a file of no particular name in it.
+/// Whether `rules` would hide all of `folder`, by ignoring the folder itself, a folder above it, or
+/// any file in it whatever its name.
 fn hides(rules: &Gitignore, folder: &Path) -> bool {
     let mut folders = folder.ancestors().take_while(|above| *above != rules.path());
     rules.matched(folder.join("any-file"), false).is_ignore()

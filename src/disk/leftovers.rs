@@ -1,7 +1,8 @@
-//! Undoes what tests do to the files of a checkout, so that each experiment starts from the same ones.
+//! Undoes the changes that tests make to the workspace's files, so that each experiment starts from
+//! the same files.
 //!
-//! Nothing is deleted. Each file that is taken away or overwritten goes to a folder beside the history,
-//! since a person may have written it while the tests ran.
+//! A file that must be removed or restored is moved to a folder next to the history, since a person
+//! may have written it while the tests ran. That folder keeps the latest version of each file.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,28 +15,29 @@ use super::{Listing, Root, Stamp, names};
 use crate::model::{FilePath, STORE_FOLDER};
 use crate::source::Language;
 
-/// Each run is followed by a look at all of them.
+/// The most files and folders to watch. All of them are checked after each run.
 const MOST_ENTRIES: usize = 100_000;
 
-/// A file is copied beforehand, so that it can be put back, only within these.
+/// Files are copied into memory beforehand, so that they can be put back. These are the limits for
+/// one copy and for all copies together.
 const LARGEST_COPY: u64 = 1024 * 1024;
 const MOST_COPIED_BYTES: u64 = 64 * 1024 * 1024;
 
 pub struct Leftovers {
     root: Root,
-    /// None if there are too many to watch.
+    /// The files and folders as they were before the run, or `None` if there are too many to watch.
     entries: Option<Entries>,
     copies: BTreeMap<PathBuf, Vec<u8>>,
     pub changes: ChangedFiles,
 }
 
-/// A folder has no stamp.
+/// Each file with its stamp, and each folder with `None`.
 type Entries = BTreeMap<PathBuf, Option<Stamp>>;
 
 #[derive(Clone, Default)]
 pub struct ChangedFiles {
     pub files: BTreeMap<FilePath, Handling>,
-    /// Where the tests' versions of them are, from the workspace's root.
+    /// The folder that holds the tests' versions of the files, relative to the workspace's root.
     pub kept_in: String,
     pub is_unwatched: bool,
 }
@@ -43,10 +45,10 @@ pub struct ChangedFiles {
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Handling {
-    /// It was new.
+    /// The file was new, and has been moved out of the way.
     MovedAway,
     PutBack,
-    /// It is a source, or there was no copy of it.
+    /// The file is a source, or there was no copy to restore it from.
     LeftChanged,
 }
 
@@ -80,12 +82,14 @@ impl Leftovers {
             (Some(Some(before)), Some(Some(now))) => before.is_like(now),
             (before, now) => matches!((before, now), (Some(None), Some(None))),
         };
-        // Backwards, a folder comes after all that is in it.
+        // In reverse order, a folder comes after its contents, so it is empty by the time it is
+        // removed.
         let gone = before.keys().filter(|&path| !now.contains_key(path));
         let changed = Vec::from_iter(now.keys().rev().chain(gone).filter(|path| !is_same(path)));
         for &path in &changed {
             let handling = match (before.get(path), now.get(path)) {
-                // One that is not empty has a file that was left, which is named.
+                // A new folder that is not empty holds a file that was left in place. That file is
+                // reported, so the folder need not be.
                 (None, Some(None)) => fs::remove_dir(path).map(|()| None).or(Ok(None)),
                 (Some(None), _) => fs::create_dir_all(path).map(|()| None),
                 (None, _) if is_written_by_people(path) => Ok(Some(Handling::LeftChanged)),
@@ -106,7 +110,8 @@ impl Leftovers {
         fs::rename(path, kept)
     }
 
-    /// It gets its old time too, or the next run would seem to have other code.
+    /// Restores a file from its copy. Its modification time and permissions are restored too, or
+    /// the next run would seem to have run different code.
     fn put_back(&self, path: &Path, stamp: &Stamp) -> io::Result<Handling> {
         let Some(bytes) = self.copies.get(path) else { return Ok(Handling::LeftChanged) };
         let permissions = fs::metadata(path).map(|metadata| metadata.permissions());
@@ -122,7 +127,8 @@ impl Leftovers {
     }
 }
 
-/// With those that git ignores, but without what runners and compilers keep for themselves.
+/// Lists the workspace's files and folders, or returns `None` if there are too many. It includes
+/// those that git ignores, but not the caches and output of runners and compilers.
 fn entries(root: &Root) -> Option<Entries> {
     let is_watched = |entry: &ignore::DirEntry| {
         let name = entry.file_name().to_string_lossy();

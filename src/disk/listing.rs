@@ -15,9 +15,9 @@ use super::root::{Root, take_within};
 use super::{Stamp, names};
 use crate::model::FilePath;
 
-/// It is listed once, and then kept current by a look at the paths that have changed.
+/// The workspace is listed once, and then kept current by listing the changed paths again.
 ///
-/// It follows no link.
+/// Links are never followed.
 #[derive(Default)]
 pub struct Listing {
     pub files: BTreeMap<FilePath, ListedFile>,
@@ -31,10 +31,10 @@ pub struct Listing {
 pub struct ListedFile {
     pub path: PathBuf,
     pub stamp: Stamp,
-    /// Of its name, size, time and mode.
+    /// A hash of the file's name, size, modification time and mode.
     pub(super) hash: u128,
     pub(super) role: FileRole,
-    /// Links, and the files in hidden folders and in copies of other projects, do not.
+    /// False for links, and for files in hidden folders or in vendored copies of other projects.
     pub may_define_tests: bool,
     pub is_tracked: bool,
 }
@@ -44,7 +44,7 @@ pub struct ListedFolder {
     pub(super) modified: Timestamp,
     pub(super) role: FolderRole,
     rules: IgnoreRules,
-    /// The name of the nearest folder upward that has a checkout.
+    /// The key in `checkouts` of the repository that this folder belongs to.
     checkout: FilePath,
     has_no_tests: bool,
 }
@@ -52,7 +52,7 @@ pub struct ListedFolder {
 struct AdmittedEntry {
     path: PathBuf,
     name: FilePath,
-    /// A folder is if anything in it is.
+    /// A folder counts as tracked if any file in it is tracked.
     is_tracked: bool,
     is_ignored: bool,
 }
@@ -64,7 +64,8 @@ impl Listing {
         listing
     }
 
-    /// Brings `path` and all below it up to date, and gives the files that were or are there.
+    /// Lists `path` and everything below it again. Returns the files that were there before, and
+    /// those that are there now.
     pub fn look_at(&mut self, root: &Root, path: &Path) -> Vec<FilePath> {
         let name = root.name_of(path);
         let mut names: Vec<FilePath> =
@@ -128,8 +129,8 @@ impl Listing {
         names
     }
 
-    /// The paths that need a look because git's index or its rules from outside have changed, of
-    /// which no event in the workspace tells.
+    /// The paths to list again because git's index or the inherited ignore rules have changed. No
+    /// file event in the workspace reports such a change.
     pub fn changed_in_git(&mut self, root: &Root) -> Vec<PathBuf> {
         let changed: Vec<_> = self.checkouts.values_mut().flat_map(Checkout::refresh).collect();
         let is_listed = |path: &Path| self.folders.contains_key(&root.name_of(path));
@@ -152,7 +153,7 @@ impl Listing {
             && !left_out.any(|folder| folder.join(".git").exists())
     }
 
-    /// An entry of the folder `above`, unless it is ignored.
+    /// Returns the entry at `path` in the folder `above`, unless it is ignored.
     fn admit(
         &self,
         root: &Root,
@@ -233,11 +234,12 @@ fn modified(folder: &Path) -> Timestamp {
 }
 
 fn belongs_to_a_tool(folder: &str) -> bool {
-    // What is in `vendor` and not ignored is committed, and may be edited.
+    // A `vendor` folder that is not ignored is committed, so its files may be edited.
     (names::is_dependency_folder(folder) && folder != "vendor") || names::is_cache_folder(folder)
 }
 
-/// `above` is the path from the root to the folder around it.
+/// Whether a folder is hidden or vendored, and so has none of the project's tests. `above` is the
+/// path of its parent, relative to the root.
 fn has_no_tests(folder: &str, above: &str) -> bool {
     // A package of Java or Kotlin may be named `vendor`.
     let is_package = || {

@@ -39,7 +39,8 @@ use crate::model::CLOCK_LAG;
 pub struct Stamp {
     pub length: u64,
     pub modified: Timestamp,
-    /// Shows a change that kept the file's time, as `cp -p` does.
+    /// The inode and its change time. They reveal a write that kept the modification time, as `cp
+    /// -p` does.
     change_mark: (u64, i64, i64),
     /// Whether the file was written so lately that another write could leave the same stamp.
     pub is_racy: bool,
@@ -55,7 +56,7 @@ impl Stamp {
             use std::os::unix::fs::MetadataExt;
             (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
         };
-        // A copy keeps its original's time of change, but not that of its making.
+        // A copy keeps the modification time of its original, but has a new creation time.
         #[cfg(not(unix))]
         let change_mark = {
             let latest = metadata.created().map_or(modified, |created| created.max(modified));
@@ -72,7 +73,8 @@ impl Stamp {
         }
     }
 
-    /// When its content came to its path. Unlike its time, this is not copied along or set by hand.
+    /// When the file's content arrived at this path. Unlike the modification time, this is not
+    /// preserved by a copy and cannot be set by hand.
     pub fn arrived(&self) -> Timestamp {
         let (_, seconds, nanoseconds) = self.change_mark;
         Timestamp::new(seconds, nanoseconds as i32)
@@ -81,7 +83,7 @@ impl Stamp {
             .unwrap_or(self.modified)
     }
 
-    /// Stands for the file's content, unless the file may still be changing.
+    /// A hash that stands in for the file's content, or `None` if the file may still be changing.
     pub fn digest(&self) -> Option<u128> {
         let facts =
             format!("{} {} {:?}", self.length, self.modified.as_nanosecond(), self.change_mark);
@@ -112,14 +114,14 @@ fn open(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-/// A file's bytes, cut one byte after `limit`, so that the caller can tell that it is too large.
+/// Reads at most `limit + 1` bytes, so that the caller can tell when the file is too large.
 pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// The bytes of a file that need not exist, or else why it cannot be used.
+/// Reads a file, or returns `None` if it does not exist. The error says why it cannot be used.
 fn read_if_there(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, String> {
     use io::ErrorKind::{NotADirectory, NotFound};
     match read_up_to(path, limit) {
@@ -128,7 +130,7 @@ fn read_if_there(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, String> {
         }
         Ok(bytes) => Ok(Some(bytes)),
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
-        // This is how one tells git to do without a file.
+        // Users point git at `/dev/null` to turn a configuration or ignore file off.
         Err(_) if path == Path::new("/dev/null") => Ok(None),
         Err(error) => Err(error.to_string()),
     }
@@ -139,7 +141,8 @@ pub fn decode_text(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
-/// Writes each file whole, and none until all have been prepared.
+/// Replaces each file atomically. All contents go to temporary files first, so no file is replaced
+/// if one of them cannot be written.
 pub fn write_all_or_none(files: &[(std::path::PathBuf, impl AsRef<[u8]>)]) -> io::Result<()> {
     let named = |path: &Path, error: io::Error| {
         io::Error::new(error.kind(), format!("{}: {error}", path.display()))
@@ -152,7 +155,8 @@ pub fn write_all_or_none(files: &[(std::path::PathBuf, impl AsRef<[u8]>)]) -> io
         fs::create_dir_all(folder)?;
         #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
-        // As for any new file, the umask decides. The default would keep it from other users.
+        // Let the umask decide, as for any new file. By default, a temporary file is private to its
+        // owner.
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(folder)?;

@@ -7,7 +7,8 @@ use crate::model::REGISTER_FILES;
 /// A folder that holds one of these is a cache or a virtual environment.
 pub const CACHE_MARKS: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
 
-/// Dependencies and tools' own state: neither the project's reports nor its tests are there.
+/// Whether a folder holds dependencies or a tool's own state. The project's reports and tests are
+/// never in such a folder.
 pub fn is_dependency_folder(name: &str) -> bool {
     matches!(
         name,
@@ -33,7 +34,7 @@ pub fn is_dependency_folder(name: &str) -> bool {
     )
 }
 
-/// Reports there are input to tests, not their results.
+/// Whether a folder holds test data. Reports in it are input to tests, not their results.
 pub fn is_test_data_folder(path: &Path) -> bool {
     let is_in_source_set = || {
         ["test", "tests", "main"]
@@ -45,7 +46,7 @@ pub fn is_test_data_folder(path: &Path) -> bool {
         "fixtures" | "fixture" | "testfixtures" | "testdata" | "testresources" | "testclasses" => {
             true
         }
-        // A package may have one of these names too.
+        // A Java package may be named `resources` too, so the parent folder decides.
         "resources" => is_in_source_set(),
         "mocks" | "snapshots" => name.starts_with("__"),
         _ => false,
@@ -77,7 +78,8 @@ pub fn is_by_product(name: &str) -> bool {
         || REGISTER_FILES.contains(&name)
 }
 
-/// What a test compares its output with, as in `expected.log` or `golden/`.
+/// Whether a file or folder holds the expected output of tests, as `expected.log` or `golden/`
+/// does.
 pub fn is_expectation(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["expected", "golden", "snapshot", "baseline"].iter().any(|word| name.contains(word))
@@ -106,13 +108,13 @@ pub fn is_cache_folder(name: &str) -> bool {
     name.starts_with('.') && (name.contains("cache") || NAMES.contains(&name))
 }
 
-/// Where builds and test runs put what they make, if it lies in a package's root.
+/// Whether a folder of this name in a package's root holds the output of builds or test runs.
 pub fn is_build_folder(name: &str) -> bool {
     matches!(name, "target" | "dist" | "obj" | "htmlcov" | "playwright-report" | "test-results")
         || name.ends_with(".egg-info")
 }
 
-/// The same, but these are also names for folders of code.
+/// Like [`is_build_folder`], for names that folders of code have too.
 pub fn may_be_build_folder(name: &str) -> bool {
     matches!(name, "build" | "out" | "coverage")
 }
@@ -141,7 +143,7 @@ pub fn is_report_folder(name: &str) -> bool {
     .any(|ending| name.ends_with(ending))
 }
 
-/// Folders that often hold reports, and as often something else.
+/// Whether a folder has a name that is used for reports about as often as for other things.
 pub fn may_be_report_folder(name: &str) -> bool {
     matches!(squeezed(name).as_str(), "results" | "report" | "artifacts")
 }
@@ -168,15 +170,16 @@ pub fn is_package_file(name: &str) -> bool {
 /// The folder of an ignore file that git does not commit.
 pub const GIT_INFO: &str = ".git/info";
 
-/// What must be looked at again when `path` has changed. Some files decide how all the others in
-/// their folder are searched or listed.
+/// The path to scan again when `path` has changed. It is a folder above `path` if the file decides
+/// how that whole folder is searched or listed, as `.gitignore` does.
 pub fn affected_by(path: &Path) -> &Path {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let steps_up = match name {
         "exclude" if path.parent().is_some_and(|folder| folder.ends_with(GIT_INFO)) => 3,
         "info" if path.ends_with(GIT_INFO) => 2,
         ".gitignore" | ".ignore" => 1,
-        // A file makes its folder a worktree or a submodule. A folder changes with every git command.
+        // A `.git` file makes its folder a worktree or a submodule. A `.git` folder changes with
+        // every git command, so it must not cause a scan of its parent.
         ".git" => usize::from(!path.is_dir()),
         _ => usize::from(is_package_file(name) || CACHE_MARKS.contains(&name)),
     };
@@ -187,7 +190,8 @@ pub fn is_xml(name: &str) -> bool {
     xml_stem(name).is_some()
 }
 
-/// Playwright's traces are archives in a report folder, and hold whatever XML a page fetched.
+/// Whether a file is a zip archive that may hold reports. Playwright's `trace.zip` does not count:
+/// it lies in a report folder, but holds whatever XML a page fetched.
 pub fn is_archive(name: &str) -> bool {
     name.to_ascii_lowercase().ends_with(".zip") && name != "trace.zip" && !is_resource_fork(name)
 }
@@ -225,7 +229,7 @@ pub fn may_be_json_report(path: &Path) -> bool {
         || path.parent().is_some_and(|folder| folder.ends_with("ctrf"))
 }
 
-/// The folder in which TestNG writes again, as JUnit XML, what `testng-results.xml` has.
+/// The folder in which TestNG repeats the content of `testng-results.xml` as JUnit XML.
 pub const TESTNG_JUNIT: &str = "junitreports";
 
 /// A name that reports often have.
@@ -243,12 +247,13 @@ fn xml_stem(name: &str) -> Option<String> {
     Some(name.strip_suffix(".xml").or(name.strip_suffix(".trx"))?.to_owned())
 }
 
-/// macOS puts one of these beside each file in an archive or on a foreign drive.
+/// macOS writes a `._name` file next to each file in an archive or on a non-Apple file system.
 fn is_resource_fork(name: &str) -> bool {
     name.starts_with("._")
 }
 
-/// `test-results`, `test_results`, `.test-results` and `TestResults` are one name.
+/// Drops case and separators, so that `test-results`, `test_results`, `.test-results` and
+/// `TestResults` compare equal.
 fn squeezed(name: &str) -> String {
     name.chars().filter(|c| !"-_. ".contains(*c)).map(|c| c.to_ascii_lowercase()).collect()
 }

@@ -1,4 +1,5 @@
-//! Which files builds and test runs make, as far as neither git nor an ignore file says so.
+//! Guesses from their names which files are the output of builds and test runs. This covers the
+//! files that git and the ignore files do not rule out.
 
 use std::path::Path;
 
@@ -8,10 +9,11 @@ use crate::source::Language;
 
 #[derive(Clone)]
 pub enum FileRole {
-    /// It may be code, or data that tests read.
+    /// The file may be code, or data that tests read.
     Input,
     Output,
-    /// It lies in a folder with a name such as `reports`, which may also hold an application's own.
+    /// The file lies in this folder, which has a name such as `reports`. It is output only if the
+    /// folder holds test reports, because an application may have a `reports` folder of its own.
     OutputIfReportsIn(FilePath),
 }
 
@@ -23,12 +25,12 @@ pub struct FolderRole {
     has_expectations: bool,
     is_output: bool,
     may_be_output: bool,
-    /// The outermost one that has the name of a report folder.
+    /// The outermost enclosing folder that is named like a report folder.
     report_folder: Option<FilePath>,
 }
 
 impl FolderRole {
-    /// Of a folder in this one, which has that path and that name in the workspace.
+    /// The role of a subfolder. `path` is absolute, and `whole_name` is relative to the workspace.
     pub fn of_folder(&self, path: &Path, whole_name: &FilePath) -> Self {
         let name = whole_name.rsplit('/').next().unwrap_or_default();
         let own_name = || names::is_report_folder(name).then(|| whole_name.clone());
@@ -51,7 +53,7 @@ impl FolderRole {
             && !self.is_test_data
             && !(name.ends_with(".log") && is_expected());
         match &self.report_folder {
-            // A name is only a guess, and what someone has committed may well be edited.
+            // A name is only a guess, so every committed file but the register counts as input.
             _ if is_tracked && !REGISTER_FILES.contains(&name) => FileRole::Input,
             _ if self.is_output || is_by_product => FileRole::Output,
             // A project may keep code in a folder named `build`, and an edit must never go unseen.

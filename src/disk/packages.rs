@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::{Root, names};
 
-/// Lists each folder once.
+/// Finds the package of a file. Answers are cached, so that each folder is listed only once.
 pub struct Packages<'r> {
     root: &'r Root,
     is_package: HashMap<PathBuf, bool>,

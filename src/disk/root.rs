@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::model::{FilePath, SETTINGS_FILE};
 
-/// A real path: absolute, and without links.
+/// The top folder of a workspace or a repository. Its path is absolute and has no links.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Root(PathBuf);
 
@@ -33,7 +33,7 @@ impl Root {
         &self.0
     }
 
-    /// Where `path` is, with `.` and `..` resolved by name.
+    /// The absolute path of `path`. It resolves `.` and `..` without looking at the disk.
     pub fn join(&self, path: &str) -> PathBuf {
         let mut joined = PathBuf::new();
         for component in self.0.join(path).components() {
@@ -45,7 +45,7 @@ impl Root {
         joined
     }
 
-    /// What findings call the file at an absolute `path`.
+    /// The name that findings use for the file at the absolute `path`.
     pub fn name_of(&self, path: &Path) -> FilePath {
         let name = path.strip_prefix(&self.0).unwrap_or(path).to_string_lossy();
         name.replace(std::path::MAIN_SEPARATOR, "/").into()
@@ -57,7 +57,8 @@ impl Root {
     }
 }
 
-/// Takes out what `map` has for the file or folder `name` and for all below it. The root's name is empty.
+/// Removes and returns the entries of `map` for the file or folder `name` and for everything below
+/// it. The root's name is the empty string.
 pub fn take_within<T>(
     map: &mut BTreeMap<FilePath, T>,
     name: &str,
@@ -72,7 +73,7 @@ pub fn take_within<T>(
     taken.into_iter()
 }
 
-/// Those of `paths` that do not lie below another.
+/// Sorts `paths`, and drops each one that lies below another.
 pub fn outermost(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = paths.into_iter().collect();
     paths.sort();
@@ -80,7 +81,7 @@ pub fn outermost(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths
 }
 
-/// `path` without links, as far as it exists.
+/// Resolves the links in the part of `path` that exists, and keeps the rest as it is.
 pub fn real_path(path: &Path) -> PathBuf {
     let real = path.ancestors().find_map(|known| {
         let rest = path.strip_prefix(known).ok()?;
@@ -95,8 +96,9 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     Ok(real.to_str().and_then(without_verbatim_prefix).map_or(real, PathBuf::from))
 }
 
-/// Windows gives real paths a prefix that editors do not write. It goes from long paths too, or
-/// they would seem to lie outside their root, and the standard library puts it back as needed.
+/// Removes the `\\?\` prefix that Windows puts on real paths, since editors do not write it. Long
+/// paths lose it too, or they would seem to lie outside their root. The standard library adds it
+/// back where it is needed.
 fn without_verbatim_prefix(path: &str) -> Option<String> {
     let rest = path.strip_prefix(r"\\?\")?;
     match rest.strip_prefix(r"UNC\") {

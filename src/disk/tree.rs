@@ -12,28 +12,31 @@ use crate::source::Language;
 /// A runner may tidy up for this long after it has written its report.
 const AFTERMATH: SignedDuration = SignedDuration::from_secs(2);
 
-/// Of all the files that may be code, or data that tests read.
+/// A summary of all the files that may be code, or data that tests read.
 #[derive(Default)]
 pub struct Tree {
-    /// Of their paths, sizes, times and modes.
+    /// A hash of the files' paths, sizes, modification times and modes.
     pub hash: u128,
     latest_edit: Timestamp,
-    /// From then on, a run that begins has surely loaded the edited code.
+    /// A run that begins after this time has surely loaded the edited code.
     settled: Timestamp,
-    /// Of what leaves no file with a new time, as `rm`, `mv`, `cp -p` and `chmod` do.
+    /// The time of the latest change, including those that give no file a new modification time,
+    /// such as `rm`, `mv`, `cp -p` and `chmod`.
     latest_quiet_change: Timestamp,
 }
 
-/// What is known of the time of a run.
+/// The times that are known about a run.
 pub struct Moments {
-    /// When the report before it came to the same place.
+    /// When the previous report arrived at the same path.
     pub previous: Option<Timestamp>,
     pub began: Timestamp,
+    /// When the run's own report arrived.
     pub arrived: Timestamp,
 }
 
 impl Tree {
-    /// `is_ours` tells the reports and the register, and `has_reports` the folders with a report below them.
+    /// `is_ours` says whether a file is a report or the register, which are left out. `has_reports`
+    /// says whether a folder has a report below it.
     pub fn of(
         listing: &Listing,
         is_ours: impl Fn(&str) -> bool,
@@ -76,7 +79,7 @@ impl Tree {
         listing.files.iter().filter(is_editable).map(|(name, file)| (name.clone(), file.hash))
     }
 
-    /// The hash, unless the tree may have changed since the run read it.
+    /// The hash of the tree that the run saw, or `None` if the tree may have changed since.
     pub fn as_it_was(&self, run: &Moments) -> Option<u128> {
         let is_first_after_edit = run.previous.is_some_and(|previous| previous < self.latest_edit);
         let last_change = if is_first_after_edit { self.settled } else { self.latest_edit };
@@ -86,8 +89,9 @@ impl Tree {
     }
 }
 
-/// The files of the tree that a run may have written itself, which makes its code like no other
-/// run's. Tracked sources are left out, since a change to one is most likely an edit.
+/// The files of the tree that a run may have written itself. Such a file makes every run seem to
+/// have run different code. Tracked sources are left out, since a change to one is most likely an
+/// edit.
 pub fn written_during<'l>(
     listing: &'l Listing,
     run: &Moments,
@@ -105,7 +109,7 @@ pub fn written_during<'l>(
     listing.files.iter().filter(is_written).collect()
 }
 
-/// Tells whether a file with some role is part of the tree.
+/// Returns a predicate that says whether a file with a given role is part of the tree.
 fn counting(has_reports: impl Fn(&str) -> bool) -> impl FnMut(&FileRole) -> bool {
     let mut known = HashMap::default();
     move |role| match role {
@@ -117,8 +121,9 @@ fn counting(has_reports: impl Fn(&str) -> bool) -> impl FnMut(&FileRole) -> bool
     }
 }
 
-/// Most runners compile or load the code before they start their clock, so a fix that was saved
-/// meanwhile would seem to have been run. pytest starts its clock first.
+/// How long a runner may take between loading the file at `path` and starting its clock. A fix that
+/// is saved in that time would wrongly seem to have been run. pytest starts its clock first, so it
+/// needs no margin.
 fn time_to_load(path: &str) -> SignedDuration {
     SignedDuration::from_secs(match Language::of(path).map(Language::ecosystem) {
         None | Some(Language::Python) => 0,

@@ -9,14 +9,14 @@ use crate::model::words::single_spaced;
 use crate::model::{FilePath, LineIndex, Range};
 use crate::source::{Kind, Language, Manifest, Outline, Unparsed};
 
-/// All that can be worked out from one file alone. A keystroke makes a new locator, but only one
-/// new file.
+/// A source file and the indexes that depend on it alone. Each keystroke makes a new locator, which
+/// reuses every `File` except the edited one.
 pub struct File {
     pub(super) path: FilePath,
     pub(super) language: Option<Language>,
     read: Box<dyn Fn() -> Arc<str> + Send + Sync>,
     parse: Box<dyn Fn(Language) -> Arc<Outline> + Send + Sync>,
-    /// Kept only if a report names a line of it.
+    /// The trimmed lines, which are loaded only if a report names a line of this file.
     lines: OnceLock<Vec<(Range, Box<str>)>>,
     declared: OnceLock<Vec<Box<str>>>,
     manifest: OnceLock<Option<Manifest>>,
@@ -48,7 +48,7 @@ impl File {
         }
     }
 
-    /// One that is not even read.
+    /// A file that is over the size limit, and so is never read.
     pub fn too_large(path: FilePath) -> Self {
         let outline = Arc::new(Outline::from(Unparsed::TooLarge));
         Self { outline: outline.into(), ..Self::new(path, Arc::default, |_| Arc::default()) }
@@ -76,7 +76,8 @@ impl File {
         self.manifest.get_or_init(|| Manifest::read(&self.path, &(self.read)())).as_ref()
     }
 
-    /// The definitions whose name ends in the dotted part `name`: by parent, then as in the text.
+    /// The definitions named `name`, sorted by parent and then in source order. A group with a
+    /// dotted name, such as `Shop.Cart`, is found by the last part.
     pub(super) fn named(&self, name: &str) -> &[usize] {
         let definitions = &self.outline().definitions;
         let last_part = |at: usize| {
@@ -144,7 +145,7 @@ impl File {
         lines.get(number as usize).map(|(range, text)| (*range, &**text))
     }
 
-    /// With its last slash, or empty at the top.
+    /// The file's folder with a trailing slash, or an empty string at the top of the workspace.
     pub(super) fn folder(&self) -> &str {
         &self.path[..self.path.rfind('/').map_or(0, |slash| slash + 1)]
     }

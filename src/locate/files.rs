@@ -1,4 +1,4 @@
-//! A workspace's source files, and the ways to get to the few that a test needs.
+//! A workspace's source files, with indexes for finding the few that a test may be in.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -9,7 +9,7 @@ use super::File;
 use super::narrow::best;
 use crate::source::{Definition, Kind, Language};
 
-/// In the order of their paths.
+/// The source files, sorted by path.
 pub struct Files {
     all: Vec<Arc<File>>,
     by_base_name: OnceLock<HashMap<Box<str>, Vec<usize>>>,
@@ -73,8 +73,8 @@ impl Files {
         by_base_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The files that a report may mean by `path`. Either path may be the longer: one is from
-    /// another machine, or relative to a package.
+    /// The files that a report may mean by `path`. It may be longer than the file's own path, as
+    /// when it comes from another machine, or shorter, as when it is relative to a package.
     pub fn meant_by(&self, path: &str) -> Vec<usize> {
         let path = path.replace('\\', "/");
         let path = path.rsplit_once("./").map_or(&*path, |(_, rest)| rest);
@@ -114,8 +114,8 @@ impl Files {
 
     /// Does `work` on all cores, for each of `files` that is not ready.
     ///
-    /// Callers hold a lock that other look-ups wait for. A rayon worker would take up one of those
-    /// look-ups while it waits here, and never return, so these are threads of our own.
+    /// This starts its own threads instead of using rayon. Callers hold a lock that other look-ups
+    /// wait for, and a rayon worker that waits here could steal one of those look-ups and deadlock.
     pub fn prepare(
         &self,
         files: &[usize],
@@ -166,7 +166,7 @@ impl Id {
     }
 }
 
-/// What is left of `path` without the whole components `tail` at its end.
+/// `path` without the suffix `tail`, if that suffix consists of whole components.
 pub fn before<'a>(path: &'a str, tail: &str, separator: char) -> Option<&'a str> {
     path.strip_suffix(tail).filter(|rest| rest.is_empty() || rest.ends_with(separator))
 }

@@ -22,7 +22,8 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
     if suites.is_empty() && !NODE_TYPE.is_match(&key.name) {
         return;
     }
-    // A container is never reported. Another package's specs are run only if they can be imported.
+    // Ginkgo reports only specs, never containers. A suite runs the specs of another package only
+    // if it can import them, which rules out that package's `_test.go` files.
     let is_in_suite = |id: Id, _: &TitleEntry| {
         let file = &files[id.file];
         let is_beside = |&suite: &usize| files[suite].folder() == file.folder();

@@ -10,31 +10,32 @@ use super::search::Search;
 use crate::model::{Key, pattern};
 use crate::source::{Definition, Kind, Language, Manifest};
 
-/// A title may have slashes of its own, so a name is cut at each in turn, but not at all of many.
+/// A subtest's title may contain slashes, so the name is split at each slash in turn, up to this
+/// many.
 const MOST_CUTS: usize = 8;
 
-/// By the last part of their import path.
+/// The Go packages that have tests, indexed by the last part of their import path.
 #[derive(Default)]
 pub struct GoPackages(OnceLock<HashMap<String, Vec<Package>>>);
 
 struct Package {
-    /// Without a `go.mod` above it, only its folder.
+    /// If there is no `go.mod` above the package, this is only its folder.
     import_path: String,
-    /// Outside module mode, a module's path loses its `/v2`.
+    /// The import path without the module's `/v2`, which is how Go names it outside module mode.
     unversioned: String,
     is_in_module: bool,
     /// Its test files, in order.
     files: Vec<usize>,
 }
 
-/// How far a name leads.
+/// How much of a subtest's name could be matched to the source.
 #[derive(Clone, Copy)]
 struct Reach {
     /// How much of the name is written in the source.
     known_length: usize,
     /// The innermost definition that names a part of it.
     place: Id,
-    /// Whether that is the last part.
+    /// Whether `place` names the last part of the name.
     is_whole: bool,
 }
 
@@ -138,7 +139,7 @@ impl Package {
             .collect()
     }
 
-    /// Follows the subtests in `rest` from the function `test`.
+    /// Matches the subtest names in `rest`, starting from the test function `test`.
     fn below(&self, files: &Files, test: Id, rest: &str) -> Reach {
         let direct = subtest(files, test, test, rest, MOST_CUTS);
         // testify runs the methods of a suite, and of the suites that it embeds, as subtests.
@@ -166,7 +167,8 @@ impl Package {
     }
 }
 
-/// Follows `name` through the `Run` calls in `parent`. It stays at `place` if no one way is best.
+/// Matches `name` against the nested `Run` calls in `parent`. If no single match is best, the
+/// result is `place`.
 fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -> Reach {
     let outline = files[parent.file].outline();
     // A title with holes has no name to look it up by.
@@ -185,7 +187,8 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -
     let mut reaches: Vec<Reach> = Vec::new();
     let cuts = name.match_indices('/').map(|(at, _)| at).take(most_cuts).chain([name.len()]);
     for (title, rest) in cuts.map(|at| name.split_at(at)) {
-        // Each with its call. A call stands for the rows that cannot be told apart.
+        // Returns the definitions that fit a title, each with its `Run` call. If the rows of a
+        // table cannot be told apart, the call itself is the definition.
         let fitting = |title: &str| {
             let mut fitting: Vec<(usize, usize)> = Vec::new();
             for (call, written) in inside(parent.definition, Kind::Test, title) {
@@ -232,6 +235,7 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -
     agreed.copied().unwrap_or(Reach { known_length: 0, place, is_whole: false })
 }
 
+/// Splits off the number that Go appends to a repeated title, so `adds#02` gives `adds` and 2.
 fn without_number(title: &str) -> (&str, usize) {
     pattern!(NUMBERED = r"#\d{2,6}$");
     let numbered = NUMBERED

@@ -3,7 +3,7 @@
 use super::files::{Files, Id};
 use super::narrow::best;
 
-/// Classes may inherit in a circle while they are being typed.
+/// Bounds the search, since half-typed code may have circular inheritance.
 const MOST_ANCESTORS: usize = 256;
 
 /// `classes` and their ancestors: depth first, with a shared ancestor after all that inherit from it.

@@ -1,5 +1,5 @@
-//! JavaScript and TypeScript: runners and reporter templates differ in the joint between titles,
-//! and in which attribute holds which part.
+//! JavaScript and TypeScript: runners and reporter templates differ in the separator between
+//! titles, and in which attribute holds which part.
 
 use super::search::Search;
 use super::title_entries::Titling;
@@ -30,7 +30,8 @@ fn is_from_node_test(key: &Key, file: Option<&str>) -> bool {
         || file.is_some_and(|file| !file.ends_with(&*key.classname) && has_groups())
 }
 
-/// Every reading accounts for the classname, so that a Java method `add` is not taken for `it('add')`.
+/// The titles that a key may stand for. Each takes the classname into account, so that a Java
+/// method `add` is not taken for `it('add')`.
 fn readings(key: &Key, has_file: bool, is_from_node_test: bool) -> Vec<Reading> {
     // node:test escapes a quote twice.
     let [suite, classname, name] =
@@ -63,7 +64,8 @@ fn is_script(text: &str) -> bool {
         && !text.split(['/', '\\']).next().is_some_and(|first| first.contains(' '))
 }
 
-/// `text` with one space between its words, and without the joints that runners put between titles.
+/// `text` with one space between its words, and without the separators that runners put between
+/// titles.
 fn words(text: &str) -> String {
     text.split_whitespace().filter(|word| !is_joint(word)).collect::<Vec<&str>>().join(" ")
 }

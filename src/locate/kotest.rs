@@ -12,7 +12,8 @@ use crate::source::{Definition, KOTEST_MARKER, Kind, Language};
 pub const TITLING: Titling =
     Titling { may_omit_groups: true, ..Titling::of_specs(Language::Java, &[KOTEST_MARKER], words) };
 
-/// Tells whether the key's class is a spec, whose functions are no tests whatever their names.
+/// Returns whether the key's class is a Kotest spec. The functions of a spec are never tests, so
+/// the caller must not look among them.
 pub fn find(index: &Index, search: &mut Search, key: &Key) -> bool {
     let files = search.files;
     if classes::is_class_failure(key) {
@@ -33,10 +34,12 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) -> bool {
     let has_joint = name.contains(" -- ") || name.contains('/');
     for lineage in &lineages {
         search.container = Some(lineage[0].file);
-        // Any spec may include a test factory, so that would also fit a test that was removed.
+        // Any spec may include a test factory, so a factory's test is only a guess: it would also
+        // fit a test that was removed from this spec.
         let may_guess = search.may_guess();
         let is_in_spec = |id: Id, entry: &TitleEntry| {
-            // A name that merely begins with a container's title may be any other's test.
+            // Without a separator, a name that begins with a container's title may belong to a test
+            // in any other container.
             if entry.is_guess && !entry.is_own && !has_joint {
                 return false;
             }
@@ -71,7 +74,8 @@ fn is_spec(search: &Search, lineage: &[Id]) -> bool {
             || has_member(|member| matches!(member.kind, Kind::Spec | Kind::SpecGroup)))
 }
 
-/// Whether a title has its style's prefix depends on the reporter and the settings.
+/// Drops separators and prefixes such as `Given:`, since they depend on the reporter and its
+/// settings.
 fn words(text: &str) -> String {
     const LEFT_OUT: [&str; 11] = [
         "--",

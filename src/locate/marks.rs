@@ -1,4 +1,4 @@
-//! What a definition can be known by, once it has another title.
+//! The features by which a test's definition can be recognised after it has been renamed.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,14 +8,16 @@ use crate::source::{Body, Definition, Kind, Title};
 pub struct Mark<'a> {
     pub location: Location,
     pub template: Option<&'a Title>,
-    /// Hashes of its title, and of those before and after it. Stores keep them.
+    /// A hash of the definition's title. Stores keep it, so it must not change.
     pub title: u32,
+    /// A hash of the titles of the definitions before and after it. Stores keep this too.
     pub between: u32,
     pub body: Option<&'a Body>,
 }
 
 impl Locator {
-    /// A line in a language that we cannot read has one too, which says nothing.
+    /// The mark of the definition at `at`. A line in a language that we cannot parse gets a mark
+    /// that holds only its line number.
     pub fn mark(&self, at: &Location) -> Option<Mark<'_>> {
         let definitions = &self.files[self.files.at(&at.path)?].outline().definitions;
         let index =
@@ -30,7 +32,7 @@ impl Locator {
         Some(index.map_or_else(bare, |index| mark(at, definitions, index)))
     }
 
-    /// Those of the tests in a file.
+    /// The marks of all tests in a file.
     pub fn marks(&self, path: &str) -> impl Iterator<Item = Mark<'_>> {
         self.files.at(path).map(|file| &self.files[file]).into_iter().flat_map(|file| {
             let definitions = &file.outline().definitions;

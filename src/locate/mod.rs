@@ -35,11 +35,11 @@ use crate::source::{Definition, Kind, Language, Title, Unparsed};
 use files::Files;
 use search::Search;
 
-/// Offers the definitions that a key stands for, if the runners of one kind wrote it.
+/// Offers the definitions that a key may stand for, assuming that one family of runners wrote it.
 type Finder = fn(&Locator, &mut Search, &Key);
 
-/// Each with the ecosystem of its files. They are tried from those whose keys say most to those
-/// whose titles are free text.
+/// The finders, each with the ecosystem of its files. They are tried in this order, from those with
+/// the most specific keys to those whose titles are free text.
 const FINDERS: [(Language, Finder); 12] = [
     (Language::Go, |locator, search, key| locator.go.find(search, key)),
     (Language::Rust, |_, search, key| rust::find(search, key)),
@@ -95,7 +95,7 @@ pub struct Location {
 /// Why no definition fits a test.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Miss {
-    /// Its module, class or file is there.
+    /// The test's module, class or file exists, but the test is not in it.
     NotIn {
         path: FilePath,
         has_errors: bool,
@@ -103,8 +103,9 @@ pub enum Miss {
     Unparsed(FilePath, Unparsed),
     /// The file that the report names is not among the sources.
     NoSuchFile(Box<str>),
-    /// The file is in another language, and the report names no line that it has.
+    /// The file is in a language that we cannot parse, and the report gives no usable line in it.
     NoLine(FilePath),
+    /// Nothing in the key or the report leads to a file.
     NoTrace,
 }
 
@@ -149,16 +150,18 @@ impl Locator {
                 return Ok(search.best());
             }
         }
-        // Where we can read the language, a line is believed only if it shows the test's name.
+        // In a language that we parse, the report's line is trusted only if it contains the test's
+        // name.
         let name = key.name.split(['/', '[', '(']).next().unwrap_or_default().trim();
         let shows_name = |line: &str| !name.is_empty() && has_word(line, name);
         self.on_named_line(&search, shows_name).ok_or_else(|| self.miss(&search))
     }
 
-    /// Whether the key alone, which is all that an entry has, fits several tests in the source.
+    /// Whether the key fits several tests in the source without the report's hints. This matters
+    /// for a register entry, which has nothing but the key.
     pub fn fits_several(&self, key: &Key, hints: &Hints) -> bool {
         let own = self.find(key, hints).unwrap_or_default();
-        // A suite that is named after its package tells that from the others.
+        // If the suite is named after its package, the key already tells the packages apart.
         let names_suite = |(_, package): &(&str, &str)| {
             package
                 .split('/')
@@ -172,8 +175,9 @@ impl Locator {
         all.is_ok_and(|all| all.len() > 1 && own.iter().all(|one| all.contains(one)))
     }
 
-    /// What may be a test's name at `position`. Any key that can be located there has one of the
-    /// fragments, unless its report names that line.
+    /// The location of what may be a test's name at `position`, and fragments of that name. A key
+    /// can be located there only if it contains one of the fragments, or if its report names that
+    /// line.
     pub fn definition_at(
         &self,
         path: &str,
@@ -184,7 +188,8 @@ impl Locator {
         let is_here = |one: &Definition| one.kind != Kind::Helper && one.range.touches(position);
         let (range, fragments) = match outline.definitions.iter().position(is_here) {
             Some(index) => {
-                // A title of which nothing is known is reported together with its group's.
+                // If nothing is known of a title, its group's title is used, since the key contains
+                // both.
                 let known = outline
                     .outward(index)
                     .map(Fragment::all_of)
@@ -237,11 +242,11 @@ impl Locator {
     }
 }
 
-/// A part of a title that any key with that title has.
+/// A piece of a title that every key with that title contains. It rules keys out cheaply.
 #[derive(Clone, Copy, Default)]
 pub struct Fragment<'a> {
     pub text: &'a str,
-    /// Whether no letter or digit follows it there.
+    /// Whether the fragment must not be followed by a letter or digit in the key.
     ends_word: bool,
 }
 

@@ -15,7 +15,7 @@ pub fn best<T, Rank: Ord>(ranked: impl IntoIterator<Item = (T, Rank)>) -> Vec<T>
     kept.map(|(candidate, _)| candidate).collect()
 }
 
-/// What is ambiguous is not taken.
+/// The only candidate, or `None` if there are several or none.
 pub fn only<T>(mut candidates: Vec<T>) -> Option<T> {
     candidates.pop().filter(|_| candidates.is_empty())
 }

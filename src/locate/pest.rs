@@ -14,7 +14,8 @@ pub const TITLING: Titling =
     Titling { joint: " → ", ..Titling::of_specs(Language::Php, PEST_MARKERS, words) };
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
-    // Version 1 writes `with (1)` for a row that has no name. A title may have these words too.
+    // Version 1 writes `with (1)` for a row that has no name. A title may contain these words too,
+    // so the name is cut at each place where they occur.
     pattern!(DATA_SET = r#" with (?:data set [#"]|\()"#);
     const MOST_CUTS: usize = 8;
     let cuts = DATA_SET.find_iter(&key.name).take(MOST_CUTS).map(|cut| &key.name[..cut.start()]);

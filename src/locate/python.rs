@@ -41,7 +41,7 @@ fn in_module<'k>(
     look_up(files, file, scope, function, Kind::Test)
 }
 
-/// A member of a module, or of a class or the first of its ancestors to have one.
+/// Looks `name` up in the module, or else in `class` and then in its ancestors.
 fn look_up(files: &Files, file: usize, class: Option<Id>, name: &str, kind: Kind) -> Option<Id> {
     let Some(class) = class else { return member(files, file, None, name, kind) };
     let in_class = |class: Id| member(files, class.file, Some(class.definition), name, kind);
@@ -59,7 +59,7 @@ fn resolve(files: &Files, class: Id, base: &Base) -> Option<Id> {
     let Some(module) = &base.module else {
         let here = files[class.file].named(&base.name).iter().map(|&at| class.to(at));
         let above = here.filter(|&id| id < class && files[id].kind == Kind::Group).max();
-        // Failing that, it came with `import *`.
+        // If the file does not define the class, it must come from an `import *`.
         return above.or_else(|| only(closest(files, class.file, anywhere())));
     };
     let module = module.rsplit('.').next().unwrap_or_default();

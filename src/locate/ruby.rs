@@ -21,7 +21,8 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
     }
     let full = |text: &str| [Reading { text: words(text), form: TitleForm::Full }];
     if key.name.starts_with("test_") {
-        // minitest-reporters names the file of a class's first test, so that says nothing.
+        // minitest-reporters gives all tests of a class the file of its first test, so the `file`
+        // attribute is ignored.
         let class = if key.classname.is_empty() { &key.suite } else { &key.classname };
         index.find(search, &full(&format!("{class} {}", NUMBER.replace(&key.name, ""))), None);
     } else if search.hints.file.is_some() {

@@ -1,4 +1,4 @@
-//! One test's search: what the languages have found, and which of that is best.
+//! The search for one test: the candidates that each language offers, and the choice among them.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,8 @@ pub struct Search<'a> {
     pub hints: &'a Hints<'a>,
     /// The files that the report's `file` attribute may mean.
     pub named_files: Vec<usize>,
-    /// A file that has the test's module or class, for saying where it is missing.
+    /// A file that has the test's module or class. If the test is not found, the message names this
+    /// file.
     pub container: Option<usize>,
     candidates: Vec<(Id, Start<'a>)>,
 }
@@ -19,11 +20,11 @@ pub struct Search<'a> {
 /// The folder in which the runner must have been started, for a candidate to be the test.
 #[derive(Clone, Copy)]
 pub enum Start<'a> {
-    /// The key gives a path, and this comes before it.
+    /// The key has a relative path, which leads to the candidate only from this folder.
     Exactly(&'a str),
     /// Some folder above this file.
     Above(&'a str),
-    /// Any, since the key is a qualified name. It is likelier near this file.
+    /// Any folder, since the key is a qualified name. A folder near this file is more likely.
     Near(&'a str),
 }
 
@@ -57,8 +58,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Whether a definition may stand for a test that nothing in its text names. Any test that has
-    /// been removed would fit it too.
+    /// Whether a definition may match although its source does not spell out the test's name. This
+    /// is not allowed for a test that only earlier runs have, because a removed test would match
+    /// such a definition too.
     pub fn may_guess(&self) -> bool {
         !self.hints.is_past
     }
@@ -67,7 +69,7 @@ impl<'a> Search<'a> {
         !self.candidates.is_empty()
     }
 
-    /// The candidates that the hints cannot tell apart.
+    /// Narrows the candidates down by the hints, and returns those that are left.
     pub fn best(mut self) -> Vec<Location> {
         let files = self.files;
         let named_files = &self.named_files;
@@ -77,7 +79,8 @@ impl<'a> Search<'a> {
                 named_files.iter().any(|&file| file == id.file || *files[file].path == *path)
             },
         );
-        // Runners count from 0 or 1, and from the name or an annotation above it.
+        // Runners count lines from 0 or from 1, and may give the line of an annotation above the
+        // name.
         if let Some(line) = self.hints.line {
             let lines = line.saturating_sub(1)..=line.saturating_add(1);
             prefer(&mut self.candidates, |&(id, _)| {
@@ -105,7 +108,8 @@ impl<'a> Search<'a> {
             }
             Start::Above(file) | Start::Near(file) => {
                 let shared = file.split('/').zip(report.split('/')).take_while(|(a, b)| a == b);
-                // `test/reports` lies beside the tests in `test`, but is as much about those in `src`.
+                // Test folders do not count towards the depth. A report in `test/reports` is as
+                // likely to be about the tests in `src` as about those in `test`.
                 Some(shared.take_while(|(folder, _)| !is_test_folder(folder)).count())
             }
         };

@@ -1,5 +1,5 @@
-//! The titles under which a report may name the definitions of one file. A full title is those of
-//! the groups and the test's own, joined.
+//! The titles under which a report may name the definitions of one file. A full title is the titles
+//! of the enclosing groups, followed by the test's own.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -13,34 +13,38 @@ const MOST_FULL_TITLES: usize = 24;
 #[derive(Clone, Copy)]
 pub struct Titling {
     pub ecosystem: Language,
-    /// If only specs have titles, the names of which a file with specs declares one.
+    /// For a language in which only specs have titles, the names that mark a file with specs. Such
+    /// a file declares at least one of them.
     pub markers: Option<&'static [&'static str]>,
     /// What stands between a group's title and the next.
     pub joint: &'static str,
-    /// Gives a text with one space between its words, and without what reporters differ in.
+    /// Normalises a title: it leaves one space between words, and drops what differs between
+    /// reporters.
     pub words: fn(&str) -> String,
-    /// Whether a report may have no more than the test's own title, even if that is made at run time.
+    /// Whether a report may give only the test's own title, even if that title is computed at run
+    /// time.
     pub may_omit_groups: bool,
 }
 
-/// One file's entries, in the order of their anchors.
+/// One file's entries, sorted by their lookup hashes.
 pub struct TitleEntries(pub Vec<TitleEntry>);
 
 /// A title under which a report may name a definition.
 pub struct TitleEntry {
     pub anchor: Anchor,
     pub definition: usize,
-    /// Without joints.
+    /// The title after [`Titling::words`] has normalised it.
     pub title: Title,
-    /// Whether it is without the titles of its groups.
+    /// Whether this is the test's own title, without the titles of its groups.
     pub is_own: bool,
-    /// Whether a helper stands around it, so that any file may have run it.
+    /// Whether the definition is inside a helper, so that any file may have run it.
     pub is_shared: bool,
-    /// Whether its own part is made up when it runs, and may be just like another test's.
+    /// Whether the test's own title is computed at run time, and so may equal another test's.
     pub is_guess: bool,
 }
 
-/// A hash of what every text that fits a title has: all of it if it has no holes, else a word.
+/// A hash for finding the titles that may fit a reported name. It is the hash of the whole title,
+/// or of its longest word if the title has holes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Anchor(u64);
 
@@ -50,7 +54,7 @@ impl Titling {
         Self { ecosystem, markers: None, joint: " ", words, may_omit_groups: false }
     }
 
-    /// For specs that stand among classes and functions.
+    /// For a language that has specs among ordinary classes and functions.
     pub const fn of_specs(
         ecosystem: Language,
         markers: &'static [&'static str],
@@ -89,7 +93,8 @@ impl TitleEntries {
                 definition.titles().map(|title| (title.clone(), false)).collect();
             own[0].1 = !is_known || definition.details.is_untitled;
             if role == Kind::Helper {
-                // Whoever uses a helper may add groups or none, and RSpec may add the helper's title.
+                // A helper may be called from inside any groups or none, and RSpec may add the
+                // helper's own title.
                 let mut titled = Title::hole();
                 titled.push_text(" ");
                 titled.push(&definition.title);

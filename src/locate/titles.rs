@@ -11,11 +11,12 @@ use super::title_entries::{Anchor, TitleEntries, TitleEntry, Titling};
 /// The titles of one runner, or of those that share an ecosystem.
 pub struct Index {
     titling: Titling,
-    /// Each anchor with a file that has it, sorted. It is made for the first test that names no file.
+    /// Sorted pairs of a lookup hash and a file that has a title with that hash. The list is built
+    /// when the first test that names no file is looked up.
     files: OnceLock<Vec<(Anchor, usize)>>,
 }
 
-/// A way to read a key as a title.
+/// A title that a key may stand for.
 pub struct Reading {
     pub text: String,
     pub form: TitleForm,
@@ -26,8 +27,8 @@ pub enum TitleForm {
     Full,
     /// The test's own title, without its groups'.
     Own,
-    /// The classname and the name, which any runner's key can be read as. So the title's start must
-    /// be known to fit.
+    /// The classname followed by the name. Any runner's key can be read in this way, so it matches
+    /// only a title that starts with known text.
     Joined,
 }
 
@@ -50,7 +51,7 @@ impl Index {
         self.find_among(search, readings, named, |_, _| true);
     }
 
-    /// The same, among the definitions that the rest of the key allows.
+    /// Like [`Self::find`], but only among the definitions that `is_allowed` accepts.
     pub fn find_among(
         &self,
         search: &mut Search,
@@ -92,8 +93,9 @@ impl Index {
             is_test: files[id].kind.is_test(),
         };
         let Some(best) = fits.iter().map(fit).max() else { return };
-        // `it.each(…)('%s')` may well give a title that also fits the `'parses %s'` beside it.
-        // Without its groups, such a title competes only with one whose start is unknown too.
+        // `it.each(…)('%s')` may produce a title that also fits the `'parses %s'` next to it, so
+        // both are offered. If such a title is matched without its groups, it competes only with a
+        // title that also starts with a hole.
         let is_loose =
             fits.iter().any(|one| fit(one) == best && one.1.title.pieces().next() == Some(""));
         let competes =
@@ -154,7 +156,7 @@ impl Index {
     }
 }
 
-/// The part of `sorted` that has `anchor`.
+/// The items in `sorted` that have the given lookup hash.
 fn with<T>(sorted: &[T], anchor: Anchor, anchor_of: fn(&T) -> Anchor) -> &[T] {
     let start = sorted.partition_point(|one| anchor_of(one) < anchor);
     &sorted[start..sorted.partition_point(|one| anchor_of(one) <= anchor)]

@@ -1,4 +1,4 @@
-//! The diagnostic codes, which are a public contract, and how grave each is by default.
+//! The diagnostic codes, which are a public contract, and their default severities.
 
 use serde::Serialize;
 
@@ -13,7 +13,7 @@ pub struct Problem {
     pub message: String,
 }
 
-/// Ordered from the gravest.
+/// The most severe comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -38,7 +38,8 @@ impl Severity {
 
 macro_rules! codes {
     ($($code:ident = $name:literal, $severity:ident;)*) => {
-        /// What a finding is about. Of two equally grave findings on a test, the earlier code leads.
+        /// What a finding is about. If a test has two findings of equal severity, the one with the
+        /// earlier code comes first.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Code { $($code),* }
 

@@ -2,7 +2,7 @@
 
 use super::{LineIndex, Range, Span};
 
-/// Spans of the text that do not overlap, each with what takes its place.
+/// A list of replacements: spans of the text that do not overlap, each with its new text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit(pub Vec<(Span, String)>);
 
@@ -11,7 +11,7 @@ impl Edit {
         Self(vec![(span, text)])
     }
 
-    /// The smallest that has one span and cuts no line end in two.
+    /// The smallest single replacement that turns `old` into `new` without splitting a `\r\n`.
     pub fn between(old: &str, new: &str) -> Self {
         let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
             pairs.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
@@ -31,7 +31,7 @@ impl Edit {
         text
     }
 
-    /// As an editor takes it.
+    /// The replacements with lines and columns instead of byte offsets, as an editor needs them.
     pub fn by_position(self, text: &str) -> Vec<(Range, String)> {
         let lines = LineIndex::new(text);
         self.0.into_iter().map(|(span, new)| (lines.range(span), new)).collect()

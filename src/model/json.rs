@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 
 use super::pattern;
 
-/// An invalid byte or half a surrogate pair becomes U+FFFD. That is one UTF-16 unit too, so the columns
-/// after it stay right.
+/// Parses JSON, and replaces each invalid byte and unpaired surrogate with U+FFFD. That character
+/// is also one UTF-16 unit long, so the columns after it stay right.
 pub fn parse_leniently<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     pattern!(
         ESCAPE = r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})"

@@ -1,11 +1,11 @@
-//! How a report names a test, and what one attempt at it came to.
+//! How a report names a test, and the outcome of one attempt at it.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// A test as a report names it. Two keys are one only if all three parts are equal.
+/// A test as a report names it. Two keys are equal only if all three parts are equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     /// The names of the enclosing suites, outermost first, joined by ` / `.
@@ -15,13 +15,13 @@ pub struct Key {
 }
 
 impl Key {
-    /// A hash, which is quicker to compare. Stores find keys by it, so it must never change.
+    /// A hash of the key, for quick comparison. Stores find keys by it, so it must never change.
     pub fn digest(&self) -> u64 {
         let parts = [&*self.suite, &self.classname, &self.name];
         parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed))
     }
 
-    /// The name that people and the register use, beside the suite.
+    /// The name by which people and the register refer to the test within its suite.
     pub fn test_id(&self) -> String {
         let adds_nothing = self.classname.is_empty()
             || self.classname == self.suite

@@ -1,4 +1,4 @@
-//! The words that every other module shares: keys, positions, codes and settings.
+//! The types that every other module shares: keys, positions, diagnostic codes and settings.
 
 mod code;
 mod edit;
@@ -28,7 +28,7 @@ pub use settings_file::{SETTINGS_FILE, apply_settings_file};
 pub use shift::Shift;
 pub use trunk::{BranchKind, Trunk};
 
-/// The register's usual names, the first of which counts.
+/// The register's usual file names. If both files exist, the first is used.
 pub const REGISTER_FILES: [&str; 2] = ["quarantine.json", "register.json"];
 
 /// The folder at the top of a workspace in which its history is kept, and that history's file.
@@ -36,7 +36,7 @@ pub const STORE_FOLDER: &str = ".flakesight";
 pub const STORE_FILE: &str = "history.db";
 pub const STORE_PATH: &str = ".flakesight/history.db";
 
-/// A file's time comes from a clock that lags behind ours by this much at most.
+/// File times come from a coarser clock than ours, which lags behind by at most this much.
 pub const CLOCK_LAG: jiff::SignedDuration = jiff::SignedDuration::from_millis(20);
 
 /// A file's path with `/` between its parts: relative to the workspace, or absolute if outside it.

@@ -1,4 +1,5 @@
-//! What people have decided about identities, as `flakesight.toml` keeps it.
+//! Writes the user's decisions about test identity to `flakesight.toml`: which keys are one test,
+//! and which are not.
 
 use foldhash::HashSet;
 use serde::Deserialize;
@@ -31,7 +32,8 @@ impl OverrideKind {
     }
 }
 
-/// The settings file `text` with an override for each of `pairs`, in place of any earlier one.
+/// Returns the settings file `text` with a `wanted` override for each of `pairs`. It replaces any
+/// earlier override for the same pair.
 pub fn with_overrides(
     text: &str,
     wanted: OverrideKind,
@@ -75,7 +77,7 @@ pub fn with_overrides(
     })
 }
 
-/// The settings file `text` with `thresholds.identity`.
+/// Returns the settings file `text` with `thresholds.identity` set to `threshold`.
 pub fn with_threshold(text: &str, threshold: f64) -> Result<String, String> {
     edited(text, |document| {
         let setting = &mut table(document.as_table_mut(), "thresholds")?["identity"];
@@ -86,7 +88,8 @@ pub fn with_threshold(text: &str, threshold: f64) -> Result<String, String> {
     })
 }
 
-/// toml_edit keeps comments and order, but neither a byte order mark nor line ends.
+/// Applies `edit` to the TOML in `text`. toml_edit keeps comments and order, but drops a byte order
+/// mark and CRLF line ends, so those are put back here.
 fn edited(
     text: &str,
     edit: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
@@ -96,7 +99,7 @@ fn edited(
         (plain.replace("\r\n", "\n").parse()).map_err(|error: toml_edit::TomlError| {
             format!("it is not TOML: {}", error.message().trim())
         })?;
-    // A comment at the end would stay there, below what is added.
+    // In a file that has only comments, toml_edit would put the new table above them.
     let is_bare = document.is_empty();
     edit(&mut document)?;
     let mut changed = document.to_string();
@@ -114,7 +117,8 @@ fn table<'a>(parent: &'a mut Table, name: &str) -> Result<&'a mut Table, String>
     item.as_table_mut().ok_or_else(|| format!("{name} must be a table"))
 }
 
-/// JSON's escapes are TOML's too, and keep a name with a line end on one line.
+/// A key as an inline table. JSON's string escapes are valid in TOML, and they keep a name that
+/// contains a newline on one line.
 fn inline(key: &Key) -> InlineTable {
     let text = |text: &str| safe::json_line(&text).parse().unwrap_or_else(|_| Value::from(text));
     let parts = [("suite", &*key.suite), ("classname", &*key.classname), ("name", &*key.name)];

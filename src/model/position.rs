@@ -57,8 +57,8 @@ impl Range {
 pub struct LineIndex<'a> {
     text: &'a str,
     line_starts: Vec<usize>,
-    /// After each character beyond ASCII: its end, and by how much bytes then outnumber units.
-    /// This keeps a look-up quick in a minified file.
+    /// For each non-ASCII character: its end offset, and how many more bytes than UTF-16 units the
+    /// text has up to there. This keeps look-ups quick on the long lines of a minified file.
     surplus: Vec<(usize, usize)>,
 }
 
@@ -115,7 +115,7 @@ impl<'a> LineIndex<'a> {
         offset - self.surplus_of(self.surplus.partition_point(|&(end, _)| end <= offset))
     }
 
-    /// That of the first so many characters beyond ASCII.
+    /// How many more bytes than UTF-16 units the first `characters` non-ASCII characters have.
     fn surplus_of(&self, characters: usize) -> usize {
         characters.checked_sub(1).map_or(0, |last| self.surplus[last].1)
     }

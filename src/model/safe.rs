@@ -1,4 +1,5 @@
-//! Keeps text from reports and registers as text, wherever it is shown.
+//! Escapes text from reports and registers, so that no terminal, CI log, shell or Markdown renderer
+//! interprets it.
 
 use std::borrow::Cow;
 
@@ -19,9 +20,9 @@ pub fn line(text: &str) -> String {
     shown
 }
 
-/// `text` without what a CI service would take for a command in its log.
+/// `text` with a zero-width space in anything that a CI service would take for a log command.
 pub fn log(text: &str) -> Cow<'_, str> {
-    // Before GitHub's commands there may be space, and our own styles.
+    // GitHub's `::` commands may follow white space, or the colour codes that we write ourselves.
     pattern!(COMMAND = r"(?m)^((?:\s|\x1b\[[\d;]*m)*:)(:)|(#)(#(?:vso|teamcity)?\[)");
     COMMAND.replace_all(text, "$1$3\u{200b}$2$4")
 }
@@ -51,14 +52,15 @@ pub fn shell_words(words: &[impl AsRef<str>]) -> String {
     Vec::from_iter(words.iter().map(|word| shell_word(word.as_ref()))).join(" ")
 }
 
-/// Indented JSON and a line end. JSON allows some characters raw that a terminal would obey.
+/// Indented JSON with a final newline. It also escapes the control characters that JSON allows
+/// unescaped but that a terminal would obey.
 pub fn json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("our types have only text as keys");
     let mut escaped = String::with_capacity(json.len() + 1);
     for character in json.chars().chain(['\n']) {
         match character {
             '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(character)),
-            // See `log`.
+            // `##[` would start a log command in CI, as in `log` above.
             '#' if escaped.ends_with('#') => escaped += r"\u0023",
             _ => escaped.push(character),
         }
@@ -66,7 +68,7 @@ pub fn json(value: &impl serde::Serialize) -> String {
     escaped
 }
 
-/// As [`json`], on one line and without its end.
+/// Like [`json`], but on one line and without a final newline.
 pub fn json_line(value: &impl serde::Serialize) -> String {
     json(value).lines().map(str::trim_start).collect()
 }
@@ -96,7 +98,7 @@ pub fn markdown_listing(text: &str) -> String {
     format!("{fence}text\n{}\n{fence}", lines(text))
 }
 
-/// At least `least` backticks, and more than `text` has in a row.
+/// A run of at least `least` backticks that is longer than any run of them in `text`.
 fn fence(text: &str, least: usize) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest_run + 1))

@@ -1,4 +1,4 @@
-//! The settings, and the one set of rules for them, whoever gives them.
+//! The settings and their validation, which is the same for the settings file, flags and editors.
 
 use std::collections::BTreeMap;
 
@@ -8,13 +8,13 @@ use super::safe::quoted;
 use super::words::suggestion;
 use super::{Code, Override, Severity, Trunk, overrides};
 
-/// What `thresholds.identity` may be.
+/// The allowed values of `thresholds.identity`.
 pub const CONFIDENCES: std::ops::RangeInclusive<f64> = 0.5..=1.0;
 
 /// globset panics on a pattern that is too long to compile.
 pub const MAX_GLOB_BYTES: usize = 4096;
 
-/// Each may cost a walk through the workspace.
+/// The most entries in `reports`. Each may cost a walk through the workspace.
 const MAX_PLACES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +32,10 @@ pub struct Settings {
     pub trunk: Trunk,
     /// How many of a test's latest runs are its evidence.
     pub window: usize,
-    /// How many days behind the newest run a run whose file is gone is pruned.
+    /// A run whose report file is gone is pruned once it is this many days older than the newest
+    /// run.
     pub retention: usize,
-    /// How many days before its end an entry is `quarantine-expiring`.
+    /// A register entry gets `quarantine-expiring` this many days before it expires.
     pub expiring: usize,
     /// The least confidence at which a test's history follows it to another key.
     pub identity_threshold: f64,
@@ -90,7 +91,7 @@ impl Settings {
         self.severities.get(&code).copied().unwrap_or(Some(usual))
     }
 
-    /// Takes every good setting of `given`, and returns the others.
+    /// Applies each valid setting in `given`, and returns the invalid ones.
     pub fn apply(&mut self, given: &Map<String, Value>, set_by: SetBy) -> Vec<Rejected> {
         let mut rejected = Rejections::default();
         for (key, value) in present(given) {

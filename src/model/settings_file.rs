@@ -35,7 +35,7 @@ pub fn apply_settings_file(settings: &mut Settings, text: &str) -> Vec<Problem> 
         .collect()
 }
 
-/// The key of an unknown setting, and the value of a bad one.
+/// The text to underline: the key of an unknown setting, or the value of an invalid one.
 fn span_of(root: &Item, rejected: &Rejected) -> Option<Span> {
     let (last, parents) = rejected.path.split_last()?;
     let parent = parents.iter().try_fold(root, |item, key| item.get(key.as_str()))?;
@@ -64,7 +64,8 @@ fn table_to_json(table: &dyn TableLike) -> Map<String, Value> {
     table.iter().map(|(key, item)| (key.to_owned(), convert(item))).collect()
 }
 
-/// No setting takes a date, so that only needs to stay wrong.
+/// JSON has no dates and no infinite numbers. No setting takes either, so they become `[null]`,
+/// which every setting rejects.
 fn value_to_json(value: &toml_edit::Value) -> Value {
     match value {
         toml_edit::Value::String(text) => text.value().as_str().into(),

@@ -1,11 +1,11 @@
-//! Where the places of a text are once it has been edited.
+//! Maps ranges in a text to where they are after an edit.
 
 use super::{LineIndex, Range};
 
 pub struct Shift<'a> {
     before: LineIndex<'a>,
     after: LineIndex<'a>,
-    /// The part that changed: its start, its end before, and its end after.
+    /// The byte offsets of the changed part: its start, its old end and its new end.
     changed: [usize; 3],
 }
 
@@ -19,7 +19,7 @@ impl<'a> Shift<'a> {
         Self { before: LineIndex::new(before), after: LineIndex::new(after), changed }
     }
 
-    /// None, if the edit touches it.
+    /// Where `range` is after the edit, or `None` if the edit touches it.
     pub fn of(&self, range: Range) -> Option<Range> {
         let [start, old_end, new_end] = self.changed;
         let [from, to] = [range.start, range.end].map(|at| self.before.offset(at));

@@ -21,7 +21,8 @@ pub fn shorten(text: &str, limit: usize) -> String {
     format!("{}…", kept.trim_end())
 }
 
-/// A rare failure must not read as 0%.
+/// A share from 0 to 1 as a percentage. Small shares get a decimal, so that a rare failure does not
+/// read as 0%.
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
         percent if percent < 0.95 => format!("{:.1}", percent.max(0.1)),
@@ -47,7 +48,7 @@ pub fn minute(time: jiff::Timestamp) -> String {
 
 /// `run-2` comes before `run-10`.
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
-    // Paths share most of their length, and bytes pass that much faster.
+    // Paths often share a long prefix, which is much quicker to skip byte by byte.
     let shared = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
     let is_plain = |byte: &u8| byte.is_ascii() && !byte.is_ascii_digit();
     let from = a.as_bytes()[..shared].iter().rposition(is_plain).unwrap_or(0);
@@ -69,12 +70,13 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
-/// An edit distance takes time, and may take memory, with the square of the length.
+/// Whether two texts are short enough for an edit distance, whose time and memory can grow with the
+/// square of their length.
 pub fn are_comparable(a: &str, b: &str) -> bool {
     a.len().max(b.len()) <= 1024
 }
 
-/// The candidate that `typed` is probably a slip for.
+/// The candidate of which `typed` is probably a misspelling.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let allowed = (typed.len() / 3).clamp(1, 4);

@@ -13,26 +13,27 @@ use crate::model::pattern;
 /// Tests nest, so without a limit the work could grow with the square of a file's size.
 const MOST_BYTES: usize = 8 * 1024;
 
-/// A set is known by its smallest hashes.
+/// A set of hashes is stored as a sample of this many of its smallest members.
 const SAMPLE: usize = 24;
 
-/// Fewer words than this, as in `pass` or `assert ok`, are in many tests.
+/// A body with fewer words than this, such as `pass` or `assert ok`, is common to many tests.
 const LEAST_WORDS: u16 = 4;
 
-/// Words that assertions have whatever they are about.
+/// Words that occur in all kinds of assertions, and so say nothing about what a test checks.
 const IDIOMS: [&str; 23] = [
     "self", "this", "t", "is", "not", "in", "and", "or", "to", "be", "eq", "equal", "true",
     "false", "none", "null", "nil", "await", "with", "pytest", "len", "new", "if",
 ];
 
-/// Comments, a docstring, white space, quotes and brackets make no difference to it.
+/// The fingerprint of a test's body. Comments, a docstring, white space, quotes and brackets do not
+/// affect it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Body {
     hash: u32,
     words: u16,
-    /// Each token with the one before it.
+    /// The hashes of each pair of adjacent tokens.
     pairs: Sample,
-    /// The names in its assertions.
+    /// The hashes of the names in its assertions.
     checked: Sample,
 }
 
@@ -84,7 +85,8 @@ impl Body {
                     );
                 }
             }
-            // A variable stands for what it was given, whatever it is called.
+            // A variable is replaced by the names that were assigned to it, so that renaming it
+            // changes nothing.
             let meaning = |name: u16| variables.get(&name).cloned().unwrap_or_else(|| vec![name]);
             let mut meant: Vec<u16> = names.drain(..).flat_map(meaning).take(SAMPLE).collect();
             match assigned.filter(|_| !is_asserting) {
@@ -109,7 +111,7 @@ impl Body {
         self.words < LEAST_WORDS
     }
 
-    /// From 0 to 1, which only equal bodies reach.
+    /// The similarity of two bodies, from 0 to 1. Only equal bodies reach 1.
     pub fn likeness(&self, other: &Self) -> f64 {
         match self.hash == other.hash {
             true => 1.0,
@@ -145,7 +147,7 @@ impl Body {
             && self.likeness(other) >= 0.4
     }
 
-    /// Whether its assertions are about `name`, be it through a variable.
+    /// Whether its assertions mention `name`, directly or through a variable.
     pub fn checks(&self, name: &str) -> bool {
         self.checked.0.contains(&(xxh3_64(name.as_bytes()) as u16))
     }
@@ -167,7 +169,7 @@ fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// With matchers such as `toBe` and `isEqualTo`.
+/// Whether `word` is one of the [`IDIOMS`], or a matcher such as `toBe` or `isEqualTo`.
 fn is_idiom(word: &str) -> bool {
     let is_matcher = |start| {
         word.strip_prefix(start).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase))
@@ -177,7 +179,8 @@ fn is_idiom(word: &str) -> bool {
         || word == "isEqualTo"
 }
 
-/// The words and signs of a line before any comment, each with whether it lies between quotes.
+/// The words and punctuation of a line before any comment, each with whether it lies between
+/// quotes.
 fn tokens(line: &str) -> impl Iterator<Item = (&str, bool)> {
     let is_in_comment = ["* ", "*/"].iter().any(|start| line.trim_start().starts_with(start));
     let (mut rest, mut quote) = (if is_in_comment { "" } else { line }, None);
@@ -213,18 +216,19 @@ impl Sample {
         Self(hashes[..hashes.len().min(SAMPLE)].into())
     }
 
-    /// The set has no other members up to this hash.
+    /// The hash up to which the sample has every member of its set.
     fn reach(&self) -> u16 {
         self.0.get(SAMPLE - 1).copied().unwrap_or(u16::MAX)
     }
 
-    /// Both samples, as far as both reach.
+    /// Both samples, cut to the range of hashes in which both are complete.
     fn comparable<'a>(&'a self, other: &'a Self) -> [&'a [u16]; 2] {
         let reach = self.reach().min(other.reach());
         [self, other].map(|one| &one.0[..one.0.partition_point(|&hash| hash <= reach)])
     }
 
-    /// The share of the two sets' members that are in both, as far as both samples reach.
+    /// Estimates the Jaccard similarity of the two sets: the share of their members that are in
+    /// both.
     fn overlap(&self, other: &Self) -> f64 {
         let [own, others] = self.comparable(other);
         let shared = own.iter().filter(|hash| others.binary_search(hash).is_ok()).count();
@@ -232,7 +236,7 @@ impl Sample {
     }
 }
 
-/// Stores of version 2 have it in JSON, as hexadecimal digits.
+/// Stores of version 2 keep a sample in JSON, as a string of hexadecimal digits.
 impl<'de> Deserialize<'de> for Sample {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         if !from.is_human_readable() {

@@ -1,4 +1,4 @@
-//! Which tests in a source are new, given earlier versions of the sources that have changed.
+//! Finds the tests that are new or changed, by comparing source files with their earlier versions.
 
 use foldhash::HashMap;
 
@@ -8,7 +8,7 @@ use crate::model::Range;
 /// A test's title, a hash of its code, and the decorators or parameters before its name.
 type TestLikeness = (String, Option<u32>, String);
 
-/// How many there were of each likeness.
+/// Counts how often each test occurred in the earlier versions.
 #[derive(Default)]
 pub struct EarlierDefinitions(HashMap<TestLikeness, usize>);
 
@@ -19,8 +19,8 @@ impl EarlierDefinitions {
         }
     }
 
-    /// The names of the tests that are new or changed. An earlier test stands for one at most, so a copy
-    /// of a test is new.
+    /// The ranges of the names of the tests that are new or changed. Each earlier test accounts for
+    /// at most one current test, so a copy of a test counts as new.
     pub fn take(&mut self, outline: &Outline, text: &str) -> Vec<Range> {
         let is_new = |(_, likeness): &(Range, TestLikeness)| {
             let left = self.0.get_mut(likeness).filter(|left| **left > 0);
@@ -47,14 +47,15 @@ fn tests_in(outline: &Outline, text: &str) -> Vec<(Range, TestLikeness)> {
     all
 }
 
-/// What belongs to a test before its name: its decorators or attributes, and a table as in
-/// `test.each([…])("name")`. It is without comment lines, spaces, commas and quotes.
+/// The code that belongs to a test but comes before its name: its decorators or attributes, and a
+/// table as in `test.each([…])("name")`. Comment lines, spaces, commas and quotes are left out.
 fn lead(above: &[&str], before_name: &str) -> String {
     let is_decorator = |line: &str| line.starts_with('@') || line.starts_with("#[");
     let is_comment =
         |line: &str| line.starts_with("//") || (line.starts_with('#') && !is_decorator(line));
     let above = above.iter().rev().map(|line| line.trim()).filter(|line| !is_comment(line));
-    // It goes upward, one statement at a time. A statement is whole once its brackets have all opened.
+    // Read backwards, one statement at a time. A statement is complete once each of its closing
+    // brackets has met its opening one.
     let (mut lead, mut statement, mut unopened, mut is_own) =
         (String::new(), String::new(), 0_usize, true);
     for line in [before_name].into_iter().chain(above) {

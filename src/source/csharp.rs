@@ -16,7 +16,7 @@ pub fn grammar() -> Grammar {
     Grammar { declares: Some(declares), repair: |text, _| without_conditions(text), ..grammar }
 }
 
-/// The grammar passes over all that lies under `#else`.
+/// Blanks the `#if` directives, because the grammar skips all code under `#else`.
 fn without_conditions(text: &str) -> Option<String> {
     pattern!(DIRECTIVE = r"(?m)^[ \t]*#[ \t]*(?:if|elif|else|endif)\b.*");
     let blanked = || {
@@ -73,7 +73,7 @@ fn method(node: Node, name: Node, text: &str) -> Found {
                     };
                     title = with_placeholders(&title, &PLACEHOLDER, fill);
                 }
-                // xUnit puts a theory's arguments after it.
+                // xUnit appends a theory's arguments to the display name.
                 Some("DisplayName") if !method.details.parameters.is_empty() => {
                     method.details.aliases.push(title.clone());
                     title.push_text("(");
@@ -85,7 +85,7 @@ fn method(node: Node, name: Node, text: &str) -> Found {
             method.details.aliases.push(title);
         }
     }
-    // As xUnit's option `replaceUnderscoreWithSpace` writes it.
+    // The name as xUnit reports it with the option `replaceUnderscoreWithSpace`.
     let spaced = method.title.map(|name| name.replace('_', " "));
     method
         .details

@@ -70,7 +70,7 @@ fn call(node: Node, text: &str) -> Option<(Kind, Title, Span)> {
             (Kind::Group, true)
         }
         ("it" | "xit" | "fit" | "test" | "xtest" | "specify" | "xspecify", _) => (Kind::Test, true),
-        // What `test.extend` gives is usually named so.
+        // The result of `test.extend` usually has such a name, as in `databaseTest`.
         _ if root.ends_with("Test") => (Kind::Test, false),
         // A project's own wrappers, such as `itIf` and `describeOnLinux`.
         _ if is_variant_of("it") || is_variant_of("test") => (Kind::Test, false),

@@ -59,7 +59,8 @@ impl Language {
         })
     }
 
-    /// The language that stands for all those whose tests one runner runs together.
+    /// The main language of a family whose tests run under the same runners, such as Java for
+    /// Kotlin.
     pub fn ecosystem(self) -> Self {
         match self {
             Self::TypeScript | Self::Tsx => Self::JavaScript,
@@ -68,7 +69,8 @@ impl Language {
         }
     }
 
-    /// The names by which a report may ask for `text`. Finding them costs far less than parsing.
+    /// The names that `text` seems to declare, such as its classes, by which a key may lead to the
+    /// file. A pattern finds them, which costs far less than parsing.
     pub fn declared_names(self, text: &str) -> Vec<Box<str>> {
         let Compiled { grammar, declares, .. } = self.compiled();
         let Some(pattern) = grammar.declares else { return Vec::new() };

@@ -10,10 +10,11 @@ use crate::model::Span;
 /// Expressions nested deeper than this are taken as unknown, which bounds the recursion.
 pub const MAX_NESTING: usize = 32;
 
-/// Gives the title of an expression that is no literal, from the expression and its depth.
+/// A callback for an expression that is not a literal. It takes the node and its depth, and returns
+/// its title.
 pub type Unknown<'a, 't> = dyn FnMut(Node<'t>, usize) -> Title + 'a;
 
-/// With a hole for each part that is not written out.
+/// The title that the expression `node` gives, with a hole for each part that is not a literal.
 pub fn title_of(node: Node, text: &str) -> Title {
     title_with(node, text, 0, &mut |_, _| Title::hole())
 }

@@ -10,7 +10,7 @@ pub enum Manifest {
     Crate { name: String, targets: Vec<Target> },
 }
 
-/// A target whose root file is given.
+/// A Cargo target that sets the `path` of its root file.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Target {
     /// The name of its table, such as `lib` or `test`.

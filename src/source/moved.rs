@@ -7,7 +7,8 @@ use super::{Definition, Outline};
 use crate::model::Shift;
 
 impl Outline {
-    /// This outline of `before`, as it lies in `after`. There is none if the edit touches a name.
+    /// Given that this is the outline of `before`, returns it with the positions that it has in
+    /// `after`. Returns `None` if the edit touches a definition's name.
     pub fn moved(&self, before: &str, after: &str) -> Option<Self> {
         let shift = Shift::between(before, after);
         let move_one =

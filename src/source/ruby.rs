@@ -109,7 +109,8 @@ fn call(node: Node, text: &str, is_in_module: bool) -> Option<Found> {
     })
 }
 
-/// A class gives its name. What a constant in capitals holds is not known.
+/// The title that an argument of `describe` gives. A class gives its own name. A constant in
+/// capitals gives a hole, since its value is not known.
 fn description(node: Node, text: &str) -> Title {
     let written = text_of(node, text);
     let is_class =
@@ -121,7 +122,8 @@ fn description(node: Node, text: &str) -> Title {
     }
 }
 
-/// RSpec describes such an example by its last matcher, and Minitest calls it `anonymous`.
+/// Guesses the titles of an example that has none. RSpec describes such an example by its last
+/// matcher, and Minitest calls it `anonymous`.
 fn untitled(mut example: Found, block: Option<Node>, text: &str) -> Found {
     let subject = std::mem::take(&mut example.title);
     let after_subject = |words: &str, rest: &Title| {
@@ -147,7 +149,8 @@ fn untitled(mut example: Found, block: Option<Node>, text: &str) -> Found {
     example
 }
 
-/// `expect(a).to have_many(:loans)` gives `to have* loans *`: what its description is sure to have.
+/// The words that RSpec's description of an expectation is sure to contain. For example,
+/// `expect(a).to have_many(:loans)` gives `to have… loans …`.
 fn expectation(statement: Node, text: &str) -> Option<Title> {
     let mut title = Title::literal(match field(statement, "method", text)? {
         "to" | "should" => "to ",

@@ -71,7 +71,8 @@ fn items(list: Node, text: &str, depth: usize, found: &mut Vec<Found>) {
 
 fn with(mut item: Found, attributes: &[&str]) -> Found {
     pattern!(PATH = r#"^#?\[\s*path\s*=\s*"([^"]+)""#);
-    // Many crates have an attribute that makes a test, so any counts that is not known to be another.
+    // Many crates have their own test attribute, so any attribute marks a test unless it is one of
+    // the compiler's.
     pattern!(
         OF_THE_COMPILER =
             r"^#?\[\s*(?:cfg|inline|allow|expect|warn|deny|doc|must_use|track_caller|cold)\b"
@@ -81,8 +82,9 @@ fn with(mut item: Found, attributes: &[&str]) -> Found {
     item
 }
 
-/// Inside a macro there is no syntax, only tokens. A name at the start of an argument may become
-/// that of a test or a module. `variables` are those of the rule that is being read.
+/// Reads the definitions inside a macro, where the grammar gives only tokens. A name at the start
+/// of an argument is recorded, since it may become the name of a test or a module. `variables` are
+/// those of the macro rule that is being read.
 fn tokens(
     tree: Node,
     text: &str,
@@ -121,7 +123,8 @@ fn tokens(
         } else if matches!(token.kind(), "token_tree" | "token_repetition") {
             tokens(token, text, depth + 1, false, variables, found);
         } else if token.kind() == "identifier" && word(at + 1) == "!" {
-            // What it holds is read as if it were not there.
+            // A nested call gets an empty extent, so that the definitions inside it belong to the
+            // enclosing one.
             let here = token.start_byte()..token.start_byte();
             found.push(Found::new(Kind::Call, Title::literal(word(at)), here.clone(), here));
         } else if word(at) == "," {

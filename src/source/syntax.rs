@@ -1,4 +1,4 @@
-//! Small steps through a syntax tree, which all languages take.
+//! Helpers for reading a syntax tree, which all languages share.
 
 use foldhash::HashMap;
 use tree_sitter::Node;
@@ -50,7 +50,8 @@ pub fn simple_name(written: &str) -> Box<str> {
     dotted(written).rsplit('.').next().unwrap_or_default().into()
 }
 
-/// A namespace that reaches to the end of `node`'s body, or else to the next one.
+/// A namespace, which extends to the end of `node`'s body. One without a body extends to the next
+/// namespace, so this also ends such an earlier one in `found`.
 pub fn namespace(node: Node, name: Node, text: &str, found: &mut [Found]) -> Found {
     let is_open =
         |found: &&mut Found| found.kind == Kind::Namespace && found.extent.end == usize::MAX;

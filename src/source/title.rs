@@ -1,6 +1,7 @@
-//! A test's title, of which parts may be known only when it runs.
+//! A test's title. A part that is known only at run time, such as `${name}` or `%s`, is called a
+//! hole, and matches any text.
 
-/// Stands for any text. It is a noncharacter, so no title has it.
+/// Marks a hole. It is a Unicode noncharacter, so no real title contains it.
 const HOLE: char = '\u{fdd0}';
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -86,7 +87,8 @@ impl Title {
     }
 }
 
-/// Each word between two spaces of its own, so that words can be left out without a trace.
+/// Puts a space on each side of every word except a lone hole. Such a hole can then match whole
+/// words, or none, without leaving a space unmatched.
 fn boxed_words(text: &str) -> String {
     let mut boxed = String::with_capacity(text.len() * 2);
     for word in text.split_whitespace() {

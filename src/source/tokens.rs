@@ -1,4 +1,4 @@
-//! Source text as a row of tokens, for what a grammar cannot be trusted with: unexpanded macros
+//! Source text as a list of tokens, for code that the grammars parse unreliably: unexpanded macros
 //! in C++, and statements in Kotlin.
 
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::Title;
 use super::literal::{escaped, with_placeholders};
 use crate::model::{Span, pattern};
 
-/// Comments are left out. Tokens are named by their indexes.
+/// The tokens of a text, without its comments. Methods refer to a token by its index.
 pub struct Tokens<'s> {
     text: &'s str,
     spans: Vec<Span>,
@@ -66,7 +66,7 @@ impl<'s> Tokens<'s> {
         0..self.spans.len()
     }
 
-    /// It is empty beyond the last token.
+    /// The text of the token at `at`, or an empty string past the last token.
     pub fn word(&self, at: usize) -> &'s str {
         self.spans.get(at).map_or("", |span| &self.text[span.clone()])
     }
@@ -115,7 +115,8 @@ impl<'s> Tokens<'s> {
         arguments.filter(|argument| !argument.is_empty()).collect()
     }
 
-    /// The title that the strings of an expression give, with a hole for all else, and its place.
+    /// The title that an expression gives, and its place in the text. Everything but a string
+    /// literal becomes a hole.
     pub fn title(&self, expression: Range<usize>) -> (Title, Span) {
         let mut title = Title::default();
         for at in self.outermost(expression.clone()) {

@@ -1,4 +1,5 @@
-//! One `sync`: takes what the team has, gives what it lacks, and prunes its history when that is due.
+//! One `sync`: pulls the runs that the team has, pushes those that it lacks, and prunes the team's
+//! history when that is due.
 
 use std::time::{Duration, Instant};
 
@@ -20,10 +21,11 @@ use crate::workspace::Scanner;
 /// Pruning sends the whole history again, so it waits until a run is this long overdue.
 const PRUNING_DELAY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-/// How long a push keeps trying while other jobs' pushes come first.
+/// How long a push keeps retrying while other jobs' pushes get there first.
 const LONGEST_CONTEST: Duration = Duration::from_secs(600);
 
-/// How often it tries although the ref has not moved, since another push may have had it locked.
+/// How often a push may be refused although the ref has not moved. It is worth retrying, since
+/// another push may have had the ref locked.
 const MOST_REFUSALS: u32 = 5;
 
 const MOST_ITEMS_NAMED: usize = 5;
@@ -32,18 +34,19 @@ pub struct SyncPlan<'a> {
     pub remote: &'a str,
     pub pulls: bool,
     pub pushes: bool,
-    /// Whether to take orders, durations and the text of failures too.
+    /// Whether to pull test orders, durations and the text of failures too.
     pub takes_details: bool,
-    /// Whether to give local runs of a clean commit, and causes.
+    /// Whether to push local runs of a clean commit, and the causes that `investigate` found.
     pub gives_local: bool,
-    /// A branch may have other settings than the team, so its jobs do not prune.
+    /// Whether old runs may be pruned. A job on a branch must not prune, because the branch may
+    /// have other settings than the team.
     pub may_prune: bool,
     pub timeout: Duration,
-    /// Is told how many items are stored, of how many.
+    /// Called with the number of items stored so far, and the total.
     pub progress: &'a dyn Fn(usize, usize),
 }
 
-/// Reports are counted, as `record` and `history import` count them.
+/// The result of a sync. `pulled` and `pushed` count reports, as `record` and `history import` do.
 #[derive(Default)]
 pub struct Synced {
     pub pulled: usize,
@@ -54,9 +57,9 @@ pub struct Synced {
     pub refused: usize,
     pub is_remote_empty: bool,
     pub warnings: Vec<String>,
-    /// Says which permission a push has lacked.
+    /// If the push was denied, a message that names the missing permission.
     pub denial: Option<String>,
-    /// What has stopped it. What it had done by then stands.
+    /// The error that stopped the sync. The work that was done before it is kept.
     pub error: Option<String>,
 }
 
@@ -69,7 +72,7 @@ struct Exchange<'a> {
     synced: Synced,
 }
 
-/// The error says why it could not begin.
+/// Returns `Err` if the sync could not begin. A later failure is in [`Synced::error`].
 pub fn sync(root: &Root, scanner: &mut Scanner, plan: &SyncPlan) -> Result<Synced, String> {
     let mirror = &Mirror::open(UserRepository::around(root, plan.remote)?)?;
     let local = plan.gives_local.then(|| clean_local_runs(root, scanner));
@@ -116,7 +119,7 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// Reads what the mirror has now, and gives the reports that have gone from it.
+    /// Reads the mirror's current state, and returns the reports that it no longer has.
     fn look(&mut self) -> Result<Vec<Origin>, String> {
         let mirror = self.remote.mirror;
         self.tip = mirror.tip()?;
@@ -146,7 +149,8 @@ impl Exchange<'_> {
             let Exchange { scanner, team, remote, tip, .. } = exchange;
             let retention = scanner.retention_of(team);
             packed = scanner.pack_for(team, &retention, local)?;
-            // What cannot be read stays in the commit before, and is warned of no longer.
+            // Unreadable files are dropped from the new commit, so that the warnings about them
+            // stop. They stay in the previous commit.
             let removed = team.refused().map(|(path, _)| path).collect();
             let update = RefUpdate::Append { new: &packed.items, removed };
             (!packed.items.is_empty()).then(|| remote.mirror.commit(tip, &update)).transpose()
@@ -172,7 +176,8 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// Begins the ref again without what is old or forgotten, if that is due.
+    /// If pruning is due, replaces the ref with a new root commit that leaves out old runs and
+    /// forgotten tests.
     fn prune(&mut self) -> Result<Result<(), RemoteRefusal>, String> {
         if self.retention_if_pruning_is_due().is_none() {
             return Ok(Ok(()));
@@ -195,7 +200,7 @@ impl Exchange<'_> {
         let horizon = retention.horizon.checked_sub(PRUNING_DELAY).unwrap_or(Timestamp::MIN);
         let is_due = self.team.has_runs_beyond(&Retention { horizon, ..retention.clone() })
             || self.team.has_forgotten_evidence();
-        // We could not tell what those refer to.
+        // Items from a newer flakesight rule pruning out, since we cannot tell what they refer to.
         (is_due && !self.team.has_items_of_newer_version()).then_some(retention)
     }
 
@@ -215,7 +220,8 @@ impl Exchange<'_> {
             if refusal.is_for_lack_of_permission() {
                 return Ok(Err(refusal));
             }
-            // The more often it has lost, the more jobs there are to take turns with.
+            // Back off for a random time. Each lost race suggests more competing jobs, so the limit
+            // grows.
             let longest = began.elapsed().max(Duration::from_millis(100)) * tries.min(8);
             std::thread::sleep(longest.min(Duration::from_secs(10)).mul_f64(random.f64()));
 
@@ -266,7 +272,7 @@ impl Exchange<'_> {
         }
     }
 
-    /// `what` goes on from the name of the ref.
+    /// Adds a warning that starts with the names of the ref and the remote, and ends with `what`.
     fn warn(&mut self, what: &str) {
         let UserRepository { remote, history_ref, .. } = &self.remote.mirror.repository;
         self.synced.warnings.push(format!("{history_ref} on {} {what}", safe::quoted(remote)));

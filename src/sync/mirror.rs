@@ -23,7 +23,7 @@ const OF_THE_CHECKOUT: [&str; 6] = [
 
 pub struct Mirror {
     pub repository: UserRepository,
-    /// It is empty unless a `sync` is at work, or one did not end well.
+    /// The lock file. It is empty unless a `sync` is running, or the last one failed or was killed.
     lock: File,
     has_failed: Cell<bool>,
 }
@@ -45,7 +45,8 @@ impl Mirror {
         Ok(mirror)
     }
 
-    /// A git that was killed leaves locks and half-made files, so the copy is then made anew.
+    /// Takes the lock. If the last `sync` did not end cleanly, this also deletes the mirror,
+    /// because a killed git leaves stale locks and half-written files.
     fn lock(UserRepository { mirror, .. }: &UserRepository) -> io::Result<File> {
         fs::create_dir_all(mirror)?;
         let path = mirror.with_added_extension("lock");
@@ -59,14 +60,16 @@ impl Mirror {
         Ok(lock)
     }
 
-    /// A git command in this repository, with no hook. It reaches the remote as the user's own would.
+    /// A git command that runs in the mirror with hooks turned off. It has the settings of the
+    /// user's repository for reaching the remote.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let UserRepository { top, mirror, settings, .. } = &self.repository;
         let mut command = Command::new("git");
         command.current_dir(top).env("GIT_DIR", mirror).env("LC_ALL", "C");
         OF_THE_CHECKOUT.iter().for_each(|name| _ = command.env_remove(name));
 
-        // Unlike arguments, variables do not show a token to the machine's other users.
+        // The settings may contain a token. Other users of the machine can see arguments, but not
+        // environment variables.
         let given = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok());
         let first: usize = given.unwrap_or(0);
         for (number, (name, value)) in (first..).zip(settings) {
@@ -110,7 +113,7 @@ impl Mirror {
 impl Drop for Mirror {
     fn drop(&mut self) {
         if !self.has_failed.get() {
-            // If this fails, the copy is only fetched again.
+            // If this fails, the only cost is that the next `sync` fetches everything again.
             drop(self.lock.set_len(0));
         }
     }

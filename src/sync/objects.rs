@@ -1,7 +1,8 @@
 //! Reads and writes the commits of the team's ref.
 //!
-//! The newest commit has every item but the details. Each push puts its details in a commit without
-//! parents, and merges that. So a fetch of depth 1 brings all outcomes, and none of the details.
+//! The newest commit has every item except the details: orders, durations and failure text. Each
+//! push puts its details in a commit without parents, and merges that commit without its files. So
+//! a fetch of depth 1 brings all outcomes, and none of the details.
 
 use std::cell::OnceCell;
 use std::io::Write;
@@ -12,22 +13,23 @@ use super::mirror::Mirror;
 use crate::disk;
 use crate::store::team::{DETAILS_FOLDER, Item, ListedItem, MAX_ITEM_BYTES};
 
-/// In the mirror, what the remote had when it was last seen.
+/// The mirror's ref for the last known state of the remote.
 pub const FETCHED_REF: &str = "refs/fetched";
 
-/// As for an import.
+/// The most bytes that one read may load, which is the same limit as for an import.
 const MOST_BYTES_AT_ONCE: u64 = 1024 * 1024 * 1024;
 
 /// What the ref holds at one moment.
 #[derive(Default)]
 pub struct Tip {
-    /// There is none if the ref does not exist.
+    /// The object that the ref points at, or `None` if the ref does not exist.
     pub id: Option<String>,
-    /// The same, unless someone has pointed the ref at something other than a commit.
+    /// The same id, unless someone has pointed the ref at something other than a commit.
     commit: Option<String>,
     pub items: Vec<ListedItem>,
-    /// Git's id for each of those paths, and for the details once they have been asked for.
+    /// The blob id for the path of each item.
     ids: HashMap<String, String>,
+    /// The blob ids of the details, which are listed when they are first needed.
     details: OnceCell<HashMap<String, String>>,
 }
 
@@ -37,7 +39,7 @@ pub enum RefUpdate<'a> {
         new: &'a [Item],
         removed: Vec<&'a str>,
     },
-    /// A first commit, so that all else becomes unreachable.
+    /// A new root commit, which makes all earlier commits unreachable.
     Replace {
         new: &'a [Item],
         kept: Vec<&'a str>,
@@ -75,7 +77,8 @@ impl Mirror {
         ids.get(path).map(String::as_str)
     }
 
-    /// Each item is measured before it is read.
+    /// Reads the items at `paths`. Sizes are checked first, so an item that is too large is never
+    /// loaded.
     pub fn read(&self, tip: &Tip, paths: &[&str]) -> Vec<Result<Vec<u8>, String>> {
         let ids = Vec::from_iter(paths.iter().map(|path| self.id_at(tip, path)));
         self.read_blobs(&ids).unwrap_or_else(|why| vec![Err(why); paths.len()])
@@ -109,7 +112,7 @@ impl Mirror {
         let wanted = ids.iter().zip(&sizes).filter(|(_, size)| size.is_ok());
         let printed = ask("--batch=", &mut wanted.filter_map(|(id, _)| *id))?;
         let mut rest = &printed[..];
-        // Git puts a line end before and after each.
+        // With an empty `--batch=` format, git prints a newline before and after each blob.
         let mut content = |size: usize| {
             let framed = rest.split_off(..size + 2).ok_or("git has cut it off")?;
             Ok(framed[1..=size].to_vec())
@@ -165,7 +168,7 @@ impl Mirror {
     }
 }
 
-/// A path as git quotes it. Anyone may have named a file in the ref.
+/// Quotes a path for `git fast-import`. Anyone who can push may have chosen the name.
 fn quoted(path: &str) -> String {
     format!("\"{}\"", path.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
 }

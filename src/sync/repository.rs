@@ -10,7 +10,7 @@ use crate::running::git;
 
 const HISTORY_REF: &str = "refs/flakesight/history";
 
-/// What is left can be part of the name of a ref or a file.
+/// The characters to percent-encode. All others are safe in the name of a ref or a file.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 pub struct UserRepository {
@@ -61,7 +61,8 @@ impl UserRepository {
     }
 }
 
-/// The user's and the system's settings are left out, since they hold in any repository.
+/// Picks the settings for reaching a remote out of `git config --list --show-scope -z`. The user's
+/// and the system's settings are left out, since they apply in the mirror anyway.
 fn transport_settings(listing: &str) -> Vec<(String, String)> {
     pattern!(
         TRANSPORT = r"^(?:(?:url|http|credential|protocol|ssh)\.|core\.(?:sshcommand|askpass|gitproxy)$|remote\..*\.(?:url|pushurl|proxy|proxyauthmethod|uploadpack|receivepack|vcs)$)"

@@ -19,7 +19,7 @@ pub struct Remote<'a> {
     pub timeout: Duration,
 }
 
-/// The remote's own words on why it has not done what we asked.
+/// Git's output when the remote has refused a fetch or a push.
 pub struct RemoteRefusal(pub String);
 
 impl Remote<'_> {
@@ -72,7 +72,8 @@ impl Remote<'_> {
         Ok(pushed)
     }
 
-    /// The error says why git did not come to an end.
+    /// Runs git against the remote. The outer error means that git could not start, timed out or
+    /// was interrupted. The inner one means that git ended with a failure.
     fn run(&self, arguments: &[&str]) -> Result<Result<(), RemoteRefusal>, String> {
         let run = || {
             let mut log = tempfile::tempfile()?;
@@ -106,7 +107,8 @@ pub const INTERRUPTED: &str =
     "sync was interrupted. Nothing is lost, and the next one does the rest";
 
 impl RemoteRefusal {
-    /// Whether trying again cannot help. Hosts have no common code for that, only these words.
+    /// Whether the push was denied, so that a retry cannot help. Hosts have no common error code
+    /// for that, so we look for their usual wording.
     pub fn is_for_lack_of_permission(&self) -> bool {
         pattern!(
             DENIED = r"(?i)permission|denied|not allowed|forbidden|unauthori[sz]ed|\b40[13]\b|authentication failed|could not read username|read.only|write access|hook declined|protected|hidden ref|not enabled|unable to create temporary"

@@ -5,14 +5,16 @@ use gix_object::FindExt;
 
 use super::Repository;
 
-/// A longer way most likely means that the one commit does not descend from the other.
+/// The most commits to walk back. If the walk is longer, the later commit most likely does not
+/// descend from the earlier one.
 const MOST_COMMITS: usize = 500;
 
 const LARGEST_OBJECT: usize = 64 * 1024 * 1024;
 
 impl Repository {
-    /// The commits after `after`, up to `last`, that changed `path`, oldest first. A merge stands for all
-    /// that it brings in. It gives nothing unless this clone has all those commits.
+    /// The commits that changed `path`, from just after `after` up to `last`, oldest first. Only
+    /// first parents are followed, so a merge stands for all the commits that it brings in. Returns
+    /// `None` unless this clone has every commit on the way.
     pub fn commits_changing(&self, path: &str, after: &str, last: &str) -> Option<Vec<String>> {
         let options = gix_odb::store::init::Options {
             alloc_limit_bytes: Some(LARGEST_OBJECT),
@@ -22,7 +24,7 @@ impl Repository {
             gix_odb::at_opts(self.common.join("objects"), self.config().hash(), None, options)
                 .ok()?;
         let find = |hex: &str| objects.lookup_prefix(Prefix::from_hex(hex).ok()?, None).ok()??.ok();
-        // With the commit's first parent.
+        // Returns the id of the file's content in a commit, and the commit's first parent.
         let file_in = |commit: ObjectId| {
             let (mut outer, mut inner) = (Vec::new(), Vec::new());
             let parsed = objects.find_commit(&commit, &mut outer).ok();
@@ -34,7 +36,7 @@ impl Repository {
 
         let (end, mut commit, mut changing) = (find(after)?, find(last)?, Vec::new());
         let (mut file, mut parent) = file_in(commit)?;
-        // A file that has been moved since is not known by this path.
+        // If the file was moved after `last`, that commit does not have it at this path.
         file?;
         for _ in 0..MOST_COMMITS {
             if commit == end {

@@ -21,7 +21,7 @@ pub struct GitConfig {
 }
 
 impl GitConfig {
-    /// `own` and `common` are the repository's folders.
+    /// `own` is the worktree's git folder, and `common` is the one that all worktrees share.
     pub(super) fn read(own: &Path, common: &Path) -> Self {
         let mut users: Vec<_> = [Source::Git, Source::User]
             .into_iter()
@@ -57,14 +57,14 @@ impl GitConfig {
         self.refused.extend(added.err().map(|why| (path, why)));
     }
 
-    /// The user's name, or else their address.
+    /// The user's name, or else their email address.
     pub fn user(&self) -> Option<String> {
         let values =
             ["user.name", "user.email"].into_iter().filter_map(|it| self.values.string(it));
         values.map(|value| value.to_string()).find(|value| !value.is_empty())
     }
 
-    /// Where the pages of `origin`'s commits are on the web. A commit's id completes it.
+    /// The URL prefix of the web pages for `origin`'s commits. Append a commit id to get a link.
     pub fn commit_pages(&self) -> Option<String> {
         commit_pages(&self.values.string("remote.origin.url")?.to_string())
     }
@@ -82,8 +82,8 @@ impl GitConfig {
         name.and_then(|name| name.to_string().parse().ok()).unwrap_or(gix_hash::Kind::Sha1)
     }
 
-    /// The ignore file for all of the user's repositories, and whether this repository has chosen
-    /// it. A relative path begins at the top of the working tree.
+    /// The path of the user's global ignore file, and whether this repository's own configuration
+    /// set that path. A relative path starts at the top of the working tree.
     pub fn excludes_file(&self) -> Option<(PathBuf, bool)> {
         const KEY: &str = "core.excludesFile";
         let Some(path) = self.values.path(KEY) else {
@@ -100,7 +100,7 @@ impl GitConfig {
     }
 }
 
-/// `gix_config` would run git to find this file.
+/// The system's configuration file. We find it ourselves, because `gix_config` would run git.
 fn system_file() -> Option<PathBuf> {
     let is_off = variable("GIT_CONFIG_NOSYSTEM").and_then(|value| Boolean::try_from(value).ok());
     let usual = || cfg!(unix).then(|| "/etc/gitconfig".into());
@@ -121,7 +121,8 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 
-/// Without a user or a password. A host without a dot is most likely an alias in SSH's own settings.
+/// Turns a remote's URL into the URL prefix of its commit pages, without any user name or password.
+/// A host without a dot gives `None`, since it is most likely an SSH alias.
 fn commit_pages(remote: &str) -> Option<String> {
     pattern!(PLAIN = r"^[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:/[\w.~-]+)+$");
     let url = gix_url::parse(remote).ok()?;

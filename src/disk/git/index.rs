@@ -1,4 +1,4 @@
-//! Which files git tracks, by its index.
+//! Reads git's index to find out which files are tracked.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -13,7 +13,7 @@ use crate::disk::read_if_there;
 const MAX_INDEX_BYTES: u64 = 256 * 1024 * 1024;
 const DAMAGED: &str = "it is damaged, so tracked files cannot be told from ignored ones";
 
-/// The paths below one folder of a working tree. A submodule is one path.
+/// The tracked paths below one folder of a working tree. A submodule counts as one path.
 #[derive(Default)]
 pub struct TrackedFiles(BTreeSet<Box<str>>);
 
@@ -51,7 +51,7 @@ impl TrackedFiles {
         from.next().is_some_and(|path| path.starts_with(&start))
     }
 
-    /// The paths that only one of the two has.
+    /// The paths that only one of the two sets has.
     pub fn difference<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         self.0.symmetric_difference(&other.0).map(|path| &**path)
     }

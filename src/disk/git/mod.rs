@@ -1,7 +1,8 @@
 //! Reads a few of git's own files. Git is never run.
 //!
-//! The `gix` crates only parse them. Left to open a file, they would wait for ever on a named pipe. The
-//! exception is the objects behind a clue, which no scan and no diagnostic waits for.
+//! We read the files ourselves and let the `gix` crates parse the bytes, because `gix` would block
+//! for ever if a file were a named pipe. The exception is the commit objects that a clue needs:
+//! `gix` opens those, since no scan or diagnostic waits for them.
 
 mod commits;
 mod config;
@@ -26,8 +27,9 @@ const MAX_REFS_BYTES: u64 = 64 * 1024 * 1024;
 pub struct Repository {
     /// The top of its working tree.
     pub top: Root,
-    /// A linked worktree has a `HEAD` and an index of its own, and shares all else.
+    /// The git folder with this worktree's `HEAD` and index.
     own: PathBuf,
+    /// The git folder with everything else, which linked worktrees share.
     common: PathBuf,
 }
 
@@ -35,12 +37,13 @@ pub struct Repository {
 pub struct CheckedOut {
     pub branch: Option<Arc<str>>,
     pub commit: Option<Arc<str>>,
-    /// When either last changed.
+    /// When the branch or the commit last changed.
     pub since: Timestamp,
 }
 
 impl Repository {
-    /// Without a `.git` in or above `root`, it stands for one that has no files.
+    /// The repository that `root` lies in. If there is no `.git` in or above `root`, the result
+    /// behaves like an empty repository.
     pub fn around(root: &Root) -> Self {
         let top = root.path().ancestors().find(|folder| folder.join(".git").exists());
         let top = top.and_then(|top| Root::open(top).ok()).unwrap_or_else(|| root.clone());
@@ -80,7 +83,7 @@ impl Repository {
         self.own.join("index")
     }
 
-    /// A repository that keeps its references in a reftable tells none.
+    /// The current branch. It is `None` in a repository that keeps its references in a reftable.
     pub fn branch(&self) -> Option<Arc<str>> {
         // The name of a branch reads the same with every kind of hash.
         branch_of(&self.head(Kind::Sha1)?.0)
@@ -134,7 +137,7 @@ fn loose_reference(folder: &Path, name: &FullName, hash: Kind) -> Option<(Target
     Some((Reference::try_from_path(name.clone(), &bytes, hash).ok()?.target, changed))
 }
 
-/// With the file's time.
+/// Reads one of git's files, and returns its bytes and its modification time.
 fn read(path: &Path) -> Option<(Vec<u8>, Timestamp)> {
     let bytes = read_if_there(path, MAX_REFS_BYTES).ok()??;
     Some((bytes, Stamp::of(&path.metadata().ok()?).modified))

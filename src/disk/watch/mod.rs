@@ -1,7 +1,8 @@
-//! Says which paths have changed, and when it is worth looking at them.
+//! Watches the workspace, and says which paths have changed and when to scan them.
 //!
-//! Events are lost between the making of a folder and its watch, and when the system's queue
-//! overflows. So a folder counts as changed once it is newly watched, and the root after an overflow.
+//! Events are lost between the creation of a folder and the start of its watch, and when the
+//! system's queue overflows. So a folder counts as changed when its watch starts, and the root
+//! counts as changed after an overflow.
 
 mod pace;
 
@@ -22,7 +23,7 @@ use pace::{Pace, Urgency, time_to_listen};
 
 pub const MAX_FOLDERS: usize = 2000;
 
-/// With more changed paths than this, a look at everything is as quick.
+/// With more changed paths than this, it is as quick to scan the whole workspace.
 const MOST_PATHS: usize = 10_000;
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -36,15 +37,16 @@ pub struct Watcher<W = RecommendedWatcher> {
     messages: Receiver<WatchMessage>,
     list: WatchList,
     watched: BTreeSet<PathBuf>,
-    /// Where each watch is of a whole tree: the folders in them whose events count.
+    /// On systems that watch whole trees, the folders whose events count. It is `None` elsewhere.
     in_trees: Option<HashSet<PathBuf>>,
     is_polling: bool,
-    /// Whether a watch has gone that the list may still ask for.
+    /// Whether a watch was lost that the list may still need.
     has_lost_watches: bool,
     /// The folders of the list that could not be watched, without those below them.
     unwatched: Vec<PathBuf>,
-    /// Since the last look, and how many of them may be reports.
+    /// The paths that have changed since the last scan.
     changed: BTreeSet<PathBuf>,
+    /// How many of the changed paths may be reports.
     reports: usize,
     has_new_folder: bool,
     pace: Pace,
@@ -54,14 +56,14 @@ pub struct Watcher<W = RecommendedWatcher> {
 pub struct WatchList {
     /// If one of these cannot be watched, the watcher polls.
     pub essential: Vec<PathBuf>,
-    /// Watched in this order, as far as [`MAX_FOLDERS`] allows.
+    /// These are watched in this order, until [`MAX_FOLDERS`] is reached.
     pub others: Vec<PathBuf>,
-    /// Endings of files that matter, beside the usual ones.
+    /// File name endings that may mark a report, in addition to the usual ones.
     pub endings: Vec<String>,
     pub always_poll: bool,
 }
 
-/// Speaks to a watcher from another thread.
+/// A handle that wakes or stops a watcher from another thread.
 #[derive(Clone)]
 pub struct Wake(Sender<WatchMessage>);
 
@@ -72,7 +74,7 @@ enum WatchMessage {
 }
 
 impl Wake {
-    /// Asks for a look at `path`, and at the folders that are not watched.
+    /// Asks for a scan of `path`, and of the folders that are not watched.
     pub fn look_at(&self, path: PathBuf) {
         drop(self.0.send(WatchMessage::LookAt(path)));
     }
@@ -122,11 +124,13 @@ impl<W: notify::Watcher> Watcher<W> {
         (watcher, Wake(sender))
     }
 
-    /// Waits until a look is due, and gives the paths that have changed. After a stop there are none.
+    /// Waits until a scan is due, and returns the paths that have changed. Returns `None` once the
+    /// watcher has been stopped.
     pub fn wait(&mut self) -> Option<Vec<PathBuf>> {
         let poll = self.is_polling.then(|| Instant::now() + POLL_INTERVAL);
         loop {
-            // What is in the queue comes before a look, so that no edit is missed that led to a report.
+            // Queued events are handled before a scan, so that the scan of a report also sees the
+            // edits that came before it.
             let message = match self.pace.due().or(poll) {
                 Some(due) => self.messages.recv_timeout(time_to_listen(due, Instant::now())),
                 None => self.messages.recv().map_err(RecvTimeoutError::from),
@@ -161,7 +165,7 @@ impl<W: notify::Watcher> Watcher<W> {
 
     fn hear(&mut self, event: notify::Result<Event>) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
-            // Among the lost events may be the removal of any folder.
+            // Events were lost, and any of them may have been the removal of a folder.
             self.forget(self.watched.iter().cloned().collect());
             self.has_lost_watches = true;
             return self.look_soon(self.root.clone());
@@ -173,7 +177,8 @@ impl<W: notify::Watcher> Watcher<W> {
         }
     }
 
-    /// Any file may be part of the code that a run ran, but only some are worth a look of their own.
+    /// Records that `path` has changed, and returns how soon to scan. Every file is recorded, since
+    /// it may be part of the code under test, but only some files trigger a scan.
     fn note(&mut self, path: PathBuf, kind: EventKind) -> Option<Urgency> {
         let folder = path.parent().unwrap_or(&path);
         let is_wanted =
@@ -187,14 +192,15 @@ impl<W: notify::Watcher> Watcher<W> {
         let is_move = matches!(kind, EventKind::Modify(ModifyKind::Name(_)));
         let was_watched = (is_move || kind.is_remove()) && self.watched.contains(&path);
         if was_watched {
-            // The folder around the root may have gone with it.
+            // If the root was removed, its parent may have been removed with it.
             let top = if path == self.root { folder } else { &path };
             let below = self.watched.range(top.to_owned()..).take_while(|one| one.starts_with(top));
             self.forget(below.cloned().collect());
             self.has_lost_watches = true;
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        // Each look at the store makes and removes files beside it.
+        // Each read of the store creates and removes files next to it, so only the store's own file
+        // counts.
         if folder.ends_with(STORE_FOLDER) {
             let urgency = if kind.is_remove() { Urgency::OnceSettled } else { Urgency::Now };
             return (name == STORE_FILE).then_some(urgency);
@@ -222,8 +228,8 @@ impl<W: notify::Watcher> Watcher<W> {
         }
     }
 
-    /// Brings the watches in line with a new list, or else with the last one. If that has changed
-    /// anything, it gives the folders that could not be watched.
+    /// Updates the watches to match `list`, or the previous list if none is given. Returns the
+    /// folders that could not be watched, or `None` if there was nothing to update.
     pub fn watch(&mut self, list: Option<WatchList>) -> Option<&[PathBuf]> {
         let has_lost_watches = std::mem::take(&mut self.has_lost_watches);
         match list.filter(|list| *list != self.list) {
@@ -232,7 +238,8 @@ impl<W: notify::Watcher> Watcher<W> {
             None => return None,
         }
         let WatchList { essential, others, always_poll, .. } = self.list.clone();
-        // The system tells of the root's own removal only once no process has it as its working folder.
+        // The root's parent is watched too. A watch on the root reports its removal only once no
+        // process has the root as its working folder.
         let around = self.root.parent().filter(|_| self.in_trees.is_none()).map(Path::to_owned);
         let mut seen = HashSet::default();
         let all =
@@ -265,6 +272,7 @@ impl<W: notify::Watcher> Watcher<W> {
         Some(&self.unwatched)
     }
 
+    /// Whether events in `folder` reach us.
     fn hears(&self, folder: &Path) -> bool {
         match &self.in_trees {
             None => self.watched.contains(folder),
@@ -274,10 +282,11 @@ impl<W: notify::Watcher> Watcher<W> {
         }
     }
 
-    /// Says whether the system ran out of watches.
+    /// Watches `folders`. Returns `true` if the system ran out of watches.
     fn add(&mut self, folders: Vec<PathBuf>) -> bool {
         let Some(backend) = &mut self.backend else { return false };
-        // One batch, because macOS starts its event stream anew for each.
+        // The watches are added in one batch, because macOS restarts its event stream for each
+        // batch.
         let watch = match self.in_trees {
             Some(_) => PathOp::watch_recursive,
             None => PathOp::watch_non_recursive,
@@ -308,6 +317,7 @@ impl<W: notify::Watcher> Watcher<W> {
     }
 }
 
+/// Whether a file is a source, a manifest, the register or the settings file.
 fn is_other_input(name: &str) -> bool {
     Language::of(name).is_some()
         || Manifest::is_named(name)

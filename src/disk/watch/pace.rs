@@ -1,16 +1,17 @@
-//! When the paths that have changed are due for a look.
+//! Decides when to scan the paths that have changed.
 //!
-//! A lone report is looked at at once. Sources wait for a moment of quiet, since editors and git
-//! write them in several steps. In a burst, reports wait too, so that many are taken in together.
+//! A single report is scanned at once. Sources wait for a moment of quiet, since editors and git
+//! write them in several steps. In a burst, reports wait too, so that one scan reads many.
 
 use std::time::{Duration, Instant};
 
-/// How long it must be quiet, and how long to wait for that at most.
+/// Each pair is the quiet time that a scan waits for, and the longest that it waits.
 const SETTLING: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(300)];
 const IN_A_BURST: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(500)];
 
-/// A burst begins with so many reports in one look, or with so many looks that no pause has parted.
+/// A burst begins when one scan has this many reports.
 const REPORTS_AT_ONCE: usize = 3;
+/// A burst also begins after this many scans without a pause.
 const LOOKS_IN_A_ROW: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +23,7 @@ pub enum Urgency {
 
 #[derive(Default)]
 pub struct Pace {
-    /// When to look, and when at the latest.
+    /// When to scan if no further event comes, and when to scan at the latest.
     due: Option<(Instant, Instant)>,
     looks_in_a_row: usize,
     latest_report: Option<Instant>,
@@ -49,7 +50,7 @@ impl Pace {
         self.due = Some((now + quiet, latest));
     }
 
-    /// Is told of each look, and of the number of reports that it is for.
+    /// Records that a scan has begun, and how many reports it is for.
     pub fn look(&mut self, reports: usize) {
         self.due = None;
         self.looks_in_a_row += match reports {
@@ -59,8 +60,8 @@ impl Pace {
     }
 }
 
-/// How long to wait for a further event. The system hands a backlog over bit by bit, so even a look
-/// that is `due` needs a short gap, unless none has come for a while.
+/// How long to wait for another event. The system delivers a backlog of events bit by bit, so even
+/// a scan that is `due` waits for a short gap. It stops waiting for one once it is well overdue.
 pub fn time_to_listen(due: Instant, now: Instant) -> Duration {
     const GAP: Duration = Duration::from_millis(1);
     let least = if now < due + SETTLING[0] { GAP } else { Duration::ZERO };
@@ -71,7 +72,8 @@ pub fn time_to_listen(due: Instant, now: Instant) -> Duration {
 mod tests {
     use super::*;
 
-    /// For reports that come at these milliseconds: when each look is, and how many it takes in.
+    /// Given the milliseconds at which reports arrive, returns the time of each scan and the number
+    /// of reports that it reads.
     fn looks(times: impl IntoIterator<Item = u64>) -> Vec<(u128, usize)> {
         let (start, mut pace, mut looks, mut waiting) =
             (Instant::now(), Pace::default(), vec![], 0);

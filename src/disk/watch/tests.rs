@@ -1,11 +1,12 @@
-//! The faults that a test cannot make a real system show without changing its limits.
+//! Tests the watcher against a fake backend, for faults that a real system shows only if its limits
+//! are changed.
 
 use notify::event::{Flag, RemoveKind};
 use notify::{EventHandler, RecursiveMode, WatcherKind};
 
 use super::*;
 
-/// A system with a fixed number of watches, which tells of each that is set.
+/// A backend with a fixed number of watches. It sends the path of each new watch to `set`.
 struct LimitedWatcher {
     left: usize,
     set: Sender<PathBuf>,
@@ -51,7 +52,8 @@ impl Rig {
         Self { watcher, wake, set }
     }
 
-    /// Asks for `essential` and so many others, and gives the new watches and the next look's paths.
+    /// Asks to watch `essential` and a number of other folders. Returns the new watches, and the
+    /// paths of the next scan.
     fn watch(&mut self, essential: Vec<PathBuf>, others: usize) -> [Vec<PathBuf>; 2] {
         let others = (0..others).map(|number| PathBuf::from(format!("/w/{number}"))).collect();
         self.watcher.watch(Some(WatchList { essential, others, ..WatchList::default() }));
@@ -94,7 +96,7 @@ fn any_file_is_named_with_the_next_report_but_nothing_beside_the_root() {
 fn where_whole_trees_are_watched_only_the_wanted_folders_in_them_count() {
     let mut rig = Rig::new(Some(10), true);
     assert_eq!(rig.watch(paths(["/w", "/w/a", "/x/y"]), 0)[0], paths(["/w", "/x/y"]));
-    // A folder that has just become wanted needs a look, but no watch.
+    // A folder that has just been added to the list needs a scan, but no watch of its own.
     assert_eq!(rig.watch(paths(["/w", "/w/a", "/w/a/b", "/x/y"]), 0), [vec![], paths(["/w/a/b"])]);
     let mut event = Event::new(EventKind::Modify(ModifyKind::Any));
     event.paths = paths(["/w/node_modules/m/junit.xml", "/w/a/b/junit.xml"]);

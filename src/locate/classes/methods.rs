@@ -6,7 +6,7 @@ use crate::locate::narrow::prefer;
 use crate::model::pattern;
 use crate::source::{Kind, Language, Title};
 
-/// Names of many words are not cut at every one.
+/// The most places at which a reported name is split into a method name and a suffix.
 const MOST_CUTS: usize = 32;
 
 impl Classes<'_> {
@@ -31,15 +31,17 @@ impl Classes<'_> {
                     .unwrap_or(methods)
             }
             None => {
-                // A title that is all holes must not take a method that is removed, hidden or in a library.
+                // A display name that is all holes fits any name. It must not match a method that
+                // was removed, is hidden by a syntax error, or is inherited from a library.
                 pattern!(LIKE_A_METHOD = r"^[a-z_]\w*(?:$|[(\[{])|\(\)$");
                 let is_open = may_guess
                     && !LIKE_A_METHOD.is_match(name)
                     && !self.files[class[0].file].outline().has_errors;
                 let mut fitting =
                     self.displayed(&lineage, name, |title| is_open || title.known_length() > 0);
-                // Gradle's `[1] a` is not from a method whose rows are all written out and differ.
-                // The rows of an earlier run may have been others.
+                // Gradle's `[1] a` cannot come from a method whose rows are all written out and do
+                // not include `a`. This holds only for the latest run, since the rows may have
+                // changed after an earlier one.
                 prefer(&mut fitting, |&id| {
                     let invocations = &self.files[id].details.invocations;
                     !may_guess
@@ -72,7 +74,8 @@ impl Classes<'_> {
                 .rev()
                 .map(|&at| class.to(at))
             {
-                // In one class, two such methods are under `#if` and `#else`.
+                // Two methods with one signature in the same class do not override each other. They
+                // are under `#if` and `#else`.
                 let is_override = |other: &&Id| {
                     files[**other].details.parameters == files[id].details.parameters
                         && (self.ecosystem == Language::Ruby
@@ -101,7 +104,7 @@ impl Classes<'_> {
         Some(methods).filter(|methods| !methods.is_empty())
     }
 
-    /// The tests whose display name or template fits `name`, as far as none fits better.
+    /// The tests whose display name or name template fits `name` best.
     fn displayed(
         &self,
         lineage: &[Id],
@@ -139,7 +142,8 @@ impl Classes<'_> {
         else {
             return Vec::new();
         };
-        // A name that is all holes may well give what also fits `{0} is {1}` beside it.
+        // A display name that is all holes may produce a name that also fits `{0} is {1}` next to
+        // it, so both are kept.
         let is_loose = best.as_literal().is_none() && best.pieces().next() == Some("");
         fitting.retain(|(_, title)| {
             rank(title) == rank(best) || (is_loose && title.known_length() == 0)
@@ -157,6 +161,6 @@ fn listed(rest: &str) -> Option<Vec<&str>> {
 
 fn is_same_type(own: &str, listed: &str) -> bool {
     let listed = listed.rsplit(['.', '$']).next().unwrap_or_default();
-    // Kotlin's `Int` is either of Java's.
+    // Kotlin's `Int` compiles to Java's `int` or `Integer`.
     own == listed || (own == "Int" && matches!(listed, "int" | "Integer"))
 }

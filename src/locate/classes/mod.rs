@@ -33,7 +33,8 @@ pub fn find(search: &mut Search, ecosystem: Language, key: &Key) {
             } else {
                 classes.test(&parts, name, search.may_guess())
             };
-            // One word may as well be a `describe` in another language, and its test may share a method's name.
+            // A classname of one word may be the title of a `describe` in another language, whose
+            // test may have the same name as a method. So the method must look like a test.
             let is_test = |id: Id| {
                 let inside = classes.files[id.file].outline().children(Some(id.definition));
                 inside
@@ -65,8 +66,8 @@ pub fn is_class_failure(key: &Key) -> bool {
     *key.name == *key.classname || CLASS_FAILURES.contains(&&*key.name)
 }
 
-/// Each as a dotted class and the rest. Some reporters put all or a part of the class in the name,
-/// and some only in the suite.
+/// The ways to read a key as a dotted class name and a test name. Some reporters put all or part of
+/// the class in the name, and some put it only in the suite.
 fn readings(key: &Key) -> Vec<(String, &str)> {
     let plain = |class: &str| {
         let without_arguments = class.split(['(', '`']).next().unwrap_or_default();
@@ -103,7 +104,8 @@ fn last_part(classname: &str) -> &str {
 }
 
 impl Classes<'_> {
-    /// The classes of that name, each as its parts. A name without a package fits in any.
+    /// The classes named `classname`, each as the list of its partial definitions. A name without a
+    /// package fits a class in any package.
     fn named(&self, classname: &str, search: &Search) -> Vec<Vec<Id>> {
         let all = self.simply_named(last_part(classname));
         let exact: Vec<Id> =
@@ -113,7 +115,7 @@ impl Classes<'_> {
             [] => all.into_iter().map(|id| vec![id]).collect(),
             _ => self.with_parts(exact),
         };
-        // A module's own class is the one, even if the test has gone from it.
+        // The class in the report's own package wins, even if the test has been removed from it.
         prefer(&mut named, |parts| search.is_in_package(&self.files[parts[0].file].path));
         named
     }
@@ -130,7 +132,8 @@ impl Classes<'_> {
         self.files.definitions(self.ecosystem, Kind::Group, name)
     }
 
-    /// Each class of `definitions` with its parts. Two gems of a monorepo do not share a class.
+    /// Groups the partial definitions of each class. In a monorepo, two Ruby gems do not share a
+    /// class.
     fn with_parts(&self, definitions: Vec<Id>) -> Vec<Vec<Id>> {
         let project = |id: Id| {
             self.files[id.file]
@@ -171,7 +174,8 @@ impl Classes<'_> {
             .collect::<Vec<_>>()
             .join(".");
         let own = self.qualified(class);
-        // The innermost scope that has the name wins. Beyond those, it came with `import *` or `using`.
+        // The innermost scope that has the name wins. If no enclosing scope has it, it was imported
+        // with `import *` or `using`.
         let closeness = |id: Id| {
             let qualified = self.qualified(id);
             let scope = before(&qualified, &written, '.').filter(|_| qualified != own)?;

@@ -1,5 +1,5 @@
-//! Tests that macros make. One is located where its name is written: on an argument of the call, or
-//! else in the macro's definition, like an inherited test.
+//! Finds the tests that macros generate. Such a test is located where its name is written: on an
+//! argument of the macro call, or else in the macro's definition, like an inherited test.
 
 use super::Module;
 use crate::locate::files::{Files, Id};
@@ -7,10 +7,10 @@ use crate::locate::inheritance::closest;
 use crate::locate::narrow::{best, only, prefer};
 use crate::source::{Kind, Language};
 
-/// How far one macro is followed into those that it calls.
+/// The most macro definitions to visit when following a macro into those that it calls.
 const MOST_DEFINITIONS: usize = 8;
 
-/// A name is cut between every two of this many words.
+/// The most underscores at which a test's name is split.
 const MOST_WORDS: usize = 24;
 
 pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> Vec<Id> {
@@ -59,7 +59,8 @@ pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> V
     if found.is_empty() && may_guess { named } else { found }
 }
 
-/// An argument that leads its call or its list is a name, and the others may only mention it.
+/// Prefers the arguments that come first in their call or list. Those are usually names, while a
+/// later argument may only mention a name.
 fn leading(files: &Files, mut arguments: Vec<Id>) -> Vec<Id> {
     prefer(&mut arguments, |&id| files[id].details.is_marked);
     arguments
@@ -69,8 +70,8 @@ fn call_of(files: &Files, argument: Id) -> Id {
     files[argument].parent.map_or(argument, |call| argument.to(call))
 }
 
-/// The functions in the definition of `call` whose path fits. If `argument` is given, it must be the
-/// one that names the first part.
+/// The functions in the definition of the called macro whose module path fits `path`. If `argument`
+/// is given, the first part of the path must be named by the argument at that index.
 fn written(files: &Files, call: Id, path: &[&str], argument: Option<usize>) -> Vec<Id> {
     let mut definitions: Vec<Id> = definition_of(files, call, call).into_iter().collect();
     let (mut found, mut next) = (Vec::new(), 0);
@@ -103,7 +104,8 @@ fn written(files: &Files, call: Id, path: &[&str], argument: Option<usize>) -> V
     found
 }
 
-/// If the outermost name in the path of `function` is made by its macro, how much of it is known.
+/// If the macro builds the outermost name in the path of `function` from its arguments, returns the
+/// length of that name's literal part.
 fn outermost(files: &Files, function: Id) -> Option<usize> {
     let around = files[function.file].outline().outward(function.definition);
     let title = &around.take_while(|one| one.kind != Kind::Helper).last()?.title;
@@ -122,8 +124,8 @@ fn parts_of(name: &str) -> Vec<&str> {
     parts
 }
 
-/// The latest macro with the name of `call` above the place where it is `used`, or else the nearest
-/// in another file.
+/// The definition of the macro that `call` calls: the last one above `used` in its file, or else
+/// the nearest one in another file.
 fn definition_of(files: &Files, call: Id, used: Id) -> Option<Id> {
     let name = files[call].name();
     let here = files[used.file].named(name).iter().map(|&at| used.to(at));

@@ -7,15 +7,15 @@ use super::search::Search;
 use crate::model::Key;
 use crate::source::{Kind, Manifest};
 
-/// `#[path]` can lead in a circle, and a name can be of any length.
+/// The most parts in a test's name. It bounds the recursion, since `#[path]` can lead in a circle.
 const LONGEST_PATH: usize = 64;
 
-/// The inside of a module.
+/// A module in which names are looked up.
 struct Module {
     file: usize,
-    /// Its definition, unless it is the whole file.
+    /// The definition of an inline `mod`, or `None` if the module is the whole file.
     inline: Option<usize>,
-    /// Where the files of its own modules are.
+    /// The folder that holds the files of its submodules.
     folder: String,
 }
 
@@ -104,7 +104,8 @@ impl Module {
         if found.is_empty() { macros::find(files, self, path, search.may_guess()) } else { found }
     }
 
-    /// What a call of a macro holds counts as lying in the module around it.
+    /// The module's items named `name`. An item inside a macro call counts as an item of the module
+    /// around the call.
     fn members<'f>(&self, files: &'f Files, name: &str) -> impl Iterator<Item = Id> + use<'f> {
         let (file, inline) = (self.file, self.inline);
         let named = files[file].named(name).iter().map(move |&definition| Id { file, definition });

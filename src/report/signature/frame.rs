@@ -32,7 +32,7 @@ static STYLES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"^(?:# |from )?(?<file>.+?):\d+:in [`'](?:[\w:]+[#.])?(?<function>.*)'$",
         // PHP's own traces.
         r"^#\d+ (?<file>.+?)\(\d+\): ",
-        // A bare place: PHPUnit, GoogleTest, Catch2, testify and Go's panics.
+        // Only a file and a line: PHPUnit, GoogleTest, Catch2, testify and Go's panics.
         r"^(?:Error Trace:\s+)?(?<file>(?:/|[A-Za-z]:\\)[^:]+?|[^\s:]+?)(?<extension>\.(?:php|go|cc|cpp|cxx|c|h|hpp|rb|exs?|swift|m|dart|lua)):\d+(?::\d+)?(?::|: Failure| \+0x[0-9a-f]+)?$",
     ]
     .map(compile)
@@ -53,7 +53,8 @@ impl<'a> Frame<'a> {
         Some(if is_built_in { Self { file: "node:", function } } else { Self { file, function } })
     }
 
-    /// Frames of the runner, the runtime and dependencies differ between versions and machines.
+    /// Whether the frame is in the project's own code. The frames of the runner, the runtime and
+    /// dependencies differ between versions and machines, so signatures leave them out.
     fn is_own(&self) -> bool {
         pattern!(
             LIBRARY_FILE = r"^(?:node:|internal/|<|/usr/(?:local/)?(?:lib|go|share|include)|/rustc/|_testmain|(?:runtime|testing|reflect|sync|net/http)/\w+\.go)|/hostedtoolcache/go/|/libexec/src/|(?:^|[/\\])(?:node_modules|site-packages|dist-packages|vendor|gems|\.cargo|\.rustup|pkg[/\\]mod|lib[/\\](?:python[\d.]*|ruby)|Lib|src[/\\](?:runtime|testing|reflect))[/\\]"

@@ -8,14 +8,14 @@ use rapidfuzz::distance::levenshtein;
 use super::Signature;
 use crate::model::pattern;
 
-/// Of the first lines of two messages, once their values are left out.
+/// How similar the first lines of two messages must be, once their values are left out.
 const LEAST_SIMILARITY: f64 = 0.6;
 
 impl Signature {
     pub fn is_like(&self, other: &Self) -> bool {
         let places = self.frames.first().zip(other.frames.first());
         let [own, others] = [self, other].map(Self::without_values);
-        // The type of an error is no value, however similar two are.
+        // Two error types must be equal, however similar their names are.
         let [own_type, other_type] = [&own, &others].map(|text| text.split([' ', ':']).next());
         let similarity = levenshtein::normalized_similarity(own.chars(), others.chars());
         self.id == other.id

@@ -1,4 +1,5 @@
-//! Failure signatures: one for each cause, however often and wherever it strikes.
+//! Failure signatures. Failures with the same cause get the same signature, in any test and any
+//! run.
 //!
 //! Registers store these ids. Once a version is released, any change that alters an id (here, in
 //! the caps of `failure` or in `credentials`) needs a new [`VERSION`], and the old one must stay
@@ -19,7 +20,8 @@ use volatile::mask_volatile;
 
 const VERSION: &str = "v1";
 
-/// Inside what is kept of a long text, so that where it was cut makes no difference.
+/// How much of the cause is hashed. This is less than `failure` keeps of a long text, so the place
+/// at which the text was cut does not affect the id.
 const CAUSE_CHARACTERS: usize = 4000;
 const PREVIEW_CHARACTERS: usize = 240;
 
@@ -50,7 +52,7 @@ impl Signature {
         }
     }
 
-    /// For an attempt that failed in this way and then in `further` ones.
+    /// The signature of an attempt that had this failure and then the `further` ones.
     pub(super) fn followed_by(&self, further: &[&Self]) -> Self {
         Self {
             id: id_of(
@@ -77,7 +79,7 @@ fn id_of<'a>(parts: impl Iterator<Item = &'a String>) -> String {
     format!("{VERSION}-{}", hex(&hash.finalize()[..8]))
 }
 
-/// The cause, led by the failure's type where that tells a reader something more.
+/// The cause on one line. The exception's type comes first, unless the cause already names it.
 fn preview(kind: &str, lines: &[String]) -> String {
     let cause = lines.join("\n").replace(":\n", ": ").replace('\n', " ↵ ");
     let short_kind = kind.rsplit(['.', '\\', ':']).next().unwrap_or(kind);

@@ -74,8 +74,8 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
     ])
 });
 
-/// Keeps a file's name and drops its folder, which depends on where the checkout is. A path that
-/// may be part of a URL, such as `/api/orders`, is the cause and stays.
+/// Keeps a file's name and masks its folder, which depends on where the checkout is. A path that
+/// may be part of a URL, such as `/api/orders`, stays because it may tell two causes apart.
 fn path(found: &Captures) -> Option<String> {
     pattern!(
         TEMPORARY =
@@ -93,7 +93,7 @@ fn path(found: &Captures) -> Option<String> {
     let before = if before.starts_with("file:") { "" } else { before };
     let path = written.replace("\\\\", "/").replace('\\', "/");
     let (folder, name) = path.rsplit_once('/')?;
-    // Many folders have a file of such a name.
+    // A name such as `index.js` says little by itself, so its parent folder is kept too.
     let is_generic = ["index.", "__init__.", "mod."].iter().any(|start| name.starts_with(start));
     let kept = folder
         .rsplit_once('/')
@@ -124,20 +124,21 @@ fn socket(found: &Captures) -> Option<String> {
     Some(format!("{host}{}<port>", &found[2]))
 }
 
-/// Only the range from which systems pick a free port, since `code:10001` is a cause.
+/// Masks a number after a colon only if it is in the range of ephemeral ports, since a number as in
+/// `code:10001` is part of the cause.
 fn ephemeral_port(found: &Captures) -> Option<String> {
     let is_port = found[2].parse::<u16>().is_ok_and(|port| port >= 32_768);
     let is_value = ["id", "code", "expected", "actual", "got", "was", "value"].contains(&&found[1]);
     (is_port && !is_value).then(|| format!("{}:<port>", &found[1]))
 }
 
-/// A long fraction in an inequality was measured, as by a stopwatch.
+/// Masks long fractions in an inequality, since they are usually measurements such as timings.
 fn measurements(found: &Captures) -> Option<String> {
     pattern!(MEASURED = r"\b\d+\.\d{5,}(?:e-\d+)?");
     Some(MEASURED.replace_all(&found[0], "<number>").into_owned())
 }
 
-/// Windows writes its error codes like addresses.
+/// Masks a memory address. Windows error codes such as `0x80070005` look the same, but stay.
 fn address(found: &Captures) -> Option<String> {
     let digits = found[1].to_ascii_lowercase();
     let is_error_code =
@@ -145,7 +146,7 @@ fn address(found: &Captures) -> Option<String> {
     (!is_error_code).then(|| "<address>".to_owned())
 }
 
-/// As in `req_Ab3dEf9hIjK2mN`. A name in camel case has few capitals.
+/// Masks an id such as `req_Ab3dEf9hIjK2mN`. A name in camel case has fewer capitals, and stays.
 fn prefixed_id(found: &Captures) -> Option<String> {
     let id = &found[2];
     let is_random = id.matches(char::is_uppercase).count() * 4 >= id.len()
@@ -154,7 +155,7 @@ fn prefixed_id(found: &Captures) -> Option<String> {
     is_random.then(|| format!("{}<id>", &found[1]))
 }
 
-/// A plain number or a plain word is a value, however long it is.
+/// Masks an id that mixes digits and letters. A plain number or word stays, however long it is.
 fn random_id(found: &Captures) -> Option<String> {
     let digits = found[2].bytes().filter(u8::is_ascii_digit).count();
     (0 < digits && digits < found[2].len()).then(|| format!("{}<id>", &found[1]))

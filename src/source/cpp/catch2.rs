@@ -5,10 +5,10 @@ use crate::source::syntax::simple_name;
 use crate::source::tokens::Tokens;
 use crate::source::{Base, Found, Kind, Title};
 
-/// A file that has Catch2's macros declares one of these names.
+/// `Language::declared_names` has one of these names for a file that uses Catch2's macros.
 pub const MARKERS: &[&str] = &["TEST_CASE", "SCENARIO", "SECTION"];
 
-/// A test case has its fixture as a base.
+/// Reads the test cases and sections in `text`. A test case has its fixture class as a base.
 pub fn read(text: &str) -> Vec<Found> {
     if !may_be_in(text) {
         return Vec::new();
@@ -25,7 +25,7 @@ pub fn read(text: &str) -> Vec<Found> {
             // With `#if` and `#else` a block may seem to stay open, but test cases never nest.
             around.drain(..).for_each(|outer| found[outer].extent.end = start);
         } else if around.is_empty() {
-            // It is in a function, which any test case may call.
+            // A section outside a test case is in a function, which any test case may call.
             around.push(found.len());
             found.push(Found::helper(definition.extent.clone()));
         }

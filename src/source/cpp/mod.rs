@@ -16,7 +16,8 @@ pub fn grammar() -> Grammar {
             r#"(?x) (TEST_CASE|SCENARIO|SECTION) (?:_METHOD\w*\s*\( | (?:_SIG)?\s*\(\s*(?:u8|R)?")
                 | TEST\w*\s*\(\s*([\w[^[:ascii:]]]+)\s*,"#,
         ),
-        // To the grammar each of Catch2's macros is a syntax error, and they are read without it.
+        // The grammar takes each Catch2 macro for a syntax error, so they are read from tokens
+        // instead. A file that has only Catch2's tests need not be parsed at all.
         shortcut: |text| (!googletest::may_be_in(text) && catch2::is_whole(text)).then(String::new),
         ..grammar
     }

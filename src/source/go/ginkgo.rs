@@ -7,7 +7,7 @@ use crate::source::literal::{is_string, name_span, title_of, title_with};
 use crate::source::syntax::{field, field_parts, parts, text_of};
 use crate::source::{Found, Kind, Title};
 
-/// A file that imports Ginkgo declares this name.
+/// `Language::declared_names` has this name for a file that imports Ginkgo.
 pub const MARKER: &str = "onsi/ginkgo";
 
 const DECORATORS: &[&str] = &[
@@ -61,7 +61,8 @@ impl SpecReader {
             // Each entry is a container around the specs in the table's body.
             "DescribeTableSubtree" => (Kind::SpecGroup, around(&nothing, &anything)),
             "It" | "Specify" | "Measure" if has_body || is_string(first) => {
-                // A row of a loop's table lies elsewhere in the text, but is a spec in this place.
+                // A row of a loop's table is written elsewhere in the file, but is nested like a
+                // spec at this call.
                 let here = call.start_byte()..call.start_byte();
                 let rows = rows.into_iter().filter(|(row, _)| *row != written);
                 found.extend(rows.map(|(row, at)| Found::new(Kind::Spec, row, at, here.clone())));
@@ -150,7 +151,8 @@ fn entry_title(arguments: &[Node], table: Option<Node>, text: &str) -> Option<Ti
     Some(title)
 }
 
-/// What `function` gives for `values`, if it does no more than return a parameter or format some.
+/// The title that `function` returns for `values`. It is known only if the function just returns
+/// one of its parameters, or formats them with `fmt.Sprintf`.
 fn described_by(function: Node, values: impl Iterator<Item = Title>, text: &str) -> Option<Title> {
     let mut statements = field_parts(function, "body");
     if let [list] = statements[..]

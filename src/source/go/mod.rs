@@ -52,7 +52,7 @@ fn read(captured: &Captured, text: &str) -> Vec<Found> {
     found
 }
 
-/// A method is marked, and has its receiver as a base.
+/// A function or a method. A method has `is_marked` set, and its receiver's type as a base.
 fn declared(node: Node, text: &str) -> Option<Found> {
     let mut function = Found::named(Kind::Test, node, node.child_by_field_name("name")?, text);
     if let Some(&receiver) = field_parts(node, "receiver").first() {

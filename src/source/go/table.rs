@@ -27,29 +27,32 @@ struct Loop<'t, 's> {
     end: usize,
     key: &'s str,
     value: Option<&'s str>,
-    /// Whether it changes its index, or may leave rows out.
+    /// Whether the loop's body changes the index variable, or may skip rows with `continue`.
     is_irregular: bool,
     /// The composite literal that it goes through, if that is written in this file.
     table: Option<Node<'t>>,
 }
 
-/// One turn of a loop.
+/// The row of a table that one iteration of a loop sees.
 struct TableRow<'a, 't, 's> {
     of: &'a Loop<'t, 's>,
     index: usize,
-    /// In a map.
+    /// The row's key, if the table is a map.
     key: Option<Node<'t>>,
     value: Node<'t>,
-    /// The fields of a row that does not name them.
+    /// The names of the struct's fields in order, for a row that gives its values without names.
     fields: &'a [&'s str],
 }
 
-/// What a title has taken from a row and from variables.
+/// What was used while one title was worked out.
 #[derive(Default)]
 struct Taken {
-    /// Variables may name each other in a circle.
+    /// How many variables were resolved. This is limited, since they may refer to each other in a
+    /// circle.
     variables: usize,
+    /// Whether the title depends on the row.
     is_any: bool,
+    /// The first string of the row that went into the title. The subtest is located there.
     first_string: Option<Span>,
 }
 
@@ -106,7 +109,8 @@ impl<'t, 's> Scope<'t, 's> {
         }
     }
 
-    /// The title that `name` gives whatever the row, and then each row's with its place.
+    /// Evaluates the expression `name`. Returns the title that fits all rows, and then the title
+    /// and the place of each row.
     pub fn titles(&self, name: Node<'t>) -> (Title, Vec<(Title, Span)>) {
         let general = self.title(name, None, &mut Taken::default(), 0);
         // Go numbers the subtests that have no name.
@@ -272,7 +276,8 @@ pub fn formatted_with(format: &Title, mut values: impl Iterator<Item = Title>) -
     })
 }
 
-/// The name and value of a declaration that has one of each. `row := row` and `append` change nothing.
+/// The name and value in a declaration of a single variable. It gives `None` for `row := row` and
+/// for `rows = append(rows, …)`, so that the earlier value stays in effect.
 fn declared<'t, 's>(node: Node<'t>, text: &'s str) -> Option<(&'s str, Node<'t>)> {
     let name = field(node, "name", text).or(field(node, "left", text))?;
     let values = node.child_by_field_name("value").or(node.child_by_field_name("right"));

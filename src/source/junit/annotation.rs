@@ -3,9 +3,9 @@
 use crate::source::Title;
 
 pub struct Annotation<'s> {
-    /// Without its package.
+    /// The annotation's name, without its package.
     pub name: Box<str>,
-    /// Each with its name, if it has one. An array gives one for each element.
+    /// The arguments, each with its name if it has one. An array gives one entry for each element.
     pub arguments: Vec<(Option<&'s str>, Title)>,
 }
 

@@ -15,18 +15,20 @@ const MOST_ROWS: usize = 500;
 type Cells = Vec<Title>;
 
 pub struct ArgumentRow {
-    /// It counts from 1. If every row has one, there are no other rows.
+    /// The row's index in the report, counted from 1, if it is known. If every row has a number,
+    /// the list of rows is complete.
     pub number: Option<usize>,
     pub cells: Cells,
     /// Whether even its numbers are text, as in CSV.
     pub is_all_text: bool,
 }
 
-/// The methods of a file that do no more than return a list, by name. A name that two methods have
-/// leads to neither.
+/// The rows of each method in a file that only returns a list, by the method's name. If two methods
+/// share a name, it has no rows.
 pub struct Factories(HashMap<String, Option<Vec<Cells>>>);
 
-/// There are none if the sources are not known.
+/// The rows that a test's annotations give it. If some rows are unknown, a last row with a hole and
+/// no number stands for them.
 pub fn rows<'f>(
     annotations: &[Annotation],
     method: &Title,

@@ -23,7 +23,7 @@ impl Generators {
         Self { has_any: !separators.is_empty() || text.contains("DisplayNameGenerat"), separators }
     }
 
-    /// Those that differ from the standard `name(Type)`.
+    /// The display names that a generator may give `method`, other than the standard `name(Type)`.
     pub fn display_names(&self, method: &Found) -> Vec<Title> {
         let name = method.title.as_literal().unwrap_or_default();
         let mut spellings = vec![name.replace('_', " ")];

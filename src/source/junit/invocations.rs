@@ -7,12 +7,12 @@ use crate::source::literal::with_placeholders;
 
 pub struct NamePattern {
     pub written: Title,
-    /// That of the method.
+    /// The method's own display name, which fills in `{displayName}`.
     pub display_name: Title,
 }
 
 impl NamePattern {
-    /// What every invocation's title fits.
+    /// A title with holes that fits every invocation.
     pub fn any_title(&self) -> Title {
         self.filled(|_| None)
     }
@@ -21,8 +21,9 @@ impl NamePattern {
         self.filled(|placeholder| (placeholder == "totalRepetitions").then(|| total.clone()))
     }
 
-    /// The titles that show `row` beyond doubt. Later versions of JUnit quote text, and the
-    /// `parameters` are named if the compiler kept their names.
+    /// The titles that identify `row` beyond doubt. There are several, because later versions of
+    /// JUnit put text in quotes, and the names in `parameters` are shown only if the compiler kept
+    /// them.
     pub fn exact_titles(&self, row: &ArgumentRow, parameters: &[&str]) -> Vec<Title> {
         let mut titles = Vec::new();
         for (quote, sign) in [("", None), ("\"", None), ("", Some("=")), ("\"", Some(" = "))] {
@@ -50,7 +51,8 @@ impl NamePattern {
                 }
                 _ => number(row, placeholder),
             });
-            // Any hole but that for the number could hide what tells of another method.
+            // Only the row's number may be a hole. Any other hole could match text that shows the
+            // title to belong to another method.
             let is_exact = title.pieces().count() <= 1 + usize::from(row.number.is_none());
             if shows_value && !lacks_value && is_exact && !titles.contains(&title) {
                 titles.push(title);
@@ -59,7 +61,8 @@ impl NamePattern {
         titles
     }
 
-    /// What the title of `row` fits in any version of JUnit, for a method with so many `parameters`.
+    /// A title with holes that fits `row` in any version of JUnit. `parameters` is the number of
+    /// the method's parameters.
     pub fn loose_title(&self, row: &ArgumentRow, parameters: usize) -> Title {
         // JUnit shortens long values, and escapes some characters.
         const LONGEST_VALUE: usize = 100;

@@ -9,7 +9,7 @@ use crate::model::{Span, pattern};
 use crate::source::tokens::Tokens;
 use crate::source::{Found, Kind, Title};
 
-/// A file that imports Kotest's specs declares this name.
+/// `Language::declared_names` has this name for a file that imports Kotest's specs.
 pub const MARKER: &str = "io.kotest.core";
 
 enum SpecBlock {
@@ -84,7 +84,7 @@ fn call(tokens: &Tokens, open: usize, end: usize) -> Option<SpecBlock> {
     let is_other = match tokens.word_before(callee, 1) {
         "fun" | "class" => true,
         "." => tokens.word_before(callee, 2) != "this",
-        // Without backticks, it is Kotlin's own.
+        // Without backticks, `when` is Kotlin's keyword and not Kotest's container.
         _ => tokens.word(callee) == "when",
     };
     let mut title = tokens.arguments(open).into_iter().next().filter(|_| !is_other)?;

@@ -1,8 +1,8 @@
-//! Kotlin without its statements.
+//! Blanks the statements in Kotlin source, so that the rest can be parsed.
 //!
-//! The grammar loses a whole class to one line that it does not know, such as a `when` guard or a
-//! body on one line. Classes and the heads of functions are all that is needed, so the rest is
-//! blanked. Every byte keeps its place.
+//! The grammar loses a whole class if it does not know one line in it, such as a `when` guard or a
+//! body on one line. We need only the classes and the function signatures, so the rest is replaced
+//! with spaces. All byte offsets stay the same.
 
 use crate::model::pattern;
 
@@ -50,7 +50,8 @@ pub fn skeleton(text: &str) -> String {
             _ => {}
         }
     }
-    // A primary constructor must be on its class's line, and a member must be ended before the brace.
+    // The grammar needs a primary constructor on the same line as its class, and a semicolon
+    // between a member and a closing brace on the same line.
     for span in joined {
         bytes[span]
             .iter_mut()

@@ -6,7 +6,7 @@ use crate::source::literal::{name_span, title_with};
 use crate::source::syntax::{field, field_parts, parts, simple_name, text_of};
 use crate::source::{Found, Kind, Title};
 
-/// A file that calls Pest's functions declares one of these names.
+/// `Language::declared_names` has one of these names for a file that calls Pest's functions.
 pub const MARKERS: &[&str] = &["it(", "test("];
 
 pub fn read_call(call: Node, text: &str) -> Option<Found> {
@@ -36,7 +36,7 @@ fn title_of(node: Node, text: &str, depth: usize) -> Title {
             _ if field(node, "operator", text) == Some(".") => {
                 parts(node).into_iter().for_each(|part| title.push(&title_of(part, text, depth)));
             }
-            // Its namespace comes first.
+            // `Cart::class` includes the class's namespace, which is not known here.
             Some(class) if node.kind() == "class_constant_access_expression" => {
                 title.push_hole();
                 title.push_text(&simple_name(class));

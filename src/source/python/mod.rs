@@ -11,7 +11,7 @@ use super::grammar::{Captured, Grammar};
 use super::syntax::{field, field_parts, text_of};
 use super::{Base, Found, Kind};
 
-/// By the name in this file: the module, and the name there.
+/// Maps each imported name, as this file writes it, to its module and its name in that module.
 type PythonImports<'s> = HashMap<&'s str, (&'s str, &'s str)>;
 
 pub fn grammar() -> Grammar {

@@ -1,7 +1,7 @@
-//! Python without its plain statements, which define nothing and are most of the parser's work.
+//! Masks the Python statements that define nothing, since they are most of the parser's work.
 
-/// `text` with one long name in place of each series of such statements, so that all offsets stay.
-/// There is none if its brackets or quotes do not close.
+/// Replaces each run of such statements with one long identifier, so that all offsets stay the
+/// same. Returns `None` if the text has unbalanced brackets or quotes.
 pub fn skeleton(text: &str) -> Option<String> {
     let (bytes, mut seen) = (text.as_bytes(), text.as_bytes().to_vec());
     // The indentation and the end of the statement before, if that was plain.
@@ -26,7 +26,7 @@ pub fn skeleton(text: &str) -> Option<String> {
     String::from_utf8(seen).ok()
 }
 
-/// In doubt it is not.
+/// Whether a statement surely defines nothing. If in doubt, the answer is no.
 fn is_plain(statement: &str) -> bool {
     const KEPT: [&str; 14] = [
         "async", "case", "class", "def", "elif", "else", "except", "finally", "for", "from", "if",
@@ -45,7 +45,7 @@ fn is_plain(statement: &str) -> bool {
         && !may_assign_a_test()
 }
 
-/// After its last token.
+/// The offset just after the last token of the statement that begins at `start`.
 fn statement_end(bytes: &[u8], start: usize) -> Option<usize> {
     let (mut at, mut end, mut depth) = (start, start, 0_usize);
     while let Some(&byte) = bytes.get(at) {

@@ -1,4 +1,4 @@
-//! Go, where what a test logs looks just like what it fails for.
+//! Finds the cause in Go's test output, where a log line looks just like a failure message.
 
 use super::{CAUSE_LINES, Trace};
 use crate::model::pattern;
@@ -27,7 +27,8 @@ pub fn log(text: &str) -> Option<Trace<'_>> {
         if let Some(logged) = LOGGED.captures(line) {
             let [place, file, rest] =
                 [1, 2, 3].map(|group| logged.get(group).map_or("", |part| part.as_str()));
-            // How often a loop went round is no part of the cause, so each place speaks once.
+            // How often a loop ran is no part of the cause, so only the first message from each
+            // source line is kept.
             is_repeat = places.contains(&place);
             places.push(place);
             frames.push(Frame { file, function: "" });

@@ -15,7 +15,8 @@ pub fn cause_then_frames<'a>(message: &'a str, text: &'a str) -> Trace<'a> {
     if frames.is_empty() {
         frames = message_frames;
     }
-    // Runners drop, keep or replace the line ends of a message that they repeat in the text.
+    // A runner that repeats the message in the text may change its line ends, so the two are
+    // compared without white space.
     let squeezed = |lines: &[&str]| lines.concat().split_whitespace().collect::<String>();
     let first_words: String =
         squeezed(&in_message[..in_message.len().min(1)]).chars().take(80).collect();
@@ -44,13 +45,15 @@ fn root_cause(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn split(text: &str) -> (Vec<&str>, Vec<String>) {
-    // Playwright's heading, PHPUnit's and Minitest's, and GoogleTest's for an exception, all of
-    // which name the test, so that tests that fail for one cause would share no signature.
+    // The headings of Playwright, PHPUnit and Minitest, and GoogleTest's heading for an exception.
+    // They are skipped because they name the test, which would give tests that fail for the same
+    // cause different signatures.
     pattern!(
         HEADING = r"^(?:(?:\[.*\] › )?\S+:\d+:\d+ › |[\w\\]+::\w+(?: with data set .*)?$|unknown file$|Failure:$|\S+ \[\S+:\d+\]:$)"
     );
     pattern!(SOURCE_LINE = r"^>?\s*\d*\s*\|(?:\s|$)");
-    // A later attempt, and Rust's backtrace, which is there only with RUST_BACKTRACE.
+    // The text ends at a later attempt, or at Rust's backtrace, which is printed only with
+    // RUST_BACKTRACE.
     pattern!(END = r"^(?:Retry #\d+ ─|stack backtrace:$|note: run with `RUST_BACKTRACE)");
 
     let mut lines = (text.lines().map(str::trim))

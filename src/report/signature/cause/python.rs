@@ -59,7 +59,7 @@ pub fn pytest<'a>(message: &'a str, text: &'a str) -> Option<Trace<'a>> {
 
 /// The file of a line such as `a.py:3: in test_a` or `a.py:3: KeyError`, and the function if it names one.
 fn place(line: &str) -> Option<(&str, Option<&str>)> {
-    // Groups in one pattern would say the same, and take ten times as long.
+    // One pattern with capture groups would do the same, but take ten times as long.
     pattern!(REST = r"^\d+:(?: in \S+| ?[\w.]*)$");
     let colons =
         memchr::memchr_iter(b':', line.as_bytes()).filter(|&colon| line[..colon].ends_with(".py"));
@@ -95,7 +95,7 @@ fn assertion<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let is_heading = |line: &&str| UNORDERED.is_match(line);
     let first_heading = cause.iter().position(is_heading);
     if let Some(first) = first_heading.filter(|_| is_truncated) {
-        // Which items were shown is chance too.
+        // If pytest truncated the list, which items it shows is random too.
         cause.truncate(first);
     } else if let Some(first) = first_heading {
         cause.drain(first.saturating_sub(1)..first);
