@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::git::{Repository, TrackedFiles};
-use super::ignoring::{InheritedRules, Refuse};
+use super::ignoring::{InheritedRules, OnRefusal};
 use super::{Root, Stamp};
 
 /// Git's view of the workspace's root, or of a repository nested in it, such as a submodule.
@@ -19,7 +19,7 @@ pub struct Checkout {
 
 impl Checkout {
     /// The index may be large, so it is parsed only if it has changed since `earlier` was read.
-    pub fn read(folder: Root, earlier: Option<&Self>, refuse: Refuse) -> Self {
+    pub fn read(folder: Root, earlier: Option<&Self>, refuse: OnRefusal) -> Self {
         let repository = Repository::around(&folder);
         let (config, file) = (repository.config(), repository.index_file());
         config.refused.iter().for_each(|(file, why)| refuse(file, why.clone()));

@@ -56,10 +56,10 @@ pub fn find_reports(root: &Root, settings: &Settings, among: Option<&[PathBuf]>)
         ReportSearch { confined_to: is_confined.then_some(root), among, ..ReportSearch::default() };
     search.essential.insert(root.path().to_owned());
     if settings.reports.is_empty() {
-        search.walk(root.path().to_owned(), Zone::Top);
+        search.walk(root.path().to_owned(), SearchMode::Top);
     }
     for place in &settings.reports {
-        search.configured(root, place);
+        search.search_place(root, place);
     }
     search.finish(root.path())
 }
@@ -67,14 +67,14 @@ pub fn find_reports(root: &Root, settings: &Settings, among: Option<&[PathBuf]>)
 /// The XML files and archives anywhere below `folder`, in natural order.
 pub fn reports_in(folder: &Path) -> Vec<FoundReport> {
     let mut search = ReportSearch::default();
-    search.walk(folder.to_owned(), Zone::Given);
+    search.walk(folder.to_owned(), SearchMode::Given);
     search.finish(folder).reports
 }
 
 /// The reports in a file, folder or glob that the user has named.
 pub fn reports_at(base: &Root, place: &str) -> Vec<FoundReport> {
     let mut search = ReportSearch::default();
-    search.configured(base, &place.replace(std::path::MAIN_SEPARATOR, "/"));
+    search.search_place(base, &place.replace(std::path::MAIN_SEPARATOR, "/"));
     search.finish(base.path()).reports
 }
 
@@ -89,7 +89,7 @@ pub fn split_glob(place: &str) -> (&str, Option<&str>) {
 
 /// How a folder is searched.
 #[derive(Clone, Copy)]
-enum Zone<'g> {
+enum SearchMode<'g> {
     Top,
     Ordinary,
     /// A hidden folder, a virtual environment or a cache. Only its own files and its report folders
@@ -122,7 +122,7 @@ struct ReportSearch<'r> {
 }
 
 impl ReportSearch<'_> {
-    fn configured(&mut self, root: &Root, place: &str) {
+    fn search_place(&mut self, root: &Root, place: &str) {
         let whole = root.join(place);
         let (base, pattern) = match split_glob(place) {
             (folders, Some(pattern)) if !whole.exists() => {
@@ -148,38 +148,41 @@ impl ReportSearch<'_> {
                 // This glob may match other files in the folders that an earlier search has
                 // visited.
                 self.visited.clear();
-                self.walk(base.clone(), Zone::Glob { glob: &glob, base: &base, depth });
+                self.walk(base.clone(), SearchMode::Glob { glob: &glob, base: &base, depth });
             }
-            _ if base.is_dir() => self.walk(base, Zone::Given),
+            _ if base.is_dir() => self.walk(base, SearchMode::Given),
             _ if self.names_to_follow(&base).is_none() => self.add(base, true),
             _ => {}
         }
     }
 
-    fn walk(&mut self, start: PathBuf, zone: Zone) {
-        if zone.is_for_reports() {
+    fn walk(&mut self, start: PathBuf, mode: SearchMode) {
+        if mode.is_for_reports() {
             self.essential.insert(start.clone());
         }
-        let mut waiting = VecDeque::from([(start, zone)]);
-        while let Some((folder, zone)) = waiting.pop_front() {
-            if !self.visited.insert((folder.clone(), zone.is_for_reports())) {
+        let mut waiting = VecDeque::from([(start, mode)]);
+        while let Some((folder, mode)) = waiting.pop_front() {
+            if !self.visited.insert((folder.clone(), mode.is_for_reports())) {
                 continue;
             }
             let wanted = self.names_to_follow(&folder);
             if wanted.as_ref().is_some_and(HashSet::is_empty) {
                 continue;
             }
-            let Some(entries) = self.list(&folder, zone) else { continue };
+            let Some(entries) = self.list(&folder, mode) else { continue };
             let has = |wanted: fn(&str) -> bool| entries.iter().any(|(name, ..)| wanted(name));
-            let is_unasked = matches!(zone, Zone::Ordinary | Zone::Shallow);
+            let is_unasked = matches!(mode, SearchMode::Ordinary | SearchMode::Shallow);
             if is_unasked && has(|name| name == ".git") && super::git::is_nested_worktree(&folder) {
                 continue;
             }
             let is_cache = has(|name| names::CACHE_MARKS.contains(&name));
-            let zone =
-                if is_cache && matches!(zone, Zone::Ordinary) { Zone::Shallow } else { zone };
+            let mode = if is_cache && matches!(mode, SearchMode::Ordinary) {
+                SearchMode::Shallow
+            } else {
+                mode
+            };
             let is_package = has(names::is_package_file);
-            self.note_folder(&folder, zone, is_package);
+            self.note_folder(&folder, mode, is_package);
 
             // A run that is written in two formats must not count twice. JUnit XML wins, since
             // register entries may name its keys. TestNG's own report wins over its JUnit folder,
@@ -187,44 +190,47 @@ impl ReportSearch<'_> {
             let has_junit =
                 has(|name| names::is_report_name(name) && !names::is_other_kind_of_report(name));
             let has_testng = !has_junit && has(|name| name == "testng-results.xml");
-            let is_twin = |name: &str| match zone {
-                Zone::Glob { .. } => false,
+            let is_duplicate = |name: &str| match mode {
+                SearchMode::Glob { .. } => false,
                 _ if has_junit => names::is_other_kind_of_report(name),
                 _ => has_testng && name == names::TESTNG_JUNIT,
             };
 
             for (name, entry) in entries {
                 let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.contains(&name));
-                let is_wanted = is_wanted && !is_twin(&name);
+                let is_wanted = is_wanted && !is_duplicate(&name);
                 let (true, Ok(kind)) = (is_wanted, entry.file_type()) else { continue };
                 let mut path = entry.path();
                 let is_folder = if kind.is_symlink() { path.is_dir() } else { kind.is_dir() };
                 let (inner, is_expected) = if is_folder {
-                    (zone.of_folder(&name, &path, is_package), None)
+                    (mode.of_folder(&name, &path, is_package), None)
                 } else {
-                    (None, zone.expects_file(&name, &path, is_package))
+                    (None, mode.expects_file(&name, &path, is_package))
                 };
                 if kind.is_symlink() {
                     // The folder that it leads to may be made later.
                     self.has_links |= !path.exists()
-                        && zone
+                        && mode
                             .of_folder(&name, &path, is_package)
-                            .is_some_and(Zone::is_for_reports);
+                            .is_some_and(SearchMode::is_for_reports);
                     // Other links lead to folders that are searched anyway, or are not ours to search.
-                    let matters = inner.map_or(is_expected.is_some(), Zone::is_for_reports);
-                    let is_named = inner.map_or(is_expected == Some(true), Zone::is_expected);
+                    let matters = inner.map_or(is_expected.is_some(), SearchMode::is_for_reports);
+                    let is_named = inner.map_or(is_expected == Some(true), SearchMode::is_expected);
                     let Some(real) = matters.then(|| self.follow(path, is_named)).flatten() else {
                         continue;
                     };
                     path = real;
                 }
                 if let Some(inner) = inner {
-                    if inner.is_for_reports() && !zone.is_for_reports() {
+                    if inner.is_for_reports() && !mode.is_for_reports() {
                         self.essential.insert(path.clone());
                     }
                     waiting.push_back((path, inner));
                 } else if let Some(is_expected) = is_expected {
-                    if !zone.is_for_reports() && !matches!(zone, Zone::Glob { .. }) && is_expected {
+                    if !mode.is_for_reports()
+                        && !matches!(mode, SearchMode::Glob { .. })
+                        && is_expected
+                    {
                         self.essential.insert(folder.clone());
                     }
                     self.add(path, is_expected);
@@ -247,7 +253,7 @@ impl ReportSearch<'_> {
         Some(from.iter().map_while(next).collect())
     }
 
-    fn list(&mut self, folder: &Path, zone: Zone) -> Option<Vec<(String, DirEntry)>> {
+    fn list(&mut self, folder: &Path, mode: SearchMode) -> Option<Vec<(String, DirEntry)>> {
         match fs::read_dir(folder) {
             Ok(entries) => {
                 let named =
@@ -255,7 +261,7 @@ impl ReportSearch<'_> {
                 Some(entries.flatten().map(named).collect())
             }
             Err(error) => {
-                if zone.is_expected() && error.kind() != std::io::ErrorKind::NotFound {
+                if mode.is_expected() && error.kind() != std::io::ErrorKind::NotFound {
                     self.refuse(folder.to_owned(), error.into());
                 }
                 None
@@ -263,10 +269,10 @@ impl ReportSearch<'_> {
         }
     }
 
-    fn note_folder(&mut self, folder: &Path, zone: Zone, is_package: bool) {
+    fn note_folder(&mut self, folder: &Path, mode: SearchMode, is_package: bool) {
         if is_package {
             self.essential.insert(folder.to_owned());
-        } else if zone.is_for_reports() {
+        } else if mode.is_for_reports() {
             let modified = fs::metadata(folder).and_then(|metadata| metadata.modified()).ok();
             self.folders.insert(folder.to_owned(), FolderKind::BelowReports(Reverse(modified)));
         } else {
@@ -332,7 +338,7 @@ impl ReportSearch<'_> {
     }
 }
 
-impl Zone<'_> {
+impl SearchMode<'_> {
     fn is_for_reports(self) -> bool {
         matches!(self, Self::Reports { .. } | Self::Given)
     }

@@ -16,7 +16,7 @@ use crate::model::pattern;
 const MAX_IGNORE_BYTES: u64 = 256 * 1024;
 
 /// A callback for each file that cannot be used, with the reason.
-pub type Refuse<'a> = &'a mut dyn FnMut(&Path, String);
+pub type OnRefusal<'a> = &'a mut dyn FnMut(&Path, String);
 
 /// In each list, a later file wins over an earlier one.
 #[derive(Clone, Default)]
@@ -65,7 +65,7 @@ struct IgnoreFile {
 impl IgnoreRules {
     /// Replaces git's rules with those that `folder` inherits, since a repository's rules do not
     /// apply inside a nested repository.
-    pub fn enter_checkout(&mut self, folder: &Path, inherited: &InheritedRules, refuse: Refuse) {
+    pub fn enter_checkout(&mut self, folder: &Path, inherited: &InheritedRules, refuse: OnRefusal) {
         let (own, ignores_case) = (std::mem::take(&mut self.own), inherited.ignores_case);
         *self = Self { own, ignores_case, ..Self::default() };
         for (file, author) in &inherited.files {
@@ -85,7 +85,7 @@ impl IgnoreRules {
     }
 
     /// Adds the ignore files in `folder`. `has` says whether the folder has a file of a given name.
-    pub fn add_files_of(&mut self, folder: &Path, has: impl Fn(&str) -> bool, refuse: Refuse) {
+    pub fn add_files_of(&mut self, folder: &Path, has: impl Fn(&str) -> bool, refuse: OnRefusal) {
         for (name, known) in [(".ignore", &mut self.own), (".gitignore", &mut self.git)] {
             let Some(file) = has(name).then(|| IgnoreFile::in_folder(folder, name)) else {
                 continue;

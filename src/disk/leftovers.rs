@@ -16,12 +16,12 @@ use crate::model::{FilePath, STORE_FOLDER};
 use crate::source::Language;
 
 /// The most files and folders to watch. All of them are checked after each run.
-const MOST_ENTRIES: usize = 100_000;
+const MAX_ENTRIES: usize = 100_000;
 
 /// Files are copied into memory beforehand, so that they can be put back. These are the limits for
 /// one copy and for all copies together.
-const LARGEST_COPY: u64 = 1024 * 1024;
-const MOST_COPIED_BYTES: u64 = 64 * 1024 * 1024;
+const MAX_COPY_BYTES: u64 = 1024 * 1024;
+const MAX_COPIED_BYTES: u64 = 64 * 1024 * 1024;
 
 pub struct Leftovers {
     root: Root,
@@ -55,10 +55,10 @@ pub enum Handling {
 impl Leftovers {
     pub fn watch(root: &Root) -> Self {
         // A file that git ignores may be a database that is in use, so an existing one is never replaced.
-        let (mut copies, mut room) = (BTreeMap::new(), MOST_COPIED_BYTES);
+        let (mut copies, mut room) = (BTreeMap::new(), MAX_COPIED_BYTES);
         for file in Listing::of(root).files.into_values() {
-            let fits = file.stamp.length <= LARGEST_COPY.min(room);
-            if fits && !is_written_by_people(&file.path) && !file.path.is_symlink() {
+            let fits = file.stamp.length <= MAX_COPY_BYTES.min(room);
+            if fits && !is_source_or_docs(&file.path) && !file.path.is_symlink() {
                 room -= file.stamp.length;
                 copies.extend(fs::read(&file.path).ok().map(|bytes| (file.path, bytes)));
             }
@@ -92,7 +92,7 @@ impl Leftovers {
                 // reported, so the folder need not be.
                 (None, Some(None)) => fs::remove_dir(path).map(|()| None).or(Ok(None)),
                 (Some(None), _) => fs::create_dir_all(path).map(|()| None),
-                (None, _) if is_written_by_people(path) => Ok(Some(Handling::LeftChanged)),
+                (None, _) if is_source_or_docs(path) => Ok(Some(Handling::LeftChanged)),
                 (None, _) => self.move_away(path).map(|()| Some(Handling::MovedAway)),
                 (Some(Some(stamp)), _) => self.put_back(path, stamp).map(Some),
             };
@@ -149,12 +149,12 @@ fn entries(root: &Root) -> Option<Entries> {
         (is_file || metadata.is_dir())
             .then(|| (entry.into_path(), is_file.then(|| Stamp::of(&metadata))))
     };
-    Some(Entries::from_iter(found.filter_map(entry).take(MOST_ENTRIES + 1)))
-        .filter(|all| all.len() <= MOST_ENTRIES)
+    Some(Entries::from_iter(found.filter_map(entry).take(MAX_ENTRIES + 1)))
+        .filter(|all| all.len() <= MAX_ENTRIES)
 }
 
 /// A change to such a file is most likely an edit, which must stay where it is.
-fn is_written_by_people(path: &Path) -> bool {
+fn is_source_or_docs(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     Language::of(&name).is_some() || name.ends_with(".md") || names::is_package_file(&name)
 }

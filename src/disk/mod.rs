@@ -1,7 +1,6 @@
 //! The file system: finding, reading and watching files. It judges nothing that is in them.
 
 mod checkout;
-mod container;
 mod discover;
 mod git;
 mod ignoring;
@@ -12,6 +11,7 @@ mod outputs;
 mod packages;
 mod root;
 mod tree;
+mod unpack;
 mod watch;
 
 use std::fs::{self, File, Metadata};
@@ -21,7 +21,6 @@ use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use container::{GLANCE_BYTES, Hasher, read_reports, read_unpacked};
 pub use discover::{FolderKind, FoundReport, find_reports, reports_at, reports_in, split_glob};
 pub use git::{CheckedOut, Repository};
 pub use leftovers::{ChangedFiles, Handling, Leftovers};
@@ -30,6 +29,7 @@ pub use names::{GIT_INFO, TESTNG_JUNIT, affected_by};
 pub use packages::Packages;
 pub use root::{Root, canonical, outermost, real_path, take_within};
 pub use tree::{Moments, Tree, written_during};
+pub use unpack::{GLANCE_BYTES, Hasher, read_reports, read_unpacked};
 pub use watch::{Wake, WatchList, Watcher};
 
 use crate::model::CLOCK_LAG;

@@ -42,7 +42,7 @@ pub fn is_test_data_folder(path: &Path) -> bool {
             .any(|name| path.parent().is_some_and(|up| up.ends_with(name)))
     };
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    match squeezed(&name).as_str() {
+    match normalised(&name).as_str() {
         "fixtures" | "fixture" | "testfixtures" | "testdata" | "testresources" | "testclasses" => {
             true
         }
@@ -126,7 +126,7 @@ pub fn is_script_or_settings(name: &str) -> bool {
 }
 
 pub fn is_report_folder(name: &str) -> bool {
-    let name = squeezed(name);
+    let name = normalised(name);
     matches!(
         name.as_str(),
         "reports" | "junit" | "junitxml" | "nextest" | "testoutput" | "testlogs"
@@ -145,7 +145,7 @@ pub fn is_report_folder(name: &str) -> bool {
 
 /// Whether a folder has a name that is used for reports about as often as for other things.
 pub fn may_be_report_folder(name: &str) -> bool {
-    matches!(squeezed(name).as_str(), "results" | "report" | "artifacts")
+    matches!(normalised(name).as_str(), "results" | "report" | "artifacts")
 }
 
 pub fn is_package_file(name: &str) -> bool {
@@ -203,7 +203,7 @@ pub fn is_report_name(name: &str) -> bool {
             || name.starts_with("TEST-")
             || is_other_kind_of_report(name)
             || matches!(
-                squeezed(&stem).as_str(),
+                normalised(&stem).as_str(),
                 "report" | "testresults" | "testreport" | "testdetail"
             )
     })
@@ -220,7 +220,7 @@ pub fn is_json(name: &str) -> bool {
 
 /// Whether a JSON file is named as CTRF's reports are, or as people name what `go test -json` prints.
 pub fn may_be_json_report(path: &Path) -> bool {
-    let stem = squeezed(&path.file_stem().unwrap_or_default().to_string_lossy());
+    let stem = normalised(&path.file_stem().unwrap_or_default().to_string_lossy());
     let is_of_tests =
         ["test", "tests", "testoutput", "testreport", "testresults"].contains(&&*stem);
     is_of_tests
@@ -254,6 +254,6 @@ fn is_resource_fork(name: &str) -> bool {
 
 /// Drops case and separators, so that `test-results`, `test_results`, `.test-results` and
 /// `TestResults` compare equal.
-fn squeezed(name: &str) -> String {
+fn normalised(name: &str) -> String {
     name.chars().filter(|c| !"-_. ".contains(*c)).map(|c| c.to_ascii_lowercase()).collect()
 }

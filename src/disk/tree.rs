@@ -10,7 +10,7 @@ use crate::model::FilePath;
 use crate::source::Language;
 
 /// A runner may tidy up for this long after it has written its report.
-const AFTERMATH: SignedDuration = SignedDuration::from_secs(2);
+const CLEANUP_TIME: SignedDuration = SignedDuration::from_secs(2);
 
 /// A summary of all the files that may be code, or data that tests read.
 #[derive(Default)]
@@ -43,9 +43,9 @@ impl Tree {
         has_reports: impl Fn(&str) -> bool,
     ) -> Self {
         let (mut tree, now) = (Self::default(), Timestamp::now());
-        let mut counts = counting(has_reports);
+        let mut is_in_tree = role_filter(has_reports);
         for (name, file) in &listing.files {
-            if !counts(&file.role) || is_ours(name) {
+            if !is_in_tree(&file.role) || is_ours(name) {
                 continue;
             }
             let (modified, arrived) = (file.stamp.modified, file.stamp.arrived());
@@ -59,7 +59,7 @@ impl Tree {
             }
         }
         for folder in listing.folders.values() {
-            if folder.modified <= now && counts(&folder.role.of_file("any", false)) {
+            if folder.modified <= now && is_in_tree(&folder.role.of_file("any", false)) {
                 tree.latest_quiet_change = tree.latest_quiet_change.max(folder.modified);
             }
         }
@@ -84,7 +84,7 @@ impl Tree {
         let is_first_after_edit = run.previous.is_some_and(|previous| previous < self.latest_edit);
         let last_change = if is_first_after_edit { self.settled } else { self.latest_edit };
         let is_same = last_change <= run.began
-            && self.latest_quiet_change.duration_since(run.arrived) <= AFTERMATH;
+            && self.latest_quiet_change.duration_since(run.arrived) <= CLEANUP_TIME;
         is_same.then_some(self.hash)
     }
 }
@@ -98,19 +98,19 @@ pub fn written_during<'l>(
     is_ours: impl Fn(&str) -> bool,
     has_reports: impl Fn(&str) -> bool,
 ) -> Vec<(&'l FilePath, &'l ListedFile)> {
-    let mut counts = counting(has_reports);
+    let mut is_in_tree = role_filter(has_reports);
     let is_written = |(name, file): &(&FilePath, &ListedFile)| {
         run.began < file.stamp.modified
-            && file.stamp.modified.duration_since(run.arrived) <= AFTERMATH
+            && file.stamp.modified.duration_since(run.arrived) <= CLEANUP_TIME
             && !(file.is_tracked && Language::of(name).is_some())
-            && counts(&file.role)
+            && is_in_tree(&file.role)
             && !is_ours(name)
     };
     listing.files.iter().filter(is_written).collect()
 }
 
 /// Returns a predicate that says whether a file with a given role is part of the tree.
-fn counting(has_reports: impl Fn(&str) -> bool) -> impl FnMut(&FileRole) -> bool {
+fn role_filter(has_reports: impl Fn(&str) -> bool) -> impl FnMut(&FileRole) -> bool {
     let mut known = HashMap::default();
     move |role| match role {
         FileRole::Input => true,

@@ -3,14 +3,14 @@
 
 use super::files::Id;
 use super::search::Search;
-use super::title_entries::{TitleEntry, Titling};
-use super::titles::{Index, Reading, TitleForm};
+use super::title_entries::{TitleEntry, TitleRules};
+use super::titles::{CandidateTitle, Index, TitleForm};
 use crate::model::Key;
 use crate::model::words::single_spaced;
 use crate::source::{CATCH2_MARKERS, Language, dotted};
 
-pub const TITLING: Titling =
-    Titling { joint: "/", ..Titling::of_specs(Language::Cpp, CATCH2_MARKERS, words) };
+pub const TITLE_RULES: TitleRules =
+    TitleRules { separator: "/", ..TitleRules::of_specs(Language::Cpp, CATCH2_MARKERS, words) };
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
     let files = search.files;
@@ -31,8 +31,8 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
             None => class == "global" || (Some(class) == stem && !entry.is_shared),
         }
     };
-    let reading = Reading { text: words(&key.name), form: TitleForm::Full };
-    index.find_among(search, &[reading], None, is_in_class);
+    let candidate = CandidateTitle { text: words(&key.name), form: TitleForm::Full };
+    index.find_among(search, &[candidate], None, is_in_class);
 }
 
 /// Catch2 trims each title, and a title may have slashes of its own.

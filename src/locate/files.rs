@@ -75,7 +75,7 @@ impl Files {
 
     /// The files that a report may mean by `path`. It may be longer than the file's own path, as
     /// when it comes from another machine, or shorter, as when it is relative to a package.
-    pub fn meant_by(&self, path: &str) -> Vec<usize> {
+    pub fn matching(&self, path: &str) -> Vec<usize> {
         let path = path.replace('\\', "/");
         let path = path.rsplit_once("./").map_or(&*path, |(_, rest)| rest);
         let named =

@@ -3,13 +3,14 @@
 
 use super::files::Id;
 use super::search::Search;
-use super::title_entries::{TitleEntry, Titling};
-use super::titles::{Index, Reading, TitleForm};
+use super::title_entries::{TitleEntry, TitleRules};
+use super::titles::{CandidateTitle, Index, TitleForm};
 use crate::model::words::single_spaced;
 use crate::model::{Key, pattern};
 use crate::source::{GINKGO_MARKER, Kind, Language};
 
-pub const TITLING: Titling = Titling::of_specs(Language::Go, &[GINKGO_MARKER], single_spaced);
+pub const TITLE_RULES: TitleRules =
+    TitleRules::of_specs(Language::Go, &[GINKGO_MARKER], single_spaced);
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
     pattern!(NODE_TYPE = r"^\[(?:It|(\w*(?:Before|After)Suite))\]");
@@ -34,7 +35,7 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
     };
     let title = NODE_TYPE.replace(&key.name, "$1");
     // A title may itself end in brackets.
-    let readings = [&*title, &*LABELS.replace(&title, "")]
-        .map(|text| Reading { text: single_spaced(text), form: TitleForm::Full });
-    index.find_among(search, &readings, None, is_in_suite);
+    let candidates = [&*title, &*LABELS.replace(&title, "")]
+        .map(|text| CandidateTitle { text: single_spaced(text), form: TitleForm::Full });
+    index.find_among(search, &candidates, None, is_in_suite);
 }

@@ -12,7 +12,7 @@ use crate::source::{Definition, Kind, Language, Manifest};
 
 /// A subtest's title may contain slashes, so the name is split at each slash in turn, up to this
 /// many.
-const MOST_CUTS: usize = 8;
+const MAX_CUTS: usize = 8;
 
 /// The Go packages that have tests, indexed by the last part of their import path.
 #[derive(Default)]
@@ -30,7 +30,7 @@ struct Package {
 
 /// How much of a subtest's name could be matched to the source.
 #[derive(Clone, Copy)]
-struct Reach {
+struct SubtestMatch {
     /// How much of the name is written in the source.
     known_length: usize,
     /// The innermost definition that names a part of it.
@@ -52,19 +52,19 @@ impl GoPackages {
             return;
         }
         let files = search.files;
-        for package in self.meant_by(files, key) {
+        for package in self.matching(files, key) {
             search.container = Some(package.files[0]);
             for test in package.functions(files, function, false) {
-                let reach = subtests.map(|rest| package.below(files, test, rest));
-                let reach = reach.filter(|reach| reach.is_whole || search.may_guess());
+                let matched = subtests.map(|rest| package.match_subtests(files, test, rest));
+                let matched = matched.filter(|matched| matched.is_whole || search.may_guess());
                 search.offer_all(
-                    reach.map(|reach| reach.place).or(subtests.is_none().then_some(test)),
+                    matched.map(|matched| matched.place).or(subtests.is_none().then_some(test)),
                 );
             }
         }
     }
 
-    fn meant_by(&self, files: &Files, key: &Key) -> Vec<&Package> {
+    fn matching(&self, files: &Files, key: &Key) -> Vec<&Package> {
         let all = self.0.get_or_init(|| packages(files));
         // Reporters can shorten either attribute to its last parts.
         let named = if key.suite.ends_with(&*key.classname) { &key.suite } else { &key.classname };
@@ -140,8 +140,8 @@ impl Package {
     }
 
     /// Matches the subtest names in `rest`, starting from the test function `test`.
-    fn below(&self, files: &Files, test: Id, rest: &str) -> Reach {
-        let direct = subtest(files, test, test, rest, MOST_CUTS);
+    fn match_subtests(&self, files: &Files, test: Id, rest: &str) -> SubtestMatch {
+        let direct = subtest(files, test, test, rest, MAX_CUTS);
         // testify runs the methods of a suite, and of the suites that it embeds, as subtests.
         let (name, rest) =
             rest.split_once('/').map_or((rest, None), |(name, rest)| (name, Some(rest)));
@@ -158,9 +158,9 @@ impl Package {
         // One suite may be run several times.
         let own = own.get(if own.len() == 1 { 0 } else { number }).copied();
         match (own.or_else(|| only(methods.clone())), rest) {
-            (Some(method), Some(rest)) => subtest(files, method, method, rest, MOST_CUTS),
+            (Some(method), Some(rest)) => subtest(files, method, method, rest, MAX_CUTS),
             (Some(method), None) => {
-                Reach { known_length: name.len(), place: method, is_whole: true }
+                SubtestMatch { known_length: name.len(), place: method, is_whole: true }
             }
             (None, _) => direct,
         }
@@ -169,7 +169,7 @@ impl Package {
 
 /// Matches `name` against the nested `Run` calls in `parent`. If no single match is best, the
 /// result is `place`.
-fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -> Reach {
+fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -> SubtestMatch {
     let outline = files[parent.file].outline();
     // A title with holes has no name to look it up by.
     let inside = |parent: usize, kind: Kind, title: &str| {
@@ -184,7 +184,7 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -
         found.dedup_by_key(|&mut (at, _)| at);
         found
     };
-    let mut reaches: Vec<Reach> = Vec::new();
+    let mut matches: Vec<SubtestMatch> = Vec::new();
     let cuts = name.match_indices('/').map(|(at, _)| at).take(most_cuts).chain([name.len()]);
     for (title, rest) in cuts.map(|at| name.split_at(at)) {
         // Returns the definitions that fit a title, each with its `Run` call. If the rows of a
@@ -222,17 +222,20 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -
             let own = &outline.definitions[at].title;
             let known_length = own.known_length() + usize::from(own.as_literal().is_some());
             let here = if known_length > 0 { parent.to(at) } else { place };
-            let reach = match rest.strip_prefix('/') {
+            let matched = match rest.strip_prefix('/') {
                 Some(rest) => subtest(files, parent.to(call), here, rest, most_cuts.div_ceil(2)),
-                None => Reach { known_length: 0, place: here, is_whole: known_length > 0 },
+                None => SubtestMatch { known_length: 0, place: here, is_whole: known_length > 0 },
             };
-            reaches.push(Reach { known_length: known_length + reach.known_length, ..reach });
+            matches.push(SubtestMatch {
+                known_length: known_length + matched.known_length,
+                ..matched
+            });
         }
     }
-    let reaches = best(reaches.into_iter().map(|reach| (reach, reach.known_length)));
+    let matches = best(matches.into_iter().map(|matched| (matched, matched.known_length)));
     let agreed =
-        reaches.first().filter(|first| reaches.iter().all(|other| other.place == first.place));
-    agreed.copied().unwrap_or(Reach { known_length: 0, place, is_whole: false })
+        matches.first().filter(|first| matches.iter().all(|other| other.place == first.place));
+    agreed.copied().unwrap_or(SubtestMatch { known_length: 0, place, is_whole: false })
 }
 
 /// Splits off the number that Go appends to a repeated title, so `adds#02` gives `adds` and 2.

@@ -4,13 +4,13 @@ use super::files::{Files, Id};
 use super::narrow::best;
 
 /// Bounds the search, since half-typed code may have circular inheritance.
-const MOST_ANCESTORS: usize = 256;
+const MAX_ANCESTORS: usize = 256;
 
 /// `classes` and their ancestors: depth first, with a shared ancestor after all that inherit from it.
 pub fn lineage(classes: &[Id], bases_of: impl Fn(Id) -> Vec<Id>) -> Vec<Id> {
     let (mut order, mut waiting) = (classes.to_vec(), Vec::new());
     waiting.extend(classes.iter().flat_map(|&class| bases_of(class)).rev());
-    for _ in 0..MOST_ANCESTORS {
+    for _ in 0..MAX_ANCESTORS {
         let Some(next) = waiting.pop() else { break };
         if !classes.contains(&next) {
             order.retain(|&earlier| earlier != next);

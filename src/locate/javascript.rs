@@ -2,12 +2,12 @@
 //! titles, and in which attribute holds which part.
 
 use super::search::Search;
-use super::title_entries::Titling;
-use super::titles::{Index, Reading, TitleForm};
+use super::title_entries::TitleRules;
+use super::titles::{CandidateTitle, Index, TitleForm};
 use crate::model::Key;
 use crate::source::Language;
 
-pub const TITLING: Titling = Titling::of_all(Language::JavaScript, words);
+pub const TITLE_RULES: TitleRules = TitleRules::of_all(Language::JavaScript, words);
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
     // A case that is named after a file stands for that file failing to load.
@@ -17,9 +17,9 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
     let in_key = [&*key.classname, &*key.suite]
         .into_iter()
         .find(|part| is_script(part) && *part != &*key.name);
-    let named = search.hints.file.or(in_key).map(|path| search.files.meant_by(path));
-    let readings = readings(key, named.is_some(), is_from_node_test(key, search.hints.file));
-    index.find(search, &readings, named.as_deref());
+    let named = search.hints.file.or(in_key).map(|path| search.files.matching(path));
+    let candidates = candidates(key, named.is_some(), is_from_node_test(key, search.hints.file));
+    index.find(search, &candidates, named.as_deref());
 }
 
 /// node:test has the groups' titles in the suite. Its classname is `test`, or in version 26 those
@@ -32,28 +32,28 @@ fn is_from_node_test(key: &Key, file: Option<&str>) -> bool {
 
 /// The titles that a key may stand for. Each takes the classname into account, so that a Java
 /// method `add` is not taken for `it('add')`.
-fn readings(key: &Key, has_file: bool, is_from_node_test: bool) -> Vec<Reading> {
+fn candidates(key: &Key, has_file: bool, is_from_node_test: bool) -> Vec<CandidateTitle> {
     // node:test escapes a quote twice.
     let [suite, classname, name] =
         [&*key.suite, &*key.classname, &*key.name].map(|part| words(&part.replace("&quot;", "\"")));
-    let full = |text: String| Reading { text, form: TitleForm::Full };
+    let full = |text: String| CandidateTitle { text, form: TitleForm::Full };
     let joined = |outer: &str| words(&format!("{outer} {name}"));
-    let mut readings = Vec::new();
+    let mut candidates = Vec::new();
     if name.starts_with(&classname) || name.ends_with(&classname) || is_script(&classname) {
-        readings.push(full(name.clone()));
+        candidates.push(full(name.clone()));
     }
     if is_from_node_test {
-        readings.push(full(joined(&suite)));
+        candidates.push(full(joined(&suite)));
     } else if classname.ends_with(&name) && classname != name {
-        readings.push(full(classname.clone()));
+        candidates.push(full(classname.clone()));
     }
     if has_file && classname != name && !is_from_node_test {
-        readings.push(Reading { text: name.clone(), form: TitleForm::Own });
+        candidates.push(CandidateTitle { text: name.clone(), form: TitleForm::Own });
     }
     if classname != name && !classname.is_empty() && !is_from_node_test && !is_script(&classname) {
-        readings.push(Reading { text: joined(&classname), form: TitleForm::Joined });
+        candidates.push(CandidateTitle { text: joined(&classname), form: TitleForm::Joined });
     }
-    readings
+    candidates
 }
 
 fn is_script(text: &str) -> bool {
@@ -67,9 +67,9 @@ fn is_script(text: &str) -> bool {
 /// `text` with one space between its words, and without the separators that runners put between
 /// titles.
 fn words(text: &str) -> String {
-    text.split_whitespace().filter(|word| !is_joint(word)).collect::<Vec<&str>>().join(" ")
+    text.split_whitespace().filter(|word| !is_separator(word)).collect::<Vec<&str>>().join(" ")
 }
 
-fn is_joint(word: &str) -> bool {
+fn is_separator(word: &str) -> bool {
     matches!(word, ">" | "›" | "/")
 }

@@ -4,13 +4,15 @@
 use super::classes;
 use super::files::Id;
 use super::search::Search;
-use super::title_entries::{TitleEntry, Titling};
-use super::titles::{Index, Reading, TitleForm};
+use super::title_entries::{TitleEntry, TitleRules};
+use super::titles::{CandidateTitle, Index, TitleForm};
 use crate::model::{Key, pattern};
 use crate::source::{Definition, KOTEST_MARKER, Kind, Language};
 
-pub const TITLING: Titling =
-    Titling { may_omit_groups: true, ..Titling::of_specs(Language::Java, &[KOTEST_MARKER], words) };
+pub const TITLE_RULES: TitleRules = TitleRules {
+    may_omit_groups: true,
+    ..TitleRules::of_specs(Language::Java, &[KOTEST_MARKER], words)
+};
 
 /// Returns whether the key's class is a Kotest spec. The functions of a spec are never tests, so
 /// the caller must not look among them.
@@ -31,7 +33,7 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) -> bool {
         }
         lineages => (lineages, key.name.to_string()),
     };
-    let has_joint = name.contains(" -- ") || name.contains('/');
+    let has_separator = name.contains(" -- ") || name.contains('/');
     for lineage in &lineages {
         search.container = Some(lineage[0].file);
         // Any spec may include a test factory, so a factory's test is only a guess: it would also
@@ -40,7 +42,7 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) -> bool {
         let is_in_spec = |id: Id, entry: &TitleEntry| {
             // Without a separator, a name that begins with a container's title may belong to a test
             // in any other container.
-            if entry.is_guess && !entry.is_own && !has_joint {
+            if entry.is_guess && !entry.is_own && !has_separator {
                 return false;
             }
             let mut around = std::iter::successors(Some(id), |&id| Some(id.to(files[id].parent?)));
@@ -52,11 +54,11 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) -> bool {
         // Kotest numbers the tests that repeat a title.
         pattern!(NUMBER = r"(^|-- |/)\(\d+\) ");
         let plain = NUMBER.replace_all(&name, "$1");
-        let readings = [&*name, &*plain].map(|name| {
-            [TitleForm::Full, TitleForm::Own].map(|form| Reading { text: words(name), form })
+        let candidates = [&*name, &*plain].map(|name| {
+            [TitleForm::Full, TitleForm::Own].map(|form| CandidateTitle { text: words(name), form })
         });
         let named: Vec<usize> = lineage.iter().map(|class| class.file).collect();
-        index.find_among(search, readings.as_flattened(), Some(&named), is_in_spec);
+        index.find_among(search, candidates.as_flattened(), Some(&named), is_in_spec);
     }
     !lineages.is_empty()
 }

@@ -121,12 +121,12 @@ impl Locator {
         Self {
             files: Files::new(files.into_iter().collect()),
             go: go::GoPackages::default(),
-            ruby: titles::Index::new(ruby::TITLING),
-            javascript: titles::Index::new(javascript::TITLING),
-            kotest: titles::Index::new(kotest::TITLING),
-            pest: titles::Index::new(pest::TITLING),
-            ginkgo: titles::Index::new(ginkgo::TITLING),
-            catch2: titles::Index::new(catch2::TITLING),
+            ruby: titles::Index::new(ruby::TITLE_RULES),
+            javascript: titles::Index::new(javascript::TITLE_RULES),
+            kotest: titles::Index::new(kotest::TITLE_RULES),
+            pest: titles::Index::new(pest::TITLE_RULES),
+            ginkgo: titles::Index::new(ginkgo::TITLE_RULES),
+            catch2: titles::Index::new(catch2::TITLE_RULES),
         }
     }
 

@@ -4,21 +4,21 @@
 use super::classes;
 use super::files::Files;
 use super::search::Search;
-use super::title_entries::Titling;
-use super::titles::{Index, Reading, TitleForm};
+use super::title_entries::TitleRules;
+use super::titles::{CandidateTitle, Index, TitleForm};
 use crate::model::words::single_spaced;
 use crate::model::{Key, pattern};
 use crate::source::{Language, PEST_MARKERS};
 
-pub const TITLING: Titling =
-    Titling { joint: " → ", ..Titling::of_specs(Language::Php, PEST_MARKERS, words) };
+pub const TITLE_RULES: TitleRules =
+    TitleRules { separator: " → ", ..TitleRules::of_specs(Language::Php, PEST_MARKERS, words) };
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
     // Version 1 writes `with (1)` for a row that has no name. A title may contain these words too,
     // so the name is cut at each place where they occur.
     pattern!(DATA_SET = r#" with (?:data set [#"]|\()"#);
-    const MOST_CUTS: usize = 8;
-    let cuts = DATA_SET.find_iter(&key.name).take(MOST_CUTS).map(|cut| &key.name[..cut.start()]);
+    const MAX_CUTS: usize = 8;
+    let cuts = DATA_SET.find_iter(&key.name).take(MAX_CUTS).map(|cut| &key.name[..cut.start()]);
     let titles: Vec<&str> = cuts.chain([&*key.name]).collect();
 
     // Pest runs PHPUnit's classes too, and reports their methods as sentences.
@@ -30,7 +30,7 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
         named = files_of_class(search.files, &key.classname);
     }
     if !search.has_found() && !named.is_empty() {
-        let full = |title: &&str| Reading { text: words(title), form: TitleForm::Full };
+        let full = |title: &&str| CandidateTitle { text: words(title), form: TitleForm::Full };
         index.find(search, &titles.iter().map(full).collect::<Vec<_>>(), Some(&named));
     }
 }
@@ -44,7 +44,7 @@ pub fn without_title(file: &str) -> &str {
 fn files_of_class(files: &Files, classname: &str) -> Vec<usize> {
     let Some((first, rest)) = classname.split_once('.') else { return Vec::new() };
     let in_folder =
-        |first: &str| files.meant_by(&format!("{first}/{}.php", rest.replace('.', "/")));
+        |first: &str| files.matching(&format!("{first}/{}.php", rest.replace('.', "/")));
     [first, &first.to_lowercase()].map(in_folder).concat()
 }
 

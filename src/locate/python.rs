@@ -3,7 +3,7 @@
 use super::files::{Files, Id, before};
 use super::inheritance::{closest, lineage};
 use super::narrow::only;
-use super::search::{Search, Start};
+use super::search::{Search, WorkingFolder};
 use crate::model::Key;
 use crate::source::{Base, Kind, Language};
 
@@ -22,7 +22,7 @@ pub fn find(search: &mut Search, key: &Key) {
             let Some(length) = inside.or_else(above) else { continue };
             search.container = Some(file);
             if let Some(id) = in_module(files, file, classes.split('.').skip(1), function) {
-                search.offer(id, Start::Exactly(&path[..length]));
+                search.offer(id, WorkingFolder::Exactly(&path[..length]));
             }
         }
     }

@@ -3,13 +3,13 @@
 
 use super::classes;
 use super::search::Search;
-use super::title_entries::Titling;
-use super::titles::{Index, Reading, TitleForm};
+use super::title_entries::TitleRules;
+use super::titles::{CandidateTitle, Index, TitleForm};
 use crate::model::words::single_spaced;
 use crate::model::{Key, pattern};
 use crate::source::Language;
 
-pub const TITLING: Titling = Titling::of_all(Language::Ruby, words);
+pub const TITLE_RULES: TitleRules = TitleRules::of_all(Language::Ruby, words);
 
 pub fn find(index: &Index, search: &mut Search, key: &Key) {
     pattern!(NUMBER = r"^test_\d{4,}_");
@@ -19,7 +19,7 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
     if search.has_found() {
         return;
     }
-    let full = |text: &str| [Reading { text: words(text), form: TitleForm::Full }];
+    let full = |text: &str| [CandidateTitle { text: words(text), form: TitleForm::Full }];
     if key.name.starts_with("test_") {
         // minitest-reporters gives all tests of a class the file of its first test, so the `file`
         // attribute is ignored.
@@ -29,7 +29,7 @@ pub fn find(index: &Index, search: &mut Search, key: &Key) {
         let named = search.named_files.clone();
         index.find(search, &full(&key.name), Some(&named));
     } else if key.classname.ends_with("_spec") {
-        let named = search.files.meant_by(&format!("{}.rb", key.classname.replace('.', "/")));
+        let named = search.files.matching(&format!("{}.rb", key.classname.replace('.', "/")));
         index.find(search, &full(&key.name), Some(&named));
     }
 }

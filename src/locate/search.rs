@@ -14,12 +14,12 @@ pub struct Search<'a> {
     /// A file that has the test's module or class. If the test is not found, the message names this
     /// file.
     pub container: Option<usize>,
-    candidates: Vec<(Id, Start<'a>)>,
+    candidates: Vec<(Id, WorkingFolder<'a>)>,
 }
 
 /// The folder in which the runner must have been started, for a candidate to be the test.
 #[derive(Clone, Copy)]
-pub enum Start<'a> {
+pub enum WorkingFolder<'a> {
     /// The key has a relative path, which leads to the candidate only from this folder.
     Exactly(&'a str),
     /// Some folder above this file.
@@ -30,17 +30,17 @@ pub enum Start<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(files: &'a Files, hints: &'a Hints<'a>) -> Self {
-        let named_files = hints.path().map(|file| files.meant_by(file)).unwrap_or_default();
+        let named_files = hints.path().map(|file| files.matching(file)).unwrap_or_default();
         Self { files, hints, named_files, container: None, candidates: Vec::new() }
     }
 
-    pub fn offer(&mut self, id: Id, start: Start<'a>) {
+    pub fn offer(&mut self, id: Id, start: WorkingFolder<'a>) {
         // A package's report is not about another package's test of the same name.
         let is_possible = match start {
-            Start::Exactly(path) | Start::Above(path) => {
+            WorkingFolder::Exactly(path) | WorkingFolder::Above(path) => {
                 path.is_empty() || self.is_in_package(path)
             }
-            Start::Near(_) => true,
+            WorkingFolder::Near(_) => true,
         };
         self.candidates.extend(is_possible.then_some((id, start)));
     }
@@ -54,7 +54,7 @@ impl<'a> Search<'a> {
     /// Offers definitions that a qualified name has led to.
     pub fn offer_all(&mut self, ids: impl IntoIterator<Item = Id>) {
         for id in ids {
-            self.offer(id, Start::Near(&self.files[id.file].path));
+            self.offer(id, WorkingFolder::Near(&self.files[id.file].path));
         }
     }
 
@@ -75,7 +75,12 @@ impl<'a> Search<'a> {
         let named_files = &self.named_files;
         prefer(
             &mut self.candidates,
-            |&(id, Start::Exactly(path) | Start::Above(path) | Start::Near(path))| {
+            |&(
+                id,
+                WorkingFolder::Exactly(path)
+                | WorkingFolder::Above(path)
+                | WorkingFolder::Near(path),
+            )| {
                 named_files.iter().any(|&file| file == id.file || *files[file].path == *path)
             },
         );
@@ -102,11 +107,11 @@ impl<'a> Search<'a> {
 
     /// The candidates in the deepest package that holds `report`; all of them if none does.
     fn nearest(&self, report: &str) -> Vec<Id> {
-        let depth = |start: Start| match start {
-            Start::Exactly(folder) => {
+        let depth = |start: WorkingFolder| match start {
+            WorkingFolder::Exactly(folder) => {
                 report.starts_with(folder).then(|| folder.matches('/').count())
             }
-            Start::Above(file) | Start::Near(file) => {
+            WorkingFolder::Above(file) | WorkingFolder::Near(file) => {
                 let shared = file.split('/').zip(report.split('/')).take_while(|(a, b)| a == b);
                 // Test folders do not count towards the depth. A report in `test/reports` is as
                 // likely to be about the tests in `src` as about those in `test`.

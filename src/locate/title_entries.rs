@@ -6,18 +6,18 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::source::{Definition, Kind, Language, Outline, Title};
 
 /// Each test repeats its groups' titles, so a generated file could otherwise fill the memory.
-const LONGEST_TITLE: usize = 2048;
-const MOST_FULL_TITLES: usize = 24;
+const MAX_TITLE_BYTES: usize = 2048;
+const MAX_FULL_TITLES: usize = 24;
 
 /// How a runner makes a test's full title.
 #[derive(Clone, Copy)]
-pub struct Titling {
+pub struct TitleRules {
     pub ecosystem: Language,
     /// For a language in which only specs have titles, the names that mark a file with specs. Such
     /// a file declares at least one of them.
     pub markers: Option<&'static [&'static str]>,
     /// What stands between a group's title and the next.
-    pub joint: &'static str,
+    pub separator: &'static str,
     /// Normalises a title: it leaves one space between words, and drops what differs between
     /// reporters.
     pub words: fn(&str) -> String,
@@ -31,9 +31,9 @@ pub struct TitleEntries(pub Vec<TitleEntry>);
 
 /// A title under which a report may name a definition.
 pub struct TitleEntry {
-    pub anchor: Anchor,
+    pub hash: LookupHash,
     pub definition: usize,
-    /// The title after [`Titling::words`] has normalised it.
+    /// The title after [`TitleRules::words`] has normalised it.
     pub title: Title,
     /// Whether this is the test's own title, without the titles of its groups.
     pub is_own: bool,
@@ -46,12 +46,12 @@ pub struct TitleEntry {
 /// A hash for finding the titles that may fit a reported name. It is the hash of the whole title,
 /// or of its longest word if the title has holes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Anchor(u64);
+pub struct LookupHash(u64);
 
-impl Titling {
+impl TitleRules {
     /// For a language in which every definition has a title.
     pub const fn of_all(ecosystem: Language, words: fn(&str) -> String) -> Self {
-        Self { ecosystem, markers: None, joint: " ", words, may_omit_groups: false }
+        Self { ecosystem, markers: None, separator: " ", words, may_omit_groups: false }
     }
 
     /// For a language that has specs among ordinary classes and functions.
@@ -76,15 +76,15 @@ impl Titling {
 }
 
 impl TitleEntries {
-    pub fn new(outline: &Outline, titling: &Titling) -> Self {
-        let words = titling.words;
+    pub fn new(outline: &Outline, rules: &TitleRules) -> Self {
+        let words = rules.words;
         // For each definition, the full titles that it may have, each with whether it is a guess.
         let mut full: Vec<Vec<(Title, bool)>> = Vec::with_capacity(outline.definitions.len());
         let mut entries = Vec::new();
         let at_top = vec![(Title::default(), false)];
         for (index, definition) in outline.definitions.iter().enumerate() {
             let outer = definition.parent.map_or(&at_top, |parent| &full[parent]);
-            let Some(role) = titling.role(definition) else {
+            let Some(role) = rules.role(definition) else {
                 full.push(outer.clone());
                 continue;
             };
@@ -104,27 +104,27 @@ impl TitleEntries {
                     .map(|title| (title, true))
                     .collect();
             }
-            let outer_role = outline.outward(index).nth(1).and_then(|outer| titling.role(outer));
+            let outer_role = outline.outward(index).nth(1).and_then(|outer| rules.role(outer));
             let is_in_group = outer_role.is_some_and(|role| role != Kind::Helper);
             let join = |(outer, _): &(Title, bool), (own, is_guess): &(Title, bool)| {
                 let mut title = outer.clone();
-                title.push_text(if is_in_group { titling.joint } else { " " });
+                title.push_text(if is_in_group { rules.separator } else { " " });
                 title.push(own);
                 (title.map(words), *is_guess)
             };
             let joined = outer.iter().flat_map(|outer| own.iter().map(move |own| join(outer, own)));
             let is_short = |(title, _): &(Title, bool)| {
-                title.pieces().map(|piece| piece.len() + 1).sum::<usize>() <= LONGEST_TITLE
+                title.pieces().map(|piece| piece.len() + 1).sum::<usize>() <= MAX_TITLE_BYTES
             };
-            full.push(joined.filter(is_short).take(MOST_FULL_TITLES).collect());
+            full.push(joined.filter(is_short).take(MAX_FULL_TITLES).collect());
 
             let is_shared =
-                outline.outward(index).any(|around| titling.role(around) == Some(Kind::Helper));
+                outline.outward(index).any(|around| rules.role(around) == Some(Kind::Helper));
             // A title that is all holes fits too many tests, unless its groups are known.
             if role == Kind::Helper || !(is_known || (role == Kind::Test && !is_shared)) {
                 continue;
             }
-            let has_own = (is_known || titling.may_omit_groups) && definition.parent.is_some();
+            let has_own = (is_known || rules.may_omit_groups) && definition.parent.is_some();
             let own = definition
                 .titles()
                 .filter(|_| has_own)
@@ -132,12 +132,12 @@ impl TitleEntries {
             for ((title, is_guess), is_own) in
                 full[index].iter().map(|one| (one.clone(), false)).chain(own)
             {
-                let anchor = Anchor::new(
+                let hash = LookupHash::new(
                     title.as_literal().or(title.longest_word()).unwrap_or_default(),
                     is_own,
                 );
                 entries.push(TitleEntry {
-                    anchor,
+                    hash,
                     definition: index,
                     title,
                     is_own,
@@ -146,12 +146,12 @@ impl TitleEntries {
                 });
             }
         }
-        entries.sort_by_key(|entry| entry.anchor);
+        entries.sort_by_key(|entry| entry.hash);
         Self(entries)
     }
 }
 
-impl Anchor {
+impl LookupHash {
     pub fn new(text: &str, is_own: bool) -> Self {
         Self(xxh3_64(text.as_bytes()) ^ u64::from(is_own))
     }

@@ -5,19 +5,19 @@ use std::sync::OnceLock;
 
 use super::File;
 use super::files::{Files, Id};
-use super::search::{Search, Start};
-use super::title_entries::{Anchor, TitleEntries, TitleEntry, Titling};
+use super::search::{Search, WorkingFolder};
+use super::title_entries::{LookupHash, TitleEntries, TitleEntry, TitleRules};
 
 /// The titles of one runner, or of those that share an ecosystem.
 pub struct Index {
-    titling: Titling,
+    rules: TitleRules,
     /// Sorted pairs of a lookup hash and a file that has a title with that hash. The list is built
     /// when the first test that names no file is looked up.
-    files: OnceLock<Vec<(Anchor, usize)>>,
+    files: OnceLock<Vec<(LookupHash, usize)>>,
 }
 
 /// A title that a key may stand for.
-pub struct Reading {
+pub struct CandidateTitle {
     pub text: String,
     pub form: TitleForm,
 }
@@ -41,43 +41,48 @@ struct TitleFit {
 }
 
 impl Index {
-    pub fn new(titling: Titling) -> Self {
-        Self { titling, files: OnceLock::new() }
+    pub fn new(rules: TitleRules) -> Self {
+        Self { rules, files: OnceLock::new() }
     }
 
     /// `named` has the files that the key or the report names, if it names one.
-    pub fn find(&self, search: &mut Search, readings: &[Reading], named: Option<&[usize]>) {
+    pub fn find(
+        &self,
+        search: &mut Search,
+        candidates: &[CandidateTitle],
+        named: Option<&[usize]>,
+    ) {
         search.container = named.and_then(<[_]>::first).copied().or(search.container);
-        self.find_among(search, readings, named, |_, _| true);
+        self.find_among(search, candidates, named, |_, _| true);
     }
 
     /// Like [`Self::find`], but only among the definitions that `is_allowed` accepts.
     pub fn find_among(
         &self,
         search: &mut Search,
-        readings: &[Reading],
+        candidates: &[CandidateTitle],
         named: Option<&[usize]>,
         is_allowed: impl Fn(Id, &TitleEntry) -> bool,
     ) {
         let (files, may_guess) = (search.files, search.may_guess());
         let allowed = |&(id, entry): &(Id, &TitleEntry)| is_allowed(id, entry);
         let mut fits: Vec<(Id, &TitleEntry)> = Vec::new();
-        for reading in readings {
+        for candidate in candidates {
             for &file in named.unwrap_or_default() {
-                fits.extend(self.fitting(files, file, reading).filter(allowed));
+                fits.extend(self.fitting(files, file, candidate).filter(allowed));
             }
         }
         // Shared tests are defined in one file and reported under another.
         if fits.iter().all(|(_, entry)| entry.is_guess) {
-            for reading in readings {
-                let is_possible = |(_, entry): &(Id, &TitleEntry)| match reading.form {
+            for candidate in candidates {
+                let is_possible = |(_, entry): &(Id, &TitleEntry)| match candidate.form {
                     _ if named.is_some() => entry.is_shared && !entry.is_own && !entry.is_guess,
                     TitleForm::Joined => entry.title.pieces().next() != Some(""),
                     TitleForm::Full | TitleForm::Own => entry.title.known_length() > 0,
                 };
-                for file in self.files_for(files, reading) {
+                for file in self.files_for(files, candidate) {
                     fits.extend(
-                        self.fitting(files, file, reading).filter(is_possible).filter(allowed),
+                        self.fitting(files, file, candidate).filter(is_possible).filter(allowed),
                     );
                 }
             }
@@ -101,31 +106,31 @@ impl Index {
         let competes =
             |entry: &TitleEntry| entry.is_guess && !best.is_exact && (is_loose || !entry.is_own);
         for (id, _) in fits.iter().filter(|one| fit(one) == best || competes(one.1)) {
-            search.offer(*id, Start::Above(&files[id.file].path));
+            search.offer(*id, WorkingFolder::Above(&files[id.file].path));
         }
     }
 
     fn entries<'f>(&self, file: &'f File) -> &'f [TitleEntry] {
-        &file.titles.get_or_init(|| TitleEntries::new(file.outline(), &self.titling)).0
+        &file.titles.get_or_init(|| TitleEntries::new(file.outline(), &self.rules)).0
     }
 
     fn fitting<'f>(
         &self,
         files: &'f Files,
         file: usize,
-        reading: &Reading,
+        candidate: &CandidateTitle,
     ) -> impl Iterator<Item = (Id, &'f TitleEntry)> {
         let entries = self.entries(&files[file]);
-        let anchored =
-            reading.anchors().flat_map(move |anchor| with(entries, anchor, |entry| entry.anchor));
-        anchored
-            .filter(|entry| entry.title.matches(&reading.text))
+        let with_same_hash =
+            candidate.hashes().flat_map(move |hash| with_hash(entries, hash, |entry| entry.hash));
+        with_same_hash
+            .filter(|entry| entry.title.matches(&candidate.text))
             .map(move |entry| (Id { file, definition: entry.definition }, entry))
     }
 
-    fn files_for(&self, files: &Files, reading: &Reading) -> Vec<usize> {
+    fn files_for(&self, files: &Files, candidate: &CandidateTitle) -> Vec<usize> {
         let all = self.files.get_or_init(|| {
-            let Titling { ecosystem, markers, .. } = self.titling;
+            let TitleRules { ecosystem, markers, .. } = self.rules;
             let ecosystem: Vec<usize> = match markers {
                 Some(markers) => {
                     let marked =
@@ -139,17 +144,17 @@ impl Index {
                 |file| file.titles.get().is_some(),
                 |file| _ = self.entries(file),
             );
-            let anchors = |&file: &usize| {
-                self.entries(&files[file]).iter().map(move |entry| (entry.anchor, file))
+            let hashes = |&file: &usize| {
+                self.entries(&files[file]).iter().map(move |entry| (entry.hash, file))
             };
-            let mut all: Vec<(Anchor, usize)> = ecosystem.iter().flat_map(anchors).collect();
+            let mut all: Vec<(LookupHash, usize)> = ecosystem.iter().flat_map(hashes).collect();
             all.sort_unstable();
             all.dedup();
             all
         });
-        let anchored =
-            reading.anchors().flat_map(|anchor| with(all, anchor, |&(anchor, _)| anchor));
-        let mut found: Vec<usize> = anchored.map(|&(_, file)| file).collect();
+        let with_same_hash =
+            candidate.hashes().flat_map(|hash| with_hash(all, hash, |&(hash, _)| hash));
+        let mut found: Vec<usize> = with_same_hash.map(|&(_, file)| file).collect();
         found.sort_unstable();
         found.dedup();
         found
@@ -157,14 +162,14 @@ impl Index {
 }
 
 /// The items in `sorted` that have the given lookup hash.
-fn with<T>(sorted: &[T], anchor: Anchor, anchor_of: fn(&T) -> Anchor) -> &[T] {
-    let start = sorted.partition_point(|one| anchor_of(one) < anchor);
-    &sorted[start..sorted.partition_point(|one| anchor_of(one) <= anchor)]
+fn with_hash<T>(sorted: &[T], hash: LookupHash, hash_of: fn(&T) -> LookupHash) -> &[T] {
+    let start = sorted.partition_point(|one| hash_of(one) < hash);
+    &sorted[start..sorted.partition_point(|one| hash_of(one) <= hash)]
 }
 
-impl Reading {
-    fn anchors(&self) -> impl Iterator<Item = Anchor> {
+impl CandidateTitle {
+    fn hashes(&self) -> impl Iterator<Item = LookupHash> {
         let texts = self.text.split(' ').chain([&*self.text, ""]);
-        texts.map(|text| Anchor::new(text, self.form == TitleForm::Own))
+        texts.map(|text| LookupHash::new(text, self.form == TitleForm::Own))
     }
 }

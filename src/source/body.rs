@@ -11,13 +11,13 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::model::pattern;
 
 /// Tests nest, so without a limit the work could grow with the square of a file's size.
-const MOST_BYTES: usize = 8 * 1024;
+const MAX_BYTES: usize = 8 * 1024;
 
 /// A set of hashes is stored as a sample of this many of its smallest members.
 const SAMPLE: usize = 24;
 
 /// A body with fewer words than this, such as `pass` or `assert ok`, is common to many tests.
-const LEAST_WORDS: u16 = 4;
+const MIN_WORDS: u16 = 4;
 
 /// Words that occur in all kinds of assertions, and so say nothing about what a test checks.
 const IDIOMS: [&str; 23] = [
@@ -52,8 +52,7 @@ impl Body {
         let (mut is_asserting, mut depth) = (false, 0_isize);
         let mut variables: BTreeMap<u16, Vec<u16>> = BTreeMap::new();
         // The text may begin with the quote that ends a title.
-        let text =
-            text[..text.floor_char_boundary(MOST_BYTES)].trim_start_matches(['"', '\'', '`']);
+        let text = text[..text.floor_char_boundary(MAX_BYTES)].trim_start_matches(['"', '\'', '`']);
         for line in DOCSTRING.replace(text, "$1").lines() {
             if !is_asserting || depth <= 0 {
                 (is_asserting, depth) = (false, 0);
@@ -108,7 +107,7 @@ impl Body {
 
     /// Whether it is so short that many tests may have it.
     pub fn is_trivial(&self) -> bool {
-        self.words < LEAST_WORDS
+        self.words < MIN_WORDS
     }
 
     /// The similarity of two bodies, from 0 to 1. Only equal bodies reach 1.
@@ -134,7 +133,7 @@ impl Body {
             own.iter().filter(|&hash| *hash != opening && !others.contains(hash)).count()
         };
         // The function's first token now follows `self`, which changes one more pair.
-        (method.pairs.0.contains(&opening) || method.pairs.reach() < opening)
+        (method.pairs.0.contains(&opening) || method.pairs.complete_up_to() < opening)
             && !function.pairs.0.contains(&opening)
             && only(without, with) <= 1
             && only(with, without) <= 1
@@ -217,14 +216,14 @@ impl Sample {
     }
 
     /// The hash up to which the sample has every member of its set.
-    fn reach(&self) -> u16 {
+    fn complete_up_to(&self) -> u16 {
         self.0.get(SAMPLE - 1).copied().unwrap_or(u16::MAX)
     }
 
     /// Both samples, cut to the range of hashes in which both are complete.
     fn comparable<'a>(&'a self, other: &'a Self) -> [&'a [u16]; 2] {
-        let reach = self.reach().min(other.reach());
-        [self, other].map(|one| &one.0[..one.0.partition_point(|&hash| hash <= reach)])
+        let complete_up_to = self.complete_up_to().min(other.complete_up_to());
+        [self, other].map(|one| &one.0[..one.0.partition_point(|&hash| hash <= complete_up_to)])
     }
 
     /// Estimates the Jaccard similarity of the two sets: the share of their members that are in

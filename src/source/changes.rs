@@ -6,31 +6,31 @@ use super::{Body, Definition, Kind, Outline};
 use crate::model::Range;
 
 /// A test's title, a hash of its code, and the decorators or parameters before its name.
-type TestLikeness = (String, Option<u32>, String);
+type TestSummary = (String, Option<u32>, String);
 
 /// Counts how often each test occurred in the earlier versions.
 #[derive(Default)]
-pub struct EarlierDefinitions(HashMap<TestLikeness, usize>);
+pub struct EarlierDefinitions(HashMap<TestSummary, usize>);
 
 impl EarlierDefinitions {
     pub fn add(&mut self, outline: &Outline, text: &str) {
-        for (_, likeness) in tests_in(outline, text) {
-            *self.0.entry(likeness).or_default() += 1;
+        for (_, summary) in tests_in(outline, text) {
+            *self.0.entry(summary).or_default() += 1;
         }
     }
 
     /// The ranges of the names of the tests that are new or changed. Each earlier test accounts for
     /// at most one current test, so a copy of a test counts as new.
     pub fn take(&mut self, outline: &Outline, text: &str) -> Vec<Range> {
-        let is_new = |(_, likeness): &(Range, TestLikeness)| {
-            let left = self.0.get_mut(likeness).filter(|left| **left > 0);
+        let is_new = |(_, summary): &(Range, TestSummary)| {
+            let left = self.0.get_mut(summary).filter(|left| **left > 0);
             left.map(|left| *left -= 1).is_none()
         };
         tests_in(outline, text).into_iter().filter(is_new).map(|(name, _)| name).collect()
     }
 }
 
-fn tests_in(outline: &Outline, text: &str) -> Vec<(Range, TestLikeness)> {
+fn tests_in(outline: &Outline, text: &str) -> Vec<(Range, TestSummary)> {
     let (lines, mut previous, mut all) = (Vec::from_iter(text.lines()), 0, Vec::new());
     for Definition { kind, title, range, body, .. } in
         outline.definitions.iter().filter(|one| one.kind != Kind::Helper)
@@ -40,8 +40,8 @@ fn tests_in(outline: &Outline, text: &str) -> Vec<(Range, TestLikeness)> {
         let above = lines.get(previous.min(own)..own).unwrap_or_default();
         previous = own + 1;
         if kind.is_test() || matches!(kind, Kind::Row | Kind::Call) {
-            let lead = lead(above, &String::from_iter(before_name.into_iter().flatten()));
-            all.push((*range, (title.shown(), body.as_ref().map(Body::hash), lead)));
+            let preamble = preamble(above, &String::from_iter(before_name.into_iter().flatten()));
+            all.push((*range, (title.shown(), body.as_ref().map(Body::hash), preamble)));
         }
     }
     all
@@ -49,14 +49,14 @@ fn tests_in(outline: &Outline, text: &str) -> Vec<(Range, TestLikeness)> {
 
 /// The code that belongs to a test but comes before its name: its decorators or attributes, and a
 /// table as in `test.each([…])("name")`. Comment lines, spaces, commas and quotes are left out.
-fn lead(above: &[&str], before_name: &str) -> String {
+fn preamble(above: &[&str], before_name: &str) -> String {
     let is_decorator = |line: &str| line.starts_with('@') || line.starts_with("#[");
     let is_comment =
         |line: &str| line.starts_with("//") || (line.starts_with('#') && !is_decorator(line));
     let above = above.iter().rev().map(|line| line.trim()).filter(|line| !is_comment(line));
     // Read backwards, one statement at a time. A statement is complete once each of its closing
     // brackets has met its opening one.
-    let (mut lead, mut statement, mut unopened, mut is_own) =
+    let (mut preamble, mut statement, mut unopened, mut is_own) =
         (String::new(), String::new(), 0_usize, true);
     for line in [before_name].into_iter().chain(above) {
         for character in
@@ -70,10 +70,10 @@ fn lead(above: &[&str], before_name: &str) -> String {
             if !std::mem::take(&mut is_own) && !is_decorator(line) {
                 break;
             }
-            lead += &std::mem::take(&mut statement);
+            preamble += &std::mem::take(&mut statement);
         }
     }
-    lead
+    preamble
 }
 
 #[cfg(test)]

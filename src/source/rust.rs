@@ -33,10 +33,14 @@ fn items(list: Node, text: &str, depth: usize, found: &mut Vec<Found>) {
                 attributes.push(text_of(item, text));
                 continue;
             }
-            ("function_item", _) => found.extend(named(Kind::Test).map(|it| with(it, &attributes))),
-            ("mod_item", None) => found.extend(named(Kind::Link).map(|it| with(it, &attributes))),
+            ("function_item", _) => {
+                found.extend(named(Kind::Test).map(|it| with_attributes(it, &attributes)))
+            }
+            ("mod_item", None) => {
+                found.extend(named(Kind::Link).map(|it| with_attributes(it, &attributes)))
+            }
             ("mod_item", Some(body)) => {
-                found.extend(named(Kind::Group).map(|it| with(it, &attributes)));
+                found.extend(named(Kind::Group).map(|it| with_attributes(it, &attributes)));
                 items(body, text, depth + 1, found);
             }
             ("macro_definition", _) => {
@@ -69,7 +73,7 @@ fn items(list: Node, text: &str, depth: usize, found: &mut Vec<Found>) {
     }
 }
 
-fn with(mut item: Found, attributes: &[&str]) -> Found {
+fn with_attributes(mut item: Found, attributes: &[&str]) -> Found {
     pattern!(PATH = r#"^#?\[\s*path\s*=\s*"([^"]+)""#);
     // Many crates have their own test attribute, so any attribute marks a test unless it is one of
     // the compiler's.
@@ -113,9 +117,10 @@ fn tokens(
                 (_, false) => Kind::Link,
             };
             let (name, extent) = (all[at + 1], token.start_byte()..all[end].end_byte());
-            let mut item = Found::new(kind, made_name(word(at + 1)), name.byte_range(), extent);
+            let mut item =
+                Found::new(kind, generated_name(word(at + 1)), name.byte_range(), extent);
             item.details.argument = variables.iter().position(|&variable| variable == word(at + 1));
-            found.push(with(item, &std::mem::take(&mut attributes)));
+            found.push(with_attributes(item, &std::mem::take(&mut attributes)));
             if kind == Kind::Group {
                 tokens(all[end], text, depth + 1, true, variables, found);
             }
@@ -154,7 +159,7 @@ fn variables(pattern: &str) -> Vec<&str> {
 }
 
 /// A name in a macro's definition may be `$name`, or pasted together as in `[<test_ $name>]`.
-fn made_name(written: &str) -> Title {
+fn generated_name(written: &str) -> Title {
     let mut title = Title::default();
     for part in written.trim_matches(['[', '<', '>', ']', ' ']).split_whitespace() {
         let (known, variable) = part.split_at(part.find('$').unwrap_or(part.len()));

@@ -77,7 +77,7 @@ impl Title {
         if let Some(literal) = self.as_literal() {
             return literal.split_whitespace().eq(text.split_whitespace());
         }
-        let (pattern, text) = (boxed_words(&self.0), boxed_words(text));
+        let (pattern, text) = (padded_words(&self.0), padded_words(text));
         let mut pieces = pattern.split(HOLE);
         let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
         let between = rest.strip_suffix(pieces.next_back().unwrap_or_default());
@@ -89,11 +89,11 @@ impl Title {
 
 /// Puts a space on each side of every word except a lone hole. Such a hole can then match whole
 /// words, or none, without leaving a space unmatched.
-fn boxed_words(text: &str) -> String {
-    let mut boxed = String::with_capacity(text.len() * 2);
+fn padded_words(text: &str) -> String {
+    let mut padded = String::with_capacity(text.len() * 2);
     for word in text.split_whitespace() {
         let side = if word.chars().all(|character| character == HOLE) { "" } else { " " };
-        boxed.extend([side, word, side]);
+        padded.extend([side, word, side]);
     }
-    boxed
+    padded
 }

@@ -22,13 +22,13 @@ use crate::workspace::Scanner;
 const PRUNING_DELAY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// How long a push keeps retrying while other jobs' pushes get there first.
-const LONGEST_CONTEST: Duration = Duration::from_secs(600);
+const MAX_PUSH_RETRY_TIME: Duration = Duration::from_secs(600);
 
 /// How often a push may be refused although the ref has not moved. It is worth retrying, since
 /// another push may have had the ref locked.
-const MOST_REFUSALS: u32 = 5;
+const MAX_REFUSALS: u32 = 5;
 
-const MOST_ITEMS_NAMED: usize = 5;
+const MAX_ITEMS_NAMED: usize = 5;
 
 pub struct SyncPlan<'a> {
     pub remote: &'a str,
@@ -80,7 +80,7 @@ pub fn sync(root: &Root, scanner: &mut Scanner, plan: &SyncPlan) -> Result<Synce
     let remote = Remote { mirror, signals, timeout: plan.timeout };
     let (tip, team, synced) = Default::default();
     let mut exchange = Exchange { plan, remote, scanner, tip, team, synced };
-    exchange.look()?;
+    exchange.read_mirror()?;
     exchange.fetch(plan.pulls && plan.takes_details)?;
     exchange.synced.is_remote_empty = exchange.tip.id.is_none();
     let error = exchange.pull_and_push(local.as_ref()).err();
@@ -111,7 +111,7 @@ impl Exchange<'_> {
 
     fn fetch(&mut self, with_details: bool) -> Result<(), String> {
         self.remote.fetch(with_details, self.tip.id.is_some())?;
-        let lost = self.look()?;
+        let lost = self.read_mirror()?;
         if !lost.is_empty() {
             let retention = self.scanner.retention_of(&self.team);
             self.warn_of_loss(lost.iter().filter(|report| retention.keeps(report)).count());
@@ -120,7 +120,7 @@ impl Exchange<'_> {
     }
 
     /// Reads the mirror's current state, and returns the reports that it no longer has.
-    fn look(&mut self) -> Result<Vec<Origin>, String> {
+    fn read_mirror(&mut self) -> Result<Vec<Origin>, String> {
         let mirror = self.remote.mirror;
         self.tip = mirror.tip()?;
         Ok(self.team.update(&self.tip.items, &|paths| mirror.read(&self.tip, paths)))
@@ -167,7 +167,7 @@ impl Exchange<'_> {
             return Ok(());
         }
 
-        self.look()?;
+        self.read_mirror()?;
         if let Err(why) = self.prune().and_then(|pruned| pruned.map_err(|refusal| refusal.0)) {
             self.warn(&format!(
                 "still has what is old or forgotten, until a later push drops it: {why}"
@@ -228,7 +228,7 @@ impl Exchange<'_> {
             let before = self.tip.id.clone();
             self.fetch(with_details)?;
             refusals += u32::from(self.tip.id == before);
-            if refusals >= MOST_REFUSALS || started.elapsed() > LONGEST_CONTEST {
+            if refusals >= MAX_REFUSALS || started.elapsed() > MAX_PUSH_RETRY_TIME {
                 return Ok(Err(refusal));
             }
         }
@@ -264,10 +264,10 @@ impl Exchange<'_> {
     /// Each of `items` is a path and a reason.
     fn warn_of_items(&mut self, effect: &str, items: Vec<(String, String)>) {
         self.synced.refused += items.len();
-        for (path, why) in items.iter().take(MOST_ITEMS_NAMED) {
+        for (path, why) in items.iter().take(MAX_ITEMS_NAMED) {
             self.warn(&format!("has {}, which {effect}: {why}", safe::quoted(path)));
         }
-        if let Some(more @ 1..) = items.len().checked_sub(MOST_ITEMS_NAMED) {
+        if let Some(more @ 1..) = items.len().checked_sub(MAX_ITEMS_NAMED) {
             self.warn(&format!("has {} that cannot be used", count(more, "more file")));
         }
     }

@@ -12,7 +12,7 @@ use crate::disk;
 use crate::model::safe;
 
 /// Variables that lead to the user's repository, as they are set when one of its hooks calls us.
-const OF_THE_CHECKOUT: [&str; 6] = [
+const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
     "GIT_INDEX_FILE",
@@ -66,7 +66,7 @@ impl Mirror {
         let UserRepository { top, mirror, settings, .. } = &self.repository;
         let mut command = Command::new("git");
         command.current_dir(top).env("GIT_DIR", mirror).env("LC_ALL", "C");
-        OF_THE_CHECKOUT.iter().for_each(|name| _ = command.env_remove(name));
+        REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
 
         // The settings may contain a token. Other users of the machine can see arguments, but not
         // environment variables.

@@ -17,7 +17,7 @@ use crate::store::team::{DETAILS_FOLDER, Item, ListedItem, MAX_ITEM_BYTES};
 pub const FETCHED_REF: &str = "refs/fetched";
 
 /// The most bytes that one read may load, which is the same limit as for an import.
-const MOST_BYTES_AT_ONCE: u64 = 1024 * 1024 * 1024;
+const MAX_BYTES_AT_ONCE: u64 = 1024 * 1024 * 1024;
 
 /// What the ref holds at one moment.
 #[derive(Default)]
@@ -49,11 +49,11 @@ pub enum RefUpdate<'a> {
 impl Mirror {
     pub fn tip(&self) -> Result<Tip, String> {
         let found =
-            self.lines(&["for-each-ref", "--format=%(objecttype) %(objectname)", FETCHED_REF])?;
+            self.git_text(&["for-each-ref", "--format=%(objecttype) %(objectname)", FETCHED_REF])?;
         let Some((kind, id)) = found.trim().split_once(' ') else { return Ok(Tip::default()) };
         let commit = (kind == "commit").then(|| id.to_owned());
         let listing =
-            commit.as_ref().map(|id| self.lines(&["ls-tree", "-r", "-z", "--full-tree", id]));
+            commit.as_ref().map(|id| self.git_text(&["ls-tree", "-r", "-z", "--full-tree", id]));
         let item = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             Some(ListedItem { path: path.to_owned(), id: facts.rsplit(' ').next()?.to_owned() })
@@ -67,7 +67,7 @@ impl Mirror {
     fn id_at<'t>(&self, tip: &'t Tip, path: &str) -> Option<&'t str> {
         let list = || {
             let list =
-                |id: &String| self.lines(&["rev-list", "--objects", "--max-parents=0", id]).ok();
+                |id: &String| self.git_text(&["rev-list", "--objects", "--max-parents=0", id]).ok();
             let listing = tip.commit.as_ref().and_then(list).unwrap_or_default();
             let all = listing.lines().filter_map(|line| line.split_once(' '));
             all.map(|(id, path)| (path.to_owned(), id.to_owned())).collect()
@@ -95,7 +95,7 @@ impl Mirror {
         };
         let sizes =
             ask("--batch-check=%(objecttype) %(objectsize)", &mut ids.iter().flatten().copied())?;
-        let (sizes, mut room) = (disk::decode_text(&sizes), MOST_BYTES_AT_ONCE);
+        let (sizes, mut room) = (disk::decode_text(&sizes), MAX_BYTES_AT_ONCE);
         let mut sizes = sizes.lines().map(|line| line.strip_prefix("blob ")?.parse::<u64>().ok());
         let measure = |id: &Option<&'_ str>| {
             let size = id.and_then(|_| sizes.next()?).ok_or("it is missing")?;
@@ -103,7 +103,7 @@ impl Mirror {
                 return Err(format!("it is larger than the limit of {MAX_ITEM_BYTES} bytes"));
             }
             let too_much =
-                || format!("the history is larger than the limit of {MOST_BYTES_AT_ONCE} bytes");
+                || format!("the history is larger than the limit of {MAX_BYTES_AT_ONCE} bytes");
             room = room.checked_sub(size).ok_or_else(too_much)?;
             Ok(size as usize)
         };
@@ -160,10 +160,10 @@ impl Mirror {
         removed.iter().for_each(|path| drop(writeln!(stream, "D {}", quoted(path))));
         stream.extend(files(false));
         self.git(&["fast-import", "--quiet", "--force", "--date-format=now"], &stream)?;
-        Ok(self.lines(&["rev-parse", "refs/next"])?.trim().to_owned())
+        Ok(self.git_text(&["rev-parse", "refs/next"])?.trim().to_owned())
     }
 
-    fn lines(&self, arguments: &[&str]) -> Result<String, String> {
+    fn git_text(&self, arguments: &[&str]) -> Result<String, String> {
         self.git(arguments, b"").map(|printed| disk::decode_text(&printed))
     }
 }

@@ -86,7 +86,7 @@ impl Remote<'_> {
                 log: Some(&log),
             };
             let end = supervisor.run_quietly(self.mirror.command(arguments))?;
-            io::Result::Ok((end, complaint(&mut log)?))
+            io::Result::Ok((end, error_output(&mut log)?))
         };
         match run().map_err(|error| format!("git cannot be started: {error}"))? {
             (ProcessEnd::Exited(0), _) => Ok(Ok(())),
@@ -118,7 +118,7 @@ impl RemoteRefusal {
 }
 
 /// What git has printed, without its progress, on one line.
-fn complaint(log: &mut File) -> io::Result<String> {
+fn error_output(log: &mut File) -> io::Result<String> {
     pattern!(
         PROGRESS = r"^(?:remote: *)?(?:$|hint:|To |From |Total \d|Delta compression|\w+ (?:objects|deltas):)"
     );

@@ -7,9 +7,9 @@ use super::Repository;
 
 /// The most commits to walk back. If the walk is longer, the later commit most likely does not
 /// descend from the earlier one.
-const MOST_COMMITS: usize = 500;
+const MAX_COMMITS: usize = 500;
 
-const LARGEST_OBJECT: usize = 64 * 1024 * 1024;
+const MAX_OBJECT_BYTES: usize = 64 * 1024 * 1024;
 
 impl Repository {
     /// The commits that changed `path`, from just after `after` up to `last`, oldest first. Only
@@ -17,7 +17,7 @@ impl Repository {
     /// `None` unless this clone has every commit on the way.
     pub fn commits_changing(&self, path: &str, after: &str, last: &str) -> Option<Vec<String>> {
         let options = gix_odb::store::init::Options {
-            alloc_limit_bytes: Some(LARGEST_OBJECT),
+            alloc_limit_bytes: Some(MAX_OBJECT_BYTES),
             ..Default::default()
         };
         let objects =
@@ -38,7 +38,7 @@ impl Repository {
         let (mut file, mut parent) = file_in(commit)?;
         // If the file was moved after `last`, that commit does not have it at this path.
         file?;
-        for _ in 0..MOST_COMMITS {
+        for _ in 0..MAX_COMMITS {
             if commit == end {
                 return Some(changing);
             }

@@ -4,7 +4,7 @@
 //! system's queue overflows. So a folder counts as changed when its watch starts, and the root
 //! counts as changed after an overflow.
 
-mod pace;
+mod debounce;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -19,12 +19,12 @@ use super::names;
 use super::root::outermost;
 use crate::model::{REGISTER_FILES, SETTINGS_FILE, STORE_FILE, STORE_FOLDER};
 use crate::source::{Language, Manifest};
-use pace::{Pace, Urgency, time_to_listen};
+use debounce::{Debouncer, Urgency, receive_timeout};
 
 pub const MAX_FOLDERS: usize = 2000;
 
 /// With more changed paths than this, it is as quick to scan the whole workspace.
-const MOST_PATHS: usize = 10_000;
+const MAX_PATHS: usize = 10_000;
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// These systems watch a whole tree for the price of one folder. Windows also cannot rename a folder while
@@ -49,7 +49,7 @@ pub struct Watcher<W = RecommendedWatcher> {
     /// How many of the changed paths may be reports.
     reports: usize,
     has_new_folder: bool,
-    pace: Pace,
+    debouncer: Debouncer,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -119,7 +119,7 @@ impl<W: notify::Watcher> Watcher<W> {
             changed: BTreeSet::new(),
             reports: 0,
             has_new_folder: false,
-            pace: Pace::default(),
+            debouncer: Debouncer::default(),
         };
         (watcher, Wake(sender))
     }
@@ -131,12 +131,12 @@ impl<W: notify::Watcher> Watcher<W> {
         loop {
             // Queued events are handled before a scan, so that the scan of a report also sees the
             // edits that came before it.
-            let message = match self.pace.due().or(poll) {
-                Some(due) => self.messages.recv_timeout(time_to_listen(due, Instant::now())),
+            let message = match self.debouncer.due().or(poll) {
+                Some(due) => self.messages.recv_timeout(receive_timeout(due, Instant::now())),
                 None => self.messages.recv().map_err(RecvTimeoutError::from),
             };
             match message {
-                Ok(WatchMessage::Event(event)) => self.hear(event),
+                Ok(WatchMessage::Event(event)) => self.handle_event(event),
                 Ok(WatchMessage::LookAt(path)) => {
                     self.changed.extend(self.unwatched.iter().cloned());
                     self.look_soon(path);
@@ -144,9 +144,9 @@ impl<W: notify::Watcher> Watcher<W> {
                 Ok(WatchMessage::Stop) | Err(RecvTimeoutError::Disconnected) => return None,
                 Err(RecvTimeoutError::Timeout) => break,
             }
-            if self.changed.len() > MOST_PATHS {
+            if self.changed.len() > MAX_PATHS {
                 self.changed = [self.root.clone()].into();
-                if self.pace.due().is_some_and(|due| due < Instant::now()) {
+                if self.debouncer.due().is_some_and(|due| due < Instant::now()) {
                     break;
                 }
             }
@@ -154,32 +154,32 @@ impl<W: notify::Watcher> Watcher<W> {
         self.changed.extend(self.is_polling.then(|| self.root.clone()));
         // A build that makes thousands of folders is a burst too.
         let folders = usize::from(std::mem::take(&mut self.has_new_folder));
-        self.pace.look(std::mem::take(&mut self.reports).max(folders));
+        self.debouncer.note_scan(std::mem::take(&mut self.reports).max(folders));
         Some(std::mem::take(&mut self.changed).into_iter().collect())
     }
 
     pub fn look_soon(&mut self, path: PathBuf) {
         self.changed.insert(path);
-        self.pace.hear(Urgency::OnceSettled, Instant::now());
+        self.debouncer.note_event(Urgency::OnceSettled, Instant::now());
     }
 
-    fn hear(&mut self, event: notify::Result<Event>) {
+    fn handle_event(&mut self, event: notify::Result<Event>) {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             // Events were lost, and any of them may have been the removal of a folder.
-            self.forget(self.watched.iter().cloned().collect());
+            self.unwatch(self.watched.iter().cloned().collect());
             self.has_lost_watches = true;
             return self.look_soon(self.root.clone());
         };
         for path in event.paths {
-            if let Some(urgency) = self.note(path, event.kind) {
-                self.pace.hear(urgency, Instant::now());
+            if let Some(urgency) = self.note_change(path, event.kind) {
+                self.debouncer.note_event(urgency, Instant::now());
             }
         }
     }
 
     /// Records that `path` has changed, and returns how soon to scan. Every file is recorded, since
     /// it may be part of the code under test, but only some files trigger a scan.
-    fn note(&mut self, path: PathBuf, kind: EventKind) -> Option<Urgency> {
+    fn note_change(&mut self, path: PathBuf, kind: EventKind) -> Option<Urgency> {
         let folder = path.parent().unwrap_or(&path);
         let is_wanted =
             |folders: &HashSet<PathBuf>| folders.contains(&path) || folders.contains(folder);
@@ -195,7 +195,7 @@ impl<W: notify::Watcher> Watcher<W> {
             // If the root was removed, its parent may have been removed with it.
             let top = if path == self.root { folder } else { &path };
             let below = self.watched.range(top.to_owned()..).take_while(|one| one.starts_with(top));
-            self.forget(below.cloned().collect());
+            self.unwatch(below.cloned().collect());
             self.has_lost_watches = true;
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -218,10 +218,10 @@ impl<W: notify::Watcher> Watcher<W> {
             || is_other_input(&name)
             || names::affected_by(&path) != path
             || (may_be_folder && (name == STORE_FOLDER || names::is_dependency_folder(&name)));
-        let has_come = may_be_report && !is_input && !kind.is_remove();
-        self.reports += usize::from(self.changed.insert(path) && has_come && !may_be_folder);
-        self.has_new_folder |= has_come && may_be_folder;
-        if has_come {
+        let has_arrived = may_be_report && !is_input && !kind.is_remove();
+        self.reports += usize::from(self.changed.insert(path) && has_arrived && !may_be_folder);
+        self.has_new_folder |= has_arrived && may_be_folder;
+        if has_arrived {
             Some(Urgency::Now)
         } else {
             (may_be_report || is_input).then_some(Urgency::OnceSettled)
@@ -247,33 +247,36 @@ impl<W: notify::Watcher> Watcher<W> {
         let mut wanted: Vec<&PathBuf> =
             all.take(if always_poll { 0 } else { MAX_FOLDERS }).collect();
         let mut new: Vec<PathBuf> =
-            wanted.iter().filter(|it| !self.hears(it)).map(|&it| it.clone()).collect();
+            wanted.iter().filter(|it| !self.is_watching(it)).map(|&it| it.clone()).collect();
         if let Some(folders) = &mut self.in_trees {
             *folders = wanted.iter().copied().cloned().collect();
             wanted.retain(|folder| !folder.ancestors().skip(1).any(|up| folders.contains(up)));
         }
         let kept: HashSet<&PathBuf> = wanted.iter().copied().collect();
-        self.forget(self.watched.iter().filter(|folder| !kept.contains(folder)).cloned().collect());
+        self.unwatch(
+            self.watched.iter().filter(|folder| !kept.contains(folder)).cloned().collect(),
+        );
         wanted.retain(|folder| !self.watched.contains(*folder));
-        let is_exhausted = self.add(wanted.into_iter().cloned().collect());
+        let is_exhausted = self.add_watches(wanted.into_iter().cloned().collect());
         if is_exhausted && !self.is_polling {
             tracing::warn!("the system has no file watches left, so polling");
         }
-        self.is_polling = is_exhausted || !essential.iter().all(|folder| self.hears(folder));
-        self.unwatched = outermost(others.into_iter().filter(|folder| !self.hears(folder)));
+        self.is_polling = is_exhausted || !essential.iter().all(|folder| self.is_watching(folder));
+        self.unwatched = outermost(others.into_iter().filter(|folder| !self.is_watching(folder)));
 
         new.retain(|folder| {
-            self.hears(folder) && (Some(folder) != around.as_ref() || essential.contains(folder))
+            self.is_watching(folder)
+                && (Some(folder) != around.as_ref() || essential.contains(folder))
         });
         if !new.is_empty() {
             self.changed.extend(new);
-            self.pace.hear(Urgency::Now, Instant::now());
+            self.debouncer.note_event(Urgency::Now, Instant::now());
         }
         Some(&self.unwatched)
     }
 
     /// Whether events in `folder` reach us.
-    fn hears(&self, folder: &Path) -> bool {
+    fn is_watching(&self, folder: &Path) -> bool {
         match &self.in_trees {
             None => self.watched.contains(folder),
             Some(wanted) => {
@@ -283,7 +286,7 @@ impl<W: notify::Watcher> Watcher<W> {
     }
 
     /// Watches `folders`. Returns `true` if the system ran out of watches.
-    fn add(&mut self, folders: Vec<PathBuf>) -> bool {
+    fn add_watches(&mut self, folders: Vec<PathBuf>) -> bool {
         let Some(backend) = &mut self.backend else { return false };
         // The watches are added in one batch, because macOS restarts its event stream for each
         // batch.
@@ -308,7 +311,7 @@ impl<W: notify::Watcher> Watcher<W> {
         false
     }
 
-    fn forget(&mut self, folders: Vec<PathBuf>) {
+    fn unwatch(&mut self, folders: Vec<PathBuf>) {
         for folder in folders {
             self.watched.remove(&folder);
             // The watch of a deleted folder has gone already.

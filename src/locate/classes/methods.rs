@@ -7,13 +7,13 @@ use crate::model::pattern;
 use crate::source::{Kind, Language, Title};
 
 /// The most places at which a reported name is split into a method name and a suffix.
-const MOST_CUTS: usize = 32;
+const MAX_CUTS: usize = 32;
 
 impl Classes<'_> {
     pub fn test(&self, class: &[Id], name: &str, may_guess: bool) -> Vec<Id> {
         let lineage = self.lineage(class);
         let cuts =
-            name.match_indices(['(', '[', '{', '<', '$', ' ']).map(|(at, _)| at).take(MOST_CUTS);
+            name.match_indices(['(', '[', '{', '<', '$', ' ']).map(|(at, _)| at).take(MAX_CUTS);
         let cuts: Vec<usize> = cuts.chain([name.len()]).collect();
         let mut by_name = cuts
             .into_iter()
@@ -26,8 +26,8 @@ impl Classes<'_> {
             Some((methods, "" | "()")) => methods,
             // A display name may well begin with the name of another method.
             Some((methods, _)) => {
-                Some(self.displayed(&lineage, name, |title| title.as_literal().is_some()))
-                    .filter(|displayed| !displayed.is_empty())
+                Some(self.by_display_name(&lineage, name, |title| title.as_literal().is_some()))
+                    .filter(|by_display_name| !by_display_name.is_empty())
                     .unwrap_or(methods)
             }
             None => {
@@ -37,8 +37,8 @@ impl Classes<'_> {
                 let is_open = may_guess
                     && !LIKE_A_METHOD.is_match(name)
                     && !self.files[class[0].file].outline().has_errors;
-                let mut fitting =
-                    self.displayed(&lineage, name, |title| is_open || title.known_length() > 0);
+                let mut fitting = self
+                    .by_display_name(&lineage, name, |title| is_open || title.known_length() > 0);
                 // Gradle's `[1] a` cannot come from a method whose rows are all written out and do
                 // not include `a`. This holds only for the latest run, since the rows may have
                 // changed after an earlier one.
@@ -105,7 +105,7 @@ impl Classes<'_> {
     }
 
     /// The tests whose display name or name template fits `name` best.
-    fn displayed(
+    fn by_display_name(
         &self,
         lineage: &[Id],
         name: &str,

@@ -6,7 +6,7 @@ mod methods;
 use super::files::{Files, Id, before};
 use super::inheritance::{closest, lineage};
 use super::narrow::{best, only, prefer};
-use super::search::{Search, Start};
+use super::search::{Search, WorkingFolder};
 use crate::model::Key;
 use crate::source::{Base, Definition, Kind, Language, dotted};
 
@@ -45,7 +45,7 @@ pub fn find(search: &mut Search, ecosystem: Language, key: &Key) {
             };
             search.container = Some(parts[0].file);
             for id in found.into_iter().filter(|&id| classname.contains('.') || is_test(id)) {
-                search.offer(id, Start::Near(&file.path));
+                search.offer(id, WorkingFolder::Near(&file.path));
             }
         }
         if search.has_found() {

@@ -8,16 +8,16 @@ use crate::locate::narrow::{best, only, prefer};
 use crate::source::{Kind, Language};
 
 /// The most macro definitions to visit when following a macro into those that it calls.
-const MOST_DEFINITIONS: usize = 8;
+const MAX_DEFINITIONS: usize = 8;
 
 /// The most underscores at which a test's name is split.
-const MOST_WORDS: usize = 24;
+const MAX_WORDS: usize = 24;
 
 pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> Vec<Id> {
     let arguments = |name: &str| {
         module.members(files, name).filter(|&id| files[id].kind == Kind::Row).collect::<Vec<Id>>()
     };
-    let named = leading(files, arguments(path[0]));
+    let named = prefer_leading(files, arguments(path[0]));
     if path.len() == 1 && named.iter().any(|&id| files[id].details.is_marked) {
         return named;
     }
@@ -26,7 +26,7 @@ pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> V
         let below = |&argument: &Id| {
             let call = call_of(files, argument);
             let in_call = files[call.file].members(Some(call.definition), path[path.len() - 1]);
-            let mut found = written(files, call, path, files[argument].details.argument);
+            let mut found = functions_in_macro(files, call, path, files[argument].details.argument);
             found.retain(|&id| files[id].title.as_literal().is_some());
             found.into_iter().chain(in_call.iter().map(move |&at| call.to(at)))
         };
@@ -36,13 +36,13 @@ pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> V
     }
 
     let is_pasted = |&argument: &Id| {
-        written(files, call_of(files, argument), path, None)
+        functions_in_macro(files, call_of(files, argument), path, None)
             .iter()
             .any(|&id| outermost(files, id).is_some_and(|known| known > 0))
     };
     let pasted = parts_of(path[0])
         .into_iter()
-        .map(|part| leading(files, arguments(part).into_iter().filter(is_pasted).collect()));
+        .map(|part| prefer_leading(files, arguments(part).into_iter().filter(is_pasted).collect()));
     let mut pasted: Vec<Vec<Id>> = pasted.filter(|found| !found.is_empty()).collect();
     pasted.sort_by_key(|found| !files[found[0]].details.is_marked);
     if let Some([argument]) = pasted.first().map(Vec::as_slice) {
@@ -53,7 +53,7 @@ pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> V
     calls.sort_by_key(|&call| files[call].name());
     calls.dedup_by_key(|call| files[*call].name());
     let mut found: Vec<Id> =
-        calls.into_iter().flat_map(|call| written(files, call, path, None)).collect();
+        calls.into_iter().flat_map(|call| functions_in_macro(files, call, path, None)).collect();
     found.retain(|&id| outermost(files, id).is_none_or(|known| known > 0 && may_guess));
     let found = best(found.into_iter().map(|id| (id, files[id].title.known_length())));
     if found.is_empty() && may_guess { named } else { found }
@@ -61,7 +61,7 @@ pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> V
 
 /// Prefers the arguments that come first in their call or list. Those are usually names, while a
 /// later argument may only mention a name.
-fn leading(files: &Files, mut arguments: Vec<Id>) -> Vec<Id> {
+fn prefer_leading(files: &Files, mut arguments: Vec<Id>) -> Vec<Id> {
     prefer(&mut arguments, |&id| files[id].details.is_marked);
     arguments
 }
@@ -72,10 +72,10 @@ fn call_of(files: &Files, argument: Id) -> Id {
 
 /// The functions in the definition of the called macro whose module path fits `path`. If `argument`
 /// is given, the first part of the path must be named by the argument at that index.
-fn written(files: &Files, call: Id, path: &[&str], argument: Option<usize>) -> Vec<Id> {
+fn functions_in_macro(files: &Files, call: Id, path: &[&str], argument: Option<usize>) -> Vec<Id> {
     let mut definitions: Vec<Id> = definition_of(files, call, call).into_iter().collect();
     let (mut found, mut next) = (Vec::new(), 0);
-    while let Some(&definition) = definitions.get(next).filter(|_| next < MOST_DEFINITIONS) {
+    while let Some(&definition) = definitions.get(next).filter(|_| next < MAX_DEFINITIONS) {
         let outline = files[definition.file].outline();
         for (at, item) in outline.descendants(Some(definition.definition)) {
             let around = || outline.outward(at).take_while(|one| one.kind != Kind::Helper);
@@ -114,7 +114,7 @@ fn outermost(files: &Files, function: Id) -> Option<usize> {
 
 /// Each run of whole words in `name`, the longest first.
 fn parts_of(name: &str) -> Vec<&str> {
-    let cuts: Vec<usize> = name.match_indices('_').map(|(at, _)| at).take(MOST_WORDS).collect();
+    let cuts: Vec<usize> = name.match_indices('_').map(|(at, _)| at).take(MAX_WORDS).collect();
     let starts = std::iter::once(0).chain(cuts.iter().map(|at| at + 1));
     let ends = || cuts.iter().copied().chain([name.len()]);
     let mut parts: Vec<&str> = starts

@@ -8,7 +8,7 @@ use crate::model::Key;
 use crate::source::{Kind, Manifest};
 
 /// The most parts in a test's name. It bounds the recursion, since `#[path]` can lead in a circle.
-const LONGEST_PATH: usize = 64;
+const MAX_PATH_PARTS: usize = 64;
 
 /// A module in which names are looked up.
 struct Module {
@@ -22,7 +22,7 @@ struct Module {
 pub fn find(search: &mut Search, key: &Key) {
     let files = search.files;
     let path: Vec<&str> = key.name.split("::").collect();
-    if path.len() > LONGEST_PATH {
+    if path.len() > MAX_PATH_PARTS {
         return;
     }
     for root in roots(files, &key.classname) {

@@ -9,7 +9,7 @@ use super::Signature;
 use crate::model::pattern;
 
 /// How similar the first lines of two messages must be, once their values are left out.
-const LEAST_SIMILARITY: f64 = 0.6;
+const MIN_SIMILARITY: f64 = 0.6;
 
 impl Signature {
     pub fn is_like(&self, other: &Self) -> bool {
@@ -21,7 +21,7 @@ impl Signature {
         self.id == other.id
             || (places.is_none_or(|(own, other)| own == other)
                 && own_type == other_type
-                && similarity >= LEAST_SIMILARITY)
+                && similarity >= MIN_SIMILARITY)
     }
 
     fn without_values(&self) -> String {

@@ -10,8 +10,8 @@ use crate::source::literal::{is_string, name_span, title_of, title_with, with_pl
 use crate::source::syntax::{field, field_parts, parts, parts_in, text_of};
 
 /// Many loops over one large table could otherwise fill the memory.
-const MOST_ROWS_IN_A_FILE: usize = 100_000;
-const MOST_VARIABLES: usize = 8;
+const MAX_ROWS_IN_A_FILE: usize = 100_000;
+const MAX_VARIABLES: usize = 8;
 
 /// The names that are visible at a point in the text.
 pub struct Scope<'t, 's> {
@@ -46,12 +46,12 @@ struct TableRow<'a, 't, 's> {
 
 /// What was used while one title was worked out.
 #[derive(Default)]
-struct Taken {
+struct TitleInputs {
     /// How many variables were resolved. This is limited, since they may refer to each other in a
     /// circle.
     variables: usize,
     /// Whether the title depends on the row.
-    is_any: bool,
+    uses_row: bool,
     /// The first string of the row that went into the title. The subtest is located there.
     first_string: Option<Span>,
 }
@@ -69,7 +69,7 @@ impl<'t, 's> Scope<'t, 's> {
                 _ => {}
             }
         }
-        let rows_left = MOST_ROWS_IN_A_FILE.into();
+        let rows_left = MAX_ROWS_IN_A_FILE.into();
         Self { text, of_file, blocks: Vec::new(), loops: Vec::new(), rows_left }
     }
 
@@ -112,7 +112,7 @@ impl<'t, 's> Scope<'t, 's> {
     /// Evaluates the expression `name`. Returns the title that fits all rows, and then the title
     /// and the place of each row.
     pub fn titles(&self, name: Node<'t>) -> (Title, Vec<(Title, Span)>) {
-        let general = self.title(name, None, &mut Taken::default(), 0);
+        let general = self.title(name, None, &mut TitleInputs::default(), 0);
         // Go numbers the subtests that have no name.
         let is_empty = general.as_literal() == Some("");
         let rows = self.loops.iter().rev().find_map(|open| {
@@ -122,14 +122,16 @@ impl<'t, 's> Scope<'t, 's> {
             for (index, element) in field_parts(table, "body").into_iter().enumerate() {
                 self.rows_left.set(self.rows_left.get().checked_sub(1)?);
                 let (key, value) = keyed(element);
-                let (row, mut taken) =
-                    (TableRow { of: open, index, key, value, fields: &fields }, Taken::default());
-                let title = self.title(name, Some(&row), &mut taken, 0);
-                if !taken.is_any && (!is_empty || open.is_irregular) {
+                let (row, mut inputs) = (
+                    TableRow { of: open, index, key, value, fields: &fields },
+                    TitleInputs::default(),
+                );
+                let title = self.title(name, Some(&row), &mut inputs, 0);
+                if !inputs.uses_row && (!is_empty || open.is_irregular) {
                     return None;
                 }
                 titles
-                    .push((title, taken.first_string.unwrap_or_else(|| self.first_line(element))));
+                    .push((title, inputs.first_string.unwrap_or_else(|| self.first_line(element))));
             }
             Some(titles)
         });
@@ -140,21 +142,21 @@ impl<'t, 's> Scope<'t, 's> {
         &self,
         node: Node<'t>,
         row: Option<&TableRow>,
-        taken: &mut Taken,
+        inputs: &mut TitleInputs,
         depth: usize,
     ) -> Title {
         title_with(node, self.text, depth, &mut |node, depth| {
             let name = text_of(node, self.text);
             let is_of_a_loop = |open: &Loop| open.key == name || open.value == Some(name);
             match node.kind() {
-                "call_expression" => self.formatted(node, row, taken, depth),
+                "call_expression" => self.formatted(node, row, inputs, depth),
                 "identifier" if !self.loops.iter().any(is_of_a_loop) => {
-                    taken.variables += 1;
-                    let value = self.look_up(name).filter(|_| taken.variables <= MOST_VARIABLES);
-                    value.map_or_else(Title::hole, |value| self.title(value, row, taken, depth))
+                    inputs.variables += 1;
+                    let value = self.look_up(name).filter(|_| inputs.variables <= MAX_VARIABLES);
+                    value.map_or_else(Title::hole, |value| self.title(value, row, inputs, depth))
                 }
                 _ => row
-                    .and_then(|row| row.title(node, self.text, taken))
+                    .and_then(|row| row.title(node, self.text, inputs))
                     .unwrap_or_else(Title::hole),
             }
         })
@@ -164,7 +166,7 @@ impl<'t, 's> Scope<'t, 's> {
         &self,
         call: Node<'t>,
         row: Option<&TableRow>,
-        taken: &mut Taken,
+        inputs: &mut TitleInputs,
         depth: usize,
     ) -> Title {
         let arguments = field_parts(call, "arguments");
@@ -174,9 +176,9 @@ impl<'t, 's> Scope<'t, 's> {
             return Title::hole();
         };
         match (function, rest.len()) {
-            ("strconv.Itoa" | "fmt.Sprint" | "string", 0) => self.title(first, row, taken, depth),
+            ("strconv.Itoa" | "fmt.Sprint" | "string", 0) => self.title(first, row, inputs, depth),
             ("fmt.Sprintf", _) if is_string(first) => {
-                let values = rest.iter().map(|&value| self.title(value, row, taken, depth));
+                let values = rest.iter().map(|&value| self.title(value, row, inputs, depth));
                 formatted_with(&title_of(first, self.text), values)
             }
             _ => Title::hole(),
@@ -223,11 +225,11 @@ impl<'t, 's> Scope<'t, 's> {
 
 impl TableRow<'_, '_, '_> {
     /// What `node` is in this row, if it depends on the row.
-    fn title(&self, node: Node, text: &str, taken: &mut Taken) -> Option<Title> {
+    fn title(&self, node: Node, text: &str, inputs: &mut TitleInputs) -> Option<Title> {
         let written = text_of(node, text);
         let value = match (node.kind(), self.key) {
             ("identifier", None) if written == self.of.key && !self.of.is_irregular => {
-                taken.is_any = true;
+                inputs.uses_row = true;
                 return Some(Title::literal(&self.index.to_string()));
             }
             ("identifier", Some(key)) if written == self.of.key => Some(key),
@@ -240,10 +242,10 @@ impl TableRow<'_, '_, '_> {
             }
             _ => return None,
         };
-        taken.is_any = true;
+        inputs.uses_row = true;
         let value = value?;
-        if is_string(value) && taken.first_string.is_none() {
-            taken.first_string = Some(name_span(value));
+        if is_string(value) && inputs.first_string.is_none() {
+            inputs.first_string = Some(name_span(value));
         }
         Some(title_of(value, text))
     }

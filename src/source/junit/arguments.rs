@@ -10,7 +10,7 @@ use crate::source::Title;
 use crate::source::tokens::Tokens;
 
 /// Each row makes several titles, and many methods may share one source.
-const MOST_ROWS: usize = 500;
+const MAX_ROWS: usize = 500;
 
 type Cells = Vec<Title>;
 
@@ -46,8 +46,8 @@ pub fn rows<'f>(
             rows.push(ArgumentRow { number, cells, is_all_text });
         }
     }
-    if !is_numbered || rows.len() > MOST_ROWS {
-        rows.truncate(MOST_ROWS);
+    if !is_numbered || rows.len() > MAX_ROWS {
+        rows.truncate(MAX_ROWS);
         rows.push(ArgumentRow { number: None, cells: vec![Title::hole()], is_all_text: false });
     }
     rows
