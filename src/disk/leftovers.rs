@@ -27,7 +27,7 @@ pub struct Leftovers {
     root: Root,
     /// The files and folders as they were before the run, or `None` if there are too many to watch.
     entries: Option<Entries>,
-    copies: BTreeMap<PathBuf, Vec<u8>>,
+    copies: BTreeMap<PathBuf, (Vec<u8>, fs::Permissions)>,
     pub changes: ChangedFiles,
 }
 
@@ -60,7 +60,9 @@ impl Leftovers {
             let fits = file.stamp.length <= MAX_COPY_BYTES.min(room);
             if fits && !is_source_or_docs(&file.path) && !file.path.is_symlink() {
                 room -= file.stamp.length;
-                copies.extend(fs::read(&file.path).ok().map(|bytes| (file.path, bytes)));
+                let permissions = fs::metadata(&file.path).map(|metadata| metadata.permissions());
+                let copy = fs::read(&file.path).ok().zip(permissions.ok());
+                copies.extend(copy.map(|copy| (file.path, copy)));
             }
         }
         let (entries, time) = (entries(root), Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ"));
@@ -113,16 +115,18 @@ impl Leftovers {
     /// Restores a file from its copy. Its modification time and permissions are restored too, or
     /// the next run would seem to have run different code.
     fn put_back(&self, path: &Path, stamp: &Stamp) -> io::Result<Handling> {
-        let Some(bytes) = self.copies.get(path) else { return Ok(Handling::LeftChanged) };
-        let permissions = fs::metadata(path).map(|metadata| metadata.permissions());
-        if permissions.is_ok() {
+        let Some((bytes, permissions)) = self.copies.get(path) else {
+            return Ok(Handling::LeftChanged);
+        };
+        // A broken link must be moved away too, or the copy would be written to its target.
+        if path.symlink_metadata().is_ok() {
             self.move_away(path)?;
         }
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         fs::write(path, bytes)?;
         let modified = SystemTime::try_from(stamp.modified).map_err(io::Error::other)?;
         fs::File::options().write(true).open(path)?.set_modified(modified)?;
-        permissions.map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))?;
+        fs::set_permissions(path, permissions.clone())?;
         Ok(Handling::PutBack)
     }
 }
@@ -208,5 +212,29 @@ mod tests {
             named,
             ["cart.py", "data/gone.csv", "data/rates.csv", "live.db", "new.py", "out/a/new.db"]
         );
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_file_that_was_deleted_or_replaced_by_a_link_comes_back_as_it_was() {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+
+        let folder = tempfile::tempdir().unwrap();
+        let root = Root::open(folder.path()).unwrap();
+        let files = ["deleted.sh", "linked.sh"].map(|name| root.join(name));
+        for path in &files {
+            fs::write(path, "before").unwrap();
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700)).unwrap();
+        }
+        let mut leftovers = Leftovers::watch(&root);
+        files.iter().for_each(|path| fs::remove_file(path).unwrap());
+        symlink("elsewhere", &files[1]).unwrap();
+        leftovers.tidy_up();
+
+        for path in &files {
+            assert_eq!(fs::read_to_string(path).unwrap(), "before");
+            assert_eq!(path.symlink_metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        }
+        assert!(!root.join("elsewhere").exists());
     }
 }
