@@ -325,13 +325,13 @@ impl ReportSearch<'_> {
         let ancestors: Vec<PathBuf> = inside.map(Path::to_owned).collect();
         let essential = self.essential.into_iter().chain(ancestors);
         self.folders.extend(essential.map(|folder| (folder, FolderKind::Essential)));
-        let mut reports: Vec<FoundReport> = self.reports.into_values().collect();
+
         // With one separator everywhere, every system gives the same order.
         let text = |report: &FoundReport| {
             report.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
         };
         let mut keyed: Vec<(String, FoundReport)> =
-            reports.drain(..).map(|report| (text(&report), report)).collect();
+            self.reports.into_values().map(|report| (text(&report), report)).collect();
         keyed.sort_by(|(a, _), (b, _)| natural_order(a, b));
         let reports = keyed.into_iter().map(|(_, report)| report).collect();
         Discovery { reports, folders: self.folders, has_links: self.has_links }

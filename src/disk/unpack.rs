@@ -41,16 +41,14 @@ pub fn read_reports<H: Hasher, B>(
     max_bytes: u64,
     mut take: impl FnMut(Option<&str>, Result<(Report, H), Refusal>) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
-    let is_named_zip =
-        path.file_name().is_some_and(|name| names::is_archive(&name.to_string_lossy()));
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     match open_measured(path, max_bytes) {
         Err(error) => take(None, Err(Cause::from(error).into())),
-        Ok((file, 1..)) if is_named_zip || file.buffer().starts_with(ZIP_MARK) => {
+        Ok((file, 1..)) if names::is_archive(&name) || file.buffer().starts_with(ZIP_MARK) => {
             read_archive(reader, file, max_bytes, take)
         }
         Ok((file, length)) => {
-            let is_json = path.file_name().is_some_and(|it| names::is_json(&it.to_string_lossy()));
-            take(None, read_one(reader, file, (length, max_bytes), is_json))
+            take(None, read_one(reader, file, (length, max_bytes), names::is_json(&name)))
         }
     }
 }

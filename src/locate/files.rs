@@ -103,12 +103,24 @@ impl Files {
         by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// [`File::named`] for the file at index `file`, as ids.
+    pub fn named(&self, file: usize, name: &str) -> impl DoubleEndedIterator<Item = Id> + use<'_> {
+        self[file].named(name).iter().map(move |&definition| Id { file, definition })
+    }
+
+    /// [`File::members`] for the file at index `file`, as ids.
+    pub fn members(
+        &self,
+        file: usize,
+        parent: Option<usize>,
+        name: &str,
+    ) -> impl DoubleEndedIterator<Item = Id> + use<'_> {
+        self[file].members(parent, name).iter().map(move |&definition| Id { file, definition })
+    }
+
     /// The definitions of one `kind` that are named `name`, in any file of the ecosystem.
     pub fn definitions(&self, language: Language, kind: Kind, name: &str) -> Vec<Id> {
-        let in_file = |&file: &usize| {
-            self[file].named(name).iter().map(move |&definition| Id { file, definition })
-        };
-        let named = self.declaring(language, name).iter().flat_map(in_file);
+        let named = self.declaring(language, name).iter().flat_map(|&file| self.named(file, name));
         named.filter(|&id| self[id].kind == kind).collect()
     }
 

@@ -128,9 +128,7 @@ impl Package {
         let declares = |file: &&usize| {
             files[**file].declared().binary_search_by(|one| (**one).cmp(name)).is_ok()
         };
-        let in_file = |&file: &usize| {
-            files[file].members(None, name).iter().map(move |&definition| Id { file, definition })
-        };
+        let in_file = |&file: &usize| files.members(file, None, name);
         let named = self.files.iter().filter(declares).flat_map(in_file);
         named
             .filter(|&id| {
@@ -169,7 +167,7 @@ impl Package {
 
 /// Matches `name` against the nested `Run` calls in `parent`. If no single match is best, the
 /// result is `place`.
-fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -> SubtestMatch {
+fn subtest(files: &Files, parent: Id, place: Id, name: &str, max_cuts: usize) -> SubtestMatch {
     let outline = files[parent.file].outline();
     // A title with holes has no name to look it up by.
     let inside = |parent: usize, kind: Kind, title: &str| {
@@ -185,7 +183,7 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -
         found
     };
     let mut matches: Vec<SubtestMatch> = Vec::new();
-    let cuts = name.match_indices('/').map(|(at, _)| at).take(most_cuts).chain([name.len()]);
+    let cuts = name.match_indices('/').map(|(at, _)| at).take(max_cuts).chain([name.len()]);
     for (title, rest) in cuts.map(|at| name.split_at(at)) {
         // Returns the definitions that fit a title, each with its `Run` call. If the rows of a
         // table cannot be told apart, the call itself is the definition.
@@ -223,7 +221,7 @@ fn subtest(files: &Files, parent: Id, place: Id, name: &str, most_cuts: usize) -
             let known_length = own.known_length() + usize::from(own.as_literal().is_some());
             let here = if known_length > 0 { parent.to(at) } else { place };
             let matched = match rest.strip_prefix('/') {
-                Some(rest) => subtest(files, parent.to(call), here, rest, most_cuts.div_ceil(2)),
+                Some(rest) => subtest(files, parent.to(call), here, rest, max_cuts.div_ceil(2)),
                 None => SubtestMatch { known_length: 0, place: here, is_whole: known_length > 0 },
             };
             matches.push(SubtestMatch {

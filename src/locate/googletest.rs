@@ -21,8 +21,7 @@ pub fn find(search: &mut Search, key: &Key) {
     for suite in suites {
         for &file in files.declaring(Language::Cpp, suite) {
             search.container = Some(file);
-            let named =
-                |name| files[file].named(name).iter().map(|&definition| Id { file, definition });
+            let named = |name| files.named(file, name);
             let tests =
                 named(name).chain(name.strip_prefix("DISABLED_").into_iter().flat_map(named));
             let is_in_suite = |test: &Id| {

@@ -6,6 +6,7 @@ mod catch2;
 mod classes;
 mod file;
 mod files;
+mod fragment;
 mod ginkgo;
 mod go;
 mod googletest;
@@ -28,10 +29,11 @@ mod tests;
 use std::sync::Arc;
 
 pub use file::File;
+pub use fragment::Fragment;
 pub use narrow::only;
 
 use crate::model::{FilePath, Key, Position, Range};
-use crate::source::{Definition, Kind, Language, Title, Unparsed};
+use crate::source::{Definition, Kind, Language, Unparsed};
 use files::Files;
 use search::Search;
 
@@ -239,37 +241,6 @@ impl Locator {
             (None, Some(named)) => Miss::NoSuchFile(named.into()),
             (None, None) => Miss::NoTrace,
         }
-    }
-}
-
-/// A piece of a title that every key with that title contains. It rules keys out cheaply.
-#[derive(Clone, Copy, Default)]
-pub struct Fragment<'a> {
-    pub text: &'a str,
-    /// Whether the fragment must not be followed by a letter or digit in the key.
-    ends_word: bool,
-}
-
-impl<'a> Fragment<'a> {
-    /// One for each title of `definition`.
-    fn all_of(definition: &'a Definition) -> Vec<Self> {
-        let of = |title: &'a Title| Self {
-            text: title.longest_fragment(),
-            ends_word: title.as_literal().is_some(),
-        };
-        definition.titles().map(of).collect()
-    }
-
-    pub fn fits(self, key: &Key) -> bool {
-        [&*key.name, &*key.classname, &*key.suite].iter().any(|part| self.is_in(part))
-    }
-
-    fn is_in(self, part: &str) -> bool {
-        let ends_well = |(at, _): (usize, &str)| {
-            !(self.ends_word && part[at + self.text.len()..].starts_with(char::is_alphanumeric))
-        };
-        self.text.is_empty()
-            || (part.contains(self.text) && part.match_indices(self.text).any(ends_well))
     }
 }
 

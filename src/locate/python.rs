@@ -57,7 +57,7 @@ fn resolve(files: &Files, class: Id, base: &Base) -> Option<Id> {
         named.into_iter().filter(|&id| id != class)
     };
     let Some(module) = &base.module else {
-        let here = files[class.file].named(&base.name).iter().map(|&at| class.to(at));
+        let here = files.named(class.file, &base.name);
         let above = here.filter(|&id| id < class && files[id].kind == Kind::Group).max();
         // If the file does not define the class, it must come from an `import *`.
         return above.or_else(|| only(closest(files, class.file, anywhere())));
@@ -89,8 +89,7 @@ fn split(key: &Key) -> (&str, &str) {
 /// A later definition replaces an earlier one. If it lies under an `if`, the text does not tell
 /// which one ran.
 fn member(files: &Files, file: usize, parent: Option<usize>, name: &str, kind: Kind) -> Option<Id> {
-    let all = files[file].members(parent, name).iter().map(|&definition| Id { file, definition });
-    let mut named = all.filter(|&id| files[id].kind == kind);
+    let mut named = files.members(file, parent, name).filter(|&id| files[id].kind == kind);
     let latest = named.next_back()?;
     (!files[latest].details.is_conditional || named.next().is_none()).then_some(latest)
 }

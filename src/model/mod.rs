@@ -28,7 +28,7 @@ pub use settings_file::{SETTINGS_FILE, apply_settings_file};
 pub use shift::Shift;
 pub use trunk::{BranchKind, Trunk};
 
-/// The register's usual file names. If both files exist, the first is used.
+/// The register's usual file names, in order of precedence.
 pub const REGISTER_FILES: [&str; 2] = ["quarantine.json", "register.json"];
 
 /// The folder at the top of a workspace in which its history is kept, and that history's file.

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::grammar::{Captured, Grammar};
 use super::literal::{is_string, name_span, title_of};
-use super::syntax::{Imports, dotted, field, field_parts, parts, text_of};
+use super::syntax::{Imports, dotted, field, field_parts, text_of};
 use super::{Found, Kind, Title};
 use crate::model::pattern;
 
@@ -166,7 +166,7 @@ fn expectation(statement: Node, text: &str) -> Option<Title> {
     let name = field(matcher, "method", text).unwrap_or(text_of(matcher, text));
     title.push_text(name.split('_').next()?);
     title.push_hole();
-    let arguments = matcher.child_by_field_name("arguments").map(parts).unwrap_or_default();
+    let arguments = field_parts(matcher, "arguments");
     if let Some(&symbol) = arguments.first().filter(|first| first.kind() == "simple_symbol") {
         title.push(&description(symbol, text).map(|word| format!(" {word} ")));
         title.push_hole();

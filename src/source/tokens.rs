@@ -9,6 +9,11 @@ use super::Title;
 use super::literal::{escaped, with_placeholders};
 use crate::model::{Span, pattern};
 
+/// A verbose-mode pattern for a comment, a string, a character or a name in backticks. Brackets and
+/// keywords inside these are not code.
+pub const KOTLIN_COMMENT_OR_LITERAL: &str = r#"//.* | /\*(?s:.*?)\*/ | """(?s:.*?)"{3,} | "(?:\\.|\$\{(?:"[^"\n]*"|[^}\n])*\}|[^"\\\n])*"
+    | '(?:\\.[^'\n]*|[^'\\\n])' | `[^`\n]*`"#;
+
 /// The tokens of a text, without its comments. Methods refer to a token by its index.
 pub struct Tokens<'s> {
     text: &'s str,
@@ -33,10 +38,7 @@ impl<'s> Tokens<'s> {
     }
 
     pub fn of_kotlin(text: &'s str) -> Self {
-        pattern!(
-            TOKEN = r#"(?x) //.* | /\*(?s:.*?)\*/ | """(?s:.*?)"{3,} | "(?:\\.|\$\{(?:"[^"\n]*"|[^}\n])*\}|[^"\\\n])*"
-                | '(?:\\.[^'\n]*|[^'\\\n])' | `[^`\n]*` | \w+ | \S"#
-        );
+        pattern!(TOKEN = &format!(r"(?x) {KOTLIN_COMMENT_OR_LITERAL} | \w+ | \S"));
         Self::new(text, &TOKEN, true)
     }
 

@@ -68,12 +68,7 @@ impl Classes<'_> {
         let (mut methods, mut inherited_marks): (Vec<Id>, Vec<Id>) = Default::default();
         for &class in lineage {
             // In Ruby a later definition replaces an earlier one.
-            for id in files[class.file]
-                .members(Some(class.definition), name)
-                .iter()
-                .rev()
-                .map(|&at| class.to(at))
-            {
+            for id in files.members(class.file, Some(class.definition), name).rev() {
                 // Two methods with one signature in the same class do not override each other. They
                 // are under `#if` and `#else`.
                 let is_override = |other: &&Id| {

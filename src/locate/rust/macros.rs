@@ -25,10 +25,10 @@ pub fn find(files: &Files, module: &Module, path: &[&str], may_guess: bool) -> V
     if !named.is_empty() && path.len() > 1 {
         let below = |&argument: &Id| {
             let call = call_of(files, argument);
-            let in_call = files[call.file].members(Some(call.definition), path[path.len() - 1]);
+            let in_call = files.members(call.file, Some(call.definition), path[path.len() - 1]);
             let mut found = functions_in_macro(files, call, path, files[argument].details.argument);
             found.retain(|&id| files[id].title.as_literal().is_some());
-            found.into_iter().chain(in_call.iter().map(move |&at| call.to(at)))
+            found.into_iter().chain(in_call)
         };
         let mut found: Vec<Id> = named.iter().flat_map(below).collect();
         found.dedup();
@@ -128,7 +128,7 @@ fn parts_of(name: &str) -> Vec<&str> {
 /// the nearest one in another file.
 fn definition_of(files: &Files, call: Id, used: Id) -> Option<Id> {
     let name = files[call].name();
-    let here = files[used.file].named(name).iter().map(|&at| used.to(at));
+    let here = files.named(used.file, name);
     let above = here.filter(|&id| files[id].kind == Kind::Helper && id < used).max();
     above.or_else(|| {
         only(closest(files, call.file, files.definitions(Language::Rust, Kind::Helper, name)))

@@ -108,8 +108,7 @@ impl Module {
     /// around the call.
     fn members<'f>(&self, files: &'f Files, name: &str) -> impl Iterator<Item = Id> + use<'f> {
         let (file, inline) = (self.file, self.inline);
-        let named = files[file].named(name).iter().map(move |&definition| Id { file, definition });
-        named.filter(move |&id| {
+        files.named(file, name).filter(move |&id| {
             let call = files[id].parent.filter(|&parent| files[id.to(parent)].kind == Kind::Call);
             call.map_or(files[id].parent, |call| files[id.to(call)].parent) == inline
         })

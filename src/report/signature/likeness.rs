@@ -13,15 +13,18 @@ const MIN_SIMILARITY: f64 = 0.6;
 
 impl Signature {
     pub fn is_like(&self, other: &Self) -> bool {
+        if self.id == other.id {
+            return true;
+        }
         let places = self.frames.first().zip(other.frames.first());
+        if places.is_some_and(|(own, other)| own != other) {
+            return false;
+        }
         let [own, others] = [self, other].map(Self::without_values);
         // Two error types must be equal, however similar their names are.
         let [own_type, other_type] = [&own, &others].map(|text| text.split([' ', ':']).next());
-        let similarity = levenshtein::normalized_similarity(own.chars(), others.chars());
-        self.id == other.id
-            || (places.is_none_or(|(own, other)| own == other)
-                && own_type == other_type
-                && similarity >= MIN_SIMILARITY)
+        own_type == other_type
+            && levenshtein::normalized_similarity(own.chars(), others.chars()) >= MIN_SIMILARITY
     }
 
     fn without_values(&self) -> String {

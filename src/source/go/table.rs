@@ -89,19 +89,9 @@ impl<'t, 's> Scope<'t, 's> {
                     end: node.end_byte(),
                     key: variable(0).unwrap_or_default(),
                     value: variable(1),
-                    is_irregular: variable(0).zip(field(node, "body", self.text)).is_some_and(
-                        |(index, body)| {
-                            let changes = |change: &str| {
-                                body.lines().any(|line| {
-                                    line.trim_start().starts_with(&format!("{index}{change}"))
-                                })
-                            };
-                            body.contains("continue")
-                                || ["++", " += ", &format!(" := {index} +")]
-                                    .into_iter()
-                                    .any(changes)
-                        },
-                    ),
+                    is_irregular: variable(0)
+                        .zip(field(node, "body", self.text))
+                        .is_some_and(|(index, body)| is_irregular(index, body)),
                     table: table.filter(|table| table.kind() == "composite_literal"),
                 });
             }
@@ -260,6 +250,13 @@ impl TableRow<'_, '_, '_> {
         let found = elements.into_iter().map(keyed).enumerate().find(fits);
         found.filter(|_| is_literal).map(|(_, (_, value))| value)
     }
+}
+
+/// Whether a loop's `body` may skip rows, or changes the variable `index`.
+fn is_irregular(index: &str, body: &str) -> bool {
+    let changes = [format!("{index}++"), format!("{index} += "), format!("{index} := {index} +")];
+    let is_change = |line: &str| changes.iter().any(|change| line.starts_with(change));
+    body.contains("continue") || body.lines().map(str::trim_start).any(is_change)
 }
 
 /// What `fmt.Sprintf` makes of `format` and `values`.

@@ -5,12 +5,12 @@
 //! with spaces. All byte offsets stay the same.
 
 use crate::model::pattern;
+use crate::source::tokens::KOTLIN_COMMENT_OR_LITERAL;
 
 pub fn skeleton(text: &str) -> String {
-    pattern!(
-        TOKEN = r#"(?x) //.* | /\*(?s:.*?)\*/ | """(?s:.*?)"{3,} | "(?:\\.|\$\{(?:"[^"\n]*"|[^}\n])*\}|[^"\\\n])*" | '(?:\\.[^'\n]*|[^'\\\n])' | `[^`\n]*`
-            | ::class | \bcontext\([^)]*\)\s | \bsuspend\s*\{ | \b(?:class|interface|object|constructor|fun|val|var)\b | [{}()]"#
-    );
+    const STRUCTURE: &str = r"::class | \bcontext\([^)]*\)\s | \bsuspend\s*\{
+        | \b(?:class|interface|object|constructor|fun|val|var)\b | [{}()]";
+    pattern!(TOKEN = &format!("(?x) {KOTLIN_COMMENT_OR_LITERAL} | {STRUCTURE}"));
     let mut bytes = text.as_bytes().to_vec();
     let mut blank = |span: std::ops::Range<usize>| bytes[span].fill(b' ');
     // Where the statements being passed over begin, and how many braces are open in them.
