@@ -97,6 +97,10 @@ impl Mirror {
             Err(error) => error.to_string(),
         };
         self.has_failed.set(true);
+        // Git does not always say that the disk is full, so a write of our own finds out.
+        let probe = tempfile::tempfile_in(&self.repository.mirror)
+            .and_then(|mut it| it.write_all(&[0; 16384]));
+        let why = probe.map_or_else(|error| error.to_string(), |()| why);
         let folder = self.repository.mirror.display();
         Err(format!(
             "{folder}: git {} has failed: {why}; the next sync makes this copy anew",

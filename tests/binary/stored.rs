@@ -1,6 +1,8 @@
 //! What released versions have stored, in `fixtures/stored`. Every later version must open it whole,
 //! so neither those files nor what is expected of them may change.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -180,6 +182,45 @@ fn a_team_s_history_of_version_1_opens_whole() {
     let shown = project.json("show test_b")["tests"][0].take();
     assert!(has_all_of(&shown, &expected), "{shown:#}");
     assert_eq!(items(&project.json("tests")["tests"]).count(), 73);
+}
+
+/// The sample has what the release of store 2 printed, for each of its commands that has JSON. A value may
+/// have been corrected since, but the programs that read these need every field, with its old type.
+#[test]
+fn the_released_commands_give_their_old_fields_and_exit_codes() {
+    let sample =
+        |name: &str| std::fs::read_to_string(fixture("stored/output-1").join(name)).unwrap();
+    let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap();
+    let project = version_2("history.db");
+    project.write("pytest.ini", "[pytest]\n");
+    project.write("new.out", project.read("known.out").replace("got 500", "got 404"));
+    for old in sample("outputs.jsonl").lines().map(parse) {
+        let command = text(&old["command"]);
+        let done = project.run(&format!("{command} --format json"));
+        assert_eq!(done.code, old["exitCode"], "{command}: {}", done.stderr);
+        let lost = &typed_fields(&old["output"], "") - &typed_fields(&parse(&done.stdout), "");
+        assert!(lost.is_empty(), "{command}: {lost:?}");
+    }
+    let packet = parse(&project.read("packet/flakepacket.json"));
+    assert!(has_all_of(&packet, &parse(&sample("flakepacket.json"))), "{packet:#}");
+}
+
+/// Every path in a value, as in `.tests[].name`, and each once more with its type unless that is null.
+fn typed_fields(value: &Value, path: &str) -> BTreeSet<String> {
+    let inside: Vec<String> = match value {
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(name, one)| typed_fields(one, &format!("{path}.{name}")))
+            .collect(),
+        Value::Array(all) => {
+            all.iter().flat_map(|one| typed_fields(one, &format!("{path}[]"))).collect()
+        }
+        Value::Null => Vec::new(),
+        Value::Bool(_) => vec![format!("{path}: boolean")],
+        Value::Number(_) => vec![format!("{path}: number")],
+        Value::String(_) => vec![format!("{path}: string")],
+    };
+    inside.into_iter().chain([path.to_owned()]).collect()
 }
 
 /// A later release may add fields.

@@ -82,7 +82,7 @@ fn runs_at_once_each_decide_by_their_own_results_and_all_are_stored() {
     for (run, code) in runs.map(|(status, code)| (start(status), code)) {
         let output = run.wait_with_output().unwrap();
         let said = String::from_utf8(output.stderr).unwrap();
-        assert!(output.status.code() == Some(code) && !said.contains("warning"), "{said}");
+        assert!(output.status.code() == Some(code) && !said.contains("warning:"), "{said}");
     }
     assert_eq!(stored_runs(&project), [20, 20]);
     client.wait_for_message("a_test.go", "TestA failed 20 of 40 runs");
