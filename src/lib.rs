@@ -1,7 +1,7 @@
 //! flakesight finds flaky tests, and shows their evidence and quarantine errors.
 //!
 //! Its public contract is the command line, its JSON and the language server. The library exists
-//! for the binary, and [`run`] is all that it offers. `docs/architecture.md` maps the modules.
+//! for the binary, and [`run`] is all that it offers. `docs/contributing/architecture.md` maps the modules.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]

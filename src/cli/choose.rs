@@ -8,7 +8,7 @@ use crate::identity::lasting_id;
 use crate::locate::Location;
 use crate::model::words::nearest;
 use crate::model::{Key, safe};
-use crate::runners::{Name, OwnId};
+use crate::runners::{Name, RunnerTestId};
 
 const MOST_CHOICES: usize = 20;
 
@@ -94,7 +94,7 @@ fn matching(
         name.family(key).is_some_and(|family| family == wanted || name.title == wanted)
     };
     let may_be_identity = wanted.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let own_id = OwnId::new(wanted);
+    let runner_id = RunnerTestId::new(wanted);
     let has_part = |key: &Key| key.test_id().to_lowercase().contains(&wanted.to_lowercase());
     let matchers: [NameMatch; 8] = [
         &|_, key| key.test_id().trim() == wanted,
@@ -102,8 +102,8 @@ fn matching(
         &|id, _| is_defined_there(id),
         &|id, _| may_be_identity && lasting_id(runs, runs.test_with(id)) == wanted,
         &|_, key| is_its_family(key),
-        &|id, key| own_id.fits(key, &|| runs.last_run(id).file),
-        &|id, key| own_id.fits_family(key, &|| runs.last_run(id).file),
+        &|id, key| runner_id.fits(key, &|| runs.last_run(id).file),
+        &|id, key| runner_id.fits_family(key, &|| runs.last_run(id).file),
         &|_, key| mode == MatchMode::Substring && has_part(key),
     ];
     let fitting = |fits: NameMatch, keys: &[TestId]| {

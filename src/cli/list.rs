@@ -124,7 +124,12 @@ pub fn run(options: &ListOptions) -> Result<Output, Error> {
                 today: snapshot.facts.today,
                 order,
             };
-            Output::plain(html::triage_page(&triage, &heading, &snapshot.gaps(), &|_| None))
+            Output::plain(html::triage_page(
+                &triage,
+                &heading,
+                &snapshot.missing_data_warnings(),
+                &|_| None,
+            ))
         }
     })
 }

@@ -74,6 +74,7 @@ enum Command {
     /// enough passes to call it fixed with 95% confidence. If no cause is known, it repeats the
     /// whole test command instead.
     #[command(after_help = experiments::VERIFY_EXIT_CODES)]
+    #[command(mut_arg("command", |it| it.help(experiments::VERIFY_COMMAND_HELP)))]
     Verify(experiments::ExperimentOptions),
     /// Print the diagnostics that the editor would show
     ///

@@ -59,7 +59,7 @@ impl CommandFlags {
         stored: impl FnOnce() -> Result<TypedCommand, Error>,
     ) -> Result<TypedCommand, Error> {
         let root = &loaded.root;
-        let given = || TypedCommand::new(words.to_vec(), self.runner.clone(), root).sealed(root);
+        let given = || TypedCommand::new(words.to_vec(), self.runner.clone(), root).signed(root);
         match (words.is_empty(), self.prefer_last) {
             (true, _) => stored(),
             (false, true) => {

@@ -1,5 +1,5 @@
 //! Seeded histories with planted causes, with none, and with coincidences that look like one.
-//! `cargo test --lib clues -- --nocapture` prints the figures of docs/clues.md.
+//! `cargo test --lib clues -- --nocapture` prints the figures of docs/reference/measurements.md.
 
 use std::sync::LazyLock;
 

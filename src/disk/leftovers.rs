@@ -2,9 +2,11 @@
 //! the same files.
 //!
 //! A file that must be removed or restored is moved to a folder next to the history, since a person
-//! may have written it while the tests ran. That folder keeps the latest version of each file.
+//! may have written it while the tests ran. That folder keeps every distinct version of a file: the
+//! first under the file's own name, and later ones as `name.~2~`, `name.~3~` and so on.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
@@ -74,7 +76,7 @@ impl Leftovers {
         Self { root: root.clone(), entries, copies, changes }
     }
 
-    pub fn tidy_up(&mut self) {
+    pub fn restore(&mut self) {
         let Some((before, now)) =
             self.entries.take().and_then(|it| Some((it, entries(&self.root)?)))
         else {
@@ -104,12 +106,22 @@ impl Leftovers {
         self.entries = if changed.is_empty() { Some(before) } else { entries(&self.root) };
     }
 
+    /// Moves a file to the folder of kept files. It never overwrites a different version, because
+    /// that one may be a person's edit.
     fn move_away(&self, path: &Path) -> io::Result<()> {
         let folder = self.root.join(&self.changes.kept_in);
         let kept = folder.join(path.strip_prefix(self.root.path()).map_err(io::Error::other)?);
         fs::create_dir_all(kept.parent().unwrap_or(&folder))?;
         fs::write(folder.with_file_name(".gitignore"), "*\n")?;
-        fs::rename(path, kept)
+        let (mut target, mut version) = (kept.clone(), 1);
+        while target.symlink_metadata().is_ok()
+            && !have_same_content(path, &target).unwrap_or(false)
+        {
+            version += 1;
+            target.clone_from(&kept);
+            target.as_mut_os_string().push(format!(".~{version}~"));
+        }
+        fs::rename(path, target)
     }
 
     /// Restores a file from its copy. Its modification time and permissions are restored too, or
@@ -128,6 +140,27 @@ impl Leftovers {
         fs::File::options().write(true).open(path)?.set_modified(modified)?;
         fs::set_permissions(path, permissions.clone())?;
         Ok(Handling::PutBack)
+    }
+}
+
+/// Whether two files have the same bytes, or two links have the same target.
+fn have_same_content(a: &Path, b: &Path) -> io::Result<bool> {
+    let (of_a, of_b) = (a.symlink_metadata()?, b.symlink_metadata()?);
+    if !of_a.is_file() || !of_b.is_file() {
+        return Ok(fs::read_link(a)? == fs::read_link(b)?);
+    }
+    if of_a.len() != of_b.len() {
+        return Ok(false);
+    }
+    let (mut a, mut b) = (BufReader::new(fs::File::open(a)?), BufReader::new(fs::File::open(b)?));
+    loop {
+        let (from_a, from_b) = (a.fill_buf()?, b.fill_buf()?);
+        let length = from_a.len().min(from_b.len());
+        if length == 0 || from_a[..length] != from_b[..length] {
+            return Ok(from_a.is_empty() && from_b.is_empty());
+        }
+        a.consume(length);
+        b.consume(length);
     }
 }
 
@@ -192,7 +225,7 @@ mod tests {
             ["data/rates.csv", "cart.py", "live.db", "live.db-wal", "out/a/new.db", "new.py"];
         written.iter().for_each(|name| write(name, "afterwards"));
         fs::remove_file(root.join("data/gone.csv")).unwrap();
-        leftovers.tidy_up();
+        leftovers.restore();
 
         let kept = |name: &str| read(&format!("{}/{name}", leftovers.changes.kept_in));
         assert_eq!(
@@ -229,12 +262,32 @@ mod tests {
         let mut leftovers = Leftovers::watch(&root);
         files.iter().for_each(|path| fs::remove_file(path).unwrap());
         symlink("elsewhere", &files[1]).unwrap();
-        leftovers.tidy_up();
+        leftovers.restore();
 
         for path in &files {
             assert_eq!(fs::read_to_string(path).unwrap(), "before");
             assert_eq!(path.symlink_metadata().unwrap().permissions().mode() & 0o777, 0o700);
         }
         assert!(!root.join("elsewhere").exists());
+    }
+
+    #[test]
+    fn each_distinct_version_of_a_file_is_kept_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = Root::open(folder.path()).unwrap();
+        let mut leftovers = Leftovers::watch(&root);
+        for text in ["edit", "test", "edit", "test", "longer"] {
+            fs::write(root.join("notes.txt"), text).unwrap();
+            leftovers.restore();
+            assert!(!root.join("notes.txt").exists());
+        }
+
+        let kept = root.join(&leftovers.changes.kept_in);
+        let read = |name| fs::read_to_string(kept.join(name)).unwrap();
+        assert_eq!(
+            ["notes.txt", "notes.txt.~2~", "notes.txt.~3~"].map(read),
+            ["edit", "test", "longer"]
+        );
+        assert_eq!(fs::read_dir(&kept).unwrap().count(), 3);
     }
 }

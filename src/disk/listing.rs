@@ -60,13 +60,13 @@ struct AdmittedEntry {
 impl Listing {
     pub fn of(root: &Root) -> Self {
         let mut listing = Self::default();
-        listing.look_at(root, root.path());
+        listing.refresh(root, root.path());
         listing
     }
 
     /// Lists `path` and everything below it again. Returns the files that were there before, and
     /// those that are there now.
-    pub fn look_at(&mut self, root: &Root, path: &Path) -> Vec<FilePath> {
+    pub fn refresh(&mut self, root: &Root, path: &Path) -> Vec<FilePath> {
         let name = root.name_of(path);
         let mut names: Vec<FilePath> =
             take_within(&mut self.files, &name).map(|(name, _)| name).collect();

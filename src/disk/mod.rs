@@ -25,8 +25,8 @@ pub use names::{GIT_INFO, TESTNG_JUNIT, affected_by};
 pub use packages::Packages;
 pub use root::{Root, canonical, outermost, real_path, take_within};
 pub use stamp::Stamp;
-pub use tree::{Moments, Tree, written_during};
-pub use unpack::{GLANCE_BYTES, Hasher, read_reports, read_unpacked};
-pub use watch::{Wake, WatchList, Watcher};
+pub use tree::{RunTimes, Tree, written_during};
+pub use unpack::{Hasher, SNIFF_BYTES, read_reports, read_unpacked};
+pub use watch::{WatchList, Watcher, WatcherHandle};
 
 use files::{open, read_if_there};

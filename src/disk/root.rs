@@ -20,10 +20,10 @@ impl Root {
     /// The nearest folder upward with `flakesight.toml` or `.git`, else `folder` itself.
     pub fn around(folder: &Path) -> io::Result<Self> {
         let real = canonical(folder)?;
-        Self::open(&Self::marked_above(&real).unwrap_or(real))
+        Self::open(&Self::find_above(&real).unwrap_or(real))
     }
 
-    pub fn marked_above(folder: &Path) -> Option<PathBuf> {
+    pub fn find_above(folder: &Path) -> Option<PathBuf> {
         let is_root =
             |folder: &&Path| folder.join(SETTINGS_FILE).is_file() || folder.join(".git").exists();
         folder.ancestors().find(is_root).map(Path::to_owned)

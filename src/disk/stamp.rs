@@ -70,7 +70,7 @@ impl Stamp {
     }
 
     /// Whether the file at `path` still has this stamp.
-    pub fn is_on(&self, path: &Path) -> bool {
+    pub fn matches_file(&self, path: &Path) -> bool {
         fs::metadata(path).is_ok_and(|metadata| self.is_like(&Self::of(&metadata)))
     }
 

@@ -26,7 +26,7 @@ pub struct Tree {
 }
 
 /// The times that are known about a run.
-pub struct Moments {
+pub struct RunTimes {
     /// When the previous report arrived at the same path.
     pub previous: Option<Timestamp>,
     pub began: Timestamp,
@@ -80,7 +80,7 @@ impl Tree {
     }
 
     /// The hash of the tree that the run saw, or `None` if the tree may have changed since.
-    pub fn as_it_was(&self, run: &Moments) -> Option<u128> {
+    pub fn hash_at(&self, run: &RunTimes) -> Option<u128> {
         let is_first_after_edit = run.previous.is_some_and(|previous| previous < self.latest_edit);
         let last_change = if is_first_after_edit { self.settled } else { self.latest_edit };
         let is_same = last_change <= run.began
@@ -94,7 +94,7 @@ impl Tree {
 /// edit.
 pub fn written_during<'l>(
     listing: &'l Listing,
-    run: &Moments,
+    run: &RunTimes,
     is_ours: impl Fn(&str) -> bool,
     has_reports: impl Fn(&str) -> bool,
 ) -> Vec<(&'l FilePath, &'l ListedFile)> {
@@ -148,8 +148,8 @@ mod tests {
             std::fs::File::open(path).unwrap().set_modified(ago(3600).try_into().unwrap()).unwrap();
         }
         let tree = Tree::of(&Listing::of(&root), |_| false, |_| false);
-        let run = |arrived| Moments { previous: None, began: ago(900), arrived };
-        assert_eq!(tree.as_it_was(&run(ago(600))), None);
-        assert_eq!(tree.as_it_was(&run(ago(0))), Some(tree.hash));
+        let run = |arrived| RunTimes { previous: None, began: ago(900), arrived };
+        assert_eq!(tree.hash_at(&run(ago(600))), None);
+        assert_eq!(tree.hash_at(&run(ago(0))), Some(tree.hash));
     }
 }

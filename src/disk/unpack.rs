@@ -18,7 +18,7 @@ use crate::report::{Cause, Refusal, Report};
 use crate::runners::Reader;
 
 /// Enough of a file to tell which format it has.
-pub const GLANCE_BYTES: u64 = 128 * 1024;
+pub const SNIFF_BYTES: u64 = 128 * 1024;
 
 /// The limit for all the XML in one archive. If the limit for one report is higher, that applies.
 const MAX_ARCHIVE_BYTES: u64 = 1024 * 1024 * 1024;
@@ -114,9 +114,9 @@ fn read_archive<H: Hasher, B>(
         Ok(listed) => listed,
         Err(cause) => return take(None, Err(cause.into())),
     };
-    for ArchiveMember { name, index, length } in members {
+    for ArchiveMember { name, index, length, is_archive } in members {
         let content = match archive.by_index(index) {
-            _ if names::is_archive(&name) => {
+            _ if is_archive => {
                 Err(Cause::OtherFormat("an archive inside an archive".to_owned()).into())
             }
             Ok(member) => read_one(reader, BufReader::new(member), (length, max_bytes), false),
@@ -132,14 +132,17 @@ struct ArchiveMember {
     index: usize,
     /// The unpacked length in bytes.
     length: u64,
+    is_archive: bool,
 }
 
 /// The members of the archive that may be reports, in natural order.
 fn members(archive: &mut Archive, max_bytes: u64) -> Result<Vec<ArchiveMember>, Cause> {
     let member = |index| {
         let name = archive.name_for_index(index)?.ok()?.replace('\\', "/");
-        let is_wanted = names::is_xml(name.rsplit('/').next()?) || names::is_archive(&name);
-        is_wanted.then_some(ArchiveMember { name, index, length: 0 })
+        let file_name = name.rsplit('/').next()?;
+        let is_archive = names::is_archive(file_name);
+        let is_wanted = is_archive || names::is_xml(file_name);
+        is_wanted.then_some(ArchiveMember { name, index, length: 0, is_archive })
     };
     let mut members: Vec<ArchiveMember> = (0..archive.len()).filter_map(member).collect();
     match members.len() {
@@ -148,7 +151,7 @@ fn members(archive: &mut Archive, max_bytes: u64) -> Result<Vec<ArchiveMember>, 
         _ => return Err(Cause::ArchiveTooLarge(MAX_ARCHIVE_FILES as u64, "XML files")),
     }
     let (mut total, limit) = (0, MAX_ARCHIVE_BYTES.max(max_bytes));
-    for member in members.iter_mut().filter(|member| !names::is_archive(&member.name)) {
+    for member in members.iter_mut().filter(|member| !member.is_archive) {
         let Ok(file) = archive.by_index(member.index) else { continue };
         member.length = file.size();
         // The declared length may be too small, so we measure it. A member that is declared to be
@@ -178,7 +181,7 @@ fn read_one<H: Hasher>(
     let bytes = unpacked(bytes).map_err(Cause::from)?;
     if length > max_bytes {
         // Only the start is read, to tell a report that is too large from a file in another format.
-        let glance = reader.read_named(bytes.take(GLANCE_BYTES), GLANCE_BYTES, is_json).err();
+        let glance = reader.read_named(bytes.take(SNIFF_BYTES), SNIFF_BYTES, is_json).err();
         let is_report = glance.as_ref().is_none_or(|refusal| refusal.is_report);
         let too_large = Refusal { is_report, ..Cause::TooLarge(max_bytes).into() };
         return Err(glance.filter(|refusal| refusal.cause.is_other_format()).unwrap_or(too_large));
@@ -194,5 +197,21 @@ impl<R: Read, H: Hasher> Read for Hashed<'_, R, H> {
         let length = self.0.read(into)?;
         self.1.feed(&into[..length]);
         Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn traces_and_resource_forks_in_an_archives_folders_are_passed_over() {
+        let mut zip = zip::ZipWriter::new(tempfile::tempfile().unwrap());
+        for name in ["a/junit.xml", "a/more.zip", "a/trace.zip", "__MACOSX/a/._more.zip"] {
+            zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        }
+        let mut archive = ZipArchive::new(BufReader::new(zip.finish().unwrap())).unwrap();
+        let found = members(&mut archive, 1024).unwrap();
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &it.name)), ["a/junit.xml", "a/more.zip"]);
     }
 }

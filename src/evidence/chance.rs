@@ -73,7 +73,7 @@ mod tests {
         (passes_to_be_fixed(runs()), failures_to_be_broken(runs()))
     }
 
-    /// The table in docs/verdicts.md.
+    /// The table in docs/concepts/verdicts.md.
     #[test]
     fn the_less_is_known_the_longer_a_streak_must_be() {
         let cases = [(1, 1), (5, 2), (50, 2), (5, 10), (10, 10), (30, 10), (10, 50)];

@@ -15,7 +15,7 @@ mod streak;
 mod verdict;
 
 #[cfg(test)]
-mod months;
+mod long_simulation;
 #[cfg(test)]
 mod simulation;
 
@@ -40,7 +40,7 @@ use crate::model::Key;
 use crate::report::{Outcome, Signature};
 
 /// How many of a test's latest runs decide its rank.
-pub const LATELY: usize = 50;
+pub const RECENT_RUNS: usize = 50;
 
 pub struct Evidence<'a> {
     pub test: TestId,
@@ -217,7 +217,9 @@ impl<'a> Evidence<'a> {
     /// that a retry saved. Those without a verdict yet follow, and those that give no trouble now come last.
     pub fn rank(&self) -> impl Ord + Send + use<'a> {
         let lately = |outcome| {
-            Reverse(self.outcomes().rev().take(LATELY).filter(|&had| had == Some(outcome)).count())
+            Reverse(
+                self.outcomes().rev().take(RECENT_RUNS).filter(|&had| had == Some(outcome)).count(),
+            )
         };
         let is_well = self.verdict() >= Verdict::Fixed;
         (

@@ -1,6 +1,6 @@
 //! Tests the planner against thousands of seeded suites, whose causes are planted and so are known.
 //!
-//! `cargo test simulation -- --nocapture` prints the figures that docs/investigating.md gives.
+//! `cargo test simulation -- --nocapture` prints the figures that docs/reference/measurements.md gives.
 
 use fastrand::Rng;
 use rayon::prelude::*;

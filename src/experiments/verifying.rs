@@ -58,7 +58,7 @@ pub(super) fn repeats_of(kind: CauseKind, failing: &Tally) -> Vec<(Experiment, u
 mod tests {
     use super::*;
 
-    /// The table in docs/investigating.md.
+    /// The table in docs/concepts/causes.md.
     #[test]
     fn the_rarer_the_failure_the_more_runs_it_takes() {
         let cases = [(5, 5), (8, 16), (6, 20), (6, 120), (1, 1)];

@@ -19,7 +19,7 @@ pub enum Piece {
     Words(String),
     Strong(&'static str),
     /// Untrusted text from a report or a register, which is escaped when it is shown.
-    Foreign(String),
+    UserText(String),
     /// Text from a report or a register, linked to a place that can be opened.
     Link(String, Location),
     /// Text from a report or a register, linked to a URL that flakesight has built itself.
@@ -50,8 +50,8 @@ impl Line {
         self.with(Piece::Strong(words))
     }
 
-    pub fn foreign(self, text: &str) -> Self {
-        self.with(Piece::Foreign(shorten(text, 300)))
+    pub fn user_text(self, text: &str) -> Self {
+        self.with(Piece::UserText(shorten(text, 300)))
     }
 
     pub fn link(self, text: &str, to: Location) -> Self {
@@ -65,7 +65,7 @@ impl Line {
     pub fn link_if(self, text: &str, to: Option<Location>) -> Self {
         match to {
             Some(to) => self.link(text, to),
-            None => self.foreign(text),
+            None => self.user_text(text),
         }
     }
 
@@ -90,7 +90,7 @@ impl Line {
         let plain = |piece: &Piece| match piece {
             Piece::Words(words) => words.clone(),
             Piece::Strong(words) => (*words).to_owned(),
-            Piece::Foreign(text) | Piece::Link(text, _) | Piece::WebLink(text, _) => {
+            Piece::UserText(text) | Piece::Link(text, _) | Piece::WebLink(text, _) => {
                 safe::line(text)
             }
         };
@@ -113,7 +113,7 @@ impl Line {
                 format!("[{}]({address})", code(text))
             }
             Piece::WebLink(text, address) => format!("[{}]({address})", code(text)),
-            Piece::Foreign(text) | Piece::Link(text, _) => code(text),
+            Piece::UserText(text) | Piece::Link(text, _) => code(text),
         };
         self.0.iter().map(markdown).collect()
     }

@@ -86,7 +86,7 @@ fn hash_seed(measured: &Measurement) -> Line {
 
 fn time_zone(measured: &Measurement) -> Line {
     match &measured.conditions.time_zone {
-        Some(zone) => Line::new("in the time zone ").foreign(zone),
+        Some(zone) => Line::new("in the time zone ").user_text(zone),
         None => Line::new("in this machine's time zone"),
     }
 }

@@ -14,6 +14,10 @@ use crate::report::Outcome;
 
 const VICTIMS_NAMED: usize = 3;
 
+/// For the location of each culprit, the tests that it pollutes. Each test comes with whether an
+/// edit may have outdated its cause.
+pub(super) type Polluters = BTreeMap<Location, Vec<(TestId, bool)>>;
+
 /// A cause, with what the source says about it now.
 pub struct LocatedCause<'a> {
     pub cause: &'a FlakeCause,
@@ -94,13 +98,13 @@ impl Snapshot {
     }
 
     fn body_at(&self, definition: Option<&Location>) -> Option<u32> {
-        Some(self.facts.locator.mark(definition?)?.body?.hash())
+        Some(self.facts.locator.fingerprint(definition?)?.body?.hash())
     }
 
     fn place_of(&self, Culprit { key, is_file, path, .. }: &Culprit) -> Option<Location> {
         let (locator, runs) = (&self.facts.locator, &self.facts.runs);
         if *is_file {
-            let path = path.clone().filter(|path| locator.marks(path).next().is_some())?;
+            let path = path.clone().filter(|path| locator.fingerprints(path).next().is_some())?;
             return Some(Location { path, range: Range::default() });
         }
         match runs.with_key(key) {
@@ -113,9 +117,21 @@ impl Snapshot {
         }
     }
 
-    /// Each culprit's place with the tests that it pollutes, and whether each of those causes may be outdated.
-    fn polluters(&self) -> BTreeMap<Location, Vec<(Test<'_>, bool)>> {
-        let mut all: BTreeMap<Location, Vec<_>> = BTreeMap::new();
+    /// Worked out once for each snapshot, since every hover and every triage row asks for it.
+    fn polluters(&self) -> &Polluters {
+        self.polluters.get().unwrap_or_else(|| {
+            // This runs outside `get_or_init`, so that no thread waits here while a source is parsed.
+            let found = self.find_polluters();
+            self.polluters.get_or_init(|| found)
+        })
+    }
+
+    fn judge_victims(&self, victims: &[(TestId, bool)]) -> Vec<(Test<'_>, bool)> {
+        victims.iter().map(|&(id, may_be_outdated)| (self.test(id), may_be_outdated)).collect()
+    }
+
+    fn find_polluters(&self) -> Polluters {
+        let mut all = Polluters::new();
         let mut diagnosed = Vec::from_iter(self.facts.runs.diagnosed_tests());
         diagnosed.sort_by_key(|&test| self.facts.runs.order_of(test));
         diagnosed.dedup();
@@ -124,7 +140,9 @@ impl Snapshot {
             let found = self.open_cause(&test).filter(|it| it.cause.kind == CauseKind::Polluted);
             let Some(found) = found.filter(|_| !test.is_gone) else { continue };
             for (_, at) in found.culprits() {
-                all.entry(at.clone()).or_default().push((self.test(id), found.may_be_outdated));
+                all.entry(at.clone())
+                    .or_default()
+                    .push((test.evidence.test, found.may_be_outdated));
             }
         }
         all
@@ -135,15 +153,16 @@ impl Snapshot {
         if self.findings_in(path).iter().all(|finding| finding.code != Code::Pollutes) {
             return Vec::new();
         }
-        let here = self.polluters().into_iter().filter(|(at, _)| *at.path == *path);
-        here.map(|(at, victims)| (at, victims.iter().map(|(test, _)| test.evidence.test).collect()))
+        let here = self.polluters().iter().filter(|(at, _)| *at.path == *path);
+        here.map(|(at, victims)| (at.clone(), victims.iter().map(|&(test, _)| test).collect()))
             .collect()
     }
 
     /// One finding for each culprit, however many victims it has.
     pub(super) fn on_polluters(&self) -> Vec<Finding> {
-        let finding = |(at, victims): (Location, Vec<(Test, bool)>)| {
-            let message = format!("Pollutes: {}", pollution(&at, &victims).to_plain());
+        let finding = |(at, victims): (&Location, &Vec<(TestId, bool)>)| {
+            let victims = self.judge_victims(victims);
+            let message = format!("Pollutes: {}", pollution(at, &victims).to_plain());
             let mut finding = Finding::new(&at.path, at.range, Code::Pollutes, message);
             if victims.iter().all(|&(_, may_be_outdated)| may_be_outdated) {
                 finding.severity = Severity::Hint;
@@ -155,13 +174,14 @@ impl Snapshot {
             };
             Finding { related: victims.iter().filter_map(relate).collect(), ..finding }
         };
-        self.polluters().into_iter().map(finding).collect()
+        self.polluters().iter().map(finding).collect()
     }
 
     /// For the hover of a test that pollutes others.
     pub(super) fn pollution_by(&self, test: &Test) -> Option<Line> {
-        let (at, victims) = self.polluters().remove_entry(test.location()?)?;
-        Some(Line::default().strong("Pollutes").words(" · ").then(pollution(&at, &victims)))
+        let (at, victims) = self.polluters().get_key_value(test.location()?)?;
+        let victims = self.judge_victims(victims);
+        Some(Line::default().strong("Pollutes").words(" · ").then(pollution(at, &victims)))
     }
 }
 

@@ -64,8 +64,10 @@ impl Snapshot {
                     }
                 }
             }
-            ClueKind::Variant(name) => contrast(Line::new("on ").foreign(name), "elsewhere"),
-            ClueKind::Host(name) => contrast(Line::new("on the host ").foreign(name), "elsewhere"),
+            ClueKind::Variant(name) => contrast(Line::new("on ").user_text(name), "elsewhere"),
+            ClueKind::Host(name) => {
+                contrast(Line::new("on the host ").user_text(name), "elsewhere")
+            }
             ClueKind::TimeOfDay { hours, .. } => {
                 contrast(Line::new(format!("that began at {} UTC", span(*hours))), "at other hours")
             }
@@ -81,7 +83,7 @@ impl Snapshot {
                 Line::new(format!("at a limit of {}", seconds(found.limit.into())))
             }
             ClueKind::Together(tests) => Line::new("along with ").then(self.named(tests)),
-            ClueKind::Variant(name) | ClueKind::Host(name) => Line::new("on ").foreign(name),
+            ClueKind::Variant(name) | ClueKind::Host(name) => Line::new("on ").user_text(name),
             ClueKind::TimeOfDay { hours, .. } => Line::new(format!("at {} UTC", span(*hours))),
         }
     }
@@ -98,7 +100,7 @@ impl Snapshot {
                 two_rows(self.named(&tests[..1]).words(" failed"), "Otherwise")
             }
             ClueKind::Variant(name) | ClueKind::Host(name) => {
-                two_rows(Line::new("On ").foreign(name), "Elsewhere")
+                two_rows(Line::new("On ").user_text(name), "Elsewhere")
             }
             ClueKind::Onset(Onset { stretches, .. }) => {
                 let from =
@@ -172,7 +174,7 @@ impl Snapshot {
         let is_hash = id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         match self.facts.details.commit_pages().filter(|_| is_hash) {
             Some(pages) => Line::default().web_link(short_commit(id), format!("{pages}{id}")),
-            None => Line::default().foreign(short_commit(id)),
+            None => Line::default().user_text(short_commit(id)),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::{Facts, Snapshot, Test};
 use crate::evidence::Evidence;
 use crate::history::{CountedReport, TestId};
 use crate::model::Position;
-use crate::register::{Entry, Register, Standing, State, Uncovered};
+use crate::register::{Entry, NotExcused, Register, Standing, State};
 
 pub(super) struct EntryMatch {
     pub tests: Vec<TestId>,
@@ -29,7 +29,7 @@ pub struct Quarantine<'a> {
     pub entry: &'a Entry,
     pub standing: Standing,
     /// Why it does not cover the latest run, even while it is active.
-    pub(super) gap: Option<Uncovered>,
+    pub(super) gap: Option<NotExcused>,
     /// Whether it has recovered, although its test is still flaky or suspect.
     pub(super) is_early: bool,
     /// Whether its test has runs from CI, but none on the trunk, so that it cannot recover.
@@ -143,9 +143,9 @@ impl Snapshot {
         let latest = test.evidence.latest().iter();
         let mut failed = latest.filter(|run| run.is_final_failure());
         let gap = if !self.current_keys(entry).is_empty() {
-            Some(Uncovered::Renamed)
+            Some(NotExcused::Renamed)
         } else if self.shares_its_pair(test) {
-            Some(Uncovered::Ambiguous)
+            Some(NotExcused::Ambiguous)
         } else {
             failed.find_map(|run| entry.covers(run.variant, run.attempts).err())
         };

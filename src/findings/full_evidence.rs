@@ -29,7 +29,7 @@ impl Snapshot {
 
     fn blocks(&self, test: &Test, runs: &SelectedRuns, now: Timestamp) -> Vec<Block> {
         let evidence = &test.evidence;
-        let title = Line::default().foreign(evidence.key.test_id().trim());
+        let title = Line::default().user_text(evidence.key.test_id().trim());
         let mut blocks = vec![Block::Heading(1, title), Block::Paragraph(location_line(test))];
         let lines = hover::summary(evidence, now)
             .into_iter()
@@ -73,11 +73,11 @@ impl Snapshot {
 
 fn location_line(test: &Test) -> Line {
     let mut line = match (test.definitions(), test.why_unlocated()) {
-        ([], Some((_, why))) => Line::new("Not located: ").foreign(&why),
+        ([], Some((_, why))) => Line::new("Not located: ").user_text(&why),
         (places, _) => Line::joined(places.iter().map(|at| Line::default().place(at)), ", "),
     };
     if !test.evidence.key.suite.is_empty() {
-        line = line.words(" · suite ").foreign(&test.evidence.key.suite);
+        line = line.words(" · suite ").user_text(&test.evidence.key.suite);
     }
     line
 }
@@ -93,7 +93,7 @@ fn failures_and_runs(snapshot: &Snapshot, evidence: &Evidence, level: usize) -> 
         blocks.push(Block::Paragraph(seen));
         let all = [&failure].into_iter().chain(&failure.further);
         blocks.extend(all.map(|one| Block::Listing(one.in_full())));
-        blocks.push(Block::Paragraph(Line::new("Signature ").foreign(&counted.signature.id)));
+        blocks.push(Block::Paragraph(Line::new("Signature ").user_text(&counted.signature.id)));
     }
     let unlisted = unlisted_failures(&signatures, FAILURES, evidence.counts);
     blocks.extend(unlisted.into_iter().map(|words| Block::Paragraph(Line::new(words))));
@@ -114,7 +114,7 @@ fn failures_and_runs(snapshot: &Snapshot, evidence: &Evidence, level: usize) -> 
 
 /// The table of runs. A column that would be empty in every row is left out.
 fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
-    let named = |name: Option<&str>| name.map(|name| Line::default().foreign(name));
+    let named = |name: Option<&str>| name.map(|name| Line::default().user_text(name));
     let failures = |run: &TestRun| {
         let has = |counted: &SignatureCount| {
             run.attempts.failures().any(|one| one.id == counted.signature.id)
@@ -133,7 +133,7 @@ fn table(runs: &[&TestRun], signatures: &[SignatureCount]) -> Block {
             match commit {
                 None if run.report.is_local => Some(Line::new("local")),
                 Some(commit) if run.report.is_local => {
-                    Some(Line::new("local, on ").foreign(commit))
+                    Some(Line::new("local, on ").user_text(commit))
                 }
                 _ => named(run.report.commit().and(commit)),
             }
@@ -161,7 +161,7 @@ fn report(run: &TestRun) -> Line {
     let whole = || Location { path: place.file.clone(), range: Range::default() };
     match (run.report.is_current, &run.report.run.ci_id) {
         (true, _) => line.link(&place.to_string(), on_tests::testcase(run).unwrap_or_else(whole)),
-        (false, Some(id)) => line.words("run ").foreign(id),
-        (false, None) => line.foreign(&place.to_string()),
+        (false, Some(id)) => line.words("run ").user_text(id),
+        (false, None) => line.user_text(&place.to_string()),
     }
 }

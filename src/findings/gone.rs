@@ -42,7 +42,7 @@ impl Snapshot {
         }
         let is_missing = match &test.miss {
             Some(Miss::NotIn { has_errors, .. }) => !has_errors,
-            Some(Miss::NoSuchFile(_) | Miss::NoTrace) => true,
+            Some(Miss::NoSuchFile(_) | Miss::NoFile) => true,
             Some(Miss::Unparsed(..) | Miss::NoLine(_)) => false,
             None if self.family(test).is_some() => false,
             None => return None,

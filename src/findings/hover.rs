@@ -56,13 +56,13 @@ impl Snapshot {
             card.0.insert(
                 0,
                 Line::default()
-                    .foreign(&name(worst))
+                    .user_text(&name(worst))
                     .words(format!(", one of {} tests defined here", family.len())),
             );
             let troubled = others.iter().filter(|test| test.evidence.counts.failures() > 0);
             let listed: Vec<&Test> = troubled.clone().take(FURTHER_MEMBERS).collect();
             card.0.extend(listed.iter().map(|test| {
-                Line::default().foreign(&name(test)).words(" · ").then(headline(&test.evidence))
+                Line::default().user_text(&name(test)).words(" · ").then(headline(&test.evidence))
             }));
             let (more, untroubled) =
                 (troubled.clone().count() - listed.len(), others.len() - troubled.count());
@@ -176,7 +176,7 @@ impl Hover {
         card.0.extend(self.next_step.clone());
         card.0.extend(self.has_earlier.then(|| {
             Line::new("The action to open the full evidence has the earlier runs, as has ")
-                .foreign("flakesight show")
+                .user_text("flakesight show")
         }));
         card
     }
@@ -204,9 +204,9 @@ fn last_failure(evidence: &Evidence) -> Option<Line> {
         1 => "Last failure: ".to_owned(),
         _ => format!("Last failure, seen {times} times: "),
     };
-    let mut line = Line::new(lead).foreign(&last.preview);
+    let mut line = Line::new(lead).user_text(&last.preview);
     if !run.report.place.is_of_started_run() {
-        line = line.words(" · ").foreign(&run.report.place.to_string());
+        line = line.words(" · ").user_text(&run.report.place.to_string());
     }
     let others = (all.len() > 1)
         .then(|| format!(" · it has also failed in {}", count(all.len() - 1, "other way")));
@@ -219,8 +219,8 @@ pub(super) fn signatures(evidence: &Evidence) -> Vec<Line> {
     let line = |counted: &SignatureCount| {
         let report =
             evidence.latest_with(counted.signature).map(|run| run.report.place.to_string());
-        let line = Line::new(format!("{}× ", counted.count)).foreign(&counted.signature.preview);
-        line.words(" · ").foreign(&report.unwrap_or_default())
+        let line = Line::new(format!("{}× ", counted.count)).user_text(&counted.signature.preview);
+        line.words(" · ").user_text(&report.unwrap_or_default())
     };
     let unlisted = unlisted_failures(&signatures, SIGNATURES, evidence.counts);
     signatures
@@ -242,7 +242,7 @@ pub(super) fn headline(evidence: &Evidence) -> Line {
 fn strip(evidence: &Evidence, now: Timestamp) -> Line {
     let newest = evidence.latest().first().map_or(now, |test| test.report.time);
     Line::default()
-        .foreign(&sentences::strip(evidence))
+        .user_text(&sentences::strip(evidence))
         .words(format!(" newest last, {}", ago(newest, now)))
 }
 

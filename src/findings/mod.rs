@@ -137,6 +137,7 @@ pub struct Snapshot {
     matches: OnceLock<EntryMatches>,
     judgements: OnceLock<Judgements>,
     later_runs: LaterRuns,
+    polluters: OnceLock<causes::Polluters>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -180,8 +181,8 @@ pub struct Test<'a> {
 
 impl Snapshot {
     pub fn new(facts: Facts) -> Self {
-        let (matches, judgements, later_runs) = Default::default();
-        Self { facts, matches, judgements, later_runs }
+        let (matches, judgements, later_runs, polluters) = Default::default();
+        Self { facts, matches, judgements, later_runs, polluters }
     }
 
     pub fn test(&self, id: TestId) -> Test<'_> {

@@ -43,7 +43,11 @@ impl Snapshot {
         let mut family = defined_here(near);
         // It may have been renamed since the last run.
         if family.is_empty()
-            && self.facts.locator.mark(&location).is_some_and(|mark| mark.body.is_some())
+            && self
+                .facts
+                .locator
+                .fingerprint(&location)
+                .is_some_and(|fingerprint| fingerprint.body.is_some())
         {
             family = defined_here(
                 self.last_defined_in(path).into_iter().map(|(test, _)| test).collect(),

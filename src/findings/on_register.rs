@@ -7,7 +7,7 @@ use crate::evidence::Verdict;
 use crate::model::safe::quoted;
 use crate::model::words::nearest;
 use crate::model::{Code, Key, Problem, Range};
-use crate::register::{Entry, State, Uncovered};
+use crate::register::{Entry, NotExcused, State};
 
 /// The most entries that get a "did you mean" suggestion. Each one searches all tests, and if the
 /// whole register is wrong, a few are enough.
@@ -164,12 +164,12 @@ fn ineffective_entry(entry: &Entry, test: &Test) -> Option<Problem> {
     // A local run has no variant, and that is no fault of the entry.
     let is_local = test.evidence.latest().iter().all(|run| run.report.is_local);
     let (code, message) = match test.quarantine?.gap {
-        Some(Uncovered::Ambiguous) => (
+        Some(NotExcused::Ambiguous) => (
             Code::DuplicateName,
             "several tests have this suite and id, so the entry excuses none of them; rename one"
                 .to_owned(),
         ),
-        Some(why) if why != Uncovered::UnknownVariant || !is_local => (
+        Some(why) if why != NotExcused::UnknownVariant || !is_local => (
             Code::QuarantineHidesBreakage,
             format!("the test is not excused: {why}; look at its latest failure"),
         ),

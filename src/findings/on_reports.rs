@@ -81,7 +81,7 @@ impl Snapshot {
     }
 
     /// What may be missing from a list of tests, for a reader who sees no diagnostics.
-    pub fn gaps(&self) -> Vec<String> {
+    pub fn missing_data_warnings(&self) -> Vec<String> {
         let refused = self
             .refused_reports()
             .into_iter()

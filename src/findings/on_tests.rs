@@ -81,7 +81,7 @@ impl Snapshot {
                 || test.quarantine.is_some_and(|it| it.entry.is_family)
                 || test.evidence.cause.is_some()
                 || (test.evidence.counts.pass == 0
-                    && runners::stands_for(test.evidence.key).is_some())
+                    && runners::as_pseudo_test(test.evidence.key).is_some())
                 || (test.miss.is_some() && self.last_defined(id).is_some()),
             gone_condition: self.gone_condition(&test),
         }
@@ -124,7 +124,7 @@ impl Snapshot {
         let commonest = || {
             let signatures = evidence.signatures();
             signatures.first().map(|first| {
-                Line::new(format!("{}× ", first.count)).foreign(&first.signature.preview)
+                Line::new(format!("{}× ", first.count)).user_text(&first.signature.preview)
             })
         };
         sentences.extend(
@@ -234,10 +234,10 @@ fn describe(test: &TestRun) -> String {
     let what = if test.is_final_failure() { "Failed" } else { "Passed on a retry" };
     let mut line = Line::new(what);
     if let Some(variant) = test.variant {
-        line = line.words(" on ").foreign(variant);
+        line = line.words(" on ").user_text(variant);
     }
     if let Some(failure) = test.attempts.last_failure() {
-        line = line.words(": ").foreign(&failure.preview);
+        line = line.words(": ").user_text(&failure.preview);
     }
     line.to_plain()
 }

@@ -1,7 +1,7 @@
 //! What a job's summary says about where a failure comes from.
 
 use super::{Line, Snapshot, sentences};
-use crate::model::words::{count, shorten};
+use crate::model::words::count;
 use crate::register::gate::FailureOrigin;
 
 /// As Markdown. Without the history, a known flake's cause is left out.
@@ -22,7 +22,7 @@ pub fn explain_origin(origin: &FailureOrigin, history: Option<&Snapshot>) -> Str
             let mut line = Line::new(format!("It failed in the trunk's latest {latest}"));
             if let Some(commit) = since {
                 let lead = if *runs == 1 { ", on commit " } else { ", since commit " };
-                line = line.words(lead).foreign(commit.get(..10).unwrap_or(&shorten(commit, 10)));
+                line = line.words(lead).user_text(sentences::short_commit(commit));
             }
             line.words(match is_alike {
                 true => ".",

@@ -48,7 +48,11 @@ impl Snapshot {
         let own = |key: &Key, at: Option<&Location>| {
             Name::of(key, None).family(key).or_else(|| {
                 let at = at?;
-                Some(format!("{}::{}", at.path, self.facts.locator.mark(at)?.template?.shown()))
+                Some(format!(
+                    "{}::{}",
+                    at.path,
+                    self.facts.locator.fingerprint(at)?.template?.shown()
+                ))
             })
         };
         let successor = self
@@ -97,24 +101,29 @@ impl Snapshot {
     /// its body and is not another test's.
     fn renamed_since(&self, before: &Fingerprint) -> Option<Location> {
         let body = before.body.as_ref()?;
-        let marks = self.facts.locator.marks(&before.path).filter(|mark| {
-            let is_between = mark.between == before.between;
-            mark.body.is_some_and(|now| match body.likeness(now) {
+        let fingerprints = self.facts.locator.fingerprints(&before.path).filter(|fingerprint| {
+            let is_between = fingerprint.between == before.between;
+            fingerprint.body.is_some_and(|now| match body.similarity(now) {
                 1.0 => is_between || !body.is_trivial(),
-                likeness => is_between && !body.is_trivial() && likeness >= SAME_BODY,
+                similarity => is_between && !body.is_trivial() && similarity >= SAME_BODY,
             })
         });
-        let mut marks: Vec<_> = marks.collect();
-        if !marks.is_empty() {
+        let mut fingerprints: Vec<_> = fingerprints.collect();
+        if !fingerprints.is_empty() {
             let others = self.last_defined_in(&before.path);
-            marks.retain(|mark| {
-                others.iter().all(|(_, other)| other.title != mark.title || other.is_at(before))
+            fingerprints.retain(|fingerprint| {
+                others
+                    .iter()
+                    .all(|(_, other)| other.title != fingerprint.title || other.is_at(before))
             });
         }
-        if marks.len() > 1 {
-            marks.retain(|mark| mark.between == before.between);
+        if fingerprints.len() > 1 {
+            fingerprints.retain(|fingerprint| fingerprint.between == before.between);
         }
-        marks.pop().filter(|_| marks.is_empty()).map(|mark| mark.location)
+        fingerprints
+            .pop()
+            .filter(|_| fingerprints.is_empty())
+            .map(|fingerprint| fingerprint.location)
     }
 
     /// Whether a finding on the test would be about nothing that still runs.
@@ -133,7 +142,7 @@ impl Snapshot {
         let (id, own) = (test.evidence.test, test.evidence.key);
         let line = |lead: &str, (key, decision): (&Key, &Decision)| {
             let how = format!(" ({}, {:.2})", decision.level.word(), decision.confidence);
-            Line::new(lead).foreign(&difference(key, own)).words(how)
+            Line::new(lead).user_text(&difference(key, own)).words(how)
         };
         let notable = self.aliases(id).rev().filter(|(_, one)| !one.is_of_spelling());
         let mut lines: Vec<Line> =

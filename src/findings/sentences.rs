@@ -40,7 +40,9 @@ pub fn rate(rate: Rate) -> String {
 /// The rate, where there is no room for its interval.
 pub fn tally(rate: Rate) -> String {
     match rate {
-        Rate { failed: 0, runs: 1.. } => format!("had no failure in {}", count(rate.runs, "run")),
+        // The test was only skipped, or it failed only in outages.
+        Rate { runs: 0, .. } => "has no pass or failure that counts".to_owned(),
+        Rate { failed: 0, .. } => format!("had no failure in {}", count(rate.runs, "run")),
         _ => format!("failed {} of {}", rate.failed, count(rate.runs, "run")),
     }
 }
@@ -97,13 +99,13 @@ fn breakage(how: &Breakage) -> Line {
                 variants.iter().copied().filter(|name| !name.is_empty()).collect();
             match named[..] {
                 [] => Line::new("It always fails in the runs that name no variant."),
-                _ => Line::new("It always fails on ").foreign(&named.join(", ")).words("."),
+                _ => Line::new("It always fails on ").user_text(&named.join(", ")).words("."),
             }
         }
         Breakage::RedOnTheLast { revisions, track, variant } => {
             let line = Line::new(format!("It has failed on the last {revisions} "));
             let line = match track {
-                Track::Branch(Some(branch)) => line.words("commits of ").foreign(branch),
+                Track::Branch(Some(branch)) => line.words("commits of ").user_text(branch),
                 Track::Branch(None) | Track::MergeQueue => line.words("commits"),
                 Track::Local | Track::Unknown => line.words("edits"),
             };
@@ -126,7 +128,7 @@ fn inconsistency(inconsistency: &Inconsistency) -> Line {
         Inconsistency::BothOutcomes { revisions, commit, variant } => {
             let line = match commit {
                 Some(commit) => Line::new("It failed and passed on the same commit ")
-                    .foreign(short_commit(commit)),
+                    .user_text(short_commit(commit)),
                 None => Line::new("It failed and passed with no edit between"),
             };
             let more = (revisions > 1).then(|| format!(" That has happened {revisions} times."));
@@ -152,7 +154,7 @@ fn inconsistency(inconsistency: &Inconsistency) -> Line {
 
 fn ended_by(line: Line, variant: Option<&str>) -> Line {
     match variant {
-        Some(variant) => line.words(" (").foreign(variant).words(")."),
+        Some(variant) => line.words(" (").user_text(variant).words(")."),
         None => line.words("."),
     }
 }
@@ -204,7 +206,8 @@ fn variants(evidence: &Evidence) -> Option<Line> {
     let mut line = Line::new("Failed ");
     for (index, (variant, rate)) in variants.iter().take(MOST).enumerate() {
         let joint = if index == 0 { "" } else { ", " };
-        line = line.words(format!("{joint}{} of {} on ", rate.failed, rate.runs)).foreign(variant);
+        line =
+            line.words(format!("{joint}{} of {} on ", rate.failed, rate.runs)).user_text(variant);
     }
     Some(line.words(if variants.len() > MOST { ", …" } else { "." }))
 }
@@ -226,7 +229,7 @@ pub fn latest_failure(evidence: &Evidence) -> Option<Line> {
         1 => "The latest failure was seen once before: ".to_owned(),
         _ => format!("The latest failure was seen {seen_before} times before: "),
     };
-    Some(Line::new(lead).foreign(&signature.preview))
+    Some(Line::new(lead).user_text(&signature.preview))
 }
 
 /// Who quarantined a test, until when, and whether the entry holds.
@@ -235,7 +238,7 @@ pub fn quarantine(quarantine: Quarantine) -> Line {
     let mut line =
         Line::new(if entry.is_family { "Quarantined with its family" } else { "Quarantined" });
     if let Some(owner) = &entry.owner {
-        line = line.words(" by ").foreign(owner);
+        line = line.words(" by ").user_text(owner);
     }
     if let (Some(end), Some(days)) = (&entry.expires_on, standing.days_left) {
         line = line.words(format!(" until {} ({})", end.value, days_left(days)));
@@ -259,7 +262,7 @@ pub fn quarantine(quarantine: Quarantine) -> Line {
 
 pub fn stated_reason(entry: &Entry) -> Option<Line> {
     let reason = entry.reason.as_ref().filter(|reason| !reason.is_empty())?;
-    Some(Line::new("Reason: ").foreign(reason))
+    Some(Line::new("Reason: ").user_text(reason))
 }
 
 pub fn days_left(days: i32) -> String {
@@ -273,4 +276,14 @@ pub fn days_left(days: i32) -> String {
 pub fn to_recover(entry: &Entry, standing: Standing) -> String {
     let required = entry.required_passes.as_ref().map_or(0, |required| required.value);
     format!("{} of {} to recover", standing.passes, count(required, "pass"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tally_without_runs_has_no_numbers() {
+        assert_eq!(tally(Rate { failed: 0, runs: 0 }), "has no pass or failure that counts");
+    }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::drafting::{DraftOptions, NoDraft};
 use super::{Snapshot, Test};
-use crate::evidence::{LATELY, Verdict};
+use crate::evidence::{RECENT_RUNS, Verdict};
 use crate::model::Key;
 use crate::model::words::count;
 use crate::register::{Draft, Entry, Owners, State};
@@ -83,7 +83,7 @@ impl Snapshot {
 
 impl Test<'_> {
     fn is_costly_flake(&self) -> bool {
-        let mut lately = self.evidence.outcomes().rev().take(LATELY).flatten();
+        let mut lately = self.evidence.outcomes().rev().take(RECENT_RUNS).flatten();
         self.evidence.verdict() == Verdict::Flaky && lately.any(Outcome::has_failure)
     }
 

@@ -116,7 +116,7 @@ impl Snapshot {
             false => return None,
         };
         let name = safe::shell_word(&self.name_for_commands(test));
-        Some(Line::new(lead).foreign(&format!("flakesight {command} {name}")))
+        Some(Line::new(lead).user_text(&format!("flakesight {command} {name}")))
     }
 }
 

@@ -19,7 +19,7 @@ use crate::register::{Entry, Owners, Standing, State};
 use crate::report::Outcome;
 
 /// The grid shows the same number of runs that decide the ranking.
-const RUNS_IN_GRID: usize = crate::evidence::LATELY;
+const RUNS_IN_GRID: usize = crate::evidence::RECENT_RUNS;
 
 pub struct Triage<'a> {
     pub runs: usize,

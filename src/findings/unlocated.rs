@@ -53,7 +53,7 @@ impl Test<'_> {
                     shown(path)
                 ),
             ),
-            Some(Miss::NoTrace) => (
+            Some(Miss::NoFile) => (
                 "not-found",
                 "no source file has its module, class or title, and the report names none"
                     .to_owned(),

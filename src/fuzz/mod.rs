@@ -22,7 +22,7 @@ use crate::store::{Import, Route, Store};
 const TODAY: Date = date(2027, 3, 1);
 const NOW: Timestamp = Timestamp::constant(1_803_859_200, 0);
 
-/// Each has its seeds in the folder of that name in `fixtures/fuzz`.
+/// The targets by name. Each has its seeds in the folder of that name in `fixtures/fuzz`.
 pub const TARGETS: [(&str, Target); 9] = [
     ("command", runners::command),
     ("frames", frames),
@@ -35,7 +35,7 @@ pub const TARGETS: [(&str, Target); 9] = [
     ("team", team::team),
 ];
 
-/// It panics if it finds a fault.
+/// A fuzz target, which panics if it finds a defect.
 pub type Target = fn(&[u8]);
 
 /// A report in any format gives the same result when it is read again, and can be stored and shown.
@@ -52,14 +52,14 @@ fn report(bytes: &[u8]) {
 
     let inputs = [Input { file_name: "junit.xml".to_owned(), sha256: "0".repeat(64), report }];
     let packet = Packet::new(&inputs);
-    assert_is_inert(&packet.to_markdown());
-    assert_is_inert(&packet.to_json());
+    assert_is_printable(&packet.to_markdown());
+    assert_is_printable(&packet.to_json());
 }
 
 /// A register that we accept is valid JSON, and an edit changes only the entry that it is meant for.
 fn register(bytes: &[u8]) {
     let register = Register::from_bytes(bytes);
-    register.problems.iter().for_each(|problem| assert_is_inert(&problem.message));
+    register.problems.iter().for_each(|problem| assert_is_printable(&problem.message));
     register.validate(TODAY, &|_| Streak::default(), &Duration::default).public_report();
     let Some(text) = register.text() else { return };
 
@@ -91,7 +91,7 @@ fn register(bytes: &[u8]) {
 fn import(bytes: &[u8]) {
     match Import::read(bytes, NOW) {
         Ok(import) => show_and_export(imported(&import)),
-        Err(why) => assert_is_inert(&why),
+        Err(why) => assert_is_printable(&why),
     }
 }
 
@@ -143,16 +143,16 @@ fn show_and_export(mut store: Store) {
     let exported =
         store.export(&snapshot.facts.runs, &|_| true).expect("the store is in memory").text;
     imported(&Import::read(exported.as_bytes(), NOW).expect("what is exported can be imported"));
-    snapshot.findings().iter().for_each(|finding| assert_is_inert(&finding.message));
+    snapshot.findings().iter().for_each(|finding| assert_is_printable(&finding.message));
     for test in snapshot.facts.runs.tests() {
-        assert_is_inert(&snapshot.card(&snapshot.test(test), &[], NOW).to_markdown(&|_| None));
+        assert_is_printable(&snapshot.card(&snapshot.test(test), &[], NOW).to_markdown(&|_| None));
         snapshot.full_evidence(&[test], NOW);
     }
 }
 
 /// Text that is shown in a terminal must have no escape sequence in it.
 #[track_caller]
-fn assert_is_inert(text: &str) {
+fn assert_is_printable(text: &str) {
     assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
 }
 

@@ -1,7 +1,7 @@
 //! Fuzzes what `flakesight run` parses: a test command, and what the runner then prints and reports.
 
 use super::{NOW, show_and_export};
-use crate::runners::launch::{Remains, Request, SelectedTest, ShownOutput};
+use crate::runners::launch::{ProcessOutput, Request, SelectedTest, ShownOutput};
 use crate::runners::{TestCommand, launchers};
 use crate::store::{Route, Store};
 
@@ -37,9 +37,11 @@ pub fn output(bytes: &[u8]) {
         return;
     };
     let mut listener = launcher.launch(&request()).listener;
-    lines.for_each(|line| listener.hear(line, &mut ShownOutput::default()));
-    let (read, ask) = (&|_: &str| bytes[name.len()..].to_vec(), &|_: &str, _: &[&str]| None);
-    let results = listener.conclude(Remains { read, interrupted_at: None, reports: vec![], ask });
+    lines.for_each(|line| listener.on_line(line, &mut ShownOutput::default()));
+    let (read, run_program) =
+        (&|_: &str| bytes[name.len()..].to_vec(), &|_: &str, _: &[&str]| None);
+    let results =
+        listener.finish(ProcessOutput { read, interrupted_at: None, reports: vec![], run_program });
 
     let mut store = Store::default();
     for (number, part) in results.parts.iter().enumerate() {

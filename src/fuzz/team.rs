@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{NOW, assert_is_inert, show_and_export};
+use super::{NOW, assert_is_printable, show_and_export};
 use crate::history::Retention;
 use crate::store::Store;
 use crate::store::team::{Item, ListedItem, Pull, ReadItems, TeamHistory};
@@ -13,10 +13,11 @@ use crate::store::team::{Item, ListedItem, Pull, ReadItems, TeamHistory};
 pub fn team(bytes: &[u8]) {
     let items = items_in(&String::from_utf8_lossy(bytes));
     let (team, read) = (history_of(&items), &|paths: &[&str]| contents(&items, paths));
-    team.refused().for_each(|(_, why)| assert_is_inert(why));
+    team.refused().for_each(|(_, why)| assert_is_printable(why));
     let retention = &Retention { horizon: Timestamp::MIN, cited: Default::default() };
 
-    // As a CI job pulls, and then as a laptop does.
+    // Pull first without details, as a CI job does, and then with them, as a developer's machine
+    // does.
     let mut store = Store::default();
     for read_details in [None, Some(read as ReadItems)] {
         let pull = Pull { team: &team, retention, now: NOW, read_details, progress: &|_, _| true };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::model::Key;
-use crate::report::{Execution, MAX_ITEMS};
+use crate::report::{Execution, MAX_STORED_TESTS};
 
 /// The store's number for a key. It never changes, and is never used again.
 pub type KeyId = u32;
@@ -203,7 +203,7 @@ pub fn unpack_order(bytes: &[u8]) -> Option<Vec<CaseId>> {
 }
 
 pub fn unpack_stretches(bytes: &[u8]) -> Option<Vec<Range<CaseId>>> {
-    let mut room = MAX_ITEMS;
+    let mut room = MAX_STORED_TESTS;
     let stretch = |(start, length): (u32, u32)| {
         room = room.checked_sub(length as usize)?;
         Some(start..start.checked_add(length)?)

@@ -24,7 +24,7 @@ impl Runs {
     pub fn covered_by(&self, test: TestId, own: &[TestRun]) -> Option<CoveredTests> {
         let has_failed = |one: &TestRun| one.is_implied || one.has_failure();
         let stand_in =
-            own.iter().all(has_failed).then(|| runners::stands_for(self.key(test)))??;
+            own.iter().all(has_failed).then(|| runners::as_pseudo_test(self.key(test)))??;
         let all = &self.list.all;
         let near = stand_in.suite.map_or(&all[..], |suite| {
             let from = &all[all.partition_point(|&other| *self.key(other).suite < *suite)..];

@@ -89,10 +89,10 @@ pub struct StartedCommand {
     /// What `--runner` said.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
-    /// Proves which user typed the command, and in which checkout. A command without a seal is
+    /// Proves which user typed the command, and in which checkout. A command without a signature is
     /// never run again.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seal: Option<String>,
+    #[serde(rename = "seal", default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
     /// Whether a local run ran exactly the commit that was checked out.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_clean: bool,
@@ -179,7 +179,7 @@ impl StartedCommand {
             words,
             seed: None,
             runner,
-            seal: None,
+            signature: None,
             is_clean: false,
             is_partial: false,
         }
@@ -193,8 +193,8 @@ impl StartedCommand {
         Self { is_clean, ..self }
     }
 
-    pub fn with_seal(self, seal: Option<String>) -> Self {
-        Self { seal, ..self }
+    pub fn with_signature(self, signature: Option<String>) -> Self {
+        Self { signature, ..self }
     }
 
     /// Returns `None` for a command that a later version stored, since its fields may mean

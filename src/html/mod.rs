@@ -52,7 +52,7 @@ fn line(line: &Line, link: Linker) -> Markup {
             @match piece {
                 Piece::Words(words) => (words),
                 Piece::Strong(words) => strong { (words) },
-                Piece::Foreign(text) => code { (safe::line(text)) },
+                Piece::UserText(text) => code { (safe::line(text)) },
                 Piece::Link(text, to) => a href=[link(to)] { code { (safe::line(text)) } },
                 Piece::WebLink(text, address) => a href=(address) rel="noreferrer" { code { (safe::line(text)) } },
             }

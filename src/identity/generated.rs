@@ -25,12 +25,13 @@ const FEW_TESTS: usize = 3;
 /// `test_pays`, and PHPUnit's suite names depend on the machine and the command.
 pub fn join_decorated(links: &mut Links, spellings: &mut [Spelling]) {
     let (timeline, runs) = (links.timeline, links.timeline.runs);
-    for key in runs.all_keys().filter(|&key| runners::plain(runs.key(key)).is_some()) {
+    for key in runs.all_keys().filter(|&key| runners::normalised_key(runs.key(key)).is_some()) {
         let (suite, test_id) = (&runs.key(key).suite, runs.key(key).test_id());
         let alike = runs.with_pair((suite, &test_id));
         let alike = alike.filter(|&other| runs.package(other) == runs.package(key));
         let order = |&other: &TestId| (timeline.first_report(other), timeline.index(other));
-        let plain = alike.clone().filter(|&other| runners::plain(runs.key(other)).is_none());
+        let plain =
+            alike.clone().filter(|&other| runners::normalised_key(runs.key(other)).is_none());
         for other in alike.min_by_key(order).into_iter().chain(plain) {
             let [old, new] = if order(&other) < order(&key) { [other, key] } else { [key, other] };
             join(old, new, "only what its runner adds to it differs", links, spellings);

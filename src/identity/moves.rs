@@ -21,7 +21,7 @@ const CROWD: usize = 32;
 
 /// The parts of a name by which tests with one title are paired, from the strictest. The first that
 /// leaves exactly one old and one new test decides.
-const LIKENESSES: [for<'a> fn(&Name<'a>) -> [&'a str; 4]; 6] = [
+const NAME_FORMS: [for<'a> fn(&Name<'a>) -> [&'a str; 4]; 6] = [
     |name| [name.file_name(), name.group[0], name.group[1], name.group[2]],
     |name| ["", name.group[0], name.group[1], name.group[2]],
     |name| [name.file, "", "", name.group[2]],
@@ -101,8 +101,10 @@ fn pair_by_names(
         };
         pair_up(diff, &mut namesakes, pairs, body);
     }
-    for likeness in LIKENESSES {
-        pair_up(diff, &mut namesakes, pairs, |family, _| Some(likeness(families.all[family].name)));
+    for name_form in NAME_FORMS {
+        pair_up(diff, &mut namesakes, pairs, |family, _| {
+            Some(name_form(families.all[family].name))
+        });
     }
     namesakes
 }
@@ -193,7 +195,7 @@ fn score(diff: &RunDiff, old: FamilyId, new: FamilyId, has_moved_with_others: bo
         Some((before, after)) if before.is_replaced_by(after) => {
             (0.6, "its title is the same, but its assertions are not")
         }
-        Some((before, after)) if !before.is_trivial() && before.likeness(after) >= 0.9 => {
+        Some((before, after)) if !before.is_trivial() && before.similarity(after) >= 0.9 => {
             (0.99, "its title and its body are the same")
         }
         _ if diff.had_left(old, new) => {
@@ -206,7 +208,7 @@ fn score(diff: &RunDiff, old: FamilyId, new: FamilyId, has_moved_with_others: bo
         _ if own.file_name() == other.file_name() => {
             (0.95, "its title and its file's name are the same")
         }
-        Some((before, after)) if before.likeness(after) < 0.8 => {
+        Some((before, after)) if before.similarity(after) < 0.8 => {
             (0.7, "its title is the same, but its body is not")
         }
         _ if !is_common() => (0.95, "its title is the same, and a rare one"),

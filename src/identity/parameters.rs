@@ -68,8 +68,8 @@ pub fn find_tables(diff: &RunDiff, taken: &[Match]) -> Vec<Match> {
         let similarity = |old: FamilyId| {
             let (before, after) = families.bodies(old, rows[0])?;
             let row = title(rows[0]).replace(char::is_numeric, "");
-            let titles = Words::of(title(old)).likeness(&Words::of(&row), &rarity);
-            Some(titles + before.likeness(after))
+            let titles = Words::of(title(old)).similarity(&Words::of(&row), &rarity);
+            Some(titles + before.similarity(after))
                 .filter(|&sum| sum >= 0.5 && !before.is_replaced_by(after))
         };
         let vanished = families.by_file[file]

@@ -46,13 +46,13 @@ impl UnmatchedFamily<'_> {
             .is_some_and(|(own, other)| own.hash() == other.hash() && !own.is_trivial())
     }
 
-    /// Whether `likeness` exceeds the likeness between its body and each neighbour's. Tests that
+    /// Whether `similarity` exceeds the similarity between its body and each neighbour's. Tests that
     /// were written from one template are all similar, so among them a similar body says little.
-    fn stands_out_with(&self, likeness: f64) -> bool {
+    fn stands_out_with(&self, similarity: f64) -> bool {
         self.neighbours.len() >= 2
             && self
                 .body
-                .is_some_and(|own| self.neighbours.iter().all(|it| own.likeness(it) < likeness))
+                .is_some_and(|own| self.neighbours.iter().all(|it| own.similarity(it) < similarity))
     }
 }
 
@@ -78,7 +78,7 @@ pub fn score(old: &UnmatchedFamily, new: &UnmatchedFamily, signals: RenameSignal
         _ if is_opposite => (0.0, "its title says the opposite"),
         // The rows of a table share their body, too.
         _ if old.words.differs_in_values_from(&new.words) => (0.0, "its title has other values"),
-        Some((before, after)) if before.likeness(after) < 0.25 && signals.titles < 0.9 => {
+        Some((before, after)) if before.similarity(after) < 0.25 && signals.titles < 0.9 => {
             (best.0.min(0.7), "its title or its place agrees, but its body does not")
         }
         _ => best,
@@ -133,14 +133,14 @@ fn by_source(
 ) -> Option<Judgement> {
     let (before, after) = old.body.zip(new.body)?;
     let RenameSignals { titles, has_slot, .. } = signals;
-    let likeness = before.likeness(after);
+    let similarity = before.similarity(after);
     let tie_break = 0.04 * titles + if has_slot { 0.03 } else { 0.0 };
-    let is_same = likeness == 1.0 || before.differs_only_in_self_from(after);
+    let is_same = similarity == 1.0 || before.differs_only_in_self_from(after);
     // An edited body scores well below an unchanged one, so that it never counts as a close rival.
-    let edited = 0.8 + 0.06 * (likeness - 0.5).max(0.0) + tie_break;
+    let edited = 0.8 + 0.06 * (similarity - 0.5).max(0.0) + tie_break;
     let is_near = old.slot.between == new.slot.between;
-    let stands_out = || old.stands_out_with(likeness) && new.stands_out_with(likeness);
-    Some(match likeness {
+    let stands_out = || old.stands_out_with(similarity) && new.stands_out_with(similarity);
+    Some(match similarity {
         _ if is_same && before.is_trivial() && has_slot => {
             (0.78 + tie_break, "its place and its short body are the same")
         }
@@ -152,7 +152,7 @@ fn by_source(
         _ if is_same => (0.83 + tie_break, "its body is nearly the same"),
         _ if follows_a_name => (edited, "the same name has changed in its title and its body"),
         // Neighbouring tests often differ in no more than a value.
-        0.7.. if has_slot && (likeness >= 0.9 || titles >= 0.25) => {
+        0.7.. if has_slot && (similarity >= 0.9 || titles >= 0.25) => {
             (edited, "its place is the same, and its body is alike")
         }
         0.25.. if has_slot && titles >= 0.5 => {
@@ -162,7 +162,7 @@ fn by_source(
         0.4.. if old.words.is_reworded_as(&new.words) => {
             (edited, "its title and its body are alike")
         }
-        0.6.. if (titles >= 0.25 || (is_near && likeness >= 0.7)) && stands_out() => {
+        0.6.. if (titles >= 0.25 || (is_near && similarity >= 0.7)) && stands_out() => {
             (edited, "its body is alike, and unlike those near it")
         }
         0.6.. => (0.7, "its body is alike"),

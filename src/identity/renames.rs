@@ -141,23 +141,23 @@ fn compare(
     has_context: bool,
 ) -> Vec<Candidate> {
     let pairs = pairs(olds, news);
-    let likenesses: Vec<f64> =
-        pairs.iter().map(|&(old, new)| old.words.likeness(&new.words, rarity)).collect();
+    let similarities: Vec<f64> =
+        pairs.iter().map(|&(old, new)| old.words.similarity(&new.words, rarity)).collect();
     let mut in_gap: HashMap<[Option<FamilyId>; 2], f64> = HashMap::new();
     let mut changes: HashMap<_, usize> = HashMap::new();
-    for (&(old, new), likeness) in pairs.iter().zip(&likenesses) {
+    for (&(old, new), similarity) in pairs.iter().zip(&similarities) {
         *in_gap.entry(old.slot.between).or_default() +=
-            if old.slot == new.slot { *likeness } else { 0.0 };
+            if old.slot == new.slot { *similarity } else { 0.0 };
         old.words
             .change_to(&new.words)
             .into_iter()
             .for_each(|change| *changes.entry(change).or_default() += 1);
     }
-    let judge = |(&(old, new), likeness): (&(&UnmatchedFamily, &UnmatchedFamily), f64)| {
+    let judge = |(&(old, new), similarity): (&(&UnmatchedFamily, &UnmatchedFamily), f64)| {
         let neighbours =
-            (in_gap[&old.slot.between] - likeness) / (old.slot.length.max(2) - 1) as f64;
+            (in_gap[&old.slot.between] - similarity) / (old.slot.length.max(2) - 1) as f64;
         let signals = RenameSignals {
-            titles: likeness,
+            titles: similarity,
             has_slot: old.slot == new.slot && has_context,
             has_renamed_neighbours: old.slot.length > 1 && neighbours >= 0.5,
             is_part_of_a_bulk_rename: old
@@ -170,7 +170,7 @@ fn compare(
             has_same_body: old.has_body_of(new),
         }
     };
-    pairs.iter().zip(likenesses).map(judge).collect()
+    pairs.iter().zip(similarities).map(judge).collect()
 }
 
 fn pairs<'l, 'a>(

@@ -119,8 +119,8 @@ fn is_reused(diff: &RunDiff, &Match { old, new, .. }: &Match, stayed: FamilyId) 
     let (before, after) = families.bodies(old, new)?;
     let had = families.body_at(stayed, families.time_of_body(old, true)?)?;
     let has = families.body_at(stayed, families.time_of_body(new, false)?)?;
-    let straight = before.likeness(after) + had.likeness(has);
-    let shifted = before.likeness(has) + had.likeness(after);
+    let straight = before.similarity(after) + had.similarity(has);
+    let shifted = before.similarity(has) + had.similarity(after);
     let is_exact = straight.max(shifted) == 2.0 && straight != shifted;
     (is_exact || (straight - shifted).abs() > LEAD).then_some(shifted > straight)
 }

@@ -79,7 +79,7 @@ impl<'a> Words<'a> {
     }
 
     /// From 0 to 1: the share of both titles' words that the other has too, the rare ones weighing more.
-    pub fn likeness(&self, other: &Self, rarity: &Rarity) -> f64 {
+    pub fn similarity(&self, other: &Self, rarity: &Rarity) -> f64 {
         let (mut shared, mut all) = (0.0, 0.0);
         for (own, others) in [(self, other), (other, self)] {
             for stem in own.stems() {

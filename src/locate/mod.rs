@@ -6,6 +6,7 @@ mod catch2;
 mod classes;
 mod file;
 mod files;
+mod fingerprints;
 mod fragment;
 mod ginkgo;
 mod go;
@@ -13,7 +14,6 @@ mod googletest;
 mod inheritance;
 mod javascript;
 mod kotest;
-mod marks;
 mod narrow;
 mod pest;
 mod python;
@@ -108,7 +108,7 @@ pub enum Miss {
     /// The file is in a language that we cannot parse, and the report gives no usable line in it.
     NoLine(FilePath),
     /// Nothing in the key or the report leads to a file.
-    NoTrace,
+    NoFile,
 }
 
 impl<'a> Hints<'a> {
@@ -239,7 +239,7 @@ impl Locator {
                 Miss::NotIn { path: file.path.clone(), has_errors: file.outline().has_errors }
             }
             (None, Some(named)) => Miss::NoSuchFile(named.into()),
-            (None, None) => Miss::NoTrace,
+            (None, None) => Miss::NoFile,
         }
     }
 }

@@ -118,6 +118,6 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        self.scanning.wake.stop();
+        self.scanning.watcher_handle.stop();
     }
 }

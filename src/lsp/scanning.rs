@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::background;
 use super::outbox::{Outbox, Outgoing};
 use super::progress::Progress;
-use crate::disk::{Root, Wake, Watcher};
+use crate::disk::{Root, Watcher, WatcherHandle};
 use crate::history::TestName;
 use crate::model::words::count;
 use crate::model::{SETTINGS_FILE, STORE_FOLDER};
@@ -18,7 +18,7 @@ use crate::workspace::{Scan, ScanOptions, Scanner};
 /// The session's handle to a folder's scanning thread.
 #[derive(Clone)]
 pub struct ScanHandle {
-    pub wake: Wake,
+    pub watcher_handle: WatcherHandle,
     requests: Sender<ScanRequest>,
     settings_file: PathBuf,
 }
@@ -45,7 +45,7 @@ impl ScanHandle {
         (outbox, shows_progress): (Outbox, bool),
         done: impl Fn(Scan) + Send + 'static,
     ) -> Self {
-        let ((watcher, wake), (sender, requests)) =
+        let ((watcher, watcher_handle), (sender, requests)) =
             (Watcher::new(root.path().into()), mpsc::channel());
         let settings_file = root.join(SETTINGS_FILE);
         let options = ScanOptions { user_settings, is_watching: true, ..ScanOptions::default() };
@@ -53,12 +53,12 @@ impl ScanHandle {
         std::thread::spawn(move || {
             ScanThread { scanner, watcher, requests, outbox, shows_progress, done }.run()
         });
-        Self { wake, requests: sender, settings_file }
+        Self { watcher_handle, requests: sender, settings_file }
     }
 
     pub fn ask(&self, request: ScanRequest) {
         drop(self.requests.send(request));
-        self.wake.look_at(self.settings_file.clone());
+        self.watcher_handle.request_scan(self.settings_file.clone());
     }
 }
 

@@ -286,7 +286,7 @@ impl Session {
         if self.is_rootless && !self.folders.iter().any(|folder| path.starts_with(folder.root())) {
             // Only a folder with flakesight.toml or .git becomes a root. Otherwise, opening a file
             // in the home folder would have all of that searched.
-            if let Some(root) = path.parent().and_then(Root::marked_above) {
+            if let Some(root) = path.parent().and_then(Root::find_above) {
                 self.add_folder(root);
             }
         }
@@ -306,7 +306,9 @@ impl Session {
     /// Has every scanner look at `path`. It may lie in a folder that is not watched, or be a
     /// register outside its workspace.
     fn look_at(&self, path: &Path) {
-        self.folders.iter().for_each(|folder| folder.scanning.wake.look_at(path.to_owned()));
+        self.folders
+            .iter()
+            .for_each(|folder| folder.scanning.watcher_handle.request_scan(path.to_owned()));
     }
 
     /// Every folder is told, since a register may lie outside its workspace.

@@ -1,4 +1,4 @@
-//! Our own requests, for the lists and pages that LSP has no request for. `docs/protocol.md`
+//! Our own requests, for the lists and pages that LSP has no request for. `docs/reference/protocol.md`
 //! describes them.
 
 use jiff::Timestamp;
@@ -71,7 +71,9 @@ impl RequestContext {
             order: None,
         };
         let content =
-            html::triage_page(&triage, &heading, &snapshot.gaps(), &|to| self.link_to(folder, to));
+            html::triage_page(&triage, &heading, &snapshot.missing_data_warnings(), &|to| {
+                self.link_to(folder, to)
+            });
         Some(json!({"title": params.name, "content": content}))
     }
 

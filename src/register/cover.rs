@@ -7,7 +7,7 @@ use crate::report::{Attempts, Signature};
 /// Why a failure is not excused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, thiserror::Error)]
 #[serde(rename_all = "kebab-case")]
-pub enum Uncovered {
+pub enum NotExcused {
     #[error("it has no entry")]
     NoEntry,
     #[error("its entry has expired")]
@@ -33,12 +33,12 @@ pub enum Uncovered {
 }
 
 impl State {
-    pub fn excuses(self) -> Result<(), Uncovered> {
+    pub fn excuses(self) -> Result<(), NotExcused> {
         match self {
             Self::Active => Ok(()),
-            Self::Recovered => Err(Uncovered::Recovered),
-            Self::Expired => Err(Uncovered::Expired),
-            Self::Invalid => Err(Uncovered::InvalidRegister),
+            Self::Recovered => Err(NotExcused::Recovered),
+            Self::Expired => Err(NotExcused::Expired),
+            Self::Invalid => Err(NotExcused::InvalidRegister),
         }
     }
 }
@@ -50,19 +50,19 @@ impl Entry {
         &self,
         variant: Option<&str>,
         attempts: &Attempts<F>,
-    ) -> Result<(), Uncovered> {
+    ) -> Result<(), NotExcused> {
         if let Some(listed) = &self.variants {
-            let variant = variant.ok_or(Uncovered::UnknownVariant)?;
+            let variant = variant.ok_or(NotExcused::UnknownVariant)?;
             // Of `linux / chromium`, an entry may list either part.
             let mut names = variant.split(TestRun::VARIANT_JOINT).chain([variant]);
             if !names.any(|name| listed.iter().any(|one| one == name)) {
-                return Err(Uncovered::OtherVariant);
+                return Err(NotExcused::OtherVariant);
             }
         }
         let is_listed = |listed: &Vec<String>| {
             attempts.last_failure().is_some()
                 && attempts.failures().all(|failure| listed.contains(&F::as_ref(failure).id))
         };
-        self.signatures.as_ref().is_none_or(is_listed).then_some(()).ok_or(Uncovered::OtherFailure)
+        self.signatures.as_ref().is_none_or(is_listed).then_some(()).ok_or(NotExcused::OtherFailure)
     }
 }

@@ -20,6 +20,10 @@ impl Draft {
 
     /// Merges the drafts that have the same suite and test id, as members of one family do. The
     /// merged draft lists the failures of them all.
+    ///
+    /// A draft without signatures would excuse any failure, but it does not lift the limit of the
+    /// others. Doing so would excuse every failure of the members for which the user asked to excuse
+    /// only known ones. If the entry excuses too little, the gate says so, and the user can widen it.
     pub fn one_for_each_entry(drafts: Vec<Self>) -> Vec<Self> {
         let mut merged: Vec<Self> = Vec::new();
         for draft in drafts {
@@ -47,12 +51,12 @@ impl Register {
         let (first, others) = drafts.split_at(drafts.len().min(1));
         let batches: Vec<&[Draft]> =
             [first, others].into_iter().filter(|it| !it.is_empty()).collect();
-        self.in_turn(&batches, |register, drafts| register.adding(drafts))
+        self.edit_each(&batches, |register, drafts| register.adding(drafts))
     }
 
     /// Calls `edit` for each item, on the register as the earlier items left it, and combines the
     /// results into one edit.
-    pub fn in_turn<T>(
+    pub fn edit_each<T>(
         &self,
         items: &[T],
         edit: impl Fn(&Self, &T) -> Result<Edit, String>,

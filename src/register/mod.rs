@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 
-pub use cover::Uncovered;
+pub use cover::NotExcused;
 pub use cursor::Cursor;
 pub use export::Outcomes;
 pub use matching::start_of;

@@ -10,7 +10,7 @@ use super::{Conclusion, State, Validation};
 use crate::model::{Code, LineIndex, Position, Problem};
 
 /// The only names that a pointer may have. Any other would be text from the input.
-const FIELDS: &str = "$schema asOf complete consecutivePasses evidenceId expiresOn metadata \
+const FIELDS: &str = "$schema asOf complete consecutivePasses evidenceId expiresOn family metadata \
     outcomes owner quarantines reason recovery registry requiredPasses schemaVersion signatures \
     since status suite testId variants";
 

@@ -21,7 +21,7 @@ impl Budget {
         if self.spent > BUDGET_BYTES { Err(Cause::OverBudget(BUDGET_BYTES)) } else { Ok(()) }
     }
 
-    /// For a suite, a test or an outcome that keeps `text_bytes` of names or failure text.
+    /// Counts one suite, test or outcome that keeps `text_bytes` of names or failure text.
     #[inline]
     pub fn spend_on_item(&mut self, text_bytes: usize) -> Result<(), Cause> {
         self.spend(ITEM_BYTES + text_bytes)

@@ -9,7 +9,8 @@ use super::rules::{Replacement, Rules};
 use crate::model::compile;
 
 pub fn mask_credentials(text: &str) -> String {
-    // Few texts have any, and one pass over them is quicker than one for each rule.
+    // Few texts contain a credential, so one combined search comes first. That is quicker than a
+    // search for each rule.
     static ANY: LazyLock<Regex> =
         LazyLock::new(|| compile(&rules().map(|(pattern, _)| format!("(?:{pattern})")).join("|")));
     static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new(rules()));
@@ -31,7 +32,8 @@ fn rules() -> [(&'static str, Replacement); 15] {
         // PHP's JSON escapes the slashes.
         (r#"(:(?://|\\/\\/)[^\s/:'"]*:)[^\s/'"]+(?:'[^\s/'",:]+)*@"#, Text("${1}<secret>@")),
         (r"((?i-u:%3A%2F%2F)(?:[\w.+-]|%40)*(?i-u:%3A))[\w.%~+-]+%40", Text("${1}<secret>%40")),
-        // One with a `/` must not be taken for a port and a path.
+        // A password may contain a `/`. It must not start with digits and a `/`, which would be a
+        // port and a path.
         (r#"(://[\w.-]*:)\d*[^\s\d/'"<][^\s'"@]*@([\w\[])"#, Text("${1}<secret>@${2}")),
         (r"(://)[\w-]{20,}@", Text("${1}<secret>@")),
         (r#"(\w:)[^\s:'"]+(@(?:tcp|unix)\()"#, Text("${1}<secret>${2}")),
@@ -76,7 +78,7 @@ fn rules() -> [(&'static str, Replacement); 15] {
     ]
 }
 
-/// "Bearer token is missing" gives nothing away.
+/// Masks what follows `Bearer`, unless it is an ordinary word, as in "Bearer token is missing".
 fn unless_a_word(found: &Captures) -> Option<String> {
     let word = found[2].trim_end_matches('.');
     let is_plain = word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
@@ -84,7 +86,8 @@ fn unless_a_word(found: &Captures) -> Option<String> {
     (!is_word).then(|| format!("{}<secret>", &found[1]))
 }
 
-/// `<secret>` is also what a mask looks like.
+/// Masks the content of an XML element such as `<password>`. It skips `<secret>`, because our own
+/// mask looks the same.
 fn element(found: &Captures) -> Option<String> {
     (&found[1] != "<secret>").then(|| format!("{}<secret>{}", &found[1], &found[2]))
 }
@@ -93,7 +96,8 @@ fn element(found: &Captures) -> Option<String> {
 /// `bad password: too short`, whose words are the cause.
 fn assignment(found: &Captures) -> Option<String> {
     let (name, sign, value) = (&found["name"], &found["sign"], &found["value"]);
-    // ODBC has a password in braces, and source code a name to be filled in.
+    // ODBC writes a password as `PWD={...};`. With any other separator, the braces are a
+    // placeholder in source code.
     if value.starts_with('{') {
         return (sign == "=").then(|| format!("{name}=<secret>;"));
     }

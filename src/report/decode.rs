@@ -22,9 +22,10 @@ pub struct Decoded<'a> {
     pending: Vec<u8>,
     text: Vec<u8>,
     consumed: usize,
-    /// How far into `text` the counter has come.
+    /// The offset in `text` up to which lines and columns have been counted.
     counted: usize,
-    /// From there to here, `text` is known to be ASCII without a line end.
+    /// Between `counted` and this offset, `text` is known to be ASCII without a line end, so each
+    /// byte is one column.
     plain_until: usize,
     counter: LineCounter,
     tag_bytes: usize,
@@ -35,17 +36,14 @@ impl<'a> Decoded<'a> {
         let mut bytes = Limited { inner: bytes, read: 0, limit: max_bytes };
         let mut head = Vec::new();
         (&mut bytes).take(CHUNK as u64).read_to_end(&mut head)?;
-        let (encoding, mark_length) = encoding_of(&head)?;
-        head.drain(..mark_length);
-
-        let whole = Cursor::new(head).chain(bytes);
-        let source: Box<dyn Read + 'a> = if encoding == UTF_8 {
-            Box::new(whole)
-        } else {
-            Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(whole))
-        };
+        // UTF-8 passes through unchecked, so that `refill` can tell its stray bytes apart.
+        let source = DecodeReaderBytesBuilder::new()
+            .encoding(encoding_of(&head)?)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(Cursor::new(head).chain(bytes));
         Ok(Self {
-            source,
+            source: Box::new(source),
             ended: false,
             pending: Vec::new(),
             text: Vec::new(),
@@ -57,7 +55,8 @@ impl<'a> Decoded<'a> {
         })
     }
 
-    /// What comes next: `wanted` bytes or more, unless the text ends first.
+    /// Returns the unread text without consuming it. That is at least `wanted` bytes, unless the
+    /// text ends first.
     #[inline]
     pub fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
         while self.text.len() - self.consumed < wanted && !self.ended {
@@ -66,7 +65,8 @@ impl<'a> Decoded<'a> {
         Ok(&self.text[self.consumed..])
     }
 
-    /// With its line end. It is empty once the text has ended.
+    /// Reads the next line, including its line end. It returns an empty string at the end of the
+    /// text.
     pub fn next_line(&mut self) -> Result<String, Cause> {
         let mut line = Vec::new();
         while !line.ends_with(b"\n") {
@@ -84,7 +84,8 @@ impl<'a> Decoded<'a> {
         Ok(String::from_utf8_lossy(&line).into_owned())
     }
 
-    /// Passes over bytes that were peeked at. What quick-xml takes after this counts as one tag.
+    /// Consumes bytes that were peeked at. It also resets the count that enforces
+    /// [`MAX_TAG_BYTES`], so whatever quick-xml reads next counts as one tag.
     pub fn skip(&mut self, length: usize) {
         self.consumed += length;
         self.tag_bytes = 0;
@@ -102,7 +103,8 @@ impl<'a> Decoded<'a> {
 
     fn count_lines(&mut self) {
         self.counter.advance(&self.text[self.counted..self.consumed]);
-        // pytest writes thousands of tests on one line, and one look ahead serves for many.
+        // pytest writes thousands of tests on one line. Checking a stretch of the line once saves
+        // counting for each of its tags.
         let ahead = &self.text[self.consumed..self.text.len().min(self.consumed + PLAIN_AHEAD)];
         let line = &ahead[..memchr::memchr2(b'\n', b'\r', ahead).unwrap_or(ahead.len())];
         self.plain_until = self.consumed
@@ -127,11 +129,12 @@ impl<'a> Decoded<'a> {
             let valid = Encoding::utf8_valid_up_to(rest);
             self.text.extend_from_slice(&rest[..valid]);
             rest = &rest[valid..];
-            let may_go_on = rest.len() < 4 && !self.ended;
-            if rest.is_empty() || may_go_on {
+            let may_be_incomplete = rest.len() < 4 && !self.ended;
+            if rest.is_empty() || may_be_incomplete {
                 break;
             }
-            // One replacement character for every stray byte would give `pêche` and `pèche` one key.
+            // A byte that is not valid UTF-8 is read as Windows-1252. Using the replacement
+            // character instead would give tests named `pêche` and `pèche` the same key.
             let (stray, _) = WINDOWS_1252.decode_without_bom_handling(&rest[..1]);
             self.text.extend_from_slice(stray.as_bytes());
             rest = &rest[1..];
@@ -162,8 +165,9 @@ impl Read for Decoded<'_> {
     }
 }
 
-/// The encoding, and the length of the byte order mark, which outranks the declaration.
-fn encoding_of(head: &[u8]) -> Result<(&'static Encoding, usize), Cause> {
+/// The encoding that the decoder must be told about. It is `None` for UTF-8, and for a file with a
+/// byte order mark, which the decoder reads itself and which overrides the XML declaration.
+fn encoding_of(head: &[u8]) -> Result<Option<&'static Encoding>, Cause> {
     pattern!(
         DECLARED = r#"<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+)["']|<(?:\w+:)?test(?:suite|run)"#
     );
@@ -175,16 +179,14 @@ fn encoding_of(head: &[u8]) -> Result<(&'static Encoding, usize), Cause> {
         | [0, 0, 0, b'<', ..] => {
             return Err(Cause::Encoding("UTF-32".to_owned()));
         }
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => return Ok((UTF_16LE, 0)),
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => return Ok((UTF_16BE, 0)),
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => return Ok(Some(UTF_16LE)),
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => return Ok(Some(UTF_16BE)),
+        _ if Encoding::for_bom(head).is_some() => return Ok(None),
         _ => {}
-    }
-    if let Some(marked) = Encoding::for_bom(head) {
-        return Ok(marked);
     }
     let head = UTF_8.decode_without_bom_handling(head).0;
     let Some(label) = DECLARED.captures(&head).and_then(|found| found.get(1)) else {
-        return Ok((UTF_8, 0));
+        return Ok(None);
     };
     let label = label.as_str().to_ascii_lowercase();
     // Python and Java have their own spellings, such as `utf_8`, `latin-1` and `ISO8859_1`.
@@ -192,14 +194,13 @@ fn encoding_of(head: &[u8]) -> Result<(&'static Encoding, usize), Cause> {
     let known =
         (spellings.iter()).find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
     match known {
-        // .NET declares UTF-16 for text that it then saves as UTF-8. Had these bytes been
-        // UTF-16, the declaration could not have been read. ASCII is a part of UTF-8.
-        Some(encoding) if encoding.is_ascii_compatible() && !label.contains("ascii") => {
-            Ok((encoding, 0))
-        }
-        Some(encoding) if encoding == encoding_rs::ISO_2022_JP => Ok((encoding, 0)),
-        Some(_) => Ok((UTF_8, 0)),
-        None if head.is_ascii() || label.starts_with("utf") => Ok((UTF_8, 0)),
+        // .NET declares UTF-16 for text that it then saves as UTF-8. If the bytes really were UTF-16,
+        // we could not have read the declaration.
+        Some(encoding) if [UTF_8, UTF_16LE, UTF_16BE].contains(&encoding) => Ok(None),
+        // The library takes ASCII to mean Windows-1252, but here it is read as the subset of UTF-8.
+        Some(_) if label.contains("ascii") => Ok(None),
+        Some(encoding) => Ok(Some(encoding)),
+        None if head.is_ascii() || label.starts_with("utf") => Ok(None),
         None => Err(Cause::Encoding(safe::quoted(&label))),
     }
 }
@@ -243,7 +244,8 @@ impl LineCounter {
         let units = if line.is_ascii() {
             line.len()
         } else {
-            // A character is one unit, or two if it has four bytes.
+            // Columns are UTF-16 code units. A character takes one, or two if it has four bytes in
+            // UTF-8.
             let units = |&byte: &u8| usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0);
             line.iter().map(units).sum()
         };

@@ -11,11 +11,13 @@ use super::signature::Signature;
 use crate::model::words::shorten;
 use crate::model::{pattern, safe};
 
-/// Stack traces have their cause at the start, Python's at the end.
+/// A long text keeps both its start and its end. Most stack traces have their cause at the start,
+/// but Python's have it at the end.
 const HEAD_BYTES: usize = 6 * 1024;
 const TAIL_BYTES: usize = 4 * 1024;
 
-/// Masks and replacement characters can make a capped text longer.
+/// The longest stored text that is restored without being cut again. It is above the cap, because
+/// masks and replacement characters can make a capped text longer.
 const MOST_KEPT_BYTES: usize = 4 * (HEAD_BYTES + TAIL_BYTES);
 
 /// The line that stands for the middle of a long text.
@@ -24,7 +26,7 @@ pub const GAP: &str = "[…]";
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub written: FailureText,
-    /// Of this failure and the further ones together.
+    /// The signature of this failure together with the further failures of the same attempt.
     pub signature: Arc<Signature>,
 }
 
@@ -55,7 +57,8 @@ impl Failure {
         Self { written: FailureText { kind, message, text, further: Vec::new() }, signature }
     }
 
-    /// From the text of one that was kept. It is masked again, since anyone may have written it.
+    /// Rebuilds a failure from stored or imported text. The text is untrusted, so credentials are
+    /// masked again.
     pub fn restored(FailureText { kind, message, text, further }: &FailureText) -> Arc<Self> {
         let first = Self::of([kind, message, text].map(|text| match text.len() {
             0..=MOST_KEPT_BYTES => mask_credentials(text),
@@ -64,7 +67,8 @@ impl Failure {
         Arc::new(first).followed_by(further.iter().map(Self::restored).collect())
     }
 
-    /// One whose text is not at hand. Anyone may have written its signature.
+    /// Builds a failure for which only the signature is available. The signature is untrusted, so
+    /// it is shortened and masked.
     pub fn of_signature(Signature { id, preview, frames }: &Signature) -> Arc<Self> {
         let kept = |text: &String| mask_credentials(&shorten(text, 1000));
         let frames = frames.iter().take(100).map(|frame| safe::line(&kept(frame))).collect();
@@ -72,7 +76,8 @@ impl Failure {
         Arc::new(Self { written: FailureText::default(), signature })
     }
 
-    /// One failure for all those of an attempt, so that a new one cannot hide behind a known one.
+    /// Combines all failures of an attempt into one. Its signature covers them all, so that a new
+    /// failure cannot hide behind a known one.
     pub fn together<'a>(mut all: impl Iterator<Item = &'a Arc<Self>>) -> Option<Arc<Self>> {
         let first = all.next()?;
         // Vitest writes the same failure once for each retry.
@@ -107,12 +112,13 @@ impl AsRef<Signature> for Failure {
 }
 
 impl FailureText {
-    /// The bytes in its own three texts.
+    /// The length of the type, message and text in bytes, without the further failures.
     pub fn size(&self) -> usize {
         self.kind.len() + self.message.len() + self.text.len()
     }
 
-    /// All that the runner wrote. Most repeat the message in the text, but not all.
+    /// The text, preceded by the message unless the text already contains it. Most runners repeat
+    /// the message in the text, but not all do.
     pub fn in_full(&self) -> String {
         let text = self.text.trim_matches(['\n', '\r']).trim_end();
         let lacks = |part: &str| part.lines().any(|line| !text.contains(line.trim()));
@@ -135,7 +141,7 @@ fn clean(excerpt: Excerpt) -> String {
         text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
     let mut text = COLOUR.replace_all(&text, "").into_owned();
-    // Beyond ASCII, every control character begins with this byte.
+    // In UTF-8, every control character outside ASCII begins with the byte 0xc2.
     let may_be_control = |byte: u8| matches!(byte, 0..=8 | 11..=31 | 0x7f | 0xc2);
     if text.bytes().fold(false, |any, byte| any | may_be_control(byte)) {
         text.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
@@ -179,8 +185,9 @@ impl Excerpt {
         let from = if self.is_cut { middle.start } else { middle.start - LONGEST_LINE };
         if let Some(at) = memchr::memmem::rfind(&self.bytes[from..middle.end + MARK.len()], MARK) {
             let rest = String::from_utf8_lossy(&self.bytes[from + at + 1..][..LONGEST_LINE]);
-            self.root_cause =
-                rest[..rest.find('\n').or(rest.rfind(is_break)).unwrap_or_default()].to_owned();
+            self.root_cause = rest
+                [..rest.find('\n').or(rest.rfind(is_word_boundary)).unwrap_or_default()]
+                .to_owned();
         }
         self.bytes.drain(middle);
         self.is_cut = true;
@@ -195,9 +202,10 @@ impl Excerpt {
         }
         let (head, tail) = self.bytes.split_at(HEAD_BYTES);
         let [head, tail] = [head, tail].map(String::from_utf8_lossy);
-        let head_end = head.rfind('\n').filter(|&at| at > HEAD_BYTES / 2).or(head.rfind(is_break));
+        let head_end =
+            head.rfind('\n').filter(|&at| at > HEAD_BYTES / 2).or(head.rfind(is_word_boundary));
         let head = &head[..head_end.unwrap_or(head.floor_char_boundary(64))];
-        let tail = tail[tail.find('\n').or(tail.find(is_break)).unwrap_or(tail.len())..]
+        let tail = tail[tail.find('\n').or(tail.find(is_word_boundary)).unwrap_or(tail.len())..]
             .trim_start_matches('\n');
         match self.root_cause.as_str() {
             "" => format!("{head}\n{GAP}\n{tail}"),
@@ -206,7 +214,8 @@ impl Excerpt {
     }
 }
 
-/// Half of a credential would not be known for one, so a text is never cut inside a word.
-fn is_break(character: char) -> bool {
+/// A text is cut only at these characters, because half of a credential would not be recognised and
+/// masked.
+fn is_word_boundary(character: char) -> bool {
     character.is_whitespace() || character == ','
 }

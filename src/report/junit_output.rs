@@ -7,7 +7,8 @@ use quick_xml::escape::escape;
 use super::{Attempt, Execution, Failure, Outcome, Report};
 use crate::model::Status;
 
-/// Each report comes with the time at which its run began.
+/// Writes the reports as one JUnit XML document. Each report is paired with the time at which its
+/// run began.
 pub fn to_junit<'a>(
     reports: impl Iterator<Item = (&'a Report, jiff::Timestamp)>,
     host: &str,
@@ -16,7 +17,7 @@ pub fn to_junit<'a>(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"flakesight run\">\n"
             .to_owned();
     for (report, started) in reports {
-        let origin = format!("timestamp=\"{started}\"{}", attribute("hostname", host));
+        let origin = |host| format!("timestamp=\"{started}\"{}", attribute("hostname", host));
         let mut executions = Vec::from_iter(&report.executions);
         executions.sort_by_key(|one| (&one.key.suite, &one.variant));
         for suite in
@@ -24,21 +25,19 @@ pub fn to_junit<'a>(
         {
             let with =
                 |wanted: fn(&Execution) -> bool| suite.iter().filter(|one| wanted(one)).count();
-            let errors = with(|one| deciding(one).is_some_and(|it| it.status == Status::Error));
+            let errors =
+                with(|one| reported_failure(one).is_some_and(|it| it.status == Status::Error));
             let failures = with(|one| one.attempts.outcome() == Outcome::Failed) - errors;
             let skipped = with(|one| one.attempts.outcome() == Outcome::Skipped);
-            // Playwright has its project in the place of the host.
-            let variant = suite[0]
-                .variant
-                .as_ref()
-                .map(|name| format!("timestamp=\"{started}\"{}", attribute("hostname", name)));
+            // A variant is written as the `hostname`, which is where Playwright writes its project.
+            let host = suite[0].variant.as_deref().unwrap_or(host);
             _ = writeln!(
                 xml,
                 "  <testsuite{} tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\" time=\"{:.3}\" {}>",
                 attribute("name", &suite[0].key.suite),
                 suite.len(),
                 suite.iter().map(|one| seconds(one)).sum::<f64>(),
-                variant.as_ref().unwrap_or(&origin),
+                origin(host),
             );
             suite.iter().for_each(|one| xml += &case(one));
             xml += "  </testsuite>\n";
@@ -48,15 +47,17 @@ pub fn to_junit<'a>(
                 (attribute("name", &error.suite), element("error", Some(&error.failure)));
             _ = writeln!(
                 xml,
-                "  <testsuite{name} tests=\"0\" errors=\"1\" {origin}>\n{element}  </testsuite>"
+                "  <testsuite{name} tests=\"0\" errors=\"1\" {}>\n{element}  </testsuite>",
+                origin(host)
             );
         }
     }
     xml + "</testsuites>\n"
 }
 
-/// The attempt that stands for a test which failed in the end: its first failure.
-fn deciding(execution: &Execution) -> Option<&Attempt> {
+/// The attempt that is written as `<failure>` or `<error>`. It is the first failed attempt of a
+/// test that did not pass in the end.
+fn reported_failure(execution: &Execution) -> Option<&Attempt> {
     let first = execution.attempts.iter().find(|attempt| attempt.status.is_failure());
     first.filter(|_| execution.attempts.outcome() == Outcome::Failed)
 }

@@ -36,12 +36,13 @@ pub use written::{Group, Role, Written, WrittenCase};
 
 use crate::model::{Key, Position, Status};
 
-/// The most tests in one report of an export or of the team's history. A report file has a lower limit,
-/// but what an earlier release has stored must still open.
-pub const MAX_ITEMS: usize = 2_000_000;
+/// The most tests that one report may have in an export or in the team's history. Report files have
+/// a lower limit, but whatever an earlier release stored must remain readable.
+pub const MAX_STORED_TESTS: usize = 2_000_000;
 
-/// Reads `bytes` to their end, unless they are refused. Memory follows the number of tests, not the
-/// size of their output. It is much quicker if `known` has seen a report with the same tests.
+/// Reads a report, or says why it is refused. Memory use grows with the number of tests and not
+/// with the size of their output. Reading is much quicker if `known` has already seen a report with
+/// the same tests.
 pub fn read_written(
     bytes: impl Read,
     max_bytes: u64,
@@ -59,18 +60,18 @@ pub fn read_written(
 pub struct Report {
     /// The earliest time that the report gives.
     pub started: Option<ReportTime>,
-    /// Whether that is when the run ended, and not when it began.
+    /// Whether `started` is really the time at which the run ended.
     pub is_stamped_at_end: bool,
     /// In the order of their first `<testcase>`.
     pub executions: Vec<Execution>,
     pub suite_errors: Vec<SuiteError>,
-    /// The machine that it ran on, if it says.
+    /// The machine on which the tests ran, if the report names it.
     pub host: Option<Arc<str>>,
-    /// How long it took, as far as it says.
+    /// How long the run took, as far as the report shows.
     pub duration: SignedDuration,
-    /// The runner that wrote it, if its form shows that.
+    /// The runner that wrote the report, if it can be recognised.
     pub runner: Option<&'static str>,
-    /// What the file is, unless it is JUnit XML.
+    /// The name of the file's format, or `None` for JUnit XML.
     pub other_format: Option<&'static str>,
 }
 
@@ -78,7 +79,7 @@ pub struct Report {
 #[derive(Clone, Debug)]
 pub struct Execution {
     pub key: Arc<Key>,
-    /// That of its key.
+    /// The digest of `key`, kept so that it is computed only once.
     pub digest: u64,
     /// Which of the runner's parallel processes ran it, if the report says.
     pub worker: Option<u16>,
@@ -97,16 +98,17 @@ pub struct Execution {
     pub attempts: Attempts,
 }
 
-/// What a runner's way of writing an execution shows, beside its attempts. None of it is stored.
+/// Extra facts about an execution that come from how its runner reported it. They are not stored.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Notes {
-    /// Its retries are only further `<testcase>` elements with its key.
+    /// The retries were written only as more `<testcase>` elements with the same key.
     pub is_repeated: bool,
-    /// Its runner is not known to mean a retry by that.
+    /// Those repeated elements are assumed to be retries, although the runner is not known to write
+    /// retries that way.
     pub is_retry_assumed: bool,
-    /// It is no test, but a failure that stands for a file or package which did not load.
+    /// This is not a real test. It reports that a file or package failed to load.
     pub is_load_error: bool,
-    /// The run ended in it, so the tests after it left no trace.
+    /// The run stopped during this test, so the later tests are missing from the report.
     pub has_ended_the_run: bool,
     /// Its runner was told to fail the job even if a retry passes.
     pub must_pass_at_once: bool,
@@ -116,7 +118,8 @@ pub struct Notes {
     pub is_replayed: bool,
 }
 
-/// One attempt or more. `F` is what is held of each failure: in a history, only its signature.
+/// The attempts of one execution, of which there is at least one. `F` is the type of a failure,
+/// which in the history is only a signature.
 #[derive(Clone, Debug)]
 pub struct Attempts<F = Failure> {
     earlier: Vec<Attempt<F>>,
@@ -177,7 +180,7 @@ impl<F> Attempts<F> {
         Self { earlier: Vec::new(), last: attempt, incomplete_retry: false }
     }
 
-    /// For attempts that were stored. The others are pushed.
+    /// Starts to rebuild stored attempts from the first one. The caller pushes the others.
     pub fn beginning_with(first: Attempt<F>, incomplete_retry: bool) -> Self {
         Self { incomplete_retry, ..Self::one(first) }
     }

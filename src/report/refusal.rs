@@ -9,7 +9,7 @@ use crate::model::{Position, safe};
 pub struct Refusal {
     pub cause: Cause,
     pub at: Position,
-    /// Whether the file had shown itself to be a report before it went wrong.
+    /// Whether the file had been recognised as a report before the error occurred.
     pub is_report: bool,
 }
 
@@ -56,7 +56,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Its message may quote the file. Its place is left out, since a refusal has one of its own.
+    /// Converts a JSON error. Its message may quote the file, so credentials are masked. Its line
+    /// and column are removed, because a [`Refusal`] has its own position.
     pub fn of_json(error: &serde_json::Error) -> Self {
         let message = mask_credentials(&error.to_string());
         let what = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);

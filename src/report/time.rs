@@ -12,8 +12,8 @@ pub struct ReportTime {
 }
 
 impl ReportTime {
-    /// An unreadable time is no time. So is the epoch or the year 1, which runners write for a
-    /// test that never started.
+    /// Parses a timestamp, and returns `None` if it is unreadable. The epoch and the year 1 also
+    /// give `None`, because runners write those for a test that never started.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let iso = text.replace("T ", "T").replace(" UTC", "Z").replace(" GMT", "Z");
@@ -39,8 +39,9 @@ impl ReportTime {
         later.instant.duration_since(self.instant).as_secs_f64()
     }
 
-    /// The moment meant. Without a zone, Jest and Mocha mean UTC, while JUnit and unittest mean
-    /// local time; `local` is taken if that puts the run just before its file was `written`.
+    /// Turns this into an instant. In a timestamp without a zone, Jest and Mocha mean UTC, but
+    /// JUnit and unittest mean local time. So the `local` zone is used if only that puts the run
+    /// just before the time at which its file was `written`.
     pub fn resolve(
         self,
         written: Timestamp,
@@ -55,7 +56,8 @@ impl ReportTime {
         as_local.ok().filter(fits).unwrap_or(self.instant)
     }
 
-    /// Whether a run that `began` then would have `written` its report then, and not a copy.
+    /// Whether a file's modification time, `written`, fits a run that `began` at that time and took
+    /// `duration`. If it does not, the file is probably a later copy of the report.
     pub fn is_just_before(began: Timestamp, duration: SignedDuration, written: Timestamp) -> bool {
         const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
         const UNTIMED_WORK: SignedDuration = SignedDuration::from_mins(10);
@@ -63,11 +65,11 @@ impl ReportTime {
     }
 }
 
-/// A `time` attribute, which is in seconds. Runners on the JVM write it for their locale, as in
-/// `1,204.5` or `0,25`. Only a time of exactly zero gives 0.
+/// Converts a `time` attribute from seconds to milliseconds. Runners on the JVM format it for their
+/// locale, as in `1,204.5` or `0,25`. Any time above zero gives at least 1.
 #[inline]
 pub fn parse_millis(text: &[u8]) -> Option<u32> {
-    // Nearly all have this form, and there are millions of them.
+    // A fast path for the form `0.123`, which nearly all of the millions of values have.
     if let &[seconds, b'.', a, b, c] = text
         && let digits = [seconds, a, b, c]
         && digits.iter().all(u8::is_ascii_digit)

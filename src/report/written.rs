@@ -19,13 +19,13 @@ pub struct Written {
     pub cases: Vec<WrittenCase>,
     pub suite_errors: Vec<SuiteError>,
     pub started: Option<ReportTime>,
-    /// Whether that is when the run ended, and not when it began.
+    /// Whether `started` is really the time at which the run ended.
     pub is_stamped_at_end: bool,
-    /// How long the run took, where no group says.
+    /// How long the run took, for formats whose groups have no duration.
     pub seconds: f64,
-    /// Those outside the cases.
+    /// The XML comments that are not inside a test case.
     pub comments: Vec<(Position, String)>,
-    /// What the file is, unless it is JUnit XML.
+    /// The name of the file's format, or `None` for JUnit XML.
     pub other_format: Option<&'static str>,
     /// The runner, if the file or its format names one.
     pub tool: Box<str>,
@@ -62,7 +62,7 @@ impl Written {
         Ok(root)
     }
 
-    /// It is a pass until it is given a result.
+    /// Adds a test case, which counts as passed unless a result is added to it.
     pub fn add_case(
         &mut self,
         group: usize,
@@ -72,7 +72,7 @@ impl Written {
     ) -> Result<&mut WrittenCase, Cause> {
         let suite = self.groups[group].suite.clone();
         let key = Key { suite, classname: classname.into(), name: name.into() };
-        let case = Head::of(key).case(&self.groups, group, at, None);
+        let case = CaseTag::of(key).case(&self.groups, group, at, None);
         self.push_case(case)
     }
 
@@ -110,7 +110,7 @@ pub struct Group {
     pub hostname: Option<Arc<str>>,
     pub file: Option<Arc<str>>,
     pub has_id: bool,
-    /// What the header says, which is often wrong.
+    /// The counts in the suite's attributes, which are often wrong.
     pub claimed_tests: Option<usize>,
     pub claimed_errors: Option<usize>,
     pub claimed_failures: Option<usize>,
@@ -127,7 +127,7 @@ pub struct Group {
 
 pub struct WrittenCase {
     pub key: Arc<Key>,
-    /// Its key's.
+    /// The digest of `key`.
     pub digest: u64,
     /// The element directly around it, as an index into the groups.
     pub group: usize,
@@ -145,7 +145,8 @@ pub struct WrittenCase {
 }
 
 impl WrittenCase {
-    /// `failure` is asked for only if `status` is one.
+    /// Adds a result, unless it is a pass. `failure` is called only if `status` is a failure or an
+    /// error.
     pub fn add_result(
         &mut self,
         role: Role,
@@ -176,8 +177,9 @@ impl WrittenCase {
 
 /// What a `<testcase>` tag says.
 #[derive(Clone)]
-pub struct Head {
-    /// In the suite that it was last seen in.
+pub struct CaseTag {
+    /// The test's key. A cached tag can appear in another suite, so [`Self::case`] updates the
+    /// key's suite.
     pub key: Arc<Key>,
     pub digest: u64,
     pub file: Option<Arc<str>>,
@@ -186,7 +188,7 @@ pub struct Head {
     pub is_marked_flaky: bool,
 }
 
-impl Head {
+impl CaseTag {
     pub fn of(key: Key) -> Self {
         let (digest, key) = (key.digest(), Arc::new(key));
         Self { key, digest, file: None, line: None, marked: None, is_marked_flaky: false }

@@ -33,7 +33,7 @@ pub enum Token<'a> {
     Prolog,
     /// `DOCTYPE` or `ENTITY`. Only its keyword has been passed over.
     Declaration(&'static str),
-    /// Or a processing instruction, which has no text.
+    /// A comment. A processing instruction is also given as a comment, with no text.
     Comment(Cow<'a, str>),
     End,
 }
@@ -61,8 +61,8 @@ impl<'a> Xml<'a> {
         self.markup()
     }
 
-    /// Passes over blanks, and gives what follows them and where that is. It is `wanted` bytes or
-    /// more, unless the blanks are many or the text ends first.
+    /// Skips whitespace, and returns the text that follows with its position. It looks `wanted`
+    /// bytes ahead before skipping, so the text may be shorter than that.
     #[inline]
     pub fn peek_past_blanks(&mut self, wanted: usize) -> Result<(&[u8], Position), Cause> {
         let text = self.reader.get_mut();
@@ -80,8 +80,8 @@ impl<'a> Xml<'a> {
 
     /// The next token outside any element.
     ///
-    /// Console text may hold anything, so once some has been met (`in_console_text`), only markup
-    /// that belongs to a report counts.
+    /// Console output around a report may contain anything. Once some has been seen,
+    /// `in_console_text` is set, and only the tags of a report are recognised.
     pub fn next_outside(&mut self, in_console_text: &mut bool) -> Result<Token<'_>, Cause> {
         pattern!(
             OF_A_REPORT = r"^<(?:\?xml\s|!ENTITY\s|!(?i:doctype)\s+(?:[^hH\s]|$)|/?(?:[\w.-]+:)?test(?:suites?|case|run)(?:[\s/>]|$))"
@@ -235,7 +235,7 @@ impl Tag<'_> {
         self.start.local_name().into_inner()
     }
 
-    /// All between its brackets, but the slash of an empty one.
+    /// The text between the tag's angle brackets, without the slash of an empty element.
     pub fn inside(&self) -> &str {
         &self.start
     }

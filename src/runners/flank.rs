@@ -17,7 +17,7 @@ impl Runner for Flank {
 
     /// `flaky="true"` marks a pass on a retry, with or without the failure that came first. A failure
     /// that the header counts is final, even if it has that mark.
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         let claimed = written.groups.iter().map(|it| [it.claimed_failures, it.claimed_errors]);
         let mut unexplained: Vec<usize> =
             claimed.map(|both| both.into_iter().flatten().fold(0, usize::saturating_add)).collect();

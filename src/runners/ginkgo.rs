@@ -1,6 +1,6 @@
 //! Ginkgo, through its own JUnit reporter. A suite's name is also the classname of its specs.
 
-use super::{Repeats, Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Repeats, Runner, WrittenSuite};
 use crate::model::Key;
 use crate::report::Written;
 
@@ -23,8 +23,8 @@ impl Runner for Ginkgo {
     }
 
     /// Ginkgo 1 writes these two hooks only when they fail. Version 2 always writes them.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         (key.classname == key.suite && matches!(&*key.name, "BeforeSuite" | "AfterSuite"))
-            .then(|| StandIn::hook(Some(&key.suite), |_| true))
+            .then(|| PseudoTest::hook(Some(&key.suite), |_| true))
     }
 }

@@ -1,7 +1,7 @@
 //! GoogleTest.
 
 use super::project::{ProjectFolder, Setup, run};
-use super::{Runner, StandIn};
+use super::{PseudoTest, Runner};
 use crate::model::Key;
 use crate::source::Language;
 
@@ -25,9 +25,9 @@ impl Runner for GoogleTest {
     }
 
     /// From 1.13 on, a failure in `SetUpTestSuite` is a case with neither a name nor a classname.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         let is_test = |other: &Key| other.classname == key.suite;
         (key.name.is_empty() && key.classname.is_empty())
-            .then(|| StandIn::hook(Some(&key.suite), is_test))
+            .then(|| PseudoTest::hook(Some(&key.suite), is_test))
     }
 }

@@ -13,7 +13,7 @@ use crate::report::{
 
 pub fn interpret(mut written: Written) -> Report {
     let runners = recognise(&mut written);
-    runners.iter().for_each(|runner| runner.tidy(&mut written));
+    runners.iter().for_each(|runner| runner.normalise(&mut written));
     let links = link_repeats(&written);
     let mut has_cases = vec![false; written.groups.len()];
     written.cases.iter().for_each(|case| has_cases[case.group] = true);

@@ -7,10 +7,10 @@ mod command;
 mod interpret;
 pub mod launch;
 mod name;
-mod own_id;
 mod project;
 mod python_project;
 mod repeats;
+mod runner_test_id;
 
 mod cargo;
 mod dotnet;
@@ -44,8 +44,8 @@ use std::sync::Arc;
 pub use advice::{Advice, Reporting, RetryReporting, advise};
 pub use command::{TestCommand, launchers};
 pub use name::{Name, is_path, mask_generated};
-pub use own_id::OwnId;
 pub use project::{Setup, Step};
+pub use runner_test_id::RunnerTestId;
 
 use crate::model::{FilePath, Key};
 use crate::report::{self, Execution, Group, KnownTags, Refusal, Report, Written, WrittenCase};
@@ -107,7 +107,7 @@ pub trait Runner: Sync {
     }
 
     /// Corrects a report of which it wrote any suite, before the cases become executions.
-    fn tidy(&self, _: &mut Written) {}
+    fn normalise(&self, _: &mut Written) {}
 
     /// What it means when this runner writes the same key twice in a report.
     fn repeats<'a>(&self, _: &'a Written) -> Repeats<'a> {
@@ -136,7 +136,7 @@ pub trait Runner: Sync {
     /// Removes from a key what this runner adds only on some machines or with some flags, such as a
     /// worker's number. It gives `None` if there is nothing to remove. Keys that are equal afterwards
     /// are one test, and match the same register entry.
-    fn plain(&self, _: &Key) -> Option<Key> {
+    fn normalised_key(&self, _: &Key) -> Option<Key> {
         None
     }
 
@@ -154,7 +154,7 @@ pub trait Runner: Sync {
 
     /// Recognises a key that this runner writes only on a failure, as for a hook. The result says which
     /// tests show, by having run, that it passed.
-    fn stands_for<'a>(&self, _: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, _: &'a Key) -> Option<PseudoTest<'a>> {
         None
     }
 }
@@ -191,7 +191,7 @@ pub enum Repeat {
 }
 
 /// A key that is no test of its own, but stands for a failure around some tests.
-pub struct StandIn<'a> {
+pub struct PseudoTest<'a> {
     /// The suite of all those tests, if they have one in common.
     pub suite: Option<&'a str>,
     pub covers: Box<dyn Fn(&Key) -> bool + 'a>,
@@ -212,7 +212,7 @@ impl WrittenSuite<'_> {
     }
 }
 
-impl<'a> StandIn<'a> {
+impl<'a> PseudoTest<'a> {
     fn hook(suite: Option<&'a str>, covers: impl Fn(&Key) -> bool + 'a) -> Self {
         Self { suite, covers: Box::new(covers), is_load_error: false }
     }
@@ -294,14 +294,14 @@ pub fn is_report_of_one_class(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with("TEST-"))
 }
 
-/// See [`Runner::plain`].
-pub fn plain(key: &Key) -> Option<Key> {
-    RUNNERS.iter().find_map(|runner| runner.plain(key))
+/// See [`Runner::normalised_key`].
+pub fn normalised_key(key: &Key) -> Option<Key> {
+    RUNNERS.iter().find_map(|runner| runner.normalised_key(key))
 }
 
 /// The suite and test id by which a key matches an entry.
 pub fn plain_pair(key: &Key) -> (Arc<str>, String) {
-    let plain = plain(key);
+    let plain = normalised_key(key);
     let key = plain.as_ref().unwrap_or(key);
     (key.suite.clone(), key.test_id())
 }
@@ -309,7 +309,7 @@ pub fn plain_pair(key: &Key) -> (Arc<str>, String) {
 /// The suite and test id by which a key matches an entry for its whole family, if it has parameters. A
 /// value in a title that is new in each run, such as a UUID, is a parameter too.
 pub fn family_pair(key: &Key) -> Option<(Arc<str>, String)> {
-    let plain = plain(key);
+    let plain = normalised_key(key);
     let key = plain.as_ref().unwrap_or(key);
     let id = Name::of(key, None).family(key).unwrap_or_else(|| key.test_id());
     let id = mask_generated(&id).into_owned();
@@ -320,10 +320,11 @@ pub fn family_pair(key: &Key) -> Option<(Arc<str>, String)> {
 pub fn plain_pair_of_entry((suite, test_id): (&str, &str)) -> (Arc<str>, String) {
     let (classname, name) = test_id.split_once("::").unwrap_or(("", test_id));
     let key = Key { suite: suite.into(), classname: classname.into(), name: name.into() };
-    plain(&key).map_or((key.suite, test_id.to_owned()), |it| (it.suite.clone(), it.test_id()))
+    normalised_key(&key)
+        .map_or((key.suite, test_id.to_owned()), |it| (it.suite.clone(), it.test_id()))
 }
 
-/// See [`Runner::stands_for`].
-pub fn stands_for(key: &Key) -> Option<StandIn<'_>> {
-    RUNNERS.iter().find_map(|runner| runner.stands_for(key))
+/// See [`Runner::as_pseudo_test`].
+pub fn as_pseudo_test(key: &Key) -> Option<PseudoTest<'_>> {
+    RUNNERS.iter().find_map(|runner| runner.as_pseudo_test(key))
 }

@@ -190,7 +190,7 @@ fn each_runner_s_hook_stands_for_its_own_tests() {
             let parts = Vec::from_iter(written.split('|'));
             Key::new(parts[0], parts[1], parts[2])
         });
-        let stand_in = stands_for(&hook).unwrap();
+        let stand_in = as_pseudo_test(&hook).unwrap();
         let covers =
             |key: &Key| stand_in.suite.is_none_or(|it| *it == *key.suite) && (stand_in.covers)(key);
         assert!(covers(&own) && !covers(&other), "{hook:?}");

@@ -4,7 +4,7 @@ use super::project::{ProjectFolder, Setup, run};
 use super::python_project::{
     file_that_shows_pytest, files_below, first_module_named, is_module_named, is_within,
 };
-use super::{Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Runner, WrittenSuite};
 use crate::model::{Key, pattern};
 use crate::report::{Execution, Written};
 use crate::source::Language;
@@ -61,7 +61,7 @@ impl Runner for Unittest {
     }
 
     /// A suite's name ends with the time of the run, which is no part of the key.
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         for case in &mut written.cases {
             let key = case.key.clone();
             if let Some(suite) = without_time(&key.suite).filter(|suite| is_suite_of(suite, &key)) {
@@ -76,20 +76,20 @@ impl Runner for Unittest {
         }
     }
 
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         pattern!(HOOK = r"^(?:setUp|tearDown)(?:Class|Module) \((\S+)\)$");
         pattern!(SUBTEST = r"^(test\w*) (?:\[.*\]|(?:\[.*\] )?\(.*\))$");
         let within = |outer: &'a str| move |other: &Key| is_within(other, outer);
         if &*key.classname == FAILED_TEST {
-            return Some(StandIn::load_error(None, within(&key.name)));
+            return Some(PseudoTest::load_error(None, within(&key.name)));
         }
         if let Some(found) = HOOK.captures(&key.name) {
-            return Some(StandIn::hook(None, within(found.get(1)?.as_str())));
+            return Some(PseudoTest::hook(None, within(found.get(1)?.as_str())));
         }
         // A subtest is written only if it fails. The plain test is written only if none does.
         let test = SUBTEST.captures(&key.name)?.get(1)?.as_str();
         let is_plain = move |other: &Key| other.classname == key.classname && *other.name == *test;
-        Some(StandIn::hook(Some(&key.suite), is_plain))
+        Some(PseudoTest::hook(Some(&key.suite), is_plain))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::history::Culprit;
 use crate::model::{FilePath, Key};
 use crate::report::{Execution, Report};
 use crate::runners::launch::{Experimenter, Results, ResultsPart, SelectedTest};
-use crate::runners::{self, OwnId};
+use crate::runners::{self, RunnerTestId};
 
 #[derive(Default)]
 pub struct Inventory {
@@ -26,7 +26,7 @@ pub struct Inventory {
 pub struct ListedTest {
     pub selected: SelectedTest,
     /// The runner's own id for the test, which `run --only` accepts.
-    pub own_id: String,
+    pub runner_id: String,
     pub path: Option<FilePath>,
     pub process: String,
     pub group: Option<usize>,
@@ -84,8 +84,8 @@ impl Inventory {
                     })
                 });
                 let path = execution.file.clone().or_else(|| all.groups[group?].path.clone());
-                let own_id = runner.own_id(&selected, path.as_deref().unwrap_or_default());
-                all.add(ListedTest { selected, own_id, path, process, group, is_parent: false });
+                let runner_id = runner.runner_id(&selected, path.as_deref().unwrap_or_default());
+                all.add(ListedTest { selected, runner_id, path, process, group, is_parent: false });
             }
         }
         all.find_parents(starter);
@@ -136,14 +136,14 @@ impl Inventory {
             Some(Vec::from_iter((0..self.tests.len()).filter(|&at| fits(&self.tests[at]))))
                 .filter(|it| !it.is_empty())
         };
-        let own_id = OwnId::new(typed);
-        with(&|test| test.own_id == typed)
+        let runner_id = RunnerTestId::new(typed);
+        with(&|test| test.runner_id == typed)
             .or_else(|| {
                 with(&|test| {
                     test.selected.key.test_id() == typed || *test.selected.key.name == *typed
                 })
             })
-            .or_else(|| with(&|test| own_id.fits(&test.selected.key, &|| test.path.as_deref())))
+            .or_else(|| with(&|test| runner_id.fits(&test.selected.key, &|| test.path.as_deref())))
             .unwrap_or_default()
     }
 
@@ -200,5 +200,5 @@ impl Inventory {
 }
 
 fn plain(key: &Key) -> Key {
-    runners::plain(key).unwrap_or_else(|| key.clone())
+    runners::normalised_key(key).unwrap_or_else(|| key.clone())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::lab::{Lab, LabStop};
+use super::experiment_runner::{ExperimentError, ExperimentRunner};
 use super::typed_command::TypedCommand;
 use crate::evidence::Rate;
 use crate::experiments::{
@@ -18,7 +18,7 @@ use crate::runners::launch::{OrderChoice, Results};
 
 /// The test under study.
 pub struct StudiedTest<'a> {
-    /// Its index in the lab's inventory.
+    /// Its index in the experiment runner's inventory.
     pub index: usize,
     pub failure: FailureUnderStudy,
     /// Its runs in the history, the latest first.
@@ -36,13 +36,13 @@ pub struct Investigation {
     /// All experiments, in the order in which they were first tried.
     pub experiments: Vec<Tally>,
     /// Why the investigation ended early, if it did.
-    pub stop: Option<LabStop>,
+    pub stop: Option<ExperimentError>,
     /// The latest failure of the test that was not the one under study.
     pub other_failure: Option<Arc<Signature>>,
     pub is_lasting: bool,
 }
 
-impl Lab<'_> {
+impl ExperimentRunner<'_> {
     /// Runs the experiments that the planner asks for, and calls `progress` before each run. It gives
     /// an error only if the test could not be run even once.
     pub fn investigate(
@@ -50,7 +50,7 @@ impl Lab<'_> {
         test: &StudiedTest,
         typed: &TypedCommand,
         progress: &dyn Fn(&Self, &Experiment),
-    ) -> Result<Investigation, LabStop> {
+    ) -> Result<Investigation, ExperimentError> {
         let suite = self.suite_for(test);
         let (mut observations, mut experiments) = (Vec::new(), Vec::<Tally>::new());
         let (mut stop, mut other_failure, mut orders) = (None, None, Vec::new());
@@ -68,7 +68,7 @@ impl Lab<'_> {
             };
             let (seen, failure) = self.observe(&results, &experiment, test.index, &test.failure);
             if observations.is_empty() && seen.result == TestResult::NotRun {
-                return Err(LabStop::Failed(self.why_not_run(&results, test.index)));
+                return Err(ExperimentError::Failed(self.why_not_run(&results, test.index)));
             }
             other_failure =
                 failure.filter(|_| seen.result == TestResult::FailedOtherwise).or(other_failure);

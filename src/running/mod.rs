@@ -1,10 +1,10 @@
 //! Starts a project's tests. No other module runs a project's code, and the server never calls this one.
 
 mod changed_tests;
+mod experiment_runner;
 mod git;
 mod inventory;
 mod investigation;
-mod lab;
 mod process;
 mod recorder;
 mod reproduce;
@@ -17,9 +17,9 @@ mod user_reports;
 mod verification;
 
 pub use changed_tests::ChangedSources;
+pub use experiment_runner::{ExperimentError, ExperimentRunner};
 pub use git::{git, is_clean};
 pub use investigation::{Investigation, StudiedTest};
-pub use lab::{Lab, LabStop};
 pub use process::{ProcessEnd, Signals, Supervisor};
 pub use recorder::RunRecorder;
 pub use session::{FinishedRun, RunPlan, RunProgress, RunSession};

@@ -111,7 +111,7 @@ impl<'a> RunRecorder<'a> {
             let stored = unretried.as_ref().unwrap_or(&reports).iter().map(|one| &one.report);
             let all =
                 held.iter().map(|(report, origin)| (report, origin)).chain(stored.zip(&origins));
-            if let Err(why) = self.scanner.record_started(&Vec::from_iter(all)) {
+            if let Err(why) = self.scanner.record_own_runs(&Vec::from_iter(all)) {
                 warn(&format!("the run is not stored: {why}"));
             } else if let Some(notice) = self.scanner.notice() {
                 warn(&notice);

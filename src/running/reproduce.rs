@@ -2,20 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use super::lab::{Batch, Lab};
+use super::experiment_runner::{Batch, ExperimentRunner};
 use super::starter::InvocationOptions;
 use super::typed_command::TypedCommand;
 use crate::experiments::{Experiment, ExperimentStep};
 use crate::history::Conditions;
 use crate::model::safe::shell_word;
 use crate::report::Outcome;
-use crate::runners::launch::Arrangement;
+use crate::runners::launch::ExperimentMode;
 
 /// The time limit for trying a command before it is shown. If its arguments are wrong for the project,
 /// it may run the whole suite.
 const LONGEST_CHECK: Duration = Duration::from_secs(30);
 
-impl Lab<'_> {
+impl ExperimentRunner<'_> {
     /// The command line that repeats an experiment. It uses the runner's own flags if a trial run shows
     /// that they do the same, and otherwise `flakesight run --only`. `always_fails` says whether the
     /// test must also fail in that trial.
@@ -59,7 +59,7 @@ impl Lab<'_> {
         for &step in &experiment.steps {
             words.extend(match step {
                 ExperimentStep::Run(test) => {
-                    ["--only".into(), inventory.tests[test].own_id.clone()]
+                    ["--only".into(), inventory.tests[test].runner_id.clone()]
                 }
                 ExperimentStep::Load(at) => {
                     let group = &inventory.groups[at];
@@ -94,7 +94,7 @@ impl Lab<'_> {
             (&self.inventory.group_names(), experiment.conditions.is_parallel);
         let options = InvocationOptions {
             only: Some(tests),
-            experiment: Some(Arrangement::InOrder {
+            experiment: Some(ExperimentMode::InOrder {
                 groups,
                 all_groups,
                 is_parallel,
@@ -118,7 +118,7 @@ impl Lab<'_> {
         let has_same_order = batches.iter().zip(arguments).all(|(batch, arguments)| {
             let options = InvocationOptions {
                 arguments: Some(arguments),
-                experiment: Some(Arrangement::AsTyped),
+                experiment: Some(ExperimentMode::AsTyped),
                 deadline: Some(self.deadline.map_or(soon, |deadline| deadline.min(soon))),
                 ..InvocationOptions::default()
             };
@@ -131,7 +131,7 @@ impl Lab<'_> {
             !results.is_incomplete()
                 && results.executions().map(|(id, _)| id).eq(batch.tests.iter().map(|it| &*it.id))
         });
-        self.tidy_up();
+        self.restore();
         has_same_order && (has_failed || !always_fails)
     }
 }

@@ -80,7 +80,7 @@ impl TestStarter {
         for number in 1..=retries {
             let mut failed = run.results.failed_tests();
             failed.retain(|test| unreachable.iter().all(|other| other.id != test.id));
-            if failed.is_empty() || !run.is_complete() || self.signals.has_come() {
+            if failed.is_empty() || !run.is_complete() || self.signals.was_received() {
                 break;
             }
             tell(&format!(

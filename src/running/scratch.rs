@@ -57,12 +57,12 @@ impl Scratch {
     /// Lets a waiting runner end.
     pub fn shut_down(&mut self, signals: &Signals) {
         let Some(process) = self.waiting.take() else { return };
-        let (timeout, mark) = (Some(LONGEST_TEARDOWN), &self.path.to_string_lossy());
+        let (timeout, run_id) = (Some(LONGEST_TEARDOWN), &self.path.to_string_lossy());
         Supervisor {
             signals,
             timeout,
             waits_while_it_prints: false,
-            mark,
+            run_id,
             on_stop: &mut || {},
             log: None,
         }

@@ -29,11 +29,11 @@ pub struct RunPlan {
 }
 
 pub enum RunProgress<'a> {
-    /// A repeat is about to begin. Its number counts from 1, and `red` of those before it have failed.
+    /// A repeat is about to begin. Its number counts from 1, and `failed` of those before it have failed.
     Repeat {
         number: u32,
         of: u32,
-        red: usize,
+        failed: usize,
         seed: Option<u32>,
         new_tests: Option<usize>,
     },
@@ -107,7 +107,7 @@ impl<'a> RunSession<'a> {
             progress(RunProgress::Repeat {
                 number,
                 of: plan.repeats,
-                red: self.count_failed_runs(false),
+                failed: self.count_failed_runs(false),
                 seed: start.seed,
                 new_tests: None,
             });
@@ -161,11 +161,11 @@ impl<'a> RunSession<'a> {
                 is_partial: true,
                 seed: self.seed(self.plan.repeats + number),
             };
-            let (red, new_tests) = (self.count_failed_runs(true), Some(tests.len()));
+            let (failed, new_tests) = (self.count_failed_runs(true), Some(tests.len()));
             (self.progress)(RunProgress::Repeat {
                 number,
                 of: *repeats,
-                red,
+                failed,
                 seed: start.seed,
                 new_tests,
             });
@@ -190,14 +190,14 @@ impl<'a> RunSession<'a> {
 
     /// A signal that comes between two runs ends the session too.
     fn is_interrupted(&mut self) -> bool {
-        let has_come = self.starter.signals.has_come();
-        if let Some(last) = self.runs.last_mut().filter(|_| has_come) {
+        let was_received = self.starter.signals.was_received();
+        if let Some(last) = self.runs.last_mut().filter(|_| was_received) {
             last.problems.push(GateProblem::new(
                 "interrupted",
                 "the remaining runs were interrupted".to_owned(),
             ));
         }
-        has_come
+        was_received
     }
 
     fn mark_new_tests(&self, results: &mut Results) -> Vec<SelectedTest> {

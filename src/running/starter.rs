@@ -15,8 +15,8 @@ use crate::disk::{self, Root};
 use crate::model::{Settings, safe};
 use crate::runners::TestCommand;
 use crate::runners::launch::{
-    Arrangement, EVENTS_FILE, Launch, Remains, ReportListener, Request, Results, SelectedTest,
-    WAITING_FILE,
+    EVENTS_FILE, ExperimentMode, Launch, ProcessOutput, ReportListener, Request, Results,
+    SelectedTest, WAITING_FILE,
 };
 use crate::source::MAX_SOURCE_BYTES;
 
@@ -42,7 +42,7 @@ pub struct InvocationOptions<'a> {
     pub seed: Option<u32>,
     pub bypasses_cache: bool,
     pub runs_to_the_end: bool,
-    pub experiment: Option<Arrangement<'a>>,
+    pub experiment: Option<ExperimentMode<'a>>,
     /// Arguments for the runner, to use in place of those that the user typed.
     pub arguments: Option<&'a [String]>,
     pub variables: &'a [(&'static str, String)],
@@ -150,7 +150,7 @@ impl TestStarter {
             signals: &self.signals,
             timeout: time_left.or(self.timeout),
             waits_while_it_prints: false,
-            mark: &folder.to_string_lossy(),
+            run_id: &folder.to_string_lossy(),
             on_stop: &mut || _ = stopped.get_or_insert_with(|| (Timestamp::now(), events_so_far())),
             log: (self.is_quiet || options.is_quiet).then_some(&log),
         };
@@ -164,11 +164,11 @@ impl TestStarter {
 
         let (reports, refusals) =
             before.map(|it| it.read_new(folder, stopped.map(|(time, _)| time))).unwrap_or_default();
-        let mut results = launch.listener.conclude(Remains {
+        let mut results = launch.listener.finish(ProcessOutput {
             read: &|name| fs::read(folder.join(name)).unwrap_or_default(),
             interrupted_at: stopped.map(|(_, length)| length),
             reports,
-            ask: &|program, arguments| {
+            run_program: &|program, arguments| {
                 let mut command = Command::new(program);
                 let output = command.args(arguments).stdin(Stdio::null()).output().ok()?;
                 Some(disk::decode_text(&output.stdout))

@@ -1,7 +1,7 @@
 //! Tells the commands that this user typed in this checkout from any others in a store.
 //!
 //! A repository can bring a `.flakesight` folder along, with any command in it. So each command is
-//! stored with a seal, which is an HMAC. Its key is a secret that lies in the user's own folder and
+//! stored with a signature, which is an HMAC. Its key is a secret that lies in the user's own folder and
 //! outside every checkout.
 
 use std::io::{self, Write};
@@ -32,20 +32,20 @@ impl TypedCommand {
         Self { command: StartedCommand::new(words, runner), folder }
     }
 
-    /// Adds the seal, so that the command can be stored. If no secret can be made, as in a read-only
-    /// home folder, the command gets no seal and is never run from the store.
-    pub fn sealed(self, root: &Root) -> Self {
+    /// Adds the signature, so that the command can be stored. If no secret can be made, as in a read-only
+    /// home folder, the command gets no signature and is never run from the store.
+    pub fn signed(self, root: &Root) -> Self {
         let secret = read_secret().or_else(|_| make_secret()).ok();
-        let seal = secret.and_then(|secret| self.seal(&secret, root));
-        Self { command: self.command.with_seal(seal), ..self }
+        let signature = secret.and_then(|secret| self.signature(&secret, root));
+        Self { command: self.command.with_signature(signature), ..self }
     }
 
-    /// Reads a stored command. It gives `None` unless this user sealed it, in this checkout.
+    /// Reads a stored command. It gives `None` unless this user signed it, in this checkout.
     pub fn from_store(command: &str, folder: &FilePath, root: &Root) -> Option<Self> {
         let stored =
             Self { command: StartedCommand::from_stored(command)?, folder: folder.clone() };
-        let expected = stored.seal(&read_secret().ok()?, root)?;
-        (stored.command.seal == Some(expected)).then_some(stored)
+        let expected = stored.signature(&read_secret().ok()?, root)?;
+        (stored.command.signature == Some(expected)).then_some(stored)
     }
 
     /// Replaces the start of the command with the project's usual way to start the runner. A bare
@@ -62,14 +62,14 @@ impl TypedCommand {
             _ => return self,
         };
         words.splice(at..at + length, start.iter().cloned());
-        self.sealed(root)
+        self.signed(root)
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
         (&self.command.words, &self.folder) == (&other.command.words, &other.folder)
     }
 
-    fn seal(&self, secret: &[u8], root: &Root) -> Option<String> {
+    fn signature(&self, secret: &[u8], root: &Root) -> Option<String> {
         let StartedCommand { words, runner, .. } = &self.command;
         let facts =
             serde_json::to_vec(&(root.path().to_string_lossy(), &self.folder, words, runner));

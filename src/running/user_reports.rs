@@ -41,7 +41,7 @@ impl<'a> ReportStamps<'a> {
         let mut found = disk::find_reports(self.root, self.settings, None).reports;
         found.extend(existing_files(self.root, &self.extra_paths));
         found.retain(|file| {
-            self.stamps.get(&file.path).is_none_or(|stamp| !stamp.is_on(&file.path))
+            self.stamps.get(&file.path).is_none_or(|stamp| !stamp.matches_file(&file.path))
         });
         found
     }

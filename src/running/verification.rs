@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::lab::{Lab, LabStop};
+use super::experiment_runner::{ExperimentError, ExperimentRunner};
 use super::process::ProcessEnd;
 use super::starter::{InvocationOptions, TestStarter};
 use crate::experiments::{
@@ -13,7 +13,7 @@ use crate::history::{CauseKind, FlakeCause};
 use crate::model::{Key, safe};
 use crate::report::{Execution, Outcome, Signature};
 use crate::runners;
-use crate::runners::launch::{Arrangement, OrderChoice, Results};
+use crate::runners::launch::{ExperimentMode, OrderChoice, Results};
 
 /// How many seeds are tried to find the failing order again. An edit that adds a test changes the order
 /// that each seed gives.
@@ -28,10 +28,10 @@ pub struct Verification {
 pub enum VerificationEnd {
     Fixed,
     StillFails { has_passed_on_retry: bool, failure: Option<Arc<Signature>> },
-    Stopped(LabStop),
+    Stopped(ExperimentError),
 }
 
-impl Lab<'_> {
+impl ExperimentRunner<'_> {
     /// How many runs [`Self::verify`] will make.
     pub fn runs_to_verify(cause: &FlakeCause) -> usize {
         // The number does not depend on which tests are involved, so any indexes will do.
@@ -115,14 +115,14 @@ impl TestStarter {
         let options = InvocationOptions {
             seed,
             bypasses_cache: true,
-            experiment: has_experiments.then_some(Arrangement::AsTyped),
+            experiment: has_experiments.then_some(ExperimentMode::AsTyped),
             deadline: Some(deadline),
             ..InvocationOptions::default()
         };
         let pass_once = || {
             let stopped = VerificationEnd::Stopped;
-            if self.signals.has_come() {
-                return Err(stopped(LabStop::Interrupted));
+            if self.signals.was_received() {
+                return Err(stopped(ExperimentError::Interrupted));
             }
             let invocation = self.run(options).map_err(cannot_tell)?;
             let is_own = |_: &str, one: &Execution| {
@@ -134,8 +134,8 @@ impl TestStarter {
                 .executions()
                 .any(|(id, one)| is_own(id, one) && one.attempts.outcome() == Outcome::Passed);
             match invocation.end {
-                ProcessEnd::Interrupted => Err(stopped(LabStop::Interrupted)),
-                ProcessEnd::TimedOut => Err(stopped(LabStop::OutOfTime)),
+                ProcessEnd::Interrupted => Err(stopped(ExperimentError::Interrupted)),
+                ProcessEnd::TimedOut => Err(stopped(ExperimentError::OutOfTime)),
                 ProcessEnd::Exited(_) if has_passed => Ok(()),
                 ProcessEnd::Exited(_) => {
                     let why = format!(
@@ -172,7 +172,7 @@ fn check_for_failure(
 }
 
 fn cannot_tell(why: String) -> VerificationEnd {
-    VerificationEnd::Stopped(LabStop::Failed(why))
+    VerificationEnd::Stopped(ExperimentError::Failed(why))
 }
 
 fn is_gone(culprit: &Key) -> VerificationEnd {

@@ -111,7 +111,7 @@ impl Body {
     }
 
     /// The similarity of two bodies, from 0 to 1. Only equal bodies reach 1.
-    pub fn likeness(&self, other: &Self) -> f64 {
+    pub fn similarity(&self, other: &Self) -> f64 {
         match self.hash == other.hash {
             true => 1.0,
             false if self.differs_only_in_self_from(other) => 0.95,
@@ -143,7 +143,7 @@ impl Body {
     pub fn may_differ_only_in_a_name_from(&self, other: &Self) -> bool {
         self.words.abs_diff(other.words) <= self.words / 10
             && !self.is_trivial()
-            && self.likeness(other) >= 0.4
+            && self.similarity(other) >= 0.4
     }
 
     /// Whether its assertions mention `name`, directly or through a variable.
@@ -155,7 +155,7 @@ impl Body {
     /// variables are not enough.
     pub fn is_replaced_by(&self, other: &Self) -> bool {
         let (own, others) = (self.checked.0.len(), other.checked.0.len());
-        let is_sure = own + others >= 4 || self.likeness(other) < 0.3;
+        let is_sure = own + others >= 4 || self.similarity(other) < 0.3;
         let keeps = |a: &Self, b: &Self| a.checked.0.iter().all(|name| b.checked.0.contains(name));
         is_sure
             && self.checked.overlap(&other.checked) < 0.2
@@ -260,7 +260,7 @@ mod tests {
         assert_eq!(Body::of(LOGIN), Body::of(tidied));
         let described = LOGIN.replacen('\n', "\n    '''\n    It should work.\n    '''\n", 1);
         assert_eq!(Body::of(LOGIN), Body::of(&described));
-        assert!(Body::of(LOGIN).likeness(&Body::of(&LOGIN.replace("==", "!="))) < 1.0);
+        assert!(Body::of(LOGIN).similarity(&Body::of(&LOGIN.replace("==", "!="))) < 1.0);
     }
 
     #[test]

@@ -39,7 +39,7 @@ fn tests_in(outline: &Outline, text: &str) -> Vec<(Range, TestSummary)> {
         let before_name = lines.get(own).map(|line| line.chars().take(range.start.column as usize));
         let above = lines.get(previous.min(own)..own).unwrap_or_default();
         previous = own + 1;
-        if kind.is_test() || matches!(kind, Kind::Row | Kind::Call) {
+        if kind.has_body() {
             let preamble = preamble(above, &String::from_iter(before_name.into_iter().flatten()));
             all.push((*range, (title.shown(), body.as_ref().map(Body::hash), preamble)));
         }

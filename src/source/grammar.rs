@@ -11,13 +11,15 @@ pub struct Grammar {
     pub language: tree_sitter::Language,
     pub query: &'static str,
     pub read: fn(&Captured, &str) -> Vec<Found>,
-    /// A pattern without which a file has no definitions, and is not parsed.
-    pub sign: Option<&'static str>,
-    /// A pattern whose groups are the names by which a report may ask for the file, such as those
-    /// of its classes. It may find too many.
+    /// A quick check before parsing. A file that does not match this pattern has no tests, and is
+    /// not parsed.
+    pub test_hint: Option<&'static str>,
+    /// A pattern that captures the names by which a report may refer to the file, such as its class
+    /// names, without parsing it. False matches are harmless.
     pub declares: Option<&'static str>,
-    /// Makes text of the same length that the grammar understands, from valid text that it may not.
-    /// It is told whether the text has given syntax errors.
+    /// Rewrites valid code that the grammar cannot parse into code that it can. The result must
+    /// have the same length, so that offsets stay valid. The second argument says whether the
+    /// original gave syntax errors.
     pub repair: fn(&str, bool) -> Option<String>,
     /// Gives a text with the same definitions at the same offsets, which is quicker to parse.
     pub shortcut: fn(&str) -> Option<String>,
@@ -33,7 +35,7 @@ impl Grammar {
             language: language.into(),
             query,
             read,
-            sign: None,
+            test_hint: None,
             declares: None,
             repair: |_, _| None,
             shortcut: |_| None,

@@ -33,8 +33,11 @@ const MODIFIERS: &[&str] = &[
 const CURRIED: &[&str] = &["each", "for", "skipIf", "runIf"];
 
 pub fn grammar(language: tree_sitter::Language) -> Grammar {
-    let sign = r"(?:\b[xf]?(?:it|test|specify|describe|suite)(?:[A-Z]\w*)?|Test)\s*[.()]";
-    Grammar { sign: Some(sign), ..Grammar::new(language, include_str!("javascript.scm"), read) }
+    let test_hint = r"(?:\b[xf]?(?:it|test|specify|describe|suite)(?:[A-Z]\w*)?|Test)\s*[.()]";
+    Grammar {
+        test_hint: Some(test_hint),
+        ..Grammar::new(language, include_str!("javascript.scm"), read)
+    }
 }
 
 fn read(captured: &Captured, text: &str) -> Vec<Found> {

@@ -31,7 +31,7 @@ const LANGUAGES: usize = Language::Cpp as usize + 1;
 pub(super) struct Compiled {
     pub grammar: Grammar,
     query: OnceLock<Query>,
-    sign: OnceLock<Regex>,
+    test_hint: OnceLock<Regex>,
     declares: OnceLock<Regex>,
 }
 
@@ -88,7 +88,7 @@ impl Language {
         ALL[self as usize].get_or_init(|| Compiled {
             grammar: self.grammar(),
             query: OnceLock::new(),
-            sign: OnceLock::new(),
+            test_hint: OnceLock::new(),
             declares: OnceLock::new(),
         })
     }
@@ -122,6 +122,8 @@ impl Compiled {
     }
 
     pub fn may_have_tests(&self, text: &str) -> bool {
-        self.grammar.sign.is_none_or(|sign| self.sign.get_or_init(|| compile(sign)).is_match(text))
+        self.grammar.test_hint.is_none_or(|test_hint| {
+            self.test_hint.get_or_init(|| compile(test_hint)).is_match(text)
+        })
     }
 }

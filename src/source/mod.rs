@@ -1,7 +1,7 @@
 //! Finds the definitions of tests in source text.
 //!
-//! A language is a query, which picks the candidate nodes, and a function that reads them. Nesting
-//! and positions are worked out here, once for all.
+//! Each language provides a tree-sitter query that captures candidate nodes, and a function that
+//! turns them into definitions. This module works out nesting and positions for all languages.
 
 mod body;
 mod changes;
@@ -48,16 +48,17 @@ use crate::model::{LineIndex, Range, Span};
 use language::Compiled;
 use refusal::Stopwatch;
 
-/// Queries and titles take time with the square of the depth, and no test lies this deep.
+/// The deepest nesting that is examined. The time for queries and titles grows with the square of
+/// the depth, and no real test is nested this deep.
 const MAX_DEPTH: usize = 512;
 
-/// The definitions in one file, each after those around it.
+/// The definitions in one file. A parent comes before the definitions inside it.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
     pub definitions: Vec<Definition>,
-    /// Whether the text has a syntax error, so that some may be missing.
+    /// Whether the text has a syntax error, in which case some definitions may be missing.
     pub has_errors: bool,
-    /// Why it has none. It then counts as having errors.
+    /// Why the file was not parsed, if it was refused. `has_errors` is then set too.
     pub unparsed: Option<Unparsed>,
 }
 
@@ -65,12 +66,13 @@ pub struct Outline {
 pub struct Definition {
     pub kind: Kind,
     pub title: Title,
-    /// Its name, without quotes.
+    /// The range of its name, without any quotes.
     pub range: Range,
     /// The definition around it, as an index into the outline.
     pub parent: Option<usize>,
     pub details: Details,
-    /// A group has none.
+    /// The fingerprint of its code. Only the kinds for which [`Kind::has_body`] is true can have
+    /// one.
     pub body: Option<Body>,
 }
 
@@ -81,7 +83,7 @@ pub enum Kind {
     Group,
     /// A test that a call or macro defines by a title, in a language whose other tests are functions.
     Spec,
-    /// The same for a group, such as Ginkgo's `Describe`.
+    /// A group that a call or macro defines by a title, such as Ginkgo's `Describe`.
     SpecGroup,
     /// A package, which only qualifies the names in it.
     Namespace,
@@ -89,24 +91,25 @@ pub enum Kind {
     Helper,
     /// A call of a macro, which makes tests in the group around it.
     Call,
-    /// What gives its parent a name: a row of a table, or an argument of a macro.
+    /// A row of a test table or an argument of a macro, which supplies a name for its parent.
     Row,
     /// A module whose body is in another file.
     Link,
 }
 
-/// What only some languages tell.
+/// Facts about a definition that only some languages provide.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Details {
     /// Other titles that a runner may report it by, such as a display name.
     pub aliases: Vec<Title>,
-    /// Patterns of which each of its invocations fits one. It has none if they are not all known.
+    /// Patterns for the names of a parameterised test's invocations. Every invocation matches one
+    /// of them. The list is empty unless all are known.
     pub invocations: Vec<Title>,
-    /// Where else its members come from, in the order in which they are searched.
+    /// The classes from which it inherits members, in the order in which they are searched.
     pub bases: Vec<Base>,
     /// Its parameters' types, without packages and type arguments.
     pub parameters: Vec<Box<str>>,
-    /// Where a module's body is, if not where its name says.
+    /// The file that holds a module's body, if that is not the default one for its name.
     pub path: Option<Box<str>>,
     /// Which argument of a macro it is, or is named by.
     pub argument: Option<usize>,
@@ -114,7 +117,8 @@ pub struct Details {
     pub is_marked: bool,
     /// Whether it is one of several parts of a class.
     pub is_partial: bool,
-    /// Whether it lies under an `if` or the like, in a language where it replaces an earlier one.
+    /// Whether it is inside an `if` or a similar statement. This matters in languages where a later
+    /// definition replaces an earlier one of the same name.
     pub is_conditional: bool,
     /// Whether the runner makes up its title, so that ours is a guess.
     pub is_untitled: bool,
@@ -133,13 +137,14 @@ struct Found {
     kind: Kind,
     title: Title,
     name: Span,
-    /// All of it, with what is nested inside.
+    /// The span of the whole definition, including those nested in it.
     extent: Span,
     details: Details,
 }
 
 impl Outline {
-    /// Whether each definition comes after its parent, as all that reads it relies on.
+    /// Whether each definition comes after its parent. All code that reads an outline relies on
+    /// this.
     pub fn is_well_formed(&self) -> bool {
         self.definitions.iter().enumerate().all(|(index, one)| one.parent < Some(index))
     }
@@ -168,7 +173,7 @@ impl From<Unparsed> for Outline {
 }
 
 impl Definition {
-    /// Its title, or nothing if that has holes.
+    /// Its title, or an empty string if part of the title is only known at run time.
     pub fn name(&self) -> &str {
         self.title.as_literal().unwrap_or_default()
     }
@@ -181,6 +186,11 @@ impl Definition {
 impl Kind {
     pub fn is_test(self) -> bool {
         matches!(self, Self::Test | Self::Spec)
+    }
+
+    /// Whether a definition of this kind has code of its own, which is fingerprinted and compared.
+    pub fn has_body(self) -> bool {
+        self.is_test() || matches!(self, Self::Row | Self::Call)
     }
 }
 
@@ -201,7 +211,8 @@ impl Found {
     }
 }
 
-/// Text with syntax errors gives the definitions that can still be made out.
+/// Finds the definitions in `text`. If the text has syntax errors, it returns those that can still
+/// be recognised.
 pub fn outline(language: Language, text: &str, spent: Stopwatch) -> Outline {
     let compiled = language.compiled();
     if !compiled.may_have_tests(text) {
@@ -223,10 +234,10 @@ pub fn outline(language: Language, text: &str, spent: Stopwatch) -> Outline {
     let plain = parse(text);
     let repaired =
         (compiled.grammar.repair)(text, plain.has_errors).map(|repaired| parse(&repaired));
-    let worth = |outline: &Outline| (outline.definitions.len(), !outline.has_errors);
+    let quality = |outline: &Outline| (outline.definitions.len(), !outline.has_errors);
     repaired
         .filter(|repaired| {
-            worth(repaired) > worth(&plain) || (plain.has_errors && !repaired.has_errors)
+            quality(repaired) > quality(&plain) || (plain.has_errors && !repaired.has_errors)
         })
         .unwrap_or(plain)
 }
@@ -270,9 +281,9 @@ fn nest(found: Vec<Found>, text: &str) -> Vec<Definition> {
         let parent = around.last().map(|&(index, _)| index);
         around.push((definitions.len(), extent.end));
         let code = text.get(name.end..extent.end.min(text.len()));
-        let body =
-            code.filter(|_| kind.is_test() || matches!(kind, Kind::Row | Kind::Call)).map(Body::of);
-        // A row that has only its title is a value, with nothing else to be known by.
+        let body = code.filter(|_| kind.has_body()).map(Body::of);
+        // A row that consists only of its title has no code by which it could be recognised after a
+        // rename.
         let body = body.filter(|body| kind != Kind::Row || !body.is_empty());
         definitions.push(Definition {
             kind,

@@ -1,4 +1,5 @@
-//! Sources that are not parsed, because no person wrote them and they would take too much time or memory.
+//! Decides which source files not to parse. They are generated or malformed, and would take too
+//! much time or memory.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -11,17 +12,19 @@ use super::tokens::Tokens;
 
 pub const MAX_SOURCE_BYTES: u64 = 2 * 1024 * 1024;
 
-/// In one line.
+/// A file with more opening brackets than this in one line counts as minified.
 const MAX_BRACKETS: usize = 20_000;
 
 /// In `a<a<a<…`, each `<` may be a comparison or begin type arguments. If the file ends before that is
 /// settled, tree-sitter copies its whole stack once for each, in a single step that cannot be cancelled.
 const MAX_OPEN_ANGLES: usize = 500;
 
-/// In one syntax error. A query takes time with the square of their number.
+/// The most tokens that one syntax error may contain. A query's time grows with the square of their
+/// number.
 const MAX_STRAY_TOKENS: usize = 20_000;
 
-/// Senseless text can take minutes, and no count of its bytes or of the parser's steps shows that.
+/// The time limit for parsing one file. Garbage can take minutes to parse, and neither its size nor
+/// the number of parser steps predicts that.
 const MAX_TIME: Duration = Duration::from_secs(5);
 
 /// Tells how long the work on one source has taken so far.
@@ -87,13 +90,13 @@ pub(super) fn parse_in_time(
     text: &str,
     spent: Stopwatch,
 ) -> Result<Tree, Unparsed> {
-    let mut go_on = |_: &ParseState| {
+    let mut check_time = |_: &ParseState| {
         if spent() > MAX_TIME { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let options = ParseOptions::new().progress_callback(&mut go_on);
+    let options = ParseOptions::new().progress_callback(&mut check_time);
     let mut rest = |offset, _| text.as_bytes().get(offset..).unwrap_or_default();
     parser.parse_with_options(&mut rest, None, Some(options)).ok_or_else(|| {
-        // Or it would take up this text again.
+        // Without a reset, the next call would resume the cancelled parse.
         parser.reset();
         Unparsed::Slow
     })

@@ -11,7 +11,7 @@ use crate::model::pattern;
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_ruby::LANGUAGE, include_str!("ruby.scm"), read);
     Grammar {
-        sign: Some(r"test|Test|Spec|\b[xf]?(?:describe|context|feature|it)\b|shared_"),
+        test_hint: Some(r"test|Test|Spec|\b[xf]?(?:describe|context|feature|it)\b|shared_"),
         declares: Some(r"\b(?:class|module)\s+(?:\w*::)*(\w+)"),
         ..grammar
     }

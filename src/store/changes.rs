@@ -36,14 +36,16 @@ impl Checkpoint {
         })
     }
 
-    /// If not, this is another store than the one that was read, or that was too long ago.
+    /// Whether the store still has this checkpoint. If not, the store has been replaced, or the
+    /// checkpoint is so old that it was pruned. Either way, the caller must read everything again.
     pub fn is_in(self, db: &Connection) -> Result<bool> {
         Ok(db.value("SELECT token FROM changes WHERE number = ?", [self.number])?
             == Some(self.token))
     }
 }
 
-/// All that came after `known`, up to `latest`. From `Checkpoint::default()` that is everything.
+/// Reads what was written after `known`, up to `latest`. Pass `Checkpoint::default()` as `known` to
+/// read the whole store.
 pub fn read(db: &Connection, known: Checkpoint, latest: Checkpoint) -> Result<Change> {
     let (mut suite, mut classname, mut variant, mut file) = (None, None, None, None);
     let key = |row: &Row| {
@@ -90,7 +92,8 @@ pub fn forgotten_test(row: &Row) -> Result<ForgottenTest> {
     Ok(ForgottenTest { key: Key { suite, classname, name }, package, until: timestamp(until) })
 }
 
-/// A report's cases in the order in which they ran, which no history holds in memory.
+/// Reads a report's cases in the order in which they ran, which the history does not keep in
+/// memory. If that order is missing or damaged, they come in the order of their ids.
 pub fn read_order(db: Option<&Connection>, report: &StoredReport) -> Vec<CaseId> {
     let sql =
         "SELECT coalesce(timings.cases, sets.cases) FROM timings, sets WHERE report = ? AND id = ?";
@@ -156,7 +159,7 @@ fn read_reports(db: &Connection, after: ReportId) -> Result<Vec<StoredReport<Set
     })
 }
 
-/// Its columns, without its id, begin at `first`.
+/// Reads a row of `runs`. `first` is the index of the column after the run's id.
 fn run(row: &Row, first: usize) -> Result<Run> {
     let (tree, is_tentative): (Option<ContentHash>, _) = (row.get(first + 5)?, row.get(first + 6)?);
     Ok(Run {
@@ -181,7 +184,7 @@ fn run(row: &Row, first: usize) -> Result<Run> {
 fn read_source_states(db: &Connection, after: i64) -> Result<Vec<(KeyId, Arc<[SourceState]>)>> {
     let (mut all, mut of_key) = (Vec::new(), Vec::new());
     let (mut package, mut path) = (None, None);
-    // Backwards, the row with the number 0 ends each test's states.
+    // The rows are read in descending order, so the row numbered 0 is the last one of each test.
     let sql = "SELECT * FROM definitions WHERE change > ? ORDER BY 1 DESC, 2 DESC, 3 DESC";
     db.rows(sql, [after], |row| {
         let fingerprint = |path| -> Result<Fingerprint> {
@@ -204,7 +207,7 @@ fn read_source_states(db: &Connection, after: i64) -> Result<Vec<(KeyId, Arc<[So
     Ok(all)
 }
 
-/// A column's text, in the allocation of the row before if that had the same.
+/// Reads a text column. If the previous row had the same text, its allocation is shared.
 fn shared(row: &Row, column: usize, previous: &mut Option<Arc<str>>) -> Result<Option<Arc<str>>> {
     let value = row.get_ref(column)?;
     if previous.as_deref().map(str::as_bytes) != value.as_bytes_or_null()? {

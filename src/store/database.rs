@@ -19,7 +19,7 @@ use crate::model::STORE_FILE;
 /// SQLite's log is a write-ahead log on a local drive, and a rollback journal on a network drive.
 const LOG_ENDINGS: [&str; 2] = ["-wal", "-journal"];
 
-/// Creates the file or migrates it, if need be.
+/// Opens the store's file for writing, after creating or migrating it if necessary.
 pub fn open(folder: &Path, lock: &Lock) -> Result<Connection, Fault> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let connection = connect(&plain_file(folder, STORE_FILE)?, flags)?;
@@ -50,13 +50,14 @@ pub fn close(connection: Connection) {
     drop(connection.execute_batch("PRAGMA synchronous = NORMAL"));
 }
 
-/// Does the same for a connection that stays open.
+/// Syncs and checkpoints the write-ahead log as [`close`] does, but leaves the connection open.
 pub fn sync(connection: &Connection) {
     drop(connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint"));
     drop(connection.execute_batch("PRAGMA synchronous = OFF"));
 }
 
-/// A database in memory, with all that the file in `folder` has. It writes nothing there.
+/// Copies the store in `folder` into an in-memory database, and writes nothing in that folder.
+/// Without a folder or a store, the database is empty.
 pub fn private_copy(folder: Option<&Path>) -> Result<Connection, Fault> {
     let mut memory = connect(Path::new(":memory:"), OpenFlags::default())?;
     if let Some(folder) = folder.filter(|it| it.join(STORE_FILE).symlink_metadata().is_ok()) {
@@ -90,7 +91,7 @@ fn copy_with_log(folder: &Path) -> io::Result<Option<TempDir>> {
     Ok(Some(copy))
 }
 
-/// Renames the file with its log, and gives its new name.
+/// Renames a damaged store together with its logs, and returns its new name.
 pub fn set_aside(folder: &Path, _: &Lock) -> io::Result<String> {
     let name = format!("damaged-{}.db", Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ"));
     for ending in LOG_ENDINGS.into_iter().chain(["-shm", ""]) {
@@ -103,7 +104,7 @@ pub fn set_aside(folder: &Path, _: &Lock) -> io::Result<String> {
     Ok(name)
 }
 
-/// For reading, with no lock or log beside the file.
+/// Opens a database read-only, without creating a lock or a log next to it.
 pub fn immutable(path: &Path) -> Result<Connection, Fault> {
     let escaped =
         path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");

@@ -1,4 +1,5 @@
-//! Keeps the causes that were found and the fixes that were verified. They are few, so they are read whole.
+//! Stores the causes that `investigate` found and the fixes that `verify` showed. There are few of
+//! them, so all are read again after every change.
 
 use rusqlite::{Connection, Result, Row, params};
 
@@ -10,7 +11,7 @@ use crate::history::{
 use crate::model::Key;
 
 impl Writer<'_> {
-    /// It replaces what was known of its test.
+    /// Stores a diagnosis, in place of any earlier one for the same test.
     pub fn diagnose(&self, Diagnosis { test, cause, fix }: &Diagnosis) -> Result<()> {
         self.drop_diagnosis(test)?;
         let (db, TestName { key, package }) = (self.db, test);
@@ -55,7 +56,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Without a package, it is dropped for all.
+    /// Deletes a test's diagnosis. If the name has no package, it is deleted in every package.
     pub fn drop_diagnosis(&self, TestName { key, package }: &TestName) -> Result<()> {
         let sql = "DELETE FROM diagnoses WHERE (suite, classname, name) = (?1, ?2, ?3)
             AND package = coalesce(?4, package)";
@@ -67,7 +68,7 @@ impl Writer<'_> {
     }
 }
 
-/// In the order of their tests.
+/// Reads all diagnoses, sorted by test.
 pub fn read_diagnoses(db: &Connection) -> Result<Vec<Diagnosis>> {
     let mut all = db.rows("SELECT * FROM diagnoses", [], |row| {
         let package = Some(row.get(4)?).filter(|it: &std::sync::Arc<str>| !it.is_empty());
@@ -120,7 +121,7 @@ fn read_cause(db: &Connection, id: i64) -> Result<Option<FlakeCause>> {
     Ok(causes.into_iter().next())
 }
 
-/// Its three columns begin at `first`.
+/// Reads a key from three columns, starting at the index `first`.
 fn key(row: &Row, first: usize) -> Result<Key> {
     Ok(Key { suite: row.get(first)?, classname: row.get(first + 1)?, name: row.get(first + 2)? })
 }

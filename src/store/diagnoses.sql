@@ -1,5 +1,5 @@
--- What version 4 adds to schema.sql: the conclusions of `investigate` and `verify`.
--- They name their tests by key, since a culprit need not be in any report.
+-- The tables that version 4 adds to schema.sql, for the conclusions of `investigate` and `verify`.
+-- They name tests by key and not by id, because a culprit may not appear in any stored report.
 
 CREATE TABLE diagnoses (
     id INTEGER PRIMARY KEY,

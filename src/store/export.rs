@@ -31,7 +31,7 @@ pub struct Exported {
     pub text: String,
     pub runs: usize,
     pub reports: usize,
-    /// The reports that are left out, because `sync` took them without their details.
+    /// How many reports were left out, because `sync` pulled them without their details.
     pub incomplete: usize,
 }
 
@@ -65,7 +65,8 @@ pub fn export(
 }
 
 impl Exporter<'_> {
-    /// Says whether the store has all of the report.
+    /// Adds a report to the export. It returns `false` and adds nothing if the store lacks the
+    /// report's details.
     fn add(&mut self, report: &CountedReport) -> Result<bool> {
         let db = self.db;
         let Some((workers, millis)) = read_packed_timings(db, report.id)? else { return Ok(false) };
@@ -109,8 +110,9 @@ impl Exporter<'_> {
     }
 }
 
-/// Without its layout and timings. Each of `non_passes` comes with the number that is to stand for its
-/// test, and `failure` gives the number for one of the store's failures.
+/// Builds a report's row, and leaves its layout and timings for the caller to fill in. Each of
+/// `non_passes` comes with the number by which the row is to refer to its case. `failure` turns the
+/// store's id of a failure into the number that the row is to use.
 pub(super) fn report_row<'a>(
     db: &Connection,
     report: &StoredReport,
@@ -144,13 +146,14 @@ pub(super) fn report_row<'a>(
     })
 }
 
-/// Those of its report's row, and of its origin's.
+/// The fields from a newer version that an import preserved: first those of the report's row, and
+/// then those of the origin's row.
 fn unknown_fields(origin: &Origin) -> [UnknownFields; 2] {
     let stored = origin.run.unknown_fields.as_deref();
     stored.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
-/// Without the number of its report.
+/// Builds an origin's row. The caller fills in the number of its report.
 pub(super) fn origin_row(report: &Origin, is_local: bool) -> OriginRow {
     let [_, unknown] = unknown_fields(report);
     let run = report.run.clone();

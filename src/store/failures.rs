@@ -6,10 +6,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::sql::Statements;
 use crate::report::{Failure, FailureText, Signature};
 
-/// No runner nests further failures so deep, but anyone may have written a store.
-const DEEPEST: usize = 100;
+/// No runner nests failures this deep. The limit guards the stack against a crafted store.
+const MAX_NESTING: usize = 100;
 
-/// Gives the ids of its signature and of its text. Equal ones are stored once.
+/// Stores a failure, and returns the ids of its signature and of its text. Equal failures are
+/// stored once.
 pub fn store_failure(db: &Connection, failure: &Failure) -> Result<(i64, i64)> {
     let Signature { id: name, preview, frames } = &*failure.signature;
     let frames: String = frames.iter().flat_map(|frame| [frame, "\n"]).collect();
@@ -23,7 +24,8 @@ pub fn store_failure(db: &Connection, failure: &Failure) -> Result<(i64, i64)> {
     Ok((signature as i64, insert(db, failure, Some((digest, signature as i64)), None)?))
 }
 
-/// What is left of a forgotten failure: the id of its signature, which tells one run from another.
+/// The placeholder for a forgotten failure. It keeps only the signature's id, which is still needed
+/// to tell runs apart.
 pub fn without_text(signature: &str) -> Failure {
     let signature = Signature {
         id: signature.to_owned(),
@@ -64,7 +66,7 @@ pub fn read_signature_of(db: &Connection, failure: i64) -> Result<Signature> {
 }
 
 pub fn read_failure(db: &Connection, id: i64) -> Result<FailureText> {
-    read_nested(db, id, DEEPEST)
+    read_nested(db, id, MAX_NESTING)
 }
 
 fn read_nested(db: &Connection, id: i64, depth: usize) -> Result<FailureText> {
@@ -77,7 +79,8 @@ fn read_nested(db: &Connection, id: i64, depth: usize) -> Result<FailureText> {
     Ok(FailureText { kind, message, text, further })
 }
 
-/// Deletes those of `ids` that no report has any more, and the signatures that only they had.
+/// Deletes the failures among `ids` that no report refers to any more, and the signatures that only
+/// those failures used.
 pub fn drop_unused_failures(db: &Connection, ids: impl IntoIterator<Item = i64>) -> Result<()> {
     let failure = "DELETE FROM failures WHERE id = ?1
         AND NOT EXISTS (SELECT 1 FROM attempts WHERE failure = ?1)

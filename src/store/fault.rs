@@ -37,7 +37,8 @@ impl From<rusqlite::Error> for Fault {
             Some(SystemIoFailure) => {
                 Self::Unavailable("the disk is full or faulty; see whether it has space".to_owned())
             }
-            // What is no fault of the file must never have it set aside.
+            // A damaged store is set aside, so an error that is not about the file's content must
+            // never count as damage.
             Some(code) if !matches!(code, DatabaseCorrupt | NotADatabase | Unknown) => {
                 Self::Unavailable(error.to_string())
             }

@@ -1,4 +1,5 @@
-//! The store's folder, `.flakesight`: which of its files may be opened, and whether machines share it.
+//! The store's folder, `.flakesight`. This module checks that its files are safe to open, and
+//! whether several machines share it.
 
 use std::fs::{self, File};
 use std::io;
@@ -20,8 +21,9 @@ pub fn plain_file(folder: &Path, name: &str) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// Whether other machines may use the folder too. If it is on a network drive, this leaves a file
-/// that says so. That tells the machine that serves the drive, to which the folder looks local.
+/// Whether other machines may use the folder too. If the folder is on a network drive, this creates
+/// the file `shared` in it. The machine that serves the drive sees a local folder, and learns from
+/// that file that it is shared.
 pub fn check_if_shared(folder: &Path) -> io::Result<bool> {
     let flag = plain_file(folder, SHARED_FILE)?;
     if !flag.exists() && is_on_network_drive(folder) {

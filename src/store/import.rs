@@ -1,4 +1,5 @@
-//! Makes reports of rows. Anyone may have written the rows, so all are checked before any is used.
+//! Turns the rows of an export back into reports. The rows are untrusted, so all of them are
+//! checked before any is used.
 
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use crate::history::{
 };
 use crate::model::{Position, Status, safe};
 use crate::report::{
-    Attempt, Attempts, Execution, Failure, MAX_ITEMS, Report, ReportTime, SuiteError,
+    Attempt, Attempts, Execution, Failure, MAX_STORED_TESTS, Report, ReportTime, SuiteError,
 };
 
 /// The runs of an export, or of a store of an earlier version, ready to be ingested.
@@ -32,7 +33,8 @@ pub struct Import {
     pub(super) forgotten_tests: Vec<ForgottenTest>,
 }
 
-/// What every version of an export begins with.
+/// The fields that every version of an export has. They are read first, to recognise a newer
+/// version.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ExportHead {
@@ -41,7 +43,7 @@ struct ExportHead {
 }
 
 impl Import {
-    /// Reads an export. The error says what the bytes are instead.
+    /// Reads an export. If the bytes are not a usable export, the error explains why.
     pub fn read(bytes: &[u8], now: Timestamp) -> Result<Self, String> {
         const ADVICE: &str =
             "`flakesight history export` writes one, and `flakesight record` takes reports";
@@ -74,7 +76,9 @@ impl Import {
         Ok(import)
     }
 
-    /// Only a store's own signatures are trusted. The error says what is wrong with the rows.
+    /// Checks the rows, and returns an error that says what is wrong with them. `trusts_signatures`
+    /// is set when migrating a store. Otherwise, signatures are computed again from the failures'
+    /// text.
     pub(super) fn of(rows: Rows, trusts_signatures: bool) -> Result<Self, String> {
         let case = |(id, CaseRow { key, variant, file, line, has_duplicate_name })| {
             let mut execution = Execution::restored(key);
@@ -97,23 +101,26 @@ impl Import {
             forgotten_tests: Vec::new(),
         };
         for layout in import.layouts.values() {
-            (layout.len() <= MAX_ITEMS).then_some(()).ok_or("a report has too many tests")?;
-            layout.iter().try_for_each(|&id| referred(&import.cases, id, "case").map(drop))?;
+            (layout.len() <= MAX_STORED_TESTS)
+                .then_some(())
+                .ok_or("a report has too many tests")?;
+            layout.iter().try_for_each(|&id| look_up_row(&import.cases, id, "case").map(drop))?;
         }
         import.reports.values().try_for_each(|row| import.check(row))?;
         for (_, row) in rows.origins {
-            let report = referred(&import.reports, row.report, "report")?;
+            let report = look_up_row(&import.reports, row.report, "report")?;
             import.origins.push((row.report, origin(row, report)?));
         }
         Ok(import)
     }
 
     fn check(&self, row: &ReportRow) -> Result<(), String> {
-        let cases = referred(&self.layouts, row.layout, "layout")?.len();
+        let cases = look_up_row(&self.layouts, row.layout, "layout")?.len();
         check_outcomes(row, |at| (at as usize) < cases, |id| self.failures.contains_key(&id))
     }
 
-    /// Says what became of each report.
+    /// Writes the reports to the store, and returns for each whether it was new, known or
+    /// forgotten.
     pub fn ingest(&self, writer: &mut Writer, route: Route) -> rusqlite::Result<Vec<Ingested>> {
         writer.forget_tests(&self.forgotten_tests)?;
         let ingest = |(id, origin): &(RowId, Origin)| {
@@ -147,7 +154,8 @@ impl Import {
     }
 }
 
-/// The two functions say whether there is a case or a failure with some number.
+/// Checks that a report's row is consistent. `has_case` and `has_failure` say whether a case or a
+/// failure with a given number exists.
 pub(super) fn check_outcomes(
     row: &ReportRow,
     has_case: impl Fn(u32) -> bool,
@@ -163,7 +171,8 @@ pub(super) fn check_outcomes(
     is_time.then_some(()).ok_or_else(|| "a report's time is no time".to_owned())
 }
 
-/// The row must have been checked.
+/// Copies a row's attempts into `execution`. The row must have passed [`check_outcomes`], or this
+/// may panic.
 pub(super) fn restore_outcome(
     execution: &mut Execution,
     (_, [line, column], attempts, is_incomplete): &NonPassRow,
@@ -191,7 +200,11 @@ pub(super) fn suite_errors(
     row.suite_errors.iter().map(error).collect()
 }
 
-fn referred<'t, T>(table: &'t HashMap<RowId, T>, id: RowId, what: &str) -> Result<&'t T, String> {
+fn look_up_row<'t, T>(
+    table: &'t HashMap<RowId, T>,
+    id: RowId,
+    what: &str,
+) -> Result<&'t T, String> {
     table.get(&id).ok_or_else(|| format!("the {what} {id} is missing"))
 }
 

@@ -1,4 +1,4 @@
-//! The one way by which a report gets into the store, wherever it comes from.
+//! Writes a report to the store. Every report goes through here, whatever its source.
 
 use std::borrow::Cow;
 
@@ -14,14 +14,15 @@ use crate::history::{
 };
 use crate::report::{Execution, Failure, Report, ReportTime, SuiteError};
 
-/// How a report has come. That decides when it is one that the store has already.
+/// How a report reached us. Each route has its own rule for recognising a report that is already
+/// stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
     Scan,
-    /// A person has asked for it, so it is taken even if it was forgotten.
+    /// The user asked to record the report, so it is stored even if it was forgotten earlier.
     Record,
     Import,
-    /// An earlier version of the store has let it in.
+    /// The report was in a store of an earlier version, so it is kept without further checks.
     Migration,
 }
 
@@ -64,22 +65,24 @@ impl Writer<'_> {
         if is_new { self.insert(report, origin) } else { Ok(Ingested::Known) }
     }
 
-    /// When a file last came to `place` before `moment`.
+    /// When a scan last found a new report at `place`, before `moment`.
     pub fn last_seen(&self, place: &Place, moment: Timestamp) -> Result<Option<Timestamp>> {
         let sql = "SELECT seen FROM reports WHERE path = ? AND member IS ? AND seen < ?
             AND source = 'file' ORDER BY seen DESC LIMIT 1";
         Ok(self.db.value(sql, (&place.file, &place.member, nanos(moment)))?.map(timestamp))
     }
 
-    /// Equal bytes without a time may be a later run than the one that was forgotten.
+    /// Whether the user has forgotten this report. A later run can write the same bytes if the
+    /// report has no timestamp, so such a report counts as forgotten only up to the stored time.
     pub(super) fn is_forgotten(&self, origin: &Origin, is_timed: bool) -> Result<bool> {
         let sql = "SELECT until FROM forgotten_reports WHERE hash = ?";
         let until: Option<i64> = self.db.value(sql, [origin.hash])?;
         Ok(until.is_some_and(|until| is_timed || nanos(origin.run.started) <= until))
     }
 
-    /// Equal bytes without a time are another run only if they were written again on other code, or
-    /// if another report has lain at their place in between.
+    /// Whether a scanned report is already stored. If the report has no timestamp, the same bytes
+    /// can come from a new run. They count as one if they were written again on different code, or
+    /// if a different report was at the same path in between.
     fn has_file(&self, origin: &Origin, is_timed: bool) -> Result<bool> {
         let sql = format!(
             "SELECT 1 {WITH_HASH} AND path = ?3 AND member IS ?4 AND (?5 OR (
@@ -93,8 +96,9 @@ impl Writer<'_> {
         Ok(self.db.value::<i64>(&sql, values)?.is_some())
     }
 
-    /// A recording with a commit replaces one without. Beyond that, a report with a time stays with
-    /// the first commit that it is recorded on.
+    /// Prepares to record a report, and returns whether it may be stored. A recording with a commit
+    /// replaces an earlier one of the same run without a commit. Otherwise, a report that has a
+    /// timestamp is recorded only once, and keeps the commit that it was first recorded with.
     fn admit_recording(&mut self, origin: &Origin, is_timed: bool) -> Result<bool> {
         let Origin { hash, source, run, .. } = origin;
         if self.db.run("DELETE FROM forgotten_reports WHERE hash = ?", [hash])? > 0 {
@@ -114,8 +118,9 @@ impl Writer<'_> {
             || self.db.value::<i64>(&format!("SELECT 1 {WITH_HASH}"), (hash, source))?.is_none())
     }
 
-    /// Of two tellings of one run the earlier is kept, so the order in which they come makes no
-    /// difference. Where and when a report is recorded again does not make it another run.
+    /// Stores a report unless the same run is stored already. Of two copies of one run, the one
+    /// that was seen earlier is kept, so the order of imports does not matter. Recording a report
+    /// again from another path or at another time does not make it a new run.
     fn insert_once(&mut self, report: &Report, origin: &Origin) -> Result<Ingested> {
         let Origin { hash, source, place: Place { file, member }, package, seen, run } = origin;
         let sql = format!(
@@ -226,7 +231,8 @@ impl Writer<'_> {
         Ok(Cow::Owned(Report { executions: kept, ..report.clone() }))
     }
 
-    /// The set with these cases, which gets `id` if it is new, and their order unless it is the set's.
+    /// Finds the set with these cases, or creates it under `id`. It also returns the packed order
+    /// of the cases, if that differs from the set's own order.
     fn set_of(&self, cases: &[CaseId], id: SetId) -> Result<(SetId, Option<Vec<u8>>)> {
         let hashes = cases.iter().map(|case| xxh3_64(&case.to_le_bytes()) as i64);
         let (digest, order) = (hashes.fold(0, i64::wrapping_add), pack_order(cases));
@@ -240,7 +246,8 @@ impl Writer<'_> {
         }
     }
 
-    /// The text of a failure that has been forgotten is not stored again, not even from a copy of its file.
+    /// Stores a case's attempts. If the user has forgotten the test, the text of its failures is
+    /// left out, even when it arrives in a copy of the original report.
     fn insert_attempts(
         &self,
         (report, case): (ReportId, CaseId),

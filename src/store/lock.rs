@@ -23,18 +23,21 @@ const IN_USE_FILE: &str = "in-use";
 /// While it is held, no other flakesight has the store open. So creating the store and setting it
 /// aside need no locking of their own.
 pub struct Lock {
-    /// Comes first, so that the file is removed while the system's lock is still held.
+    /// Fields are dropped in order. This one comes first, so that `in-use` is removed while the
+    /// system's lock is still held.
     in_use: Option<InUseFile>,
     _file: File,
 }
 
-/// Holds the id of this process and the name of this machine. It is removed when it is dropped.
+/// The file `in-use`, which holds the id of this process and the name of this machine. Dropping
+/// this value removes the file.
 struct InUseFile(PathBuf);
 
 impl Lock {
-    /// Creates the folder if need be.
+    /// Waits for the lock and takes it. The store's folder is created if it is missing.
     pub fn for_writing(folder: &Path) -> io::Result<Self> {
-        // Not its parents, because a workspace that has just been deleted must not come back.
+        // The parents are not created, because that would bring back a workspace that has just been
+        // deleted.
         match fs::create_dir(folder) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
             _ => {}
@@ -82,7 +85,8 @@ impl Lock {
     }
 }
 
-/// A drive that has no locks gives another error than `WouldBlock`, and the file is used unlocked.
+/// Waits for the system's lock on `file`. On a drive that does not support locks, the error is not
+/// `WouldBlock`, and the file is returned unlocked.
 fn locked(file: File) -> io::Result<File> {
     match wait_until(|| Ok(!matches!(file.try_lock(), Err(TryLockError::WouldBlock))))? {
         true => Ok(file),
@@ -90,7 +94,7 @@ fn locked(file: File) -> io::Result<File> {
     }
 }
 
-/// Tries again and again, and says whether an attempt succeeded in time.
+/// Repeats `attempt` with growing pauses, and returns whether it succeeded within [`LONGEST_WAIT`].
 fn wait_until(mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool> {
     let deadline = Instant::now() + LONGEST_WAIT;
     let mut pause = Duration::from_micros(100);
@@ -111,7 +115,11 @@ impl InUseFile {
             match File::create_new(&path) {
                 Ok(file) => created = Some(file),
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-                Err(_) if is_abandoned(&path) => fs::remove_file(&path)?,
+                Err(_) if is_abandoned(&path) => match fs::remove_file(&path) {
+                    // The user may have deleted it just now, as our message advises.
+                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                    _ => {}
+                },
                 Err(_) => {}
             }
             Ok(created.is_some())

@@ -36,11 +36,11 @@ const EARLIER_TABLES: [&str; 11] = [
     "surveys",
 ];
 
-/// All that a store of version 1 or 2 holds, but its cache of files.
+/// The content of a store of version 1 or 2, except for its cache of files.
 struct EarlierStore {
     import: Import,
     forgotten_reports: Vec<(RowId, ForgottenReport)>,
-    /// By the key's three parts, as a JSON list.
+    /// Each test is named by a JSON list of its suite, classname and name.
     definitions: Vec<(String, Vec<SourceState>)>,
     sources_checked: Timestamp,
 }
@@ -51,7 +51,7 @@ struct ForgottenReport {
     until: Timestamp,
 }
 
-/// It is 0 for a file that is only being made.
+/// The store's schema version, which is 0 for a new and empty file.
 pub fn version(db: &Connection) -> Result<usize, Fault> {
     let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
     match (pragma("application_id")?, usize::try_from(pragma("user_version")?)) {
@@ -119,7 +119,10 @@ impl EarlierStore {
     fn restore(self, writer: &mut Writer) -> Result<(), Fault> {
         self.import.ingest(writer, Route::Migration)?;
         for (_, ForgottenReport { hash, until }) in self.forgotten_reports {
-            writer.keep_out(ContentHash(from_hex(&hash).map_err(Fault::Damaged)?), until)?;
+            writer.mark_report_forgotten(
+                ContentHash(from_hex(&hash).map_err(Fault::Damaged)?),
+                until,
+            )?;
         }
         let mut states = Vec::new();
         for (key, of_key) in self.definitions {
@@ -131,7 +134,8 @@ impl EarlierStore {
     }
 }
 
-/// In the order of its keys.
+/// Reads a table of version 1 or 2, in which each row is a key and a JSON value. The rows are
+/// sorted by key.
 fn table<K: FromSql, T: DeserializeOwned>(
     db: &Connection,
     name: &str,

@@ -48,23 +48,26 @@ use lock::Lock;
 use sql::Statements;
 use writer::Write;
 
-/// It opens and locks its file when that is first needed, and keeps it so until [`Store::close`].
+/// A workspace's stored history. The file is opened and locked when it is first needed, and stays
+/// locked until [`Store::close`].
 #[derive(Default)]
 pub struct Store {
     folder: PathBuf,
     pub access: Access,
-    /// Without a lock, this is a private copy, which stays open.
+    /// The open database. If `lock` is `None`, it is a private copy in memory, which `close` leaves
+    /// open.
     db: Option<Connection>,
     lock: Option<Lock>,
-    /// When the file had last changed as the private copy was made.
-    copied: Option<SystemTime>,
+    /// The file's modification time when the private copy was made. It shows whether the copy is
+    /// out of date.
+    file_time_at_copy: Option<SystemTime>,
     /// The write that is under way, or why it has failed.
     write: Option<Result<Write, Fault>>,
     pub history: History,
-    /// How far the history has been read.
-    read: Checkpoint,
+    /// The last change that has been applied to `history`.
+    applied: Checkpoint,
     /// Counts the times that facts may have been lost, as when the file was deleted or a write failed.
-    pub losses: u64,
+    pub data_loss_count: u64,
     /// Why the file is not in use.
     pub fault: Option<Fault>,
     /// What to tell the user, if a damaged file has been set aside.
@@ -96,50 +99,53 @@ impl Store {
         let private = self.db.take();
         match self.open_file() {
             Ok(()) => self.fault = None,
-            Err(fault) if self.file_time() != self.copied => self.fail(fault),
+            Err(fault) if self.file_time() != self.file_time_at_copy => self.fail(fault),
             Err(_) => (self.db, self.lock) = (private, None),
         }
     }
 
-    /// Applies to the history what has been written since it was last read. It makes no file.
+    /// Applies to `history` everything that has been written since the last call. It does not
+    /// create the store.
     pub fn catch_up(&mut self) {
-        // A damaged file gives way to a new one or to a copy, and a damaged copy to an empty store.
+        // Three tries are enough. A damaged file is replaced by a new file or a private copy, and a
+        // damaged copy is replaced by an empty store.
         for _ in 0..3 {
             self.open(false);
             let Err(fault) = self.read_changes() else { return };
-            self.start_afresh();
+            self.reset_history();
             self.fail(fault);
         }
     }
 
     fn read_changes(&mut self) -> Result<(), Fault> {
-        let is_continued = self.db.as_ref().map(|db| self.read.is_in(db)).transpose()?;
+        let is_continued = self.db.as_ref().map(|db| self.applied.is_in(db)).transpose()?;
         if is_continued != Some(true) {
-            self.start_afresh();
+            self.reset_history();
         }
         let Some(db) = &self.db else { return Ok(()) };
         let latest = Checkpoint::latest(db)?;
-        if latest != self.read {
+        if latest != self.applied {
             let diagnoses = diagnoses::read_diagnoses(db)?;
-            let change = Change { diagnoses, ..changes::read(db, self.read, latest)? };
-            self.read = latest;
+            let change = Change { diagnoses, ..changes::read(db, self.applied, latest)? };
+            self.applied = latest;
             self.history.apply(change).map_err(|why| Fault::Damaged(why.to_owned()))?;
         }
         Ok(())
     }
 
-    fn start_afresh(&mut self) {
-        self.losses += u64::from(self.read != Checkpoint::default());
-        (self.history, self.read) = Default::default();
+    fn reset_history(&mut self) {
+        self.data_loss_count += u64::from(self.applied != Checkpoint::default());
+        (self.history, self.applied) = Default::default();
     }
 
-    /// Differs after each change that the history has applied.
+    /// A value that changes whenever a change is applied to `history`.
     pub fn version(&self) -> (i64, i64) {
-        (self.read.number, self.read.token)
+        (self.applied.number, self.applied.token)
     }
 
-    /// Takes a step of a write, and makes the file if need be. It gives nothing once a step has
-    /// failed, and [`Self::commit`] says why.
+    /// Runs one step of a write, and first creates the store and begins a transaction if necessary.
+    /// Once a step has failed, this and all later steps return `None`, and [`Self::commit`] returns
+    /// the error.
     pub fn write<T>(
         &mut self,
         step: impl FnOnce(&mut Writer, &History) -> rusqlite::Result<T>,
@@ -166,9 +172,9 @@ impl Store {
         }
     }
 
-    /// Does `work`, and meanwhile waits for the disk to take what was committed so far.
+    /// Runs `work`, while another thread syncs the committed changes to the disk.
     pub fn sync_during<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        // On a network drive, each commit has waited already.
+        // On a network drive, every commit is synced at once, so there is nothing left to do.
         let unsynced =
             self.db.as_mut().filter(|_| !self.lock.as_ref().is_some_and(Lock::is_shared));
         std::thread::scope(|scope| {
@@ -186,21 +192,21 @@ impl Store {
         reports.ok().filter(|reports| !reports.is_empty())
     }
 
-    /// Of the latest attempt in `run` that has `signature`, if the store still has that.
+    /// The failure text of the latest attempt in `run` that has `signature`, if it is still stored.
     pub fn failure_text(&mut self, run: &TestRun, signature: &Signature) -> Option<FailureText> {
         let sql = "SELECT failure FROM attempts JOIN signatures ON id = signature
             WHERE report = ? AND test_case = ? AND name = ? ORDER BY number DESC";
         let values = (run.report.id, run.case, &signature.id);
-        self.look(|db| failures::read_failure(db, db.value(sql, values).ok()??).ok())
+        self.read_from_db(|db| failures::read_failure(db, db.value(sql, values).ok()??).ok())
     }
 
-    /// Each report comes with whether its durations are wanted too.
+    /// Reads the order and workers of each report, and also its durations if its flag is set.
     pub fn timings(&mut self, wanted: &[(&StoredReport, bool)]) -> Option<Timings> {
-        self.look(|db| timings::read_timings(db, wanted).ok())
+        self.read_from_db(|db| timings::read_timings(db, wanted).ok())
     }
 
-    /// Reads from the store, and leaves it open only if it was.
-    fn look<T>(&mut self, read: impl FnOnce(&Connection) -> Option<T>) -> Option<T> {
+    /// Runs `read` on the database. If the store was closed before, it is closed again afterwards.
+    fn read_from_db<T>(&mut self, read: impl FnOnce(&Connection) -> Option<T>) -> Option<T> {
         let was_open = self.db.is_some();
         self.open(false);
         let found = self.db.as_ref().and_then(read);
@@ -229,7 +235,8 @@ impl Store {
         Ok(export::export(self.db.as_ref(), runs, is_chosen)?)
     }
 
-    /// What is worth a diagnostic. A workspace that is read-only or has been deleted is not.
+    /// The problem to show as a diagnostic, if there is one. A read-only or deleted workspace is
+    /// not reported.
     pub fn problem(&self) -> Option<String> {
         let has_workspace = || self.folder.parent().is_some_and(Path::is_dir);
         let fault = self.fault.as_ref().filter(|it| **it != Fault::ReadOnly && has_workspace());
@@ -256,16 +263,18 @@ impl Store {
     }
 
     fn open_copy(&mut self, has_content: bool) -> Result<(), Fault> {
-        self.copied = self.file_time();
+        self.file_time_at_copy = self.file_time();
         self.db = Some(database::private_copy(has_content.then_some(&self.folder))?);
         Ok(())
     }
 
-    /// Goes on with a new file if this one is damaged, else with a copy of it, else with nothing.
+    /// Recovers from a fault. A damaged file is set aside and replaced by a new one. After any
+    /// other fault, work continues on a private copy of the file, or on an empty one if the file
+    /// cannot be read.
     fn fail(&mut self, mut fault: Fault) {
         let was_private = self.lock.is_none() && self.db.is_some();
         self.db.take().into_iter().for_each(database::close);
-        self.losses += 1;
+        self.data_loss_count += 1;
         if let (Fault::Damaged(why), Some(lock)) = (&fault, &self.lock) {
             let renewed = database::set_aside(&self.folder, lock).map_err(Fault::from).and_then(|name| {
                 self.notice = Some(format!(

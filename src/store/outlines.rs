@@ -21,14 +21,15 @@ pub struct OutlineCache(PathBuf);
 
 /// An outline that is decoded only when it is needed.
 pub struct PackedOutline {
-    seal: [u8; 16],
+    checksum: [u8; 16],
     bytes: Vec<u8>,
 }
 
 impl PackedOutline {
-    /// Whether it is whole, and was made by this version from the file that has `stamp`.
+    /// Whether the outline is undamaged, and was made by this version of the parser from a file
+    /// with this `stamp`.
     pub fn is_of(&self, stamp: u128) -> bool {
-        self.seal == seal(stamp, &self.bytes)
+        self.checksum == checksum(stamp, &self.bytes)
     }
 
     pub fn unpack(&self) -> Option<Outline> {
@@ -41,20 +42,21 @@ impl OutlineCache {
         Self(root.join(STORE_FOLDER))
     }
 
-    /// It changes no file.
+    /// Reads the cache without changing any file. A missing or damaged cache reads as empty.
     pub fn read(&self) -> HashMap<FilePath, PackedOutline> {
         let read = || -> Result<_, Fault> {
             let connection = immutable(&plain_file(&self.0, FILE)?)?;
             let mut all = connection.prepare("SELECT path, seal, bytes FROM outlines")?;
             let rows = all.query_map([], |row| {
-                Ok((row.get(0)?, PackedOutline { seal: row.get(1)?, bytes: row.get(2)? }))
+                Ok((row.get(0)?, PackedOutline { checksum: row.get(1)?, bytes: row.get(2)? }))
             })?;
             Ok(rows.collect::<Result<_, _>>()?)
         };
         read().unwrap_or_default()
     }
 
-    /// Adds `fresh`, each with its file's stamp, and drops those of the files that are gone.
+    /// Stores the `fresh` outlines, each with its file's stamp, and deletes the outlines of files
+    /// that no longer exist.
     pub fn write(&self, fresh: &[(&FilePath, u128, &Outline)], is_there: impl Fn(&str) -> bool) {
         let write = || -> Result<(), Fault> {
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
@@ -90,12 +92,12 @@ fn write_rows(
         let bytes = postcard::to_stdvec(outline).expect("outlines have only lists of known length");
         transaction
             .prepare_cached("INSERT OR REPLACE INTO outlines VALUES (?, ?, ?)")?
-            .execute(params![path, seal(stamp, &bytes), bytes])?;
+            .execute(params![path, checksum(stamp, &bytes), bytes])?;
     }
     transaction.commit()
 }
 
-fn seal(stamp: u128, bytes: &[u8]) -> [u8; 16] {
+fn checksum(stamp: u128, bytes: &[u8]) -> [u8; 16] {
     let mut hasher = Xxh3Default::new();
     for part in [env!("OUTLINE_VERSION").as_bytes(), &stamp.to_le_bytes(), bytes] {
         hasher.update(part);

@@ -66,7 +66,7 @@ impl Writer<'_> {
                 self.log_removal("case", key.into())?;
             }
         }
-        self.write.forget_ids();
+        self.write.clear_id_cache();
         Ok(())
     }
 
@@ -75,7 +75,8 @@ impl Writer<'_> {
             .run("INSERT INTO removals VALUES (?, ?, ?)", (self.write.checkpoint.number, kind, id))
     }
 
-    /// Forgets the `chosen` reports and their copies. It gives their hashes, each with the start of its last run.
+    /// Removes the chosen reports and their copies, and keeps them from being read again. It
+    /// returns the hash of each, with the time at which its latest run began.
     pub fn forget_reports<'r>(
         &mut self,
         all: impl Iterator<Item = &'r StoredReport> + Clone,
@@ -86,7 +87,7 @@ impl Writer<'_> {
             let until = latest.entry(report.hash).or_insert(report.run.started);
             *until = report.run.started.max(*until);
         }
-        latest.iter().try_for_each(|(&hash, &until)| self.keep_out(hash, until))?;
+        latest.iter().try_for_each(|(&hash, &until)| self.mark_report_forgotten(hash, until))?;
         let is_copy =
             |report: &StoredReport| report.is_timed() && latest.contains_key(&report.hash);
         let gone = all.filter(|report| is_chosen(report) || is_copy(report));
@@ -95,14 +96,15 @@ impl Writer<'_> {
         Ok(latest)
     }
 
-    /// Neither a scan nor an import will bring in the runs of that report up to `until`.
-    pub(super) fn keep_out(&self, hash: ContentHash, until: Timestamp) -> Result<()> {
+    /// Keeps scans and imports from storing this report again, for runs that began up to `until`.
+    pub(super) fn mark_report_forgotten(&self, hash: ContentHash, until: Timestamp) -> Result<()> {
         let sql = "INSERT INTO forgotten_reports VALUES (?1, ?2)
             ON CONFLICT DO UPDATE SET until = max(until, ?2)";
         self.db.run(sql, (hash, nanos(until))).map(drop)
     }
 
-    /// Their runs stay, since other tests ran in them too, but no longer count and lose their text.
+    /// Forgets tests. Their runs stay in the store, because other tests ran in them too. But the
+    /// forgotten tests' results no longer count, and the text of their failures is deleted.
     pub fn forget_tests(&mut self, tests: &[ForgottenTest]) -> Result<()> {
         let mut failures = BTreeSet::new();
         for ForgottenTest { key, package, until } in tests {
@@ -135,8 +137,9 @@ impl Writer<'_> {
         drop_unused_failures(self.db, failures)
     }
 
-    /// Reports that were seen under a fast clock count as seen `now`. No change can tell of that, so
-    /// the earlier changes go, and every process reads the store again.
+    /// Sets the time at which a report was seen to `now`, if a wrong clock had put it in the
+    /// future. The change log cannot describe an update to a report, so it is cleared, which makes
+    /// every process read the whole store again.
     pub fn correct_future_times(&self, now: Timestamp) -> Result<()> {
         if self.db.run("UPDATE reports SET seen = ?1 WHERE seen > ?1", [nanos(now)])? > 0 {
             self.db.run("DELETE FROM changes", [])?;
@@ -144,14 +147,16 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// For when all their runs have been forgotten as well.
+    /// Clears the list of forgotten tests. Call it only when all their runs have been forgotten
+    /// too, or those would count again.
     pub fn drop_forgotten_tests(&mut self) -> Result<()> {
         self.write.checkpoint.last_forgetting = self.write.checkpoint.number;
         self.db.run("DELETE FROM forgotten_tests", []).map(drop)
     }
 
-    /// Notes the evidence that `register` cites on `branch`, each with the end of its entry. Only if
-    /// the list `is_whole` does the register stop citing anything else there.
+    /// Records the evidence ids that `register` cites on `branch`, each with its entry's expiry.
+    /// Citations that are missing from `cited` are deleted only if `is_whole` says that the list is
+    /// complete.
     pub fn cite(
         &self,
         (register, branch): (&str, &str),
@@ -174,8 +179,8 @@ impl Writer<'_> {
         })
     }
 
-    /// What is cited on any branch. On others than `branch`, an entry that ended before `horizon`
-    /// cites nothing any more.
+    /// Returns the evidence ids that are cited on any branch. It first deletes the citations of
+    /// branches other than `branch` whose entries expired before `horizon`.
     pub fn citations(&self, branch: &str, horizon: Timestamp) -> Result<Vec<String>> {
         self.db.run(
             "DELETE FROM citations WHERE branch != ? AND expires < ?",

@@ -1,5 +1,5 @@
-//! The rows of an export, which stores of versions 1 and 2 and the team's history have too. They
-//! refer to each other by numbers that mean nothing outside one file.
+//! The rows of an export. The team's history and stores of versions 1 and 2 use the same rows. Rows
+//! refer to each other by numbers that are valid only within one file.
 //!
 //! Users keep these, and released versions read them, so a field can be added but never changed.
 
@@ -41,7 +41,7 @@ pub struct Rows {
     pub origins: Vec<(RowId, OriginRow)>,
 }
 
-/// All that a report says about a test, but its outcome.
+/// Everything that a report says about a test, except for its outcome.
 #[derive(Serialize, Deserialize)]
 pub struct CaseRow {
     #[serde(flatten)]
@@ -60,7 +60,7 @@ pub struct CaseRow {
 pub struct FailureRow {
     #[serde(flatten)]
     pub text: FailureText,
-    /// Only stores have it.
+    /// Only stores of versions 1 and 2 have this field. An export leaves it out.
     #[serde(default, skip_serializing)]
     pub signature: Option<Signature>,
 }
@@ -70,14 +70,15 @@ pub struct FailureRow {
 pub struct ReportRow {
     /// XXH3-128 of its bytes, in hex.
     pub hash: String,
-    /// With a `Z` only if the report gave a zone.
+    /// The report's timestamp. It ends in `Z` only if the report gave a time zone.
     pub started: Option<String>,
     pub layout: RowId,
     #[serde(rename = "exceptions")]
     pub non_passes: Vec<NonPassRow>,
     /// Each is a suite, a line and column, and a failure.
     pub suite_errors: Vec<(Arc<str>, [u32; 2], RowId)>,
-    /// For each case and for each attempt, packed as in the store and written in Base64.
+    /// The worker of each case. This list and `durations`, which has the milliseconds of each
+    /// attempt, are packed as in the store and encoded in Base64.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workers: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -86,8 +87,8 @@ pub struct ReportRow {
     pub unknown: UnknownFields,
 }
 
-/// Its index in the layout, its line and column, its attempts, and whether the last of them left
-/// out what had failed.
+/// A case that did not simply pass: its index in the layout, its line and column in the report, its
+/// attempts, and whether the last attempt left out the part that had failed.
 pub type NonPassRow = (u32, [u32; 2], Vec<(Status, Option<RowId>)>, bool);
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -122,7 +123,7 @@ pub struct OriginRow {
     pub unknown: UnknownFields,
 }
 
-/// The state of a working tree is a hash, in hex.
+/// The code that a run tested: a commit, or the state of a working tree as a hexadecimal hash.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum RevisionRow {
@@ -132,7 +133,7 @@ pub enum RevisionRow {
 }
 
 impl ReportRow {
-    /// All that it refers to.
+    /// The ids of all failures that the report refers to.
     pub fn failures(&self) -> impl Iterator<Item = RowId> {
         let attempts = self.non_passes.iter().flat_map(|one| &one.2);
         let failures = attempts.filter_map(|(status, id)| id.filter(|_| status.is_failure()));

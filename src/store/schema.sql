@@ -1,9 +1,10 @@
--- The tables that the store has had since version 3. Users keep the files that this has made, so a
--- change needs a new version.
--- Times are nanoseconds since 1970. A digest is a 64-bit hash by which an equal row is found.
+-- The tables that the store has had since version 3. Users keep their stores across upgrades, so
+-- any change here needs a new version and a migration. Times are nanoseconds since 1970. A digest
+-- is a 64-bit hash of a row's content, which is used to find an equal row.
 
--- One row for each of the latest writes. A process remembers the last one that it has read, and
--- then reads only the rows above that one's ids. The token tells this store from a copy or a new one.
+-- One row for each recent write. A process remembers the last row that it has read, and next time
+-- reads only the tests and reports with higher ids. The random token lets it notice that the store
+-- has been replaced by another one.
 CREATE TABLE changes (
     number INTEGER PRIMARY KEY, token INTEGER NOT NULL,
     last_case INTEGER NOT NULL, last_report INTEGER NOT NULL,
@@ -17,7 +18,8 @@ CREATE TABLE removals (
     PRIMARY KEY (change, kind, id)
 ) STRICT, WITHOUT ROWID;
 
--- Tests and cases take their ids from one series, since a test without details is its own case.
+-- A case is a test together with its details, such as a variant or a file. Tests and cases share
+-- one series of ids, so that a test without details needs no row in `cases`.
 CREATE TABLE tests (
     id INTEGER PRIMARY KEY, digest INTEGER NOT NULL UNIQUE,
     suite TEXT NOT NULL, classname TEXT NOT NULL, name TEXT NOT NULL
@@ -29,7 +31,8 @@ CREATE TABLE cases (
 ) STRICT;
 CREATE INDEX cases_by_test ON cases (test);
 
--- A set has the id of the first report that had it, and its cases are packed in that report's order.
+-- The cases that a report contains. Reports with the same cases share one set. A set takes the id
+-- of the first report that had it, and its cases are packed in that report's order.
 CREATE TABLE sets (id INTEGER PRIMARY KEY, digest INTEGER NOT NULL UNIQUE, cases BLOB NOT NULL) STRICT;
 
 CREATE TABLE runs (
@@ -49,13 +52,14 @@ CREATE INDEX reports_by_set ON reports (test_set);
 CREATE INDEX reports_by_hash ON reports (hash, path);
 CREATE INDEX reports_by_place ON reports (path, member, seen);
 
--- Packed lists, which no start needs to read: the order of the cases unless it is the set's, the
--- worker of each case, and the milliseconds of each attempt.
+-- Packed lists of the order of the cases, the worker of each case and the milliseconds of each
+-- attempt. The order is null if it equals the set's. They have a table of their own, because they
+-- are not read at startup.
 CREATE TABLE timings (
     report INTEGER PRIMARY KEY REFERENCES reports ON DELETE CASCADE, cases BLOB, workers BLOB, millis BLOB
 ) STRICT;
 
--- Only those of the executions that were not plain passes.
+-- Attempts are stored only for executions that were not plain passes.
 CREATE TABLE attempts (
     report INTEGER NOT NULL REFERENCES reports ON DELETE CASCADE, test_case INTEGER NOT NULL,
     number INTEGER NOT NULL, line INTEGER NOT NULL, position INTEGER NOT NULL,
@@ -72,7 +76,8 @@ CREATE TABLE suite_errors (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX suite_errors_by_failure ON suite_errors (failure);
 
--- A further failure of the same attempt has a parent, and neither a digest nor a signature.
+-- If one attempt has several failures, the later ones have the first as their parent. They have no
+-- digest or signature of their own.
 CREATE TABLE failures (
     id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, signature INTEGER,
     parent INTEGER REFERENCES failures ON DELETE CASCADE,
@@ -81,12 +86,13 @@ CREATE TABLE failures (
 CREATE INDEX failures_by_signature ON failures (signature);
 CREATE INDEX failures_by_parent ON failures (parent) WHERE parent IS NOT NULL;
 
--- Its id is its digest. Each frame ends in a line end.
+-- A signature's id is its digest. In `frames`, each frame is followed by a newline.
 CREATE TABLE signatures (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, preview TEXT NOT NULL, frames TEXT NOT NULL
 ) STRICT;
 
--- What the source had for each test. A change writes all the rows of a test again.
+-- The history of each test's definition in the source. When it changes, all the rows of that test
+-- are written again under the new change number.
 CREATE TABLE definitions (
     change INTEGER NOT NULL, test INTEGER NOT NULL REFERENCES tests ON DELETE CASCADE,
     number INTEGER NOT NULL, package TEXT NOT NULL, at INTEGER NOT NULL,
@@ -109,7 +115,8 @@ CREATE TABLE citations (
     PRIMARY KEY (register, branch, evidence_id)
 ) STRICT, WITHOUT ROWID;
 
--- A cache: the reports that a file held when it had this stamp.
+-- A cache of the reports in each file. It is valid while the file has the same stamp, which stands
+-- for its size and times.
 CREATE TABLE files (
     path TEXT NOT NULL, number INTEGER NOT NULL, stamp BLOB NOT NULL, member TEXT, hash BLOB NOT NULL,
     PRIMARY KEY (path, number)

@@ -1,4 +1,4 @@
-//! Short ways to run statements, and the form that our values have in a column.
+//! Helpers for running SQL statements, and the conversions between our types and column values.
 
 use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
@@ -7,9 +7,9 @@ use rusqlite::{Connection, OptionalExtension, Params, Result, Row};
 use crate::history::{CauseKind, ContentHash, Provenance, Purpose};
 use crate::model::Status;
 
-/// Each keeps its statement prepared.
+/// Runs SQL through the connection's cache of prepared statements.
 pub trait Statements {
-    /// Says how many rows it changed.
+    /// Runs a statement, and returns how many rows it changed.
     fn run(&self, sql: &str, params: impl Params) -> Result<usize>;
 
     /// The first column of the first row.

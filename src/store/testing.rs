@@ -98,7 +98,7 @@ impl Store {
 
     /// Drops the history, and reads it again from nothing.
     pub fn read_again(&mut self) {
-        self.start_afresh();
+        self.reset_history();
         self.catch_up();
     }
 

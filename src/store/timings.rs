@@ -1,4 +1,5 @@
-//! Reads the orders, workers and durations of reports, still packed, so that the store is soon free again.
+//! Reads the test order, workers and durations of reports. They are returned still packed, so that
+//! the store's lock is held only briefly.
 
 use std::collections::hash_map::Entry;
 
@@ -8,7 +9,7 @@ use rusqlite::{Connection, Result};
 use super::sql::Statements;
 use crate::history::{ReportId, ReportTimings, StoredReport, Timings};
 
-/// Each report comes with whether its durations are wanted too.
+/// Reads the order and workers of each report, and also its durations if its flag is set.
 pub fn read_timings(db: &Connection, wanted: &[(&StoredReport, bool)]) -> Result<Timings> {
     let mut timings = Timings::default();
     let sql = "SELECT cases, workers, iif(?, millis, NULL) FROM timings WHERE report = ?";
@@ -33,7 +34,7 @@ pub fn read_timings(db: &Connection, wanted: &[(&StoredReport, bool)]) -> Result
 /// A report's workers and durations.
 type PackedColumns = (Option<Vec<u8>>, Option<Vec<u8>>);
 
-/// There are none for a report that has been removed, or that `sync` took without its details.
+/// Returns `None` if the report has been removed, or if `sync` pulled it without its details.
 pub fn read_packed_timings(db: &Connection, report: ReportId) -> Result<Option<PackedColumns>> {
     let sql = "SELECT workers, millis FROM timings WHERE report = ?";
     Ok(db.rows(sql, [report], |row| row.try_into())?.pop())

@@ -10,7 +10,8 @@ use crate::history::{CaseDetails, CaseId, ContentHash, KeyId, Place, SourceState
 use crate::model::Key;
 use crate::report::{Execution, Report};
 
-/// A process that is further behind than this reads everything again.
+/// How many changes the log keeps. A process that has missed more than this reads the whole store
+/// again.
 const CHANGES_KEPT: i64 = 1000;
 
 pub struct Writer<'a> {
@@ -20,11 +21,12 @@ pub struct Writer<'a> {
 
 /// What a transaction holds between its steps.
 pub struct Write {
-    /// As it will be once this is committed.
+    /// The checkpoint that the store will have once this write is committed.
     pub checkpoint: Checkpoint,
-    /// The keys and cases that it has looked up, by their digests.
+    /// A cache of the ids of keys and cases, by digest.
     ids: HashMap<u64, CaseId>,
-    /// The keys of the report before, which the next one is likely to have in the same order.
+    /// The keys of the previous report. The next report probably has the same keys in the same
+    /// order, which saves a lookup for each.
     last_keys: Vec<(u64, KeyId)>,
     /// Whether text has been deleted that must not stay in the file's unused space.
     pub has_forgotten: bool,
@@ -46,13 +48,15 @@ impl Write {
         })
     }
 
-    /// For when keys or cases have been deleted.
-    pub fn forget_ids(&mut self) {
+    /// Must be called after keys or cases have been deleted, since their cached ids are no longer
+    /// valid.
+    pub fn clear_id_cache(&mut self) {
         self.ids.clear();
         self.last_keys.clear();
     }
 
-    /// A write that has changed nothing leaves the file as it is.
+    /// Commits the transaction. A write that changed nothing adds no row to `changes`, so the file
+    /// stays untouched.
     pub fn commit(self, db: &Connection) -> Result<()> {
         let Checkpoint { number, last_case, last_report, last_forgetting, sources_checked, .. } =
             self.checkpoint;
@@ -93,7 +97,8 @@ impl Writer<'_> {
         Ok(ids)
     }
 
-    /// The id of the key at `index` in a report. All before it must have been asked for, in order.
+    /// The id of the key at `index` in a report. It must be called for each index in order,
+    /// starting from 0.
     #[inline]
     fn key_id_at(&mut self, index: usize, execution: &Execution) -> Result<KeyId> {
         if let Some(&(digest, id)) = self.write.last_keys.get(index)
@@ -141,10 +146,10 @@ impl Writer<'_> {
             return Ok(id);
         }
         let last = &mut self.write.checkpoint.last_case;
-        // Ids count up from 1, so a write that has met as many as there are, such as a store's
-        // first, need not ask the database.
-        let has_met_all = self.write.ids.len() == *last as usize;
-        let stored = if has_met_all { None } else { self.db.value(query, [digest as i64])? };
+        // Ids count up from 1. If the cache has as many ids as the store has given out, as during a
+        // store's first write, this digest must be new and the query can be skipped.
+        let are_all_cached = self.write.ids.len() == *last as usize;
+        let stored = if are_all_cached { None } else { self.db.value(query, [digest as i64])? };
         let id = match stored {
             Some(id) => id,
             None => {
@@ -158,7 +163,8 @@ impl Writer<'_> {
         Ok(id)
     }
 
-    /// Gives some keys all their states anew. Files that had not changed by `checked` are as those say.
+    /// Replaces the stored source states of these keys. `checked` is when the sources were read, so
+    /// the states are up to date for any file that has not changed since.
     pub fn note_sources(
         &mut self,
         states: &[(KeyId, Vec<SourceState>)],

@@ -35,9 +35,9 @@ pub struct SyncPlan<'a> {
     pub pulls: bool,
     pub pushes: bool,
     /// Whether to pull test orders, durations and the text of failures too.
-    pub takes_details: bool,
+    pub pulls_details: bool,
     /// Whether to push local runs of a clean commit, and the causes that `investigate` found.
-    pub gives_local: bool,
+    pub pushes_local: bool,
     /// Whether old runs may be pruned. A job on a branch must not prune, because the branch may
     /// have other settings than the team.
     pub may_prune: bool,
@@ -75,13 +75,13 @@ struct Exchange<'a> {
 /// Returns `Err` if the sync could not begin. A later failure is in [`Synced::error`].
 pub fn sync(root: &Root, scanner: &mut Scanner, plan: &SyncPlan) -> Result<Synced, String> {
     let mirror = &Mirror::open(UserRepository::around(root, plan.remote)?)?;
-    let local = plan.gives_local.then(|| clean_local_runs(root, scanner));
+    let local = plan.pushes_local.then(|| clean_local_runs(root, scanner));
     let signals = &Signals::catch().map_err(|error| format!("Ctrl-C cannot be caught: {error}"))?;
     let remote = Remote { mirror, signals, timeout: plan.timeout };
     let (tip, team, synced) = Default::default();
     let mut exchange = Exchange { plan, remote, scanner, tip, team, synced };
     exchange.read_mirror()?;
-    exchange.fetch(plan.pulls && plan.takes_details)?;
+    exchange.fetch(plan.pulls && plan.pulls_details)?;
     exchange.synced.is_remote_empty = exchange.tip.id.is_none();
     let error = exchange.pull_and_push(local.as_ref()).err();
     Ok(Synced { error, ..exchange.synced })
@@ -131,11 +131,11 @@ impl Exchange<'_> {
         let read: ReadItems = &|paths| mirror.read(&self.tip, paths);
         let progress = |done, total| {
             (self.plan.progress)(done, total);
-            !signals.has_come()
+            !signals.was_received()
         };
         let pulled =
-            self.scanner.pull(&self.team, self.plan.takes_details.then_some(read), &progress)?;
-        if signals.has_come() {
+            self.scanner.pull(&self.team, self.plan.pulls_details.then_some(read), &progress)?;
+        if signals.was_received() {
             return Err(INTERRUPTED.to_owned());
         }
         (self.synced.pulled, self.synced.causes_pulled) = (pulled.reports, pulled.causes);

@@ -81,7 +81,7 @@ impl Remote<'_> {
                 signals: self.signals,
                 timeout: Some(self.timeout),
                 waits_while_it_prints: true,
-                mark: &format!("sync {}", getrandom::u64().unwrap_or_default()),
+                run_id: &format!("sync {}", getrandom::u64().unwrap_or_default()),
                 on_stop: &mut || {},
                 log: Some(&log),
             };

@@ -87,12 +87,12 @@ pub fn changed_states(
 }
 
 fn fingerprint(found: &[Location], sources: &Sources, at: Timestamp) -> Option<Fingerprint> {
-    let mark = sources.locator().mark(found.first()?)?;
+    let definition = sources.locator().fingerprint(found.first()?)?;
     Some(Fingerprint {
-        edited: sources.changed(&mark.location.path)?.min(at),
-        path: mark.location.path,
-        title: mark.title,
-        between: mark.between,
-        body: mark.body.filter(|_| found.len() == 1).cloned(),
+        edited: sources.changed(&definition.location.path)?.min(at),
+        path: definition.location.path,
+        title: definition.title,
+        between: definition.between,
+        body: definition.body.filter(|_| found.len() == 1).cloned(),
     })
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::disk::{self, CheckedOut, Moments, Root, Stamp, Tree};
+use crate::disk::{self, CheckedOut, Root, RunTimes, Stamp, Tree};
 use crate::history::{ContentHash, Origin, Place, Provenance, Run, TreeState};
 use crate::model::pattern;
 use crate::report::{Report, ReportTime};
@@ -60,14 +60,14 @@ pub fn local_start(
 pub fn add_code(
     origin: &mut Origin,
     report: &Report,
-    moments: &Moments,
+    moments: &RunTimes,
     (tree, head): &(Tree, CheckedOut),
 ) {
     let Origin { hash, place, package, seen, run, .. } = origin;
     let unique = || xxh3_128(format!("{} {place} {seen}", hash.0).as_bytes());
     let in_package = place.file.strip_prefix(&**package).unwrap_or_default();
     run.tree = Some(TreeState {
-        hash: tree.as_it_was(moments).unwrap_or_else(unique),
+        hash: tree.hash_at(moments).unwrap_or_else(unique),
         is_tentative: report.started.is_none() && !runners::is_runners_own_place(in_package),
     });
     run.variant = environment_in(place, package);

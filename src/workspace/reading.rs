@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::disk::{self, FoundReport, GLANCE_BYTES, Hasher, Root};
+use crate::disk::{self, FoundReport, Hasher, Root, SNIFF_BYTES};
 use crate::history::{ContentHash, Place};
 use crate::report::{Refusal, Report};
 use crate::runners::Reader;
@@ -78,7 +78,7 @@ impl<T> Drop for Ticket<'_, T> {
 /// Whether a file is a report, or may be one once it is completely written. Only its start is read.
 pub fn looks_like_a_report(file: &FoundReport) -> bool {
     let mut is_one = false;
-    read_file(&mut Reader::default(), file, GLANCE_BYTES, |_, content| {
+    read_file(&mut Reader::default(), file, SNIFF_BYTES, |_, content| {
         let may_be =
             |why: &Refusal| (file.is_expected || why.is_report) && !why.cause.is_other_format();
         is_one |= content.as_ref().err().is_none_or(may_be);

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::origin;
 use super::reading::{looks_like_a_report, read_in_order};
 use crate::disk::{
-    self, FolderKind, FoundReport, Listing, Moments, Packages, Repository, Root, Stamp, Tree,
+    self, FolderKind, FoundReport, Listing, Packages, Repository, Root, RunTimes, Stamp, Tree,
     take_within,
 };
 use crate::findings::ReportState;
@@ -145,7 +145,7 @@ impl ReportFiles {
             let (FoundReport { path, stamp, .. }, outcome) = (&found[index], content.as_ref());
             let is_unfinished = |stamp: &Stamp| {
                 let is_cut = outcome.is_err_and(|why| !why.cause.is_other_format());
-                place.member.is_none() && ((is_cut && stamp.is_racy) || !stamp.is_on(path))
+                place.member.is_none() && ((is_cut && stamp.is_racy) || !stamp.matches_file(path))
             };
             if context.may_wait && stamp.as_ref().is_ok_and(is_unfinished) {
                 contents[index] = None;
@@ -161,7 +161,7 @@ impl ReportFiles {
             let ingested = store.write(|writer, _| {
                 if let Some(began) = began {
                     let previous = writer.last_seen(&origin.place, origin.seen)?;
-                    let moments = Moments { previous, began, arrived: origin.seen };
+                    let moments = RunTimes { previous, began, arrived: origin.seen };
                     origin::add_code(&mut origin, &report, &moments, &code);
                 }
                 writer.ingest(&report, &origin, Route::Scan)

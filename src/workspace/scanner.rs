@@ -74,9 +74,9 @@ pub struct Scanner {
     /// Whether a folder may have been created or removed. [`Self::watch`] resets it.
     pub(super) have_folders_changed: bool,
     pub(super) has_written: bool,
-    /// The store's count of losses when the files were ingested. If it has risen, they must be
+    /// The store's count of data_loss_count when the files were ingested. If it has risen, they must be
     /// ingested again.
-    losses: u64,
+    data_loss_count: u64,
     /// The version of the store from which the runs were built. It is `None` before the first scan.
     version: Option<(i64, i64)>,
     /// Whether a source or a key has changed since the fingerprints were taken.
@@ -94,7 +94,7 @@ impl Scanner {
             unwatched: Vec::new(),
             have_folders_changed: true,
             has_written: false,
-            losses: 0,
+            data_loss_count: 0,
             version: None,
             are_fingerprints_stale: true,
         }
@@ -122,12 +122,13 @@ impl Scanner {
         // If the store is lost during the scan, or replaced by a copy in memory, the reports on
         // disk are ingested again.
         for _ in 0..4 {
-            if self.losses != store.losses {
-                (self.losses, self.version, has_lost) = (store.losses, None, true);
+            if self.data_loss_count != store.data_loss_count {
+                (self.data_loss_count, self.version, has_lost) =
+                    (store.data_loss_count, None, true);
                 (self.files, paths) = (ReportFiles::new(self.root.clone()), vec![root.clone()]);
             }
             self.update(store, &paths, &earlier, started, progress);
-            if self.losses == store.losses {
+            if self.data_loss_count == store.data_loss_count {
                 break;
             }
         }
@@ -167,7 +168,7 @@ impl Scanner {
         };
         if lock(&self.scan.store).access != access {
             self.scan.store = Arc::new(Mutex::new(Store::at(self.root.path(), access)));
-            (self.files, self.losses, self.version) =
+            (self.files, self.data_loss_count, self.version) =
                 (ReportFiles::new(self.root.clone()), 0, None);
         }
         if inputs != *self.scan.inputs {
@@ -200,7 +201,8 @@ impl Scanner {
             progress,
         };
         let was_empty = store.history.is_empty();
-        let has_new = self.losses == store.losses && self.files.read(found, store, &context);
+        let has_new = self.data_loss_count == store.data_loss_count
+            && self.files.read(found, store, &context);
         if !self.commit(store) {
             return;
         }
@@ -230,10 +232,10 @@ impl Scanner {
     /// Commits, and reads the changes back. It returns false if the store has lost data, and the
     /// scan must start again.
     fn commit(&self, store: &mut Store) -> bool {
-        // An error can be ignored here: it raises `losses`, and `Store::problem` reports it.
+        // An error can be ignored here: it raises `data_loss_count`, and `Store::problem` reports it.
         drop(store.commit());
         store.catch_up();
-        self.losses == store.losses
+        self.data_loss_count == store.data_loss_count
     }
 
     /// Gives the report files that need reading, and the names of the other files that may have changed.
@@ -257,11 +259,11 @@ impl Scanner {
         };
         let names = match &mut self.listing {
             Some(listing) if found.iter().any(has_unusual_delay) => {
-                listing.look_at(&self.root, self.root.path())
+                listing.refresh(&self.root, self.root.path())
             }
             Some(listing) => {
                 let paths = outermost(changed.into_iter().chain(&self.unwatched).cloned());
-                paths.iter().flat_map(|path| listing.look_at(&self.root, path)).collect()
+                paths.iter().flat_map(|path| listing.refresh(&self.root, path)).collect()
             }
             None if found.iter().any(|file| file.is_expected || looks_like_a_report(file)) => {
                 self.list_all()
@@ -273,7 +275,7 @@ impl Scanner {
 
     fn list_all(&mut self) -> Vec<FilePath> {
         self.have_folders_changed = true;
-        self.listing.insert(Listing::default()).look_at(&self.root, self.root.path())
+        self.listing.insert(Listing::default()).refresh(&self.root, self.root.path())
     }
 
     fn update_sources(&mut self, mut names: Vec<FilePath>, store: &Store) {

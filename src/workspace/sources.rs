@@ -100,7 +100,7 @@ impl Sources {
         let (source, whole) = (self.files.get(path)?, root.join(path));
         let bytes = disk::read_up_to(&whole, MAX_SOURCE_BYTES).ok()?;
         let is_same = !source.stamp.is_racy
-            && source.stamp.is_on(&whole)
+            && source.stamp.matches_file(&whole)
             && disk::decode_text(&bytes) == text;
         is_same.then(|| source.file.clone())
     }

@@ -46,7 +46,7 @@ impl Scanner {
         changed.chain(before.keys().filter(|&name| !now.contains_key(name))).cloned().collect()
     }
 
-    pub fn record_started(&mut self, reports: &[(&Report, &Origin)]) -> Result<(), String> {
+    pub fn record_own_runs(&mut self, reports: &[(&Report, &Origin)]) -> Result<(), String> {
         let added = self.add(|store| {
             let ingest = |&(report, origin)| {
                 store.write(|writer, _| writer.ingest(report, origin, Route::Record))

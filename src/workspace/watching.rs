@@ -15,7 +15,7 @@ impl Scanner {
                 |path: &&PathBuf| listing.folders.contains_key(&self.root.name_of(path));
             self.unwatched = unwatched.iter().filter(is_listed).cloned().collect();
         }
-        self.files.unfinished.drain(..).for_each(|path| watcher.look_soon(path));
+        self.files.unfinished.drain(..).for_each(|path| watcher.schedule_scan(path));
     }
 
     fn watch_list(&self) -> WatchList {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::cli::loaded::LoadedWorkspace;
-use crate::disk::{self, Listing, Moments};
+use crate::disk::{self, Listing, RunTimes};
 use crate::history::CountedReport;
 use crate::model::FilePath;
 use crate::workspace::JobFiles;
@@ -35,7 +35,7 @@ pub fn find(loaded: &LoadedWorkspace, listing: &Listing) -> Vec<RunFileJson> {
         .collect()
 }
 
-fn latest_local_run(loaded: &LoadedWorkspace) -> Option<Moments> {
+fn latest_local_run(loaded: &LoadedWorkspace) -> Option<RunTimes> {
     // `is_local` is still false for the first report at a path if that has no timestamp. It has a
     // tree state all the same, and should be included here.
     let is_local = |report: &&CountedReport| report.run.tree.is_some();
@@ -43,7 +43,7 @@ fn latest_local_run(loaded: &LoadedWorkspace) -> Option<Moments> {
     let local = runs.rfind(|run| run.iter().any(|it| is_local(&it)))?.iter().filter(is_local);
     let first = local.clone().min_by_key(|report| report.time)?;
     let arrived = local.map(|report| report.seen).max()?;
-    Some(Moments { previous: None, began: start_of(first, loaded), arrived })
+    Some(RunTimes { previous: None, began: start_of(first, loaded), arrived })
 }
 
 /// Returns when the report's run began. A report without a timestamp is stored with its file's

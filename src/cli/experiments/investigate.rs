@@ -10,7 +10,7 @@ use crate::cli::Error;
 use crate::cli::choose::has_match;
 use crate::cli::loaded::LoadedWorkspace;
 use crate::cli::output::{BOLD, Format, Output, print_status};
-use crate::cli::run::{experimenter_of, take_inventory};
+use crate::cli::run::{experimenter_of, list_tests};
 use crate::cli::test_command::tests_of_command;
 use crate::cli::test_json::{CauseJson, KeyJson, LocationJson};
 use crate::clues::ClueKind;
@@ -22,14 +22,14 @@ use crate::model::words::{capitalised, count};
 use crate::model::{Key, safe};
 use crate::register::Conclusion;
 use crate::running::{
-    Investigation, Lab, LabStop, RunPlan, RunRecorder, RunSession, StudiedTest, TestStarter,
-    TypedCommand,
+    ExperimentError, ExperimentRunner, Investigation, RunPlan, RunRecorder, RunSession,
+    StudiedTest, TestStarter, TypedCommand,
 };
 
 pub const INVESTIGATE_EXIT_CODES: &str = "\
 Exit codes: 0 if a cause was found, and 2 if none was or the experiments could not be run.";
 
-/// A finished investigation, with the details from its `Lab` that the output needs.
+/// A finished investigation, with the details from its `ExperimentRunner` that the output needs.
 struct InvestigationReport {
     investigation: Investigation,
     /// A description of each experiment, in the same order.
@@ -56,24 +56,29 @@ pub fn investigate(options: &ExperimentOptions) -> Result<Output, Error> {
     if !is_known {
         starter.timeout = Some(options.budget);
         run_once(&starter, &typed, &mut loaded)?;
-        leftovers.tidy_up();
+        leftovers.restore();
     }
 
-    let mut lab = Lab::new(&starter, experimenter, Some(options.deadline(start)), Some(leftovers));
+    let mut experiment_runner = ExperimentRunner::new(
+        &starter,
+        experimenter,
+        Some(options.deadline(start)),
+        Some(leftovers),
+    );
     let found = chosen_test(&loaded).and_then(|id| {
         let test = loaded.snapshot.test(id);
-        let found = experiment(&mut lab, &test, &typed, &loaded).map_err(|stop| {
+        let found = experiment(&mut experiment_runner, &test, &typed, &loaded).map_err(|stop| {
             let name = safe::quoted(test.evidence.key.name.trim());
             Error(format!("cannot experiment with {name}: {}", why_stopped(&stop, options.budget)))
         });
         Ok((id, found?))
     });
-    let changed = lab.close();
+    let changed = experiment_runner.close();
     report_changed_files(&changed, &loaded);
     let (id, (mut investigation, conditions)) = found?;
     store(&mut investigation, id, &mut loaded);
 
-    let (processes, seconds) = (lab.processes, start.elapsed().as_secs_f64());
+    let (processes, seconds) = (experiment_runner.processes, start.elapsed().as_secs_f64());
     let report = InvestigationReport { investigation, conditions, processes, seconds, changed };
     let (test, cause) = (loaded.snapshot.test(id), &report.investigation.cause);
     let located = loaded.snapshot.locate_cause(cause, test.location());
@@ -113,15 +118,15 @@ fn run_once(
 }
 
 fn experiment(
-    lab: &mut Lab,
+    experiment_runner: &mut ExperimentRunner,
     test: &Test,
     typed: &TypedCommand,
     loaded: &LoadedWorkspace,
-) -> Result<(Investigation, Vec<String>), LabStop> {
+) -> Result<(Investigation, Vec<String>), ExperimentError> {
     let clues = loaded.snapshot.runs_of(std::slice::from_ref(test)).clues(test);
     clues.iter().for_each(|found| print_status("clue", &found.sentence.to_plain()));
     let line = progress_line("finding the tests");
-    let index = take_inventory(lab, test, tests_of_command(typed, test, loaded))?;
+    let index = list_tests(experiment_runner, test, tests_of_command(typed, test, loaded))?;
     let recorded = loaded.scanner.recorded_runs(&loaded.snapshot.facts.runs, test.evidence.test);
     let latest = recorded.iter().find_map(|run| run.attempts.failures().next_back());
     let kinds = || clues.iter().map(|found| &found.clue.kind);
@@ -134,12 +139,19 @@ fn experiment(
         suspects: suspects.map(|suspect| loaded.snapshot.facts.runs.key(suspect)).collect(),
         seems_slow: kinds().any(|kind| matches!(kind, ClueKind::TimeLimit(_))),
     };
-    let show = |lab: &Lab, next: &Experiment| {
-        line.set_message(format!("run {}: {}", lab.processes + 1, describe(lab, next, index)));
+    let show = |experiment_runner: &ExperimentRunner, next: &Experiment| {
+        line.set_message(format!(
+            "run {}: {}",
+            experiment_runner.processes + 1,
+            describe(experiment_runner, next, index)
+        ));
     };
-    let investigation = lab.investigate(&studied, typed, &show)?;
-    let conditions =
-        investigation.experiments.iter().map(|one| describe(lab, &one.experiment, index)).collect();
+    let investigation = experiment_runner.investigate(&studied, typed, &show)?;
+    let conditions = investigation
+        .experiments
+        .iter()
+        .map(|one| describe(experiment_runner, &one.experiment, index))
+        .collect();
     Ok((investigation, conditions))
 }
 

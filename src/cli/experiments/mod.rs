@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use clap::Args;
 
 pub use investigate::{INVESTIGATE_EXIT_CODES, investigate};
-pub use verify::{VERIFY_EXIT_CODES, verify};
+pub use verify::{VERIFY_COMMAND_HELP, VERIFY_EXIT_CODES, verify};
 
 use super::Error;
 use super::choose::{MatchMode, choose};
@@ -22,7 +22,7 @@ use crate::disk::{ChangedFiles, Handling};
 use crate::history::{Diagnosis, TestId};
 use crate::model::safe;
 use crate::model::words::count;
-use crate::running::{LabStop, TestStarter, TypedCommand};
+use crate::running::{ExperimentError, TestStarter, TypedCommand};
 
 const MOST_FILES_NAMED: usize = 10;
 
@@ -110,14 +110,14 @@ fn store_diagnoses(all: Vec<(TestId, Diagnosis)>, what: &str, loaded: &mut Loade
     }
 }
 
-fn why_stopped(stop: &LabStop, budget: Duration) -> String {
+fn why_stopped(stop: &ExperimentError, budget: Duration) -> String {
     match stop {
-        LabStop::OutOfTime => {
+        ExperimentError::OutOfTime => {
             let budget = jiff::SignedDuration::try_from(budget).unwrap_or_default();
             format!("the budget of {budget:#} ran out; give a longer --budget")
         }
-        LabStop::Interrupted => "it was interrupted".to_owned(),
-        LabStop::Failed(why) => why.clone(),
+        ExperimentError::Interrupted => "it was interrupted".to_owned(),
+        ExperimentError::Failed(why) => why.clone(),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::experiments::{Experiment, ExperimentStep};
 use crate::history::Conditions;
 use crate::model::safe;
 use crate::model::words::count;
-use crate::running::Lab;
+use crate::running::ExperimentRunner;
 
 const MOST_NAMED: usize = 2;
 
@@ -22,10 +22,14 @@ pub fn progress_line(first_message: &'static str) -> ProgressBar {
 
 /// Describes an experiment in a few words, such as `alone`, `after test_sets_locale` or `alone,
 /// with TZ=UTC`. `test` is the inventory index of the test under investigation.
-pub fn describe(lab: &Lab, experiment: &Experiment, test: usize) -> String {
+pub fn describe(
+    experiment_runner: &ExperimentRunner,
+    experiment: &Experiment,
+    test: usize,
+) -> String {
     let is_load = |step: &ExperimentStep| matches!(step, ExperimentStep::Load(_));
     let name = |step: &ExperimentStep| {
-        let name = safe::label(&lab.inventory.culprit_for(*step).key.name);
+        let name = safe::label(&experiment_runner.inventory.culprit_for(*step).key.name);
         if is_load(step) { format!("loading {name}") } else { name }
     };
     let mut parts = vec![match (experiment.before(), experiment.steps.last()) {

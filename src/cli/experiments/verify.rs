@@ -11,7 +11,7 @@ use super::{ExperimentOptions, announce, report_changed_files, store_diagnoses, 
 use crate::cli::Error;
 use crate::cli::loaded::LoadedWorkspace;
 use crate::cli::output::{BOLD, Format, Output, print_status};
-use crate::cli::run::{experimenter_of, take_inventory};
+use crate::cli::run::{experimenter_of, list_tests};
 use crate::cli::test_command::{shown_command, tests_of_last_run};
 use crate::cli::test_json::KeyJson;
 use crate::disk::{ChangedFiles, Leftovers};
@@ -22,10 +22,14 @@ use crate::history::{CauseKind, Diagnosis, FlakeCause, TestId, VerifiedFix};
 use crate::model::safe;
 use crate::model::words::count;
 use crate::register::Conclusion;
-use crate::running::{Lab, LabStop, Verification, VerificationEnd};
+use crate::running::{ExperimentError, ExperimentRunner, Verification, VerificationEnd};
 
 pub const VERIFY_EXIT_CODES: &str = "\
 Exit codes: 0 if the test is fixed, 1 if it still fails, and 2 if that could not be decided, as when the budget ran out or the test was skipped.";
+
+/// `verify` shares its options with `investigate`, but has a different default command.
+pub const VERIFY_COMMAND_HELP: &str = "\
+Your usual test command [default: the one with which `investigate` found the cause, or else that of the latest `flakesight run` in this checkout in which the test failed, or else ran]";
 
 /// The verification of one test.
 struct TestVerification {
@@ -85,7 +89,7 @@ fn by_experiment(
     let starter = options.starter(&typed, loaded)?;
     let experimenter = experimenter_of(&starter, "verify")?;
     let name = safe::quoted(test.evidence.key.name.trim());
-    let needed = Lab::runs_to_verify(cause);
+    let needed = ExperimentRunner::runs_to_verify(cause);
     announce(
         &format!(
             "{name} must pass {} to be fixed with 95% confidence. Verifying",
@@ -95,28 +99,37 @@ fn by_experiment(
     );
 
     let leftovers = Leftovers::watch(&loaded.root);
-    let mut lab = Lab::new(&starter, experimenter, Some(options.deadline(start)), Some(leftovers));
+    let mut experiment_runner = ExperimentRunner::new(
+        &starter,
+        experimenter,
+        Some(options.deadline(start)),
+        Some(leftovers),
+    );
     let line = progress_line("finding the tests");
     let mut known = tests_of_last_run(test, loaded);
     known.extend(cause.culprits.iter().map(|culprit| culprit.key.clone()));
-    let check = |lab: &mut Lab, test: &Test, cause: &FlakeCause, index: Result<usize, LabStop>| {
-        let (name, needed) = (safe::label(&test.evidence.key.name), Lab::runs_to_verify(cause));
+    let check = |experiment_runner: &mut ExperimentRunner,
+                 test: &Test,
+                 cause: &FlakeCause,
+                 index: Result<usize, ExperimentError>| {
+        let (name, needed) =
+            (safe::label(&test.evidence.key.name), ExperimentRunner::runs_to_verify(cause));
         let show = |passed| line.set_message(format!("run {} of {needed}: {name}", passed + 1));
         let verification = match index {
-            Ok(index) => lab.verify(index, cause, &show),
+            Ok(index) => experiment_runner.verify(index, cause, &show),
             Err(stop) => Verification { passed: 0, end: VerificationEnd::Stopped(stop) },
         };
         TestVerification { test: test.evidence.test, needed, verification }
     };
-    let index = take_inventory(&mut lab, test, Some(known));
-    let mut all = vec![check(&mut lab, test, cause, index)];
+    let index = list_tests(&mut experiment_runner, test, Some(known));
+    let mut all = vec![check(&mut experiment_runner, test, cause, index)];
     if all[0].status() == FixStatus::Fixed {
         for (victim, cause) in other_victims(test, cause, loaded) {
-            let index = lab.inventory.index_of(victim.evidence.key);
-            all.extend(index.map(|index| check(&mut lab, &victim, cause, Ok(index))));
+            let index = experiment_runner.inventory.index_of(victim.evidence.key);
+            all.extend(index.map(|index| check(&mut experiment_runner, &victim, cause, Ok(index))));
         }
     }
-    Ok((all, lab.close()))
+    Ok((all, experiment_runner.close()))
 }
 
 fn other_victims<'a>(

@@ -16,7 +16,7 @@ use crate::evidence::Streak;
 use crate::findings::Facts;
 use crate::locate::only;
 use crate::model::BranchKind;
-use crate::register::gate::{GateProblem, Job, JobReport, Precedent, Ruling};
+use crate::register::gate::{FailureHistory, GateProblem, Job, JobReport, Ruling};
 use crate::register::{Entry, Register};
 use crate::report::Execution;
 use crate::workspace::{JobFiles, today};
@@ -147,7 +147,7 @@ impl GateRules {
         let snapshot = snapshot.map(|loaded| &**loaded.snapshot);
         let precedent = |ruling: &Ruling| {
             let runs = snapshot.map(|snapshot| &*snapshot.facts.runs);
-            matters(ruling).then(|| Precedent::of(ruling, runs, &files.hashes))
+            matters(ruling).then(|| FailureHistory::of(ruling, runs, &files.hashes))
         };
         let reports = files.reports.len();
         let mut gate_output =

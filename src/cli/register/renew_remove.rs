@@ -92,7 +92,7 @@ fn change_each(
     edit: impl Fn(&Register, &Entry, &Entry) -> Result<Edit, String>,
 ) -> Result<(), Error> {
     change(loaded, |register| {
-        register.in_turn(entries, |register, scanned| {
+        register.edit_each(entries, |register, scanned| {
             edit(register, register.entry_like(scanned)?, scanned)
         })
     })

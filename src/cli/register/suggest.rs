@@ -62,7 +62,7 @@ pub fn run(options: &SuggestOptions) -> Result<Output, Error> {
 fn applied(suggestions: &Suggestions, register: &Register) -> Result<Edit, String> {
     // The last step adds the new entries.
     let steps = Vec::from_iter(suggestions.to_remove.iter().map(Some).chain([None]));
-    register.in_turn(&steps, |register, step| match step {
+    register.edit_each(&steps, |register, step| match step {
         Some((entry, _)) => register.removing(register.entry_like(entry)?),
         None => register.adding_all(&suggestions.to_add),
     })

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 pub use only::experimenter_of;
 pub use options::{EXIT_CODES, RunOptions, parse_duration};
-pub use starting::{enter_folder_of, starter_for, take_inventory};
+pub use starting::{enter_folder_of, list_tests, starter_for};
 
 use super::gate::{GateFormat, GateOutput, JobToJudge, StartedRuns};
 use super::loaded::LoadedWorkspace;
@@ -61,7 +61,7 @@ pub fn run(options: &RunOptions) -> Result<Output, Error> {
         return only::run_only(options, &starter);
     }
     let settings = &starter.settings;
-    let typed = if settings.history { typed.sealed(&root) } else { typed };
+    let typed = if settings.history { typed.signed(&root) } else { typed };
 
     let changed = |repeats| {
         let (base, target) = (options.base.as_deref(), ci::target_branch());

@@ -2,7 +2,7 @@
 //! it.
 
 use super::options::RunOptions;
-use super::starting::{enter_folder_of, starter_for, take_inventory};
+use super::starting::{enter_folder_of, list_tests, starter_for};
 use crate::cli::Error;
 use crate::cli::choose::{MatchMode, choose};
 use crate::cli::loaded::LoadedWorkspace;
@@ -10,7 +10,7 @@ use crate::cli::output::print_status;
 use crate::cli::test_command::{shown_command, tests_of_command};
 use crate::model::safe;
 use crate::runners::launch::SelectedTest;
-use crate::running::{Lab, LabStop, TestStarter, TypedCommand};
+use crate::running::{ExperimentError, ExperimentRunner, TestStarter, TypedCommand};
 
 /// Returns the command for the test that `wanted` names, a starter for it, and how to select the test.
 /// There is no selection if the runner cannot list its tests, and then the whole command must run.
@@ -35,15 +35,15 @@ pub fn prepare(
     };
 
     print_status("flakesight", &format!("Running {name} alone, with: {shown}"));
-    let mut lab = Lab::new(&starter, experimenter, None, None);
-    let found = take_inventory(&mut lab, &test, tests_of_command(&typed, &test, loaded));
-    let selected = found.map(|index| lab.inventory.tests[index].selected.clone());
-    lab.close();
-    drop(lab);
+    let mut experiment_runner = ExperimentRunner::new(&starter, experimenter, None, None);
+    let found = list_tests(&mut experiment_runner, &test, tests_of_command(&typed, &test, loaded));
+    let selected = found.map(|index| experiment_runner.inventory.tests[index].selected.clone());
+    experiment_runner.close();
+    drop(experiment_runner);
     match selected {
         Ok(selected) => Ok((typed, starter, Some(selected))),
-        Err(LabStop::Failed(why)) => Err(Error(format!("cannot run {name}: {why}"))),
-        Err(LabStop::Interrupted | LabStop::OutOfTime) => {
+        Err(ExperimentError::Failed(why)) => Err(Error(format!("cannot run {name}: {why}"))),
+        Err(ExperimentError::Interrupted | ExperimentError::OutOfTime) => {
             Err(Error("it was interrupted".to_owned()))
         }
     }

@@ -12,7 +12,7 @@ use crate::model::words::count;
 use crate::register::Conclusion;
 use crate::runners::launch::Experimenter;
 use crate::runners::launchers;
-use crate::running::{Lab, LabStop, TestStarter};
+use crate::running::{ExperimentError, ExperimentRunner, TestStarter};
 
 /// Returns the runner's `Experimenter`, or an error if it has none. `what` is the command or flag
 /// that needs it, for that error.
@@ -33,28 +33,31 @@ pub fn experimenter_of(
 
 pub fn run_only(options: &RunOptions, starter: &TestStarter) -> Result<Output, Error> {
     let stopped = |stop| match stop {
-        LabStop::OutOfTime => Error("the tests reached the timeout".to_owned()),
-        LabStop::Interrupted => Error("the tests were interrupted".to_owned()),
-        LabStop::Failed(why) => Error(why),
+        ExperimentError::OutOfTime => Error("the tests reached the timeout".to_owned()),
+        ExperimentError::Interrupted => Error("the tests were interrupted".to_owned()),
+        ExperimentError::Failed(why) => Error(why),
     };
-    let mut lab = Lab::new(starter, experimenter_of(starter, "--only")?, None, None);
+    let mut experiment_runner =
+        ExperimentRunner::new(starter, experimenter_of(starter, "--only")?, None, None);
     let files = options.only.iter().filter_map(|typed| Some(typed.split_once(" > ")?.0.to_owned()));
-    lab.take_inventory(&Vec::from_iter(files), None).map_err(stopped)?;
+    experiment_runner.list_tests(&Vec::from_iter(files), None).map_err(stopped)?;
 
     let load = |name: &String| {
-        let group = lab.inventory.group_named(name).map(ExperimentStep::Load);
+        let group = experiment_runner.inventory.group_named(name).map(ExperimentStep::Load);
         group.ok_or_else(|| {
             Error(format!("--load: the command has no test in {}", safe::quoted(name)))
         })
     };
-    let run = |name: &String| match lab.inventory.named(name)[..] {
+    let run = |name: &String| match experiment_runner.inventory.named(name)[..] {
         [test] => Ok(ExperimentStep::Run(test)),
-        [] if lab.inventory.tests.is_empty() => Err(Error(no_test_found(&lab))),
+        [] if experiment_runner.inventory.tests.is_empty() => {
+            Err(Error(no_test_found(&experiment_runner)))
+        }
         [] => Err(Error(format!("--only: the command has no test {}", safe::quoted(name)))),
         ref several => {
-            let ids = several
-                .iter()
-                .map(|&at| format!("\n  {}", safe::label(&lab.inventory.tests[at].own_id)));
+            let ids = several.iter().map(|&at| {
+                format!("\n  {}", safe::label(&experiment_runner.inventory.tests[at].runner_id))
+            });
             Err(Error(format!(
                 "--only: {} may be any of these:{}",
                 safe::quoted(name),
@@ -67,9 +70,11 @@ pub fn run_only(options: &RunOptions, starter: &TestStarter) -> Result<Output, E
         Conditions { is_busy: options.busy, shuffle_seed: options.seed, ..Conditions::default() };
     let experiment = Experiment { steps: steps.collect::<Result<_, _>>()?, conditions };
 
-    let results = lab.run(&experiment, &[]).map_err(stopped)?;
-    let (ran, failed) =
-        (lab.order_in(&results), results.select(|one| one.attempts.outcome().has_failure()));
+    let results = experiment_runner.run(&experiment, &[]).map_err(stopped)?;
+    let (ran, failed) = (
+        experiment_runner.order_in(&results),
+        results.select(|one| one.attempts.outcome().has_failure()),
+    );
     let has_run =
         |step: &ExperimentStep| !matches!(step, ExperimentStep::Run(test) if !ran.contains(test));
     let (conclusion, summary) = match failed.len() {

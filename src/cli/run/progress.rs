@@ -17,7 +17,7 @@ pub fn show(progress: RunProgress) {
         RunProgress::Repeat { of: 1, seed: Some(seed), new_tests: None, .. } => {
             print_status("flakesight", &format!("The tests are shuffled with --seed {seed}."));
         }
-        RunProgress::Repeat { number, of, red, seed, new_tests } => {
+        RunProgress::Repeat { number, of, failed, seed, new_tests } => {
             let done = ((number - 1) * BAR_WIDTH / of) as usize;
             let bar = format!("{}{} ", "█".repeat(done), "░".repeat(BAR_WIDTH as usize - done));
             let mut line = if io::stderr().is_terminal() { bar } else { String::new() };
@@ -26,7 +26,7 @@ pub fn show(progress: RunProgress) {
                 new_tests.map(|tests| format!(" for {}", count(tests, "new or changed test"))),
             );
             line.extend(seed.map(|seed| format!(", with --seed {seed}")));
-            line.extend((red > 0).then(|| format!(". {} failed so far", count(red, "run"))));
+            line.extend((failed > 0).then(|| format!(". {} failed so far", count(failed, "run"))));
             print_status("flakesight", &(line + "."));
         }
     }

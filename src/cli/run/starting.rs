@@ -8,7 +8,9 @@ use crate::disk::Root;
 use crate::findings::Test;
 use crate::model::{Key, Settings};
 use crate::runners::{TestCommand, launchers};
-use crate::running::{Lab, LabStop, Signals, TestStarter, TypedCommand, read_project_file};
+use crate::running::{
+    ExperimentError, ExperimentRunner, Signals, TestStarter, TypedCommand, read_project_file,
+};
 
 /// Makes the folder in which the command was typed the current one.
 pub fn enter_folder_of(typed: &TypedCommand, root: &Root) -> Result<(), Error> {
@@ -43,26 +45,26 @@ pub fn starter_for(
 }
 
 /// Asks the runner for its tests, and gives the index of `test` among them.
-pub fn take_inventory(
-    lab: &mut Lab,
+pub fn list_tests(
+    experiment_runner: &mut ExperimentRunner,
     test: &Test,
     known: Option<Vec<Key>>,
-) -> Result<usize, LabStop> {
+) -> Result<usize, ExperimentError> {
     let culprits = test.evidence.cause.iter().flat_map(|cause| &cause.culprits);
     let reported = test.evidence.runs.iter().rev().find_map(|run| run.file);
     let files = test.candidates.iter().map(|at| &*at.path).chain(reported);
     let files = files.chain(culprits.filter_map(|culprit| culprit.path.as_deref()));
     let names = files.map(str::to_owned);
-    lab.take_inventory(&Vec::from_iter(names), known)?;
-    lab.inventory.index_of(test.evidence.key).ok_or_else(|| {
-        LabStop::Failed(match lab.inventory.tests.is_empty() {
-            true => no_test_found(lab),
+    experiment_runner.list_tests(&Vec::from_iter(names), known)?;
+    experiment_runner.inventory.index_of(test.evidence.key).ok_or_else(|| {
+        ExperimentError::Failed(match experiment_runner.inventory.tests.is_empty() {
+            true => no_test_found(experiment_runner),
             false => "it is gone, or the command leaves it out".to_owned(),
         })
     })
 }
 
 /// The message for an empty inventory. The runner's own output usually shows the reason.
-pub fn no_test_found(lab: &Lab) -> String {
-    format!("the command found no test at all. Its output ends:\n{}", lab.last_output)
+pub fn no_test_found(experiment_runner: &ExperimentRunner) -> String {
+    format!("the command found no test at all. Its output ends:\n{}", experiment_runner.last_output)
 }

@@ -65,7 +65,7 @@ pub struct WatchList {
 
 /// A handle that wakes or stops a watcher from another thread.
 #[derive(Clone)]
-pub struct Wake(Sender<WatchMessage>);
+pub struct WatcherHandle(Sender<WatchMessage>);
 
 enum WatchMessage {
     Event(notify::Result<Event>),
@@ -73,9 +73,9 @@ enum WatchMessage {
     Stop,
 }
 
-impl Wake {
+impl WatcherHandle {
     /// Asks for a scan of `path`, and of the folders that are not watched.
-    pub fn look_at(&self, path: PathBuf) {
+    pub fn request_scan(&self, path: PathBuf) {
         drop(self.0.send(WatchMessage::LookAt(path)));
     }
 
@@ -85,7 +85,7 @@ impl Wake {
 }
 
 impl Watcher {
-    pub fn new(root: PathBuf) -> (Self, Wake) {
+    pub fn new(root: PathBuf) -> (Self, WatcherHandle) {
         Self::with(root, WATCHES_TREES, |events| {
             // By default, opening a file is an event, and a scan would cause the next one.
             let config = Config::default().with_event_kinds(EventKindMask::CORE);
@@ -101,10 +101,10 @@ impl<W: notify::Watcher> Watcher<W> {
     fn with(
         root: PathBuf,
         watches_trees: bool,
-        backend: impl FnOnce(Wake) -> notify::Result<W>,
-    ) -> (Self, Wake) {
+        backend: impl FnOnce(WatcherHandle) -> notify::Result<W>,
+    ) -> (Self, WatcherHandle) {
         let (sender, messages) = mpsc::channel();
-        let backend = backend(Wake(sender.clone()))
+        let backend = backend(WatcherHandle(sender.clone()))
             .inspect_err(|error| tracing::warn!("cannot watch files, so polling: {error}"));
         let watcher = Self {
             root,
@@ -121,7 +121,7 @@ impl<W: notify::Watcher> Watcher<W> {
             has_new_folder: false,
             debouncer: Debouncer::default(),
         };
-        (watcher, Wake(sender))
+        (watcher, WatcherHandle(sender))
     }
 
     /// Waits until a scan is due, and returns the paths that have changed. Returns `None` once the
@@ -139,7 +139,7 @@ impl<W: notify::Watcher> Watcher<W> {
                 Ok(WatchMessage::Event(event)) => self.handle_event(event),
                 Ok(WatchMessage::LookAt(path)) => {
                     self.changed.extend(self.unwatched.iter().cloned());
-                    self.look_soon(path);
+                    self.schedule_scan(path);
                 }
                 Ok(WatchMessage::Stop) | Err(RecvTimeoutError::Disconnected) => return None,
                 Err(RecvTimeoutError::Timeout) => break,
@@ -158,7 +158,7 @@ impl<W: notify::Watcher> Watcher<W> {
         Some(std::mem::take(&mut self.changed).into_iter().collect())
     }
 
-    pub fn look_soon(&mut self, path: PathBuf) {
+    pub fn schedule_scan(&mut self, path: PathBuf) {
         self.changed.insert(path);
         self.debouncer.note_event(Urgency::OnceSettled, Instant::now());
     }
@@ -168,7 +168,7 @@ impl<W: notify::Watcher> Watcher<W> {
             // Events were lost, and any of them may have been the removal of a folder.
             self.unwatch(self.watched.iter().cloned().collect());
             self.has_lost_watches = true;
-            return self.look_soon(self.root.clone());
+            return self.schedule_scan(self.root.clone());
         };
         for path in event.paths {
             if let Some(urgency) = self.note_change(path, event.kind) {

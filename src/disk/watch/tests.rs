@@ -35,7 +35,7 @@ impl notify::Watcher for LimitedWatcher {
 
 struct Rig {
     watcher: Watcher<LimitedWatcher>,
-    wake: Wake,
+    wake: WatcherHandle,
     set: Receiver<PathBuf>,
 }
 
@@ -108,7 +108,7 @@ fn it_keeps_to_its_limit_and_looks_at_the_other_folders_when_it_is_woken() {
     let mut rig = Rig::new(Some(10_000), false);
     let [set, _] = rig.watch(paths(["/w"]), MAX_FOLDERS - 1);
     assert_eq!((set.len(), set[0].to_str()), (MAX_FOLDERS, Some("/w")));
-    rig.wake.look_at("/w/saved.py".into());
+    rig.wake.request_scan("/w/saved.py".into());
     assert_eq!(rig.watcher.wait().unwrap(), paths(["/w/1998", "/w/saved.py"]));
 }
 

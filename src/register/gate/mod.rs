@@ -1,7 +1,7 @@
 //! Decides a CI job from its reports and the register. In case of doubt, a failure is not excused.
 
+mod failure_history;
 mod origin;
-mod precedent;
 mod problems;
 
 #[cfg(test)]
@@ -13,11 +13,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::civil::Date;
 
+pub use failure_history::FailureHistory;
 pub use origin::FailureOrigin;
-pub use precedent::Precedent;
 pub use problems::GateProblem;
 
-use super::{Conclusion, Entry, Uncovered, Validation};
+use super::{Conclusion, Entry, NotExcused, Validation};
 use crate::history::{Place, TestRun};
 use crate::locate::Hints;
 use crate::model::Key;
@@ -78,7 +78,7 @@ pub struct Ruling<'a> {
     /// An entry with a similar id that matches no test of the job, and may have been meant for this
     /// one.
     pub near_entry: Option<&'a Entry>,
-    pub excuse: Result<Excuse, Uncovered>,
+    pub excuse: Result<Excuse, NotExcused>,
     pub fails_job: bool,
 }
 
@@ -119,10 +119,10 @@ impl<'a> Job<'a> {
         }
         let rule = |(report, execution): (&'a JobReport, &'a Execution)| {
             let (listed, variant) = (entry_of(&execution.key), self.variant_of(execution));
-            let excuse = listed.ok_or(Uncovered::NoEntry).and_then(|&(entry, holds)| {
+            let excuse = listed.ok_or(NotExcused::NoEntry).and_then(|&(entry, holds)| {
                 holds?;
                 if are_several(entry, &matched[&entry.index]) || fits_several(report, execution) {
-                    return Err(Uncovered::Ambiguous);
+                    return Err(NotExcused::Ambiguous);
                 }
                 entry.covers(variant.as_deref(), &execution.attempts).map(|()| Excuse::Entry)
             });
@@ -233,13 +233,13 @@ impl GateDecision<'_> {
 fn entries<'a>(
     validation: &Validation<'a>,
     today: Date,
-) -> HashMap<Pair, (&'a Entry, Result<(), Uncovered>)> {
+) -> HashMap<Pair, (&'a Entry, Result<(), NotExcused>)> {
     let register = validation.register;
     let worst = if register.is_snapshot { Conclusion::Pass } else { Conclusion::Fail };
     let judge = |(entry, standing): (&'a Entry, &super::Standing)| {
         let holds = standing.state.excuses().and(match entry.has_expired_by(today) {
-            true => Err(Uncovered::Expired),
-            false if validation.status > worst => Err(Uncovered::InvalidRegister),
+            true => Err(NotExcused::Expired),
+            false if validation.status > worst => Err(NotExcused::InvalidRegister),
             false => Ok(()),
         });
         (entry, holds)
@@ -258,7 +258,8 @@ fn are_several(entry: &Entry, matched: &EntryExecutions) -> bool {
     }
     let executions = || matched.iter().map(|(_, execution)| execution);
     let packages = matched.iter().map(|(report, _)| &report.package);
-    let plain_key = |it: &&Execution| runners::plain(&it.key).unwrap_or_else(|| (*it.key).clone());
+    let plain_key =
+        |it: &&Execution| runners::normalised_key(&it.key).unwrap_or_else(|| (*it.key).clone());
     executions().any(|execution| execution.has_duplicate_name)
         || (!entry.is_family && differ(executions().map(plain_key)))
         || differ(executions().filter_map(|execution| execution.line))
@@ -294,8 +295,8 @@ fn excuse_parents(rulings: &mut [Ruling]) {
             ruling.excuse = match (are_excused, ruling.entry) {
                 (true, _) if runner.has_failed_silently(execution) => Ok(Excuse::Subtests),
                 (_, Some(_)) => ruling.excuse,
-                (true, None) => Err(Uncovered::OwnOutput),
-                (false, None) => Err(Uncovered::Subtest),
+                (true, None) => Err(NotExcused::OwnOutput),
+                (false, None) => Err(NotExcused::Subtest),
             };
         }
         for parent in runner.parents(name) {

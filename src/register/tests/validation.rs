@@ -149,3 +149,15 @@ fn the_schema_accepts_just_the_records_that_the_validator_does() {
         }
     }
 }
+
+#[test]
+fn a_bad_family_has_the_pointer_of_its_field() {
+    let register = Register::from_text(&with(live(), &[("/quarantines/0/family", json!("yes"))]));
+    let today = jiff::civil::date(2027, 3, 1);
+    let validation =
+        register.validate(today, &|_| Streak::default(), &std::time::Duration::default);
+    assert_eq!(
+        json!(validation.public_report())["findings"][0]["pointer"],
+        "/quarantines/0/family"
+    );
+}

@@ -16,7 +16,8 @@ use crate::report::{Cause, Failure, Refusal, ReportTime, Role, Written};
 
 pub const FORMAT: ReportFormat = ReportFormat { name: "a CTRF report", begins, read };
 
-/// No runner retries so often, and a count in the file must not fill the memory.
+/// The cap on a test's `retries`. No runner retries this often, and a huge number in the file must
+/// not fill the memory.
 const MOST_RETRIES: usize = 100;
 
 #[derive(Deserialize)]
@@ -47,7 +48,7 @@ struct CtrfSummary {
     stop: Option<f64>,
 }
 
-/// Also one of a test's attempts, which has some of these fields.
+/// A test, or one of its `retryAttempts`, which has some of the same fields.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct CtrfTest {
@@ -64,7 +65,8 @@ struct CtrfTest {
     retry_attempts: Option<Vec<CtrfTest>>,
 }
 
-/// Older reporters join the names themselves.
+/// The names of the suites around a test. Older reporters write one joined string instead of a
+/// list.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum CtrfSuite {

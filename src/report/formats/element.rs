@@ -19,7 +19,8 @@ pub struct Element {
     pub at: Position,
     attributes: Vec<(Box<str>, Box<str>)>,
     children: Vec<Element>,
-    /// Only an element that the format asks for keeps it, and a long one only its start and end.
+    /// The element's text, if the format's reader asked for it. Of a long text, only the start and
+    /// the end are kept.
     text: Excerpt,
 }
 
@@ -72,7 +73,8 @@ impl Element {
         }
     }
 
-    /// A second document could hold a failure, so it is not passed over in silence.
+    /// Refuses anything but comments after the root element. A second document could contain a
+    /// failure, so it must not be ignored.
     fn read_to_end(xml: &mut Xml) -> Result<(), Cause> {
         loop {
             match xml.next_inside(None)? {

@@ -102,7 +102,7 @@ impl GoEvents {
         !self.running.is_empty()
     }
 
-    /// Those that have begun and not ended, each after its package.
+    /// The tests that have started but not finished, as pairs of package and test name.
     pub fn running_tests(&self) -> impl Iterator<Item = (&str, &str)> {
         self.running
             .iter()
@@ -160,7 +160,8 @@ impl GoEvents {
         }
 
         let package = running.remove(&event.package).unwrap_or_default();
-        // A test without a last event shares the fate of its package. A benchmark never has one.
+        // A test without a final event gets its package's result. Benchmarks never have a final
+        // event, so they count only if the package failed.
         let is_unexplained = !package.has_failed_test && package.tests.is_empty();
         for (name, (at, output)) in package.tests {
             if status.is_failure() || !name.starts_with("Benchmark") {

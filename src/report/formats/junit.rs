@@ -9,13 +9,13 @@ use crate::model::{Key, Position, Status, safe};
 use crate::report::escape::{attribute, unescape};
 use crate::report::failure::Excerpt;
 use crate::report::time::parse_millis;
-use crate::report::written::{CaseResult, Group, Head, MAX_SUITE_BYTES, Role, Written};
+use crate::report::written::{CaseResult, CaseTag, Group, MAX_SUITE_BYTES, Role, Written};
 use crate::report::xml::{Tag, Token, Xml};
 use crate::report::{Attempt, Cause, Failure, Refusal, ReportTime, SuiteError};
 
 pub const MAX_DEPTH: usize = 128;
 
-/// A runner that says anything in a comment says it at the start.
+/// How much of a comment is kept. Runners that put information in a comment put it at the start.
 const COMMENT_CHARACTERS: usize = 1000;
 
 pub fn parse(mut xml: Xml, known: &mut KnownTags) -> Result<Written, Refusal> {
@@ -40,7 +40,8 @@ struct Parser<'k> {
     open: Vec<Open>,
     /// The outcome element that is open, if one is.
     result: Option<OpenResult>,
-    /// The first child of a suite that JUnit does not have.
+    /// The name of the first element in a suite that is not part of JUnit XML. If the file has no
+    /// test cases, the refusal names it.
     foreign_child: Option<String>,
 }
 
@@ -53,7 +54,8 @@ enum Open {
     ResultText,
     /// Output or properties: nothing inside them is a test or an outcome.
     Opaque,
-    /// An element that JUnit does not have. What is inside it counts as if it were not there.
+    /// An element that is not part of JUnit XML. Its children are treated as children of its
+    /// parent.
     Wrapper,
 }
 
@@ -151,7 +153,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Takes the cases that come next, as long as they are known and have nothing inside.
+    /// The fast path. It consumes `<testcase>` elements without parsing them, as long as their tags
+    /// are known from an earlier report and they have no children.
     fn known_cases(&mut self, xml: &mut Xml, group: usize) -> Result<(), Cause> {
         loop {
             let (ahead, at) = xml.peek_past_blanks(LONGEST_TAG)?;
@@ -292,7 +295,7 @@ impl Parser<'_> {
             (file, line) = (Some(path.to_owned().into()), Some(number));
         }
         let file = file.map(|file| shared(&file, previous.and_then(|case| case.file.as_ref())));
-        let mut head = Head { file, line, marked, is_marked_flaky, ..Head::of(key) };
+        let mut head = CaseTag { file, line, marked, is_marked_flaky, ..CaseTag::of(key) };
         self.known.learn(tag.inside(), tag.is_empty, &times, &head);
         self.written.push_case(head.case(&self.written.groups, index, tag.at, millis))?;
         Ok(Open::Case(self.written.cases.len() - 1))
@@ -311,7 +314,8 @@ impl Parser<'_> {
             status,
             at: tag.at,
             kind: attribute(&kind).into_owned(),
-            // Unlike a name, a message keeps its raw line ends: RSpec and unittest mean them.
+            // Unlike a name, a message keeps its raw line ends, because RSpec and unittest write
+            // multi-line messages that way.
             message: unescape(&message).into_owned(),
             millis,
             text: Excerpt::default(),
@@ -349,7 +353,7 @@ impl Parser<'_> {
     }
 }
 
-/// An attribute's value, in the allocation of the case before if that has the same.
+/// Decodes an attribute's value. If the previous case had the same value, its allocation is shared.
 fn shared(raw: &str, previous: Option<&Arc<str>>) -> Arc<str> {
     let value = attribute(raw);
     previous.filter(|previous| ***previous == *value).cloned().unwrap_or_else(|| value.into())

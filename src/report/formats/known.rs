@@ -13,12 +13,13 @@ use memchr::memmem::Finder;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::report::time::parse_millis;
-use crate::report::written::Head;
+use crate::report::written::CaseTag;
 
 /// A longer tag is parsed each time.
 pub const LONGEST_TAG: usize = 2048;
 
-/// Names that never come again must not fill the memory.
+/// The cache is cleared at this size, so that test names which are new in every run cannot fill the
+/// memory.
 const MOST_TAGS: usize = 250_000;
 
 /// How many tags are looked up together when they come in another order than before.
@@ -30,10 +31,12 @@ pub struct KnownTags {
     /// In the order in which they came, which most runners keep.
     tags: Vec<KnownTag>,
     by_hash: HashMap<u64, usize>,
-    /// The one after the latest, and whether that is likely to come next.
+    /// The index after that of the last recognised tag. If `is_in_order` is set, that tag probably
+    /// comes next.
     next: usize,
     is_in_order: bool,
-    /// Guesses for the coming tags, the nearest last.
+    /// The likely indexes of the next tags in the text, in reverse order so that they can be
+    /// popped.
     ahead: Vec<Option<usize>>,
     opening: Finder<'static>,
     time: Finder<'static>,
@@ -42,14 +45,15 @@ pub struct KnownTags {
 }
 
 struct KnownTag {
-    /// From `<` to `>`, without the values of its times.
+    /// The tag from `<` to `>`, with the values of its `time` and `timestamp` attributes cut out.
     text: Box<[u8]>,
-    /// Where in the text those were. It is also the end, for a time that it lacks.
+    /// The offsets in `text` at which those values were cut out. An unused slot holds the length of
+    /// `text`.
     holes: [usize; 2],
-    /// Which of those is its duration.
+    /// Which of the holes held the test's duration.
     duration: Option<u8>,
     is_empty: bool,
-    head: Head,
+    head: CaseTag,
 }
 
 impl Default for KnownTags {
@@ -68,16 +72,16 @@ impl Default for KnownTags {
 }
 
 impl KnownTags {
-    /// If `text` begins with a known `<testcase>` that has nothing inside: the element's length, its
-    /// duration and its head.
+    /// Checks whether `text` begins with a known `<testcase>` that has no children. If so, it
+    /// returns the element's length, the test's duration and the parsed tag.
     #[inline]
-    pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, Option<u32>, &mut Head)> {
+    pub fn recognise(&mut self, text: &[u8]) -> Option<(usize, Option<u32>, &mut CaseTag)> {
         text.starts_with(OPENING).then_some(())?;
         if !self.is_in_order && self.ahead.is_empty() {
             self.look_ahead(text);
         }
         let guess = self.ahead.pop().unwrap_or(Some(self.next));
-        let fitting = |index: usize| Some((index, self.tags.get(index)?.fit(text)?));
+        let fitting = |index: usize| Some((index, self.tags.get(index)?.match_start(text)?));
         let guess = guess.and_then(fitting);
         let (index, (length, seconds)) =
             guess.or_else(|| fitting(*self.by_hash.get(&self.hash(text)?)?))?;
@@ -102,14 +106,14 @@ impl KnownTags {
         }
     }
 
-    /// `inside` is what a tag has between its brackets, and `times` are where its times' values are
-    /// in that, each with whether it is the duration.
+    /// Remembers a parsed tag. `inside` is the text between its angle brackets. `times` has the
+    /// range of each time value in that text, and whether that value is the duration.
     pub fn learn(
         &mut self,
         inside: &str,
         is_empty: bool,
         times: &[(Range<usize>, bool)],
-        head: &Head,
+        head: &CaseTag,
     ) {
         if inside.len() > LONGEST_TAG / 2 || times.len() > 2 {
             return;
@@ -139,7 +143,8 @@ impl KnownTags {
         });
     }
 
-    /// Of the `<testcase>` at the start of `text`, without what seem to be its times. A wrong guess only costs a parse.
+    /// Hashes the `<testcase>` tag at the start of `text`, skipping what look like time values. A
+    /// wrong guess about those is harmless, because the tag is then parsed as usual.
     fn hash(&self, text: &[u8]) -> Option<u64> {
         let text = text.strip_prefix(OPENING)?;
         let mut rest = &text[..memchr::memchr(b'>', &text[..text.len().min(LONGEST_TAG)])?];
@@ -156,9 +161,9 @@ impl KnownTags {
 }
 
 impl KnownTag {
-    /// If `text` begins with this tag: its length there, and the text of its duration.
+    /// If `text` begins with this tag, returns the tag's length there and the text of its duration.
     #[inline]
-    fn fit<'t>(&self, text: &'t [u8]) -> Option<(usize, &'t [u8])> {
+    fn match_start<'t>(&self, text: &'t [u8]) -> Option<(usize, &'t [u8])> {
         let (mut rest, mut from, mut seconds) = (text, 0, &text[..0]);
         for (number, hole) in (0..).zip(self.holes).filter(|&(_, hole)| hole < self.text.len()) {
             let value = rest.strip_prefix(&self.text[from..hole])?;
@@ -167,7 +172,8 @@ impl KnownTag {
                 seconds = &value[..value.len() - rest.len()];
             }
         }
-        // The end is a few bytes, for which the C library's comparison is much slower.
+        // Only a few bytes remain. For so few, `is_prefix` is much faster than the C library's
+        // comparison.
         let end = &self.text[from..];
         is_prefix(rest, end).then(|| (text.len() - rest.len() + end.len(), seconds))
     }

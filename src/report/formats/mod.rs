@@ -23,19 +23,20 @@ use super::{Cause, Refusal, Written};
 const FORMATS: [ReportFormat; 5] =
     [trx::FORMAT, nunit::FORMAT, testng::FORMAT, ctrf::FORMAT, go_json::FORMAT];
 
-/// So much of a file is enough to tell its format.
+/// How much of a file's start is examined to detect its format.
 const START_BYTES: usize = 32 * 1024;
 
 struct ReportFormat {
     /// For messages, as in "this is a TRX file".
     name: &'static str,
-    /// Whether a file that begins so has this format.
+    /// Whether a file that starts with these bytes has this format.
     begins: fn(&[u8]) -> bool,
     read: fn(Decoded, &mut Written) -> Result<(), Refusal>,
 }
 
-/// A file that has no other format is taken for JUnit XML, whose reader says what else it is. But one
-/// that is named as JSON, and begins so, is not searched for XML: its strings may hold anything.
+/// Detects the format and reads the report. A file in none of [`FORMATS`] goes to the JUnit reader,
+/// which explains what it is if it is not JUnit XML either. The exception is a file with a JSON
+/// name that does not start with `<`. It is refused at once, because its strings could contain XML.
 pub fn read(
     mut text: Decoded,
     is_named_json: bool,

@@ -1,4 +1,4 @@
-//! NUnit's own XML, in the form of version 2 and that of the later ones.
+//! NUnit's own XML format, both that of NUnit 2 and that of later versions.
 //!
 //! A test gets the key that .NET's JUnit logger gives it: its assembly's file, its class and its name.
 
@@ -27,7 +27,7 @@ struct Enclosing<'a> {
 fn read(text: Decoded, written: &mut Written) -> Result<(), Refusal> {
     let root = Element::read(text, &["message", "stack-trace"])?;
     written.tool = "dotnet".into();
-    // It writes only a test's last attempt, so two cases with one name are different tests.
+    // NUnit writes only a test's last attempt, so two cases with the same name are different tests.
     written.has_explicit_retries = true;
     written.set_times(ReportTime::parse(root.get("start-time")), root.get("end-time"));
     // Version 2 has only the time at which it wrote the file.
@@ -38,7 +38,7 @@ fn read(text: Decoded, written: &mut Written) -> Result<(), Refusal> {
     Ok(add_suite(&root, Enclosing::default(), written).map(drop)?)
 }
 
-/// Says whether anything in it has failed.
+/// Adds a suite's tests and errors, and returns whether anything in the suite failed.
 fn add_suite<'a>(
     suite: &'a Element,
     mut around: Enclosing<'a>,

@@ -1,6 +1,7 @@
 //! `testng-results.xml`. Unlike TestNG's JUnit files, it tells a retry from a skip or a row of data.
 //!
-//! A test gets the key that it has in `junitreports`: its class twice, and its method.
+//! A test gets the same key as in TestNG's `junitreports`: the class is both its suite and its
+//! classname, and the method is its name.
 
 use foldhash::HashMap;
 
@@ -32,7 +33,8 @@ fn read(text: Decoded, written: &mut Written) -> Result<(), Refusal> {
 }
 
 fn add_class(class: &Element, written: &mut Written) -> Result<(), Cause> {
-    // The attempts of one row of data, in the order in which the rows first came.
+    // Group the attempts by method and parameter values, in the order in which each row of data
+    // first appears.
     let (mut rows, mut numbers) = (Vec::<Vec<&Element>>::new(), HashMap::default());
     for method in class.children("test-method") {
         if method.get("is-config") == "true" && method.get("status") != "FAIL" {

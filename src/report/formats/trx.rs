@@ -33,12 +33,14 @@ fn read(text: Decoded, written: &mut Written) -> Result<(), Refusal> {
         let id = result.get("testId");
         let method = methods.get(id).copied().unwrap_or(&unknown);
         add_result(result, method, written)?;
-        // Rows of data may look alike once their names are cut. Then a repeated name is no retry.
+        // Long names are truncated, so two rows of data can have the same name under different ids.
+        // If that happens, a repeated name in this file is not taken for a retry.
         let name = [method.get("codeBase"), method.get("className"), result.get("testName")];
         written.has_explicit_retries |= *ids.entry(name).or_insert(id) != id;
     }
 
-    // A test that ends its process has no result, and nor have those after it.
+    // If a test crashes its process, neither it nor the later tests have a result. Only the summary
+    // shows the crash.
     for summary in root.children("ResultSummary") {
         let notes = summary.all("RunInfos/RunInfo").into_iter().map(|note| note.text_at("Text"));
         let crash = notes.into_iter().find(|note| note.contains("test run was aborted"));

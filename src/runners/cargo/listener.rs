@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::harness::{DOCTESTS, HarnessOutput};
 use crate::model::{Position, pattern};
 use crate::report::{Execution, Failure, Report, SuiteError};
-use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutput, Titles};
+use crate::runners::launch::{Listener, ProcessOutput, Results, ResultsPart, ShownOutput, Titles};
 
 #[derive(Default)]
 pub struct CargoListener {
@@ -153,10 +153,15 @@ impl CargoListener {
     /// Works out which tests were running when the harness was stopped. The harness names a test only
     /// when it ends, unless it has one thread. But it starts them in the order that `--list` prints,
     /// and keeps each thread busy.
-    fn running_tests(&self, harness: &HarnessOutput, remains: &Remains) -> Option<Vec<String>> {
+    fn running_tests(
+        &self,
+        harness: &HarnessOutput,
+        process_output: &ProcessOutput,
+    ) -> Option<Vec<String>> {
         let arguments =
             Vec::from_iter(self.test_arguments.iter().map(String::as_str).chain(["--list"]));
-        let list = (remains.ask)(self.target.as_ref()?.executable.as_ref()?, &arguments)?;
+        let list =
+            (process_output.run_program)(self.target.as_ref()?.executable.as_ref()?, &arguments)?;
         let mut names = Vec::from_iter(list.lines().filter_map(|line| line.strip_suffix(": test")));
         (names.len() == harness.planned).then_some(())?;
         names.retain(|name| !harness.has_finished(name));
@@ -180,7 +185,7 @@ impl CargoListener {
 }
 
 impl Listener for CargoListener {
-    fn hear(&mut self, raw: &[u8], shown: &mut ShownOutput) {
+    fn on_line(&mut self, raw: &[u8], shown: &mut ShownOutput) {
         if self.target.is_none() && raw.starts_with(br#"{"reason":""#) {
             serde_json::from_slice(raw)
                 .into_iter()
@@ -204,10 +209,10 @@ impl Listener for CargoListener {
         self.is_interrupted = true;
     }
 
-    fn conclude(&mut self, remains: Remains) -> Results {
+    fn finish(&mut self, process_output: ProcessOutput) -> Results {
         let is_cut_off = self.target.is_none() || self.harness.is_some();
         let running = self.harness.as_ref().map(|harness| {
-            self.running_tests(harness, &remains)
+            self.running_tests(harness, &process_output)
                 .unwrap_or_else(|| vec![format!("the tests of {}", self.suite())])
         });
         self.end_harness();
@@ -233,13 +238,13 @@ mod tests {
     #[test]
     fn tests_that_a_signal_has_ended_have_not_crashed_although_cargo_goes_on() {
         let mut listener = CargoListener::default();
-        let hear = |listener: &mut CargoListener, lines: &[&str]| {
+        let on_line = |listener: &mut CargoListener, lines: &[&str]| {
             lines
                 .iter()
-                .for_each(|line| listener.hear(line.as_bytes(), &mut ShownOutput::default()));
+                .for_each(|line| listener.on_line(line.as_bytes(), &mut ShownOutput::default()));
         };
         let built = r#"{"reason":"compiler-artifact","package_id":"path+file:///shop#0.1.0","target":{"kind":["lib"],"name":"shop"},"executable":"/deps/shop-1"}"#;
-        hear(
+        on_line(
             &mut listener,
             &[
                 built,
@@ -249,7 +254,7 @@ mod tests {
             ],
         );
         listener.interrupt();
-        hear(
+        on_line(
             &mut listener,
             &["   Doc-tests shop", "running 1 test", "test src/lib.rs - (line 1) ... ok"],
         );

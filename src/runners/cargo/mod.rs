@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::Runner;
 use super::launch::{
-    Abilities, Arrangement, Capture, Experimenter, Launch, Launcher, OrderChoice, Request,
+    Abilities, Capture, ExperimentMode, Experimenter, Launch, Launcher, OrderChoice, Request,
     SelectedTest, flag_value, without_flags,
 };
 use super::project::ProjectFolder;
@@ -141,7 +141,7 @@ fn arguments_for(request: &Request) -> [Vec<String>; 2] {
         let is_exact = request.has(&["--exact"]) || first.key.suite.ends_with(DOCTESTS);
         for_tests.extend((!is_exact).then(|| "--exact".to_owned()));
     }
-    if let Some(Arrangement::InOrder { is_parallel: false, .. }) = request.experiment {
+    if let Some(ExperimentMode::InOrder { is_parallel: false, .. }) = request.experiment {
         for_tests = without_flags(&for_tests, &["--test-threads"]);
         for_tests.push("--test-threads=1".to_owned());
     }

@@ -6,7 +6,7 @@ use super::Go;
 use super::listener::{GoListener, GoOutput};
 use crate::runners::Runner;
 use crate::runners::launch::{
-    Abilities, Arrangement, Capture, Experimenter, Launch, Launcher, OrderChoice, Request,
+    Abilities, Capture, ExperimentMode, Experimenter, Launch, Launcher, OrderChoice, Request,
     SelectedTest,
 };
 use crate::runners::project::ProjectFolder;
@@ -135,7 +135,7 @@ impl GoArguments {
     /// tests.
     fn for_request(mut self, request: &Request, mut ours: Vec<String>) -> Vec<String> {
         let mut groups: &[String] = &[];
-        if let Some(Arrangement::InOrder { groups: loaded, .. }) = request.experiment {
+        if let Some(ExperimentMode::InOrder { groups: loaded, .. }) = request.experiment {
             groups = loaded;
             let is_twice = matches!(request.tests(), [first, second] if first == second);
             ours.push(format!("-count={}", 1 + usize::from(is_twice)));

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::model::{Key, Position, pattern};
 use crate::report::{Cause, Failure, GoEvent, GoEvents, Written};
 use crate::runners::interpret::interpret;
-use crate::runners::launch::{Listener, Remains, Results, ResultsPart, ShownOutput};
+use crate::runners::launch::{Listener, ProcessOutput, Results, ResultsPart, ShownOutput};
 
 /// A test's output is held back until it fails. Beyond this much it is shown at once, so that memory
 /// does not grow with it.
@@ -102,7 +102,7 @@ impl GoListener {
 }
 
 impl Listener for GoListener {
-    fn hear(&mut self, line: &[u8], shown: &mut ShownOutput) {
+    fn on_line(&mut self, line: &[u8], shown: &mut ShownOutput) {
         let event = serde_json::from_slice::<GoEvent>(line).ok();
         if event.is_none() || self.output == GoOutput::Json {
             shown.stdout.extend_from_slice(line);
@@ -130,7 +130,7 @@ impl Listener for GoListener {
         self.is_interrupted = true;
     }
 
-    fn conclude(&mut self, _: Remains) -> Results {
+    fn finish(&mut self, _: ProcessOutput) -> Results {
         let report = interpret(std::mem::take(&mut self.written));
         let mut results = Results::of(ResultsPart::by_key(None, report));
         results.running = self.events.running_tests().map(|(_, test)| test.to_owned()).collect();

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run};
-use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Repeat, Repeats, Runner, WrittenSuite};
 use crate::model::{Key, Status, pattern};
 use crate::report::{Execution, Failure, Outcome, Role, Written, WrittenCase};
 use crate::source::Language;
@@ -49,7 +49,7 @@ impl Runner for Go {
             || is_only_a_build_error(suite)
     }
 
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         clear_tests_that_did_not_fail(written);
         if written.other_format.is_none() {
             add_build_errors(written);
@@ -101,8 +101,8 @@ impl Runner for Go {
         name.rsplit_once('/').filter(|_| is_go)
     }
 
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
-        is_whole_package(key).then(|| StandIn::load_error(Some(&key.suite), |_| true))
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
+        is_whole_package(key).then(|| PseudoTest::load_error(Some(&key.suite), |_| true))
     }
 }
 

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use super::Gradle;
 use crate::runners::Runner;
 use crate::runners::launch::{
-    EventListener, Launch, Launcher, Listener, Remains, Request, Results, SelectedTest, Titles,
-    results_of_reports,
+    EventListener, Launch, Launcher, Listener, ProcessOutput, Request, Results, SelectedTest,
+    Titles, results_of_reports,
 };
 use crate::runners::name::method_of;
 use crate::runners::project::ProjectFolder;
@@ -55,11 +55,11 @@ fn filter(SelectedTest { key, .. }: &SelectedTest) -> String {
 }
 
 impl Listener for GradleListener {
-    fn conclude(&mut self, mut remains: Remains) -> Results {
-        let reports = std::mem::take(&mut remains.reports);
-        let is_interrupted = remains.interrupted_at.is_some();
+    fn finish(&mut self, mut process_output: ProcessOutput) -> Results {
+        let reports = std::mem::take(&mut process_output.reports);
+        let is_interrupted = process_output.interrupted_at.is_some();
         let from_events =
-            EventListener { runner: Gradle.id(), titles: Titles::Unique }.conclude(remains);
+            EventListener { runner: Gradle.id(), titles: Titles::Unique }.finish(process_output);
         if is_interrupted {
             return from_events;
         }

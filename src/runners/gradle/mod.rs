@@ -4,7 +4,7 @@ mod launcher;
 
 use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
-use super::{Runner, StandIn};
+use super::{PseudoTest, Runner};
 use crate::model::Key;
 use crate::source::Language;
 
@@ -64,11 +64,11 @@ impl Runner for Gradle {
     }
 
     /// Gradle uses these names for a failure before or after all the tests of a class.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         let is_its_name = |key: &Key| {
             ["initializationError", "executionError", "classMethod"].contains(&&*key.name)
         };
         let is_test = move |other: &Key| other.classname == key.classname && !is_its_name(other);
-        is_its_name(key).then(|| StandIn::hook(None, is_test))
+        is_its_name(key).then(|| PseudoTest::hook(None, is_test))
     }
 }

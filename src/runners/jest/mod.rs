@@ -5,7 +5,7 @@ mod launcher;
 use super::launch::Launcher;
 use super::name::is_script;
 use super::project::{ProjectFolder, Retries, Setup, run};
-use super::{Repeats, Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Repeats, Runner, WrittenSuite};
 use crate::model::Key;
 use crate::report::{Execution, Written};
 use crate::source::Language;
@@ -63,7 +63,7 @@ impl Runner for Jest {
     /// Gives the tests of a CTRF report the keys that jest-junit would. In CTRF the suite is the file
     /// followed by the groups. jest-junit names the suite after the outermost group of the file's first
     /// test, and puts a space before the name of a test that is in no group.
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         let mut file_and_suite = None;
         for case in written.cases.iter_mut().filter(|_| written.other_format.is_some()) {
             let key = case.key.clone();
@@ -89,7 +89,7 @@ impl Runner for Jest {
     }
 
     /// jest-junit begins the name of a test that is in no group with a space, and `run` does not.
-    fn plain(&self, key: &Key) -> Option<Key> {
+    fn normalised_key(&self, key: &Key) -> Option<Key> {
         let is_its_key = key.classname.is_empty() || *key.classname == *key.name;
         let name = key.name.strip_prefix(' ').filter(|_| is_its_key)?;
         Some(Key { suite: key.suite.clone(), classname: name.into(), name: name.into() })
@@ -101,9 +101,10 @@ impl Runner for Jest {
     }
 
     /// jest-junit adds one case for an error that comes after a file's tests.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         let is_hook = key.name.trim_start().starts_with("Test execution failure: could be caused");
         // All files whose first test is in no group share the suite `undefined`.
-        (is_hook && &*key.suite != "undefined").then(|| StandIn::hook(Some(&key.suite), |_| true))
+        (is_hook && &*key.suite != "undefined")
+            .then(|| PseudoTest::hook(Some(&key.suite), |_| true))
     }
 }

@@ -18,7 +18,7 @@ const path = require("node:path");
  */
 
 /**
- * `Arrangement` in experimenter.rs describes these.
+ * `ExperimentMode` in experimenter.rs describes these.
  * @typedef {{ kind: "list", files: string[] } | { kind: "inOrder", groups: string[], allGroups: string[] } | { kind: "asTyped" }} Experiment
  */
 

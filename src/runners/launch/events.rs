@@ -16,7 +16,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::{Listener, Remains, Results, ResultsPart, Titles};
+use super::{Listener, ProcessOutput, Results, ResultsPart, Titles};
 use crate::model::json::parse_leniently;
 use crate::model::{Key, Status};
 use crate::report::{Attempt, Attempts, Execution, Failure, Report};
@@ -93,10 +93,11 @@ struct EventLog {
 }
 
 impl Listener for EventListener {
-    fn conclude(&mut self, remains: Remains) -> Results {
-        let (bytes, mut log, mut offset) = ((remains.read)(EVENTS_FILE), EventLog::default(), 0);
+    fn finish(&mut self, process_output: ProcessOutput) -> Results {
+        let (bytes, mut log, mut offset) =
+            ((process_output.read)(EVENTS_FILE), EventLog::default(), 0);
         for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let is_late = remains.interrupted_at.is_some_and(|at| offset >= at);
+            let is_late = process_output.interrupted_at.is_some_and(|at| offset >= at);
             offset += line.len();
             match parse_leniently::<ReporterEvent>(line) {
                 Ok(event) if is_late && !event.is_pass() => {}

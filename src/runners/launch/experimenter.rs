@@ -21,7 +21,7 @@ pub trait Experimenter {
 
     /// The id by which a user would name the test to this runner. `path` is the test's file from the
     /// workspace's root, or empty if that is not known.
-    fn own_id(&self, test: &SelectedTest, _path: &str) -> String {
+    fn runner_id(&self, test: &SelectedTest, _path: &str) -> String {
         format!("{} {}", test.key.suite, test.key.name)
     }
 
@@ -59,7 +59,7 @@ pub enum OrderChoice {
 /// count as ordinary runs.
 #[derive(Clone, Copy, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Arrangement<'a> {
+pub enum ExperimentMode<'a> {
     /// Runs nothing, and reports each test as skipped. A runner that must load each file to find its
     /// tests may load only the files whose paths end in one of `files`.
     List { files: &'a [String] },
@@ -105,7 +105,7 @@ impl Experimenter for SandboxPerFile {
         test.file_and_titles().0
     }
 
-    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
+    fn runner_id(&self, test: &SelectedTest, path: &str) -> String {
         test.path_and_titles(path)
     }
 
@@ -130,7 +130,7 @@ impl Request<'_> {
 
     /// The typed arguments, without those that name test files or folders.
     pub fn arguments_but_paths(&self) -> Vec<String> {
-        let Some(Arrangement::InOrder { all_groups, .. }) = self.experiment else {
+        let Some(ExperimentMode::InOrder { all_groups, .. }) = self.experiment else {
             return self.arguments.to_vec();
         };
         let is_test_path = |word: &String| {

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 pub use events::{EVENTS_FILE, EventListener};
 pub use experimenter::{
-    Abilities, Arrangement, Experimenter, OrderChoice, SandboxPerFile, escaped_for_javascript,
+    Abilities, ExperimentMode, Experimenter, OrderChoice, SandboxPerFile, escaped_for_javascript,
 };
 pub use results::{Results, ResultsPart, Titles};
 pub use written_reports::{ReportListener, results_of_reports};
@@ -67,7 +67,7 @@ pub struct Request<'a> {
     pub earlier_words: &'a [String],
     /// Only these tests are wanted. A runner that cannot be so exact may run others too.
     pub only: Option<&'a [SelectedTest]>,
-    pub experiment: Option<Arrangement<'a>>,
+    pub experiment: Option<ExperimentMode<'a>>,
     /// Whether the process may stay for further experiments, which saves the time that it takes to start.
     /// It gets a byte on its standard input for each new plan, and ends when that is closed.
     pub may_wait: bool,
@@ -137,14 +137,14 @@ pub enum Capture {
 
 pub trait Listener: Send {
     /// Takes a line of captured output, with its line end, and adds what the user is to see of it.
-    fn hear(&mut self, line: &[u8], shown: &mut ShownOutput) {
+    fn on_line(&mut self, line: &[u8], shown: &mut ShownOutput) {
         shown.stdout.extend_from_slice(line);
     }
 
     /// The runner has been told to stop. A failure from now on is most likely caused by that.
     fn interrupt(&mut self) {}
 
-    fn conclude(&mut self, remains: Remains) -> Results;
+    fn finish(&mut self, process_output: ProcessOutput) -> Results;
 }
 
 #[derive(Default)]
@@ -154,7 +154,7 @@ pub struct ShownOutput {
 }
 
 /// What a process has left behind.
-pub struct Remains<'a> {
+pub struct ProcessOutput<'a> {
     /// Gives a file in the scratch folder, or nothing if it is not there.
     pub read: &'a dyn Fn(&str) -> Vec<u8>,
     /// How long the file of events was when the runner was told to stop, if it was.
@@ -162,7 +162,7 @@ pub struct Remains<'a> {
     /// The reports that it wrote, in the workspace or in the scratch folder, if the launch needs them.
     pub reports: Vec<ReportOnDisk>,
     /// Runs a program of the project's with some arguments, and gives what it printed.
-    pub ask: &'a dyn Fn(&str, &[&str]) -> Option<String>,
+    pub run_program: &'a dyn Fn(&str, &[&str]) -> Option<String>,
 }
 
 pub struct ReportOnDisk {
@@ -182,7 +182,7 @@ struct ReporterPlan<'a> {
     #[serde(rename = "runsToTheEnd")]
     runs_to_the_end: bool,
     seed: Option<u32>,
-    experiment: Option<Arrangement<'a>>,
+    experiment: Option<ExperimentMode<'a>>,
     /// The path of the [`WAITING_FILE`], if the process may wait.
     waiting: Option<String>,
     /// What the variables that we set were before. The reporter puts them back, so that a runner which

@@ -49,7 +49,7 @@ impl ResultsPart {
     pub fn by_key(path: Option<String>, report: Report) -> Self {
         let folder = path.as_deref().and_then(|path| path.rsplit_once('/')).map_or("", |it| it.0);
         let id = |one: &Execution| {
-            let key = runners::plain(&one.key).unwrap_or_else(|| (*one.key).clone());
+            let key = runners::normalised_key(&one.key).unwrap_or_else(|| (*one.key).clone());
             [folder, &key.suite, &key.classname, &key.name].join("\0")
         };
         Self { ids: report.executions.iter().map(id).collect(), path, folder: None, report }

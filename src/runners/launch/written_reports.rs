@@ -1,6 +1,6 @@
 //! Takes a run's results from the reports that its runner writes anyway.
 
-use super::{Listener, Remains, ReportOnDisk, Results, ResultsPart};
+use super::{Listener, ProcessOutput, ReportOnDisk, Results, ResultsPart};
 use crate::report::{Failure, Outcome};
 use crate::runners::Runner;
 
@@ -8,8 +8,8 @@ use crate::runners::Runner;
 pub struct ReportListener;
 
 impl Listener for ReportListener {
-    fn conclude(&mut self, remains: Remains) -> Results {
-        results_of(remains.reports)
+    fn finish(&mut self, process_output: ProcessOutput) -> Results {
+        results_of(process_output.reports)
     }
 }
 
@@ -19,7 +19,7 @@ pub fn results_of_reports(runner: &dyn Runner, reports: Vec<ReportOnDisk>) -> Re
     let mut results = Results { is_cut_off: reports.is_empty(), ..results_of(reports) };
     let failed = results.executions().filter(|(_, one)| one.attempts.outcome() == Outcome::Failed);
     let hooks = Vec::from_iter(
-        failed.map(|it| it.1).filter(|it| runner.stands_for(&it.key).is_some()).cloned(),
+        failed.map(|it| it.1).filter(|it| runner.as_pseudo_test(&it.key).is_some()).cloned(),
     );
     for hook in hooks {
         let failure = hook.attempts.failures().next_back().cloned();

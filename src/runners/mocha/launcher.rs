@@ -51,7 +51,7 @@ impl Experimenter for Mocha {
         Some(test.file_and_titles().0)
     }
 
-    fn own_id(&self, test: &SelectedTest, path: &str) -> String {
+    fn runner_id(&self, test: &SelectedTest, path: &str) -> String {
         test.path_and_titles(path)
     }
 

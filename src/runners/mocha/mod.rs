@@ -5,7 +5,7 @@ mod launcher;
 use super::launch::Launcher;
 use super::name::is_path;
 use super::project::{ProjectFolder, Retries, Setup, run};
-use super::{Repeats, Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Repeats, Runner, WrittenSuite};
 use crate::model::{Key, pattern};
 use crate::report::Written;
 use crate::source::Language;
@@ -50,7 +50,7 @@ impl Runner for Mocha {
         suite.root.name == NAME_OF_THE_RUN || suite.group.name == "Root Suite"
     }
 
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         // The xunit reporter has one suite, and gives it the time at which the run ended.
         written.is_stamped_at_end |= written.groups.iter().any(|it| &*it.suite == NAME_OF_THE_RUN);
 
@@ -89,7 +89,7 @@ impl Runner for Mocha {
     /// same test. The first has the innermost group as its suite, the title as its classname, and all
     /// titles together as its name. The second has the groups as its classname, and the title as its
     /// name.
-    fn plain(&self, key: &Key) -> Option<Key> {
+    fn normalised_key(&self, key: &Key) -> Option<Key> {
         let Key { suite, classname, name } = key;
         let is_in_no_group =
             &**suite == "Root Suite" && (classname.is_empty() || **classname == **name);
@@ -116,13 +116,13 @@ impl Runner for Mocha {
     }
 
     /// A hook that fails is a case such as `Cart "before all" hook: connects for "adds"`.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         pattern!(HOOK = r#"(?s)^(.*?)"(?:before|after) (?:all|each)" hook(?:.*? for "(.*)"|.*)$"#);
         let found = HOOK.captures(&key.name)?;
         let (groups, test) = (found.get(1)?.as_str(), found.get(2).map_or("", |it| it.as_str()));
         // The xunit reporter has the groups in the classname instead.
         let class = if key.name.ends_with(&*key.classname) { "" } else { &key.classname };
-        Some(StandIn::hook(None, move |other| {
+        Some(PseudoTest::hook(None, move |other| {
             other.name.starts_with(groups)
                 && other.name.ends_with(test)
                 && other.classname.starts_with(class)

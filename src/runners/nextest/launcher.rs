@@ -5,8 +5,8 @@ use crate::model::pattern;
 use crate::report::{Execution, Failure};
 use crate::runners::cargo::{Cargo, subcommand_of_cargo};
 use crate::runners::launch::{
-    Abilities, Experimenter, Launch, Launcher, Listener, OrderChoice, Remains, Request, Results,
-    SelectedTest, results_of_reports, without_flags,
+    Abilities, Experimenter, Launch, Launcher, Listener, OrderChoice, ProcessOutput, Request,
+    Results, SelectedTest, results_of_reports, without_flags,
 };
 use crate::runners::project::ProjectFolder;
 
@@ -107,21 +107,22 @@ fn filter_for(SelectedTest { key, .. }: &SelectedTest) -> String {
 }
 
 impl Listener for NextestListener {
-    fn conclude(&mut self, mut remains: Remains) -> Results {
+    fn finish(&mut self, mut process_output: ProcessOutput) -> Results {
         pattern!(BY_US = r"signal (?:2|9|15) ");
         let is_crash = |failure: &&std::sync::Arc<Failure>| failure.kind == "test abort";
         let was_stopped = |one: &Execution| {
-            remains.interrupted_at.is_some()
+            process_output.interrupted_at.is_some()
                 && one.attempts.failures().filter(is_crash).any(|it| BY_US.is_match(&it.message))
         };
         // Each test has a process of its own, so the report shows which ones a signal has ended.
         let mut running = Vec::new();
-        for read in &mut remains.reports {
+        for read in &mut process_output.reports {
             let stopped = read.report.executions.extract_if(.., |one| was_stopped(one));
             running.extend(stopped.map(|one| one.key.name.to_string()));
             read.is_late = false;
         }
-        let mut results = Results { running, ..results_of_reports(&Nextest, remains.reports) };
+        let mut results =
+            Results { running, ..results_of_reports(&Nextest, process_output.reports) };
         let crash = |(_, one): (_, &Execution)| {
             Some((one.key.test_id(), one.attempts.failures().find(is_crash)?.clone()))
         };

@@ -61,7 +61,7 @@ impl Runner for Nextest {
     }
 
     /// The rounds of a stress run are runs of one test.
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         for case in &mut written.cases {
             let key = case.key.clone();
             if let Some(suite) = without_round(&key.suite) {
@@ -87,7 +87,7 @@ impl Runner for Nextest {
         }
     }
 
-    fn plain(&self, key: &Key) -> Option<Key> {
+    fn normalised_key(&self, key: &Key) -> Option<Key> {
         Some(Key { suite: without_round(&key.suite)?.into(), ..key.clone() })
     }
 

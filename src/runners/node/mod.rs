@@ -42,7 +42,7 @@ impl Runner for NodeTest {
 
     /// Node writes a test that has subtests as a suite, and so loses a failure of that test's own. An
     /// error that comes after a test has ended is only a comment.
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         let is_late =
             |text: &str| text.starts_with("Error: ") && text.contains("asynchronous activity");
         let late = written.comments.iter().find(|(_, text)| is_late(text)).cloned();
@@ -68,7 +68,7 @@ impl Runner for NodeTest {
 
     /// The classname is `test` up to Node 25, and from Node 26 on the suites joined by dots. Some
     /// versions escape a quote twice.
-    fn plain(&self, key: &Key) -> Option<Key> {
+    fn normalised_key(&self, key: &Key) -> Option<Key> {
         let is_old = &*key.classname == "test" && !["", "pytest"].contains(&&*key.suite);
         let is_nested =
             || key.suite.contains(" / ") && *key.classname == key.suite.replace(" / ", ".");

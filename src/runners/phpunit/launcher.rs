@@ -5,7 +5,7 @@ use super::Phpunit;
 use crate::model::{Key, Status, pattern};
 use crate::report::{Attempt, Attempts, Execution, Failure, Report};
 use crate::runners::launch::{
-    Launch, Launcher, Listener, Remains, Request, Results, ResultsPart, literal_pattern,
+    Launch, Launcher, Listener, ProcessOutput, Request, Results, ResultsPart, literal_pattern,
     results_of_reports,
 };
 use crate::runners::project::ProjectFolder;
@@ -81,9 +81,10 @@ fn configured_report(request: &Request) -> Option<String> {
 }
 
 impl Listener for PhpunitListener {
-    fn conclude(&mut self, remains: Remains) -> Results {
-        let log = TeamcityLog::parse(&String::from_utf8_lossy(&(remains.read)(PROGRESS_FILE)));
-        let mut results = results_of_reports(&Phpunit, remains.reports);
+    fn finish(&mut self, process_output: ProcessOutput) -> Results {
+        let log =
+            TeamcityLog::parse(&String::from_utf8_lossy(&(process_output.read)(PROGRESS_FILE)));
+        let mut results = results_of_reports(&Phpunit, process_output.reports);
         let reported = results.executions().count();
         if results.is_cut_off {
             let report = Report { executions: log.finished, ..Report::default() };

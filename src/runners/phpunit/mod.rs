@@ -4,7 +4,7 @@ mod launcher;
 
 use super::launch::Launcher;
 use super::project::{ProjectFolder, Setup, run};
-use super::{Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Runner, WrittenSuite};
 use crate::model::{Key, Status, pattern};
 use crate::report::{Role, Written};
 use crate::source::Language;
@@ -56,7 +56,7 @@ impl Runner for Phpunit {
 
     /// PHPUnit can retry tests from version 13.3 on. It writes only the deciding attempt, whose name
     /// has its number.
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         for case in &mut written.cases {
             let key = case.key.clone();
             if let Some((name, Some(attempt))) = without_number(&key.name) {
@@ -71,7 +71,7 @@ impl Runner for Phpunit {
     /// Reduces the suite to the test's class, which is its only stable part. PHPUnit nests the class
     /// inside the path of `phpunit.xml` and a configured suite, or inside a suite for the command's
     /// arguments. Within the class it adds a suite for each method that has data sets or retries.
-    fn plain(&self, key: &Key) -> Option<Key> {
+    fn normalised_key(&self, key: &Key) -> Option<Key> {
         let numbered = without_number(&key.name).map(|(name, _)| name);
         if !key.suite.contains(['/', ':']) && numbered.is_none() {
             return None;
@@ -89,9 +89,9 @@ impl Runner for Phpunit {
         (is_its_suite && is_its_class).then(|| Key { suite: class.into(), name, ..key.clone() })
     }
 
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         matches!(&*key.name, "setUpBeforeClass" | "tearDownAfterClass")
-            .then(|| StandIn::hook(None, |other| other.classname == key.classname))
+            .then(|| PseudoTest::hook(None, |other| other.classname == key.classname))
     }
 }
 

@@ -56,7 +56,7 @@ impl Runner for Playwright {
 
     /// Makes Playwright's project the variant. JUnit XML has the project as the hostname, and CTRF has
     /// it before the file in the suite.
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         for group in written.groups.iter_mut().filter(|group| group.runner == Some(self.id())) {
             group.variant = group.hostname.take();
         }

@@ -1,4 +1,4 @@
-"""What flakesight's plugin does in an experiment. `Arrangement` in experimenter.rs describes the kinds."""
+"""What flakesight's plugin does in an experiment. `ExperimentMode` in experimenter.rs describes the kinds."""
 
 from __future__ import annotations
 

@@ -72,7 +72,7 @@ impl Experimenter for Pytest {
         Some(test.id.split_once("::")?.0.to_owned())
     }
 
-    fn own_id(&self, test: &SelectedTest, _: &str) -> String {
+    fn runner_id(&self, test: &SelectedTest, _: &str) -> String {
         test.id.clone()
     }
 

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
 use super::python_project::{file_that_shows_pytest, is_within};
-use super::{Repeat, Repeats, Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Repeat, Repeats, Runner, WrittenSuite};
 use crate::model::{Key, pattern};
 use crate::report::{Execution, Failure, Written, WrittenCase};
 use crate::source::Language;
@@ -36,7 +36,7 @@ impl Runner for Pytest {
             || failures.any(|failure| is_load_error(failure) || is_crash(failure))
     }
 
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         if written.other_format.is_some() {
             return name_as_in_junit(written);
         }
@@ -91,7 +91,7 @@ impl Runner for Pytest {
     }
 
     /// Under `--dist loadgroup`, xdist ends a test's name with `@` and its group.
-    fn plain(&self, key: &Key) -> Option<Key> {
+    fn normalised_key(&self, key: &Key) -> Option<Key> {
         pattern!(GROUPED = r"^(test\w*(?:\[.*\])?)@[^\]@]+$");
         let found = key.name.contains('@').then(|| GROUPED.captures(&key.name))??;
         Some(Key { name: found[1].into(), ..key.clone() })
@@ -108,11 +108,11 @@ impl Runner for Pytest {
     }
 
     /// A module that does not load is a case with its name and no classname.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         let is_in_module = |other: &Key| is_within(other, &key.name);
         let is_module = key.name.contains("test") && !key.name.contains(' ');
         (key.classname.is_empty() && is_module)
-            .then(|| StandIn::load_error(Some(&key.suite), is_in_module))
+            .then(|| PseudoTest::load_error(Some(&key.suite), is_in_module))
     }
 }
 

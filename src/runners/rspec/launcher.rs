@@ -4,8 +4,8 @@
 use super::Rspec;
 use crate::runners::Runner;
 use crate::runners::launch::{
-    Abilities, Arrangement, EventListener, Experimenter, Launch, Launcher, Request, SelectedTest,
-    Titles, without_flags,
+    Abilities, EventListener, ExperimentMode, Experimenter, Launch, Launcher, Request,
+    SelectedTest, Titles, without_flags,
 };
 use crate::runners::project::ProjectFolder;
 
@@ -34,9 +34,11 @@ impl Launcher for Rspec {
         // The listener gets plain text files in place of `plan.json`, because it must not load Ruby's
         // JSON library.
         let experiment = match request.experiment {
-            Some(Arrangement::List { .. }) => "list".to_owned(),
-            Some(Arrangement::InOrder { groups, .. }) => format!("in order\0{}", groups.join("\0")),
-            Some(Arrangement::AsTyped) | None => String::new(),
+            Some(ExperimentMode::List { .. }) => "list".to_owned(),
+            Some(ExperimentMode::InOrder { groups, .. }) => {
+                format!("in order\0{}", groups.join("\0"))
+            }
+            Some(ExperimentMode::AsTyped) | None => String::new(),
         };
         Launch {
             variables: vec![request.extended("SPEC_OPTS", " ", &options)],
@@ -65,7 +67,7 @@ impl Experimenter for Rspec {
         Some(test.id.rsplit_once('[')?.0.to_owned())
     }
 
-    fn own_id(&self, test: &SelectedTest, _: &str) -> String {
+    fn runner_id(&self, test: &SelectedTest, _: &str) -> String {
         test.id.clone()
     }
 

@@ -4,7 +4,7 @@ mod launcher;
 
 use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup};
-use super::{Repeats, Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Repeats, Runner, WrittenSuite};
 use crate::model::Key;
 use crate::report::Written;
 use crate::source::Language;
@@ -49,20 +49,20 @@ impl Runner for Rspec {
         Repeats::DifferentTests
     }
 
-    fn plain(&self, key: &Key) -> Option<Key> {
+    fn normalised_key(&self, key: &Key) -> Option<Key> {
         let is_numbered = &*key.suite != "rspec" && is_its_suite(&key.suite);
         is_numbered.then(|| Key { suite: "rspec".into(), ..key.clone() })
     }
 
     /// An example without a title is named after its expectation. If it fails before it reaches that,
     /// it has only the names of its groups and a space.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         let is_module_named = |other: &Key| {
             let title = other.name.strip_prefix(&*key.name).unwrap_or_default();
             other.classname == key.classname && title.starts_with("is expected ")
         };
         (is_its_suite(&key.suite) && key.name.ends_with(' '))
-            .then(|| StandIn::hook(None, is_module_named))
+            .then(|| PseudoTest::hook(None, is_module_named))
     }
 }
 

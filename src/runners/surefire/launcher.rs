@@ -8,8 +8,8 @@ use super::Surefire;
 use crate::model::pattern;
 use crate::report::Failure;
 use crate::runners::launch::{
-    Capture, Launch, Launcher, Listener, Remains, Request, Results, SelectedTest, ShownOutput,
-    results_of_reports,
+    Capture, Launch, Launcher, Listener, ProcessOutput, Request, Results, SelectedTest,
+    ShownOutput, results_of_reports,
 };
 use crate::runners::name::method_of;
 use crate::runners::project::ProjectFolder;
@@ -91,7 +91,7 @@ fn pattern(tests: Vec<&SelectedTest>) -> String {
 }
 
 impl Listener for MavenListener {
-    fn hear(&mut self, raw: &[u8], shown: &mut ShownOutput) {
+    fn on_line(&mut self, raw: &[u8], shown: &mut ShownOutput) {
         pattern!(CLASS = r"^\[\w+\] (?:(Running) |Tests run: .* in )(\S+)\s*$");
         pattern!(
             CRASH = r"(The forked VM terminated without properly saying goodbye|There was a timeout (?:or other error )?in the fork|There was an error in the forked process)"
@@ -115,10 +115,11 @@ impl Listener for MavenListener {
         self.is_interrupted = true;
     }
 
-    fn conclude(&mut self, remains: Remains) -> Results {
-        let mut results = results_of_reports(&Surefire, remains.reports);
+    fn finish(&mut self, process_output: ProcessOutput) -> Results {
+        let mut results = results_of_reports(&Surefire, process_output.reports);
         results.running = std::mem::take(&mut self.running).into_iter().collect();
-        if let Some(crash) = self.crash.as_ref().filter(|_| remains.interrupted_at.is_none()) {
+        if let Some(crash) = self.crash.as_ref().filter(|_| process_output.interrupted_at.is_none())
+        {
             results.add_error(&results.running.join(", "), Failure::of_texts("", crash, ""));
         }
         if self.skips_after_failure && !results.failed_tests().is_empty() {

@@ -4,7 +4,7 @@ mod launcher;
 
 use super::launch::Launcher;
 use super::project::{ProjectFolder, Retries, Setup, run, unless};
-use super::{Runner, StandIn};
+use super::{PseudoTest, Runner};
 use crate::model::Key;
 use crate::source::Language;
 
@@ -39,12 +39,12 @@ impl Runner for Surefire {
     }
 
     /// A failure of a whole class is a case with the class's name, or in version 3 with none.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         let is_class = !key.suite.is_empty()
             && key.classname.starts_with(&*key.suite)
             && !key.classname.contains([' ', '/']);
         let is_in_class = |other: &Key| other.classname.starts_with(&*key.classname);
         (is_class && (key.name.is_empty() || *key.name == *key.classname))
-            .then(|| StandIn::hook(Some(&key.suite), is_in_class))
+            .then(|| PseudoTest::hook(Some(&key.suite), is_in_class))
     }
 }

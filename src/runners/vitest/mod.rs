@@ -5,7 +5,7 @@ mod launcher;
 use super::launch::Launcher;
 use super::name::{is_path, is_script};
 use super::project::{ProjectFolder, Retries, Setup, run};
-use super::{Repeats, Runner, StandIn, WrittenSuite};
+use super::{PseudoTest, Repeats, Runner, WrittenSuite};
 use crate::model::{Key, Status};
 use crate::report::{Execution, Group, Role, Written, WrittenCase};
 use crate::source::Language;
@@ -54,7 +54,7 @@ impl Runner for Vitest {
         suite.root.name == "vitest tests" || suite.group.name == UNHANDLED || suite.is_one_script()
     }
 
-    fn tidy(&self, written: &mut Written) {
+    fn normalise(&self, written: &mut Written) {
         // Vitest takes every timestamp when it writes the report, at the end of the run.
         written.is_stamped_at_end |= written.other_format.is_none();
         let errors = written.cases.extract_if(.., |case| &*case.key.suite == UNHANDLED);
@@ -79,13 +79,13 @@ impl Runner for Vitest {
     }
 
     /// A hook that fails is a case with the name of its `describe`, or of its file.
-    fn stands_for<'a>(&self, key: &'a Key) -> Option<StandIn<'a>> {
+    fn as_pseudo_test<'a>(&self, key: &'a Key) -> Option<PseudoTest<'a>> {
         let is_inside = |other: &Key| {
             other.name.strip_prefix(&*key.name).is_some_and(|rest| rest.starts_with(SEPARATOR))
         };
         is_script(&key.suite).then(|| match is_whole_file(key) {
-            true => StandIn::load_error(Some(&key.suite), |_| true),
-            false => StandIn::hook(Some(&key.suite), is_inside),
+            true => PseudoTest::load_error(Some(&key.suite), |_| true),
+            false => PseudoTest::hook(Some(&key.suite), is_inside),
         })
     }
 }

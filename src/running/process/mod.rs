@@ -17,7 +17,7 @@ pub use signals::Signals;
 
 use crate::runners::launch::{Capture, Listener};
 use signals::StopRequest;
-use tree::{MARK_VARIABLE, ProcessTree};
+use tree::{ProcessTree, RUN_ID_VARIABLE};
 
 /// How often we look whether the process has ended.
 const TICK: Duration = Duration::from_millis(2);
@@ -45,7 +45,7 @@ pub struct Supervisor<'a> {
     pub waits_while_it_prints: bool,
     /// A value that is unique to this run. It is put in the environment, to recognise the process's
     /// children.
-    pub mark: &'a str,
+    pub run_id: &'a str,
     /// Is called just before the process is told to stop.
     pub on_stop: &'a mut dyn FnMut(),
     /// With this, the process does not get the terminal, and all its output goes here.
@@ -76,7 +76,8 @@ impl Supervisor<'_> {
         }
         let mut child = spawn(command)?;
 
-        let (has_timed_out, has_signal) = (&AtomicBool::new(false), self.signals.has_come.clone());
+        let (has_timed_out, has_signal) =
+            (&AtomicBool::new(false), self.signals.was_received.clone());
         let ((reader, writer), log) = (pipe.unzip(), self.log);
         std::thread::scope(|scope| {
             if let Some(reader) = reader {
@@ -131,7 +132,7 @@ impl Supervisor<'_> {
     }
 
     fn prepare(&self, command: &mut Command) -> io::Result<()> {
-        command.env(MARK_VARIABLE, self.mark);
+        command.env(RUN_ID_VARIABLE, self.run_id);
         if let Some(log) = self.log {
             command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
         }
@@ -154,7 +155,7 @@ impl Supervisor<'_> {
             }
             let is_late = self.timeout.is_some_and(|longest| started.elapsed() > longest);
             let (signal, end) = match (request, status) {
-                (None, Some(status)) if !self.signals.has_come() => {
+                (None, Some(status)) if !self.signals.was_received() => {
                     return Ok(ProcessEnd::Exited(code_of(status)));
                 }
                 (_, Some(_)) | (Some(StopRequest::Terminate), _) => {
@@ -173,7 +174,7 @@ impl Supervisor<'_> {
                     }
                     (Signal::Term, ProcessEnd::Interrupted)
                 }
-                (None, None) if is_waiting() && !self.signals.has_come() => {
+                (None, None) if is_waiting() && !self.signals.was_received() => {
                     return Ok(ProcessEnd::Exited(0));
                 }
                 // On an interrupt, most runners say where they were and write their reports.
@@ -189,7 +190,7 @@ impl Supervisor<'_> {
 
     /// Returns once neither the process nor any of its children is left.
     fn stop(&self, child: &mut dyn ChildWrapper, is_alive: bool, signal: Signal) -> io::Result<()> {
-        let mut tree = ProcessTree::of(is_alive.then(|| child.id()), self.mark);
+        let mut tree = ProcessTree::of(is_alive.then(|| child.id()), self.run_id);
         let (started, mut next) = (Instant::now(), Some(signal));
         // A shell makes its background jobs ignore SIGINT, so those that outlive the runner get
         // SIGTERM.

@@ -29,7 +29,7 @@ pub fn relay(
             listener.interrupt();
         }
         if let Some(heard) = Some(own.unwrap_or(&line)).filter(|heard| !heard.is_empty()) {
-            listener.hear(heard, &mut shown);
+            listener.on_line(heard, &mut shown);
         }
         let is_last = read == 0 || own.is_some();
         let has_more = pipe.buffer().contains(&b'\n') && shown.stderr.is_empty();

@@ -21,21 +21,21 @@ pub struct Signals {
     requests: Receiver<StopRequest>,
     /// Whether a signal has arrived. The signal handler itself sets this, so it is set before any
     /// thread can see an effect of the signal.
-    pub(super) has_come: Arc<AtomicBool>,
+    pub(super) was_received: Arc<AtomicBool>,
 }
 
 impl Signals {
     pub fn catch() -> io::Result<Self> {
-        let ((sender, requests), has_come) = (channel(), Arc::new(AtomicBool::new(false)));
+        let ((sender, requests), was_received) = (channel(), Arc::new(AtomicBool::new(false)));
         for number in listen(sender)? {
-            signal_hook::flag::register(number, has_come.clone())?;
+            signal_hook::flag::register(number, was_received.clone())?;
         }
-        Ok(Self { requests, has_come })
+        Ok(Self { requests, was_received })
     }
 
     /// Whether any signal has arrived so far.
-    pub fn has_come(&self) -> bool {
-        self.has_come.load(Ordering::SeqCst)
+    pub fn was_received(&self) -> bool {
+        self.was_received.load(Ordering::SeqCst)
     }
 
     pub(super) fn wait(&self, longest: Duration) -> Option<StopRequest> {

@@ -9,12 +9,12 @@ use sysinfo::{
 
 /// Each run sets this environment variable to a value of its own. Child processes inherit it, so it
 /// identifies them even after their parent has died.
-pub const MARK_VARIABLE: &str = "FLAKESIGHT_RUN";
+pub const RUN_ID_VARIABLE: &str = "FLAKESIGHT_RUN";
 
 pub struct ProcessTree {
     /// None where the system's processes cannot be listed.
     system: Option<System>,
-    mark: OsString,
+    run_id: OsString,
     /// The runner, until it has been seen among the processes.
     child: Option<Pid>,
     /// The processes found so far. Each has its start time, because a process id is used again after
@@ -24,14 +24,15 @@ pub struct ProcessTree {
 
 impl ProcessTree {
     /// `child` is the runner, unless that has ended already.
-    pub fn of(child: Option<u32>, mark: &str) -> Self {
-        let (mark, child) = (format!("{MARK_VARIABLE}={mark}").into(), child.map(Pid::from_u32));
-        Self { system: System::new().ok(), mark, child, members: HashSet::default() }
+    pub fn of(child: Option<u32>, run_id: &str) -> Self {
+        let (run_id, child) =
+            (format!("{RUN_ID_VARIABLE}={run_id}").into(), child.map(Pid::from_u32));
+        Self { system: System::new().ok(), run_id, child, members: HashSet::default() }
     }
 
     /// Sends the signal, if there is one, to all that are still alive, and says whether any is.
     pub fn signal(&mut self, signal: Option<Signal>) -> bool {
-        let Self { system: Some(system), mark, child, members } = self else { return false };
+        let Self { system: Some(system), run_id, child, members } = self else { return false };
         let wanted =
             ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::OnlyIfNotSet);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
@@ -46,7 +47,7 @@ impl ProcessTree {
                 let parent = process.parent().and_then(|id| system.process(id));
                 is_member(process)
                     || parent.is_some_and(is_member)
-                    || process.environ().contains(mark)
+                    || process.environ().contains(run_id)
             };
             let found = Vec::from_iter(others.extract_if(.., belongs));
             if found.is_empty() {

@@ -11,7 +11,7 @@ pub use catch2::MARKERS as CATCH2_MARKERS;
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_cpp::LANGUAGE, include_str!("query.scm"), read);
     Grammar {
-        sign: Some("TEST|SCENARIO|SECTION"),
+        test_hint: Some("TEST|SCENARIO|SECTION"),
         declares: Some(
             r#"(?x) (TEST_CASE|SCENARIO|SECTION) (?:_METHOD\w*\s*\( | (?:_SIG)?\s*\(\s*(?:u8|R)?")
                 | TEST\w*\s*\(\s*([\w[^[:ascii:]]]+)\s*,"#,

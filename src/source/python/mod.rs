@@ -17,7 +17,7 @@ type PythonImports<'s> = HashMap<&'s str, (&'s str, &'s str)>;
 pub fn grammar() -> Grammar {
     let grammar = Grammar::new(tree_sitter_python::LANGUAGE, include_str!("query.scm"), read);
     Grammar {
-        sign: Some("test|Test|assert"),
+        test_hint: Some("test|Test|assert"),
         declares: Some(r"\bclass\s+([^\s(:\[]+)"),
         shortcut: skeleton::skeleton,
         ..grammar

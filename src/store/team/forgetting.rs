@@ -1,5 +1,5 @@
-//! What has been forgotten for the whole team. The store keeps what this user has forgotten so, for
-//! `sync` to give.
+//! The reports and tests that have been forgotten for the whole team. The store records those that
+//! this user has forgotten, so that `sync` can push them.
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -12,7 +12,7 @@ use crate::store::Writer;
 use crate::store::rows::{from_hex, to_hex};
 use crate::store::sql::{Statements, nanos, timestamp};
 
-/// All of it, for looking up.
+/// Everything that the team has forgotten, indexed for lookup.
 #[derive(Default)]
 pub(super) struct Forgotten {
     pub reports: HashMap<ContentHash, Timestamp>,
@@ -59,8 +59,9 @@ impl Forgotten {
         self.tests.values().flatten()
     }
 
-    /// What the store has for the team and these lack, unless it is from before `horizon`.
-    pub fn lacking(&self, db: &Connection, horizon: Timestamp) -> Result<ForgottenItem> {
+    /// What this user has forgotten for the team and the team's history does not list yet. Anything
+    /// from before `horizon` is left out.
+    pub fn unpushed(&self, db: &Connection, horizon: Timestamp) -> Result<ForgottenItem> {
         let sql = "SELECT * FROM team_forgotten_reports WHERE until >= ? ORDER BY 1";
         let mut reports = db.rows(sql, [nanos(horizon)], |row| {
             Ok((row.get::<_, ContentHash>(0)?, timestamp(row.get(1)?)))

@@ -13,7 +13,7 @@ use super::items::{
 };
 use crate::history::{Origin, Provenance, Retention, TestName, unpack_stretches};
 use crate::model::pattern;
-use crate::report::MAX_ITEMS;
+use crate::report::MAX_STORED_TESTS;
 use crate::store::import::{check_outcomes, origin};
 
 /// A file in the ref, with git's id for its content.
@@ -23,12 +23,13 @@ pub struct ListedItem {
     pub id: String,
 }
 
-/// Gives the content at each of some paths, or why that cannot be read.
+/// Reads the files at the given paths, and returns for each its content or the reason why it cannot
+/// be read.
 pub type ReadItems<'a> = &'a dyn Fn(&[&str]) -> Vec<Result<Vec<u8>, String>>;
 
 #[derive(Default)]
 pub struct TeamHistory {
-    /// By their paths, each with git's id.
+    /// The items by path, each with git's id for its content.
     items: BTreeMap<String, (String, ItemContent)>,
 }
 
@@ -48,14 +49,15 @@ pub(super) struct CheckedRuns {
 }
 
 impl TeamHistory {
-    /// Becomes what `listing` has, and reads only the items that are new. It gives the reports that
-    /// have gone, although nobody has forgotten them.
+    /// Brings the history in line with `listing`, and reads only the items that are new. It returns
+    /// the reports that have disappeared from the ref although nobody forgot them.
     pub fn update(&mut self, listing: &[ListedItem], read: ReadItems) -> Vec<Origin> {
         let mut before = std::mem::take(&mut self.items);
         let mut new = Vec::new();
         for listed in listing {
             match before.get(&listed.path) {
-                // What one lacked may have come by now.
+                // A refused item is read again, because a list of tests that it needs may have
+                // arrived since.
                 Some((id, content))
                     if *id == listed.id && !matches!(content, ItemContent::Refused(_)) =>
                 {
@@ -102,7 +104,7 @@ impl TeamHistory {
         }
     }
 
-    /// Each report must name each of its cases once, and only such as are there.
+    /// Checks that each report names every case at most once, and names only cases that exist.
     fn check_cases(&self, item: &RunsItem) -> Result<(), String> {
         if item.tests.as_ref().is_some_and(|path| self.list_at(path).is_none()) {
             return Err("its list of tests is missing or damaged".to_owned());
@@ -125,7 +127,7 @@ impl TeamHistory {
         Ok(())
     }
 
-    /// In the order of their days.
+    /// The items with runs, sorted by path and thus by day.
     pub(super) fn runs(&self) -> impl DoubleEndedIterator<Item = (&str, &CheckedRuns)> {
         self.all(|content| if let ItemContent::Runs(runs) = content { Some(runs) } else { None })
     }
@@ -183,7 +185,8 @@ impl TeamHistory {
         Forgotten::of(self.forgettings().map(|(_, item)| item))
     }
 
-    /// For each test the one that was found last, with its path, unless that is old or forgotten.
+    /// The most recently found cause of each test, with its item's path. Causes that are forgotten
+    /// or past the retention period are left out.
     pub(super) fn latest_causes(
         &self,
         retention: &Retention,
@@ -205,8 +208,8 @@ impl ItemContent {
             CheckedRuns::of(parse(path, bytes)?).map(Self::Runs).map_err(damaged)
         } else if path.starts_with(TESTS_FOLDER) {
             let list: Vec<SharedCase> = parse(path, bytes)?;
-            let fits = list.len() <= MAX_ITEMS;
-            fits.then_some(Self::Tests(list)).ok_or(format!("it has over {MAX_ITEMS} tests"))
+            let fits = list.len() <= MAX_STORED_TESTS;
+            fits.then_some(Self::Tests(list)).ok_or(format!("it has over {MAX_STORED_TESTS} tests"))
         } else if path.starts_with(CAUSES_FOLDER) {
             let cause: CauseItem = parse(path, bytes)?;
             let is_named = cause.kind.is_named();

@@ -32,7 +32,7 @@ pub struct Item {
     pub bytes: Vec<u8>,
 }
 
-/// The outcomes in some reports of one job. That is all that a verdict needs.
+/// The outcomes in some of one job's reports. Verdicts need nothing else.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct RunsItem {
     /// The path of a list of tests, which many items share. Cases are numbered through that list, and
@@ -46,7 +46,8 @@ pub(super) struct RunsItem {
     pub details: String,
 }
 
-/// A test that did not simply pass is named by the number of its case.
+/// One report in a [`RunsItem`]. Its rows refer to a test by the case's number in the item, and not
+/// by an index in a layout.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SharedReport {
     pub cases: Base64,
@@ -54,7 +55,8 @@ pub(super) struct SharedReport {
     pub origin: OriginRow,
 }
 
-/// What takes most of the room, and what a CI job can do without.
+/// The failure text and timings that belong to a [`RunsItem`]. They are a separate item because
+/// they take most of the space, and a CI job does not need them.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct DetailsItem {
     /// One for each signature.
@@ -103,7 +105,7 @@ pub(super) struct ForgottenItem {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Base64(String);
 
-/// Is equal for two copies of a report that tell of the same run.
+/// Identifies a report of one run. Two copies of that report have the same identity.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct ReportIdentity(u128);
 
@@ -115,7 +117,7 @@ impl Item {
 }
 
 impl RunsItem {
-    /// A folder for each day keeps small what git has to rewrite for a push.
+    /// Items go into one folder for each day, so that a push makes git rewrite only a small tree.
     pub fn to_item(&self) -> Item {
         let began = self.reports.first().map(|first| first.origin.time).unwrap_or_default();
         Item::new(&format!("{RUNS_FOLDER}{}/", began.strftime("%F")), self)
@@ -139,7 +141,7 @@ impl Base64 {
         Self(BASE64_STANDARD.encode(bytes))
     }
 
-    /// There are none if it is damaged.
+    /// The decoded bytes, which are empty if the text is not valid Base64.
     pub fn bytes(&self) -> Vec<u8> {
         BASE64_STANDARD.decode(&self.0).unwrap_or_default()
     }

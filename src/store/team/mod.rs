@@ -1,7 +1,7 @@
 //! The team's history, as the files that `sync` keeps in a git ref. This module knows nothing of git.
 //!
 //! Each file is an item that is named by a hash of its content and never changes, so two histories are
-//! merged by taking the files of both. `docs/formats.md` describes them.
+//! merged by taking the files of both. `docs/reference/formats.md` describes them.
 
 mod forgetting;
 mod history;

@@ -1,4 +1,4 @@
-//! Makes items of what the store has and the team lacks.
+//! Builds the items to push, from what the store has and the team's history lacks.
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
@@ -21,13 +21,14 @@ use crate::store::failures::{read_failure, read_signature_of};
 use crate::store::timings::{read_packed_timings, reports_without_details};
 use crate::store::{Fault, Store};
 
-/// The reports of one job go into further items once they have so many results.
-const MOST_RESULTS: usize = 100_000;
+/// A job with more test results than this is split into several items.
+const MAX_RESULTS_PER_ITEM: usize = 100_000;
 
-/// An item names so many tests itself, or one in fifty, before a new list is worth its room.
-const FEW_TESTS: usize = 64;
+/// An item may name this many tests that are not in the shared list, or 2% of its tests if that is
+/// more. Beyond that, a new list is likely to save space.
+const MAX_UNLISTED_TESTS: usize = 64;
 
-/// A new list has the tests of the runs that lie this close, so that it serves other shards too.
+/// A new list includes the tests of all runs within this time, so that other shards can use it too.
 const NEARBY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Default)]
@@ -35,14 +36,14 @@ pub struct PackedItems {
     pub items: Vec<Item>,
     pub reports: usize,
     pub causes: usize,
-    /// The reports that are not given, because their item would be over the limit.
+    /// The reports that are not pushed, because their item would exceed the size limit.
     pub too_large: Vec<Origin>,
 }
 
 struct Packer<'a> {
     db: &'a Connection,
     history: &'a History,
-    /// All that may be given, whether the team has them or not.
+    /// All reports that may be pushed, including those that the team has already.
     shared: &'a [&'a StoredReport],
     list: SharedList,
     packed: PackedItems,
@@ -53,12 +54,13 @@ struct Packer<'a> {
 struct SharedList {
     path: Option<String>,
     length: usize,
-    /// The number in it of each case of the store that it has.
+    /// For each of the store's cases that is in the list, its index there.
     numbers: HashMap<CaseId, u32>,
 }
 
 impl Store {
-    /// Gives the runs that were recorded with a commit. With `local`, it also gives those reports and the causes.
+    /// Packs the runs that were recorded with a commit. If `local` is given, it also packs the
+    /// reports in that set, and the causes that `investigate` found.
     pub fn pack_for(
         &mut self,
         team: &TeamHistory,
@@ -92,21 +94,21 @@ impl Store {
             Packer { db, history, shared: &shared, list, packed: PackedItems::default() };
         for job in new.chunk_by(|a, b| (a.seen, &a.run.ci_id) == (b.seen, &b.run.ci_id)) {
             let largest = job.iter().map(|one| one.set.size()).max().unwrap_or_default();
-            let at_once = (MOST_RESULTS / largest.max(1)).max(1);
+            let at_once = (MAX_RESULTS_PER_ITEM / largest.max(1)).max(1);
             job.chunks(at_once).try_for_each(|reports| packer.add(reports))?;
         }
 
         let mut packed = packer.packed;
-        let lacking = forgotten.lacking(db, retention.horizon)?;
-        packed.items.extend(lacking.latest().map(|_| Item::new(FORGOTTEN_FOLDER, &lacking)));
+        let unpushed = forgotten.unpushed(db, retention.horizon)?;
+        packed.items.extend(unpushed.latest().map(|_| Item::new(FORGOTTEN_FOLDER, &unpushed)));
         let of_team = team.latest_causes(retention);
-        let is_news = |cause: &CauseItem| {
+        let is_new = |cause: &CauseItem| {
             cause.found >= retention.horizon
                 && !forgotten.has_cause(&cause.test, cause.found)
                 && of_team.get(&cause.test).is_none_or(|(_, known)| known.found < cause.found)
         };
         let causes = history.diagnoses().iter().filter(|_| local.is_some()).filter_map(cause_item);
-        for cause in causes.filter(is_news) {
+        for cause in causes.filter(is_new) {
             packed.items.push(Item::new(CAUSES_FOLDER, &cause));
             packed.causes += 1;
         }
@@ -122,7 +124,7 @@ fn cause_item(Diagnosis { test, cause, .. }: &Diagnosis) -> Option<CauseItem> {
 impl Packer<'_> {
     fn add(&mut self, reports: &[&StoredReport]) -> Result<()> {
         let orders = Vec::from_iter(reports.iter().map(|one| read_order(Some(self.db), one)));
-        self.renew_list(reports, &orders);
+        self.replace_list_if_needed(reports, &orders);
 
         let (mut unlisted, mut failures) = (IndexSet::new(), IndexSet::new());
         let (mut shared, mut details) = (Vec::new(), DetailsItem::default());
@@ -176,12 +178,13 @@ impl Packer<'_> {
         Ok(())
     }
 
-    /// Begins another list if that spares these reports from naming many tests themselves.
-    fn renew_list(&mut self, reports: &[&StoredReport], orders: &[Vec<CaseId>]) {
+    /// Starts a new shared list of tests, if these reports would otherwise have to name many tests
+    /// themselves.
+    fn replace_list_if_needed(&mut self, reports: &[&StoredReport], orders: &[Vec<CaseId>]) {
         let own = reports.iter().fold(RoaringBitmap::new(), |all, one| all | &one.set.cases);
         let unlisted: RoaringBitmap =
             own.iter().filter(|case| !self.list.numbers.contains_key(case)).collect();
-        let many = FEW_TESTS.max(own.len() as usize / 50) as u64;
+        let many = MAX_UNLISTED_TESTS.max(own.len() as usize / 50) as u64;
         if unlisted.len() <= many {
             return;
         }
@@ -198,7 +201,8 @@ impl Packer<'_> {
             return;
         }
 
-        // In the order in which they ran, which then packs best.
+        // The list has the tests in the order in which they ran, because consecutive numbers pack
+        // best.
         let in_order = orders.iter().flatten().copied().filter(|&case| chosen.contains(case));
         let cases: IndexSet<CaseId> = in_order.chain(&chosen).collect();
         let list = Vec::from_iter(cases.iter().map(|&case| shared_case(self.history, case)));
@@ -212,7 +216,7 @@ impl Packer<'_> {
 }
 
 impl SharedList {
-    /// The one that the team's latest runs have. It is looked at only for the cases of `reports`.
+    /// The list that the team's latest runs use. Only the cases of `reports` are looked up in it.
     fn of(team: &TeamHistory, history: &History, reports: &[&StoredReport]) -> Self {
         let with_list = team.runs().map(|(_, runs)| runs).filter(|it| it.item.tests.is_some());
         let latest = with_list.max_by_key(|runs| runs.origins.first().map(|first| first.seen));

@@ -1,4 +1,4 @@
-//! Plans a team's history without what is old or forgotten.
+//! Plans a rewrite of the team's history that leaves out old and forgotten evidence.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::report::FailureText;
 use crate::store::failures::without_text;
 use crate::store::rows::{ReportRow, RowId};
 
-/// All that the ref is to hold.
+/// The content of the ref after the rewrite: the paths of the items that stay, and the new items.
 #[derive(Default)]
 pub struct Rewrite {
     pub kept: BTreeSet<String>,

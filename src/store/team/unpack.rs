@@ -24,16 +24,16 @@ use crate::store::import::{restore_outcome, suite_errors};
 use crate::store::ingest::{PackedTimings, ReportContent};
 use crate::store::timings::reports_without_details;
 
-/// The details of so many items are in memory at once.
-const AT_ONCE: usize = 32;
+/// How many items have their details in memory at the same time.
+const ITEMS_PER_BATCH: usize = 32;
 
 pub struct Pull<'a> {
     pub team: &'a TeamHistory,
     pub retention: &'a Retention,
     pub now: Timestamp,
-    /// Without it, reports are stored without their details.
+    /// Reads the items with details. If it is `None`, reports are stored without their details.
     pub read_details: Option<ReadItems<'a>>,
-    /// Is told how many items are done, of how many, and says whether to go on.
+    /// Called with the number of finished items and the total. It returns `false` to stop the pull.
     pub progress: &'a dyn Fn(usize, usize) -> bool,
 }
 
@@ -63,8 +63,8 @@ impl Pull<'_> {
         let wanted = self.choose(&forgotten, writer, history, &mut pulled)?;
 
         let mut lists: HashMap<Option<&str>, CaseIds> = HashMap::default();
-        for (number, batch) in wanted.chunks(AT_ONCE).enumerate() {
-            if !(self.progress)(number * AT_ONCE, wanted.len()) {
+        for (number, batch) in wanted.chunks(ITEMS_PER_BATCH).enumerate() {
+            if !(self.progress)(number * ITEMS_PER_BATCH, wanted.len()) {
                 break;
             }
             for ((runs, chosen), details) in batch.iter().zip(self.details(batch, &mut pulled)) {
@@ -124,7 +124,8 @@ impl Pull<'_> {
         Ok(stored)
     }
 
-    /// A report that the store has without its details is removed, so that it can come again with them.
+    /// Chooses the reports to store. If details are being pulled, a report that was stored without
+    /// them is removed and chosen again.
     fn choose(
         &self,
         forgotten: &Forgotten,
@@ -236,7 +237,7 @@ impl Pull<'_> {
     }
 }
 
-/// The error says why they cannot be those of `item`.
+/// Parses an item's details, and checks that they match the item's reports and signatures.
 pub(super) fn read_details(item: &RunsItem, bytes: &[u8]) -> Result<DetailsItem, String> {
     let details: DetailsItem = parse(&item.details, bytes)?;
     let has_its_cases = |(timings, report): (&SharedTimings, &SharedReport)| {

@@ -5,7 +5,7 @@ use super::{GateOutput, RulingJson};
 use crate::findings::explain_origin;
 use crate::model::safe::{markdown_code, markdown_listing};
 use crate::model::words::{count, shorten};
-use crate::register::Uncovered;
+use crate::register::NotExcused;
 use crate::register::gate::FailureOrigin;
 
 /// GitHub drops a summary of over 1 MiB, so long sections are cut.
@@ -47,7 +47,7 @@ impl GateOutput<'_> {
         });
         let variant = row.variant.map(|name| format!(" on {}", code(name)));
         let effect = match (row.ruling.fails_job, row.not_excused, &row.entry) {
-            (true, None | Some(Uncovered::NoEntry), _) => "**fails this job**".to_owned(),
+            (true, None | Some(NotExcused::NoEntry), _) => "**fails this job**".to_owned(),
             (true, Some(why), _) => format!("**fails this job**, because {why}"),
             (false, ..) if !row.ruling.is_final => "passed on a retry".to_owned(),
             (false, _, entry) => match entry.as_ref().and_then(|it| it.owner.zip(it.expires_on)) {

@@ -16,9 +16,9 @@ use crate::findings::{Snapshot, in_report};
 use crate::locate::Location;
 use crate::model::{Key, Severity, safe};
 use crate::register::gate::{
-    Excuse, FailureOrigin, GateDecision, GateProblem, JobReport, Precedent, Ruling,
+    Excuse, FailureHistory, FailureOrigin, GateDecision, GateProblem, JobReport, Ruling,
 };
-use crate::register::{Conclusion, Uncovered};
+use crate::register::{Conclusion, NotExcused};
 use crate::report::{Execution, Signature};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -86,7 +86,7 @@ struct RulingJson<'a> {
     new_failure: Option<bool>,
     origin: Option<FailureOrigin>,
     entry: Option<ExcuseJson<'a>>,
-    not_excused: Option<Uncovered>,
+    not_excused: Option<NotExcused>,
     message: String,
 }
 
@@ -117,7 +117,7 @@ impl<'a> GateOutput<'a> {
         reports: usize,
         recovery_checked: bool,
         locate: &dyn Fn(&JobReport, &Execution) -> Option<Location>,
-        precedent: &dyn Fn(&Ruling) -> Option<Precedent>,
+        precedent: &dyn Fn(&Ruling) -> Option<FailureHistory>,
     ) -> Self {
         let rows = |is_wanted: fn(&Ruling) -> bool| {
             let rulings = decision.rulings.iter().filter(|ruling| is_wanted(ruling));
@@ -247,7 +247,7 @@ impl<'a> RulingJson<'a> {
     fn new(
         ruling: &'a Ruling<'a>,
         definition: Option<Location>,
-        precedent: Option<Precedent>,
+        precedent: Option<FailureHistory>,
     ) -> Self {
         let origin = precedent.as_ref().map(|it| it.origin.clone());
         let precedent =

@@ -4,7 +4,7 @@ use super::{GateOutput, RulingJson};
 use crate::cli::output::{BOLD, style_of};
 use crate::model::words::count;
 use crate::model::{Severity, safe};
-use crate::register::{Conclusion, Uncovered};
+use crate::register::{Conclusion, NotExcused};
 
 impl GateOutput<'_> {
     /// The decision in a word or two, and the counts.
@@ -42,7 +42,7 @@ impl GateOutput<'_> {
             text += "Recovery was not checked; --history does that.\n";
         }
         let mut unlisted =
-            self.failed.iter().filter(|it| it.not_excused == Some(Uncovered::NoEntry));
+            self.failed.iter().filter(|it| it.not_excused == Some(NotExcused::NoEntry));
         let unlisted = unlisted.find(|row| row.may_be_flaky);
         let unlisted = unlisted.filter(|_| self.status == Conclusion::Fail);
         // After `flakesight run` the failure is in the history, so the command needs no `--from`.

@@ -1,5 +1,6 @@
 //! Carries out experiments with the project's runner, in the user's checkout.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -11,7 +12,7 @@ use crate::disk::{ChangedFiles, Leftovers};
 use crate::experiments::{Experiment, ExperimentStep};
 use crate::history::Conditions;
 use crate::model::Key;
-use crate::runners::launch::{Arrangement, Experimenter, Results, SelectedTest};
+use crate::runners::launch::{ExperimentMode, Experimenter, Results, SelectedTest};
 
 /// With this many spinning threads on each core, a test gets about a ninth of a core.
 const BUSY_THREADS_A_CORE: usize = 8;
@@ -20,7 +21,7 @@ const BUSY_THREADS_A_CORE: usize = 8;
 /// that depends on the seed would seem to depend on whatever else was changed.
 const USUAL_HASH_SEED: u32 = 0;
 
-pub struct Lab<'a> {
+pub struct ExperimentRunner<'a> {
     pub starter: &'a TestStarter,
     pub inventory: Inventory,
     pub(super) experimenter: &'static dyn Experimenter,
@@ -37,7 +38,7 @@ pub struct Lab<'a> {
 }
 
 /// Why an experiment has no result.
-pub enum LabStop {
+pub enum ExperimentError {
     OutOfTime,
     Interrupted,
     /// It could not be carried out, for this reason.
@@ -50,7 +51,7 @@ pub(super) struct Batch {
     pub groups: Vec<String>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> ExperimentRunner<'a> {
     pub fn new(
         starter: &'a TestStarter,
         experimenter: &'static dyn Experimenter,
@@ -74,24 +75,24 @@ impl<'a> Lab<'a> {
     /// `files`.
     ///
     /// A runner that cannot list its tests is run once, unless their keys are `known`.
-    pub fn take_inventory(
+    pub fn list_tests(
         &mut self,
         files: &[String],
         known: Option<Vec<Key>>,
-    ) -> Result<(), LabStop> {
+    ) -> Result<(), ExperimentError> {
         let lists = self.experimenter.abilities().lists;
         self.inventory = match known.filter(|_| !lists) {
             Some(keys) => Inventory::of_keys(keys, self.starter, self.experimenter),
             None => {
                 let arrangement =
-                    if lists { Arrangement::List { files } } else { Arrangement::AsTyped };
+                    if lists { ExperimentMode::List { files } } else { ExperimentMode::AsTyped };
                 let options = InvocationOptions {
                     experiment: Some(arrangement),
                     ..InvocationOptions::default()
                 };
                 let results = self
                     .start(InvocationOptions { is_quiet: true, ..options }, &Conditions::default());
-                self.tidy_up();
+                self.restore();
                 let results = results?;
                 match lists {
                     true => Inventory::of(&results, self.starter, self.experimenter),
@@ -111,14 +112,14 @@ impl<'a> Lab<'a> {
         &mut self,
         experiment: &Experiment,
         bystanders: &[usize],
-    ) -> Result<Results, LabStop> {
+    ) -> Result<Results, ExperimentError> {
         let (mut all, all_groups) = (Results::default(), self.inventory.group_names());
         let mut whole = experiment.clone();
         whole.steps.extend(bystanders.iter().copied().map(ExperimentStep::Run));
         let outcome = self.batches(&whole).iter().try_for_each(|Batch { tests, groups }| {
             let options = InvocationOptions {
                 only: Some(tests),
-                experiment: Some(Arrangement::InOrder {
+                experiment: Some(ExperimentMode::InOrder {
                     groups,
                     all_groups: &all_groups,
                     is_parallel: experiment.conditions.is_parallel,
@@ -131,7 +132,7 @@ impl<'a> Lab<'a> {
             all.append(self.start(options, &experiment.conditions)?);
             Ok(())
         });
-        self.tidy_up();
+        self.restore();
         outcome.map(|()| all)
     }
 
@@ -171,14 +172,14 @@ impl<'a> Lab<'a> {
         &mut self,
         options: InvocationOptions,
         conditions: &Conditions,
-    ) -> Result<Results, LabStop> {
-        if self.starter.signals.has_come() {
-            return Err(LabStop::Interrupted);
+    ) -> Result<Results, ExperimentError> {
+        if self.starter.signals.was_received() {
+            return Err(ExperimentError::Interrupted);
         }
         if self.deadline.is_some_and(|deadline| deadline < Instant::now()) {
-            return Err(LabStop::OutOfTime);
+            return Err(ExperimentError::OutOfTime);
         }
-        let is_as_typed = matches!(options.experiment, Some(Arrangement::AsTyped));
+        let is_as_typed = matches!(options.experiment, Some(ExperimentMode::AsTyped));
         let hash_seed = conditions.hash_seed.or(self.usual_hash_seed().filter(|_| !is_as_typed));
         let variables = self.variables_for(&Conditions { hash_seed, ..conditions.clone() });
         let options = InvocationOptions {
@@ -198,12 +199,13 @@ impl<'a> Lab<'a> {
                 self.starter.run(options)
             }
         });
-        let Invocation { results, end, output, .. } = invocation.map_err(LabStop::Failed)?;
+        let Invocation { results, end, output, .. } =
+            invocation.map_err(ExperimentError::Failed)?;
         self.last_output = output;
         match end {
             ProcessEnd::Exited(_) => Ok(results),
-            ProcessEnd::Interrupted => Err(LabStop::Interrupted),
-            ProcessEnd::TimedOut => Err(LabStop::OutOfTime),
+            ProcessEnd::Interrupted => Err(ExperimentError::Interrupted),
+            ProcessEnd::TimedOut => Err(ExperimentError::OutOfTime),
         }
     }
 
@@ -223,19 +225,19 @@ impl<'a> Lab<'a> {
         self.scratch.iter_mut().for_each(|scratch| scratch.shut_down(&self.starter.signals));
     }
 
-    pub(super) fn tidy_up(&mut self) {
-        self.leftovers.iter_mut().for_each(Leftovers::tidy_up);
+    pub(super) fn restore(&mut self) {
+        self.leftovers.iter_mut().for_each(Leftovers::restore);
     }
 
     /// Lets a waiting runner end, and gives the files that the experiments have changed.
     pub fn close(&mut self) -> ChangedFiles {
         self.shut_down();
-        self.tidy_up();
+        self.restore();
         self.leftovers.take().map(|leftovers| leftovers.changes).unwrap_or_default()
     }
 }
 
-impl Drop for Lab<'_> {
+impl Drop for ExperimentRunner<'_> {
     fn drop(&mut self) {
         self.close();
     }
@@ -255,8 +257,20 @@ fn while_busy<T>(is_busy: bool, work: impl FnOnce() -> T) -> T {
             // Where no more threads can be had, the load is only lighter.
             drop(std::thread::Builder::new().spawn_scoped(scope, spin));
         }
-        let result = work();
+        // The scope waits for its threads even after a panic, so they must be stopped first.
+        let result = panic::catch_unwind(AssertUnwindSafe(work));
         is_done.store(true, Ordering::Relaxed);
-        result
+        result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic(expected = "the work failed")]
+    fn a_panic_stops_the_busy_threads() {
+        while_busy(true, || panic!("the work failed"))
+    }
 }

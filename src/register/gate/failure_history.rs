@@ -9,7 +9,7 @@ use crate::history::{ContentHash, Runs, StoredReport, TestRun};
 use crate::report::Outcome;
 
 #[derive(Default)]
-pub struct Precedent {
+pub struct FailureHistory {
     /// Whether the test has failed in a way that it is not known for. None if there is no earlier
     /// failure to compare with.
     pub is_new_failure: Option<bool>,
@@ -18,7 +18,7 @@ pub struct Precedent {
     pub origin: FailureOrigin,
 }
 
-impl Precedent {
+impl FailureHistory {
     /// `own` are the job's reports, which the history may have already.
     pub fn of(ruling: &Ruling, history: Option<&Runs>, own: &[ContentHash]) -> Self {
         let attempts = &ruling.execution.attempts;

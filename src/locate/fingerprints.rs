@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Location, Locator};
 use crate::source::{Body, Definition, Kind, Title};
 
-pub struct Mark<'a> {
+pub struct DefinitionFingerprint<'a> {
     pub location: Location,
     pub template: Option<&'a Title>,
     /// A hash of the definition's title. Stores keep it, so it must not change.
@@ -16,40 +16,48 @@ pub struct Mark<'a> {
 }
 
 impl Locator {
-    /// The mark of the definition at `at`. A line in a language that we cannot parse gets a mark
+    /// The fingerprint of the definition at `at`. A line in a language that we cannot parse gets a fingerprint
     /// that holds only its line number.
-    pub fn mark(&self, at: &Location) -> Option<Mark<'_>> {
+    pub fn fingerprint(&self, at: &Location) -> Option<DefinitionFingerprint<'_>> {
         let definitions = &self.files[self.files.at(&at.path)?].outline().definitions;
         let index =
             definitions.iter().position(|one| one.range == at.range && one.kind != Kind::Helper);
-        let bare = || Mark {
+        let bare = || DefinitionFingerprint {
             location: at.clone(),
             template: None,
             title: at.range.start.line,
             between: 0,
             body: None,
         };
-        Some(index.map_or_else(bare, |index| mark(at, definitions, index)))
+        Some(index.map_or_else(bare, |index| fingerprint(at, definitions, index)))
     }
 
-    /// The marks of all tests in a file.
-    pub fn marks(&self, path: &str) -> impl Iterator<Item = Mark<'_>> {
+    /// The fingerprints of all tests in a file.
+    pub fn fingerprints(&self, path: &str) -> impl Iterator<Item = DefinitionFingerprint<'_>> {
         self.files.at(path).map(|file| &self.files[file]).into_iter().flat_map(|file| {
             let definitions = &file.outline().definitions;
             let tests = definitions.iter().enumerate().filter(|(_, one)| one.kind.is_test());
             tests.map(|(index, one)| {
-                mark(&Location { path: file.path.clone(), range: one.range }, definitions, index)
+                fingerprint(
+                    &Location { path: file.path.clone(), range: one.range },
+                    definitions,
+                    index,
+                )
             })
         })
     }
 }
 
-fn mark<'a>(at: &Location, definitions: &'a [Definition], index: usize) -> Mark<'a> {
+fn fingerprint<'a>(
+    at: &Location,
+    definitions: &'a [Definition],
+    index: usize,
+) -> DefinitionFingerprint<'a> {
     let title =
         |index: usize| definitions.get(index).map(|one| one.title.shown()).unwrap_or_default();
     let hash = |text: String| xxh3_64(text.as_bytes()) as u32;
     let own = &definitions[index];
-    Mark {
+    DefinitionFingerprint {
         location: at.clone(),
         template: Some(&own.title).filter(|title| title.as_literal().is_none()),
         title: hash(title(index)),

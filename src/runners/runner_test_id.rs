@@ -15,14 +15,14 @@ use crate::model::{Key, pattern};
 /// Gives the file that defines a test, if that is known. It is asked only for the few tests whose names fit.
 type FindFile<'f, 'a> = &'f dyn Fn() -> Option<&'a str>;
 
-pub struct OwnId {
+pub struct RunnerTestId {
     words: String,
     /// Whether the typed id has a separator such as `::`. Without one it is just some words that many
     /// titles may end in, so it must match a whole id.
     has_separator: bool,
 }
 
-impl OwnId {
+impl RunnerTestId {
     pub fn new(typed: &str) -> Self {
         pattern!(SEPARATOR = r"::|#| [>›] |\w\.Test");
         Self { words: words(typed), has_separator: SEPARATOR.is_match(typed) }
@@ -78,8 +78,9 @@ mod tests {
         own: &[&str],
         others: &[&str],
     ) {
-        let fits =
-            |typed: &&str| OwnId::new(typed).fits(&Key::new(suite, classname, name), &|| file);
+        let fits = |typed: &&str| {
+            RunnerTestId::new(typed).fits(&Key::new(suite, classname, name), &|| file)
+        };
         assert_eq!(
             Vec::from_iter(
                 own.iter().filter(|it| !fits(it)).chain(others.iter().filter(|it| fits(it)))
