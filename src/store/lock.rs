@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use tempfile::NamedTempFile;
 
 use super::folder::{check_if_shared, plain_file};
 use crate::model::{STORE_FOLDER, safe};
@@ -109,25 +110,22 @@ fn wait_until(mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool>
 }
 
 impl InUseFile {
+    /// The file is written first and then given its name, so a kill never leaves one without a holder.
     fn create(folder: &Path) -> io::Result<Self> {
-        let (path, mut created) = (plain_file(folder, IN_USE_FILE)?, None);
-        wait_until(|| {
-            match File::create_new(&path) {
-                Ok(file) => created = Some(file),
-                Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-                Err(_) if is_abandoned(&path) => match fs::remove_file(&path) {
-                    // The user may have deleted it just now, as our message advises.
-                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                    _ => {}
-                },
-                Err(_) => {}
+        let path = plain_file(folder, IN_USE_FILE)?;
+        let attempt = || {
+            if is_abandoned(&path) {
+                // It may have been deleted by hand just now. If it stays, the next step fails.
+                drop(fs::remove_file(&path));
             }
-            Ok(created.is_some())
-        })?;
-        let mut file = created.ok_or_else(|| still_in_use(&path))?;
-        let in_use = Self(path);
-        file.write_all(format!("{} {}", std::process::id(), this_machine()).as_bytes())?;
-        Ok(in_use)
+            let mut file = NamedTempFile::new_in(folder)?;
+            file.write_all(format!("{} {}", std::process::id(), this_machine()).as_bytes())?;
+            match file.persist_noclobber(&path) {
+                Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),
+                persisted => Ok(persisted.is_ok()),
+            }
+        };
+        if wait_until(attempt)? { Ok(Self(path)) } else { Err(still_in_use(&path)) }
     }
 }
 
