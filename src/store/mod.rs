@@ -23,6 +23,7 @@ pub mod team;
 mod timings;
 mod writer;
 
+#[cfg_attr(fuzzing, allow(dead_code, reason = "the fuzz targets use only a part of it"))]
 #[cfg(any(fuzzing, test))]
 pub mod testing;
 
