@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::card::Line;
-use super::{Snapshot, Test};
+use super::{Finding, Snapshot, Test};
 use crate::identity::lasting_id;
 use crate::model::{Code, safe};
 use crate::runners;
@@ -105,6 +105,12 @@ impl Snapshot {
             && id.chars().count() <= 200
             && !runs.tests_containing(key.name.trim()).any(is_another);
         if is_fit { id } else { lasting_id(runs, test.evidence.test) }
+    }
+
+    /// What to do next about the worst test of a finding, as a line for the terminal.
+    pub fn next_step_for(&self, finding: &Finding) -> Option<String> {
+        let test = self.test(*finding.tests.first()?);
+        Some(self.next_step(&test, &self.tasks_for(&test))?.to_plain())
     }
 
     /// What to do next, for a client that has no links.

@@ -8,7 +8,7 @@ use crate::report::{Attempts, Signature};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, thiserror::Error)]
 #[serde(rename_all = "kebab-case")]
 pub enum NotExcused {
-    #[error("it has no entry")]
+    #[error("it is not quarantined")]
     NoEntry,
     #[error("its entry has expired")]
     Expired,
@@ -26,9 +26,9 @@ pub enum NotExcused {
     OtherVariant,
     #[error("it fails in a way that the entry does not list")]
     OtherFailure,
-    #[error("it has no entry, and a subtest that is not excused fails it")]
+    #[error("it is not quarantined, and a subtest that is not excused fails it")]
     Subtest,
-    #[error("it has no entry, and has output of its own beside its subtests' failures")]
+    #[error("it is not quarantined, and has output of its own beside its subtests' failures")]
     OwnOutput,
 }
 

@@ -35,6 +35,15 @@ fn it_runs_as_it_is_and_its_reports_count_once() {
 }
 
 #[test]
+fn quarantine_is_not_suggested_for_a_test_that_fails_in_every_repeat() {
+    let project = Project::with_source();
+    run(&project, "", PASSES);
+    project.write("test_m.py", format!("{SOURCE}# edited\n"));
+    let said = run(&project, "--repeat 2", FAILS).stderr;
+    assert!(said.contains("2 of 2 runs") && !said.contains("register add"), "{said}");
+}
+
+#[test]
 fn a_report_from_before_the_run_decides_nothing() {
     let project = Project::with_source();
     project.write("junit.xml", recent_report(1, PASS, PASS));

@@ -245,6 +245,18 @@ fn two_packages_or_two_settings_of_a_variable_make_no_flaky_test() {
 }
 
 #[test]
+fn a_remembered_command_runs_in_its_own_folder_and_the_flags_paths_begin_in_yours() {
+    let trial = sample().start();
+    trial.project.write("api/pytest.ini", "[pytest]");
+    trial.project.write("api/test_api.py", "def test_health():\n    assert False\n");
+    let mut in_package = trial.command("", "pytest");
+    assert_eq!(Done::from(in_package.current_dir(trial.project.root.join("api"))).code, 1);
+    let done = trial.call(&["run", "--test", "test_health", "--junit", "out.xml"]);
+    assert!(done.stderr.contains("api/test_api.py:1"), "{}", done.stderr);
+    assert!(trial.project.read("out.xml").contains("test_health"));
+}
+
+#[test]
 fn new_tests_are_repeated_after_an_excused_failure_and_a_crash_there_fails_the_job() {
     let trial = sample().start();
     trial.quarantine(PYTEST);
@@ -252,7 +264,9 @@ fn new_tests_are_repeated_after_an_excused_failure_and_a_crash_there_fails_the_j
     trial.script("fresh", 3, "fail");
     let said = trial.run("--until-failure --repeat-new 5", PYTEST, 1).stderr;
     assert!(
-        said.contains("is new or changed, and failed; it has no entry. That was in 1 of 3 runs."),
+        said.contains(
+            "is new or changed, and failed; it is not quarantined. That was in 1 of 3 runs."
+        ),
         "{said}"
     );
     trial.run("--expect-tests 5 --repeat-new 3", PYTEST, 2);

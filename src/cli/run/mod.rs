@@ -165,7 +165,7 @@ fn job_of(runs: Vec<FinishedRun>, is_known: bool, labels: &Run) -> JobToJudge {
 }
 
 /// Returns the `flaky` diagnostics of the tests that have failed in this job, as the editor now
-/// shows them.
+/// shows them, and the next step for the first of them.
 fn verdicts<'a>(
     gate_output: &GateOutput,
     loaded: &dyn Fn() -> Option<&'a LoadedWorkspace>,
@@ -175,7 +175,10 @@ fn verdicts<'a>(
     let is_wanted =
         |one: &&std::sync::Arc<Finding>| one.code == Code::Flaky && failed.contains(&&one.location);
     let findings = loaded.snapshot.findings();
-    findings.iter().filter(is_wanted).map(|one| loaded.finding(one)).collect()
+    let flaky = Vec::from_iter(findings.iter().filter(is_wanted));
+    let next_step = flaky.first().and_then(|one| loaded.snapshot.next_step_for(one));
+    let lines = flaky.iter().map(|one| loaded.finding(one));
+    lines.chain(next_step.map(|line| line + "\n")).collect()
 }
 
 fn unknown_runner(command: &[String]) -> String {

@@ -67,7 +67,12 @@ impl FailureHistory {
             _ if attempts.outcome() == Outcome::PassedOnRetry => true,
             Verdict::Broken => false,
             Verdict::Flaky | Verdict::Suspect => is_new_failure != Some(true),
-            _ => !has_failed_twice,
+            // Under `run --repeat`, each repeat is a run of its own.
+            _ => {
+                !has_failed_twice
+                    && whole.runs.iter().filter(is_own).filter(|test| test.has_failure()).count()
+                        < 2
+            }
         };
         Self { is_new_failure, may_be_flaky, origin }
     }
