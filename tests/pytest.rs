@@ -34,6 +34,13 @@ fn watched(project: &Project, client: &mut Client, luck: &str, number: usize) {
 }
 
 #[test]
+fn the_tutorial_leads_to_a_verified_fix() {
+    let project = project();
+    project.remove(".git");
+    assert_eq!(support::follow(include_str!("../docs/tutorial.md"), &project), 8);
+}
+
+#[test]
 fn fail_edit_fail_edit_pass_leaves_no_diagnostic() {
     let project = project();
     let mut client = Client::start(&project);
@@ -98,7 +105,7 @@ fn the_gate_excuses_only_the_quarantined_failure() {
         (
             "def test_c():\n    assert 1 == 2\n",
             1,
-            "test_n.py:1: test_n::test_c failed; it has no entry",
+            "test_n.py:1: test_n::test_c failed; it is not quarantined",
         ),
         ("import no_such_module\n", 2, "belongs to no test"),
         (&killed(9), 2, "exited with 137, so it was killed"),

@@ -123,7 +123,7 @@ jobs:
       - name: Make the archive
         run: |
           mkdir "$NAME"
-          cp -R "$PROGRAM" LICENSE README.md docs "$NAME"
+          cp -R "$PROGRAM" LICENSE README.md CONTRIBUTING.md docs "$NAME"
           if [[ $RUNNER_OS == Windows ]]; then
             7z a "assets/$NAME.zip" "$NAME"
           else

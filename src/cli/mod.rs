@@ -20,6 +20,8 @@ mod output;
 mod packet_options;
 mod paths;
 mod record;
+#[cfg(test)]
+mod reference;
 mod register;
 mod run;
 mod show;

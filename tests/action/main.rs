@@ -1,4 +1,4 @@
-//! The GitHub Action's own steps and the jobs in `docs/ci.md`, with real pytest and a real remote:
+//! The GitHub Action's own steps and the jobs in `docs/guides/ci.md`, with real pytest and a real remote:
 //! `cargo test --test action`, with pytest and actionlint on the PATH.
 
 mod runner;
@@ -101,7 +101,7 @@ impl Host {
 }
 
 fn examples() -> Vec<&'static str> {
-    let blocks = include_str!("../../docs/ci.md").split("```yaml\n").skip(1);
+    let blocks = include_str!("../../docs/guides/ci.md").split("```yaml\n").skip(1);
     blocks.map(|block| block.split("```").next().unwrap()).collect()
 }
 

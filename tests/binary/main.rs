@@ -17,6 +17,7 @@ mod help;
 mod identity;
 mod lifecycle;
 mod locating;
+mod manual;
 mod pruning;
 mod recording;
 mod recovery;

@@ -1,4 +1,4 @@
-//! The code keeps to the map in `docs/architecture.md`.
+//! The code keeps to the map in `docs/contributing/architecture.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -37,7 +37,7 @@ fn product() -> BTreeMap<PathBuf, String> {
 
 #[test]
 fn a_module_imports_only_those_above_it_and_the_core_has_no_input_or_output() {
-    let map = include_str!("../../docs/architecture.md");
+    let map = include_str!("../../docs/contributing/architecture.md");
     let rows = map.lines().skip_while(|line| !line.starts_with("| Module")).skip(2);
     let cells = rows.map_while(|row| row.split('|').nth(1));
     let modules: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();

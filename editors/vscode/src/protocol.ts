@@ -1,4 +1,4 @@
-// The server's own messages, as docs/protocol.md describes them.
+// The server's own messages, as docs/reference/protocol.md describes them.
 import { type Location, NotificationType, RequestType } from 'vscode-languageclient/node';
 
 /** Names some tests. It is only ever handed back to the server. */

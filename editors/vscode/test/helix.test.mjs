@@ -10,7 +10,7 @@ import { BINARY, Project, report, REPOSITORY, retry } from './support/project.mj
 
 test('Helix shows the diagnostic and the hover, gives a command to copy, opens the evidence and quarantines', async (context) => {
   const project = new Project();
-  project.write('../home/helix/languages.toml', /```toml\n(.*?)```/s.exec(readFileSync(join(REPOSITORY, 'docs/editors.md'), 'utf8'))[1]);
+  project.write('../home/helix/languages.toml', /```toml\n(.*?)```/s.exec(readFileSync(join(REPOSITORY, 'docs/guides/editors.md'), 'utf8'))[1]);
   project.write('.git/config', '[user]\nname = dev\n');
   project.write('test_pay.py', 'def test_charge():\n    """Pays."""\n');
   project.write('junit.xml', report(0, [['test_pay', 'test_charge', retry('no reply from localhost:40123')]]));

@@ -4,6 +4,7 @@ mod client;
 mod git;
 mod project;
 mod team;
+mod walkthrough;
 
 use std::io::Write;
 
@@ -11,6 +12,7 @@ pub use client::Client;
 pub use project::{Done, Project, fixture};
 use serde_json::{Value, json};
 pub use team::{HISTORY_REF, Team};
+pub use walkthrough::{code_blocks, follow};
 
 pub const SOURCE: &str = "def test_a():\n    pass\n\n\ndef test_b():\n    pass\n";
 

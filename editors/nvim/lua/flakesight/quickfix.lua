@@ -26,7 +26,7 @@ local function item(location, kind, text)
   return { bufnr = buffer, lnum = start.line + 1, col = column + 1, type = kind, text = text }
 end
 
----@param folder table As docs/protocol.md describes it
+---@param folder table As docs/reference/protocol.md describes it
 ---@return vim.quickfix.entry[]
 local function items_of(folder)
   local items = {}
