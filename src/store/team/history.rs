@@ -8,9 +8,8 @@ use rayon::prelude::*;
 
 use super::forgetting::Forgotten;
 use super::items::{
-    CAUSES_FOLDER, CauseItem, DETAILS_FOLDER, FORGOTTEN_FOLDER, ForgottenItem, RUNS_FOLDER,
-    ReportIdentity, RunsItem, SharedCase, SharedReport, TESTS_FOLDER, VERSION_FOLDER, damaged,
-    parse,
+    CAUSES_FOLDER, CauseItem, FORGOTTEN_FOLDER, ForgottenItem, RUNS_FOLDER, ReportIdentity,
+    RunsItem, SharedCase, SharedReport, TESTS_FOLDER, VERSION_FOLDER, damaged, parse,
 };
 use crate::history::{Origin, Provenance, Retention, TestName, unpack_stretches};
 use crate::model::pattern;
@@ -225,10 +224,6 @@ impl ItemContent {
 
 impl CheckedRuns {
     fn of(item: RunsItem) -> Result<Self, String> {
-        // A rewrite keeps the file that this names, so it must not name one that is to be dropped.
-        if !item.details.starts_with(DETAILS_FOLDER) {
-            return Err("its details are not in their folder".to_owned());
-        }
         let read = |one: &SharedReport| {
             let origin = origin(one.origin.clone(), &one.report)?;
             Ok(Origin { source: origin.source.min(Provenance::Imported), ..origin })

@@ -43,7 +43,9 @@ impl TeamHistory {
             if self.has_forgotten_parts(runs, &forgotten) {
                 rewrite.new.extend(self.without_forgotten_parts(runs, &forgotten, read));
             } else {
-                rewrite.kept.extend([path.to_owned(), runs.item.details.clone()]);
+                // Anyone may have written this path, and it must not keep a file that is to be dropped.
+                let details = Some(&runs.item.details).filter(|it| it.starts_with(DETAILS_FOLDER));
+                rewrite.kept.extend([path.to_owned()].into_iter().chain(details.cloned()));
             }
         }
         let causes = self.latest_causes(retention).into_values().map(|(path, _)| path);
