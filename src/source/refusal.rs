@@ -17,7 +17,7 @@ const MAX_BRACKETS: usize = 20_000;
 
 /// In `a<a<a<…`, each `<` may be a comparison or begin type arguments. If the file ends before that is
 /// settled, tree-sitter copies its whole stack once for each, in a single step that cannot be cancelled.
-const MAX_OPEN_ANGLES: usize = 500;
+const MAX_OPEN_ANGLES: usize = 1000;
 
 /// The most tokens that one syntax error may contain. A query's time grows with the square of their
 /// number.
@@ -72,10 +72,15 @@ fn has_too_many_open_angles(language: Language, text: &str) -> bool {
         CSharp | Java | Kotlin | Tsx | TypeScript => Tokens::of_kotlin(text),
         _ => return false,
     };
+    // It follows a name. That rules out `<<`, `<=`, and most tags and regular expressions.
+    let may_begin_type_arguments = |at| {
+        tokens.word_before(at, 1).starts_with(|first: char| first.is_alphabetic() || first == '_')
+            && !matches!(tokens.word(at + 1), "<" | "=")
+    };
     let (mut open, mut before_brackets) = (0_usize, Vec::new());
     tokens.all().any(|at| {
         match tokens.word(at) {
-            "<" => open += 1,
+            "<" => open += usize::from(may_begin_type_arguments(at)),
             ">" => open = open.saturating_sub(1),
             "(" | "[" | "{" => before_brackets.push(open),
             ")" | "]" | "}" => open = before_brackets.pop().unwrap_or(open),

@@ -136,13 +136,20 @@ fn only_angle_brackets_that_stay_open_keep_a_file_from_being_parsed() {
         let text = format!("class T {{ @Test void a() {{}} }}\n{}", unit.repeat(times));
         outline(Language::Java, &text).unparsed
     };
-    assert_eq!(unparsed("a<", 500), None);
+    assert_eq!(unparsed("a<", 1000), None);
     for unit in ["a<", "a<b,\n", "a<a;\n", "a</*>*/", "a<(a)"] {
-        assert_eq!(unparsed(unit, 501), Some(Unparsed::Ambiguous), "{unit}");
+        assert_eq!(unparsed(unit, 1001), Some(Unparsed::Ambiguous), "{unit}");
     }
-    for unit in ["List<int> a;\n", "if (a < b) c();\n", "{ c = a < b; }\n", "// <\n", "s = \"<\";"]
-    {
-        assert_eq!(unparsed(unit, 600), None, "{unit}");
+    for unit in [
+        "List<int> a;\n",
+        "if (a < b) c();\n",
+        "{ c = a < b; }\n",
+        "// a<\n",
+        "long a = b << 1;\n",
+        "s = '<1.0';",
+        "s = \"<\";",
+    ] {
+        assert_eq!(unparsed(unit, 1100), None, "{unit}");
     }
 }
 

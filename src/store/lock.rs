@@ -10,12 +10,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
-use tempfile::NamedTempFile;
 
 use super::folder::{check_if_shared, plain_file};
 use crate::model::{STORE_FOLDER, safe};
 
 pub const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// After this, a reader goes ahead, so that a lock which another machine has left behind does not hide
+/// the history.
+const LONGEST_WAIT_TO_READ: Duration = Duration::from_secs(5);
 
 const LOCK_FILE: &str = "lock";
 const QUEUE_FILE: &str = "queue";
@@ -66,10 +69,7 @@ impl Lock {
     pub fn for_reading(folder: &Path) -> io::Result<Option<Self>> {
         let Ok(file) = File::open(plain_file(folder, LOCK_FILE)?) else { return Ok(None) };
         let file = locked(file)?;
-        let in_use = plain_file(folder, IN_USE_FILE)?;
-        if !wait_until(|| Ok(!in_use.exists() || is_abandoned(&in_use)))? {
-            return Err(still_in_use(&in_use));
-        }
+        wait_until(LONGEST_WAIT_TO_READ, || Ok(!is_in_use(folder)))?;
         Ok(Some(Self { in_use: None, _file: file }))
     }
 
@@ -77,7 +77,7 @@ impl Lock {
     pub fn is_held(folder: &Path) -> bool {
         let file = plain_file(folder, LOCK_FILE).and_then(File::open);
         file.is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
-            || folder.join(IN_USE_FILE).exists()
+            || is_in_use(folder)
     }
 
     /// Whether other machines may use the store too.
@@ -89,15 +89,20 @@ impl Lock {
 /// Waits for the system's lock on `file`. On a drive that does not support locks, the error is not
 /// `WouldBlock`, and the file is returned unlocked.
 fn locked(file: File) -> io::Result<File> {
-    match wait_until(|| Ok(!matches!(file.try_lock(), Err(TryLockError::WouldBlock))))? {
+    match wait_until(LONGEST_WAIT, || {
+        Ok(!matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+    })? {
         true => Ok(file),
         false => Err(io::Error::other("another flakesight has kept it locked for a minute")),
     }
 }
 
 /// Repeats `attempt` with growing pauses, and returns whether it succeeded within [`LONGEST_WAIT`].
-fn wait_until(mut attempt: impl FnMut() -> io::Result<bool>) -> io::Result<bool> {
-    let deadline = Instant::now() + LONGEST_WAIT;
+fn wait_until(
+    longest: Duration,
+    mut attempt: impl FnMut() -> io::Result<bool>,
+) -> io::Result<bool> {
+    let deadline = Instant::now() + longest;
     let mut pause = Duration::from_micros(100);
     while !attempt()? {
         if Instant::now() > deadline {
@@ -118,14 +123,16 @@ impl InUseFile {
                 // It may have been deleted by hand just now. If it stays, the next step fails.
                 drop(fs::remove_file(&path));
             }
-            let mut file = NamedTempFile::new_in(folder)?;
+            // With the usual permissions, so that other users can read who holds it.
+            let mut file =
+                tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
             file.write_all(format!("{} {}", std::process::id(), this_machine()).as_bytes())?;
             match file.persist_noclobber(&path) {
                 Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),
                 persisted => Ok(persisted.is_ok()),
             }
         };
-        if wait_until(attempt)? { Ok(Self(path)) } else { Err(still_in_use(&path)) }
+        if wait_until(LONGEST_WAIT, attempt)? { Ok(Self(path)) } else { Err(still_in_use(&path)) }
     }
 }
 
@@ -133,6 +140,10 @@ impl Drop for InUseFile {
     fn drop(&mut self) {
         drop(fs::remove_file(&self.0));
     }
+}
+
+fn is_in_use(folder: &Path) -> bool {
+    plain_file(folder, IN_USE_FILE).is_ok_and(|path| path.exists() && !is_abandoned(&path))
 }
 
 /// The process and the machine that an `in-use` file names.

@@ -130,6 +130,11 @@ fn a_report_of_any_format_that_would_fill_the_memory_although_its_file_is_allowe
         assert!(found.contains(OVER_BUDGET) && found.contains("warning[flaky]"), "{found}");
     }
     let project = capped();
+    let names = "\"\",".repeat(8_000_000);
+    project.write("ctrf.json", format!(r#"{{"reportFormat":"CTRF","results":{{"tests":[{{"status":"passed","suite":[{names}""]}}]}}}}"#));
+    check_refused(&project, "ctrf.json", "limit of 16384 bytes");
+
+    let project = capped();
     project.write(
         "go-test.json",
         r#"{"Action":"output","Output":""#.to_owned() + &"a".repeat(200 * MIB),
@@ -149,7 +154,7 @@ fn a_source_whose_angle_brackets_never_close() {
         let case =
             format!("<testcase classname='ATest' file='{path}' name='pays'>{RETRIED}</testcase>");
         project.write("junit.xml", format!("<testsuite name='ATest'>{case}</testsuite>"));
-        check_passed_over(&project, path, "limit of 500 `<`");
+        check_passed_over(&project, path, "limit of 1000 `<`");
     }
 }
 

@@ -69,6 +69,17 @@ fn machines_that_write_at_once_lose_no_run() {
 }
 
 #[test]
+fn a_lock_that_another_machine_has_left_stays_and_does_not_hide_the_history() {
+    let project = Project::with_runs("pfp");
+    project.must("register add test_a --passes 1");
+    project.write(".flakesight/shared", "");
+    project.write(".flakesight/in-use", "1 elsewhere");
+    project.add_runs(3, "p");
+    assert_eq!(project.run("gate reports/3.xml --history").code, 0);
+    assert_eq!(project.read(".flakesight/in-use"), "1 elsewhere");
+}
+
+#[test]
 fn a_process_that_is_killed_there_loses_no_confirmed_run_and_keeps_no_lock() {
     if !is_in_own_mounts("a_process_that_is_killed_there") {
         return;

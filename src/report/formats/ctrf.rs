@@ -3,10 +3,12 @@
 //! A test's suite is its `suite`, and it has no classname. Where the file names a runner that is
 //! known, that runner's module then gives it the key that it has in JUnit XML.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use serde::Deserialize;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::ReportFormat;
 use crate::model::{Position, Status, safe};
@@ -65,13 +67,37 @@ struct CtrfTest {
     retry_attempts: Option<Vec<CtrfTest>>,
 }
 
-/// The names of the suites around a test. Older reporters write one joined string instead of a
-/// list.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum CtrfSuite {
-    Joined(String),
-    Names(Vec<String>),
+/// The names of the groups around a test, joined as in a JUnit report.
+struct CtrfSuite(String);
+
+/// It is a list of names, or one string in which an older reporter has joined them. An untagged enum
+/// would say that too, but serde buffers such a value at many times its size.
+impl<'de> Deserialize<'de> for CtrfSuite {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(SuiteVisitor).map(Self)
+    }
+}
+
+struct SuiteVisitor;
+
+impl<'de> Visitor<'de> for SuiteVisitor {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a suite's name, or a list of names")
+    }
+
+    fn visit_str<E>(self, names: &str) -> Result<String, E> {
+        Ok(names.replace(" > ", " / "))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut names: A) -> Result<String, A::Error> {
+        let mut joined: String = names.next_element()?.unwrap_or_default();
+        while let Some(name) = names.next_element::<String>()? {
+            joined.extend([" / ", &name]);
+        }
+        Ok(joined)
+    }
 }
 
 fn begins(start: &[u8]) -> bool {
@@ -95,7 +121,7 @@ fn read(mut text: Decoded, written: &mut Written) -> Result<(), Refusal> {
 }
 
 /// An estimate of the memory that the text and its parsed form take together. serde_json cannot be
-/// given a limit, and makes a whole `CtrfTest` of as little as `{}`.
+/// given a limit, and makes a whole `CtrfTest` of as little as `{}` or `[]`.
 fn size_when_parsed(json: &[u8]) -> usize {
     let (mut size, mut in_string, mut is_escaped) = (2 * json.len(), false, false);
     for byte in json {
@@ -103,8 +129,8 @@ fn size_when_parsed(json: &[u8]) -> usize {
             _ if is_escaped => is_escaped = false,
             b'\\' => is_escaped = true,
             b'"' => in_string = !in_string,
-            b'{' if !in_string => size += size_of::<CtrfTest>(),
-            b',' | b'[' if !in_string => size += size_of::<String>(),
+            // A list may have room for twice its items.
+            b'{' | b'[' if !in_string => size += 2 * size_of::<CtrfTest>(),
             _ => {}
         }
     }
@@ -112,11 +138,7 @@ fn size_when_parsed(json: &[u8]) -> usize {
 }
 
 fn add_test(test: &CtrfTest, written: &mut Written) -> Result<(), Cause> {
-    let suite = match &test.suite {
-        Some(CtrfSuite::Joined(names)) => names.replace(" > ", " / "),
-        Some(CtrfSuite::Names(names)) => names.join(" / "),
-        None => String::new(),
-    };
+    let suite = test.suite.as_ref().map_or("", |suite| &suite.0);
     let status = match test.status.as_str() {
         "passed" => Status::Pass,
         "failed" => Status::Fail,
@@ -138,7 +160,7 @@ fn add_test(test: &CtrfTest, written: &mut Written) -> Result<(), Cause> {
     let earlier = Vec::from_iter((0..retries).map(|at| listed.get(at)).filter(has_failed));
     written.budget.spend(earlier.len() * ITEM_BYTES)?;
 
-    let suite = written.suite_named(&suite, "")?;
+    let suite = written.suite_named(suite, "")?;
     let case = written.add_case(suite, "", &test.name, Position::default())?;
     case.file = test.file_path.as_deref().filter(|path| !path.is_empty()).map(Into::into);
     (case.line, case.millis) = (test.line, test.duration.map(|millis| millis as u32));
