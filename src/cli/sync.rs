@@ -99,7 +99,8 @@ fn text(synced: &Synced, (pulls, pushes): (bool, bool), remote: &str) -> String 
     let pushed = pushes.then(|| format!("Pushed {}.", amount(synced.pushed, synced.causes_pushed)));
     let advice = (synced.is_remote_empty && synced.pushed == 0 && pulls).then(|| {
         format!(
-            "{} has no history yet. A CI job that runs `flakesight sync` begins it.",
+            "{} has no history yet. It begins when a CI job pushes a run that has a commit. If \
+             flakesight does not know your CI service, give `run` or `record` --commit and --branch.",
             safe::quoted(remote)
         )
     });

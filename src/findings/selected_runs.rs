@@ -114,7 +114,7 @@ impl<'a> SelectedRuns<'a> {
                 .then(|| format!("Its failed attempts took {} in all.", seconds(on_failures))),
             passes.map(|(median, slow)| {
                 format!(
-                    "A pass takes {}, and 19 in 20 take at most {}.",
+                    "A pass usually takes {}, and 95% take at most {}.",
                     seconds(median.into()),
                     seconds(slow.into())
                 )

@@ -101,7 +101,7 @@ impl Test<'_> {
             (number > 0).then(|| count(number, noun))
         };
         let costs = [
-            part("red run", |&(outcome, is_queued)| outcome == Outcome::Failed && !is_queued),
+            part("failed run", |&(outcome, is_queued)| outcome == Outcome::Failed && !is_queued),
             part("retried run", |&(outcome, _)| outcome == Outcome::PassedOnRetry),
             part("place", |&run| run == (Outcome::Failed, true))
                 .map(|it| it + " in the merge queue"),

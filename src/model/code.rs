@@ -64,7 +64,8 @@ macro_rules! codes {
 }
 
 codes! {
-    /// On a test that now fails every time. It is only a hint if only your own runs show it.
+    /// On a test that now fails every time. Its severity drops to hint if it failed only on your
+    /// machine.
     Broken = "broken", Warning;
     /// On a test that has failed and passed on the same code.
     Flaky = "flaky", Warning;
@@ -77,13 +78,14 @@ codes! {
     NeedsReview = "needs-review", Hint;
     /// On a test whose cause `investigate` has found, if its ordinary runs give it no other mark.
     CauseFound = "cause-found", Information;
-    /// On a test, or a test file, after which other tests fail. It is only a hint once you have
-    /// edited it or its victims.
+    /// On a test, or a test file, after which other tests fail. Its severity drops to hint
+    /// once you have edited it or its victims.
     Pollutes = "pollutes", Warning;
     /// On a test that a valid entry covers, in place of its other marks.
     Quarantined = "quarantined", Hint;
 
-    /// On a report that cannot be read. It is only information if the file is empty or cut off.
+    /// On a report that cannot be read. Its severity drops to information if the file is empty or
+    /// cut off.
     ReportRefused = "report-refused", Warning;
     /// On an error in a report that belongs to no test.
     SuiteError = "suite-error", Information;

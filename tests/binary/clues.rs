@@ -256,7 +256,7 @@ fn each_test_has_its_duration_and_cost_and_can_be_ranked_by_them() {
         assert_eq!(test["duration"], json!({"median": 7.0, "p95": 10.0}));
         assert_eq!(test["cost"], json!({"runs": 2, "seconds": 12.0}));
     }
-    let line = "It alone turned 2 runs red. Its failed attempts took 12.0 s in all. A pass takes 7.0 s, and 19 in 20 take at most 10.0 s.";
+    let line = "It alone turned 2 runs red. Its failed attempts took 12.0 s in all. A pass usually takes 7.0 s, and 95% take at most 10.0 s.";
     assert!(project.must("show test_a").contains(line));
     assert_eq!(listed(&project, "--sort cost"), ["test_a 3/10", "test_b 4/11", "test_c 0/10"]);
     assert_eq!(listed(&project, "--sort rate"), ["test_b 4/11", "test_a 3/10", "test_c 0/10"]);

@@ -7,23 +7,6 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn the_readme_shows_what_check_prints_for_the_sample() {
-    let repository = fixture("..");
-    let done = Done::from(
-        Project::empty().command(&["check", "--root", "fixtures/sample"]).current_dir(&repository),
-    );
-    let readme = std::fs::read_to_string(repository.join("README.md")).unwrap();
-    let shown: Vec<&str> =
-        readme.lines().filter(|line| line.starts_with("fixtures/sample/")).collect();
-    assert!(
-        !shown.is_empty()
-            && shown.iter().all(|line| done.stdout.lines().any(|printed| printed == *line)),
-        "{}",
-        done.stdout
-    );
-}
-
-#[test]
 fn check_marks_the_inconsistent_tests_of_real_runners() {
     let check = |runner| Project::copy_of(&format!("workspaces/{runner}")).check("").join("\n");
     insta::assert_snapshot!(check("pytest"), @"

@@ -238,7 +238,9 @@ fn merge_and_split_are_kept_in_the_settings() {
             .contains("May be the same test as test_login_should_work (renamed, 0.62)")
     );
     project.run("identity merge test_first test_last").assert_refused(&["junit.xml has both"]);
-    project.run("identity split test_first").assert_refused(&["no other key"]);
+    project
+        .run("identity split test_first")
+        .assert_refused(&["has not been joined to another test"]);
 
     project.must("identity merge test_login_should_work test_takes_valid_creds");
     assert_eq!(only(&project, "creds")["verdict"], "flaky");

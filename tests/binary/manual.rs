@@ -1,14 +1,18 @@
 //! The manual's links lead somewhere, and its examples work. `tests/pytest.rs` follows the tutorial.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::support::*;
 
+fn top() -> PathBuf {
+    dunce::canonicalize(env!("CARGO_MANIFEST_DIR")).unwrap()
+}
+
 fn pages() -> BTreeMap<PathBuf, String> {
-    let top = dunce::canonicalize(env!("CARGO_MANIFEST_DIR")).unwrap();
+    let top = top();
     let docs = ignore::Walk::new(top.join("docs")).flatten().map(|entry| entry.into_path());
     let all =
         docs.chain(["README.md", "CONTRIBUTING.md", "fixtures/README.md"].map(|it| top.join(it)));
@@ -54,12 +58,8 @@ fn every_link_leads_to_a_heading_or_a_file_and_every_page_has_a_link_to_it() {
         }
     }
     assert_eq!(broken, [""; 0]);
-    let is_lost = |path: &&PathBuf| !linked.contains(path) && path.parent() != Some(top());
-    assert_eq!(Vec::from_iter(pages.keys().filter(is_lost)), [top(); 0]);
-}
-
-fn top() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
+    let is_lost = |path: &&PathBuf| !linked.contains(path) && **path != top().join("README.md");
+    assert_eq!(pages.keys().find(is_lost), None);
 }
 
 #[cfg(unix)]

@@ -24,9 +24,12 @@ fn it_runs_as_it_is_and_its_reports_count_once() {
     );
     let done = run(&project, "--repeat 3", &script);
     assert_eq!((done.code, &*done.stdout), (1, "out\nout\nout\n"), "{}", done.stderr);
-    for words in
-        ["err\n", "no runner was recognised", "may leave out retries", "Failed: 2 tests in 3 runs"]
-    {
+    for words in [
+        "err\n",
+        "no runner was recognised",
+        "may leave out retries",
+        "Failed: 1 of 2 tests in 3 runs",
+    ] {
         assert!(done.stderr.contains(words), "{}", done.stderr);
     }
     client.wait_for_hover("test_m.py", 0, 5, "failed 1 of 3 runs");

@@ -48,7 +48,7 @@ fn it_adds_proven_flakes_and_nothing_else() {
 
     project.write("CODEOWNERS", "*.py @pay");
     let suggested = project.json("register suggest --owner @qa --as-of 2020-01-01");
-    let expected = "test_m::test_flaky Flaky: in 8 runs, it cost 1 red run and 1 retried run and 1 place in the merge queue.";
+    let expected = "test_m::test_flaky Flaky: in 8 runs, it cost 1 failed run and 1 retried run and 1 place in the merge queue.";
     assert_eq!(column(&suggested["add"], "reason"), [expected]);
     let entry = &suggested["add"][0];
     assert_eq!((text(&entry["owner"]), items(&entry["signatures"]).count()), ("@pay", 1));

@@ -288,6 +288,13 @@ fn patterns_with_many_wildcards_are_matched_quickly() {
 }
 
 #[test]
+fn doctor_does_not_advise_ignoring_an_untracked_test_file() {
+    let project = Project::empty();
+    project.write_earlier("test_m.py", SOURCE, 30);
+    assert_eq!(seen_of(&project, "data.txt"), BTreeSet::from(["data.txt".to_owned()]));
+}
+
+#[test]
 fn doctor_names_the_files_that_a_run_wrote_until_they_are_ignored() {
     let project = repository();
     for path in ["timings.json", "cart.py"] {

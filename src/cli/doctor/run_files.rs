@@ -24,7 +24,12 @@ pub fn find(loaded: &LoadedWorkspace, listing: &Listing) -> Vec<RunFileJson> {
     let Some(run) = latest_local_run(loaded) else { return Vec::new() };
     let reports = loaded.snapshot.report_files().into_iter();
     let reports: BTreeSet<&str> = reports.map(|report| &*report.place.file).collect();
-    let is_ours = |name: &str| reports.contains(name) || name == &*facts.register_path;
+    // A file that defines tests was saved by a person, who must not be told to ignore it.
+    let definition = |test| Some(loaded.snapshot.test(test).location()?.path.clone());
+    let test_files: BTreeSet<FilePath> = facts.runs.tests().filter_map(definition).collect();
+    let is_ours = |name: &str| {
+        reports.contains(name) || name == &*facts.register_path || test_files.contains(name)
+    };
     let has_reports = |folder: &str| {
         let start = format!("{folder}/");
         reports.range(&*start..).next().is_some_and(|name| name.starts_with(&start))

@@ -40,7 +40,7 @@ pub struct ExperimentOptions {
     #[command(flatten)]
     command_flags: CommandFlags,
     /// Your usual test command [default: that of the latest `flakesight run` in this checkout in
-    /// which the test failed, or else ran]
+    /// which the test failed. If it never failed, the latest that ran it]
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
     #[command(flatten)]

@@ -29,7 +29,7 @@ Exit codes: 0 if the test is fixed, 1 if it still fails, and 2 if that could not
 
 /// `verify` shares its options with `investigate`, but has a different default command.
 pub const VERIFY_COMMAND_HELP: &str = "\
-Your usual test command [default: the one with which `investigate` found the cause, or else that of the latest `flakesight run` in this checkout in which the test failed, or else ran]";
+Your usual test command [default: the one with which `investigate` found the cause, or else that of the latest `flakesight run` in this checkout in which the test failed. If it never failed, the latest that ran it]";
 
 /// The verification of one test.
 struct TestVerification {

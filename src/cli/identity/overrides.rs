@@ -88,7 +88,7 @@ pub fn split(options: &Split) -> Result<Output, Error> {
     if pairs.is_empty() {
         let test = quoted(&options.test);
         return Err(Error(format!(
-            "{test} has had no other key; `flakesight identity log` lists those that have"
+            "{test} has not been joined to another test; `flakesight identity log` lists the matches, as applied or only offered"
         )));
     }
     save_overrides(&loaded, &options.common, OverrideKind::Split, &pairs)

@@ -31,7 +31,8 @@ pub struct RunOptions {
     #[arg(required_unless_present = "test", trailing_var_arg = true, value_name = "COMMAND")]
     pub command: Vec<String>,
     /// Run only this test, named by its id, its name, a part of either, or its FILE:LINE. COMMAND
-    /// defaults to the one with which it last failed in this checkout, or else ran
+    /// defaults to the one with which it last failed in this checkout. If it never failed, it is the
+    /// one with which it last ran
     #[arg(long, conflicts_with_all = ["retries", "repeat_new", "only"])]
     pub test: Option<String>,
     /// Run the failed tests again, in a new process, up to N times. A test that then passes is

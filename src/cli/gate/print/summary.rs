@@ -14,8 +14,15 @@ impl GateOutput<'_> {
             Conclusion::Fail => "Failed",
             Conclusion::Incomplete => "Cannot tell",
         };
+        // Without "1 of", a reader takes "Failed: 3 tests" for three failures.
+        let (share, failed) = match self.status {
+            Conclusion::Fail if !self.failed.is_empty() => {
+                (format!("{} of ", self.distinct(&self.failed).len()), &Vec::new())
+            }
+            _ => (String::new(), &self.failed),
+        };
         let counts = [
-            (&self.failed, "not excused"),
+            (failed, "not excused"),
             (&self.excused, "excused"),
             (&self.passed_on_retry, "passed on a retry"),
         ];
@@ -27,7 +34,7 @@ impl GateOutput<'_> {
             Some(..=1) => count(self.distinct_tests, "test"),
             Some(runs) => format!("{} in {runs} runs", count(self.distinct_tests, "test")),
         };
-        (word, extent + &counts)
+        (word, share + &extent + &counts)
     }
 
     pub(super) fn summary(&self) -> String {
@@ -39,7 +46,7 @@ impl GateOutput<'_> {
         }
         text += &self.new_failure_warnings();
         if !self.recovery_checked && (self.started_runs.is_none() || !self.excused.is_empty()) {
-            text += "Recovery was not checked; --history does that.\n";
+            text += "Recovery was not checked. Add --history to stop excusing tests that pass reliably again.\n";
         }
         let mut unlisted =
             self.failed.iter().filter(|it| it.not_excused == Some(NotExcused::NoEntry));
