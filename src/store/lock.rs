@@ -97,7 +97,7 @@ fn locked(file: File) -> io::Result<File> {
     }
 }
 
-/// Repeats `attempt` with growing pauses, and returns whether it succeeded within [`LONGEST_WAIT`].
+/// Repeats `attempt` with growing pauses, and returns whether it succeeded within `longest`.
 fn wait_until(
     longest: Duration,
     mut attempt: impl FnMut() -> io::Result<bool>,
@@ -118,19 +118,22 @@ impl InUseFile {
     /// The file is written first and then given its name, so a kill never leaves one without a holder.
     fn create(folder: &Path) -> io::Result<Self> {
         let path = plain_file(folder, IN_USE_FILE)?;
+        // With the usual permissions, so that other users can read who holds it.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(format!("{} {}", std::process::id(), this_machine()).as_bytes())?;
+        let mut unnamed = Some(file);
         let attempt = || {
             if is_abandoned(&path) {
                 // It may have been deleted by hand just now. If it stays, the next step fails.
                 drop(fs::remove_file(&path));
             }
-            // With the usual permissions, so that other users can read who holds it.
-            let mut file =
-                tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-            file.write_all(format!("{} {}", std::process::id(), this_machine()).as_bytes())?;
-            match file.persist_noclobber(&path) {
-                Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),
-                persisted => Ok(persisted.is_ok()),
+            match unnamed.take().and_then(|file| file.persist_noclobber(&path).err()) {
+                Some(failed) if failed.error.kind() != ErrorKind::AlreadyExists => {
+                    return Err(failed.error);
+                }
+                failed => unnamed = failed.map(|failed| failed.file),
             }
+            Ok(unnamed.is_none())
         };
         if wait_until(LONGEST_WAIT, attempt)? { Ok(Self(path)) } else { Err(still_in_use(&path)) }
     }

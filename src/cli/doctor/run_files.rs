@@ -1,5 +1,6 @@
 //! Finds the files that the tests themselves may write into the working tree.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
@@ -26,7 +27,8 @@ pub fn find(loaded: &LoadedWorkspace, listing: &Listing) -> Vec<RunFileJson> {
     let reports: BTreeSet<&str> = reports.map(|report| &*report.place.file).collect();
     // A file that defines tests was saved by a person, who must not be told to ignore it.
     let definition = |test| Some(loaded.snapshot.test(test).location()?.path.clone());
-    let test_files: BTreeSet<FilePath> = facts.runs.tests().filter_map(definition).collect();
+    let test_files =
+        LazyCell::new(|| BTreeSet::from_iter(facts.runs.tests().filter_map(definition)));
     let is_ours = |name: &str| {
         reports.contains(name) || name == &*facts.register_path || test_files.contains(name)
     };
