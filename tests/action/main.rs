@@ -100,14 +100,14 @@ impl Host {
     }
 }
 
-fn examples() -> Vec<&'static str> {
-    let blocks = include_str!("../../docs/guides/ci.md").split("```yaml\n").skip(1);
-    blocks.map(|block| block.split("```").next().unwrap()).collect()
+fn examples() -> Vec<String> {
+    let blocks = support::code_blocks(include_str!("../../docs/guides/ci.md")).into_iter();
+    blocks.filter(|(language, _)| language == "yaml").map(|(_, block)| block).collect()
 }
 
 /// Those of the action in the manual's example with that index.
 fn inputs_in(example: usize) -> Vec<(String, String)> {
-    entries(&parse(examples()[example])["jobs"]["test"]["steps"][1]["with"])
+    entries(&parse(&examples()[example])["jobs"]["test"]["steps"][1]["with"])
 }
 
 fn inputs(all: &[(&str, &str)]) -> Vec<(String, String)> {
@@ -257,7 +257,7 @@ fn it_installs_the_release_that_has_its_version() {
 #[test]
 fn the_commands_for_gitlab_share_a_run_that_has_failed() {
     let host = Host::new();
-    let (checkout, example) = (host.checkout("main"), parse(examples()[2]));
+    let (checkout, example) = (host.checkout("main"), parse(&examples()[2]));
     // The address with the token leads to our own remote.
     checkout.git(&format!(
         "config url.{}.insteadOf https://oauth2:token@gitlab.invalid/shop.git",

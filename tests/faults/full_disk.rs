@@ -5,7 +5,13 @@ use std::io::{self, ErrorKind};
 
 use crate::running::{go_events, go_run};
 use crate::support::*;
-use crate::{is_in_own_mounts, must_run};
+use crate::{is_in_own_mounts, must_run, unmount};
+
+fn on_a_small_disk() -> Project {
+    let project = Project::empty();
+    must_run(&project, "mount", &["-t", "tmpfs", "-o", "size=4m", "small", "."]);
+    project
+}
 
 /// Writes to the file at `path` until its disk is full.
 fn fill(project: &Project, path: &str) {
@@ -18,8 +24,7 @@ fn a_full_disk_is_named_and_loses_nothing() {
     if !is_in_own_mounts("a_full_disk_is_named") {
         return;
     }
-    let project = Project::empty();
-    must_run(&project, "mount", &["-t", "tmpfs", "-o", "size=4m", "small", "."]);
+    let project = on_a_small_disk();
     project.write("test_m.py", SOURCE);
     project.write("junit.xml", report(1, RETRIED, PASS));
     project.check("");
@@ -55,7 +60,7 @@ fn a_full_disk_is_named_and_loses_nothing() {
     drop(client);
     project.write("junit-2.xml", report(5, PASS, PASS));
     assert_eq!(project.verdict(), "flaky 2/4");
-    must_run(&project, "umount", &["--lazy", project.root.to_str().unwrap()]);
+    unmount(&project);
 }
 
 #[test]
@@ -63,8 +68,7 @@ fn on_a_full_disk_run_still_decides_and_says_that_the_run_is_not_stored() {
     if !is_in_own_mounts("on_a_full_disk_run") {
         return;
     }
-    let project = Project::empty();
-    must_run(&project, "mount", &["-t", "tmpfs", "-o", "size=4m", "small", "."]);
+    let project = on_a_small_disk();
     project.write("test_m.py", SOURCE);
     let run = |status: &str| Done::from(&mut go_run(&project, "", &go_events(status)));
     assert_eq!(run("fail").code, 1);
@@ -79,7 +83,7 @@ fn on_a_full_disk_run_still_decides_and_says_that_the_run_is_not_stored() {
     project.remove("fill");
     assert_eq!(run("fail").code, 1);
     assert_eq!(project.json("tests TestA")["tests"][0]["counts"]["fail"], 2);
-    must_run(&project, "umount", &["--lazy", project.root.to_str().unwrap()]);
+    unmount(&project);
 }
 
 /// Each round leaves a little more room, so that the disk fills up at every step of the sync.
@@ -91,8 +95,7 @@ fn a_sync_that_fills_the_disk_says_so_and_the_next_one_finishes_its_work() {
     let team = Team::new();
     let mut failures = 0;
     for (round, room) in (0..).zip([0, 4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 160, 1024]) {
-        let project = Project::empty();
-        must_run(&project, "mount", &["-t", "tmpfs", "-o", "size=4m", "small", "."]);
+        let project = on_a_small_disk();
         project.write(".git/room", "");
         let project = team.clone_into(project);
         project.write("../job.xml", report(round, FAIL, PASS));
@@ -112,7 +115,7 @@ fn a_sync_that_fills_the_disk_says_so_and_the_next_one_finishes_its_work() {
         let again = project.run("sync");
         assert_eq!((again.code, &*again.stderr), (0, ""), "{room} KiB");
         assert!(project.verdict().ends_with(&format!(" {0}/{0}", round + 1)), "{room} KiB");
-        must_run(&project, "umount", &["--lazy", project.root.to_str().unwrap()]);
+        unmount(&project);
     }
     assert!((3..13).contains(&failures), "{failures}");
     assert_eq!(team.clone().json("sync")["pulled"], 13);

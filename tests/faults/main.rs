@@ -39,6 +39,11 @@ fn is_in_own_mounts(name: &str) -> bool {
     false
 }
 
+/// Unmounts the drive that is the project's root, so that its folder can be deleted.
+fn unmount(project: &Project) {
+    must_run(project, "umount", &["--lazy", project.root.to_str().unwrap()]);
+}
+
 /// Runs a program in the project's folder, and gives its output.
 #[track_caller]
 fn must_run(project: &Project, program: &str, arguments: &[&str]) -> String {

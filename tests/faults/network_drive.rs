@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use crate::killing::random_moment;
 use crate::support::*;
-use crate::{is_in_own_mounts, must_run, seeded};
+use crate::{is_in_own_mounts, must_run, seeded, unmount};
 
 /// A project whose root is a mount of `server`'s. It is unmounted when it is dropped.
 struct Machine(Project);
@@ -28,7 +28,7 @@ impl Machine {
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        must_run(&self.0, "umount", &["--lazy", self.0.root.to_str().unwrap()]);
+        unmount(&self.0);
     }
 }
 
