@@ -66,16 +66,9 @@ fn every_link_leads_to_a_heading_or_a_file_and_every_page_has_a_link_to_it() {
 #[test]
 fn the_readme_s_first_command_prints_what_it_says() {
     let readme = include_str!("../../README.md").replace("cargo run --release --", "flakesight");
-    assert_eq!(follow(&readme.replace("fixtures/sample", "../sample"), &beside_the_sample()), 1);
-}
-
-#[cfg(unix)]
-fn beside_the_sample() -> Project {
-    let mut project = Project::in_folder("sample");
-    project.add_copy_of("sample");
-    project.root.set_file_name("repository");
-    project.write(".keep", "");
-    project
+    let mut repository = Project::empty();
+    repository.root = top();
+    assert_eq!(follow(&readme, &repository), 1);
 }
 
 #[test]
